@@ -1,0 +1,98 @@
+/* host.h: what the engine offers a plugin. Every function may be called from any thread. */
+#ifndef ROWFERRY_HOST_H
+#define ROWFERRY_HOST_H
+
+#include "rowferry/err.h"
+#include "rowferry/json.h"
+
+struct text_rules;
+struct watch;
+struct host;
+
+/* Ends a blocked call from another thread, without blocking itself: shuts a socket down, or sets a flag. */
+typedef void watch_interrupt_fn(void *context);
+
+struct host_calls {
+    bool (*stopping)(const struct host *host);
+    bool (*pause)(const struct host *host, int64_t milliseconds, struct err *err);
+    void (*count_change)(const struct host *host, const char *column, const char *change, uint64_t count);
+    struct watch *(*watch_new)(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context);
+    bool (*watch_begin)(struct watch *watch, const char *activity, struct err *err);
+    bool (*watch_end)(struct watch *watch, struct err *err);
+    void (*watch_free)(struct watch *watch);
+};
+
+/* One for each plugin that a job names. It outlives the plugin's job object. */
+struct host {
+    const struct host_calls *calls;
+    const char *side; /* "reader", "writer" or "transformer". */
+    const char *path; /* JSON path of the plugin's parameters, for messages: "job.content[0].reader.parameter". */
+    const struct text_rules *rules; /* The job's `common.column`. */
+    int channels;
+    const char *peer_name;   /* The plugin on the other side, */
+    const struct json *peer; /* and its parameters. */
+};
+
+/* A mistake in the job, as "<path>.<key>: <text>". Gives false. */
+#define host_refuse(host, key, err, ...) \
+    (err_record(err, ERR_CONFIG, __VA_ARGS__), err_wrap(err, "%s.%s", (host)->path, key))
+
+/* True once the job is stopping. A plugin need look only in work that may take long without returning. */
+static inline bool host_stopping(const struct host *host)
+{
+    return host->calls->stopping(host);
+}
+
+/* Waits before a retry. Fails with ERR_CANCELLED as soon as the job is stopping. */
+static inline bool host_pause(const struct host *host, int64_t milliseconds, struct err *err)
+{
+    return host->calls->pause(host, milliseconds, err);
+}
+
+/* Counts values that were changed as the job asked. `change` completes "12 values were ...", and is a literal.
+ * It takes a lock, so call it once per batch. */
+static inline void host_count_change(const struct host *host, const char *column, const char *change, uint64_t count)
+{
+    if (count > 0)
+        host->calls->count_change(host, column, change, count);
+}
+
+/* A watch guards calls that can block. Between watch_begin and watch_end the engine warns of a stall, and calls
+ * `interrupt` when the stall outlasts the limit or the job stops. This is how a plugin is cancelled. */
+struct watch {
+    const struct host_calls *calls;
+    uint64_t ticks;
+};
+
+/* A `limit_ms` of 0 takes the job's limit. NULL when memory runs out. */
+static inline struct watch *watch_new(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt,
+                                      void *context)
+{
+    return host->calls->watch_new(host, limit_ms, interrupt, context);
+}
+
+/* `activity`, such as the statement, must live until watch_end. Fails with ERR_CANCELLED if the job is stopping. */
+static inline bool watch_begin(struct watch *watch, const char *activity, struct err *err)
+{
+    return watch->calls->watch_begin(watch, activity, err);
+}
+
+/* Says that data moved. Cheap enough for every row. */
+static inline void watch_tick(struct watch *watch)
+{
+    __atomic_store_n(&watch->ticks, watch->ticks + 1, __ATOMIC_RELAXED);
+}
+
+/* False if the call was interrupted; `err` then says why, in place of the error that the interruption caused. */
+static inline bool watch_end(struct watch *watch, struct err *err)
+{
+    return watch->calls->watch_end(watch, err);
+}
+
+static inline void watch_free(struct watch *watch)
+{
+    if (watch)
+        watch->calls->watch_free(watch);
+}
+
+#endif

@@ -1,0 +1,154 @@
+/* plugin.h: the life cycle of readers, writers and transformers.
+ *
+ * A job object is made and used by the planning thread, except that `open` is called by many channels at once.
+ * A task object copies one split, and belongs to one thread. What a job object returns lives until its `close`.
+ * Functions marked optional may be NULL. */
+#ifndef ROWFERRY_PLUGIN_H
+#define ROWFERRY_PLUGIN_H
+
+#include "rowferry/batch.h"
+#include "rowferry/host.h"
+#include "rowferry/options.h"
+
+enum plugin_kind { PLUGIN_READER, PLUGIN_WRITER, PLUGIN_TRANSFORMER };
+
+/* The first member of every plugin. */
+struct plugin {
+    enum plugin_kind kind;
+    const char *name, *summary;
+    const struct opt *options;
+    size_t config_size;      /* The engine fills one config from `options`; it is read-only and outlives the job. */
+    const char *unavailable; /* Why a job that names this plugin cannot run, such as a library left out of the build. */
+};
+
+/* A table, a query or a file: rows at one schema. */
+struct table {
+    const char *name;
+    const struct schema *schema;
+};
+
+struct source {
+    const struct table *tables;
+    size_t table_count;
+    int max_tasks; /* At one time; 0 is any number. */
+};
+
+/* A part of one table that a task reads on its own. */
+struct split {
+    size_t table;
+    const char *json; /* All that `open` needs, also in a later process. */
+    uint64_t size;    /* An estimate in any one unit; the largest go first when there are several channels. */
+    uint64_t rows;    /* An estimate for the progress line; 0 is unknown. */
+};
+
+struct splits {
+    const struct split *items;
+    size_t count;
+};
+
+struct read_task {
+    size_t table;
+    const struct json *split;
+    const struct json *position; /* A batch's `position` to go on from, or NULL for the start. */
+};
+
+struct reader_plugin {
+    struct plugin plugin;
+    /* Checks the options, and touches nothing outside the process. */
+    void *(*create)(const void *config, const struct host *host, struct err *err);
+    /* Optional, for `rowferry check`: warns of what this machine lacks, without connecting. */
+    void (*inspect)(void *job);
+    bool (*describe)(void *job, struct source *source, struct err *err);
+    /* Optional: before a writer destroys data, looks briefly for faults that show only once reading starts. */
+    bool (*rehearse)(void *job, struct err *err);
+    bool (*split)(void *job, struct splits *splits, struct err *err);
+    /* Optional: the split's rows up to `position` are durable in the target. Calls come one at a time. */
+    bool (*ack)(void *job, const struct split *split, const char *position, struct err *err);
+    void (*close)(void *job);
+
+    void *(*open)(void *job, const struct read_task *task, struct err *err);
+    /* Adds rows to the empty batch, until it is full at most. Sets *end with or after the split's last row. */
+    bool (*next)(void *task, struct batch *batch, bool *end, struct err *err);
+    void (*close_task)(void *task);
+};
+
+/* How values are fitted to a target's fields. */
+struct fit_rules {
+    bool exact;            /* Reject a row rather than round one of its values. */
+    bool empty_as_null;    /* Empty text is NULL in a column of numbers. */
+    bool strip_zero_bytes; /* Remove U+0000 from text that cannot hold it, rather than reject the row. */
+};
+
+struct target {
+    /* One for each source table, with as many fields. With NULL here, or for a field of TYPE_NULL, values arrive in
+     * their own types, except that zero and impossible dates are NULL. */
+    const struct table *tables;
+    struct fit_rules fit;
+    bool takes_ragged;  /* Otherwise rows of another width than the schema's are rejected. */
+    bool takes_changes; /* It can upsert and delete. */
+    bool destructive;   /* `prepare` may destroy data. */
+    /* With transactions, the engine commits after this many rows or bytes of memory, and whenever the source is idle.
+     * It keeps the batches until then: after ERR_TRANSIENT from `write` or `commit`, which means that the transaction
+     * was rolled back, it writes them again. Without transactions it commits once, at the end of the split. */
+    bool transactions;
+    uint64_t commit_rows, commit_bytes;
+    int max_tasks; /* At one time; 0 is any number. */
+};
+
+struct write_task {
+    size_t table;
+    size_t index, count;         /* Of the split, among all of this reader's. */
+    const struct schema *schema; /* Of the batches that will come. */
+};
+
+/* How far a split has been written. */
+struct progress {
+    size_t split;
+    const char *position; /* The last batch's; may be NULL. */
+    bool finished;
+};
+
+enum durability {
+    COMMIT_DURABLE,
+    COMMIT_DEFERRED, /* The rows count only once `finish` has succeeded. */
+};
+
+struct writer_plugin {
+    struct plugin plugin;
+    /* Checks the options, and touches nothing outside the process. */
+    void *(*create)(const void *config, const struct host *host, struct err *err);
+    /* Optional, for `rowferry check`: warns of what this machine lacks, without connecting. */
+    void (*inspect)(void *job);
+    /* Checks all that can be checked, and changes nothing. `source` has the schemas after the transformers, and lives
+     * as long as the job. It is called again after a destructive `prepare`, which may have altered the target. */
+    bool (*describe)(void *job, const struct source *source, struct target *target, struct err *err);
+    /* Optional: the first step that may change the target. */
+    bool (*prepare)(void *job, struct err *err);
+    /* Optional: every task has succeeded and the error limit holds. */
+    bool (*finish)(void *job, struct err *err);
+    /* Optional: the job failed after `prepare` was called, or in `finish`. */
+    void (*abort)(void *job);
+    void (*close)(void *job);
+
+    void *(*open)(void *job, const struct write_task *task, struct err *err);
+    /* Borrows the batch, which has at least one row and none marked. Marks the rows that it cannot take. */
+    bool (*write)(void *task, struct batch *batch, struct err *err);
+    bool (*commit)(void *task, const struct progress *progress, enum durability *durability, struct err *err);
+    /* Follows every successful open, and discards what was not committed. */
+    void (*close_task)(void *task);
+};
+
+struct transformer_plugin {
+    struct plugin plugin;
+    /* Checks the options, and changes the fields of `schema` to what it will produce; their number stays.
+     * There is one object per task. `schema` is NULL when a job is only checked. */
+    void *(*open)(const void *config, const struct host *host, struct schema *schema, struct err *err);
+    /* Changes values through batch_edit, and marks rows to drop. `batch->schema` is the schema before this step. */
+    bool (*apply)(void *self, struct batch *batch, struct err *err);
+    void (*close)(void *self);
+};
+
+/* Ends with NULL. */
+typedef const struct plugin *const plugin_list[];
+
+#endif

@@ -1,0 +1,15 @@
+/* secret.h: the last line of defence for secrets. Code never puts one in a message, but a server may echo the SQL
+ * that holds one, so all text for the user passes through secret_mask. Thread-safe. */
+#ifndef BASE_SECRET_H
+#define BASE_SECRET_H
+
+#include "base/buf.h"
+
+/* Remembers a copy for the life of the process. False when memory runs out. */
+MUST_USE bool secret_add(const char *secret);
+
+/* Appends `text` with "***" for each secret. So that a password such as "1" does not garble every message, one of
+ * under 8 bytes is masked only as a whole word, and one of under 4 only between quotes. */
+void secret_mask(struct buf *out, const char *text);
+
+#endif

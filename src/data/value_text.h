@@ -1,0 +1,52 @@
+/* value_text.h: values to and from text, by the job's `common.column` settings. Every function is thread-safe. */
+#ifndef DATA_VALUE_TEXT_H
+#define DATA_VALUE_TEXT_H
+
+#include <stdatomic.h>
+
+#include "base/date_pattern.h"
+#include "base/zone.h"
+#include "rowferry/schema.h"
+
+struct text_rules {
+    const struct zone *zone;
+    /* NULL where the job keeps DataX's default: ISO text, with the fraction when it is not zero. */
+    const struct date_pattern *datetime_pattern, *date_pattern, *time_pattern;
+    const struct date_pattern *const *extra_patterns; /* For parsing only. */
+    size_t extra_pattern_count;
+    const char *encoding; /* Between text and bytes; NULL is UTF-8. */
+    const char *locale;
+    atomic_flag *zone_announced; /* May be NULL. */
+};
+
+/* The zone in which the field's instants are wall-clock time: its own, or else the job's, which the log then names
+ * once. `field` may be NULL. */
+const struct zone *text_rules_zone(const struct text_rules *rules, const struct field *field);
+
+/* Appends the value as DataX's String: "true", digits, a decimal as it is written, a date by its pattern, an instant as
+ * wall-clock time, bytes decoded. NULL appends nothing. Bytes that do not decode are ERR_DIRTY_ROW. `field` may be
+ * NULL. Running out of memory shows in `out`. */
+MUST_USE bool value_format(struct buf *out, struct value value, const struct field *field,
+                           const struct text_rules *rules, struct err *err);
+
+/* Appends a form that no setting changes and that loses nothing: ISO dates, an instant in UTC with "+00:00" after it,
+ * bytes as they are. */
+void value_format_canonical(struct buf *out, struct value value);
+
+/* Appends at most about 60 characters that show the value in a message: text quoted and escaped, bytes in hex. */
+void value_describe(struct buf *out, struct value value);
+
+/* The parsers take the whole text, and fail with ERR_DIRTY_ROW and a reason that quotes it. Results point into it. */
+
+/* TYPE_INT, or TYPE_UINT or TYPE_DECIMAL where that is too narrow. "1.0" and "1e3" are whole; "1.9" is not. */
+MUST_USE bool value_parse_integer(struct bytes text, struct value *value, struct err *err);
+/* TYPE_DECIMAL, with its digits as written; NaN and the infinities in their canonical spelling. */
+MUST_USE bool value_parse_decimal(struct bytes text, struct value *value, struct err *err);
+/* true, false, t, f, yes, no, y, n, on, off, 1 or 0, in any case. */
+MUST_USE bool value_parse_bool(struct bytes text, struct value *value, struct err *err);
+/* TYPE_TIMESTAMP, or TYPE_INSTANT if the text has an offset. It tries `pattern` alone if there is one; otherwise the
+ * job's patterns, then datetime_parse. A zero date (0000-00-00, 2021-02-00) is kept; an impossible one fails. */
+MUST_USE bool value_parse_datetime(struct bytes text, const struct date_pattern *pattern,
+                                   const struct text_rules *rules, struct value *value, struct err *err);
+
+#endif

@@ -1,0 +1,33 @@
+/* engine.h: runs a job. It logs what it does, and the rejected rows, but not the outcome: that is in the report. */
+#ifndef ENGINE_ENGINE_H
+#define ENGINE_ENGINE_H
+
+#include "engine/report.h"
+#include "job/job.h"
+
+struct run_options {
+    bool dry_run;            /* Also true if the job says so. */
+    const char *reject_file; /* Made when the first row is rejected. */
+    /* Optional. Called every `progress_interval_ms` while rows move, on the engine's watching thread. */
+    void (*on_progress)(void *context, const struct run_progress *progress);
+    void *context;
+    int64_t progress_interval_ms;
+};
+
+struct run;
+
+/* `job` and what `options` points to must outlive the run. */
+struct run *run_new(const struct job *job, const struct run_options *options, struct err *err);
+
+/* Runs the job to its end, once. The report lives until run_free. */
+const struct report *run_execute(struct run *run);
+
+/* Any thread, but not a signal handler: makes run_execute roll back what is open and return RUN_STOPPED. */
+void run_stop(struct run *run);
+
+void run_free(struct run *run); /* Accepts NULL. */
+
+/* Checks every plugin's options without connecting, and warns of what this machine lacks. */
+MUST_USE bool engine_check(const struct job *job, struct err *err);
+
+#endif

@@ -1,0 +1,64 @@
+/* report.h: what a run did. */
+#ifndef ENGINE_REPORT_H
+#define ENGINE_REPORT_H
+
+#include "base/buf.h"
+
+/* The values are the exit statuses of `rowferry run`. */
+enum run_status {
+    RUN_DONE = 0,
+    RUN_FAILED = 1,
+    RUN_WRONG_JOB = 2, /* Nothing was touched. */
+    RUN_DONE_WITH_REJECTS = 3,
+    RUN_HELD = 4,
+    RUN_STOPPED = 143,
+};
+
+/* In a report, read = written + rejected + filtered + skipped, always. Rows that a failed run had fetched and then
+ * rolled back are `abandoned`, and are not among those read. */
+struct tally {
+    uint64_t read, written, rejected, filtered, skipped, abandoned;
+    uint64_t bytes;          /* Of the values that were handed to the writer. */
+    uint64_t rejected_bytes; /* Of the values in rejected rows. */
+    uint64_t transformed;    /* Rows that passed every transformer or were filtered by one. */
+    uint64_t transform_failed;
+};
+
+struct run_progress {
+    struct tally tally;     /* `read` includes the rows that are on their way. */
+    uint64_t expected_rows; /* 0 is unknown. */
+    size_t splits, finished_splits;
+    double seconds;                                  /* Since the first row could move. */
+    double writer_wait_seconds, reader_wait_seconds; /* Summed over channels: for the writer, and for the reader. */
+    double transform_seconds;
+};
+
+struct table_report {
+    const char *source, *target;
+    struct tally tally;
+};
+
+/* Values that were changed as the job asked, or as its target must. */
+struct change_report {
+    const char *column, *change; /* "12 values of <column> were <change>" */
+    uint64_t count;
+};
+
+struct report {
+    enum run_status status;
+    bool dry_run;
+    bool over_error_limit;
+    struct err error; /* Of kind ERR_NONE unless the run failed. Not yet masked. */
+    struct run_progress totals;
+    double seconds;          /* Of the whole run. */
+    const char *reject_file; /* NULL if no row was rejected. */
+    const struct table_report *tables;
+    size_t table_count;
+    const struct change_report *changes;
+    size_t change_count;
+};
+
+/* The document of `--report`, masked. A zeroed report with a status and an error is one too. */
+void report_write_json(struct buf *out, const struct report *report);
+
+#endif

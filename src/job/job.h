@@ -1,0 +1,64 @@
+/* job.h: a job file, read and validated. It is read-only once loaded. */
+#ifndef JOB_JOB_H
+#define JOB_JOB_H
+
+#include "data/value_text.h"
+#include "rowferry/plugin.h"
+
+/* A reader, writer or transformer as the job names it. */
+struct job_step {
+    const struct plugin *plugin;
+    const void *config; /* Filled from the plugin's option table. */
+    const struct json *parameters;
+    const char *path; /* "job.content[0].reader.parameter" */
+};
+
+struct job_entry {
+    struct job_step reader, writer;
+    const struct job_step *transformers;
+    size_t transformer_count;
+};
+
+#define JOB_MAX_CHANNELS 512
+#define NO_LIMIT (-1)
+
+struct job_settings {
+    int channels;                                                 /* At least 1. */
+    int64_t bytes_per_second, records_per_second;                 /* For the whole job; 0 is no limit. */
+    int64_t channel_bytes_per_second, channel_records_per_second; /* For each channel; 0 is no limit. */
+    int64_t error_records;                                        /* Or NO_LIMIT. */
+    double error_fraction;                                        /* Or NO_LIMIT. */
+    int64_t logged_rejects;                                       /* How many the log shows, or NO_LIMIT. */
+    int64_t stall_warning_ms, stall_timeout_ms;                   /* A timeout of 0 is none. */
+    int64_t report_interval_ms;
+    const char *reject_file; /* May be NULL. */
+    bool dry_run;
+};
+
+struct job {
+    struct arena arena;
+    const char *name; /* May be NULL. */
+    const struct json *root;
+    const struct job_entry *entries;
+    size_t entry_count;
+    struct job_settings settings;
+    struct text_rules rules;
+};
+
+struct job_variable {
+    const char *name, *value;
+};
+
+struct job_input {
+    struct bytes text;
+    const struct job_variable *variables; /* The last of a name wins. */
+    size_t variable_count;
+    const char *home; /* DataX's home folder, which holds conf/; may be NULL. */
+    const struct plugin *const *plugins;
+};
+
+/* A mistake in the job is ERR_CONFIG and names its JSON path. Warnings go to the log. */
+struct job *job_load(const struct job_input *input, struct err *err);
+void job_free(struct job *job); /* Accepts NULL. */
+
+#endif

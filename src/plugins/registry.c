@@ -1,0 +1,5 @@
+#include "plugins/registry.h"
+
+plugin_list builtin_plugins = {
+    NULL,
+};
