@@ -1,0 +1,53 @@
+#include "storage/store.h"
+
+#include <string.h>
+
+char *path_join(struct arena *arena, const char *folder, const char *name)
+{
+    size_t size = strlen(folder);
+    return arena_printf(arena, "%s%s%s", folder, size == 0 || folder[size - 1] == '/' ? "" : "/", name);
+}
+
+const char *path_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool input_fill(struct input *input, char *out, size_t size, size_t *got, struct err *err)
+{
+    *got = 0;
+    for (size_t part = 1; part > 0 && *got < size; *got += part)
+        if (!input->calls->read(input, out + *got, size - *got, &part, err))
+            return false;
+    return true;
+}
+
+bool input_read_range(struct input *input, uint64_t offset, char *out, size_t size, struct err *err)
+{
+    for (size_t done = 0, part = 0; done < size; done += part) {
+        if (!input->calls->read_at(input, offset + done, out + done, size - done, &part, err))
+            return false;
+        if (part == 0)
+            return err_set(err, ERR_FATAL, "%s ends too early: it is cut short or damaged", input->name);
+    }
+    return true;
+}
+
+void input_close(struct input *input)
+{
+    if (input)
+        input->calls->close(input);
+}
+
+void output_close(struct output *output)
+{
+    if (output)
+        output->calls->close(output);
+}
+
+void store_close(struct store *store)
+{
+    if (store)
+        store->calls->close(store);
+}

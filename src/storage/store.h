@@ -1,0 +1,103 @@
+/* store.h: bytes in a place, behind one interface. A store may be used by many threads at once; each input and
+ * output belongs to one. Paths are joined with '/'. Every error names the path. */
+#ifndef STORAGE_STORE_H
+#define STORAGE_STORE_H
+
+#include "rowferry/host.h"
+
+enum file_kind {
+    FILE_MISSING,
+    FILE_REGULAR,
+    FILE_FOLDER,
+    FILE_STREAM, /* A pipe or a device: it can be read once, from its start. */
+};
+
+struct file_info {
+    const char *path;
+    enum file_kind kind;
+    uint64_t size;
+    int64_t modified;       /* Nanoseconds since 1970. */
+    uint64_t volume, inode; /* Equal for two names of one file; both 0 where the store cannot tell. */
+};
+
+struct file_list {
+    struct file_info *items;
+    size_t count;
+};
+
+struct input {
+    const struct input_calls *calls;
+    const char *name;
+};
+
+struct input_calls {
+    /* Reads on from the last call. `*got` is 0 only at the end. */
+    bool (*read)(struct input *input, char *out, size_t size, size_t *got, struct err *err);
+    /* Reads from `offset`, and leaves the place of `read` alone. NULL for a stream. */
+    bool (*read_at)(struct input *input, uint64_t offset, char *out, size_t size, size_t *got, struct err *err);
+    void (*close)(struct input *input);
+};
+
+struct output {
+    const struct output_calls *calls;
+};
+
+struct output_calls {
+    bool (*write)(struct output *output, struct bytes data, struct err *err);
+    /* True means that the file is whole and durable. Only `close` may follow. */
+    bool (*finish)(struct output *output, struct err *err);
+    void (*close)(struct output *output);
+};
+
+struct store;
+
+/* A hidden file that shows other processes that its holder is alive. */
+struct claim;
+
+struct store_calls {
+    /* A path that does not exist is FILE_MISSING, not an error. `info->path` is `path`. */
+    bool (*stat)(struct store *store, const char *path, struct file_info *info, struct err *err);
+    /* The folder's own entries, in no order, as `folder/name`. A link that leads nowhere is FILE_MISSING. */
+    bool (*list)(struct store *store, const char *folder, struct arena *arena, struct file_list *list, struct err *err);
+    struct input *(*open)(struct store *store, const char *path, uint64_t offset, struct err *err);
+    /* Fails if the file exists. */
+    struct output *(*create)(struct store *store, const char *path, struct err *err);
+    /* Changes nothing: whether files could be created in the folder, once it was made. */
+    bool (*check_writable)(struct store *store, const char *folder, struct err *err);
+    bool (*make_folders)(struct store *store, const char *folder, struct err *err);
+    /* Makes the folder's renames and removals durable. */
+    bool (*sync_folder)(struct store *store, const char *folder, struct err *err);
+    bool (*rename)(struct store *store, const char *from, const char *to, struct err *err);
+    /* A file that is already gone is no error. */
+    bool (*remove)(struct store *store, const char *path, struct err *err);
+    /* Creates the file or takes it over from a holder that has died; ERR_HELD while its holder lives. */
+    struct claim *(*claim)(struct store *store, const char *path, struct err *err);
+    /* Removes the file. */
+    void (*release)(struct store *store, struct claim *claim);
+    void (*close)(struct store *store);
+};
+
+struct store {
+    const struct store_calls *calls;
+    const struct host *host;
+};
+
+/* This machine's file system. Touches nothing. */
+struct store *local_store_open(const struct host *host, struct err *err);
+
+/* NULL when memory runs out. An empty folder is the current one. */
+char *path_join(struct arena *arena, const char *folder, const char *name);
+/* What follows the last '/'. */
+const char *path_name(const char *path);
+
+/* Reads until `size` bytes or the end. */
+MUST_USE bool input_fill(struct input *input, char *out, size_t size, size_t *got, struct err *err);
+/* Reads exactly `size` bytes; a file that is too short is an error. */
+MUST_USE bool input_read_range(struct input *input, uint64_t offset, char *out, size_t size, struct err *err);
+
+/* These three accept NULL. */
+void input_close(struct input *input);
+void output_close(struct output *output);
+void store_close(struct store *store);
+
+#endif
