@@ -62,6 +62,7 @@ static inline void host_count_change(const struct host *host, const char *column
 struct watch {
     const struct host_calls *calls;
     uint64_t ticks;
+    bool patient; /* Set between calls, for a commit: a stop lets the call run for half a second more. */
 };
 
 /* A `limit_ms` of 0 takes the job's limit. NULL when memory runs out. */

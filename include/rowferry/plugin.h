@@ -91,8 +91,9 @@ struct target {
      * It keeps the batches until then: after ERR_TRANSIENT from `write` or `commit`, which means that the transaction
      * was rolled back, it writes them again. Without transactions it commits once, at the end of the split. */
     bool transactions;
-    uint64_t commit_rows, commit_bytes;
-    int max_tasks; /* At one time; 0 is any number. */
+    uint64_t commit_rows, commit_bytes; /* 0 rows is any number. */
+    bool one_transaction;               /* Only one may be open at a time. */
+    int max_tasks;                      /* At one time; 0 is any number. */
 };
 
 struct write_task {

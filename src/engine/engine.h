@@ -5,11 +5,21 @@
 #include "engine/report.h"
 #include "job/job.h"
 
+struct rejected_row {
+    const struct batch *batch; /* Its `as_read` columns hold the values. */
+    size_t row;
+    const char *stage;   /* "reader", "transformer" or "writer". */
+    const char *column;  /* May be NULL. */
+    const char *summary; /* Place, key, column and reason; not yet masked. */
+};
+
 struct run_options {
     bool dry_run;            /* Also true if the job says so. */
     const char *reject_file; /* Made when the first row is rejected. */
     /* Optional. Called every `progress_interval_ms` while rows move, on the engine's watching thread. */
     void (*on_progress)(void *context, const struct run_progress *progress);
+    /* Optional. Shows a rejected row in place of the engine's own log line. Calls come one at a time. */
+    void (*on_reject)(void *context, const struct rejected_row *row);
     void *context;
     int64_t progress_interval_ms;
 };

@@ -18,7 +18,7 @@ enum run_status {
  * rolled back are `abandoned`, and are not among those read. */
 struct tally {
     uint64_t read, written, rejected, filtered, skipped, abandoned;
-    uint64_t bytes;          /* Of the values that were handed to the writer. */
+    uint64_t bytes;          /* Of the values that were read. */
     uint64_t rejected_bytes; /* Of the values in rejected rows. */
     uint64_t transformed;    /* Rows that passed every transformer or were filtered by one. */
     uint64_t transform_failed;

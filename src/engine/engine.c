@@ -1,0 +1,183 @@
+#include "engine/engine.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/run.h"
+
+static void show_progress(void *context)
+{
+    struct run *run = context;
+    struct run_progress progress = ledger_progress(run);
+    if (progress.splits > 0)
+        run->options.on_progress(run->options.context, &progress);
+}
+
+struct run *run_new(const struct job *job, const struct run_options *options, struct err *err)
+{
+    struct run *run = calloc(1, sizeof *run);
+    if (!run) {
+        err_no_memory(err);
+        return NULL;
+    }
+    run->job = job;
+    run->options = *options;
+    run->options.dry_run |= job->settings.dry_run;
+    run->row_throttle.per_second = job->settings.records_per_second;
+    run->byte_throttle.per_second = job->settings.bytes_per_second;
+    pthread_mutex_init(&run->lock, NULL);
+    rejects_init(&run->rejects, &job->settings, &run->options);
+    supervisor_init(&run->supervisor);
+    run->supervisor.stall_warning_ms = job->settings.stall_warning_ms;
+    run->supervisor.stall_timeout_ms = job->settings.stall_timeout_ms;
+    run->supervisor.on_tick = options->on_progress ? show_progress : NULL;
+    run->supervisor.context = run;
+    run->supervisor.tick_ms = options->progress_interval_ms;
+    return run;
+}
+
+void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    supervisor_destroy(&run->supervisor);
+    rejects_destroy(&run->rejects);
+    pthread_mutex_destroy(&run->lock);
+    arena_free(&run->arena);
+    free(run);
+}
+
+void run_stop(struct run *run)
+{
+    struct err err;
+    err_record(&err, ERR_CANCELLED, "stopped by a signal");
+    supervisor_fail(&run->supervisor, &err);
+}
+
+static bool plan_target(struct transfer *transfer, struct err *err)
+{
+    if (!transfer_describe_target(transfer, err))
+        return false;
+    bool rehearse = transfer->target.destructive || transfer->run->options.dry_run;
+    return !rehearse || !transfer->reader->rehearse || transfer->reader->rehearse(transfer->reader_job, err);
+}
+
+/* Checks an entry, and leaves nothing open: by its turn, the entries before it may have changed what it reads. */
+static bool check_entry(struct run *run, size_t index, struct err *err)
+{
+    struct transfer transfer;
+    bool ok = transfer_open(&transfer, run, &run->job->entries[index], err);
+    if (ok && !transfer_describe_source(&transfer, err)) {
+        ok = index > 0 && err->native == ENOENT && !err->sqlstate[0];
+        if (ok)
+            log_warn("%s; an earlier entry may write it, so this one is checked in its turn", err->text);
+    } else if (ok) {
+        ok = plan_target(&transfer, err) && (!run->options.dry_run || transfer_split(&transfer, err));
+    }
+    transfer_close(&transfer);
+    return ok;
+}
+
+static bool load(struct transfer *transfer, struct err *err)
+{
+    struct run *run = transfer->run;
+    const struct writer_plugin *writer = transfer->writer;
+    if (writer->prepare && !writer->prepare(transfer->writer_job, err))
+        return false;
+    if (transfer->target.destructive && !transfer_describe_target(transfer, err))
+        return false;
+    return transfer_copy(transfer, err) && ledger_check(transfer, err) &&
+           rejects_check_fraction(&run->rejects, &run->progress.tally, err) && rejects_sync(&run->rejects, err) &&
+           supervisor_running(&run->supervisor, err) && (!writer->finish || writer->finish(transfer->writer_job, err));
+}
+
+static bool run_entry(struct run *run, const struct job_entry *entry, struct err *err)
+{
+    struct transfer transfer;
+    bool ok = transfer_open(&transfer, run, entry, err) && transfer_describe_source(&transfer, err) &&
+              plan_target(&transfer, err) && transfer_split(&transfer, err) &&
+              supervisor_running(&run->supervisor, err);
+    if (ok) {
+        run->touched = true;
+        ok = load(&transfer, err);
+        if (!ok && transfer.writer->abort)
+            transfer.writer->abort(transfer.writer_job);
+        ledger_close(&transfer, ok);
+    }
+    ok = ok && transfer_ack_deferred(&transfer, err);
+    transfer_close(&transfer);
+    return ok;
+}
+
+static bool run_entries(struct run *run, struct err *err)
+{
+    const struct job *job = run->job;
+    for (size_t i = run->options.dry_run ? 0 : 1; i < job->entry_count; i++)
+        if (!check_entry(run, i, err))
+            return false;
+    for (size_t i = 0; !run->options.dry_run && i < job->entry_count; i++)
+        if (!run_entry(run, &job->entries[i], err))
+            return false;
+    return true;
+}
+
+static enum run_status status_of(const struct run *run)
+{
+    const struct job_settings *settings = &run->job->settings;
+    switch (run->report.error.kind) {
+    case ERR_NONE:
+        return run->rejects.count > 0 && settings->error_records == NO_LIMIT && settings->error_fraction < 0
+                   ? RUN_DONE_WITH_REJECTS
+                   : RUN_DONE;
+    case ERR_CONFIG:
+        return run->touched ? RUN_FAILED : RUN_WRONG_JOB;
+    case ERR_CANCELLED:
+        return RUN_STOPPED;
+    case ERR_HELD:
+        return RUN_HELD;
+    default:
+        return RUN_FAILED;
+    }
+}
+
+const struct report *run_execute(struct run *run)
+{
+    int64_t started = clock_nanos();
+    struct err err = {0};
+    bool ok = supervisor_start(&run->supervisor, &err) && run_entries(run, &err);
+    if (!ok)
+        supervisor_fail(&run->supervisor, &err);
+    supervisor_join(&run->supervisor);
+    if (!ok && !rejects_sync(&run->rejects, &err))
+        log_warn("%s", err.text);
+
+    struct report *report = &run->report;
+    if (!ok)
+        report->error = run->supervisor.error;
+    report->status = status_of(run);
+    report->dry_run = run->options.dry_run;
+    report->over_error_limit = run->rejects.over_limit;
+    report->totals = ledger_progress(run);
+    report->seconds = (double)(clock_nanos() - started) / NANOS_PER_SECOND;
+    report->reject_file = run->rejects.file >= 0 ? run->options.reject_file : NULL;
+    return report;
+}
+
+bool engine_check(const struct job *job, struct err *err)
+{
+    struct run *run = run_new(job, &(struct run_options){0}, err);
+    bool ok = run != NULL;
+    for (size_t i = 0; ok && i < job->entry_count; i++) {
+        struct transfer transfer;
+        ok = transfer_open(&transfer, run, &job->entries[i], err);
+        if (ok && transfer.reader->inspect)
+            transfer.reader->inspect(transfer.reader_job);
+        if (ok && transfer.writer->inspect)
+            transfer.writer->inspect(transfer.writer_job);
+        transfer_close(&transfer);
+    }
+    run_free(run);
+    return ok;
+}

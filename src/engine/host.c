@@ -1,0 +1,95 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/run.h"
+
+enum { MOST_ATTEMPTS = 12, FIRST_PAUSE_MS = 20, LONGEST_PAUSE_MS = 5000 };
+
+static struct run *run_of(const struct host *host)
+{
+    return ((const struct plugin_host *)host)->run;
+}
+
+static bool stopping(const struct host *host)
+{
+    return run_of(host)->supervisor.stopping;
+}
+
+static bool pause_for(const struct host *host, int64_t milliseconds, struct err *err)
+{
+    return supervisor_wait_until(&run_of(host)->supervisor, clock_nanos() + milliseconds * NANOS_PER_MILLI, err);
+}
+
+static struct change_report *find_change(struct run *run, const char *column, const char *change)
+{
+    size_t count = run->report.change_count;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(run->changes[i].column, column) == 0 && strcmp(run->changes[i].change, change) == 0)
+            return &run->changes[i];
+    struct change_report *grown = arena_grow(&run->arena, run->changes, count, sizeof *grown);
+    const char *name = arena_string(&run->arena, column);
+    if (!grown || !name)
+        return NULL;
+    grown[count] = (struct change_report){name, change, 0};
+    run->report.changes = run->changes = grown;
+    return &grown[run->report.change_count++];
+}
+
+static void count_change(const struct host *host, const char *column, const char *change, uint64_t count)
+{
+    struct run *run = run_of(host);
+    pthread_mutex_lock(&run->lock);
+    struct change_report *found = find_change(run, column, change);
+    if (found)
+        found->count += count;
+    pthread_mutex_unlock(&run->lock);
+    if (!found) {
+        struct err err;
+        err_no_memory(&err);
+        supervisor_fail(&run->supervisor, &err);
+    }
+}
+
+static struct watch *new_watch(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context)
+{
+    return supervisor_watch(&run_of(host)->supervisor, host, limit_ms, interrupt, context);
+}
+
+void plugin_host_init(struct plugin_host *host, struct run *run, const char *side, const struct job_step *step,
+                      const struct job_step *peer)
+{
+    static const struct host_calls calls = {
+        .stopping = stopping,
+        .pause = pause_for,
+        .count_change = count_change,
+        .watch_new = new_watch,
+        .watch_begin = supervisor_watch_begin,
+        .watch_end = supervisor_watch_end,
+        .watch_free = supervisor_watch_free,
+    };
+    host->run = run;
+    host->host = (struct host){
+        .calls = &calls,
+        .side = side,
+        .path = step->path,
+        .rules = &run->job->rules,
+        .channels = run->job->settings.channels,
+        .peer_name = peer->plugin->name,
+        .peer = peer->parameters,
+    };
+}
+
+bool run_retry(struct run *run, int *attempts, struct err *err)
+{
+    if (err->kind != ERR_TRANSIENT)
+        return false;
+    if (++*attempts >= MOST_ATTEMPTS) {
+        err->kind = ERR_FATAL;
+        return err_wrap(err, "gave up after %d attempts", *attempts);
+    }
+    /* The clock's low digits spread out the channels that failed together. */
+    int64_t now = clock_nanos();
+    int64_t pause = MIN_OF((int64_t)FIRST_PAUSE_MS << *attempts, LONGEST_PAUSE_MS) * NANOS_PER_MILLI / 2;
+    pause += now / 1000 % 1000 * pause / 1000;
+    log_warn("%s; trying again in %.2f s", err->text, (double)pause / NANOS_PER_SECOND);
+    return supervisor_wait_until(&run->supervisor, now + pause, err);
+}

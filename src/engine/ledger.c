@@ -1,0 +1,118 @@
+/* The count of every row: read = written + rejected + filtered + skipped. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "engine/run.h"
+
+static void tally_add(struct tally *sum, const struct tally *more)
+{
+    sum->read += more->read;
+    sum->written += more->written;
+    sum->rejected += more->rejected;
+    sum->filtered += more->filtered;
+    sum->skipped += more->skipped;
+    sum->abandoned += more->abandoned;
+    sum->bytes += more->bytes;
+    sum->rejected_bytes += more->rejected_bytes;
+    sum->transformed += more->transformed;
+    sum->transform_failed += more->transform_failed;
+}
+
+static uint64_t tally_settled(const struct tally *tally)
+{
+    return tally->written + tally->rejected + tally->filtered + tally->skipped;
+}
+
+void ledger_add(struct run *run, struct pipeline *pipeline, const struct tally *tally)
+{
+    pthread_mutex_lock(&run->lock);
+    tally_add(&pipeline->tally, tally);
+    tally_add(&run->progress.tally, tally);
+    pthread_mutex_unlock(&run->lock);
+}
+
+void ledger_add_time(struct run *run, double *seconds, int64_t since)
+{
+    double elapsed = (double)(clock_nanos() - since) / NANOS_PER_SECOND;
+    pthread_mutex_lock(&run->lock);
+    *seconds += elapsed;
+    pthread_mutex_unlock(&run->lock);
+}
+
+bool ledger_settle(struct run *run, struct pipeline *pipeline, struct batch *batch, const char *stage, struct err *err)
+{
+    if (batch->marked == 0)
+        return true;
+    struct tally tally = {0};
+    for (size_t row = 0; row < batch->rows; row++)
+        tally.filtered += batch->fates[row] == ROW_FILTERED;
+    bool ok = tally.filtered == batch->marked ||
+              rejects_record(&run->rejects, batch, pipeline->source->schema, stage, &tally, err);
+    /* At once, so that the channels which this stops do not report first. */
+    if (!ok && err->kind != ERR_CANCELLED)
+        supervisor_fail(&run->supervisor, err);
+    if (strcmp(stage, "transformer") == 0) {
+        tally.transformed = tally.filtered;
+        tally.transform_failed = tally.rejected;
+    }
+    ledger_add(run, pipeline, &tally);
+    batch_compact(batch);
+    return ok;
+}
+
+bool ledger_check(const struct transfer *transfer, struct err *err)
+{
+    for (size_t i = 0; i < transfer->source.table_count; i++) {
+        const struct pipeline *pipeline = &transfer->pipelines[i];
+        if (pipeline->tally.read != tally_settled(&pipeline->tally))
+            return err_set(err, ERR_FATAL,
+                           "%s: %" PRIu64 " rows were read, but %" PRIu64
+                           " are accounted for; this is a fault in Rowferry",
+                           pipeline->source->name, pipeline->tally.read, tally_settled(&pipeline->tally));
+    }
+    return true;
+}
+
+static void abandon_unsettled(struct tally *tally, uint64_t undone)
+{
+    tally->written -= undone;
+    tally->abandoned += tally->read - tally_settled(tally);
+    tally->read = tally_settled(tally);
+}
+
+static void report_table(struct run *run, const struct pipeline *pipeline, const char *writer)
+{
+    size_t count = run->report.table_count;
+    struct table_report *tables = arena_grow(&run->arena, run->tables, count, sizeof *tables);
+    const char *source = arena_string(&run->arena, pipeline->source->name);
+    const char *target = arena_string(&run->arena, pipeline->target ? pipeline->target->name : writer);
+    if (!tables || !source || !target)
+        return; /* The totals still stand. */
+    tables[run->report.table_count++] = (struct table_report){source, target, pipeline->tally};
+    run->report.tables = run->tables = tables;
+}
+
+void ledger_close(struct transfer *transfer, bool finished)
+{
+    struct run *run = transfer->run;
+    pthread_mutex_lock(&run->lock);
+    uint64_t undone = 0;
+    for (size_t i = 0; transfer->pipelines && i < transfer->source.table_count; i++) {
+        struct pipeline *pipeline = &transfer->pipelines[i];
+        abandon_unsettled(&pipeline->tally, finished ? 0 : pipeline->deferred);
+        undone += finished ? 0 : pipeline->deferred;
+        report_table(run, pipeline, transfer->writer->plugin.name);
+    }
+    abandon_unsettled(&run->progress.tally, undone);
+    pthread_mutex_unlock(&run->lock);
+}
+
+struct run_progress ledger_progress(struct run *run)
+{
+    pthread_mutex_lock(&run->lock);
+    struct run_progress progress = run->progress;
+    if (run->moving_since)
+        progress.seconds = (double)(clock_nanos() - run->moving_since) / NANOS_PER_SECOND;
+    pthread_mutex_unlock(&run->lock);
+    return progress;
+}

@@ -1,0 +1,145 @@
+/* Everything that can be checked before the first destructive step. */
+#include <stdlib.h>
+
+#include "data/cast.h"
+#include "engine/run.h"
+
+static const struct transformer_plugin *transformer_of(const struct transfer *transfer, size_t index)
+{
+    return (const struct transformer_plugin *)transfer->entry->transformers[index].plugin;
+}
+
+static bool try_transformer(struct transfer *transfer, size_t index, struct schema *schema, struct err *err)
+{
+    const struct transformer_plugin *plugin = transformer_of(transfer, index);
+    void *self = plugin->open(transfer->entry->transformers[index].config, &transfer->transformer_hosts[index].host,
+                              schema, err);
+    if (self)
+        plugin->close(self);
+    return self != NULL;
+}
+
+bool transfer_open(struct transfer *transfer, struct run *run, const struct job_entry *entry, struct err *err)
+{
+    *transfer = (struct transfer){
+        .run = run,
+        .entry = entry,
+        .reader = (const struct reader_plugin *)entry->reader.plugin,
+        .writer = (const struct writer_plugin *)entry->writer.plugin,
+    };
+    pthread_mutex_init(&transfer->ack_lock, NULL);
+    plugin_host_init(&transfer->reader_host, run, "reader", &entry->reader, &entry->writer);
+    plugin_host_init(&transfer->writer_host, run, "writer", &entry->writer, &entry->reader);
+    transfer->transformer_hosts = ARENA_NEW(&transfer->arena, struct plugin_host, entry->transformer_count);
+    if (!transfer->transformer_hosts)
+        return err_no_memory(err);
+
+    transfer->reader_job = transfer->reader->create(entry->reader.config, &transfer->reader_host.host, err);
+    if (!transfer->reader_job)
+        return false;
+    for (size_t i = 0; i < entry->transformer_count; i++) {
+        plugin_host_init(&transfer->transformer_hosts[i], run, "transformer", &entry->transformers[i], &entry->reader);
+        if (!try_transformer(transfer, i, NULL, err))
+            return false;
+    }
+    transfer->writer_job = transfer->writer->create(entry->writer.config, &transfer->writer_host.host, err);
+    return transfer->writer_job != NULL;
+}
+
+void transfer_close(struct transfer *transfer)
+{
+    if (transfer->writer_job)
+        transfer->writer->close(transfer->writer_job);
+    if (transfer->reader_job)
+        transfer->reader->close(transfer->reader_job);
+    pthread_mutex_destroy(&transfer->ack_lock);
+    arena_free(&transfer->arena);
+}
+
+bool schema_copy(struct schema *copy, const struct schema *schema, struct arena *arena, struct err *err)
+{
+    *copy = *schema;
+    copy->fields = ARENA_NEW(arena, struct field, schema->count);
+    if (!copy->fields)
+        return err_no_memory(err);
+    memcpy(copy->fields, schema->fields, schema->count * sizeof *copy->fields);
+    return true;
+}
+
+static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, struct err *err)
+{
+    size_t steps = transfer->entry->transformer_count;
+    struct schema *schemas = ARENA_NEW(&transfer->arena, struct schema, steps + 1);
+    if (!schemas)
+        return err_no_memory(err);
+    schemas[0] = *pipeline->source->schema;
+    for (size_t i = 0; i < steps; i++)
+        if (!schema_copy(&schemas[i + 1], &schemas[i], &transfer->arena, err) ||
+            !try_transformer(transfer, i, &schemas[i + 1], err))
+            return false;
+    pipeline->schemas = schemas;
+    return true;
+}
+
+bool transfer_describe_source(struct transfer *transfer, struct err *err)
+{
+    if (!transfer->reader->describe(transfer->reader_job, &transfer->source, err))
+        return false;
+    size_t count = transfer->source.table_count;
+    struct table *tables = ARENA_NEW(&transfer->arena, struct table, count);
+    struct pipeline *pipelines = ARENA_NEW(&transfer->arena, struct pipeline, count);
+    if (!tables || !pipelines)
+        return err_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        pipelines[i].source = &transfer->source.tables[i];
+        if (i > 0 && pipelines[i].source->schema == pipelines[i - 1].source->schema)
+            pipelines[i].schemas = pipelines[i - 1].schemas;
+        else if (!trace_schemas(transfer, &pipelines[i], err))
+            return false;
+        tables[i] =
+            (struct table){pipelines[i].source->name, &pipelines[i].schemas[transfer->entry->transformer_count]};
+    }
+    transfer->pipelines = pipelines;
+    transfer->transformed = (struct source){.tables = tables, .table_count = count};
+    return true;
+}
+
+bool transfer_describe_target(struct transfer *transfer, struct err *err)
+{
+    transfer->target = (struct target){0};
+    if (!transfer->writer->describe(transfer->writer_job, &transfer->transformed, &transfer->target, err))
+        return false;
+    for (size_t i = 0; transfer->target.tables && i < transfer->source.table_count; i++) {
+        const struct table *from = &transfer->transformed.tables[i];
+        const struct table *to = &transfer->target.tables[i];
+        transfer->pipelines[i].target = to;
+        if (to->schema && !cast_check(from->schema, to->schema, err))
+            return err_wrap(err, "%s.column: %s into %s", transfer->entry->writer.path, from->name, to->name);
+    }
+    return true;
+}
+
+static int larger_first(const void *left, const void *right, void *context)
+{
+    const struct splits *splits = context;
+    size_t a = *(const size_t *)left;
+    size_t b = *(const size_t *)right;
+    if (splits->items[a].size != splits->items[b].size)
+        return splits->items[a].size > splits->items[b].size ? -1 : 1;
+    return a < b ? -1 : 1;
+}
+
+bool transfer_split(struct transfer *transfer, struct err *err)
+{
+    if (!transfer->reader->split(transfer->reader_job, &transfer->splits, err))
+        return false;
+    transfer->queue = ARENA_NEW(&transfer->arena, size_t, transfer->splits.count);
+    if (!transfer->queue)
+        return err_no_memory(err);
+    for (; transfer->queued < transfer->splits.count; transfer->queued++)
+        transfer->queue[transfer->queued] = transfer->queued;
+    /* One channel keeps the job's order, which decides which duplicate wins. */
+    if (transfer->run->job->settings.channels > 1)
+        qsort_r(transfer->queue, transfer->queued, sizeof *transfer->queue, larger_first, &transfer->splits);
+    return true;
+}

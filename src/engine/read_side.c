@@ -1,0 +1,217 @@
+/* A lane's reader thread: takes splits, and turns their rows into batches that the target holds exactly. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "data/cast.h"
+#include "engine/run.h"
+
+enum { BATCH_BYTES = 1024 * 1024, LEAST_BATCH_BYTES = 1024 };
+
+struct reading {
+    struct lane *lane;
+    struct transfer *transfer;
+    struct run *run;
+    size_t split;
+    struct pipeline *pipeline;
+    struct arena arena;
+    void **transformers;
+    struct cast *cast;
+    void *task;
+    struct buf position; /* Of the last batch that was passed on. */
+    bool can_restart;    /* From `position`, or from the start if that is empty. */
+};
+
+static bool open_steps(struct reading *reading, struct err *err)
+{
+    struct transfer *transfer = reading->transfer;
+    const struct pipeline *pipeline = reading->pipeline;
+    size_t count = transfer->entry->transformer_count;
+    reading->transformers = ARENA_NEW(&reading->arena, void *, count);
+    struct schema *schemas = ARENA_NEW(&reading->arena, struct schema, count);
+    if (!reading->transformers || !schemas)
+        return err_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        const struct job_step *step = &transfer->entry->transformers[i];
+        if (!schema_copy(&schemas[i], &pipeline->schemas[i], &reading->arena, err))
+            return false;
+        reading->transformers[i] = ((const struct transformer_plugin *)step->plugin)
+                                       ->open(step->config, &transfer->transformer_hosts[i].host, &schemas[i], err);
+        if (!reading->transformers[i])
+            return false;
+    }
+    reading->cast = cast_new(&pipeline->schemas[count], pipeline->target ? pipeline->target->schema : NULL,
+                             transfer->target.fit, &transfer->writer_host.host, err);
+    return reading->cast != NULL;
+}
+
+static void close_task(struct reading *reading)
+{
+    if (reading->task)
+        reading->transfer->reader->close_task(reading->task);
+    reading->task = NULL;
+}
+
+static void reading_close(struct reading *reading)
+{
+    const struct job_entry *entry = reading->transfer->entry;
+    close_task(reading);
+    for (size_t i = 0; reading->transformers && i < entry->transformer_count; i++)
+        if (reading->transformers[i])
+            ((const struct transformer_plugin *)entry->transformers[i].plugin)->close(reading->transformers[i]);
+    cast_free(reading->cast);
+    buf_free(&reading->position);
+    arena_free(&reading->arena);
+}
+
+static bool open_task(struct reading *reading, struct err *err)
+{
+    const struct split *split = &reading->transfer->splits.items[reading->split];
+    struct read_task task = {.table = split->table};
+    task.split = json_parse(&reading->arena, bytes_of(split->json), JSON_STRICT, err);
+    if (!task.split || !buf_ok(&reading->position, err))
+        return false;
+    if (reading->position.size > 0) {
+        task.position = json_parse(&reading->arena, buf_bytes(&reading->position), JSON_STRICT, err);
+        if (!task.position)
+            return false;
+    }
+    reading->task = reading->transfer->reader->open(reading->transfer->reader_job, &task, err);
+    return reading->task != NULL;
+}
+
+static bool empty_batch(const struct reading *reading, struct batch *batch, struct err *err)
+{
+    uint64_t commit_rows = reading->transfer->target.commit_rows;
+    size_t rows = commit_rows > 0 ? commit_rows : SIZE_MAX;
+    rows = throttle_portion(&reading->lane->row_throttle, throttle_portion(&reading->run->row_throttle, rows));
+    size_t bytes = throttle_portion(&reading->run->byte_throttle, BATCH_BYTES / 2);
+    bytes = throttle_portion(&reading->lane->byte_throttle, bytes) * 2;
+    if (!batch_reset(batch, reading->pipeline->source->schema, rows, MAX_OF(bytes, LEAST_BATCH_BYTES), err))
+        return false;
+    batch->origin = reading->pipeline->source->name;
+    return true;
+}
+
+/* After a passing fault the rows of the unfinished batch are dropped, and read again. */
+static bool fill_batch(struct reading *reading, struct batch *batch, bool *end, struct err *err)
+{
+    for (int attempts = 0;;) {
+        *end = false;
+        if (!supervisor_running(&reading->run->supervisor, err) || !empty_batch(reading, batch, err))
+            return false;
+        if ((reading->task || open_task(reading, err)) &&
+            reading->transfer->reader->next(reading->task, batch, end, err))
+            break;
+        close_task(reading);
+        if (!reading->can_restart || !run_retry(reading->run, &attempts, err))
+            return false;
+    }
+    if (batch->position) {
+        reading->position.size = 0;
+        buf_add_text(&reading->position, batch->position);
+    }
+    if (batch->position || batch->rows > 0)
+        reading->can_restart = batch->position != NULL;
+    return true;
+}
+
+static bool transform(struct reading *reading, struct batch *batch, struct err *err)
+{
+    const struct job_entry *entry = reading->transfer->entry;
+    if (entry->transformer_count == 0)
+        return true;
+    int64_t started = clock_nanos();
+    for (size_t i = 0; i < entry->transformer_count; i++) {
+        const struct transformer_plugin *plugin = (const struct transformer_plugin *)entry->transformers[i].plugin;
+        if (!plugin->apply(reading->transformers[i], batch, err))
+            return err_wrap(err, "%s", entry->transformers[i].path);
+        batch->schema = &reading->pipeline->schemas[i + 1];
+        if (!ledger_settle(reading->run, reading->pipeline, batch, "transformer", err))
+            return false;
+    }
+    ledger_add(reading->run, reading->pipeline, &(struct tally){.transformed = batch->rows});
+    ledger_add_time(reading->run, &reading->run->progress.transform_seconds, started);
+    return true;
+}
+
+static bool fit_to_target(struct reading *reading, struct batch *batch, struct err *err)
+{
+    for (size_t row = 0; batch->shapes && !reading->transfer->target.takes_ragged && row < batch->rows; row++)
+        if (batch->shapes[row].width != batch->schema->count)
+            batch_reject(batch, row, NO_COLUMN, "the row has %zu fields, but the target takes %zu",
+                         batch->shapes[row].width, batch->schema->count);
+    if (!cast_apply(reading->cast, batch, err))
+        return false;
+    if (reading->pipeline->target && reading->pipeline->target->schema)
+        batch->schema = reading->pipeline->target->schema;
+    return ledger_settle(reading->run, reading->pipeline, batch, "writer", err);
+}
+
+static bool keep_to_speed(struct reading *reading, uint64_t rows, uint64_t bytes, struct err *err)
+{
+    int64_t now = clock_nanos();
+    const int64_t due[] = {
+        throttle_book(&reading->run->row_throttle, rows, now),
+        throttle_book(&reading->run->byte_throttle, bytes, now),
+        throttle_book(&reading->lane->row_throttle, rows, now),
+        throttle_book(&reading->lane->byte_throttle, bytes, now),
+    };
+    int64_t latest = MAX_OF(MAX_OF(due[0], due[1]), MAX_OF(due[2], due[3]));
+    return latest <= now || supervisor_wait_until(&reading->run->supervisor, latest, err);
+}
+
+static bool produce(struct reading *reading, struct parcel *parcel, struct err *err)
+{
+    struct batch *batch = &parcel->batch;
+    parcel->split = reading->split;
+    if (!fill_batch(reading, batch, &parcel->last, err))
+        return false;
+    /* The limits protect the source, so they count what was read, whatever becomes of it. */
+    struct tally read = {.read = batch->rows, .bytes = batch_value_bytes(batch)};
+    ledger_add(reading->run, reading->pipeline, &read);
+    return ledger_settle(reading->run, reading->pipeline, batch, "reader", err) && transform(reading, batch, err) &&
+           fit_to_target(reading, batch, err) && keep_to_speed(reading, read.read, read.bytes, err);
+}
+
+static bool read_split(struct reading *reading, struct err *err)
+{
+    struct channel *channel = &reading->lane->channel;
+    if (!open_steps(reading, err))
+        return false;
+    for (bool last = false; !last;) {
+        int64_t started = clock_nanos();
+        struct parcel *parcel = channel_take(channel, err);
+        if (!parcel)
+            return false;
+        ledger_add_time(reading->run, &reading->run->progress.writer_wait_seconds, started);
+        if (!produce(reading, parcel, err)) {
+            channel_recycle(channel, parcel);
+            return false;
+        }
+        last = parcel->last;
+        channel_push(channel, parcel);
+    }
+    return true;
+}
+
+bool lane_read(struct lane *lane, struct err *err)
+{
+    struct transfer *transfer = lane->transfer;
+    for (size_t next; (next = transfer->taken++) < transfer->queued;) {
+        size_t split = transfer->queue[next];
+        struct reading reading = {
+            .lane = lane,
+            .transfer = transfer,
+            .run = transfer->run,
+            .split = split,
+            .pipeline = &transfer->pipelines[transfer->splits.items[split].table],
+            .can_restart = true,
+        };
+        bool ok = read_split(&reading, err);
+        reading_close(&reading);
+        if (!ok)
+            return false;
+    }
+    channel_finish(&lane->channel);
+    return true;
+}

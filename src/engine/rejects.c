@@ -1,0 +1,221 @@
+#include "engine/rejects.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/json_write.h"
+#include "base/log.h"
+#include "base/secret.h"
+#include "base/utf8.h"
+
+void rejects_init(struct rejects *rejects, const struct job_settings *settings, const struct run_options *options)
+{
+    *rejects = (struct rejects){.settings = settings, .options = options, .file = -1};
+    pthread_mutex_init(&rejects->lock, NULL);
+}
+
+void rejects_destroy(struct rejects *rejects)
+{
+    if (rejects->file >= 0)
+        (void)close(rejects->file);
+    pthread_mutex_destroy(&rejects->lock);
+}
+
+static void write_value(struct buf *out, struct value value)
+{
+    if (value.type == TYPE_NULL) {
+        buf_add_text(out, "null");
+    } else if (value.type == TYPE_BYTES || (type_holds_bytes(value.type) && !utf8_valid(value.as.bytes))) {
+        buf_add_text(out, "{\"hex\":\"");
+        buf_add_hex(out, value.as.bytes);
+        buf_add_text(out, "\"}");
+    } else if (type_holds_bytes(value.type)) {
+        json_write_string(out, value.as.bytes);
+    } else {
+        bool bare = value.type <= TYPE_UINT || (value.type <= TYPE_DOUBLE && isfinite(value.as.real));
+        buf_add_text(out, bare ? "" : "\"");
+        value_format_canonical(out, value);
+        buf_add_text(out, bare ? "" : "\"");
+    }
+}
+
+static void write_position(struct buf *out, const struct rejected_row *rejected, const struct schema *source)
+{
+    const struct batch *batch = rejected->batch;
+    buf_add_text(out, "{\"source\":");
+    json_write_string(out, bytes_of(batch->origin));
+    buf_printf(out, ",\"%s\":%" PRIu64, batch->ordinal_name, batch->ordinals[rejected->row]);
+    for (size_t i = 0; i < source->key_count; i++) {
+        buf_add_text(out, i == 0 ? ",\"key\":{" : ",");
+        json_write_string(out, bytes_of(source->fields[source->key[i]].name));
+        buf_add_char(out, ':');
+        write_value(out, column_get(&batch->as_read[source->key[i]], rejected->row));
+    }
+    buf_add_text(out, source->key_count > 0 ? "}}" : "}");
+}
+
+static void write_line(struct buf *out, const struct rejected_row *rejected, const struct schema *source)
+{
+    const struct batch *batch = rejected->batch;
+    buf_add_text(out, "{\"position\":");
+    write_position(out, rejected, source);
+    buf_printf(out, ",\"stage\":\"%s\",\"column\":", rejected->stage);
+    if (rejected->column)
+        json_write_string(out, bytes_of(rejected->column));
+    else
+        buf_add_text(out, "null");
+    buf_add_text(out, ",\"reason\":");
+    AUTO_BUF reason = {0};
+    secret_mask(&reason, batch->rejections[rejected->row].reason);
+    json_write_string(out, buf_bytes(&reason));
+    buf_add_text(out, ",\"values\":[");
+    size_t width = batch->shapes ? batch->shapes[rejected->row].width : source->count;
+    for (size_t i = 0; i < width; i++) {
+        buf_add_text(out, i > 0 ? "," : "");
+        write_value(out, i < source->count ? column_get(&batch->as_read[i], rejected->row)
+                                           : batch->shapes[rejected->row].extra[i - source->count]);
+    }
+    buf_add_text(out, "]}\n");
+}
+
+/* "orders row 500 (id = 500), column note: ..." */
+static const char *summarize(struct buf *out, const struct rejected_row *rejected, const struct schema *source)
+{
+    const struct batch *batch = rejected->batch;
+    buf_printf(out, "%s %s %" PRIu64, batch->origin, batch->ordinal_name, batch->ordinals[rejected->row]);
+    for (size_t i = 0; i < source->key_count; i++) {
+        buf_printf(out, "%s%s = ", i == 0 ? " (" : ", ", source->fields[source->key[i]].name);
+        value_describe(out, column_get(&batch->as_read[source->key[i]], rejected->row));
+    }
+    buf_add_text(out, source->key_count > 0 ? ")" : "");
+    if (rejected->column)
+        buf_printf(out, ", column %s", rejected->column);
+    buf_printf(out, ": %s", batch->rejections[rejected->row].reason);
+    return buf_text(out);
+}
+
+static void show(const struct rejects *rejects, struct rejected_row *rejected, const struct schema *source)
+{
+    int64_t most = rejects->settings->logged_rejects;
+    if (most != NO_LIMIT && rejects->count > (uint64_t)most) {
+        if (rejects->count == (uint64_t)most + 1)
+            log_warn("further rejected rows are only in %s", rejects->options->reject_file);
+        return;
+    }
+    AUTO_BUF summary = {0};
+    rejected->summary = summarize(&summary, rejected, source);
+    if (rejects->options->on_reject)
+        rejects->options->on_reject(rejects->options->context, rejected);
+    else
+        log_warn("rejected %s", rejected->summary);
+    rejected->summary = NULL;
+}
+
+static bool open_file(struct rejects *rejects, struct err *err)
+{
+    const char *path = rejects->options->reject_file;
+    AUTO_BUF folder = {0};
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        folder.size = 0;
+        buf_add_bytes(&folder, bytes_between(path, slash));
+        (void)mkdir(buf_text(&folder), 0777); /* If this matters, the open below says so. */
+    }
+    rejects->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return rejects->file >= 0 || err_errno(err, errno, "creating the reject file %s", path);
+}
+
+static bool append(struct rejects *rejects, const struct buf *lines, struct err *err)
+{
+    if (!buf_ok(lines, err) || (rejects->file < 0 && !open_file(rejects, err)))
+        return false;
+    rejects->unsynced = true;
+    for (size_t done = 0; done < lines->size;) {
+        ssize_t size = write(rejects->file, lines->data + done, lines->size - done);
+        if (size < 0 && errno != EINTR)
+            return err_errno(err, errno, "writing the reject file %s", rejects->options->reject_file);
+        done += (size_t)MAX_OF(size, 0);
+    }
+    return true;
+}
+
+static bool record_locked(struct rejects *rejects, const struct batch *batch, const struct schema *source,
+                          const char *stage, struct tally *tally, struct err *err)
+{
+    if (rejects->over_limit)
+        return err_set(err, ERR_CANCELLED, "the job was stopped");
+    int64_t limit = rejects->settings->error_records;
+    AUTO_BUF lines = {0};
+    AUTO_BUF last = {0};
+    for (size_t row = 0; row < batch->rows && !rejects->over_limit; row++) {
+        if (batch->fates[row] != ROW_REJECTED)
+            continue;
+        int column = batch->rejections[row].column;
+        struct rejected_row rejected = {batch, row, stage, NULL, NULL};
+        if (column >= 0 && (size_t)column < batch->schema->count)
+            rejected.column = batch->schema->fields[column].name;
+        rejects->count++;
+        tally->rejected++;
+        for (size_t i = 0; i < source->count; i++)
+            tally->rejected_bytes += value_size(column_get(&batch->as_read[i], row));
+        write_line(&lines, &rejected, source);
+        show(rejects, &rejected, source);
+        rejects->over_limit = limit != NO_LIMIT && rejects->count > (uint64_t)limit;
+        if (rejects->over_limit)
+            summarize(&last, &rejected, source);
+    }
+    if ((lines.size > 0 || lines.failed) && !append(rejects, &lines, err))
+        return false;
+    return !rejects->over_limit ||
+           err_set(err, ERR_FATAL,
+                   "more rows were rejected than errorLimit.record (%" PRId64 ") allows; the last was %s", limit,
+                   buf_text(&last));
+}
+
+bool rejects_record(struct rejects *rejects, const struct batch *batch, const struct schema *source, const char *stage,
+                    struct tally *tally, struct err *err)
+{
+    pthread_mutex_lock(&rejects->lock);
+    bool ok = record_locked(rejects, batch, source, stage, tally, err);
+    pthread_mutex_unlock(&rejects->lock);
+    return ok;
+}
+
+size_t rejects_room(struct rejects *rejects)
+{
+    if (rejects->settings->error_records == NO_LIMIT)
+        return SIZE_MAX;
+    uint64_t limit = (uint64_t)rejects->settings->error_records;
+    pthread_mutex_lock(&rejects->lock);
+    size_t room = rejects->count < limit ? limit - rejects->count : 0;
+    pthread_mutex_unlock(&rejects->lock);
+    return room;
+}
+
+bool rejects_sync(struct rejects *rejects, struct err *err)
+{
+    pthread_mutex_lock(&rejects->lock);
+    /* EINVAL: a pipe or a terminal, which has nothing to sync. */
+    bool ok = !rejects->unsynced || fsync(rejects->file) == 0 || errno == EINVAL ||
+              err_errno(err, errno, "writing the reject file %s", rejects->options->reject_file);
+    rejects->unsynced = !ok;
+    pthread_mutex_unlock(&rejects->lock);
+    return ok;
+}
+
+bool rejects_check_fraction(struct rejects *rejects, const struct tally *total, struct err *err)
+{
+    double limit = rejects->settings->error_fraction;
+    /* As in DataX, filtered rows do not count as read here, and a limit on records takes this one's place. */
+    uint64_t read = total->read - total->filtered;
+    if (limit < 0 || rejects->settings->error_records != NO_LIMIT || read == 0 ||
+        (double)total->rejected / (double)read <= limit)
+        return true;
+    rejects->over_limit = true;
+    return err_set(err, ERR_FATAL,
+                   "%" PRIu64 " of %" PRIu64 " rows were rejected, more than errorLimit.percentage (%g) allows",
+                   total->rejected, read, limit);
+}

@@ -1,0 +1,32 @@
+/* rejects.h: the reject file (JSON Lines) and the job's error limit. Thread-safe. */
+#ifndef ENGINE_REJECTS_H
+#define ENGINE_REJECTS_H
+
+#include <pthread.h>
+
+#include "engine/engine.h"
+
+struct rejects {
+    const struct job_settings *settings;
+    const struct run_options *options;
+    pthread_mutex_t lock;
+    int file; /* -1 until the first row is rejected. */
+    bool unsynced, over_limit;
+    uint64_t count;
+};
+
+void rejects_init(struct rejects *rejects, const struct job_settings *settings, const struct run_options *options);
+void rejects_destroy(struct rejects *rejects);
+
+/* Records the batch's rejected rows, in order, and adds them to `tally`. `source` is the schema as it was read.
+ * Fails at the row that crosses the limit, which is recorded too. */
+MUST_USE bool rejects_record(struct rejects *rejects, const struct batch *batch, const struct schema *source,
+                             const char *stage, struct tally *tally, struct err *err);
+
+/* How many more rows the limit allows. */
+size_t rejects_room(struct rejects *rejects);
+MUST_USE bool rejects_sync(struct rejects *rejects, struct err *err);
+/* The limit that is known only at the end: a fraction of the rows read. */
+MUST_USE bool rejects_check_fraction(struct rejects *rejects, const struct tally *total, struct err *err);
+
+#endif

@@ -1,0 +1,79 @@
+#include "engine/report.h"
+
+#include <inttypes.h>
+
+#include "base/json_write.h"
+#include "base/secret.h"
+
+static const char *status_name(enum run_status status)
+{
+    switch (status) {
+    case RUN_DONE:
+        return "done";
+    case RUN_DONE_WITH_REJECTS:
+        return "done_with_rejects";
+    case RUN_WRONG_JOB:
+        return "wrong_job";
+    case RUN_HELD:
+        return "held";
+    case RUN_STOPPED:
+        return "stopped";
+    default:
+        return "failed";
+    }
+}
+
+static void write_text(struct buf *out, const char *key, const char *text)
+{
+    buf_printf(out, "\"%s\": ", key);
+    if (!text) {
+        buf_add_text(out, "null");
+        return;
+    }
+    AUTO_BUF masked = {0};
+    secret_mask(&masked, text);
+    json_write_string(out, buf_bytes(&masked));
+}
+
+static void write_tally(struct buf *out, const struct tally *tally, const char *separator)
+{
+    const struct {
+        const char *key;
+        uint64_t count;
+    } counts[] = {
+        {"read", tally->read},         {"written", tally->written}, {"rejected", tally->rejected},
+        {"filtered", tally->filtered}, {"skipped", tally->skipped}, {"abandoned", tally->abandoned},
+        {"bytes", tally->bytes},
+    };
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        buf_printf(out, "%s\"%s\": %" PRIu64, separator, counts[i].key, counts[i].count);
+}
+
+void report_write_json(struct buf *out, const struct report *report)
+{
+    buf_printf(out, "{\n  \"status\": \"%s\",\n  \"exit\": %d,\n  \"dryRun\": %s", status_name(report->status),
+               (int)report->status, report->dry_run ? "true" : "false");
+    write_tally(out, &report->totals.tally, ",\n  ");
+    buf_printf(out, ",\n  \"seconds\": %.3f,\n  ", report->seconds);
+    write_text(out, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
+    buf_add_text(out, ",\n  ");
+    write_text(out, "rejectFile", report->reject_file);
+    buf_add_text(out, ",\n  \"changes\": [");
+    for (size_t i = 0; i < report->change_count; i++) {
+        buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
+        write_text(out, "column", report->changes[i].column);
+        buf_add_text(out, ", ");
+        write_text(out, "change", report->changes[i].change);
+        buf_printf(out, ", \"count\": %" PRIu64 "}", report->changes[i].count);
+    }
+    buf_add_text(out, "],\n  \"tables\": [");
+    for (size_t i = 0; i < report->table_count; i++) {
+        buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
+        write_text(out, "source", report->tables[i].source);
+        buf_add_text(out, ", ");
+        write_text(out, "target", report->tables[i].target);
+        write_tally(out, &report->tables[i].tally, ", ");
+        buf_add_char(out, '}');
+    }
+    buf_add_text(out, "]\n}\n");
+}

@@ -1,0 +1,109 @@
+/* run.h: the state that the engine's files share. */
+#ifndef ENGINE_RUN_H
+#define ENGINE_RUN_H
+
+#include "engine/channel.h"
+#include "engine/rejects.h"
+#include "engine/supervisor.h"
+#include "engine/throttle.h"
+
+struct run {
+    const struct job *job;
+    struct run_options options;
+    struct supervisor supervisor;
+    struct rejects rejects;
+    struct throttle row_throttle, byte_throttle;
+
+    pthread_mutex_t lock; /* Guards the rest, and every pipeline's tally. */
+    struct arena arena;
+    struct run_progress progress;
+    int64_t moving_since; /* 0 until rows can move. */
+    bool touched;         /* A writer's `prepare` has been called. */
+    struct table_report *tables;
+    struct change_report *changes;
+    struct report report;
+};
+
+struct plugin_host {
+    struct host host; /* First, so that a host leads here. */
+    struct run *run;
+};
+
+/* One source table on its way to its target. */
+struct pipeline {
+    const struct table *source, *target; /* `target` is NULL where the writer takes any schema. */
+    const struct schema *schemas;        /* As read, then after each transformer. */
+    struct tally tally;
+    uint64_t deferred; /* Rows among those written that count only once the writer has finished. */
+};
+
+/* One entry of the job's `content`. */
+struct transfer {
+    struct run *run;
+    const struct job_entry *entry;
+    struct arena arena;
+    const struct reader_plugin *reader;
+    const struct writer_plugin *writer;
+    struct plugin_host reader_host, writer_host, *transformer_hosts;
+    void *reader_job, *writer_job;
+
+    struct source source, transformed;
+    struct target target;
+    struct pipeline *pipelines;
+    struct splits splits;
+
+    size_t *queue; /* The splits, in the order in which they are taken. */
+    size_t queued;
+    atomic_size_t taken;
+    pthread_mutex_t ack_lock;        /* While lanes run it also guards `arena`. */
+    const char **deferred_positions; /* By split. */
+    /* Guarded by the supervisor's lock. */
+    int open_transactions, waiting_alone;
+    bool transaction_alone;
+};
+
+/* A reader thread, a writer thread, and the queue between them. */
+struct lane {
+    struct transfer *transfer;
+    struct channel channel;
+    struct throttle row_throttle, byte_throttle;
+};
+
+/* plan.c. Follow transfer_open with transfer_close, whatever it returns. */
+MUST_USE bool transfer_open(struct transfer *transfer, struct run *run, const struct job_entry *entry, struct err *err);
+MUST_USE bool transfer_describe_source(struct transfer *transfer, struct err *err);
+MUST_USE bool transfer_describe_target(struct transfer *transfer, struct err *err);
+MUST_USE bool transfer_split(struct transfer *transfer, struct err *err);
+void transfer_close(struct transfer *transfer);
+/* A copy whose fields a transformer may change. */
+MUST_USE bool schema_copy(struct schema *copy, const struct schema *schema, struct arena *arena, struct err *err);
+
+/* lanes.c: copies every split. The cause of a failure is the supervisor's error. */
+MUST_USE bool transfer_copy(struct transfer *transfer, struct err *err);
+/* Keeps the position of a deferred commit, and tells the reader of them all once the writer has finished. */
+MUST_USE bool transfer_defer_position(struct transfer *transfer, const struct progress *progress, struct err *err);
+MUST_USE bool transfer_ack_deferred(struct transfer *transfer, struct err *err);
+
+/* read_side.c and write_side.c: the work of a lane's two threads. */
+MUST_USE bool lane_read(struct lane *lane, struct err *err);
+MUST_USE bool lane_write(struct lane *lane, struct err *err);
+
+/* host.c */
+void plugin_host_init(struct plugin_host *host, struct run *run, const char *side, const struct job_step *step,
+                      const struct job_step *peer);
+/* Waits before another attempt at work that failed with ERR_TRANSIENT. False for other errors, or after too many. */
+MUST_USE bool run_retry(struct run *run, int *attempts, struct err *err);
+
+/* ledger.c */
+void ledger_add(struct run *run, struct pipeline *pipeline, const struct tally *tally);
+void ledger_add_time(struct run *run, double *seconds, int64_t since);
+/* Counts and removes the marked rows of a batch. `stage` is "reader", "transformer" or "writer". */
+MUST_USE bool ledger_settle(struct run *run, struct pipeline *pipeline, struct batch *batch, const char *stage,
+                            struct err *err);
+/* Fails unless every row that was read is accounted for. */
+MUST_USE bool ledger_check(const struct transfer *transfer, struct err *err);
+/* Moves the transfer's figures into the report. */
+void ledger_close(struct transfer *transfer, bool finished);
+struct run_progress ledger_progress(struct run *run);
+
+#endif

@@ -1,0 +1,231 @@
+/* A lane's writer thread: groups batches into transactions, and writes a transaction again after a passing fault. */
+#include "base/clock.h"
+#include "engine/run.h"
+
+/* A slow source must not keep the target's locks held. */
+enum { LONGEST_TRANSACTION_MS = 500 };
+
+struct writing {
+    struct transfer *transfer;
+    struct run *run;
+    struct channel *channel;
+    void *task;
+    size_t split;
+    struct pipeline *pipeline;
+
+    /* Since the last commit. Without transactions only the newest parcel is held. */
+    struct parcel *first, *last;
+    uint64_t rows, skipped, memory;
+    int64_t deadline;
+    int attempts;
+    bool in_turn;
+};
+
+/* Waits until a transaction may open. One that has failed twice runs alone, so that channels cannot keep
+ * deadlocking each other. */
+static bool take_turn(struct writing *writing, struct err *err)
+{
+    struct transfer *transfer = writing->transfer;
+    struct supervisor *supervisor = &writing->run->supervisor;
+    if (writing->in_turn || !transfer->target.transactions)
+        return supervisor_running(supervisor, err);
+    bool alone = transfer->target.one_transaction || writing->attempts >= 2;
+    pthread_mutex_lock(&supervisor->lock);
+    transfer->waiting_alone += alone;
+    while (!supervisor->stopping &&
+           (alone ? transfer->open_transactions > 0 : transfer->transaction_alone || transfer->waiting_alone > 0))
+        pthread_cond_wait(&supervisor->changed, &supervisor->lock);
+    transfer->waiting_alone -= alone;
+    transfer->open_transactions++;
+    transfer->transaction_alone = alone;
+    pthread_mutex_unlock(&supervisor->lock);
+    writing->in_turn = true;
+    writing->deadline = clock_nanos() + LONGEST_TRANSACTION_MS * NANOS_PER_MILLI;
+    return supervisor_running(supervisor, err);
+}
+
+static void end_turn(struct writing *writing)
+{
+    struct supervisor *supervisor = &writing->run->supervisor;
+    if (!writing->in_turn)
+        return;
+    pthread_mutex_lock(&supervisor->lock);
+    writing->transfer->open_transactions--;
+    writing->transfer->transaction_alone = false;
+    pthread_cond_broadcast(&supervisor->changed);
+    pthread_mutex_unlock(&supervisor->lock);
+    writing->in_turn = false;
+}
+
+static void release_parcels(struct writing *writing)
+{
+    while (writing->first) {
+        struct parcel *parcel = writing->first;
+        writing->first = parcel->next;
+        channel_recycle(writing->channel, parcel);
+    }
+    writing->last = NULL;
+    writing->memory = 0;
+}
+
+static void hold(struct writing *writing, struct parcel *parcel)
+{
+    if (!writing->transfer->target.transactions)
+        release_parcels(writing);
+    parcel->next = NULL;
+    *(writing->last ? &writing->last->next : &writing->first) = parcel;
+    writing->last = parcel;
+    writing->memory += parcel->memory;
+}
+
+static bool write_batch(struct writing *writing, struct batch *batch, struct err *err)
+{
+    if (!take_turn(writing, err))
+        return false;
+    if (batch->rows == 0)
+        return true;
+    batch->skipped = 0;
+    batch->reject_room = rejects_room(&writing->run->rejects);
+    bool written = writing->transfer->writer->write(writing->task, batch, err);
+    /* Rows that were rejected before a fault stay rejected, and are not written again. */
+    struct err settling;
+    if (!ledger_settle(writing->run, writing->pipeline, batch, "writer", &settling)) {
+        *err = settling;
+        return false;
+    }
+    writing->rows += batch->rows;
+    writing->skipped += batch->skipped;
+    return written;
+}
+
+/* Follows a failure: if it is a passing one, writes all the held batches again. */
+static bool recover(struct writing *writing, struct err *err)
+{
+    for (bool ok = false; !ok;) {
+        end_turn(writing);
+        if (!writing->transfer->target.transactions || !run_retry(writing->run, &writing->attempts, err))
+            return false;
+        writing->rows = writing->skipped = 0;
+        ok = true;
+        for (struct parcel *parcel = writing->first; ok && parcel; parcel = parcel->next)
+            ok = write_batch(writing, &parcel->batch, err);
+    }
+    return true;
+}
+
+static bool acknowledge(struct writing *writing, const char *position, struct err *err)
+{
+    struct transfer *transfer = writing->transfer;
+    if (!transfer->reader->ack || !position)
+        return true;
+    pthread_mutex_lock(&transfer->ack_lock);
+    bool ok = transfer->reader->ack(transfer->reader_job, &transfer->splits.items[writing->split], position, err);
+    pthread_mutex_unlock(&transfer->ack_lock);
+    return ok;
+}
+
+static bool commit(struct writing *writing, struct err *err)
+{
+    struct run *run = writing->run;
+    struct progress progress = {writing->split, writing->last->batch.position, writing->last->last};
+    enum durability durability = COMMIT_DURABLE;
+    for (;;) {
+        /* Rejects are on disk before the progress that covers them. */
+        if (!rejects_sync(&run->rejects, err) || !supervisor_running(&run->supervisor, err))
+            return false;
+        if (writing->transfer->writer->commit(writing->task, &progress, &durability, err))
+            break;
+        if (!recover(writing, err))
+            return false;
+    }
+    end_turn(writing);
+    struct tally tally = {.written = writing->rows - writing->skipped, .skipped = writing->skipped};
+    ledger_add(run, writing->pipeline, &tally);
+    pthread_mutex_lock(&run->lock);
+    writing->pipeline->deferred += durability == COMMIT_DEFERRED ? tally.written : 0;
+    run->progress.finished_splits += progress.finished;
+    pthread_mutex_unlock(&run->lock);
+
+    bool ok = true;
+    if (durability == COMMIT_DURABLE)
+        ok = acknowledge(writing, progress.position, err);
+    else if (progress.position)
+        ok = transfer_defer_position(writing->transfer, &progress, err);
+    release_parcels(writing);
+    writing->rows = writing->skipped = 0;
+    writing->attempts = 0;
+    return ok;
+}
+
+static bool open_task(struct writing *writing, const struct parcel *parcel, struct err *err)
+{
+    struct transfer *transfer = writing->transfer;
+    struct write_task task = {
+        .table = transfer->splits.items[parcel->split].table,
+        .index = parcel->split,
+        .count = transfer->splits.count,
+        .schema = parcel->batch.schema,
+    };
+    writing->split = parcel->split;
+    writing->pipeline = &transfer->pipelines[task.table];
+    writing->task = transfer->writer->open(transfer->writer_job, &task, err);
+    return writing->task != NULL;
+}
+
+static void close_task(struct writing *writing)
+{
+    if (writing->task)
+        writing->transfer->writer->close_task(writing->task);
+    writing->task = NULL;
+}
+
+static bool may_commit(const struct writing *writing)
+{
+    return writing->transfer->target.transactions && writing->last && writing->last->batch.boundary;
+}
+
+static bool consume(struct writing *writing, struct parcel *parcel, struct err *err)
+{
+    const struct target *target = &writing->transfer->target;
+    uint64_t most_rows = target->commit_rows > 0 ? target->commit_rows : UINT64_MAX;
+    bool ok = writing->task || open_task(writing, parcel, err);
+    if (ok && may_commit(writing) && writing->rows + parcel->batch.rows > most_rows)
+        ok = commit(writing, err);
+    hold(writing, parcel);
+    if (!ok || (!write_batch(writing, &parcel->batch, err) && !recover(writing, err)))
+        return false;
+    if (parcel->last) {
+        ok = commit(writing, err);
+        close_task(writing);
+        return ok;
+    }
+    bool full = writing->rows >= most_rows || writing->memory >= target->commit_bytes;
+    return !may_commit(writing) || (!full && clock_nanos() < writing->deadline) || commit(writing, err);
+}
+
+static bool write_all(struct writing *writing, struct err *err)
+{
+    for (;;) {
+        struct parcel *parcel = NULL;
+        int64_t started = clock_nanos();
+        enum channel_event event =
+            channel_pop(writing->channel, may_commit(writing) ? writing->deadline : NO_DEADLINE, &parcel);
+        ledger_add_time(writing->run, &writing->run->progress.reader_wait_seconds, started);
+        if (event == CHANNEL_FINISHED)
+            return true;
+        if (event == CHANNEL_CANCELLED)
+            return err_set(err, ERR_CANCELLED, "the job was stopped");
+        if (!(event == CHANNEL_TIMEOUT ? commit(writing, err) : consume(writing, parcel, err)))
+            return false;
+    }
+}
+
+bool lane_write(struct lane *lane, struct err *err)
+{
+    struct writing writing = {.transfer = lane->transfer, .run = lane->transfer->run, .channel = &lane->channel};
+    bool ok = write_all(&writing, err);
+    close_task(&writing);
+    end_turn(&writing);
+    release_parcels(&writing);
+    return ok;
+}
