@@ -25,6 +25,9 @@ void charset_close(struct charset *charset); /* Accepts NULL. */
 /* Appends to `out`, and moves `*input` on to the first byte that was not converted. Keeps its state for more. */
 enum charset_status charset_convert(struct charset *charset, struct bytes *input, struct buf *out);
 
+/* After the last input: appends what the converter held back, and gives it a fresh state. */
+void charset_finish(struct charset *charset, struct buf *out);
+
 /* One whole value, from a fresh state. False unless all of it converts. */
 bool charset_convert_value(struct charset *charset, struct bytes input, struct buf *out);
 

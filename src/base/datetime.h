@@ -64,4 +64,18 @@ MUST_USE bool datetime_parse(struct bytes text, struct parsed_datetime *parsed);
 /* [+-]H:m[:s[.fraction]], with any number of hours that fits. */
 MUST_USE bool duration_parse(struct bytes text, int64_t *nanos);
 
+/* 'Z', or a sign and H, HH, HHmm, H:mm or H:mm:ss, up to 18 hours. Gives seconds east of UTC. */
+MUST_USE bool offset_parse(struct bytes text, int32_t *offset);
+/* "+08:00", and seconds if there are any. */
+char *offset_format(char *out, int32_t offset);
+
+/* Moves a real date by whole seconds, and keeps its fraction. */
+void datetime_shift(struct datetime *when, int64_t seconds);
+
+/* 0 for Sunday to 6 for Saturday. */
+static inline int weekday_of(int64_t days)
+{
+    return (int)((days % 7 + 11) % 7);
+}
+
 #endif

@@ -19,4 +19,10 @@ size_t utf8_offset(struct bytes text, size_t code_points); /* Bytes before that 
 /* Writes at most 4 bytes, and returns their end. */
 char *utf8_put(char *out, uint32_t code_point);
 
+/* Takes the first character off valid text that is not empty. */
+uint32_t utf8_take(struct bytes *text);
+
+/* Whether the bytes are the start of a character that more bytes could complete. */
+bool utf8_is_cut(struct bytes text);
+
 #endif

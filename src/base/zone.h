@@ -21,6 +21,9 @@ struct zone_transition {
 const struct zone *zone_from_transitions(struct arena *arena, const char *name, int32_t first_offset,
                                          const struct zone_transition *transitions, size_t count);
 
+/* A zone from the content of a TZif file (RFC 9636). Anything else is ERR_CONFIG. */
+const struct zone *zone_from_tzif(struct arena *arena, const char *name, struct bytes file, struct err *err);
+
 const char *zone_name(const struct zone *zone);
 bool zone_is_fixed(const struct zone *zone);
 int32_t zone_offset_at(const struct zone *zone, int64_t utc_seconds);
