@@ -1,5 +1,15 @@
 cmake_minimum_required(VERSION 3.18)
 project(rowferry VERSION 0.1.0 LANGUAGES C)
+include(GNUInstallDirs)
+
+set(ROWFERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(ROWFERRY_LTO "Optimise the binary at link time, as `make` does" OFF)
+option(ROWFERRY_WERROR "Treat warnings as errors" ON)
+option(ROWFERRY_OPTIONAL_LIBRARIES "The default of each WITH_<library> option" ON)
+option(ROWFERRY_UNIT_TESTS "Build the unit tests" OFF)
+option(ROWFERRY_FUZZERS "Build the fuzz targets; needs clang" OFF)
+
+# Compiler
 
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
@@ -8,15 +18,22 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 
-set(ROWFERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-option(ROWFERRY_UNIT_TESTS "Build the unit tests" OFF)
-
-add_compile_options(-Wall -Wextra -Werror -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 add_compile_definitions(_GNU_SOURCE ROWFERRY_VERSION="${PROJECT_VERSION}")
+add_link_options(LINKER:--as-needed)
+if(ROWFERRY_WERROR)
+  add_compile_options(-Werror)
+endif()
 if(ROWFERRY_SANITIZE)
-  add_compile_options(-fsanitize=${ROWFERRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(-O1 -g1 -fsanitize=${ROWFERRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ROWFERRY_SANITIZE})
 endif()
+if(ROWFERRY_FUZZERS)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
+# Libraries
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
@@ -24,11 +41,13 @@ find_package(Threads REQUIRED)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/main\\.c$")
 set(core_libraries Threads::Threads m ${CMAKE_DL_LIBS})
+set(missing_libraries "")
 
 # Links a library if it is found and not switched off with -DWITH_<name>=OFF, and defines HAVE_<name> as 1 or 0.
 # A third argument names a folder under src/ that is left out without the library.
+# A library that is only reached through base/shared_library.h gives its headers alone: --as-needed drops the rest.
 macro(optional_library name module)
-  option(WITH_${name} "Use ${module} if it is installed" ON)
+  option(WITH_${name} "Use ${module} if it is installed" ${ROWFERRY_OPTIONAL_LIBRARIES})
   if(WITH_${name})
     pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
   endif()
@@ -37,6 +56,7 @@ macro(optional_library name module)
     add_compile_definitions(HAVE_${name}=1)
   else()
     message(STATUS "Building without ${module}")
+    list(APPEND missing_libraries ${module})
     add_compile_definitions(HAVE_${name}=0)
     if(${ARGC} GREATER 2)
       list(FILTER core_sources EXCLUDE REGEX "/src/${ARGV2}/")
@@ -46,18 +66,35 @@ endmacro()
 
 pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET libcrypto libpcre2-8 zlib)
 list(APPEND core_libraries PkgConfig::REQUIRED_LIBRARIES)
+optional_library(CURL libcurl)
+optional_library(YAML yaml-0.1)
 optional_library(MYSQL libmariadb sql/mysql)
 optional_library(POSTGRESQL libpq sql/postgresql)
 optional_library(SQLITE sqlite3 sql/sqlite)
+
+# The program
 
 add_library(rowferry_core STATIC ${core_sources})
 target_include_directories(rowferry_core PUBLIC include src)
 target_link_libraries(rowferry_core PUBLIC ${core_libraries})
 
-if(EXISTS ${CMAKE_SOURCE_DIR}/src/cli/main.c)
-  add_executable(rowferry src/cli/main.c)
-  target_link_libraries(rowferry rowferry_core)
+add_executable(rowferry src/cli/main.c)
+target_link_libraries(rowferry rowferry_core)
+list(JOIN missing_libraries ", " missing_libraries)
+target_compile_definitions(rowferry PRIVATE ROWFERRY_MISSING_LIBRARIES="${missing_libraries}")
+
+# Fat objects let the unit tests link the same library without optimising all of it again for each.
+if(ROWFERRY_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(rowferry_core PRIVATE -flto -ffat-lto-objects)
+  target_compile_options(rowferry PRIVATE -flto)
+  target_link_options(rowferry PRIVATE -flto=auto)
 endif()
+
+configure_file(packaging/datax.py datax/bin/datax.py COPYONLY)
+install(TARGETS rowferry)
+install(PROGRAMS packaging/datax.py DESTINATION ${CMAKE_INSTALL_DATADIR}/rowferry/bin)
+
+# Tests
 
 if(ROWFERRY_UNIT_TESTS)
   enable_testing()
@@ -68,7 +105,24 @@ if(ROWFERRY_UNIT_TESTS)
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE tests/unit)
     target_link_libraries(${name} rowferry_core PkgConfig::CMOCKA)
+    target_link_options(${name} PRIVATE -fno-lto)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
     add_test(NAME ${name} COMMAND ${name})
+    # The label "engine" picks the threaded tests for ThreadSanitizer.
+    get_filename_component(folder ${source} DIRECTORY)
+    get_filename_component(folder ${folder} NAME)
+    set_tests_properties(${name} PROPERTIES LABELS ${folder} TIMEOUT 300)
   endforeach()
 endif()
+
+# Without clang they are only described, which is what clang-tidy needs.
+file(GLOB fuzzers CONFIGURE_DEPENDS tests/fuzz/*_fuzz.c)
+add_custom_target(fuzzers)
+foreach(source ${fuzzers})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} rowferry_core)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY fuzz)
+  add_dependencies(fuzzers ${name})
+endforeach()

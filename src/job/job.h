@@ -2,6 +2,7 @@
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
+#include "base/buf.h"
 #include "data/value_text.h"
 #include "rowferry/plugin.h"
 
@@ -39,6 +40,7 @@ struct job {
     struct arena arena;
     const char *name; /* May be NULL. */
     const struct json *root;
+    const struct json *written; /* Before references were expanded, values decrypted and core.json merged. */
     const struct job_entry *entries;
     size_t entry_count;
     struct job_settings settings;
@@ -55,10 +57,22 @@ struct job_input {
     size_t variable_count;
     const char *home; /* DataX's home folder, which holds conf/; may be NULL. */
     const struct plugin *const *plugins;
+    bool yaml;
+    bool only_checking; /* Environment variables, files and keys that this machine lacks are only warnings. */
 };
+
+#define JOB_MAX_SIZE ((size_t)16 << 20)
 
 /* A mistake in the job is ERR_CONFIG and names its JSON path. Warnings go to the log. */
 struct job *job_load(const struct job_input *input, struct err *err);
 void job_free(struct job *job); /* Accepts NULL. */
+
+/* Appends the job as indented JSON, with no secret in it. */
+void job_describe(const struct job *job, struct buf *out);
+
+/* NULL and ERR_CONFIG, naming the nearest, if there is none of that kind and name. It may be unavailable. */
+const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum plugin_kind kind, const char *name,
+                                     struct err *err);
+const char *plugin_kind_name(enum plugin_kind kind);
 
 #endif

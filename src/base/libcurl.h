@@ -1,0 +1,26 @@
+/* libcurl.h: libcurl's functions, loaded on first use. Linking it would add milliseconds to every job. */
+#ifndef BASE_LIBCURL_H
+#define BASE_LIBCURL_H
+
+#include "rowferry/err.h"
+
+#if HAVE_CURL
+#define CURL_DISABLE_TYPECHECK
+#include <curl/curl.h>
+
+/* To use another function, add it here. */
+#define LIBCURL_FUNCTIONS(X) \
+    X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror)
+
+struct libcurl {
+#define LIBCURL_MEMBER(name) __typeof__(curl_##name) *(name);
+    LIBCURL_FUNCTIONS(LIBCURL_MEMBER)
+};
+#else
+struct libcurl;
+#endif
+
+/* NULL and an error if the build or the machine lacks the library. Thread-safe. */
+const struct libcurl *libcurl_load(struct err *err);
+
+#endif

@@ -1,0 +1,36 @@
+#include "cli/commands.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/log.h"
+
+int command_help(const struct command *command)
+{
+    AUTO_BUF text = {0};
+    buf_printf(&text, "Usage: rowferry %s %s\n\n%s\n\n%s", command->name, command->arguments, command->summary,
+               command->details);
+    return command_print(&text);
+}
+
+int command_misuse(const struct command *command, const char *problem)
+{
+    log_error("%s\nUsage: rowferry %s %s\nSee 'rowferry help %s'.", problem, command->name, command->arguments,
+              command->name);
+    return EXIT_USAGE;
+}
+
+int command_print(const struct buf *text)
+{
+    struct err err;
+    struct bytes bytes = buf_bytes(text);
+    if (buf_ok(text, &err)) {
+        if (fwrite(bytes.data, 1, bytes.size, stdout) == bytes.size && fflush(stdout) == 0)
+            return EXIT_DONE;
+        if (errno == EPIPE)
+            return EXIT_FAILED;
+        err_record_errno(&err, errno, "cannot write to standard output");
+    }
+    log_error("%s", err.text);
+    return EXIT_FAILED;
+}

@@ -1,0 +1,25 @@
+/* commands.h: the commands. Each takes the words after its name, and returns the exit status. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "base/buf.h"
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2, EXIT_STOPPED = 143 };
+
+struct command {
+    const char *name;
+    const char *arguments, *summary; /* NULL hides the command from the help. */
+    const char *details;
+    int (*run)(int count, char **words);
+};
+
+extern const struct command run_command, check_command, plugins_command, template_command, datax_command;
+
+/* Prints the command's help to stdout. */
+int command_help(const struct command *command);
+/* Prints what is wrong and the usage line to stderr. Gives EXIT_USAGE. */
+int command_misuse(const struct command *command, const char *problem);
+/* Prints a command's result to stdout. EXIT_FAILED if that cannot be done. */
+int command_print(const struct buf *text);
+
+#endif

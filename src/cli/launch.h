@@ -1,0 +1,32 @@
+/* launch.h: the command line of `run`, `check` and datax.py: DataX's launcher options, its Java engine's, and ours. */
+#ifndef CLI_LAUNCH_H
+#define CLI_LAUNCH_H
+
+#include "base/log.h"
+#include "job/job.h"
+
+/* Points into the words. */
+struct launch {
+    struct arena arena;
+    const char **jobs;
+    size_t job_count;
+    struct job_variable *variables;
+    size_t variable_count;
+    const char *home, *report, *rejects; /* Each may be NULL, */
+    const char *reader, *writer;         /* as may these, which ask for a template. */
+    int64_t job_id;                      /* 0 if there is none. */
+    enum log_level log_level;
+    bool help, dry_run;
+    bool bad_option; /* The failure is an unknown option or a missing value, and not what a value holds. */
+};
+
+#define AUTO_LAUNCH __attribute__((cleanup(launch_free))) struct launch
+
+/* Reads every word even after a failure, so that the report can still be written. No message quotes a value. */
+MUST_USE bool launch_parse(struct launch *launch, int count, char **words, struct err *err);
+void launch_free(struct launch *launch);
+
+/* All but the text. */
+struct job_input launch_job_input(const struct launch *launch);
+
+#endif

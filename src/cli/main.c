@@ -1,0 +1,80 @@
+#include <signal.h>
+
+#include "base/log.h"
+#include "cli/commands.h"
+#include "job/nearest.h"
+
+static const struct command *const commands[] = {
+    &run_command, &check_command, &plugins_command, &template_command, &datax_command,
+};
+
+static void describe_commands(struct buf *out)
+{
+    buf_add_text(out, "Rowferry moves tables between databases and files. It runs DataX job files as they are.\n\n"
+                      "Usage: rowferry COMMAND [ARGUMENTS]\n\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (commands[i]->summary)
+            buf_printf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+    buf_add_text(out, "  help       Shows this, or with a command's name, its options.\n"
+                      "  --version  Shows the version, and the optional libraries that this build lacks.\n");
+}
+
+static int print_version(void)
+{
+    AUTO_BUF text = {0};
+    buf_add_text(&text, "rowferry " ROWFERRY_VERSION "\n");
+    if (!is_blank(ROWFERRY_MISSING_LIBRARIES))
+        buf_add_text(&text, "built without: " ROWFERRY_MISSING_LIBRARIES "\n");
+    return command_print(&text);
+}
+
+static const struct command *find_command(const char *name)
+{
+    struct nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+        if (commands[i]->summary)
+            nearest_offer(&nearest, commands[i]->name);
+    }
+    /* What follows "=" in a misplaced -D word may be a secret. */
+    int shown = (int)strcspn(name, "=@?");
+    if (nearest_is_close(&nearest))
+        log_error("there is no command '%.*s'; did you mean '%s'?", shown, name, nearest.name);
+    else
+        log_error("there is no command '%.*s'; to run a job, use 'rowferry run JOB'. See 'rowferry help'.", shown,
+                  name);
+    return NULL;
+}
+
+static bool is_help_option(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed pipe and a file size limit then fail the write, and the job can roll back and say why. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    AUTO_BUF overview = {0};
+    if (argc < 2) {
+        describe_commands(&overview);
+        log_error("no command was given\n\n%s", buf_text(&overview));
+        return EXIT_USAGE;
+    }
+    if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0)
+        return print_version();
+    bool help = strcmp(argv[1], "help") == 0 || is_help_option(argv[1]);
+    if (help && (argc == 2 || strcmp(argv[2], "help") == 0)) {
+        describe_commands(&overview);
+        return command_print(&overview);
+    }
+    const struct command *command = find_command(argv[help ? 2 : 1]);
+    if (!command)
+        return EXIT_USAGE;
+    if (command->summary && (help || (argc > 2 && is_help_option(argv[2]))))
+        return command_help(command);
+    return command->run(argc - 2, argv + 2);
+}

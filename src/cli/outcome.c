@@ -1,0 +1,154 @@
+#include "cli/outcome.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/small_file.h"
+
+enum { GRACE_MS = 900 };
+
+static struct {
+    pthread_mutex_t lock;
+    sigset_t signals;
+    struct run *run;
+    const char *reject_file;
+    bool had_run, signalled;
+    int64_t started;
+    struct run_progress progress;
+    FILE *report; /* NULL once it is written. */
+    const char *report_path;
+} state = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool outcome_open_report(const char *path, struct err *err)
+{
+    state.report_path = path;
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        state.report = stdout;
+    else if (make_folders_above(path, err) && !(state.report = fopen(path, "we")))
+        err_record_errno(err, errno, "cannot write %s", path);
+    if (state.report)
+        return true;
+    err->kind = ERR_CONFIG;
+    return err_wrap(err, "--report");
+}
+
+static bool write_report_locked(const struct report *report, struct err *err)
+{
+    FILE *file = state.report;
+    if (!file)
+        return true;
+    state.report = NULL;
+    AUTO_BUF text = {0};
+    report_write_json(&text, report);
+    if (text.size > 0 && text.data[text.size - 1] != '\n')
+        buf_add_char(&text, '\n');
+    bool written = !text.failed && fwrite(text.data, 1, text.size, file) == text.size;
+    written = (file == stdout ? fflush(file) : fclose(file)) == 0 && written;
+    return written || err_errno(err, errno, "cannot write the report to %s", state.report_path);
+}
+
+bool outcome_write_report(const struct report *report, struct err *err)
+{
+    pthread_mutex_lock(&state.lock);
+    bool ok = write_report_locked(report, err);
+    pthread_mutex_unlock(&state.lock);
+    return ok;
+}
+
+/* Not through the log: the thread that will not stop may hold its lock, or have filled its pipe. */
+static void say_without_blocking(const char *text)
+{
+    struct pollfd out = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (poll(&out, 1, 0) == 1 && (out.revents & POLLOUT))
+        (void)dprintf(STDERR_FILENO, "error: %s\n", text);
+}
+
+static _Noreturn void force_exit(void)
+{
+    pthread_mutex_lock(&state.lock);
+    struct report report = {.status = RUN_STOPPED, .totals = state.progress};
+    struct tally *tally = &report.totals.tally;
+    uint64_t settled = tally->written + tally->rejected + tally->filtered + tally->skipped;
+    tally->abandoned += tally->read > settled ? tally->read - settled : 0;
+    tally->read = settled;
+    report.seconds = (double)(clock_nanos() - state.started) / NANOS_PER_SECOND;
+    report.reject_file = tally->rejected > 0 ? state.reject_file : NULL;
+    err_record(&report.error, ERR_CANCELLED, "stopped by a signal%s",
+               state.had_run ? "; the run did not end in time, so its counts may be behind"
+                             : " before the job started");
+    struct err ignored;
+    if (!write_report_locked(&report, &ignored))
+        say_without_blocking("cannot write the report");
+    say_without_blocking(report.error.text);
+    _exit(RUN_STOPPED);
+}
+
+static void end_process(int signal_number)
+{
+    (void)signal_number;
+    _exit(RUN_STOPPED);
+}
+
+static void *await_signal(void *unused)
+{
+    (void)unused;
+    int number;
+    while (sigwait(&state.signals, &number) != 0) {
+    }
+    /* The last resort, should even the report's own write block. */
+    (void)signal(SIGALRM, end_process);
+    alarm(2);
+
+    pthread_mutex_lock(&state.lock);
+    bool had_run = state.had_run;
+    state.signalled = true;
+    if (state.run)
+        run_stop(state.run);
+    pthread_mutex_unlock(&state.lock);
+    struct timespec grace = {.tv_nsec = had_run ? GRACE_MS * NANOS_PER_MILLI : 0};
+    while (nanosleep(&grace, &grace) != 0) {
+    }
+    force_exit();
+}
+
+bool outcome_catch_signals(struct err *err)
+{
+    state.started = clock_nanos();
+    sigemptyset(&state.signals);
+    sigaddset(&state.signals, SIGINT);
+    sigaddset(&state.signals, SIGTERM);
+    sigaddset(&state.signals, SIGQUIT);
+    struct sigaction hang_up;
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* As under nohup. */
+        sigaddset(&state.signals, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &state.signals, NULL);
+    pthread_t thread;
+    int failure = pthread_create(&thread, NULL, await_signal, NULL);
+    if (failure)
+        return err_errno(err, failure, "cannot start a thread");
+    pthread_detach(thread);
+    return true;
+}
+
+void outcome_watch(struct run *run, const char *reject_file)
+{
+    pthread_mutex_lock(&state.lock);
+    state.run = run;
+    state.reject_file = reject_file;
+    state.had_run = true;
+    if (run && state.signalled)
+        run_stop(run);
+    pthread_mutex_unlock(&state.lock);
+}
+
+void outcome_note_progress(const struct run_progress *progress)
+{
+    pthread_mutex_lock(&state.lock);
+    state.progress = *progress;
+    pthread_mutex_unlock(&state.lock);
+}

@@ -1,0 +1,21 @@
+/* outcome.h: makes sure that the process's one run leaves a report and ends within a second of a stop signal. */
+#ifndef CLI_OUTCOME_H
+#define CLI_OUTCOME_H
+
+#include "engine/engine.h"
+
+/* Empties the report file, so that an old report never passes for this run's. "-" is stdout. */
+MUST_USE bool outcome_open_report(const char *path, struct err *err);
+
+/* Call before any other thread starts. From then on SIGINT, SIGTERM, SIGQUIT and SIGHUP stop the run that is being
+ * watched. If the process outlives that by 900 ms, the report is written from the last progress, and it exits. */
+MUST_USE bool outcome_catch_signals(struct err *err);
+
+/* NULL, before the run is freed. `reject_file` lives as long as the run. */
+void outcome_watch(struct run *run, const char *reject_file);
+void outcome_note_progress(const struct run_progress *progress);
+
+/* Writes the report, if one was opened. Only the first call does anything. */
+MUST_USE bool outcome_write_report(const struct report *report, struct err *err);
+
+#endif

@@ -1,0 +1,263 @@
+#include "job/job.h"
+
+#include <stdlib.h>
+
+#include "job/decrypt.h"
+#include "job/home.h"
+#include "job/nearest.h"
+#include "job/options.h"
+#include "job/secrets.h"
+#include "job/settings.h"
+#include "job/tree.h"
+#include "job/variables.h"
+#include "job/yaml_job.h"
+
+struct given_step {
+    const char *name;
+    const struct json *parameters;
+};
+
+struct given_entry {
+    const struct json *reader, *writer, *transformers;
+};
+
+struct given_handler {
+    const char *type, *name;
+};
+
+struct given_job {
+    const char *name;
+    const struct json *content;
+    struct given_handler before, after;
+};
+
+#define KEY(key, opt_type, owner, member) .name = (key), .type = (opt_type), .offset = offsetof(struct owner, member)
+
+static const struct opt step_options[] = {
+    {KEY("name", OPT_STRING, given_step, name), .flags = OPT_REQUIRED, .help = "`rowferry plugins` lists the names."},
+    {KEY("parameter", OPT_JSON, given_step, parameters)},
+    {0},
+};
+
+static const struct opt entry_options[] = {
+    {KEY("reader", OPT_JSON, given_entry, reader), .flags = OPT_REQUIRED, .help = "It says where rows come from."},
+    {KEY("writer", OPT_JSON, given_entry, writer), .flags = OPT_REQUIRED, .help = "It says where rows go."},
+    {KEY("transformer", OPT_JSON, given_entry, transformers)},
+    {0},
+};
+
+static const struct opt handler_options[] = {
+    {KEY("pluginType", OPT_STRING, given_handler, type)},
+    {KEY("pluginName", OPT_STRING, given_handler, name)},
+    {0},
+};
+
+static const struct opt job_options[] = {
+    {KEY("name", OPT_STRING, given_job, name)},
+    {KEY("content", OPT_JSON, given_job, content), .flags = OPT_REQUIRED, .help = "It lists readers and writers."},
+    {KEY("preHandler", OPT_OBJECT, given_job, before), .nested = handler_options},
+    {KEY("postHandler", OPT_OBJECT, given_job, after), .nested = handler_options},
+    {.name = "setting", .type = OPT_IGNORED},
+    {.name = "jobInfo", .type = OPT_IGNORED},
+    {0},
+};
+
+/* settings.c reads `setting`, `core` and `common`. */
+static const struct opt root_options[] = {
+    {.name = "job",
+     .type = OPT_OBJECT,
+     .flags = OPT_REQUIRED,
+     .nested = job_options,
+     .help = "`rowferry template READER WRITER` prints a job to start from."},
+    {.name = "core", .type = OPT_IGNORED},
+    {.name = "common", .type = OPT_IGNORED},
+    {.name = "entry", .type = OPT_IGNORED},
+    {0},
+};
+
+const char *plugin_kind_name(enum plugin_kind kind)
+{
+    return kind == PLUGIN_READER ? "reader" : kind == PLUGIN_WRITER ? "writer" : "transformer";
+}
+
+const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum plugin_kind kind, const char *name,
+                                     struct err *err)
+{
+    struct nearest nearest = {.wanted = name};
+    for (; *plugins; plugins++) {
+        if ((*plugins)->kind != kind)
+            continue;
+        if (strcmp((*plugins)->name, name) == 0)
+            return *plugins;
+        nearest_offer(&nearest, (*plugins)->name);
+    }
+    if (nearest_is_close(&nearest))
+        err_record(err, ERR_CONFIG, "there is no %s named \"%.100s\"; did you mean \"%s\"?", plugin_kind_name(kind),
+                   name, nearest.name);
+    else
+        err_record(err, ERR_CONFIG, "there is no %s named \"%.100s\"; `rowferry plugins` lists them",
+                   plugin_kind_name(kind), name);
+    return NULL;
+}
+
+struct loader {
+    const struct job_input *input;
+    struct arena *arena;
+};
+
+/* `path` is NULL when memory ran out. */
+static bool read_step(const struct loader *loader, enum plugin_kind kind, const struct json *object, const char *path,
+                      struct job_step *step, struct err *err)
+{
+    static const struct json no_parameters = {.kind = JSON_OBJECT};
+    struct given_step given = {0};
+    if (!path)
+        return err_no_memory(err);
+    if (!options_fill(step_options, object, &given, path, loader->arena, err))
+        return false;
+    const struct plugin *plugin = job_find_plugin(loader->input->plugins, kind, given.name, err);
+    if (!plugin)
+        return err_wrap(err, "%s.name", path);
+    if (plugin->unavailable)
+        return err_set(err, ERR_CONFIG, "%s.name: %s cannot run: %s", path, plugin->name, plugin->unavailable);
+    void *config = arena_array(loader->arena, 1, MAX_OF(plugin->config_size, 1));
+    *step = (struct job_step){plugin, config, given.parameters ? given.parameters : &no_parameters,
+                              arena_printf(loader->arena, "%s.parameter", path)};
+    if (!config || !step->path)
+        return err_no_memory(err);
+    return options_fill(plugin->options, step->parameters, config, step->path, loader->arena, err);
+}
+
+/* As in Addax, one object stands for a list of one. */
+static size_t count_items(const struct json *list)
+{
+    return !list ? 0 : list->kind == JSON_ARRAY ? list->count : 1;
+}
+
+static const struct json *item_at(const struct json *list, size_t index)
+{
+    return list->kind == JSON_ARRAY ? &list->items[index] : list;
+}
+
+static const char *item_path(struct arena *arena, const char *path, const char *key, const struct json *list,
+                             size_t index)
+{
+    return list->kind == JSON_ARRAY ? arena_printf(arena, "%s.%s[%zu]", path, key, index)
+                                    : arena_printf(arena, "%s.%s", path, key);
+}
+
+static bool read_entry(const struct loader *loader, const struct json *object, const char *path,
+                       struct job_entry *entry, struct err *err)
+{
+    struct arena *arena = loader->arena;
+    struct given_entry given = {0};
+    if (!path)
+        return err_no_memory(err);
+    if (!options_fill(entry_options, object, &given, path, arena, err) ||
+        !read_step(loader, PLUGIN_READER, given.reader, arena_printf(arena, "%s.reader", path), &entry->reader, err) ||
+        !read_step(loader, PLUGIN_WRITER, given.writer, arena_printf(arena, "%s.writer", path), &entry->writer, err))
+        return false;
+    entry->transformer_count = count_items(given.transformers);
+    struct job_step *steps = ARENA_NEW(arena, struct job_step, entry->transformer_count + 1);
+    if (!steps)
+        return err_no_memory(err);
+    entry->transformers = steps;
+    for (size_t i = 0; i < entry->transformer_count; i++)
+        if (!read_step(loader, PLUGIN_TRANSFORMER, item_at(given.transformers, i),
+                       item_path(arena, path, "transformer", given.transformers, i), &steps[i], err))
+            return false;
+    return true;
+}
+
+/* In DataX only osswriter's handler does anything, and we have no plugin of that name. */
+static bool check_handler(const struct loader *loader, const char *key, struct given_handler handler, struct err *err)
+{
+    if (is_blank(handler.type))
+        return true;
+    bool reader = strcasecmp(handler.type, "reader") == 0;
+    if (!reader && strcasecmp(handler.type, "writer") != 0)
+        return err_set(err, ERR_CONFIG, "job.%s.pluginType: expected reader or writer; Java handlers cannot run", key);
+    return job_find_plugin(loader->input->plugins, reader ? PLUGIN_READER : PLUGIN_WRITER,
+                           handler.name ? handler.name : "", err) ||
+           err_wrap(err, "job.%s.pluginName: this handler cannot run", key);
+}
+
+static bool read_job(const struct job_input *input, struct job *job, struct err *err)
+{
+    const struct loader loader = {input, &job->arena};
+    struct given_job given = {0};
+    if (!options_fill(root_options, job->root, &given, "", &job->arena, err) ||
+        !check_handler(&loader, "preHandler", given.before, err) ||
+        !check_handler(&loader, "postHandler", given.after, err) || !settings_read(job, err))
+        return false;
+    job->name = is_blank(given.name) ? NULL : given.name;
+    job->entry_count = count_items(given.content);
+    struct job_entry *entries = ARENA_NEW(&job->arena, struct job_entry, job->entry_count + 1);
+    if (!entries)
+        return err_no_memory(err);
+    job->entries = entries;
+    for (size_t i = 0; i < job->entry_count; i++)
+        if (!read_entry(&loader, item_at(given.content, i), item_path(&job->arena, "job", "content", given.content, i),
+                        &entries[i], err))
+            return false;
+    return true;
+}
+
+static struct json *parse(const struct job_input *input, struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    struct bytes undefined;
+    variables_substitute(input, input->text, &text, &undefined);
+    if (!buf_ok(&text, err))
+        return NULL;
+    if (text.size > JOB_MAX_SIZE) {
+        err_record(err, ERR_CONFIG, "the job is larger than the limit of %zu MiB", JOB_MAX_SIZE >> 20);
+        return NULL;
+    }
+    struct json *root = input->yaml ? yaml_job_parse(arena, buf_bytes(&text), err)
+                                    : json_parse(arena, buf_bytes(&text), JSON_LENIENT, err);
+    if (!root && undefined.data)
+        err_record(err, err->kind, "%s; note that %.*s has no value", err->text, BYTES_ARGS(undefined));
+    return root;
+}
+
+static bool build_tree(const struct job_input *input, struct job *job, struct err *err)
+{
+    struct arena *arena = &job->arena;
+    struct json *root = parse(input, arena, err), *core;
+    if (!root)
+        return false;
+    struct json *written = tree_copy(arena, root);
+    if (!written)
+        return err_no_memory(err);
+    job->root = root;
+    job->written = written;
+    if (!variables_expand(input, written, false, arena, err) || !variables_expand(input, root, true, arena, err) ||
+        !decrypt_values(input, root, arena, err) || !secrets_remember(root, err) ||
+        !home_read_core(input, arena, &core, err))
+        return false;
+    return !core || tree_merge_defaults(arena, root, core) || err_no_memory(err);
+}
+
+struct job *job_load(const struct job_input *input, struct err *err)
+{
+    struct job *job = calloc(1, sizeof *job);
+    if (!job)
+        (void)err_no_memory(err);
+    else if (build_tree(input, job, err) && read_job(input, job, err))
+        return job;
+    job_free(job);
+    return NULL;
+}
+
+void job_describe(const struct job *job, struct buf *out)
+{
+    secrets_write_masked(out, job->written);
+}
+
+void job_free(struct job *job)
+{
+    if (job)
+        arena_free(&job->arena);
+    free(job);
+}

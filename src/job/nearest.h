@@ -1,0 +1,20 @@
+/* nearest.h: the known name that a misspelt one most resembles. */
+#ifndef JOB_NEAREST_H
+#define JOB_NEAREST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Set `wanted`, zero the rest, and offer each known name. */
+struct nearest {
+    const char *wanted;
+    const char *name; /* NULL until one is offered. */
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+
+/* Whether the difference is small enough for a slip of the hand. */
+bool nearest_is_close(const struct nearest *nearest);
+
+#endif

@@ -1,0 +1,19 @@
+/* options.h: fills a config from an option table and a JSON object. */
+#ifndef JOB_OPTIONS_H
+#define JOB_OPTIONS_H
+
+#include "rowferry/json.h"
+#include "rowferry/options.h"
+
+static inline bool option_ends_table(const struct opt *option)
+{
+    return !option->name && !option->nested;
+}
+
+/* `table` and `object` may be NULL. Members with no key and no fallback are left as they were. The config points into
+ * `object` and `arena`. `path` is the object's JSON path, or "" for the root. Unknown keys are logged as warnings, and
+ * no message quotes a secret. */
+MUST_USE bool options_fill(const struct opt *table, const struct json *object, void *config, const char *path,
+                           struct arena *arena, struct err *err);
+
+#endif

@@ -1,0 +1,131 @@
+#include "job/secrets.h"
+
+#include "base/json_write.h"
+#include "base/secret.h"
+#include "job/tree.h"
+
+static bool bytes_suggest_secret(struct bytes name)
+{
+    static const char *const endings[] = {
+        "password",  "passwd",     "pwd",    "pass",       "passphrase",  "secret",     "token",         "accesskey",
+        "secretkey", "privatekey", "apikey", "credential", "credentials", "jaasconfig", "authorization", "accountkey"};
+    enum { TAIL = 24 };
+    char tail[TAIL];
+    size_t start = TAIL;
+    for (size_t i = name.size; i > 0 && start > 0; i--)
+        if (is_word(name.data[i - 1]) && name.data[i - 1] != '_' && !is_digit(name.data[i - 1]))
+            tail[--start] = name.data[i - 1];
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t size = strlen(endings[i]);
+        if (size <= TAIL - start && strncasecmp(tail + TAIL - size, endings[i], size) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool name_suggests_secret(const char *name)
+{
+    return name[0] == '*' || bytes_suggest_secret(bytes_of(name));
+}
+
+/* The password of "scheme://user:password@host". */
+static bool find_userinfo_password(const char *url, struct bytes *found)
+{
+    const char *authority = strstr(url, "://");
+    if (!authority)
+        return false;
+    authority += 3;
+    const char *at_sign = memrchr(authority, '@', strcspn(authority, "/?; "));
+    const char *colon = at_sign ? memchr(authority, ':', (size_t)(at_sign - authority)) : NULL;
+    if (colon)
+        *found = bytes_between(colon + 1, at_sign);
+    return colon != NULL;
+}
+
+/* The next value of a parameter such as "&password=" that starts at or after `from`. */
+static bool find_parameter_password(const char *from, struct bytes *found)
+{
+    for (const char *at = strpbrk(from, "?&;(,"); at; at = strpbrk(at + 1, "?&;(,")) {
+        size_t name_size = strcspn(at + 1, "=?&;(, ");
+        const char *value = at + 1 + name_size;
+        if (*value == '=' && bytes_suggest_secret((struct bytes){at + 1, name_size})) {
+            const char *ends = *at == '?' || *at == '&' ? "&" : *at == ';' ? ";" : ",)";
+            *found = (struct bytes){value + 1, strcspn(value + 1, ends)};
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Finds the next password in `text` after the one in *found, which starts zeroed. */
+static bool next_url_password(const char *text, struct bytes *found)
+{
+    if (found->data)
+        return find_parameter_password(found->data + found->size, found);
+    bool is_url = starts_with_any_case(text, "jdbc:") || strstr(text, "://");
+    return is_url && (find_userinfo_password(text, found) || find_parameter_password(text, found));
+}
+
+static bool holds_text(const struct json *value)
+{
+    return value->kind == JSON_STRING || value->kind == JSON_NUMBER;
+}
+
+static bool remember(void *context, struct json *value, const char *key, const char *path, struct err *err)
+{
+    (void)context, (void)path;
+    if (!holds_text(value))
+        return true;
+    if (name_suggests_secret(key))
+        return secret_add(value->text.data) || err_no_memory(err);
+    for (struct bytes password = {0}; next_url_password(value->text.data, &password);) {
+        AUTO_BUF copy = {0};
+        buf_add_bytes(&copy, password);
+        if (!secret_add(buf_text(&copy)) || copy.failed)
+            return err_no_memory(err);
+    }
+    return true;
+}
+
+bool secrets_remember(struct json *root, struct err *err)
+{
+    return tree_walk(root, remember, NULL, err);
+}
+
+/* Done value by value, because JSON's escapes would hide a secret from secret_mask. */
+static bool mask(void *arena, struct json *value, const char *key, const char *path, struct err *err)
+{
+    (void)path;
+    if (!holds_text(value) || value->text.size == 0)
+        return true;
+    if (name_suggests_secret(key)) {
+        value->kind = JSON_STRING;
+        value->text = bytes_of("***");
+        return true;
+    }
+    if (value->kind != JSON_STRING)
+        return true;
+    AUTO_BUF plain = {0};
+    const char *rest = value->text.data;
+    for (struct bytes password = {0}; next_url_password(value->text.data, &password);) {
+        buf_add_bytes(&plain, bytes_between(rest, password.data));
+        buf_add_text(&plain, "***");
+        rest = password.data + password.size;
+    }
+    buf_add_text(&plain, rest);
+    AUTO_BUF masked = {0};
+    secret_mask(&masked, buf_text(&plain));
+    value->text = (struct bytes){buf_keep(&masked, arena, err), masked.size};
+    return value->text.data && buf_ok(&plain, err);
+}
+
+void secrets_write_masked(struct buf *out, const struct json *root)
+{
+    AUTO_ARENA arena = {0};
+    struct err err;
+    struct json *copy = tree_copy(&arena, root);
+    if (copy && tree_walk(copy, mask, &arena, &err))
+        json_write(out, copy, 2);
+    else
+        buf_add_text(out, "(out of memory)");
+}

@@ -1,0 +1,208 @@
+#include "job/settings.h"
+
+#include <inttypes.h>
+
+#include "base/charset.h"
+#include "base/log.h"
+#include "job/options.h"
+#include "job/tree.h"
+
+/* Every table here fills this one struct, however deep its keys lie. */
+struct given {
+    int64_t channels, bytes, records, channel_bytes, channel_records;
+    int64_t error_records;
+    double error_fraction;
+    int64_t stall_timeout_ms, stall_warning_ms, report_interval_ms, logged_rejects;
+    const char *reject_file;
+    bool dry_run;
+    const char *datetime_format, *date_format, *time_format, *zone, *encoding, *locale;
+    struct strings extra_formats;
+};
+
+#define KEY(key, opt_type, member) .name = (key), .type = (opt_type), .offset = offsetof(struct given, member)
+#define GROUP(key, ...)                                                   \
+    {                                                                     \
+        .name = (key), .type = OPT_OBJECT, .nested = (const struct opt[]) \
+        {                                                                 \
+            __VA_ARGS__,                                                  \
+            {                                                             \
+                0                                                         \
+            }                                                             \
+        }                                                                 \
+    }
+#define IGNORED(key)                       \
+    {                                      \
+        .name = (key), .type = OPT_IGNORED \
+    }
+
+#define DEFAULT_DATETIME_FORMAT "yyyy-MM-dd HH:mm:ss"
+#define DEFAULT_DATE_FORMAT "yyyy-MM-dd"
+#define DEFAULT_TIME_FORMAT "HH:mm:ss"
+#define DEFAULT_ZONE "GMT+8"
+
+/* clang-format off */
+static const struct opt setting_options[] = {
+    GROUP("speed",
+          {KEY("channel", OPT_INT, channels)},
+          {KEY("byte", OPT_INT, bytes), .alias = "bytes"},
+          {KEY("record", OPT_INT, records)},
+          IGNORED("batchSize"), IGNORED("throttle")),
+    GROUP("errorLimit",
+          {KEY("record", OPT_INT, error_records), .min = 0, .max = INT64_MAX},
+          {KEY("percentage", OPT_DOUBLE, error_fraction), .min = 0, .max = 1}),
+    {KEY("dryRun", OPT_BOOL, dry_run)},
+    {KEY("stallTimeout", OPT_DURATION, stall_timeout_ms), .fallback = "1h"},
+    {KEY("stallWarning", OPT_DURATION, stall_warning_ms), .fallback = "60s"},
+    {KEY("rejectFile", OPT_STRING, reject_file)},
+    IGNORED("keyVersion"),
+    {0},
+};
+
+static const struct opt core_options[] = {
+    GROUP("transport",
+          GROUP("channel",
+                GROUP("speed",
+                      {KEY("byte", OPT_INT, channel_bytes)},
+                      {KEY("record", OPT_INT, channel_records)},
+                      IGNORED("channel"), IGNORED("batchSize")),
+                IGNORED("class"), IGNORED("id"), IGNORED("flowControlInterval"), IGNORED("capacity"),
+                IGNORED("byteCapacity")),
+          IGNORED("exchanger"), IGNORED("record")),
+    GROUP("container",
+          GROUP("job",
+                {KEY("reportInterval", OPT_INT, report_interval_ms), .fallback = "10000", .min = 0, .max = INT32_MAX},
+                IGNORED("sleepInterval"), IGNORED("id"), IGNORED("mode")),
+          IGNORED("taskGroup"), IGNORED("task"), IGNORED("trace"), IGNORED("model")),
+    GROUP("statistics",
+          GROUP("collector",
+                GROUP("plugin",
+                      {KEY("maxDirtyNumber", OPT_INT, logged_rejects), .fallback = "10"},
+                      IGNORED("taskClass")))),
+    IGNORED("dataXServer"), IGNORED("server"),
+    {0},
+};
+
+static const struct opt common_options[] = {
+    GROUP("column",
+          {KEY("datetimeFormat", OPT_STRING, datetime_format)},
+          {KEY("dateFormat", OPT_STRING, date_format)},
+          {KEY("timeFormat", OPT_STRING, time_format)},
+          {KEY("extraFormats", OPT_STRINGS, extra_formats), .fallback = "yyyyMMdd"},
+          {KEY("timeZone", OPT_STRING, zone)},
+          {KEY("encoding", OPT_STRING, encoding)},
+          {KEY("locale", OPT_STRING, locale), .fallback = "zh_CN"}),
+    {0},
+};
+/* clang-format on */
+
+/* As in DataX, a limit for the job beside one for each channel sets their number, whatever `channel` says. */
+static int count_channels(const struct given *given)
+{
+    int64_t count = INT64_MAX;
+    if (given->bytes > 0 && given->channel_bytes > 0)
+        count = given->bytes / given->channel_bytes;
+    if (given->records > 0 && given->channel_records > 0)
+        count = MIN_OF(count, given->records / given->channel_records);
+    bool derived = count != INT64_MAX;
+    count = MAX_OF(derived ? count : given->channels, 1);
+    if (derived && given->channels > 0 && given->channels != count)
+        log_warn("job.setting.speed.channel: ignored; the job's speed limit divided by that of a channel, in "
+                 "core.transport.channel.speed, gives %" PRId64,
+                 count);
+    if (count > JOB_MAX_CHANNELS)
+        log_warn("job.setting.speed: %" PRId64 " channels are too many; using %d", count, JOB_MAX_CHANNELS);
+    return (int)MIN_OF(count, JOB_MAX_CHANNELS);
+}
+
+static struct job_settings resolve_settings(const struct given *given)
+{
+    enum { SHORTEST_REPORT_INTERVAL_MS = 10 };
+    struct job_settings settings = {
+        .channels = count_channels(given),
+        .bytes_per_second = MAX_OF(given->bytes, 0),
+        .records_per_second = MAX_OF(given->records, 0),
+        .channel_bytes_per_second = MAX_OF(given->channel_bytes, 0),
+        .channel_records_per_second = MAX_OF(given->channel_records, 0),
+        .error_records = given->error_records,
+        .error_fraction = given->error_records == NO_LIMIT ? given->error_fraction : NO_LIMIT,
+        .logged_rejects = MAX_OF(given->logged_rejects, NO_LIMIT),
+        .stall_warning_ms = MAX_OF(given->stall_warning_ms, 1),
+        .stall_timeout_ms = given->stall_timeout_ms,
+        .report_interval_ms = MAX_OF(given->report_interval_ms, SHORTEST_REPORT_INTERVAL_MS),
+        .reject_file = is_blank(given->reject_file) ? NULL : given->reject_file,
+        .dry_run = given->dry_run,
+    };
+    if (settings.stall_timeout_ms > 0)
+        settings.stall_warning_ms = MIN_OF(settings.stall_warning_ms, MAX_OF(settings.stall_timeout_ms / 2, 1));
+    /* Beside a limit of 0 records no percentage could matter. */
+    if (given->error_records > 0 && given->error_fraction >= 0)
+        log_warn("job.setting.errorLimit.percentage: ignored, as in DataX, because errorLimit.record is set");
+    return settings;
+}
+
+static bool read_pattern(struct job *job, const char *key, const char *text, const char *standard,
+                         const struct date_pattern **pattern, struct err *err)
+{
+    if (is_blank(text) || strcmp(text, standard) == 0)
+        return true;
+    *pattern = date_pattern_compile(&job->arena, text, job->rules.locale, err);
+    return *pattern || err_wrap(err, "common.column.%s", key);
+}
+
+static bool read_extra_patterns(struct job *job, struct strings formats, struct err *err)
+{
+    const struct date_pattern **patterns = ARENA_NEW(&job->arena, const struct date_pattern *, formats.count + 1);
+    if (!patterns)
+        return err_no_memory(err);
+    size_t count = 0;
+    for (size_t i = 0; i < formats.count; i++) {
+        if (!read_pattern(job, "extraFormats", formats.items[i], "", &patterns[count], err))
+            return false;
+        count += patterns[count] != NULL;
+    }
+    job->rules.extra_patterns = patterns;
+    job->rules.extra_pattern_count = count;
+    return true;
+}
+
+static bool read_rules(struct job *job, const struct given *given, struct err *err)
+{
+    struct text_rules *rules = &job->rules;
+    rules->locale = given->locale;
+    rules->zone_announced = ARENA_NEW(&job->arena, atomic_flag, 1);
+    if (!rules->zone_announced)
+        return err_no_memory(err);
+    atomic_flag_clear(rules->zone_announced);
+    rules->zone = zone_open(&job->arena, is_blank(given->zone) ? DEFAULT_ZONE : given->zone, err);
+    if (!rules->zone)
+        return err_wrap(err, "common.column.timeZone");
+    if (!is_blank(given->encoding) && !charset_is_utf8(given->encoding)) {
+        struct charset *trial = charset_open(given->encoding, CHARSET_DECODE, err);
+        if (!trial)
+            return err_wrap(err, "common.column.encoding");
+        charset_close(trial);
+        rules->encoding = given->encoding;
+    }
+    return read_pattern(job, "datetimeFormat", given->datetime_format, DEFAULT_DATETIME_FORMAT,
+                        &rules->datetime_pattern, err) &&
+           read_pattern(job, "dateFormat", given->date_format, DEFAULT_DATE_FORMAT, &rules->date_pattern, err) &&
+           read_pattern(job, "timeFormat", given->time_format, DEFAULT_TIME_FORMAT, &rules->time_pattern, err) &&
+           read_extra_patterns(job, given->extra_formats, err);
+}
+
+static bool read_section(struct job *job, const char *path, const struct opt *table, struct given *given,
+                         struct err *err)
+{
+    return options_fill(table, tree_find(job->root, path), given, path, &job->arena, err);
+}
+
+bool settings_read(struct job *job, struct err *err)
+{
+    struct given given = {.error_records = NO_LIMIT, .error_fraction = NO_LIMIT};
+    if (!read_section(job, "job.setting", setting_options, &given, err) ||
+        !read_section(job, "core", core_options, &given, err) ||
+        !read_section(job, "common", common_options, &given, err))
+        return false;
+    job->settings = resolve_settings(&given);
+    return read_rules(job, &given, err);
+}
