@@ -1,9 +1,18 @@
 #include "plugins/registry.h"
 
 #include "plugins/stream/stream.h"
+#include "transform/transform.h"
 
 plugin_list builtin_plugins = {
     &stream_reader.plugin,
     &stream_writer.plugin,
+    &substr_transformer.plugin,
+    &replace_transformer.plugin,
+    &pad_transformer.plugin,
+    &digest_transformer.plugin,
+    &filter_transformer.plugin,
+    &map_transformer.plugin,
+    &null_to_default_transformer.plugin,
+    &groovy_transformer.plugin,
     NULL,
 };
