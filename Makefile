@@ -1,0 +1,88 @@
+# The everyday commands, in front of CMake. docs/testing.md describes the tests.
+PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 300
+PYTEST = scripts/pytest -q -n auto --maxprocesses 4 --dist worksteal
+CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc)
+PYTHON = $(shell scripts/cache-dir)/venv/bin/python
+
+# $(call compile,FOLDER,CMAKE OPTIONS,TARGET)
+compile = cmake -S . -B $(1) -G Ninja --log-level=NOTICE $(2) && cmake --build $(1) $(if $(3),--target $(3))
+SANITIZED = -DROWFERRY_UNIT_TESTS=ON -DROWFERRY_SANITIZE
+
+.PHONY: build demo install test test-quick test-asan test-tsan test-minimal test-long fuzz lint format docs bench clean
+.PHONY: build-tests build-fuzzers
+.NOTPARALLEL:
+
+build:
+	$(call compile,build,-DROWFERRY_LTO=ON,rowferry)
+
+demo:
+	scripts/install build
+	$(MAKE) --no-print-directory build
+	examples/demo.sh
+
+install: build
+	cmake --install build --prefix $(PREFIX)
+
+build-tests:
+	scripts/install build test
+	$(call compile,build,-DROWFERRY_LTO=ON -DROWFERRY_UNIT_TESTS=ON)
+
+test: build-tests
+	scripts/install servers
+	$(CTEST) --test-dir build
+	$(PYTEST)
+
+test-quick: build-tests
+	$(CTEST) --test-dir build
+	$(PYTEST) -m 'not servers'
+
+test-asan:
+	scripts/install build test servers
+	$(call compile,build-asan,$(SANITIZED)='address$(comma)undefined')
+	$(CTEST) --test-dir build-asan
+	ROWFERRY=build-asan/rowferry $(PYTEST)
+
+test-tsan:
+	scripts/install build test servers
+	$(call compile,build-tsan,$(SANITIZED)=thread)
+	$(CTEST) --test-dir build-tsan --no-tests=ignore -L engine
+	ROWFERRY=build-tsan/rowferry $(PYTEST) -m threads
+
+test-minimal:
+	scripts/install build test
+	$(call compile,build-minimal,-DROWFERRY_OPTIONAL_LIBRARIES=OFF -DCMAKE_BUILD_TYPE=Debug)
+	ROWFERRY=build-minimal/rowferry scripts/pytest -q tests/e2e/minimal_build.py
+
+test-long: build-tests build-fuzzers
+	scripts/install servers
+	scripts/pytest -q --long -m long --timeout 7200
+	scripts/fuzz $(FUZZ_SECONDS)
+
+build-fuzzers:
+	scripts/install build fuzz
+	$(call compile,build-fuzz,-DCMAKE_C_COMPILER=clang -DROWFERRY_FUZZERS=ON -DROWFERRY_SANITIZE='address$(comma)undefined',fuzzers)
+
+fuzz: build-fuzzers
+	scripts/fuzz
+
+lint:
+	scripts/install build
+	scripts/lint
+
+format:
+	scripts/lint --fix
+
+docs: build
+	build/rowferry plugins --markdown >docs/plugins-reference.md
+
+# For example: make bench BENCH='--only csv-csv --rows 200000'
+bench:
+	scripts/install build test servers bench
+	$(call compile,build,-DROWFERRY_LTO=ON,rowferry bare_loop)
+	$(PYTHON) bench/run.py $(BENCH)
+
+clean:
+	rm -rf build build-asan build-tsan build-minimal build-fuzz build-lint
+
+comma = ,
