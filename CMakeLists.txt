@@ -71,6 +71,19 @@ optional_library(YAML yaml-0.1)
 optional_library(MYSQL libmariadb sql/mysql)
 optional_library(POSTGRESQL libpq sql/postgresql)
 optional_library(SQLITE sqlite3 sql/sqlite)
+optional_library(ZSTD libzstd)
+
+# Debian and others ship bzip2 with no pkg-config file.
+option(WITH_BZIP2 "Use libbz2 if it is installed" ${ROWFERRY_OPTIONAL_LIBRARIES})
+find_package(BZip2 QUIET)
+if(WITH_BZIP2 AND BZIP2_FOUND)
+  list(APPEND core_libraries BZip2::BZip2)
+  add_compile_definitions(HAVE_BZIP2=1)
+else()
+  message(STATUS "Building without libbz2")
+  list(APPEND missing_libraries libbz2)
+  add_compile_definitions(HAVE_BZIP2=0)
+endif()
 
 # The program
 

@@ -82,8 +82,8 @@ static bool list_entries(struct store *store, DIR *entries, const char *folder, 
         list->items = arena_grow(arena, list->items, list->count, sizeof *list->items);
         if (!path || !list->items)
             return err_no_memory(err);
-        if (!local_stat(store, path, &list->items[list->count++], err))
-            return false;
+        struct err out_of_reach;
+        (void)local_stat(store, path, &list->items[list->count++], &out_of_reach);
     }
 }
 

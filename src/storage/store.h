@@ -57,7 +57,7 @@ struct claim;
 struct store_calls {
     /* A path that does not exist is FILE_MISSING, not an error. `info->path` is `path`. */
     bool (*stat)(struct store *store, const char *path, struct file_info *info, struct err *err);
-    /* The folder's own entries, in no order, as `folder/name`. A link that leads nowhere is FILE_MISSING. */
+    /* The folder's own entries, in no order, as `folder/name`. One that cannot be reached is FILE_MISSING. */
     bool (*list)(struct store *store, const char *folder, struct arena *arena, struct file_list *list, struct err *err);
     struct input *(*open)(struct store *store, const char *path, uint64_t offset, struct err *err);
     /* Fails if the file exists. */

@@ -1,0 +1,252 @@
+#include "storage/staging.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/buf.h"
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+#define HIDDEN ".rowferry-"
+#define RUN_SHAPE "xxxxxxxx_xxxx_xxxx_xxxx"
+#define UUID_SHAPE RUN_SHAPE "_xxxxxxxxxxxx"
+
+enum { CLAIM_ATTEMPTS = 5 };
+
+struct staged_file {
+    const char *hidden, *final;
+};
+
+struct staging {
+    struct destination to;
+    char run[sizeof RUN_SHAPE];
+    struct claim *claim;
+    pthread_mutex_t lock; /* Of the arena and the files. */
+    struct arena arena;
+    struct staged_file *files; /* By index; zeroed where none was created. */
+    size_t count;
+    bool renaming, published;
+};
+
+/* What a name in the folder is to a destination. */
+enum relation { UNRELATED, OWN_OUTPUT, SAME_START };
+
+static bool starts_with_shape(const char *text, const char *shape)
+{
+    for (; *shape; text++, shape++)
+        if (*shape == 'x' ? hex_value(*text) < 0 : *text != *shape)
+            return false;
+    return true;
+}
+
+bool staging_owns(const char *name)
+{
+    return starts_with_shape(name, HIDDEN RUN_SHAPE ".");
+}
+
+static enum relation relation_to(const struct destination *to, const struct file_info *file)
+{
+    const char *name = path_name(file->path);
+    if (!starts_with(name, to->prefix) || staging_owns(name))
+        return UNRELATED;
+    const char *rest = name + strlen(to->prefix);
+    /* The output of "t10" or of "t1__a" is not that of "t1". */
+    for (const char *c = name; *c; c++)
+        if (c != rest && starts_with_shape(c, "__" UUID_SHAPE) && !starts_with_shape(rest, "__" UUID_SHAPE))
+            return UNRELATED;
+    return starts_with(rest, "__") && file->kind != FILE_FOLDER ? OWN_OUTPUT : SAME_START;
+}
+
+static bool check_conflicts(const struct destination *to, struct file_list entries, struct err *err)
+{
+    for (size_t i = 0; to->mode == WRITE_NON_CONFLICT && i < entries.count; i++)
+        if (relation_to(to, &entries.items[i]) != UNRELATED)
+            return err_set(err, ERR_FATAL,
+                           "%s exists, and writeMode is nonConflict: remove it, or choose another fileName",
+                           entries.items[i].path);
+    return true;
+}
+
+bool staging_check(const struct destination *destination, struct err *err)
+{
+    struct store *store = destination->store;
+    struct file_info folder;
+    if (!store->calls->check_writable(store, destination->folder, err) ||
+        !store->calls->stat(store, destination->folder, &folder, err))
+        return false;
+    if (folder.kind == FILE_MISSING || destination->mode == WRITE_APPEND)
+        return true;
+    AUTO_ARENA arena = {0};
+    struct file_list entries;
+    return store->calls->list(store, destination->folder, &arena, &entries, err) &&
+           check_conflicts(destination, entries, err);
+}
+
+static struct claim *claim_run(struct staging *staging, const char *run, struct err *err)
+{
+    char name[sizeof HIDDEN RUN_SHAPE ".lock"];
+    (void)snprintf(name, sizeof name, HIDDEN "%.*s.lock", (int)strlen(RUN_SHAPE), run);
+    const char *path = path_join(&staging->arena, staging->to.folder, name);
+    if (path)
+        return staging->to.store->calls->claim(staging->to.store, path, err);
+    (void)err_no_memory(err);
+    return NULL;
+}
+
+/* A run holds its claim for as long as it has hidden files, so those of a run that can be claimed are dead. */
+static void remove_leftovers(struct staging *staging)
+{
+    struct store *store = staging->to.store;
+    AUTO_ARENA arena = {0};
+    struct file_list entries;
+    struct err ignored;
+    if (!store->calls->list(store, staging->to.folder, &arena, &entries, &ignored))
+        return;
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *path = entries.items[i].path, *name = path_name(path);
+        struct claim *claim = staging_owns(name) ? claim_run(staging, name + strlen(HIDDEN), &ignored) : NULL;
+        if (!claim)
+            continue;
+        if (strcmp(strrchr(name, '.'), ".tmp") == 0 && store->calls->remove(store, path, &ignored))
+            log_info("removed %s, which a killed run left behind", path);
+        store->calls->release(store, claim);
+    }
+}
+
+static void name_run(struct staging *staging)
+{
+    struct timespec now;
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+    uint64_t millis = (uint64_t)(now.tv_sec * 1000 + now.tv_nsec / NANOS_PER_MILLI);
+    uint32_t noise;
+    if (getrandom(&noise, sizeof noise, GRND_NONBLOCK) < 0)
+        noise = (uint32_t)now.tv_nsec ^ (uint32_t)getpid() << 10;
+    (void)snprintf(staging->run, sizeof staging->run, "%08x_%04x_%04x_%04x", (uint32_t)(millis >> 16),
+                   (uint32_t)millis & 0xFFFF, noise >> 16, noise & 0xFFFF);
+}
+
+static bool start_run(struct staging *staging, struct err *err)
+{
+    if (!staging->to.store->calls->make_folders(staging->to.store, staging->to.folder, err))
+        return false;
+    remove_leftovers(staging);
+    /* Another run's cleaning can take a claim in the instant after it is created. */
+    for (int attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+        name_run(staging);
+        staging->claim = claim_run(staging, staging->run, err);
+        if (staging->claim || err->kind != ERR_HELD)
+            break;
+    }
+    return staging->claim != NULL;
+}
+
+struct staging *staging_begin(const struct destination *destination, struct err *err)
+{
+    struct staging *staging = malloc(sizeof *staging);
+    if (!staging) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    *staging = (struct staging){.to = *destination, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (start_run(staging, err))
+        return staging;
+    staging_end(staging);
+    return NULL;
+}
+
+/* Returns the hidden path, or NULL when memory runs out. */
+static const char *register_file(struct staging *staging, size_t index)
+{
+    struct arena *arena = &staging->arena;
+    for (; staging->count <= index; staging->count++) {
+        struct staged_file *grown = arena_grow(arena, staging->files, staging->count, sizeof *grown);
+        if (!grown)
+            return NULL;
+        staging->files = grown;
+    }
+    const char *folder = path_join(arena, staging->to.folder, "");
+    if (!folder)
+        return NULL;
+    struct staged_file file = {
+        arena_printf(arena, "%s" HIDDEN "%s.%zu.tmp", folder, staging->run, index),
+        arena_printf(arena, "%s%s__%s_%012zu%s", folder, staging->to.prefix, staging->run, index, staging->to.suffix),
+    };
+    if (!file.hidden || !file.final)
+        return NULL;
+    staging->files[index] = file;
+    return file.hidden;
+}
+
+struct output *staging_create(struct staging *staging, size_t index, struct err *err)
+{
+    struct store *store = staging->to.store;
+    (void)pthread_mutex_lock(&staging->lock);
+    bool again = index < staging->count && staging->files[index].hidden;
+    const char *path = register_file(staging, index);
+    (void)pthread_mutex_unlock(&staging->lock);
+    if (!path) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    return again && !store->calls->remove(store, path, err) ? NULL : store->calls->create(store, path, err);
+}
+
+static bool remove_replaced(const struct destination *to, struct file_list before, struct err *err)
+{
+    size_t removed = 0;
+    for (size_t i = 0; i < before.count; i++) {
+        enum relation relation = relation_to(to, &before.items[i]);
+        if (relation == SAME_START)
+            log_warn("%s is kept: truncate removes only files called %s__*", before.items[i].path, to->prefix);
+        if (relation == OWN_OUTPUT && !to->store->calls->remove(to->store, before.items[i].path, err))
+            return err_wrap(err, "the new files are in place, but old ones are still beside them");
+        removed += relation == OWN_OUTPUT;
+    }
+    return removed == 0 || to->store->calls->sync_folder(to->store, to->folder, err);
+}
+
+bool staging_publish(struct staging *staging, struct err *err)
+{
+    const struct destination *to = &staging->to;
+    struct store *store = to->store;
+    /* Listed before the renames, so that two runs at once can never remove each other's files. */
+    struct file_list before = {0};
+    if (to->mode != WRITE_APPEND && !store->calls->list(store, to->folder, &staging->arena, &before, err))
+        return false;
+    if (!check_conflicts(to, before, err))
+        return false;
+    staging->renaming = true;
+    for (size_t i = 0; i < staging->count; i++) {
+        const struct staged_file *file = &staging->files[i];
+        if (file->hidden && !store->calls->rename(store, file->hidden, file->final, err))
+            return false;
+    }
+    if (!store->calls->sync_folder(store, to->folder, err))
+        return false;
+    staging->published = true;
+    return to->mode != WRITE_TRUNCATE || remove_replaced(to, before, err);
+}
+
+void staging_end(struct staging *staging)
+{
+    if (!staging)
+        return;
+    struct store *store = staging->to.store;
+    for (size_t i = 0; !staging->published && i < staging->count; i++) {
+        const struct staged_file *file = &staging->files[i];
+        struct err why;
+        if (file->hidden && (!store->calls->remove(store, file->hidden, &why) ||
+                             (staging->renaming && !store->calls->remove(store, file->final, &why))))
+            log_warn("%s", why.text);
+    }
+    if (staging->claim)
+        store->calls->release(store, staging->claim);
+    (void)pthread_mutex_destroy(&staging->lock);
+    arena_free(&staging->arena);
+    free(staging);
+}
