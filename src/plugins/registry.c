@@ -1,11 +1,14 @@
 #include "plugins/registry.h"
 
+#include "plugins/file/file.h"
 #include "plugins/stream/stream.h"
 #include "transform/transform.h"
 
 plugin_list builtin_plugins = {
     &stream_reader.plugin,
     &stream_writer.plugin,
+    &txtfile_reader.plugin,
+    &txtfile_writer.plugin,
     &substr_transformer.plugin,
     &replace_transformer.plugin,
     &pad_transformer.plugin,

@@ -1,0 +1,73 @@
+/* format.h: batches to and from bytes. Any format works on any store.
+ * A format holds a job's settings and is shared by its tasks; a decoder or an encoder belongs to one thread. */
+#ifndef FORMAT_FORMAT_H
+#define FORMAT_FORMAT_H
+
+#include "rowferry/batch.h"
+#include "storage/store.h"
+
+/* A run of whole rows in an uncompressed file. */
+struct piece {
+    uint64_t offset, size;
+    uint64_t first_ordinal; /* Such as the line on which it starts. */
+};
+#define WHOLE_FILE ((struct piece){0, UINT64_MAX, 1})
+
+struct pieces {
+    struct piece *items;
+    size_t count;
+};
+
+struct decoder {
+    const struct decoder_calls *calls;
+};
+
+struct decoder_calls {
+    /* On the planning thread, before `next`, which still gives every row: takes the format's schema from this file.
+     * `*settled` is false if the file is too empty to tell, so that a later one should be asked. */
+    bool (*describe)(struct decoder *decoder, bool *settled, struct err *err);
+    /* As a reader's `next`. */
+    bool (*next)(struct decoder *decoder, struct batch *batch, bool *end, struct err *err);
+    void (*close)(struct decoder *decoder);
+};
+
+struct read_format {
+    const struct read_format_calls *calls;
+    struct schema schema; /* Of every file. */
+    bool needs_sample;    /* The schema is final only after a decoder's `describe`. */
+};
+
+struct read_format_calls {
+    /* Borrows `input`, which is at the piece's offset. */
+    struct decoder *(*open)(struct read_format *format, struct input *input, struct piece piece, struct err *err);
+    /* Cuts a file of `size` bytes, with `input` at its start, into pieces of at least about `piece_size`. */
+    bool (*cut)(struct read_format *format, struct input *input, uint64_t size, uint64_t piece_size,
+                struct arena *arena, struct pieces *pieces, struct err *err);
+};
+
+struct encoder {
+    const struct encoder_calls *calls;
+};
+
+struct encoder_calls {
+    /* As a writer's `write`. */
+    bool (*write)(struct encoder *encoder, struct batch *batch, struct err *err);
+    /* Writes what is left, and leaves the output unfinished. */
+    bool (*finish)(struct encoder *encoder, struct err *err);
+    void (*close)(struct encoder *encoder);
+};
+
+struct write_format {
+    const struct write_format_calls *calls;
+    bool takes_ragged;
+};
+
+struct write_format_calls {
+    /* Whether rows of this schema can be written. */
+    bool (*check)(const struct write_format *format, const struct schema *schema, struct err *err);
+    /* Borrows `output` and `schema`. */
+    struct encoder *(*open)(const struct write_format *format, struct output *output, const struct schema *schema,
+                            struct err *err);
+};
+
+#endif

@@ -1,0 +1,32 @@
+/* columns.h: a job's `column` list: which fields become columns, and of what type. */
+#ifndef FORMAT_TEXT_COLUMNS_H
+#define FORMAT_TEXT_COLUMNS_H
+
+#include "data/value_text.h"
+#include "format/text/records.h"
+
+enum column_source { FROM_INDEX, FROM_HEADER, FROM_CONSTANT };
+
+struct text_column {
+    enum type type;
+    enum column_source source;
+    size_t index;
+    const char *name; /* May be NULL. */
+    const struct date_pattern *pattern;
+    struct value constant;
+};
+
+/* With a `count` of 0 every field is a column of text. */
+struct text_columns {
+    struct text_column *items;
+    size_t count;
+};
+
+MUST_USE bool text_columns_parse(const struct text_layout *layout, struct arena *arena, struct text_columns *columns,
+                                 struct err *err);
+
+/* The value of a field's text, which it may point into. A field that is not of the column's type is ERR_DIRTY_ROW. */
+MUST_USE bool text_column_convert(const struct text_column *column, struct bytes text, const struct text_rules *rules,
+                                  struct arena *arena, struct value *value, struct err *err);
+
+#endif

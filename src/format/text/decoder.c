@@ -1,0 +1,235 @@
+/* The read format for delimited text: its schema, headers, and the loop over records. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/utf8.h"
+#include "format/text/rows.h"
+
+struct text_format {
+    struct read_format format;
+    struct text_layout layout;
+    struct text_columns columns;
+    struct arena *arena;
+    struct strings header;   /* The one that the schema was taken from, */
+    const char *header_file; /* and where. */
+};
+
+struct text_decoder {
+    struct decoder decoder;
+    struct text_format *format;
+    struct records records;
+    bool at_top;
+};
+
+/* The fields of the record that was peeked at. One that is not valid text is empty. */
+static bool copy_names(const struct records *records, struct arena *arena, struct strings *names, struct err *err)
+{
+    const struct dialect *dialect = &records->layout->dialect;
+    const char **items = ARENA_NEW(arena, const char *, records->record.count);
+    if (!items)
+        return err_no_memory(err);
+    for (size_t i = 0; i < records->record.count; i++) {
+        struct span span = records->record.spans[i];
+        struct bytes text = field_written(dialect, window_text(&records->window).data, span);
+        char *name = arena_copy(arena, text.data, text.size);
+        if (!name)
+            return err_no_memory(err);
+        if (!utf8_valid(text) || ((span.flags & SPAN_ESCAPED) && !field_unescape(dialect, &text, name)))
+            text.size = 0;
+        name[text.size] = '\0';
+        items[i] = name;
+    }
+    *names = (struct strings){items, records->record.count};
+    return true;
+}
+
+/* `names->items` stays NULL if the file has no header. */
+static bool take_header(struct text_decoder *self, struct arena *arena, struct strings *names, struct err *err)
+{
+    struct records *records = &self->records;
+    self->at_top = false;
+    enum peek peek = records_peek_header(records, err);
+    if (peek != PEEK_RECORD)
+        return peek == PEEK_END;
+    if (records->line > 1 + (uint64_t)records->layout->config->skip_lines)
+        log_info("%s starts with empty lines, so its header is line %" PRIu64, records->window.input->name,
+                 records->line);
+    if (!copy_names(records, arena, names, err))
+        return false;
+    records_take(records);
+    return true;
+}
+
+/* The first field of that name, or SIZE_MAX. */
+static size_t find_name(struct strings header, const char *name)
+{
+    for (size_t i = 0; i < header.count; i++)
+        if (strcmp(header.items[i], name) == 0)
+            return i;
+    for (size_t i = 0; i < header.count; i++)
+        if (strcasecmp(header.items[i], name) == 0)
+            return i;
+    return SIZE_MAX;
+}
+
+static bool find_named_columns(struct text_format *format, struct err *err)
+{
+    for (size_t i = 0; i < format->columns.count; i++) {
+        struct text_column *column = &format->columns.items[i];
+        if (column->source == FROM_HEADER && (column->index = find_name(format->header, column->name)) == SIZE_MAX)
+            return err_set(err, ERR_CONFIG, "%s.column[%zu].name: the header of %s has no \"%s\"",
+                           format->layout.host->path, i, format->header_file, column->name);
+    }
+    return true;
+}
+
+/* `width` counts only when every field is read. */
+static bool build_schema(struct text_format *format, size_t width, struct err *err)
+{
+    const struct text_columns *columns = &format->columns;
+    struct schema *schema = &format->format.schema;
+    *schema = (struct schema){.count = columns->count > 0 ? columns->count : width, .ragged = columns->count == 0};
+    schema->fields = ARENA_NEW(format->arena, struct field, schema->count);
+    if (!schema->fields)
+        return err_no_memory(err);
+    schema->named = schema->count > 0;
+    for (size_t i = 0; i < schema->count; i++) {
+        struct text_column column =
+            columns->count > 0 ? columns->items[i] : (struct text_column){.type = TYPE_TEXT, .index = i};
+        if (!column.name && column.source != FROM_CONSTANT && column.index < format->header.count)
+            column.name = text_or(format->header.items[column.index], NULL);
+        schema->named = schema->named && column.name;
+        schema->fields[i].name = column.name ? column.name : arena_printf(format->arena, "c%zu", i);
+        schema->fields[i].type = column.constant.type != TYPE_NULL ? column.constant.type : column.type;
+        if (!schema->fields[i].name)
+            return err_no_memory(err);
+    }
+    return true;
+}
+
+static bool describe(struct decoder *decoder, bool *settled, struct err *err)
+{
+    struct text_decoder *self = (struct text_decoder *)decoder;
+    struct text_format *format = self->format;
+    struct records *records = &self->records;
+    if (!take_header(self, format->arena, &format->header, err))
+        return false;
+    format->header_file = arena_string(format->arena, records->window.input->name);
+    if (!format->header_file)
+        return err_no_memory(err);
+    if (format->header.items && !find_named_columns(format, err))
+        return false;
+    *settled = format->header.items != NULL;
+    if (format->columns.count > 0)
+        return build_schema(format, 0, err);
+    enum peek peek = records_peek_data(records, err);
+    if (peek == PEEK_FAILED)
+        return false;
+    size_t width = format->header.count > 0 || peek == PEEK_END ? format->header.count : records->record.count;
+    const char *likely = width == 1 && peek == PEEK_RECORD ? text_likely_delimiter(records) : NULL;
+    if (likely)
+        log_warn("%s is read as one column, but line %" PRIu64 " holds %s: check fieldDelimiter", format->header_file,
+                 records->line, likely);
+    else if (peek == PEEK_RECORD && records->record.count != width)
+        log_warn("the header of %s has %zu fields, but line %" PRIu64 " has %zu: check fieldDelimiter and skipLines",
+                 format->header_file, width, records->line, records->record.count);
+    /* The data decides, as a header may be only a title. */
+    if (peek == PEEK_RECORD && format->header.count == 1)
+        width = records->record.count;
+    *settled = width > 0;
+    return build_schema(format, width, err);
+}
+
+/* Fields are taken by position, so a file with other names may have them in another order. */
+static bool check_header(struct text_decoder *self, struct err *err)
+{
+    const struct text_format *format = self->format;
+    const char *name = self->records.window.input->name;
+    AUTO_ARENA arena = {0};
+    struct strings header = {0};
+    if (!take_header(self, &arena, &header, err))
+        return false;
+    if (!header.items || !format->header.items)
+        return true;
+    for (size_t i = 0; i < format->columns.count; i++) {
+        const struct text_column *column = &format->columns.items[i];
+        if (column->source == FROM_HEADER && find_name(header, column->name) != column->index)
+            return err_set(err, ERR_FATAL, "the header of %s does not have \"%s\" at index %zu, as that of %s does",
+                           name, column->name, column->index, format->header_file);
+    }
+    bool same = header.count == format->header.count;
+    for (size_t i = 0; same && i < header.count; i++)
+        same = strcasecmp(header.items[i], format->header.items[i]) == 0;
+    if (!same)
+        log_warn("the header of %s differs from that of %s; fields are taken by position", name, format->header_file);
+    return true;
+}
+
+static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct err *err)
+{
+    struct text_decoder *self = (struct text_decoder *)decoder;
+    struct records *records = &self->records;
+    if (self->at_top && !check_header(self, err))
+        return false;
+    batch->ordinal_name = "line";
+    *end = false;
+    while (!batch_full(batch)) {
+        enum peek peek = records_peek_data(records, err);
+        if (peek != PEEK_RECORD) {
+            *end = peek == PEEK_END;
+            return *end;
+        }
+        if (!text_add_row(records, &self->format->columns, batch))
+            return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": out of memory", records->window.input->name,
+                           records->line);
+        records_take(records);
+        /* A pipe may now stay silent for long, and the rows that it gave should not wait. */
+        if (window_text(&records->window).size == 0 && !records->window.input->calls->read_at)
+            break;
+    }
+    return true;
+}
+
+static void close_decoder(struct decoder *decoder)
+{
+    records_free(&((struct text_decoder *)decoder)->records);
+    free(decoder);
+}
+
+static struct decoder *open_decoder(struct read_format *base, struct input *input, struct piece piece, struct err *err)
+{
+    static const struct decoder_calls calls = {describe, next, close_decoder};
+    struct text_format *format = (struct text_format *)base;
+    struct text_decoder *self = malloc(sizeof *self);
+    if (!self) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    *self = (struct text_decoder){{&calls}, format, records_on(&format->layout, input, piece), piece.offset == 0};
+    return &self->decoder;
+}
+
+static bool cut(struct read_format *base, struct input *input, uint64_t size, uint64_t piece_size, struct arena *arena,
+                struct pieces *pieces, struct err *err)
+{
+    return records_cut(&((struct text_format *)base)->layout, input, size, piece_size, arena, pieces, err);
+}
+
+struct read_format *text_read_format(const struct text_read_config *config, const struct host *host,
+                                     struct arena *arena, struct err *err)
+{
+    static const struct read_format_calls calls = {open_decoder, cut};
+    struct text_format *format = ARENA_NEW(arena, struct text_format, 1);
+    if (!format) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    format->arena = arena;
+    if (!text_layout_init(&format->layout, config, host, err) ||
+        !text_columns_parse(&format->layout, arena, &format->columns, err) || !build_schema(format, 0, err))
+        return NULL;
+    format->format.calls = &calls;
+    format->format.needs_sample = config->skip_header || format->columns.count == 0;
+    return &format->format;
+}

@@ -1,0 +1,237 @@
+#include "format/text/rows.h"
+
+#include "base/utf8.h"
+
+/* A record on its way into a batch. */
+struct row {
+    const struct records *records;
+    const struct dialect *dialect;
+    const struct text_columns *columns;
+    struct bytes null_text;
+    struct batch *batch;
+    size_t index;
+    char *text; /* The record, in the batch's arena. */
+    bool out_of_memory;
+};
+
+const char *text_likely_delimiter(const struct records *records)
+{
+    static const char *const delimiters[][2] = {
+        {"\t", "tabs"}, {";", "semicolons"}, {"|", "vertical bars"}, {"\1", "U+0001"}, {",", "commas"}};
+    const struct record *record = &records->record;
+    for (size_t i = 0; i < COUNT_OF(delimiters) && !(record->flags & SPAN_QUOTED); i++)
+        if (!bytes_is(records->layout->dialect.delimiter, delimiters[i][0]) &&
+            memchr(window_text(&records->window).data, delimiters[i][0][0], record->size))
+            return delimiters[i][1];
+    return NULL;
+}
+
+static inline bool is_null_text(const struct row *row, struct bytes text)
+{
+    return text.size == row->null_text.size &&
+           (text.size == 0 || (*text.data == *row->null_text.data && bytes_equal(text, row->null_text)));
+}
+
+static bool unescape(struct row *row, struct bytes *text)
+{
+    char *out = arena_bytes(&row->batch->arena, text->size);
+    row->out_of_memory |= !out;
+    return out && field_unescape(row->dialect, text, out);
+}
+
+/* The field as text or NULL. If its escapes are bad, it stays as it is written and the row is rejected. */
+static inline struct value field_value(struct row *row, size_t field, int column)
+{
+    struct span span = row->records->record.spans[field];
+    struct bytes text = field_written(row->dialect, row->text, span);
+    if (!(span.flags & SPAN_QUOTED) && is_null_text(row, text))
+        return (struct value){TYPE_NULL, {0}};
+    if (span.flags & SPAN_ESCAPED) {
+        struct bytes plain = text;
+        if (!unescape(row, &plain))
+            batch_reject(row->batch, row->index, column, "field %zu has a \\u or \\x escape that is no character",
+                         field);
+        text = plain;
+    }
+    return (struct value){TYPE_TEXT, {.bytes = text}};
+}
+
+/* For a rejected row, whose bytes may be bad. */
+static struct value field_as_found(struct row *row, size_t field)
+{
+    if (field >= row->records->record.count)
+        return (struct value){TYPE_NULL, {0}};
+    struct value value = field_value(row, field, NO_COLUMN);
+    if (value.type == TYPE_TEXT && !utf8_valid(value.as.bytes))
+        value.type = TYPE_BYTES;
+    return value;
+}
+
+static int column_of_field(const struct row *row, size_t field)
+{
+    if (row->columns->count == 0)
+        return field < row->batch->schema->count ? (int)field : NO_COLUMN;
+    for (size_t i = 0; i < row->columns->count; i++)
+        if (row->columns->items[i].source != FROM_CONSTANT && row->columns->items[i].index == field)
+            return (int)i;
+    return NO_COLUMN;
+}
+
+static void reject_bad_bytes(struct row *row)
+{
+    const struct records *records = row->records;
+    const struct record *record = &records->record;
+    size_t bad = utf8_valid_prefix((struct bytes){row->text, record->size}), field = 0;
+    while (field + 1 < record->count && record->spans[field].end <= bad)
+        field++;
+    bool converted = records->window.charset != NULL;
+    int byte = converted ? hex_value(row->text[bad + 2]) * 16 + hex_value(row->text[bad + 3]) : (uint8_t)row->text[bad];
+    batch_reject(row->batch, row->index, column_of_field(row, field),
+                 "field %zu is not valid %s (byte 0x%02X); if the file has another encoding%s, set \"encoding\"", field,
+                 records->window.encoding, byte, converted ? "" : ", such as GBK");
+    for (size_t i = bad; converted && i < record->size; i++)
+        if (row->text[i] == BAD_BYTE_MARK)
+            row->text[i] = '\\';
+}
+
+static void reject_malformed(struct row *row)
+{
+    size_t field = 0;
+    while (!(row->records->record.spans[field].flags & SPAN_MALFORMED))
+        field++;
+    const char *likely = text_likely_delimiter(row->records);
+    batch_reject(row->batch, row->index, column_of_field(row, field),
+                 "malformed quoting: text follows the closing quote of field %zu%s%s", field,
+                 likely ? "; check fieldDelimiter, as the line holds " : "", likely ? likely : "");
+}
+
+static void reject_short(struct row *row, size_t column)
+{
+    size_t count = row->records->record.count;
+    const char *likely = text_likely_delimiter(row->records);
+    batch_reject(row->batch, row->index, (int)column, "the record has only %zu field%s, so index %zu is missing%s%s",
+                 count, count == 1 ? "" : "s", row->columns->items[column].index,
+                 likely ? "; check fieldDelimiter, as the line holds " : "", likely ? likely : "");
+}
+
+static const char *advise(const struct row *row, struct bytes text)
+{
+    const struct records *records = row->records;
+    const struct text_read_config *config = records->layout->config;
+    if (text.size == 0 && !config->null_text)
+        return "; \"nullFormat\": \"\" makes empty fields NULL";
+    if (!config->null_text && (bytes_is(text, "\\N") || bytes_is_any_case(text, "null")))
+        return "; if it stands for NULL, set nullFormat";
+    if (records->record.count == 1 && text_likely_delimiter(records))
+        return "; check fieldDelimiter";
+    if (records->line == 1 + (uint64_t)config->skip_lines && !config->skip_header)
+        return "; if this line is a header, set skipHeader";
+    return "";
+}
+
+/* The text did not convert as it stands. Neither quotes around the NULL marker nor padding inside quotes can be data
+ * of a type other than text, and writers that quote everything leave both. */
+static bool convert_loosely(struct row *row, size_t column, struct bytes text, struct value *value, struct err *why)
+{
+    const struct text_column *plan = &row->columns->items[column];
+    *value = (struct value){TYPE_NULL, {0}};
+    row->out_of_memory |= why->kind != ERR_DIRTY_ROW;
+    if (is_null_text(row, text))
+        return true;
+    struct bytes trimmed = bytes_trim(text);
+    const struct text_rules *rules = row->records->layout->host->rules;
+    if (row->dialect->trim && trimmed.size < text.size &&
+        text_column_convert(plan, trimmed, rules, &row->batch->arena, value, why))
+        return true;
+    batch_reject(row->batch, row->index, (int)column, "%s%s", why->text, advise(row, text));
+    return false;
+}
+
+static inline void add_typed(struct row *row)
+{
+    const struct text_rules *rules = row->records->layout->host->rules;
+    const struct text_column *plans = row->columns->items;
+    struct column *columns = row->batch->columns;
+    const size_t count = row->columns->count, fields = row->records->record.count, index = row->index;
+    struct err why;
+    for (size_t i = 0; i < count; i++) {
+        const struct text_column *plan = &plans[i];
+        if (plan->source == FROM_CONSTANT) {
+            column_set(&columns[i], index, plan->constant);
+            continue;
+        }
+        if (plan->index >= fields) {
+            reject_short(row, i);
+            return;
+        }
+        struct value field = field_value(row, plan->index, (int)i), converted;
+        if (field.type == TYPE_NULL || plan->type == TYPE_TEXT)
+            column_set(&columns[i], index, field);
+        else if (text_column_convert(plan, field.as.bytes, rules, &row->batch->arena, &converted, &why) ||
+                 convert_loosely(row, i, field.as.bytes, &converted, &why))
+            column_set(&columns[i], index, converted);
+        else
+            return;
+    }
+}
+
+static void add_typed_as_found(struct row *row)
+{
+    for (size_t i = 0; i < row->columns->count; i++) {
+        const struct text_column *plan = &row->columns->items[i];
+        column_set(&row->batch->columns[i], row->index,
+                   plan->source == FROM_CONSTANT ? plan->constant : field_as_found(row, plan->index));
+    }
+}
+
+/* Any width, and any bytes. */
+static void add_all_as_found(struct row *row)
+{
+    struct batch *batch = row->batch;
+    size_t count = batch->schema->count, width = row->records->record.count;
+    for (size_t i = 0; i < count; i++)
+        column_set(&batch->columns[i], row->index, field_as_found(row, i));
+    if (width == count)
+        return;
+    struct row_shape *shapes = batch_shapes(batch);
+    struct value *extra = width > count ? ARENA_NEW(&batch->arena, struct value, width - count) : NULL;
+    if (!shapes || (width > count && !extra)) {
+        row->out_of_memory = true;
+        return;
+    }
+    for (size_t i = count; i < width; i++)
+        extra[i - count] = field_as_found(row, i);
+    shapes[row->index] = (struct row_shape){width, extra};
+}
+
+bool text_add_row(struct records *records, const struct text_columns *columns, struct batch *batch)
+{
+    const struct record *record = &records->record;
+    struct row row = {
+        .records = records,
+        .dialect = &records->layout->dialect,
+        .columns = columns,
+        .null_text = records->layout->null_text,
+        .batch = batch,
+        .text = arena_bytes(&batch->arena, record->size),
+    };
+    if (!row.text)
+        return false;
+    memcpy(row.text, window_text(&records->window).data, record->size);
+    row.index = batch_add_row(batch, records->line);
+    if (!window_is_valid(&records->window, record->size))
+        reject_bad_bytes(&row);
+    else if (record->flags & SPAN_MALFORMED)
+        reject_malformed(&row);
+    else if (columns->count > 0)
+        add_typed(&row);
+    bool good = batch->fates[row.index] == ROW_KEPT;
+    if (columns->count > 0 && !good)
+        add_typed_as_found(&row);
+    else if (columns->count == 0 && !(good && record->count == batch->schema->count))
+        add_all_as_found(&row);
+    else if (columns->count == 0)
+        for (size_t i = 0; i < record->count; i++)
+            column_set(&batch->columns[i], row.index, field_value(&row, i, (int)i));
+    return !row.out_of_memory;
+}

@@ -1,0 +1,10 @@
+/* file.h: the plugins that read and write files. */
+#ifndef PLUGINS_FILE_FILE_H
+#define PLUGINS_FILE_FILE_H
+
+#include "rowferry/plugin.h"
+
+extern const struct reader_plugin txtfile_reader;
+extern const struct writer_plugin txtfile_writer;
+
+#endif

@@ -1,0 +1,163 @@
+#include "plugins/file/file_sink.h"
+
+#include <limits.h>
+#include <stdlib.h>
+
+#include "base/bytes.h"
+#include "base/log.h"
+
+struct file_writing {
+    struct output *file, *compressor;
+    struct encoder *encoder;
+};
+
+static bool check_name(const struct destination *to, const struct host *host, struct err *err)
+{
+    if (strchr(to->prefix, '/') || strchr(to->suffix, '/'))
+        return host_refuse(host, strchr(to->prefix, '/') ? "fileName" : "suffix", err,
+                           "it holds a '/'; folders belong in path");
+    if (strlen(to->prefix) + strlen(to->suffix) > NAME_MAX - STAGING_NAME_EXTRA)
+        return host_refuse(host, "fileName", err, "with suffix it may have at most %d bytes",
+                           NAME_MAX - STAGING_NAME_EXTRA);
+    return true;
+}
+
+struct file_sink *file_sink_new(const struct file_sink_config *config, const struct host *host, struct err *err)
+{
+    struct file_sink made = {
+        .host = host,
+        .destination = {.folder = config->folder,
+                        .prefix = config->prefix,
+                        .suffix = config->suffix ? config->suffix : "",
+                        .mode = (enum write_mode)config->mode},
+    };
+    if (!check_name(&made.destination, host, err))
+        return NULL;
+    if (!compression_parse(config->compress, &made.compression, err)) {
+        (void)err_wrap(err, "%s.compress", host->path);
+        return NULL;
+    }
+    struct file_sink *job = malloc(sizeof *job);
+    if (job)
+        *job = made;
+    else
+        (void)err_no_memory(err);
+    return job;
+}
+
+void file_sink_inspect(void *self)
+{
+    struct file_sink *job = self;
+    struct err why;
+    if (!staging_check(&job->destination, &why))
+        log_warn("%s.path: %s", job->host->path, why.text);
+}
+
+bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err)
+{
+    struct file_sink *job = self;
+    for (size_t i = 0; i < source->table_count; i++) {
+        const struct schema *schema = source->tables[i].schema;
+        if ((i == 0 || schema != source->tables[i - 1].schema) && !job->format->calls->check(job->format, schema, err))
+            return false;
+    }
+    *target = (struct target){.takes_ragged = job->format->takes_ragged};
+    return staging_check(&job->destination, err) || err_wrap(err, "%s.path", job->host->path);
+}
+
+bool file_sink_prepare(void *self, struct err *err)
+{
+    struct file_sink *job = self;
+    job->staging = staging_begin(&job->destination, err);
+    return job->staging != NULL;
+}
+
+bool file_sink_finish(void *self, struct err *err)
+{
+    struct file_sink *job = self;
+    bool published = staging_publish(job->staging, err);
+    file_sink_abort(job);
+    return published;
+}
+
+void file_sink_abort(void *self)
+{
+    struct file_sink *job = self;
+    staging_end(job->staging);
+    job->staging = NULL;
+}
+
+void file_sink_close(void *self)
+{
+    struct file_sink *job = self;
+    staging_end(job->staging);
+    store_close(job->destination.store);
+    arena_free(&job->arena);
+    free(job);
+}
+
+void file_sink_close_task(void *task)
+{
+    struct file_writing *writing = task;
+    if (writing->encoder)
+        writing->encoder->calls->close(writing->encoder);
+    output_close(writing->compressor);
+    output_close(writing->file);
+    free(writing);
+}
+
+static bool start_writing(struct file_sink *job, struct file_writing *writing, const struct write_task *task,
+                          struct err *err)
+{
+    struct output *output = writing->file = staging_create(job->staging, task->index, err);
+    if (output && job->compression > COMPRESSION_NONE)
+        output = writing->compressor = compression_output(job->compression, output, job->destination.prefix, err);
+    return output && (writing->encoder = job->format->calls->open(job->format, output, task->schema, err));
+}
+
+void *file_sink_open(void *job, const struct write_task *task, struct err *err)
+{
+    struct file_writing *writing = calloc(1, sizeof *writing);
+    if (!writing) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    if (start_writing(job, writing, task, err))
+        return writing;
+    file_sink_close_task(writing);
+    return NULL;
+}
+
+bool file_sink_write(void *task, struct batch *batch, struct err *err)
+{
+    struct encoder *encoder = ((struct file_writing *)task)->encoder;
+    return encoder->calls->write(encoder, batch, err);
+}
+
+bool file_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err)
+{
+    (void)progress;
+    struct file_writing *writing = task;
+    *durability = COMMIT_DEFERRED;
+    return writing->encoder->calls->finish(writing->encoder, err) &&
+           (!writing->compressor || writing->compressor->calls->finish(writing->compressor, err)) &&
+           writing->file->calls->finish(writing->file, err);
+}
+
+#define FIELD(member) .offset = offsetof(struct file_sink_config, member)
+static const char *const modes[] = {"truncate", "append", "nonConflict", NULL};
+/* clang-format off */
+const struct opt file_sink_options[] = {
+    {.name = "path", .type = OPT_STRING, FIELD(folder), .flags = OPT_REQUIRED, .example = "\"/data/out\"",
+     .help = "Folder of the files. It is made if it is missing."},
+    {.name = "fileName", .type = OPT_STRING, FIELD(prefix), .flags = OPT_REQUIRED, .example = "\"orders\"",
+     .help = "Start of each file's name. Two underscores and a unique part follow; sorted names give the order of the rows."},
+    {.name = "writeMode", .type = OPT_CHOICE, FIELD(mode), .choices = modes, .flags = OPT_REQUIRED, .example = "\"truncate\"",
+     .help = "truncate removes this fileName's earlier files once the new ones are safe, append adds files beside them, "
+             "and nonConflict fails if there are any."},
+    {.name = "suffix", .type = OPT_STRING, FIELD(suffix), .example = "\".csv\"",
+     .help = "End of each file's name, as it is given. No extension is added otherwise."},
+    {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"", .help = "gzip, bzip2, zstd, zip or none."},
+    {0},
+};
+/* clang-format on */

@@ -1,0 +1,45 @@
+/* file_sink.h: a writer's life cycle for any format on any store. Each task writes one file, and all of them appear
+ * in `finish`. A plugin's `create` makes the job and gives it a store and a format; FILE_SINK_CALLS are the rest. */
+#ifndef PLUGINS_FILE_FILE_SINK_H
+#define PLUGINS_FILE_FILE_SINK_H
+
+#include "format/format.h"
+#include "rowferry/plugin.h"
+#include "storage/compression.h"
+#include "storage/staging.h"
+
+struct file_sink_config {
+    const char *folder, *prefix, *suffix, *compress;
+    int mode;
+};
+
+extern const struct opt file_sink_options[];
+
+struct file_sink {
+    const struct host *host;
+    struct arena arena;
+    struct destination destination; /* Its store is owned. */
+    struct write_format *format;
+    enum compression compression;
+    struct staging *staging;
+};
+
+struct file_sink *file_sink_new(const struct file_sink_config *config, const struct host *host, struct err *err);
+
+void file_sink_inspect(void *job);
+bool file_sink_describe(void *job, const struct source *source, struct target *target, struct err *err);
+bool file_sink_prepare(void *job, struct err *err);
+bool file_sink_finish(void *job, struct err *err);
+void file_sink_abort(void *job);
+void file_sink_close(void *job);
+void *file_sink_open(void *job, const struct write_task *task, struct err *err);
+bool file_sink_write(void *task, struct batch *batch, struct err *err);
+bool file_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err);
+void file_sink_close_task(void *task);
+
+#define FILE_SINK_CALLS                                                                                     \
+    .inspect = file_sink_inspect, .describe = file_sink_describe, .prepare = file_sink_prepare,             \
+    .finish = file_sink_finish, .abort = file_sink_abort, .close = file_sink_close, .open = file_sink_open, \
+    .write = file_sink_write, .commit = file_sink_commit, .close_task = file_sink_close_task
+
+#endif
