@@ -191,7 +191,7 @@ static bool begin_text(struct charset *charset, struct bytes *input, struct buf 
     iconv_t chosen = charset->forward;
     if (charset->direction == CHARSET_ENCODE && charset->alias)
         buf_add_bytes(out, charset->alias->mark);
-    if (charset->little) {
+    if (charset->alias && charset->little) {
         size_t unit = starts_with(charset->alias->iconv, "UTF-32") ? 4 : 2;
         if (input->size < unit)
             return false;

@@ -204,7 +204,7 @@ static bool respell_number(const struct parser *parser, bool negative, struct by
     if (!first)
         return err_no_memory(parser->err);
     out = mempcpy(mempcpy(out, "-", negative), whole.data, whole.size);
-    out = mempcpy(mempcpy(out, ".", fraction.size > 0), fraction.data, fraction.size);
+    out = mempcpy(mempcpy(out, ".", fraction.size > 0 ? 1 : 0), fraction.data, fraction.size);
     out = mempcpy(out, exponent.data, exponent.size);
     *out = '\0';
     *text = bytes_between(first, out);
@@ -230,7 +230,7 @@ static bool parse_number(struct parser *parser, struct bytes *text)
         *text = keep_token(parser, first);
         return true;
     }
-    parser->at += memchr("LFDBS", peek(parser), 5) != NULL;
+    parser->at += parser->at < parser->end && is_word(*parser->at) && strchr("LFDBS", *parser->at);
     if (!sound || !parser->lenient || !token_ends(parser))
         return fail_at(parser, first, "this is not a valid number");
     return respell_number(parser, negative, whole, fraction, exponent, text);

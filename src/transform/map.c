@@ -122,7 +122,7 @@ static bool store(struct map_step *self, struct batch *batch, size_t row, struct
         first++;
     char *out = step_result(&self->step, batch, row, sign + whole + (scale > 0) + scale, err);
     if (out)
-        memcpy(mempcpy(mempcpy(mempcpy(out, "-", sign), first, whole), ".", scale > 0), first + whole, scale);
+        memcpy(mempcpy(mempcpy(mempcpy(out, "-", sign), first, whole), ".", scale > 0 ? 1 : 0), first + whole, scale);
     return out != NULL;
 }
 
