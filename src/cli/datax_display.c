@@ -132,15 +132,24 @@ static void log_summary(const struct job *job, const struct report *report)
     datax_log(LOG_INFO, CONTAINER, buf_text(&text));
 }
 
+/* DataX's code for the failure, and a description. */
+static const char *classify(const struct report *report)
+{
+    if (report->over_error_limit)
+        return "Code:[Framework-14], Description:[The error limit was passed.]";
+    if (report->status == RUN_STOPPED)
+        return "Code:[Framework-143], Description:[The job was stopped.]";
+    if (report->status != RUN_WRONG_JOB)
+        return "Code:[Framework-13], Description:[The job failed.]";
+    if (report->error.native == JOB_NO_SUCH_PLUGIN)
+        return "Code:[Framework-12], Description:[A plugin was not found.]";
+    return "Code:[Framework-03], Description:[The job is wrong; nothing was touched.]";
+}
+
 void datax_display_failure(const struct report *report)
 {
-    const char *code = report->over_error_limit ? "Framework-14], Description:[The error limit was passed."
-                       : report->status == RUN_WRONG_JOB
-                           ? "Framework-03], Description:[The job is wrong; nothing was touched."
-                       : report->status == RUN_STOPPED ? "Framework-143], Description:[The job was stopped."
-                                                       : "Framework-13], Description:[The job failed.";
     AUTO_BUF text = {0};
-    buf_printf(&text, "\n\n经DataX智能分析,该任务最可能的错误原因是:\nCode:[%s]. - ", code);
+    buf_printf(&text, "\n\n经DataX智能分析,该任务最可能的错误原因是:\n%s. - ", classify(report));
     secret_mask(&text, report->error.text);
     datax_log(LOG_ERROR, "Engine", buf_text(&text));
 }

@@ -97,6 +97,7 @@ const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum p
     else
         err_record(err, ERR_CONFIG, "there is no %s named \"%.100s\"; `rowferry plugins` lists them",
                    plugin_kind_name(kind), name);
+    err->native = JOB_NO_SUCH_PLUGIN;
     return NULL;
 }
 
