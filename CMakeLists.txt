@@ -139,3 +139,12 @@ foreach(source ${fuzzers})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY fuzz)
   add_dependencies(fuzzers ${name})
 endforeach()
+
+# The benchmark's own programs
+
+if(MYSQL_FOUND AND POSTGRESQL_FOUND)
+  add_executable(bare_loop EXCLUDE_FROM_ALL bench/bare_loop.c)
+  target_link_libraries(bare_loop PkgConfig::MYSQL PkgConfig::POSTGRESQL Threads::Threads)
+  add_executable(measure EXCLUDE_FROM_ALL bench/measure.c)
+  set_target_properties(bare_loop measure PROPERTIES RUNTIME_OUTPUT_DIRECTORY bench)
+endif()

@@ -17,7 +17,7 @@ build:
 	$(call compile,build,-DROWFERRY_LTO=ON,rowferry)
 
 demo:
-	scripts/install build
+	scripts/install build demo
 	$(MAKE) --no-print-directory build
 	examples/demo.sh
 
@@ -79,8 +79,8 @@ docs: build
 # For example: make bench BENCH='--only csv-csv --rows 200000'
 bench:
 	scripts/install build test servers bench
-	$(call compile,build,-DROWFERRY_LTO=ON,rowferry bare_loop)
-	$(PYTHON) bench/run.py $(BENCH)
+	$(call compile,build,-DROWFERRY_LTO=ON,rowferry bare_loop measure)
+	PYTHONPATH=scripts $(PYTHON) bench/run.py $(BENCH)
 
 clean:
 	rm -rf build build-asan build-tsan build-minimal build-fuzz build-lint
