@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "base/secret.h"
+#include "base/small_file.h"
 #include "cli/shell_words.h"
 #include "job/home.h"
 #include "plugins/registry.h"
@@ -18,6 +19,13 @@ bool secret_add(const char *secret)
 void secret_mask(struct buf *out, const char *text)
 {
     buf_add_text(out, text);
+}
+
+/* And this of base/small_file.c, so that the fuzzer opens no file of its own choosing. */
+bool small_file_read(const char *path, size_t limit, struct buf *out, struct err *err)
+{
+    buf_add(out, path, strnlen(path, limit));
+    return buf_ok(out, err);
 }
 
 static void load(struct bytes text, bool yaml)
@@ -48,9 +56,6 @@ static void load(struct bytes text, bool yaml)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bytes text = {(const char *)data, size};
-    /* The fuzzer must not open files of its own choosing. */
-    if (memmem(data, size, "file:", strlen("file:")))
-        return 0;
     log_set_level(LOG_OFF);
     load(text, false);
     load(text, true);
