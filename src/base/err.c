@@ -17,7 +17,8 @@ static void drop_cut_character(struct err *err)
 }
 
 /* The arguments may point into `err`, so the text is built aside. */
-static void compose(struct err *err, const char *tail, const char *fmt, va_list args)
+__attribute__((format(printf, 3, 0))) static void compose(struct err *err, const char *tail, const char *fmt,
+                                                          va_list args)
 {
     char text[sizeof err->text];
     (void)vsnprintf(text, sizeof text, fmt, args);
