@@ -12,6 +12,7 @@ SANITIZED = -DROWFERRY_UNIT_TESTS=ON -DROWFERRY_SANITIZE
 .PHONY: build demo install test test-quick test-asan test-tsan test-minimal test-long fuzz lint format docs bench clean
 .PHONY: build-tests build-fuzzers
 .NOTPARALLEL:
+.SILENT:
 
 build:
 	$(call compile,build,-DROWFERRY_LTO=ON,rowferry)

@@ -74,7 +74,7 @@ int main(int argc, char **argv)
     const struct command *command = find_command(argv[help ? 2 : 1]);
     if (!command)
         return EXIT_USAGE;
-    if (command->summary && (help || (argc > 2 && is_help_option(argv[2]))))
-        return command_help(command);
+    if (help || (argc > 2 && is_help_option(argv[2])))
+        return command->summary ? command_help(command) : command->run(1, (char *[]){"--help", NULL});
     return command->run(argc - 2, argv + 2);
 }

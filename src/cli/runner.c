@@ -1,15 +1,13 @@
 #include "cli/runner.h"
 
-#include <stdlib.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "cli/outcome.h"
+#include "cli/reject_path.h"
 #include "job/source.h"
 
-enum { PROGRESS_INTERVAL_MS = 100, LONGEST_STEM = 60 };
+enum { PROGRESS_INTERVAL_MS = 100 };
 
 struct ticker {
     const struct display *display;
@@ -24,76 +22,6 @@ static void on_progress(void *context, const struct run_progress *progress)
         ticker->next_due = progress->seconds + ticker->interval_seconds;
     outcome_note_progress(progress);
     ticker->display->progress(progress, due);
-}
-
-/* Whether the folder takes new files, or could be made. */
-static bool is_usable(const char *folder)
-{
-    AUTO_BUF path = {0};
-    buf_add_text(&path, folder);
-    while (access(buf_text(&path), F_OK) != 0) {
-        const char *slash = strrchr(buf_text(&path), '/');
-        if (!slash || slash == path.data)
-            return access(slash ? "/" : ".", W_OK | X_OK) == 0;
-        buf_end_at(&path, slash);
-    }
-    struct stat status;
-    return stat(buf_text(&path), &status) == 0 && S_ISDIR(status.st_mode) && access(buf_text(&path), W_OK | X_OK) == 0;
-}
-
-static void add_reject_folder(struct buf *path, const char *preferred)
-{
-    const char *const places[][2] = {{preferred, ""},
-                                     {"rowferry-rejects", ""},
-                                     {getenv("XDG_STATE_HOME"), "/rowferry/rejects"},
-                                     {getenv("HOME"), "/.local/state/rowferry/rejects"},
-                                     {getenv("TMPDIR"), ""}};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        if (is_blank(places[i][0]))
-            continue;
-        buf_printf(path, "%s%s", places[i][0], places[i][1]);
-        if (is_usable(buf_text(path)))
-            return;
-        buf_clear(path);
-    }
-    buf_add_text(path, "/tmp");
-}
-
-static void add_stem(struct buf *path, const struct job *job, const char *location)
-{
-    AUTO_BUF shown = {0};
-    job_location_describe(location, &shown);
-    const char *slash = strrchr(buf_text(&shown), '/');
-    const char *name = job->name ? job->name : slash ? slash + 1 : buf_text(&shown);
-    size_t size = job->name ? strlen(name) : strcspn(name, ".");
-    if (size == 0 || name[0] == '-') {
-        buf_add_text(path, "job");
-        return;
-    }
-    for (size_t i = 0; i < MIN_OF(size, LONGEST_STEM); i++)
-        buf_add_char(path, (char)(is_word(name[i]) || name[i] == '-' ? name[i] : '_'));
-}
-
-/* Process ids repeat between containers that share a folder, so the last part is random. */
-static void choose_reject_file(struct buf *path, const struct launch *launch, const struct job *job,
-                               const struct display *display)
-{
-    const char *named = launch->rejects ? launch->rejects : job->settings.reject_file;
-    if (named) {
-        buf_add_text(path, named);
-        return;
-    }
-    uint32_t unique;
-    if (getrandom(&unique, sizeof unique, GRND_NONBLOCK) != (ssize_t)sizeof unique)
-        unique = (uint32_t)clock_nanos() ^ (uint32_t)getpid();
-    char moment[32];
-    time_t now = time(NULL);
-    struct tm fields;
-    (void)strftime(moment, sizeof moment, "%Y%m%dT%H%M%SZ", gmtime_r(&now, &fields));
-    add_reject_folder(path, display->reject_folder);
-    buf_add_char(path, '/');
-    add_stem(path, job, launch->jobs[0]);
-    buf_printf(path, "-%s-%08x.jsonl", moment, unique);
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -135,7 +63,8 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
 {
     struct err err;
     AUTO_BUF reject_file = {0};
-    choose_reject_file(&reject_file, launch, job, display);
+    if (!reject_path_choose(launch, job, display->reject_folder, &reject_file, &err))
+        return conclude_unstarted(job, &err, display);
     double interval = (double)job->settings.report_interval_ms / 1e3;
     struct ticker ticker = {display, interval, interval};
     struct run_options options = {
@@ -148,7 +77,7 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
     };
     if (display->start)
         display->start(job);
-    struct run *run = buf_ok(&reject_file, &err) ? run_new(job, &options, &err) : NULL;
+    struct run *run = run_new(job, &options, &err);
     if (!run)
         return conclude_unstarted(job, &err, display);
     outcome_watch(run, options.reject_file);

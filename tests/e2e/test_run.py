@@ -170,6 +170,12 @@ def test_a_job_may_name_its_reject_file(rowferry, tmp_path):
     assert json.loads((tmp_path / "bad/tue.jsonl").read_text())["values"] == ["abc"]
 
 
+@pytest.mark.parametrize("path", [".", "in.csv/rejects.jsonl"])
+def test_an_unusable_reject_file_is_found_before_the_run(rowferry, tmp_path, path):
+    result = rowferry.run(with_bad_rows(tmp_path, bad=1), "--rejects", path, expect=2)
+    assert "--rejects: cannot write" in result.stderr and result.stdout == ""
+
+
 def test_a_clean_run_leaves_no_files(rowferry, tmp_path):
     rowferry.command("run", rowferry.write_job(SHOW))
     assert list(tmp_path.iterdir()) == []
@@ -193,6 +199,39 @@ def test_a_signal_stops_the_run(rowferry, number):
     process.signal(number)
     report = process.wait(timeout=5).expect(143).report
     assert (report["status"], report["error"]) == ("stopped", "stopped by a signal")
+
+
+def test_a_stopped_run_reports_what_the_target_holds(rowferry, database):
+    database.execute("CREATE TABLE t (s TEXT)")
+    document = endless()
+    document["job"]["content"][0]["writer"] = database.writer("t", postSql=["DROP TABLE t"])
+    process = rowferry.start(document)
+    wait_until(lambda: re.search("progress: [1-9]", process.stderr) or not process.running, "rows to move")
+    process.signal()
+    report = process.wait(timeout=5).expect(143).report
+    assert report["written"] + report["abandoned"] > 0
+    assert database.value("SELECT COUNT(*) FROM t") == report["written"]
+
+
+@pytest.mark.parametrize("database", ["mariadb", "postgresql"], indirect=True)
+def test_a_server_never_makes_us_show_a_password(rowferry, database):
+    database.execute("CREATE TABLE t (s TEXT)")
+    refused = job(stream_reader(), database.writer("t", password="hush-wrong"))
+    echoed = job(stream_reader(), database.writer("t", preSql=["SELEC '${env:K}'"]))
+    for document in (refused, echoed):
+        result = rowferry.run(document, "--loglevel", "debug", env={"K": "hush-key"}, expect=None)
+        shown = result.output + json.dumps(result.report)
+        assert result.status in (1, 2) and "hush" not in shown and database.password not in shown
+
+
+@pytest.mark.parametrize("jobs", [20, pytest.param(300, marks=pytest.mark.long)])
+def test_many_small_jobs_at_once(rowferry, mariadb, jobs):
+    mariadb.execute("CREATE TABLE s AS SELECT seq FROM seq_1_to_30", "CREATE TABLE t (job INT, n INT)")
+    path = rowferry.write_job(job(mariadb.reader("s", ["${n}", "seq"]), mariadb.writer("t")))
+    for first in range(0, jobs, 20):
+        for process in [rowferry.start(path, f"-Dn={n}", measure_memory=True) for n in range(first, first + 20)]:
+            assert process.wait().expect(0).peak_memory < 48e6 or rowferry.sanitized
+    assert mariadb.query("SELECT COUNT(*), COUNT(DISTINCT job, n) FROM t") == [(30 * jobs, 30 * jobs)]
 
 
 @contextlib.contextmanager
