@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 
+#include "format/text/quick.h"
 #include "job/options.h"
 
 struct column_config {
@@ -60,6 +61,23 @@ bool text_column_convert(const struct text_column *column, struct bytes text, co
     }
 }
 
+/* The sizes of ISO text that no pattern would refuse, or read in another way. */
+static uint32_t iso_sizes(const struct date_pattern *pattern, const struct text_rules *rules)
+{
+    if (pattern) {
+        const char *text = date_pattern_text(pattern);
+        if (strcmp(text, "yyyy-MM-dd HH:mm:ss") == 0)
+            return ISO_DATETIME_SIZES;
+        if (strcmp(text, "yyyy-MM-dd HH:mm:ss.SSS") == 0)
+            return ISO_MILLIS_SIZES;
+        return strcmp(text, "yyyy-MM-dd") == 0 ? ISO_DATE_SIZES : 0;
+    }
+    bool defaults = !rules->datetime_pattern && !rules->date_pattern && !rules->time_pattern;
+    for (size_t i = 0; i < rules->extra_pattern_count; i++)
+        defaults = defaults && !strchr(date_pattern_text(rules->extra_patterns[i]), '-');
+    return defaults ? ISO_DATE_SIZES | ISO_DATETIME_SIZES : 0;
+}
+
 static bool plan_column(const struct text_layout *layout, const struct column_config *config, struct arena *arena,
                         struct text_column *column, struct err *err)
 {
@@ -68,6 +86,8 @@ static bool plan_column(const struct text_layout *layout, const struct column_co
     if (column->type == TYPE_TIMESTAMP && !is_blank(config->format) &&
         !(column->pattern = date_pattern_compile(arena, config->format, rules->locale, err)))
         return false;
+    if (column->type == TYPE_TIMESTAMP)
+        column->date_sizes = iso_sizes(column->pattern, rules);
     if (config->index >= 0 && config->value)
         return err_set(err, ERR_CONFIG, "give \"index\" or \"value\", not both");
     if (config->index >= 0) {
@@ -77,6 +97,7 @@ static bool plan_column(const struct text_layout *layout, const struct column_co
     if (config->value) {
         const char *null_text = layout->config->null_text;
         column->source = FROM_CONSTANT;
+        column->index = SIZE_MAX;
         return (null_text && strcmp(config->value, null_text) == 0) ||
                text_column_convert(column, bytes_of(config->value), rules, arena, &column->constant, err);
     }

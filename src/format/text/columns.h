@@ -10,8 +10,9 @@ enum column_source { FROM_INDEX, FROM_HEADER, FROM_CONSTANT };
 struct text_column {
     enum type type;
     enum column_source source;
-    size_t index;
-    const char *name; /* May be NULL. */
+    size_t index;        /* Of the field; SIZE_MAX for a constant. */
+    uint32_t date_sizes; /* For quick_timestamp; 0 unless it is a date. */
+    const char *name;    /* May be NULL. */
     const struct date_pattern *pattern;
     struct value constant;
 };

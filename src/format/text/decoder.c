@@ -97,7 +97,7 @@ static bool build_schema(struct text_format *format, size_t width, struct err *e
     for (size_t i = 0; i < schema->count; i++) {
         struct text_column column =
             columns->count > 0 ? columns->items[i] : (struct text_column){.type = TYPE_TEXT, .index = i};
-        if (!column.name && column.source != FROM_CONSTANT && column.index < format->header.count)
+        if (!column.name && column.index < format->header.count)
             column.name = text_or(format->header.items[column.index], NULL);
         schema->named = schema->named && column.name;
         schema->fields[i].name = column.name ? column.name : arena_printf(format->arena, "c%zu", i);

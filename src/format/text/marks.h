@@ -4,10 +4,14 @@
 #define FORMAT_TEXT_MARKS_H
 
 #include "base/bytes.h"
+#include "base/word.h"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
+
+/* For the innermost loops, where -O2 would leave a call and spill the caller's state. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 enum { MARK_COUNT = 6, MARK_BLOCK = 64 };
 
@@ -23,23 +27,13 @@ static inline void mark_set_init(struct mark_set *set, struct bytes marks)
         memset(set->lanes[i], marks.data[i < marks.size ? i : 0], sizeof set->lanes[i]);
 }
 
-static inline uint64_t word_at(const char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    word = __builtin_bswap64(word);
-#endif
-    return word;
-}
-
 /* Bit n says whether byte n of the word is a mark. */
 static inline unsigned marks_in_word(const struct mark_set *set, uint64_t word)
 {
-    const uint64_t low_bits = UINT64_C(0x7F7F7F7F7F7F7F7F);
+    const uint64_t low_bits = EACH_BYTE(0x7F);
     uint64_t unequal = UINT64_MAX;
     for (size_t i = 0; i < MARK_COUNT; i++) {
-        uint64_t difference = word ^ word_at(set->lanes[i]);
+        uint64_t difference = word ^ word_load(set->lanes[i]);
         unequal &= ((difference & low_bits) + low_bits) | difference;
     }
     return (unsigned)(((~unequal & ~low_bits) >> 7) * UINT64_C(0x0102040810204080) >> 56);
@@ -49,7 +43,7 @@ static inline uint64_t marks_in_block_portable(const struct mark_set *set, const
 {
     uint64_t mask = 0;
     for (size_t i = 0; i < MARK_BLOCK; i += 8)
-        mask |= (uint64_t)marks_in_word(set, word_at(block + i)) << i;
+        mask |= (uint64_t)marks_in_word(set, word_load(block + i)) << i;
     return mask;
 }
 
@@ -69,7 +63,7 @@ static inline unsigned marks_in_vector(const struct mark_set *set, __m128i bytes
 }
 
 /* Bit n says whether byte n of the MARK_BLOCK bytes is a mark. */
-static inline uint64_t marks_in_block(const struct mark_set *set, const char *block)
+static ALWAYS_INLINE uint64_t marks_in_block(const struct mark_set *set, const char *block)
 {
     const __m128i *vectors = (const __m128i *)block;
     return marks_in_vector(set, _mm_loadu_si128(vectors)) |
@@ -104,7 +98,7 @@ static inline bool copy_and_find_marks(const struct mark_set *set, char *out, co
     if (size >= 8) {
         memcpy(out, in, 8);
         memcpy(out + size - 8, in + size - 8, 8);
-        return marks_in_pair(set, word_at(in), word_at(in + size - 8));
+        return marks_in_pair(set, word_load(in), word_load(in + size - 8));
     }
     if (size == 0)
         return false;
@@ -132,12 +126,12 @@ struct mark_cursor {
     uint64_t mask;
 };
 
-static inline struct mark_cursor marks_from(const struct mark_set *set, const char *start)
+static ALWAYS_INLINE struct mark_cursor marks_from(const struct mark_set *set, const char *start)
 {
     return (struct mark_cursor){set, start, marks_in_block(set, start)};
 }
 
-static inline const char *marks_next(struct mark_cursor *cursor)
+static ALWAYS_INLINE const char *marks_next(struct mark_cursor *cursor)
 {
     while (cursor->mask == 0) {
         cursor->block += MARK_BLOCK;
@@ -149,7 +143,7 @@ static inline const char *marks_next(struct mark_cursor *cursor)
 }
 
 /* Forgets the marks before `start`, which is after the last one taken. */
-static inline void marks_skip_to(struct mark_cursor *cursor, const char *start)
+static ALWAYS_INLINE void marks_skip_to(struct mark_cursor *cursor, const char *start)
 {
     if (start - cursor->block < MARK_BLOCK)
         cursor->mask &= UINT64_MAX << (start - cursor->block);

@@ -1,6 +1,7 @@
 #include "format/text/rows.h"
 
 #include "base/utf8.h"
+#include "format/text/quick.h"
 
 /* A record on its way into a batch. */
 struct row {
@@ -40,7 +41,7 @@ static bool unescape(struct row *row, struct bytes *text)
 }
 
 /* The field as text or NULL. If its escapes are bad, it stays as it is written and the row is rejected. */
-static inline struct value field_value(struct row *row, size_t field, int column)
+static struct value field_value(struct row *row, size_t field, int column)
 {
     struct span span = row->records->record.spans[field];
     struct bytes text = field_written(row->dialect, row->text, span);
@@ -72,7 +73,7 @@ static int column_of_field(const struct row *row, size_t field)
     if (row->columns->count == 0)
         return field < row->batch->schema->count ? (int)field : NO_COLUMN;
     for (size_t i = 0; i < row->columns->count; i++)
-        if (row->columns->items[i].source != FROM_CONSTANT && row->columns->items[i].index == field)
+        if (row->columns->items[i].index == field)
             return (int)i;
     return NO_COLUMN;
 }
@@ -147,32 +148,74 @@ static bool convert_loosely(struct row *row, size_t column, struct bytes text, s
     return false;
 }
 
-static inline void add_typed(struct row *row)
+/* Any column, with every rule applied. False if the row was rejected. */
+static __attribute__((noinline)) bool set_with_care(struct row *row, size_t column)
 {
+    const struct text_column *plan = &row->columns->items[column];
     const struct text_rules *rules = row->records->layout->host->rules;
+    struct value value = plan->constant;
+    if (plan->source != FROM_CONSTANT) {
+        if (plan->index >= row->records->record.count) {
+            reject_short(row, column);
+            return false;
+        }
+        value = field_value(row, plan->index, (int)column);
+        struct bytes text = value.as.bytes;
+        struct err why;
+        if (value.type != TYPE_NULL && !text_column_convert(plan, text, rules, &row->batch->arena, &value, &why) &&
+            !convert_loosely(row, column, text, &value, &why))
+            return false;
+    }
+    column_set(&row->batch->columns[column], row->index, value);
+    return true;
+}
+
+/* Sets a value that needs no unescaping and is spelled in a common way. It never builds a `struct value`, since
+ * copying one that was just written in parts stalls the processor. */
+static ALWAYS_INLINE bool set_quickly(const struct row *row, struct span span, enum type type, uint32_t date_sizes,
+                                      struct column column)
+{
+    struct bytes text = field_written(row->dialect, row->text, span);
+    union cell *cell = &column.cells[row->index];
+    if (span.flags & SPAN_ESCAPED)
+        return false;
+    if (is_null_text(row, text) && !(span.flags & SPAN_QUOTED)) {
+        type = TYPE_NULL;
+    } else if (type == TYPE_TEXT || (type == TYPE_DECIMAL && quick_decimal(text))) {
+        cell->bytes.data = text.data;
+        cell->bytes.size = text.size;
+    } else if (!(type == TYPE_INT ? quick_integer(text, cell) : quick_timestamp(text, date_sizes, cell))) {
+        return false;
+    }
+    column.types[row->index] = (uint8_t)type;
+    return true;
+}
+
+static void add_typed(struct row *row)
+{
+    const struct row fixed = *row; /* A copy that stores cannot alias stays in registers. */
+    const struct record *record = &row->records->record;
     const struct text_column *plans = row->columns->items;
-    struct column *columns = row->batch->columns;
-    const size_t count = row->columns->count, fields = row->records->record.count, index = row->index;
-    struct err why;
-    for (size_t i = 0; i < count; i++) {
+    const struct column *columns = row->batch->columns;
+    const struct span *spans = record->spans;
+    for (size_t i = 0, count = row->columns->count, fields = record->count; i < count; i++) {
         const struct text_column *plan = &plans[i];
-        if (plan->source == FROM_CONSTANT) {
-            column_set(&columns[i], index, plan->constant);
-            continue;
-        }
-        if (plan->index >= fields) {
-            reject_short(row, i);
-            return;
-        }
-        struct value field = field_value(row, plan->index, (int)i), converted;
-        if (field.type == TYPE_NULL || plan->type == TYPE_TEXT)
-            column_set(&columns[i], index, field);
-        else if (text_column_convert(plan, field.as.bytes, rules, &row->batch->arena, &converted, &why) ||
-                 convert_loosely(row, i, field.as.bytes, &converted, &why))
-            column_set(&columns[i], index, converted);
-        else
+        if (!(plan->index < fields &&
+              set_quickly(&fixed, spans[plan->index], plan->type, plan->date_sizes, columns[i])) &&
+            !set_with_care(row, i))
             return;
     }
+}
+
+/* The record has the schema's width. */
+static void add_all(struct row *row)
+{
+    const struct row fixed = *row;
+    const struct span *spans = row->records->record.spans;
+    struct column *columns = row->batch->columns;
+    for (size_t i = 0, count = row->records->record.count; i < count; i++)
+        if (!set_quickly(&fixed, spans[i], TYPE_TEXT, 0, columns[i]))
+            column_set(&columns[i], row->index, field_value(row, i, (int)i));
 }
 
 static void add_typed_as_found(struct row *row)
@@ -231,7 +274,6 @@ bool text_add_row(struct records *records, const struct text_columns *columns, s
     else if (columns->count == 0 && !(good && record->count == batch->schema->count))
         add_all_as_found(&row);
     else if (columns->count == 0)
-        for (size_t i = 0; i < record->count; i++)
-            column_set(&batch->columns[i], row.index, field_value(&row, i, (int)i));
+        add_all(&row);
     return !row.out_of_memory;
 }

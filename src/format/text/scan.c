@@ -44,7 +44,7 @@ static inline size_t terminator_at(const struct scan *scan, const char *at)
 }
 
 /* A boundary that the end of the text cuts in two is not seen, so the scan runs on to that end and asks for more. */
-static inline enum boundary boundary_at(const struct scan *scan, const char *at, const char **next)
+static ALWAYS_INLINE enum boundary boundary_at(const struct scan *scan, const char *at, const char **next)
 {
     *next = scan->end;
     if (at >= scan->end || (*at == '\r' && at + 1 == scan->end && !scan->last))
@@ -64,7 +64,7 @@ static inline bool only_padding(const struct scan *scan, const char *start, cons
 }
 
 /* Passes the character after a backslash. An escaped terminator is data, but it still starts a line. */
-static inline void skip_escaped(const struct scan *scan, struct mark_cursor *cursor, const char *backslash)
+static ALWAYS_INLINE void skip_escaped(const struct scan *scan, struct mark_cursor *cursor, const char *backslash)
 {
     const char *escaped = backslash + 1;
     if (escaped == scan->end)

@@ -74,7 +74,11 @@ static const char *unmarked_utf16(struct bytes head)
     size_t most = MAX_OF(zeros[0], zeros[1]), fewest = MIN_OF(zeros[0], zeros[1]);
     if (most < FEWEST_ZEROS || most < size / 4 || fewest > most / 8)
         return NULL;
-    return zeros[1] > zeros[0] ? "UTF-16LE" : "UTF-16BE";
+    bool little = zeros[1] > zeros[0];
+    for (size_t i = 0; i + 2 <= head.size; i += 2)
+        if (memcmp(head.data + i, little ? "\n\0" : "\0\n", 2) == 0)
+            return little ? "UTF-16LE" : "UTF-16BE";
+    return NULL;
 }
 
 static bool take_byte_order_mark(struct window *window, struct bytes *head)
