@@ -11,8 +11,9 @@ static void try_file(struct bytes file)
     AUTO_BUF at_once = {0};
     AUTO_BUF trickled = {0};
     struct err err;
-    if (unpack(file, COMPRESSION_UNSTATED, SIZE_MAX, &at_once, &err) && unpack(file, COMPRESSION_UNSTATED, 5, &trickled, &err) &&
-        at_once.size < MOST_UNPACKED && !bytes_equal(buf_bytes(&at_once), buf_bytes(&trickled)))
+    if (unpack(file, COMPRESSION_UNSTATED, SIZE_MAX, &at_once, &err) &&
+        unpack(file, COMPRESSION_UNSTATED, 5, &trickled, &err) && at_once.size < MOST_UNPACKED &&
+        !bytes_equal(buf_bytes(&at_once), buf_bytes(&trickled)))
         abort();
 }
 
@@ -23,7 +24,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     try_file((struct bytes){(const char *)data, size});
     size_t kind = size > 0 ? data[0] % KINDS : 0;
     struct err err;
-    if (sound[kind].size == 0 && !pack(bytes_of("1,a\n2,b\n"), (enum compression)(COMPRESSION_GZIP + kind), &sound[kind], &err))
+    if (sound[kind].size == 0 &&
+        !pack(bytes_of("1,a\n2,b\n"), (enum compression)(COMPRESSION_GZIP + kind), &sound[kind], &err))
         return 0; /* The library is not in this build. */
     AUTO_BUF file = {0};
     buf_add_bytes(&file, buf_bytes(&sound[kind]));

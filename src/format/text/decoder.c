@@ -97,7 +97,7 @@ static bool build_schema(struct text_format *format, size_t width, struct err *e
     for (size_t i = 0; i < schema->count; i++) {
         struct text_column column =
             columns->count > 0 ? columns->items[i] : (struct text_column){.type = TYPE_TEXT, .index = i};
-        if (!column.name && column.index < format->header.count)
+        if (!column.name && format->header.items && column.index < format->header.count)
             column.name = text_or(format->header.items[column.index], NULL);
         schema->named = schema->named && column.name;
         schema->fields[i].name = column.name ? column.name : arena_printf(format->arena, "c%zu", i);
@@ -106,6 +106,20 @@ static bool build_schema(struct text_format *format, size_t width, struct err *e
             return err_no_memory(err);
     }
     return true;
+}
+
+/* `records` is at the first row. */
+static void warn_of_layout(const struct text_format *format, const struct records *records)
+{
+    size_t width = records->record.count, names = format->header.count;
+    const char *likely = width == 1 && names <= 1 ? text_likely_delimiter(records) : NULL;
+    if (likely)
+        log_warn("%s is read as one column, but line %" PRIu64 " holds %s: check fieldDelimiter", format->header_file,
+                 records->line, likely);
+    else if (names > 0 && names != width)
+        log_warn("the header of %s and line %" PRIu64 " differ in their number of fields (%zu and %zu); if a title "
+                 "stands above the header, set skipLines",
+                 format->header_file, records->line, names, width);
 }
 
 static bool describe(struct decoder *decoder, bool *settled, struct err *err)
@@ -120,22 +134,14 @@ static bool describe(struct decoder *decoder, bool *settled, struct err *err)
         return err_no_memory(err);
     if (format->header.items && !find_named_columns(format, err))
         return false;
-    *settled = format->header.items != NULL;
-    if (format->columns.count > 0)
-        return build_schema(format, 0, err);
     enum peek peek = records_peek_data(records, err);
     if (peek == PEEK_FAILED)
         return false;
-    size_t width = format->header.count > 0 || peek == PEEK_END ? format->header.count : records->record.count;
-    const char *likely = width == 1 && peek == PEEK_RECORD ? text_likely_delimiter(records) : NULL;
-    if (likely)
-        log_warn("%s is read as one column, but line %" PRIu64 " holds %s: check fieldDelimiter", format->header_file,
-                 records->line, likely);
-    else if (peek == PEEK_RECORD && records->record.count != width)
-        log_warn("the header of %s has %zu fields, but line %" PRIu64 " has %zu: check fieldDelimiter and skipLines",
-                 format->header_file, width, records->line, records->record.count);
-    /* The data decides, as a header may be only a title. */
-    if (peek == PEEK_RECORD && format->header.count == 1)
+    size_t width = format->header.count;
+    if (peek == PEEK_RECORD)
+        warn_of_layout(format, records);
+    /* A header of one field may be only a title. */
+    if (peek == PEEK_RECORD && width <= 1)
         width = records->record.count;
     *settled = width > 0;
     return build_schema(format, width, err);

@@ -58,6 +58,8 @@ const struct opt text_read_options[] = {
      .help = "The first record of each file holds the names of the fields, not data."},
     {.name = "skipLines", .type = OPT_INT, READ(skip_lines), .fallback = "0", .min = 0, .max = INT64_MAX,
      .help = "Lines to pass over at the top of each file, such as a title above the header."},
+    {.name = "skipEmptyRows", .type = OPT_BOOL, READ(skip_empty_rows), .fallback = "false",
+     .help = "Passes over lines that hold only delimiters, as spreadsheets save their empty rows."},
     {.name = "nullFormat", .type = OPT_STRING, READ(null_text), .example = "\"\\\\N\"",
      .help = "An unquoted field with this text is NULL. \"\" makes empty fields NULL. Without it nothing is NULL."},
     {.name = "maxRecordSize", .type = OPT_INT, READ(max_record_size), .fallback = "134217728", .min = 1, .max = 1 << 30,

@@ -143,11 +143,20 @@ enum peek records_peek(struct records *records, scan_fn *scan, struct err *err)
     }
 }
 
-static bool is_empty_line(const struct records *records)
+bool records_all_empty(const struct records *records)
 {
     const struct record *record = &records->record;
-    return record->count == 1 && record->flags == 0 &&
-           field_written(&records->layout->dialect, window_text(&records->window).data, record->spans[0]).size == 0;
+    for (size_t i = 0; i < record->count; i++)
+        if (field_written(&records->layout->dialect, window_text(&records->window).data, record->spans[i]).size > 0)
+            return false;
+    return record->flags == 0 && record->count > 0;
+}
+
+static inline bool is_skipped_as_empty(const struct records *records)
+{
+    const struct text_read_config *config = records->layout->config;
+    return (records->record.count == 1 ? config->csv.skip_empty : config->skip_empty_rows) &&
+           records_all_empty(records);
 }
 
 static bool check_safety(const struct records *records, struct err *err)
@@ -172,7 +181,7 @@ enum peek records_peek_data(struct records *records, struct err *err)
             return peek;
         if (csv->safety_switch && records->record.size > SAFE_FIELD_LENGTH && !check_safety(records, err))
             return PEEK_FAILED;
-        if (records->record.count > 0 && !(csv->skip_empty && is_empty_line(records)))
+        if (records->record.count > 0 && !is_skipped_as_empty(records))
             return PEEK_RECORD;
     }
 }
@@ -190,7 +199,7 @@ enum peek records_peek_header(struct records *records, struct err *err)
     /* A comment counts as the header, as in DataX: "#id,name" often is one, and a row must not go in its place. */
     for (;; records_take(records)) {
         enum peek peek = records_peek(records, scan_record, err);
-        if (peek != PEEK_RECORD || !(config->csv.skip_empty && is_empty_line(records)))
+        if (peek != PEEK_RECORD || !is_skipped_as_empty(records))
             return peek;
     }
 }

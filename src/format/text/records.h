@@ -42,6 +42,9 @@ enum peek records_peek_data(struct records *records, struct err *err);
  * that there is none. A header with no fields is a comment. */
 enum peek records_peek_header(struct records *records, struct err *err);
 
+/* Whether the record that was peeked at has nothing but delimiters and padding. */
+bool records_all_empty(const struct records *records);
+
 static inline void records_take(struct records *records)
 {
     records->window.start += records->record.size;

@@ -115,10 +115,12 @@ static void reject_short(struct row *row, size_t column)
                  likely ? "; check fieldDelimiter, as the line holds " : "", likely ? likely : "");
 }
 
-static const char *advise(const struct row *row, struct bytes text)
+static const char *advise(const struct row *row, const struct text_column *plan, struct bytes text)
 {
     const struct records *records = row->records;
     const struct text_read_config *config = records->layout->config;
+    if (records_all_empty(records))
+        return "; the whole row is empty, and skipEmptyRows passes over such rows";
     if (text.size == 0 && !config->null_text)
         return "; \"nullFormat\": \"\" makes empty fields NULL";
     if (!config->null_text && (bytes_is(text, "\\N") || bytes_is_any_case(text, "null")))
@@ -127,7 +129,7 @@ static const char *advise(const struct row *row, struct bytes text)
         return "; check fieldDelimiter";
     if (records->line == 1 + (uint64_t)config->skip_lines && !config->skip_header)
         return "; if this line is a header, set skipHeader";
-    return "";
+    return plan->type == TYPE_TIMESTAMP && !plan->pattern ? "; for another form, give the column a \"format\"" : "";
 }
 
 /* The text did not convert as it stands. Neither quotes around the NULL marker nor padding inside quotes can be data
@@ -144,7 +146,7 @@ static bool convert_loosely(struct row *row, size_t column, struct bytes text, s
     if (row->dialect->trim && trimmed.size < text.size &&
         text_column_convert(plan, trimmed, rules, &row->batch->arena, value, why))
         return true;
-    batch_reject(row->batch, row->index, (int)column, "%s%s", why->text, advise(row, text));
+    batch_reject(row->batch, row->index, (int)column, "%s%s", why->text, advise(row, plan, text));
     return false;
 }
 

@@ -26,12 +26,12 @@ struct file_sink {
 
 struct file_sink *file_sink_new(const struct file_sink_config *config, const struct host *host, struct err *err);
 
-void file_sink_inspect(void *job);
-bool file_sink_describe(void *job, const struct source *source, struct target *target, struct err *err);
-bool file_sink_prepare(void *job, struct err *err);
-bool file_sink_finish(void *job, struct err *err);
-void file_sink_abort(void *job);
-void file_sink_close(void *job);
+void file_sink_inspect(void *self);
+bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err);
+bool file_sink_prepare(void *self, struct err *err);
+bool file_sink_finish(void *self, struct err *err);
+void file_sink_abort(void *self);
+void file_sink_close(void *self);
 void *file_sink_open(void *job, const struct write_task *task, struct err *err);
 bool file_sink_write(void *task, struct batch *batch, struct err *err);
 bool file_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err);

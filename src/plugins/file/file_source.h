@@ -29,12 +29,12 @@ struct file_source {
 
 struct file_source *file_source_new(const struct file_source_config *config, const struct host *host, struct err *err);
 
-void file_source_inspect(void *job);
-bool file_source_describe(void *job, struct source *source, struct err *err);
-bool file_source_rehearse(void *job, struct err *err);
-bool file_source_split(void *job, struct splits *splits, struct err *err);
-void file_source_close(void *job);
-void *file_source_open(void *job, const struct read_task *task, struct err *err);
+void file_source_inspect(void *self);
+bool file_source_describe(void *self, struct source *source, struct err *err);
+bool file_source_rehearse(void *self, struct err *err);
+bool file_source_split(void *self, struct splits *splits, struct err *err);
+void file_source_close(void *self);
+void *file_source_open(void *self, const struct read_task *task, struct err *err);
 bool file_source_next(void *task, struct batch *batch, bool *end, struct err *err);
 void file_source_close_task(void *task);
 
