@@ -130,6 +130,8 @@ enum peek records_peek(struct records *records, scan_fn *scan, struct err *err)
 {
     const struct text_layout *layout = records->layout;
     const struct window *window = &records->window;
+    if (!records->record.spans && !add_spans(records, err))
+        return PEEK_FAILED;
     for (;;) {
         enum scan_result result = SCAN_NEEDS_TEXT;
         if (window->start < window->text.size)
