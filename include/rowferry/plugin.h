@@ -64,6 +64,8 @@ struct reader_plugin {
     bool (*split)(void *job, struct splits *splits, struct err *err);
     /* Optional: the split's rows up to `position` are durable in the target. Calls come one at a time. */
     bool (*ack)(void *job, const struct split *split, const char *position, struct err *err);
+    /* Optional: every task has ended. Lets go of what could hold up the writer's `finish`, such as a snapshot. */
+    void (*rest)(void *job);
     void (*close)(void *job);
 
     void *(*open)(void *job, const struct read_task *task, struct err *err);

@@ -97,6 +97,8 @@ bool transfer_copy(struct transfer *transfer, struct err *err)
             pthread_join(sides[i].thread, NULL);
     for (size_t i = 0; i < count; i++)
         channel_destroy(&lanes[i].channel);
+    if (transfer->reader->rest)
+        transfer->reader->rest(transfer->reader_job);
 
     if (!supervisor_running(&run->supervisor, err))
         return false;

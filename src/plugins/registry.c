@@ -1,10 +1,17 @@
 #include "plugins/registry.h"
 
+#include "plugins/database/database_plugins.h"
 #include "plugins/file/file.h"
 #include "plugins/stream/stream.h"
 #include "transform/transform.h"
 
 plugin_list builtin_plugins = {
+    &mysql_reader.plugin,
+    &mysql_writer.plugin,
+    &postgresql_reader.plugin,
+    &postgresql_writer.plugin,
+    &sqlite_reader.plugin,
+    &sqlite_writer.plugin,
     &stream_reader.plugin,
     &stream_writer.plugin,
     &txtfile_reader.plugin,

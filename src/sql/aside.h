@@ -1,0 +1,21 @@
+/* aside.h: runs a call that cannot be interrupted, such as connecting, on a thread that can be left behind. */
+#ifndef SQL_ASIDE_H
+#define SQL_ASIDE_H
+
+#include "rowferry/host.h"
+
+struct aside_call {
+    void (*work)(void *context);
+    void (*discard)(void *context);
+    void *context; /* Must own all that `work` uses. */
+    int64_t limit_ms;
+    /* With a host, the wait is watched under this name and ends when the job stops. */
+    const struct host *host;
+    const char *activity;
+};
+
+/* True if the work finished, and the context is the caller's again. Otherwise it is discarded, now or later;
+ * running out of time is ERR_TRANSIENT. */
+MUST_USE bool aside_run(const struct aside_call *call, struct err *err);
+
+#endif

@@ -1,0 +1,56 @@
+/* conn.h: opening and using a connection, whatever its driver. */
+#ifndef SQL_CONN_H
+#define SQL_CONN_H
+
+#include "sql/driver.h"
+
+#define SQL_CONNECT_TIMEOUT_MS 15000
+
+/* Connects, and runs the job's `session`. */
+struct sql_conn *sql_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
+void sql_disconnect(struct sql_conn *conn); /* Accepts NULL. Rolls back what is open. */
+
+/* For statements that load no rows, so an error is never ERR_DIRTY_ROW. `rows` may be NULL. */
+MUST_USE bool sql_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+MUST_USE bool sql_run(struct sql_conn *conn, struct buf *sql, struct sql_rows *rows, struct err *err);
+MUST_USE bool sql_runf(struct sql_conn *conn, struct sql_rows *rows, struct err *err, const char *fmt, ...)
+    PRINTF_LIKE(4);
+/* Makes an error that no row can be blamed for fatal. Gives false. */
+bool sql_blame_no_row(struct err *err);
+
+static inline const char *sql_cell(const struct sql_rows *rows, size_t row, size_t column)
+{
+    return row < rows->rows && column < rows->columns ? rows->cells[row * rows->columns + column] : NULL;
+}
+
+/* "" for NULL. */
+const char *sql_cell_text(const struct sql_rows *rows, size_t row, size_t column);
+/* By the column's name, in any case; NULL if there is none. */
+const char *sql_cell_named(const struct sql_rows *rows, size_t row, const char *name);
+/* 0 unless the cell is a whole number. */
+int64_t sql_cell_int(const struct sql_rows *rows, size_t row, size_t column);
+
+/* The rest is for drivers. */
+
+/* Takes a socket to shut down when a call is interrupted, or else -1 and a function that interrupts. */
+MUST_USE bool sql_conn_init(struct sql_conn *conn, struct sql_login *login, enum sql_purpose purpose, int socket,
+                            watch_interrupt_fn *interrupt, int64_t stall_limit_ms, struct err *err);
+void sql_conn_release(struct sql_conn *conn);
+/* Ends the traffic at once, so that closing does not wait for the rest of a result. */
+void sql_conn_abandon(struct sql_conn *conn);
+
+/* Around each call that can block. sql_leave gives `ok`, and puts the cause of an interruption in `err`. */
+MUST_USE bool sql_enter(struct sql_conn *conn, const char *activity, struct err *err);
+bool sql_leave(struct sql_conn *conn, bool ok, struct err *err);
+
+/* Starts a result, and adds its cells one by one. `data` is NULL for NULL. */
+MUST_USE bool sql_rows_start(struct sql_rows *rows, size_t columns, struct err *err);
+MUST_USE bool sql_rows_name(struct sql_rows *rows, size_t column, const char *name, struct err *err);
+MUST_USE bool sql_rows_put(struct sql_rows *rows, size_t column, const char *data, size_t size, struct err *err);
+
+/* Adds a key, and a column to the last key. */
+MUST_USE bool sql_keys_add(struct sql_keys *keys, bool primary, bool unique, struct arena *arena, struct err *err);
+MUST_USE bool sql_keys_add_column(struct sql_keys *keys, const char *name, bool nullable, struct arena *arena,
+                                  struct err *err);
+
+#endif

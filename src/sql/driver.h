@@ -1,0 +1,187 @@
+/* driver.h: what a database must provide. A connection, and all that is opened on it, is used by one thread at a time.
+ * A driver classifies errors: ERR_DIRTY_ROW for a fault in the data, ERR_TRANSIENT for a deadlock, a lock time-out or
+ * a lost connection, ERR_CONFIG for bad SQL or an unknown name, and ERR_FATAL for the rest. */
+#ifndef SQL_DRIVER_H
+#define SQL_DRIVER_H
+
+#include "base/buf.h"
+#include "rowferry/plugin.h"
+#include "sql/url.h"
+
+struct sql_driver;
+struct sql_cursor;
+struct sql_loader;
+
+enum sql_purpose {
+    SQL_READ,
+    SQL_WRITE,
+    SQL_SCRIPT, /* The job's own statements, in a session as the job set it up. */
+};
+
+/* How to reach one database. */
+struct sql_login {
+    const struct sql_driver *driver;
+    const struct host *host;
+    struct jdbc_url url;
+    const char *user, *password; /* Never NULL. */
+    struct strings session;
+    struct arena *arena;     /* For the planning thread. */
+    const void *settings;    /* The driver's reading of the URL. */
+    const struct zone *zone; /* Of its sessions, once the planning thread has needed it. */
+};
+
+/* The first member of each driver's connection. */
+struct sql_conn {
+    const struct sql_driver *driver;
+    struct sql_login *login;
+    enum sql_purpose purpose;
+    struct watch *watch;
+    int socket;       /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
+    bool broken;      /* Not to be used again. */
+    bool interrupted; /* The server may still be running a statement. */
+    struct sql_conn *next;
+};
+
+/* A small result, as text. */
+struct sql_rows {
+    struct arena *arena; /* Set by the caller. */
+    const char **names;
+    const char **cells; /* Row by row; NULL for NULL. */
+    size_t columns, rows;
+    uint64_t affected;
+};
+
+struct sql_key {
+    const char **columns;
+    size_t column_count;
+    bool primary, unique;
+    bool nullable;
+};
+
+/* A table's whole-column indexes, the primary key first. */
+struct sql_keys {
+    struct sql_key *items;
+    size_t count;
+};
+
+/* "SELECT <columns> <rest>", or `rest` alone where the job gave a whole query. */
+struct sql_select {
+    const char *columns;
+    const char *rest;
+};
+
+/* What a query gives. It holds for every query with the same columns. */
+struct sql_shape {
+    struct schema schema;
+    const void *detail; /* The driver's own. */
+};
+
+struct sql_scan {
+    struct sql_select select;
+    const struct sql_shape *shape;
+    const char *snapshot; /* From `share_snapshot`, or NULL. */
+    bool fast;
+    bool raw_text; /* Text comes as it is stored, not converted to UTF-8. */
+};
+
+struct sql_column {
+    struct field field;
+    bool required;  /* An insert that leaves it out fails. */
+    bool invisible; /* Not part of "*". */
+    bool automatic; /* A sequence fills it. */
+};
+
+struct sql_table {
+    struct sql_column *columns;
+    size_t column_count;
+    struct sql_keys keys;
+    bool transactional;
+    bool has_triggers; /* Known to. */
+    bool bulk_loadable;
+    bool unconstrained; /* Only its types and one key can refuse a row. */
+};
+
+enum sql_write_mode { SQL_INSERT, SQL_INSERT_IGNORE, SQL_REPLACE, SQL_UPDATE };
+
+/* A table, and how a job writes it. */
+struct sql_target {
+    const char *name; /* As the job wrote it. */
+    const struct sql_table *table;
+    struct schema schema; /* Of the batches. */
+    const size_t *sent;   /* The fields that go to the server: all but the computed ones. */
+    size_t sent_count;
+    enum sql_write_mode mode;
+    const struct sql_key *key; /* That rows are matched on; NULL if the written columns include none. */
+    bool key_named;            /* By the job, so no other key may match. */
+    bool fast;
+};
+
+struct sql_driver {
+    const char *name;
+    const char *schemes; /* Words, as for url_word_index. */
+    char quote;          /* Around a name. */
+    const char *is_null; /* Follows a column, and is true for NULL alone. */
+    const char *begin;
+    /* The first savepoint of a transaction, and each one after it. NULL if `load` marks the bad rows itself. */
+    const char *first_savepoint, *next_savepoint;
+    bool one_writer; /* A file, which one transaction writes at a time and a script may create. */
+    bool upserts_on_any_key;
+
+    /* Sets `login->settings`, without connecting. */
+    bool (*read_url)(struct sql_login *login, struct err *err);
+    /* Optional, for `rowferry check`. */
+    void (*inspect)(const struct sql_login *login, enum sql_purpose purpose);
+    struct sql_conn *(*connect)(struct sql_login *login, enum sql_purpose purpose, struct err *err);
+    /* Optional: restores, after the job's `session`, the settings that we depend on. */
+    bool (*configure)(struct sql_conn *conn, struct err *err);
+    void (*disconnect)(struct sql_conn *conn);
+
+    /* `rows` may be NULL. */
+    bool (*execute)(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+    /* Fails only if the statement is certain to be a syntax error. Runs nothing. */
+    bool (*check_syntax)(struct sql_conn *conn, const char *sql, struct err *err);
+    /* Appends a literal for a value read from `field`. False if the value would make a doubtful bound. */
+    bool (*add_literal)(struct buf *out, struct value value, const struct field *field);
+    /* Optional: appends what to sort by so that the order agrees with `<`. */
+    void (*add_sort_key)(struct buf *out, const char *column, const struct field *field);
+    /* Optional: false for a replica that is stopped or far behind. */
+    bool (*check_replica)(struct sql_conn *conn, struct err *err);
+
+    /* These allocate in the login's arena, and read no rows. */
+    bool (*describe_query)(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+    bool (*describe_keys)(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
+    bool (*describe_table)(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
+    /* Optional. */
+    bool (*estimate_rows)(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
+    /* Looks for the first row, for about `limit_ms` at most, and changes nothing. Running out of time is no error. */
+    bool (*try_query)(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
+
+    /* Optional: opens a transaction whose view other connections can take, and returns its name. */
+    const char *(*share_snapshot)(struct sql_conn *conn, struct arena *arena, struct err *err);
+    /* `scan` must outlive the cursor. */
+    struct sql_cursor *(*scan)(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
+    /* Rows are numbered from 1. */
+    bool (*fetch)(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
+    /* Before the end, this may leave the connection broken. */
+    void (*close_cursor)(struct sql_cursor *cursor);
+
+    /* Optional: suits a target's field to the source that feeds it. */
+    void (*adapt_field)(struct field *target, const struct field *source);
+    /* Fails if the target cannot be written this way, as far as that shows without writing. */
+    bool (*check_target)(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+    /* Outside a transaction. `target` must outlive the loader. */
+    struct sql_loader *(*open_loader)(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+    /* Stores `count` rows from `first` on, after a savepoint if the table has transactions, and adds to `*skipped`.
+     * ERR_DIRTY_ROW means that one of them may be at fault; for a single row, that it is. */
+    bool (*load)(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
+                 struct err *err);
+    void (*close_loader)(struct sql_loader *loader);
+};
+
+#define SQL_SAVEPOINT "SAVEPOINT rowferry"
+#define SQL_UNDO "ROLLBACK TO " SQL_SAVEPOINT
+
+/* Each exists only in a build with its library. */
+extern const struct sql_driver mysql_driver, postgresql_driver, sqlite_driver;
+
+#endif

@@ -1,0 +1,73 @@
+#include "base/datetime.h"
+#include "base/zone.h"
+#include "sql/mysql/my.h"
+#include "sql/wire_text.h"
+
+static bool add_literal(struct buf *out, struct value value, const struct field *field)
+{
+    if (value.type == TYPE_BYTES) {
+        buf_add_text(out, "X'");
+        buf_add_hex(out, value.as.bytes);
+        buf_add_char(out, '\'');
+    } else if (value.type == TYPE_DECIMAL) {
+        buf_add_bytes(out, value.as.bytes);
+    } else if (value.type == TYPE_BITS) {
+        buf_printf(out, "(b'%.*s' + 0)", BYTES_ARGS(value.as.bytes));
+    } else if (type_holds_bytes(value.type)) {
+        my_add_text_literal(out, value.as.bytes);
+    } else {
+        if (type_holds_datetime(value.type) && !datetime_is_real(&value.as.datetime))
+            return false;
+        if (value.type == TYPE_INSTANT) {
+            if (my_is_repeated_time(field->zone, value.as.datetime))
+                return false;
+            zone_to_local(field->zone, &value.as.datetime);
+        }
+        char text[WIRE_TEXT_MAX];
+        struct bytes digits = bytes_between(text, wire_text_write(text, value));
+        bool real = value.type == TYPE_FLOAT || value.type == TYPE_DOUBLE;
+        const char *quote = value.type >= TYPE_DATE ? "'" : "";
+        buf_printf(out, "%s%.*s%s%s", quote, BYTES_ARGS(digits), real && !memchr(text, 'e', digits.size) ? "e0" : "",
+                   quote);
+    }
+    return value.type != TYPE_JSON;
+}
+
+/* An ENUM sorts by its position in the list, but compares by its text. */
+static void add_sort_key(struct buf *out, const char *column, const struct field *field)
+{
+    buf_printf(out, "%s(%s)", field->native == MY_LABELS ? "CONCAT" : "", column);
+}
+
+const struct sql_driver mysql_driver = {
+    .name = "MySQL",
+    .schemes = "mysql mariadb",
+    .quote = '`',
+    /* IS NULL is also true for a zero date in a NOT NULL column. */
+    .is_null = "<=> NULL",
+    .begin = "BEGIN",
+    .first_savepoint = SQL_SAVEPOINT,
+    .next_savepoint = SQL_SAVEPOINT,
+    .upserts_on_any_key = true,
+    .read_url = my_read_url,
+    .connect = my_connect,
+    .configure = my_configure,
+    .disconnect = my_disconnect,
+    .execute = my_execute,
+    .check_syntax = my_check_syntax,
+    .add_literal = add_literal,
+    .add_sort_key = add_sort_key,
+    .check_replica = my_check_replica,
+    .describe_query = my_describe_query,
+    .describe_keys = my_describe_keys,
+    .describe_table = my_describe_table,
+    .estimate_rows = my_estimate_rows,
+    .try_query = my_try_query,
+    .scan = my_scan,
+    .fetch = my_fetch,
+    .close_cursor = my_close_cursor,
+    .check_target = my_check_target,
+    .open_loader = my_open_loader,
+    .load = my_load,
+    .close_loader = my_close_loader,
+};

@@ -1,0 +1,184 @@
+/* Chooses between LOAD DATA and INSERT, and checks what the server made of the rows. */
+#include <mysqld_error.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "base/log.h"
+#include "base/zone.h"
+#include "sql/mysql/loader.h"
+#include "sql/text.h"
+
+enum { MOST_NEEDLESS_FALLBACKS = 3 };
+
+bool my_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err)
+{
+    const char *missing = sql_missing_column(target);
+    bool has_triggers = false;
+    if (missing && (!my_has_triggers(conn, target->name, &has_triggers, err) ||
+                    (!has_triggers && !sql_refuse_missing_column(missing, err))))
+        return false;
+    /* Preparing checks the privileges. */
+    AUTO_BUF sql = {0};
+    my_add_insert(&sql, target, 1, false);
+    MYSQL_STMT *statement = my_prepare(my_conn_of(conn), buf_text(&sql), err);
+    if (statement)
+        (void)mysql_stmt_close(statement);
+    if (statement && target->fast && target->table->bulk_loadable && target->mode != SQL_UPDATE &&
+        !my_conn_of(conn)->local_infile)
+        log_info("LOAD DATA LOCAL is switched off for %s, so %s is loaded by multi-row INSERTs", conn->login->url.shown,
+                 target->name);
+    return statement != NULL;
+}
+
+struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err)
+{
+    struct my_loader *loader = calloc(1, sizeof *loader);
+    if (!loader) {
+        err_no_memory(err);
+        return NULL;
+    }
+    loader->conn = my_conn_of(conn);
+    loader->target = target;
+    loader->bulk =
+        target->fast && target->table->bulk_loadable && target->mode != SQL_UPDATE && loader->conn->local_infile;
+    return (struct sql_loader *)loader;
+}
+
+void my_close_loader(struct sql_loader *any)
+{
+    struct my_loader *loader = (struct my_loader *)any;
+    for (size_t i = 0; i < MY_INSERT_SIZES; i++)
+        if (loader->inserts[i])
+            (void)mysql_stmt_close(loader->inserts[i]);
+    if (loader->strict_insert)
+        (void)mysql_stmt_close(loader->strict_insert);
+    buf_free(&loader->load_statement);
+    buf_free(&loader->data);
+    buf_free(&loader->activity);
+    arena_free(&loader->arena);
+    free(loader);
+}
+
+struct value my_loader_value(const struct my_loader *loader, const struct field *field, struct value value)
+{
+    if (value.type == TYPE_INSTANT)
+        zone_to_local(loader->fixed_zone ? loader->fixed_zone : field->zone, &value.as.datetime);
+    if (value.type != TYPE_BITS)
+        return value;
+    uint64_t number = 0;
+    for (size_t i = 0; i < value.as.bytes.size; i++)
+        number = number << 1 | (value.as.bytes.data[i] == '1');
+    return (struct value){TYPE_UINT, {.natural = number}};
+}
+
+static bool is_harmless_warning(int64_t number)
+{
+    enum { MYSQL_DEPRECATED_SYNTAX = 1287 };
+    return number == ER_BINLOG_UNSAFE_STATEMENT || number == MYSQL_DEPRECATED_SYNTAX;
+}
+
+static bool says_value_changed(int64_t number)
+{
+    return number == WARN_DATA_TRUNCATED || number == ER_WARN_DATA_OUT_OF_RANGE || number == ER_TRUNCATED_WRONG_VALUE ||
+           number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || number == ER_WARN_INVALID_TIMESTAMP ||
+           number == ER_DATA_TOO_LONG;
+}
+
+/* Only the numbers of the warnings count, and only if the server has kept every one. */
+bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, bool lenient, size_t *skipped,
+                      struct err *err)
+{
+    enum sql_write_mode mode = loader->target->mode;
+    unsigned warnings = mysql_warning_count(loader->conn->mysql);
+    AUTO_ARENA arena = {0};
+    struct sql_rows shown = {.arena = &arena};
+    if (warnings > 0 && !sql_execute(&loader->conn->base, "SHOW WARNINGS", &shown, err))
+        return false;
+    if (lenient && (shown.rows != warnings || warnings == UINT16_MAX))
+        return err_set(err, ERR_DIRTY_ROW, "the server gave more warnings than it keeps");
+    size_t duplicates = 0;
+    for (size_t i = 0; i < shown.rows; i++) {
+        int64_t number = sql_cell_int(&shown, i, 1);
+        if (number == ER_DUP_ENTRY && mode == SQL_INSERT_IGNORE)
+            duplicates++;
+        else if (lenient ? !is_harmless_warning(number)
+                         : says_value_changed(number) && loader->target->table->transactional)
+            return err_set(err, ERR_DIRTY_ROW, "%s (warning %d)", sql_cell_text(&shown, i, 2), (int)number);
+    }
+    if (!lenient)
+        return true;
+    /* A replaced row counts twice. */
+    if (mode == SQL_REPLACE ? affected < rows : affected + duplicates != rows)
+        return err_set(err, ERR_DIRTY_ROW, "the server stored another number of rows than were sent");
+    *skipped += duplicates;
+    return true;
+}
+
+static bool load_rows(struct my_loader *loader, const struct batch *batch, size_t first, size_t count, size_t *skipped,
+                      struct err *err)
+{
+    if (!loader->bulk || count < batch->rows || count == 1)
+        return my_insert(loader, batch, first, count, skipped, err);
+    if (my_load_data(loader, batch, skipped, err))
+        return true;
+    if (err->kind == ERR_TRANSIENT || err->kind == ERR_CANCELLED || loader->conn->base.broken)
+        return false;
+    /* LOAD DATA stores a damaged row and only warns, so its work is undone and strict INSERTs decide. */
+    struct err cause = *err;
+    if (!sql_execute(&loader->conn->base, SQL_UNDO, NULL, err)) {
+        if (cause.kind != ERR_DIRTY_ROW)
+            *err = cause;
+        return false;
+    }
+    if (!my_insert(loader, batch, first, count, skipped, err))
+        return false;
+    if (cause.kind != ERR_DIRTY_ROW || ++loader->needless_fallbacks == MOST_NEEDLESS_FALLBACKS) {
+        log_info("%s is loaded by multi-row INSERTs, since LOAD DATA LOCAL gave: %s", loader->target->name, cause.text);
+        loader->bulk = loader->conn->local_infile = false;
+    }
+    return true;
+}
+
+/* The zone of a TIMESTAMP column in which one of these instants has no wall-clock time of its own, or NULL. */
+static const struct zone *find_repeated_time(const struct sql_target *target, const struct batch *batch, size_t first,
+                                             size_t count)
+{
+    for (size_t i = 0; i < target->sent_count; i++) {
+        const struct zone *zone = sql_sent_field(target, i)->zone;
+        const struct column *column = &batch->columns[target->sent[i]];
+        for (size_t row = first; zone && !zone_is_fixed(zone) && row < first + count; row++)
+            if (column->types[row] == TYPE_INSTANT && my_is_repeated_time(zone, column->cells[row].datetime))
+                return zone;
+    }
+    return NULL;
+}
+
+bool my_load(struct sql_loader *any, struct batch *batch, size_t first, size_t count, size_t *skipped, struct err *err)
+{
+    struct my_loader *loader = (struct my_loader *)any;
+    const struct zone *zone = find_repeated_time(loader->target, batch, first, count);
+    if (!zone)
+        return load_rows(loader, batch, first, count, skipped, err);
+
+    /* For these rows the session keeps today's offset all year: now() stays as it is, and no hour is repeated. */
+    struct sql_conn *conn = &loader->conn->base;
+    AUTO_ARENA arena = {0};
+    AUTO_BUF offset = {0};
+    int32_t seconds = zone_offset_at(zone, time(NULL));
+    my_add_offset(&offset, seconds);
+    const struct zone *fixed = zone_from_transitions(&arena, "", seconds, NULL, 0);
+    if (!fixed)
+        return err_no_memory(err);
+    if (!sql_runf(conn, NULL, err, "SET @rowferry_zone = @@session.time_zone, time_zone = '%s'", buf_text(&offset)))
+        return false;
+    loader->fixed_zone = fixed;
+    bool ok = load_rows(loader, batch, first, count, skipped, err);
+    loader->fixed_zone = NULL;
+    if (!ok && err->kind != ERR_DIRTY_ROW)
+        return false;
+    struct err restoring;
+    if (sql_execute(conn, "SET time_zone = @rowferry_zone", NULL, &restoring))
+        return ok;
+    *err = restoring;
+    return false;
+}

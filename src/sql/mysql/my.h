@@ -1,0 +1,112 @@
+/* my.h: what the files of the MySQL and MariaDB driver share. */
+#ifndef SQL_MYSQL_MY_H
+#define SQL_MYSQL_MY_H
+
+#include <mysql.h>
+
+#include "sql/conn.h"
+
+/* In the order of the URL's sslMode. */
+enum my_tls { MY_TLS_DISABLED, MY_TLS_PREFERRED, MY_TLS_REQUIRED, MY_TLS_VERIFY_CA, MY_TLS_VERIFY_IDENTITY };
+
+struct my_settings {
+    enum my_tls tls;
+    const char *tls_ca, *tls_cert, *tls_key, *tls_versions;
+    const char *unix_socket, *session_variables, *collation;
+    const struct zone *stated_zone; /* What the URL says that the session's zone is. */
+    bool force_zone, compress, multi_queries, local_infile;
+    int64_t connect_timeout_ms, socket_timeout_ms;
+    enum zero_dates zero_dates;
+};
+
+struct my_conn {
+    struct sql_conn base;
+    MYSQL *mysql;
+    const struct my_settings *settings;
+    const struct url_host *host;
+    bool mariadb, encrypted;
+    /* Of a connection that writes. */
+    bool local_infile;
+    uint64_t max_packet;
+    unsigned date_flags;
+    enum rounding rounding;
+    struct bytes infile; /* All that the server may have when it asks for a file; NULL data at other times. */
+};
+
+static inline struct my_conn *my_conn_of(struct sql_conn *conn)
+{
+    return (struct my_conn *)conn;
+}
+
+/* `field.native` of a target's column. */
+enum my_storage {
+    MY_RAW,       /* LOAD DATA may hand it our bytes as they are. */
+    MY_CONVERTED, /* It must be told that they are UTF-8. */
+    MY_YEAR,
+    MY_BIT,
+    MY_LABELS, /* ENUM or SET; also marks a source's column. */
+};
+
+#define MY_INFILE_NAME "rowferry-memory"
+
+/* settings.c */
+bool my_read_url(struct sql_login *login, struct err *err);
+
+/* connect.c */
+struct sql_conn *my_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
+bool my_configure(struct sql_conn *conn, struct err *err);
+void my_disconnect(struct sql_conn *conn);
+
+/* statement.c. The failures give false, and mark a lost connection as broken. */
+bool my_error(struct err *err, unsigned number, const char *sqlstate, const char *message);
+bool my_fail(struct my_conn *conn, struct err *err);
+bool my_fail_statement(struct my_conn *conn, MYSQL_STMT *statement, struct err *err);
+MYSQL_STMT *my_prepare(struct my_conn *conn, const char *sql, struct err *err);
+/* Reads and drops the results that are still to come. Call it between sql_enter and sql_leave. */
+bool my_drain(struct my_conn *conn, struct err *err);
+bool my_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+bool my_check_syntax(struct sql_conn *conn, const char *sql, struct err *err);
+bool my_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
+void my_add_text_literal(struct buf *out, struct bytes text);
+
+/* session_zone.c: the rules by which the session shows a TIMESTAMP. Planning thread only. */
+const struct zone *my_session_zone(struct sql_conn *conn, struct err *err);
+/* "+08:00" */
+void my_add_offset(struct buf *out, int32_t seconds);
+/* Whether the instant's wall-clock time in the zone stands for two instants. */
+bool my_is_repeated_time(const struct zone *zone, struct datetime when);
+
+/* catalog.c and column_type.c */
+bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
+bool my_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
+bool my_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
+bool my_check_replica(struct sql_conn *conn, struct err *err);
+bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err);
+/* Fills a target's field from `field->declared`. `collation` is NULL for a column that holds no text. */
+bool my_read_column_type(struct my_conn *conn, struct field *field, const char *collation, struct err *err);
+
+/* shape.c */
+struct my_shape {
+    bool unpreparable;
+    bool has_float; /* Text results show a FLOAT to six digits. */
+    /* Columns that follow the query's own: for a TIMESTAMP in a zone that repeats hours, its seconds since 1970. */
+    const char *epoch_columns;
+    const size_t *epoch_of; /* The column that each belongs to. */
+    size_t epoch_count;
+};
+enum type my_result_type(const MYSQL_FIELD *field);
+bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+
+/* cursor.c */
+struct sql_cursor *my_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
+bool my_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
+void my_close_cursor(struct sql_cursor *cursor);
+
+/* loader.c */
+bool my_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+bool my_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
+             struct err *err);
+void my_close_loader(struct sql_loader *loader);
+
+#endif

@@ -1,0 +1,167 @@
+/* The columns of a query, learned without running it. */
+#include <mysqld_error.h>
+
+#include "base/zone.h"
+#include "sql/mysql/my.h"
+#include "sql/text.h"
+
+enum { BINARY_CHARSET = 63, LARGEST_SCALE = 38 };
+
+static bool has_attribute(const MYSQL_FIELD *field, enum mariadb_field_attr_t attribute, const char *value)
+{
+    MARIADB_CONST_STRING text;
+    return mariadb_field_attr(&text, field, attribute) == 0 && bytes_is((struct bytes){text.str, text.length}, value);
+}
+
+enum type my_result_type(const MYSQL_FIELD *field)
+{
+    switch (field->type) {
+    case MYSQL_TYPE_NULL:
+        return TYPE_NULL;
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+    case MYSQL_TYPE_YEAR:
+        return TYPE_INT;
+    case MYSQL_TYPE_LONGLONG:
+        return field->flags & UNSIGNED_FLAG ? TYPE_UINT : TYPE_INT;
+    case MYSQL_TYPE_FLOAT:
+        return TYPE_FLOAT;
+    case MYSQL_TYPE_DOUBLE:
+        return TYPE_DOUBLE;
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL:
+        return TYPE_DECIMAL;
+    case MYSQL_TYPE_DATE:
+    case MYSQL_TYPE_NEWDATE:
+        return TYPE_DATE;
+    case MYSQL_TYPE_DATETIME:
+        return TYPE_TIMESTAMP;
+    case MYSQL_TYPE_TIMESTAMP:
+        return TYPE_INSTANT;
+    case MYSQL_TYPE_TIME:
+        return TYPE_DURATION;
+    case MYSQL_TYPE_BIT:
+        return field->length == 1 ? TYPE_BOOL : TYPE_BITS;
+    case MYSQL_TYPE_JSON:
+        return TYPE_JSON;
+    default:
+        if (has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
+            return TYPE_UUID;
+        if (field->charsetnr == BINARY_CHARSET)
+            return TYPE_BYTES;
+        return has_attribute(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json") ? TYPE_JSON : TYPE_TEXT;
+    }
+}
+
+static bool read_field(struct my_conn *conn, const MYSQL_FIELD *from, struct field *field, struct err *err)
+{
+    *field = (struct field){
+        .name = arena_copy(conn->base.login->arena, from->name, from->name_length),
+        .type = my_result_type(from),
+        .native = from->flags & (ENUM_FLAG | SET_FLAG) ? MY_LABELS : MY_RAW,
+        .flags = from->flags & NOT_NULL_FLAG ? FIELD_NOT_NULL : 0,
+        .zero_dates = conn->settings->zero_dates,
+    };
+    bool fractional = field->type == TYPE_DECIMAL || (field->type >= TYPE_DURATION && field->type <= TYPE_INSTANT);
+    if (fractional && from->decimals <= LARGEST_SCALE) {
+        field->flags |= FIELD_SCALED;
+        field->scale = (int)from->decimals;
+    }
+    /* The length counts the sign and the point. */
+    if (field->type == TYPE_DECIMAL)
+        field->precision = (int)from->length - (from->decimals > 0) - !(from->flags & UNSIGNED_FLAG);
+    if (!field->name)
+        return err_no_memory(err);
+    return field->type != TYPE_INSTANT || (field->zone = my_session_zone(&conn->base, err)) != NULL;
+}
+
+static bool read_fields(struct my_conn *conn, MYSQL_RES *result, bool from_table, struct sql_shape *shape,
+                        struct my_shape *detail, struct err *err)
+{
+    struct arena *arena = conn->base.login->arena;
+    size_t count = result ? mysql_num_fields(result) : 0;
+    struct field *fields = ARENA_NEW(arena, struct field, count);
+    size_t *epoch_of = ARENA_NEW(arena, size_t, count);
+    if (!fields || !epoch_of)
+        return err_no_memory(err);
+    AUTO_BUF epochs = {0};
+    for (size_t i = 0; i < count; i++) {
+        const MYSQL_FIELD *from = &mysql_fetch_fields(result)[i];
+        if (!read_field(conn, from, &fields[i], err))
+            return false;
+        detail->has_float |= fields[i].type == TYPE_FLOAT;
+        if (from_table && fields[i].zone && !zone_is_fixed(fields[i].zone) && from->org_name_length > 0 &&
+            from->table_length > 0) {
+            buf_add_text(&epochs, ", FLOOR(UNIX_TIMESTAMP(");
+            sql_add_name(&epochs, conn->base.driver, from->table);
+            buf_add_char(&epochs, '.');
+            sql_add_name(&epochs, conn->base.driver, from->org_name);
+            buf_add_text(&epochs, "))");
+            epoch_of[detail->epoch_count++] = i;
+        }
+    }
+    detail->epoch_of = epoch_of;
+    detail->epoch_columns = buf_keep(&epochs, arena, err);
+    *shape = (struct sql_shape){{.fields = fields, .count = count}, detail};
+    return detail->epoch_columns != NULL;
+}
+
+/* Some statements, such as CALL, show their columns only when they run. */
+static MYSQL_RES *run_for_columns(struct my_conn *conn, const char *sql, struct err *err)
+{
+    if (!sql_enter(&conn->base, sql, err))
+        return NULL;
+    MYSQL_RES *result = NULL;
+    bool ok = mysql_real_query(conn->mysql, sql, strlen(sql)) == 0 || my_fail(conn, err);
+    if (ok && !(result = mysql_use_result(conn->mysql)))
+        ok = err_set(err, ERR_CONFIG, "the statement gives no columns");
+    while (ok && mysql_fetch_row(result))
+        watch_tick(conn->base.watch);
+    ok = ok && (mysql_errno(conn->mysql) == 0 || my_fail(conn, err)) && my_drain(conn, err);
+    if (sql_leave(&conn->base, ok, err))
+        return result;
+    mysql_free_result(result);
+    return NULL;
+}
+
+/* The name behind a view or a derived table may not be one that the query can use. */
+static bool check_epoch_columns(struct my_conn *conn, struct sql_select select, struct my_shape *detail,
+                                struct err *err)
+{
+    AUTO_BUF sql = {0};
+    buf_printf(&sql, "SELECT %s%s %s", select.columns, detail->epoch_columns, select.rest);
+    MYSQL_STMT *statement = my_prepare(conn, buf_text(&sql), err);
+    if (statement)
+        (void)mysql_stmt_close(statement);
+    else
+        detail->epoch_count = 0;
+    return !conn->base.broken;
+}
+
+bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err)
+{
+    struct my_conn *my = my_conn_of(conn);
+    struct my_shape *detail = ARENA_NEW(conn->login->arena, struct my_shape, 1);
+    AUTO_BUF sql = {0};
+    sql_add_select(&sql, select);
+    const char *text = buf_text(&sql);
+    if (!detail || sql.failed)
+        return err_no_memory(err);
+    MYSQL_STMT *statement = my_prepare(my, text, err);
+    if (!statement && err->native != ER_UNSUPPORTED_PS && err->native != ER_UNKNOWN_COM_ERROR &&
+        err->native != ER_MAX_PREPARED_STMT_COUNT_REACHED)
+        return false;
+    MYSQL_RES *result = statement ? mysql_stmt_result_metadata(statement) : NULL;
+    bool ok = !statement || mysql_stmt_param_count(statement) == 0 ||
+              err_set(err, ERR_CONFIG, "it has a ? where a value should be");
+    detail->unpreparable = !result;
+    if (ok && !result && (!statement || sql_starts_with(text, "call show desc describe explain")))
+        ok = (result = run_for_columns(my, text, err)) != NULL;
+    ok = ok && read_fields(my, result, select.columns != NULL, shape, detail, err);
+    mysql_free_result(result);
+    if (statement)
+        (void)mysql_stmt_close(statement);
+    return ok && (detail->epoch_count == 0 || check_epoch_columns(my, select, detail, err));
+}

@@ -1,0 +1,160 @@
+#include "sql/pool.h"
+
+#include "base/log.h"
+
+enum { PLANNING_ATTEMPTS = 3, PLANNING_PAUSE_MS = 400 };
+
+#define FIELD(member) .offset = offsetof(struct sql_access_config, member)
+
+const struct opt sql_access_options[] = {
+    {.name = "username",
+     .type = OPT_STRING,
+     FIELD(username),
+     .flags = OPT_TEMPLATE,
+     .help = "The database user. It wins over one in the URL. SQLite needs none."},
+    {.name = "password",
+     .type = OPT_STRING,
+     FIELD(password),
+     .flags = OPT_SECRET | OPT_TEMPLATE,
+     .help = "The user's password, which may be empty."},
+    {.name = "session",
+     .type = OPT_STRINGS,
+     FIELD(session),
+     .example = "[\"set session sql_mode='ANSI'\"]",
+     .help = "Statements that run first on every connection."},
+    {.name = "maxConnections",
+     .type = OPT_INT,
+     FIELD(max_connections),
+     .min = 1,
+     .max = 10000,
+     .help = "The most connections to open at once. Fewer channels are used if need be."},
+    {.name = "fastPath",
+     .type = OPT_BOOL,
+     FIELD(fast_path),
+     .fallback = "true",
+     .help = "Use the database's bulk protocol. With false, rows move as text results and INSERT statements."},
+    {.name = "driver", .alias = "jdbcDriver", .type = OPT_IGNORED, .help = "No Java driver is used."},
+    {0},
+};
+
+struct sql_known_login {
+    struct sql_login login;
+    const char *url;
+    struct sql_known_login *next;
+};
+
+void sql_pool_init(struct sql_pool *pool, const struct sql_driver *driver, const struct sql_access_config *config,
+                   const struct host *host, enum sql_purpose purpose)
+{
+    *pool = (struct sql_pool){.driver = driver, .config = config, .host = host, .purpose = purpose};
+    pthread_mutex_init(&pool->lock, NULL);
+}
+
+void sql_pool_destroy(struct sql_pool *pool)
+{
+    sql_pool_close_idle(pool);
+    pthread_mutex_destroy(&pool->lock);
+    arena_free(&pool->arena);
+}
+
+static const char *credential(const char *from_job, const char *from_url)
+{
+    return from_job && *from_job ? from_job : from_url ? from_url : "";
+}
+
+struct sql_login *sql_pool_login(struct sql_pool *pool, const char *url, struct err *err)
+{
+    for (struct sql_known_login *known = pool->logins; known; known = known->next)
+        if (strcmp(known->url, url) == 0)
+            return &known->login;
+    struct sql_known_login *known = ARENA_NEW(&pool->arena, struct sql_known_login, 1);
+    if (!known) {
+        err_no_memory(err);
+        return NULL;
+    }
+    struct sql_login *login = &known->login;
+    *login = (struct sql_login){
+        .driver = pool->driver, .host = pool->host, .session = pool->config->session, .arena = &pool->arena};
+    if (!url_parse(&login->url, url, &pool->arena, err))
+        return NULL;
+    if (url_word_index(pool->driver->schemes, login->url.scheme) < 0) {
+        err_record(err, ERR_CONFIG, "a jdbc:%s: URL does not name a %s database", login->url.scheme,
+                   pool->driver->name);
+        return NULL;
+    }
+    login->user = credential(pool->config->username, url_get(&login->url, "user"));
+    login->password = credential(pool->config->password, url_get(&login->url, "password"));
+    if (!pool->driver->read_url(login, err))
+        return NULL;
+    known->url = url;
+    known->next = pool->logins;
+    pool->logins = known;
+    return login;
+}
+
+void sql_pool_inspect(const struct sql_pool *pool)
+{
+    for (const struct sql_known_login *known = pool->logins; known && pool->driver->inspect; known = known->next)
+        pool->driver->inspect(&known->login, pool->purpose);
+}
+
+/* Takes an idle connection to the login if there is one, and otherwise the one that has been idle longest. */
+static struct sql_conn *take_idle(struct sql_pool *pool, const struct sql_login *login)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct sql_conn **link = &pool->idle;
+    while (*link && (*link)->login != login && (*link)->next)
+        link = &(*link)->next;
+    struct sql_conn *conn = *link;
+    if (conn)
+        *link = conn->next;
+    pthread_mutex_unlock(&pool->lock);
+    return conn;
+}
+
+struct sql_conn *sql_pool_take(struct sql_pool *pool, struct sql_login *login, struct err *err)
+{
+    struct sql_conn *conn = take_idle(pool, login);
+    if (conn && conn->login == login)
+        return conn;
+    /* One goes for each that comes, so a job over a thousand shards holds no more connections than it has channels. */
+    sql_disconnect(conn);
+    return sql_connect(login, pool->purpose, err);
+}
+
+void sql_pool_give(struct sql_pool *pool, struct sql_conn *conn)
+{
+    if (!conn || conn->broken) {
+        sql_disconnect(conn);
+        return;
+    }
+    pthread_mutex_lock(&pool->lock);
+    conn->next = pool->idle;
+    pool->idle = conn;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void sql_pool_close_idle(struct sql_pool *pool)
+{
+    for (struct sql_conn *conn; (conn = take_idle(pool, NULL));)
+        sql_disconnect(conn);
+}
+
+bool sql_pool_may_retry(struct sql_pool *pool, int *attempts, struct err *err)
+{
+    if (err->kind != ERR_TRANSIENT || ++*attempts >= PLANNING_ATTEMPTS)
+        return false;
+    log_warn("%s; trying again", err->text);
+    return host_pause(pool->host, (int64_t)PLANNING_PAUSE_MS * *attempts, err);
+}
+
+struct sql_conn *sql_pool_open(struct sql_pool *pool, struct sql_login *login, enum sql_purpose purpose,
+                               struct err *err)
+{
+    for (int attempts = 0;;) {
+        struct sql_conn *conn =
+            purpose == pool->purpose ? sql_pool_take(pool, login, err) : sql_connect(login, purpose, err);
+        if (conn || !sql_pool_may_retry(pool, &attempts, err))
+            return conn;
+    }
+}

@@ -1,0 +1,43 @@
+#include "sql/postgresql/pg.h"
+
+/* An untyped literal takes the type and collation of the column that it is compared with. */
+static bool add_literal(struct buf *out, struct value value, const struct field *field)
+{
+    (void)field;
+    AUTO_BUF text = {0};
+    pg_encode_text(&text, value);
+    pg_add_text_literal(out, buf_bytes(&text));
+    return !text.failed;
+}
+
+const struct sql_driver postgresql_driver = {
+    .name = "PostgreSQL",
+    .schemes = "postgresql",
+    .quote = '"',
+    .is_null = "IS NULL",
+    /* A check that waited for COMMIT could not be traced to its row. */
+    .begin = "BEGIN; SET CONSTRAINTS ALL IMMEDIATE",
+    .first_savepoint = SQL_SAVEPOINT,
+    .next_savepoint = "RELEASE " SQL_SAVEPOINT "; " SQL_SAVEPOINT,
+    .read_url = pg_read_url,
+    .connect = pg_connect,
+    .configure = pg_configure,
+    .disconnect = pg_disconnect,
+    .execute = pg_execute,
+    .check_syntax = pg_check_syntax,
+    .add_literal = add_literal,
+    .describe_query = pg_describe_query,
+    .describe_keys = pg_describe_keys,
+    .describe_table = pg_describe_table,
+    .estimate_rows = pg_estimate_rows,
+    .try_query = pg_try_query,
+    .share_snapshot = pg_share_snapshot,
+    .scan = pg_scan,
+    .fetch = pg_fetch,
+    .close_cursor = pg_close_cursor,
+    .adapt_field = pg_adapt_field,
+    .check_target = pg_check_target,
+    .open_loader = pg_open_loader,
+    .load = pg_load,
+    .close_loader = pg_close_loader,
+};

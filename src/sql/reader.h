@@ -1,0 +1,34 @@
+/* reader.h: the reader that every database shares, in the shape of `struct reader_plugin`. */
+#ifndef SQL_READER_H
+#define SQL_READER_H
+
+#include "sql/pool.h"
+
+struct sql_reader_connection {
+    struct strings urls, tables, queries;
+};
+
+struct sql_reader_config {
+    struct sql_access_config access;
+    struct objects connections;
+    struct strings columns, excluded_columns, health_checks;
+    const char *where, *split_key, *encoding;
+    int64_t split_factor, splits_per_table;
+    bool auto_key, check_replica;
+};
+
+extern const struct opt sql_reader_options[];
+
+void *sql_reader_create(const struct sql_driver *driver, const void *config, const struct host *host, struct err *err);
+void sql_reader_inspect(void *job);
+bool sql_reader_describe(void *job, struct source *source, struct err *err);
+bool sql_reader_rehearse(void *job, struct err *err);
+bool sql_reader_split(void *job, struct splits *splits, struct err *err);
+void sql_reader_rest(void *job);
+void sql_reader_close(void *job);
+
+void *sql_reader_open(void *job, const struct read_task *request, struct err *err);
+bool sql_reader_next(void *task, struct batch *batch, bool *end, struct err *err);
+void sql_reader_close_task(void *task);
+
+#endif

@@ -1,0 +1,314 @@
+/* Choosing URLs, describing the tables, and splitting them. */
+#include "base/clock.h"
+#include "base/json_write.h"
+#include "base/log.h"
+#include "base/small_file.h"
+#include "sql/reader_job.h"
+#include "sql/split.h"
+#include "sql/text.h"
+
+enum { REHEARSAL_MS = 2000, LONGEST_QUERY_FILE = 16 * 1024 * 1024 };
+
+bool source_table_select(const struct source_table *table, const char *range, struct sql_select *select,
+                         struct arena *arena, struct err *err)
+{
+    if (table->query) {
+        *select = (struct sql_select){NULL, table->query};
+        return true;
+    }
+    AUTO_BUF rest = {0};
+    buf_printf(&rest, "FROM %s", table->name);
+    if (table->filter)
+        buf_printf(&rest, " WHERE (%s)", table->filter);
+    if (range)
+        buf_printf(&rest, " %s %s", table->filter ? "AND" : "WHERE", range);
+    *select = (struct sql_select){table->columns, buf_keep(&rest, arena, err)};
+    return select->rest != NULL;
+}
+
+static bool is_healthy(const struct sql_reader *reader, struct sql_conn *conn, struct err *err)
+{
+    const struct sql_reader_config *config = reader->config;
+    AUTO_ARENA arena = {0};
+    for (size_t i = 0; i < config->health_checks.count; i++) {
+        struct sql_rows rows = {.arena = &arena};
+        if (is_blank(config->health_checks.items[i]))
+            continue;
+        if (!sql_execute(conn, config->health_checks.items[i], &rows, err))
+            return err_wrap(err, "%s.preSql[%zu]", reader->pool.host->path, i);
+        if (rows.rows != 1 || strcmp(sql_cell_text(&rows, 0, 0), "0") != 0)
+            return err_set(
+                err, ERR_FATAL,
+                "%s.preSql[%zu]: a reader's preSql is a health check, and on %s it did not give one row with 0",
+                reader->pool.host->path, i, conn->login->url.shown);
+    }
+    return config->health_checks.count > 0 || !config->check_replica || !conn->driver->check_replica ||
+           conn->driver->check_replica(conn, err) || err_wrap(err, "%s", conn->login->url.shown);
+}
+
+static bool choose_url(struct sql_reader *reader, struct source_database *database, struct err *err)
+{
+    for (int attempts = 0;;) {
+        for (size_t i = 0; i < database->alternative_count; i++) {
+            struct sql_conn *conn = sql_pool_take(&reader->pool, database->alternatives[i], err);
+            if (conn && is_healthy(reader, conn, err))
+                database->login = conn->login;
+            sql_pool_give(&reader->pool, conn);
+            if (database->login || err->kind == ERR_CANCELLED)
+                return database->login != NULL;
+            if (i + 1 < database->alternative_count)
+                log_warn("%s; trying the next URL", err->text);
+        }
+        if (!sql_pool_may_retry(&reader->pool, &attempts, err))
+            return false;
+    }
+}
+
+static bool load_query(struct source_table *table, struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    const char *query = table->query + strspn(table->query, " \t");
+    if (*query == '@') {
+        if (!small_file_read(query + 1, LONGEST_QUERY_FILE, &text, err))
+            return false;
+        query = buf_text(&text);
+    }
+    table->query = sql_tidy(query, arena);
+    return table->query || err_no_memory(err);
+}
+
+static bool exclude_columns(const struct sql_reader *reader, struct source_table *table, struct arena *arena,
+                            struct err *err)
+{
+    struct strings excluded = reader->config->excluded_columns;
+    AUTO_BUF list = {0};
+    for (size_t i = 0; i < table->shape.schema.count; i++) {
+        const char *name = table->shape.schema.fields[i].name;
+        bool kept = true;
+        for (size_t k = 0; k < excluded.count; k++)
+            kept &= !sql_names(excluded.items[k], name);
+        if (kept) {
+            buf_add_text(&list, list.size > 0 ? ", " : "");
+            sql_add_name(&list, reader->pool.driver, name);
+        }
+    }
+    if (list.size == 0 && !list.failed)
+        return err_set(err, ERR_CONFIG, "excludeColumn leaves no column");
+    table->columns = buf_keep(&list, arena, err);
+    return table->columns != NULL;
+}
+
+/* Lets a rejected row be named by its key, where the job reads one. */
+static bool find_key_fields(struct source_table *table, struct arena *arena, struct err *err)
+{
+    struct schema *schema = &table->shape.schema;
+    for (size_t i = 0; i < table->keys.count && schema->key_count == 0; i++) {
+        const struct sql_key *key = &table->keys.items[i];
+        size_t *fields = ARENA_NEW(arena, size_t, key->column_count);
+        if (!fields)
+            return err_no_memory(err);
+        size_t found = 0;
+        for (size_t k = 0; key->unique && k == found && k < key->column_count; k++)
+            for (size_t field = 0; k == found && field < schema->count; field++)
+                if (strcasecmp(schema->fields[field].name, key->columns[k]) == 0)
+                    fields[found++] = field;
+        if (found == key->column_count) {
+            schema->key = fields;
+            schema->key_count = found;
+        }
+    }
+    return true;
+}
+
+static bool describe_select(struct sql_conn *conn, struct source_table *table, struct err *err)
+{
+    struct sql_select select;
+    if (!source_table_select(table, NULL, &select, conn->login->arena, err))
+        return false;
+    if (!conn->driver->describe_query(conn, select, &table->shape, err)) {
+        if (err->kind == ERR_DIRTY_ROW)
+            err->kind = ERR_CONFIG;
+        AUTO_BUF sql = {0};
+        sql_add_select(&sql, select);
+        return err_wrap(err, "the query \"%.300s\" fails", buf_text(&sql));
+    }
+    table->shape.schema.named = true;
+    return table->shape.schema.count > 0 || err_set(err, ERR_CONFIG, "the statement gives no columns");
+}
+
+/* A "table" may be a subquery or a join, which has no keys or statistics to ask for. */
+static bool is_optional_failure(const struct err *err)
+{
+    return err->kind == ERR_CONFIG;
+}
+
+static bool describe_table(struct sql_reader *reader, struct sql_conn *conn, struct source_table *table,
+                           struct err *err)
+{
+    struct arena *arena = &reader->pool.arena;
+    if (table->query)
+        return load_query(table, arena, err) && describe_select(conn, table, err);
+    if (!describe_select(conn, table, err))
+        return false;
+    if (reader->config->excluded_columns.count > 0 && strcmp(table->columns, "*") == 0 &&
+        (!exclude_columns(reader, table, arena, err) || !describe_select(conn, table, err)))
+        return false;
+    if (!conn->driver->describe_keys(conn, table->name, &table->keys, err) && !is_optional_failure(err))
+        return false;
+    return find_key_fields(table, arena, err);
+}
+
+bool sql_reader_may_split(const struct sql_reader *reader)
+{
+    return reader->table_count > 1 || reader->config->auto_key || !is_blank(reader->config->split_key);
+}
+
+bool sql_reader_describe(void *job, struct source *source, struct err *err)
+{
+    struct sql_reader *reader = job;
+    struct table *tables = ARENA_NEW(&reader->pool.arena, struct table, reader->table_count);
+    if (!tables)
+        return err_no_memory(err);
+    for (size_t i = 0; i < reader->table_count; i++) {
+        struct source_table *table = &reader->tables[i];
+        if (!table->database->login && !choose_url(reader, table->database, err))
+            return false;
+        struct sql_conn *conn = sql_pool_open(&reader->pool, table->database->login, SQL_READ, err);
+        bool ok = conn && describe_table(reader, conn, table, err);
+        sql_pool_give(&reader->pool, conn);
+        if (!ok)
+            return err_wrap(err, "%s", table->path);
+        const char *name = table->name;
+        if (table->query)
+            name = reader->table_count > 1 ? arena_printf(&reader->pool.arena, "query %zu", i + 1) : "query";
+        else if (reader->database_count > 1)
+            name = arena_printf(&reader->pool.arena, "%s/%s", table->database->login->url.shown, table->name);
+        if (!name)
+            return err_no_memory(err);
+        tables[i] = (struct table){name, &table->shape.schema};
+    }
+    /* A shared snapshot takes a connection of its own. */
+    int most = (int)reader->config->access.max_connections;
+    if (most > 1 && reader->pool.driver->share_snapshot && sql_reader_may_split(reader))
+        most--;
+    *source = (struct source){tables, reader->table_count, most};
+    return true;
+}
+
+bool sql_reader_rehearse(void *job, struct err *err)
+{
+    struct sql_reader *reader = job;
+    int64_t deadline = clock_nanos() + REHEARSAL_MS * NANOS_PER_MILLI;
+    for (size_t i = 0; i < reader->table_count && clock_nanos() < deadline; i++) {
+        const struct source_table *table = &reader->tables[i];
+        if (table->query && !sql_starts_with(table->query, "select with table values"))
+            continue;
+        struct sql_select select;
+        if (!source_table_select(table, NULL, &select, &reader->pool.arena, err))
+            return false;
+        AUTO_BUF sql = {0};
+        sql_add_select(&sql, select);
+        const char *text = buf_text(&sql);
+        struct sql_conn *conn =
+            buf_ok(&sql, err) ? sql_pool_open(&reader->pool, table->database->login, SQL_READ, err) : NULL;
+        bool ok = conn && conn->driver->try_query(conn, text, REHEARSAL_MS, err);
+        sql_pool_give(&reader->pool, conn);
+        if (!ok) {
+            sql_blame_no_row(err);
+            return err_wrap(err, "%s: the query \"%.300s\" fails", table->path, text);
+        }
+    }
+    return true;
+}
+
+static size_t count_parts(const struct sql_reader *reader, const struct source_table *table)
+{
+    const struct sql_reader_config *config = reader->config;
+    if (config->splits_per_table > 0)
+        return (size_t)config->splits_per_table;
+    size_t parts = ((size_t)reader->pool.host->channels + reader->table_count - 1) / reader->table_count;
+    if (parts > 1 && table->database->table_count == 1)
+        parts *= (size_t)config->split_factor;
+    return MIN_OF(parts, (size_t)SQL_MAX_SPLITS);
+}
+
+/* Leaves `request->key` NULL where the table is not to be split. */
+static bool choose_split_key(const struct sql_reader *reader, const struct source_table *table,
+                             struct split_request *request, struct arena *arena, struct err *err)
+{
+    const char *named = is_blank(reader->config->split_key) ? NULL : reader->config->split_key;
+    if (!named && (!reader->config->auto_key || request->parts < 2))
+        return true;
+    const struct sql_key *key = NULL;
+    for (size_t i = 0; !key && i < table->keys.count; i++)
+        if (named ? sql_names(named, table->keys.items[i].columns[0]) : table->keys.items[i].unique)
+            key = &table->keys.items[i];
+    request->unique = key && key->unique && key->column_count == 1;
+    request->nullable = !key || key->nullable;
+    request->key = named;
+    if (named && !key && table->keys.count > 0 && request->parts > 1)
+        log_warn("%s: no index starts with splitPk %s, so every split scans the whole table", table->name, named);
+    if (!named && !key)
+        log_info("%s has no unique key for autoPk, so it is read whole", table->name);
+    if (named || !key)
+        return true;
+    AUTO_BUF quoted = {0};
+    sql_add_name(&quoted, reader->pool.driver, key->columns[0]);
+    request->key = buf_keep(&quoted, arena, err);
+    return request->key != NULL;
+}
+
+static bool find_ranges(struct sql_reader *reader, const struct source_table *table, struct key_ranges *ranges,
+                        struct err *err)
+{
+    struct split_request request = {.table = table->name, .filter = table->filter, .parts = count_parts(reader, table)};
+    if (!choose_split_key(reader, table, &request, &reader->pool.arena, err))
+        return false;
+    struct sql_conn *conn = sql_pool_open(&reader->pool, table->database->login, SQL_READ, err);
+    bool ok = conn != NULL;
+    if (ok && conn->driver->estimate_rows && !table->filter && table->keys.count > 0)
+        ok = conn->driver->estimate_rows(conn, table->name, &request.estimated_rows, err) || is_optional_failure(err);
+    if (ok && request.key && !sql_split(conn, &request, ranges, err))
+        ok = err_wrap(err, "%s.splitPk: splitting %s by %s", reader->pool.host->path, table->name, request.key);
+    sql_pool_give(&reader->pool, conn);
+    if (ranges->rows == 0)
+        ranges->rows = request.estimated_rows;
+    return ok;
+}
+
+static bool add_split(struct sql_reader *reader, struct splits *splits, size_t table, const char *range, uint64_t rows,
+                      struct err *err)
+{
+    struct arena *arena = &reader->pool.arena;
+    AUTO_BUF json = {0};
+    buf_add_text(&json, range ? "{\"range\":" : "{");
+    if (range)
+        json_write_string(&json, bytes_of(range));
+    buf_add_char(&json, '}');
+    struct split *items = arena_grow(arena, (void *)splits->items, splits->count, sizeof *items);
+    const char *text = buf_keep(&json, arena, err);
+    if (!items || !text)
+        return err_no_memory(err);
+    items[splits->count++] = (struct split){table, text, rows, rows};
+    splits->items = items;
+    reader->tables[table].database->split_count++;
+    return true;
+}
+
+bool sql_reader_split(void *job, struct splits *splits, struct err *err)
+{
+    struct sql_reader *reader = job;
+    *splits = (struct splits){0};
+    for (size_t i = 0; i < reader->table_count; i++) {
+        struct key_ranges ranges = {0};
+        if (reader->tables[i].name && !find_ranges(reader, &reader->tables[i], &ranges, err))
+            return false;
+        if (ranges.count == 0 && !add_split(reader, splits, i, NULL, ranges.rows, err))
+            return false;
+        for (size_t k = 0; k < ranges.count; k++)
+            if (!add_split(reader, splits, i, ranges.conditions[k],
+                           k < ranges.even_count ? ranges.rows / ranges.even_count : 0, err))
+                return false;
+    }
+    return true;
+}

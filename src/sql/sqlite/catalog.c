@@ -1,0 +1,161 @@
+/* What a file says about its tables. A declared type binds SQLite only through its affinity, but it says what the
+ * column is meant to hold, and so what to refuse. */
+#include "sql/sqlite/lite.h"
+#include "sql/text.h"
+
+static bool mentions(const char *declared, const char *word)
+{
+    return strcasestr(declared, word) != NULL;
+}
+
+static enum type numeric_column_type(const char *declared)
+{
+    if (mentions(declared, "BOOL"))
+        return TYPE_BOOL;
+    if (mentions(declared, "DATETIME") || mentions(declared, "TIMESTAMP"))
+        return TYPE_TIMESTAMP;
+    if (mentions(declared, "DATE"))
+        return TYPE_DATE;
+    if (mentions(declared, "TIME"))
+        return TYPE_DURATION;
+    return mentions(declared, "DEC") || mentions(declared, "NUM") ? TYPE_DECIMAL : TYPE_NULL;
+}
+
+/* By SQLite's own rules, in their order. */
+static struct field read_type(const char *name, const char *declared)
+{
+    struct field field = {
+        .name = name, .declared = *declared ? declared : NULL, .flags = FIELD_LOOSE, .native = LITE_NUMERIC};
+    if (mentions(declared, "INT")) {
+        field.type = mentions(declared, "POINT") || mentions(declared, "INTERVAL") ? TYPE_NULL : TYPE_INT;
+    } else if (mentions(declared, "CHAR") || mentions(declared, "CLOB") || mentions(declared, "TEXT")) {
+        field.type = TYPE_TEXT;
+        field.native = LITE_TEXT;
+    } else if (mentions(declared, "BLOB") || !*declared) {
+        field.type = *declared ? TYPE_BYTES : TYPE_NULL;
+        field.native = LITE_NONE;
+    } else if (mentions(declared, "REAL") || mentions(declared, "FLOA") || mentions(declared, "DOUB")) {
+        field.type = TYPE_DOUBLE;
+        field.native = LITE_REAL;
+    } else {
+        field.type = numeric_column_type(declared);
+        field.flags |= field.type == TYPE_DECIMAL ? FIELD_BINARY_NUMBER : 0;
+    }
+    return field;
+}
+
+void lite_adapt_field(struct field *target, const struct field *source)
+{
+    /* Between like columns of two files every value stays as it is, whatever its type. */
+    bool like = (source->flags & FIELD_LOOSE) && source->native == target->native && source->type == target->type;
+    /* Programs keep times in such columns as numbers too, and the unit is theirs to know. */
+    bool number_as_time = target->type >= TYPE_DATE && target->type <= TYPE_INSTANT && type_is_number(source->type);
+    if (like || number_as_time)
+        target->type = TYPE_NULL;
+    /* An instant that arrives as it is gets written as its source shows it. */
+    target->zone = source->zone;
+}
+
+bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err)
+{
+    struct arena *arena = conn->login->arena;
+    AUTO_BUF sql = {0};
+    sql_add_select(&sql, select);
+    const char *text = buf_text(&sql);
+    AUTO_STATEMENT statement = buf_ok(&sql, err) ? lite_prepare(lite_conn_of(conn), text, err) : NULL;
+    if (!statement)
+        return false;
+    if (sqlite3_bind_parameter_count(statement) > 0)
+        return err_set(err, ERR_CONFIG, "it has a parameter, such as ? or $name, where a value should be");
+    int count = sqlite3_column_count(statement);
+    struct field *fields = ARENA_NEW(arena, struct field, (size_t)count);
+    for (int i = 0; fields && i < count; i++) {
+        const char *name = sqlite3_column_name(statement, i);
+        const char *declared = sqlite3_column_decltype(statement, i);
+        if (!name || !(name = arena_string(arena, name)) || !(declared = arena_string(arena, declared ? declared : "")))
+            return err_no_memory(err);
+        fields[i] = read_type(name, declared);
+    }
+    *shape = (struct sql_shape){{.fields = fields, .count = (size_t)count}, NULL};
+    return fields || err_no_memory(err);
+}
+
+/* A pragma takes the schema and the name apart: "'orders'" or "'orders', 'main'". */
+static const char *pragma_arguments(struct buf *out, const char *table)
+{
+    const char *dot = NULL;
+    bool quoted = false;
+    for (const char *at = table; *at; at++) {
+        quoted ^= strchr("\"`[]", *at) != NULL;
+        dot = *at == '.' && !quoted ? at : dot;
+    }
+    AUTO_BUF name = {0};
+    sql_unquote(&name, bytes_of(dot ? dot + 1 : table));
+    buf_add_quoted(out, buf_bytes(&name), '\'');
+    if (dot) {
+        name.size = 0;
+        sql_unquote(&name, bytes_between(table, dot));
+        buf_add_text(out, ", ");
+        buf_add_quoted(out, buf_bytes(&name), '\'');
+    }
+    return buf_text(out);
+}
+
+/* A lone INTEGER primary key is the row id: it has no index, and is never NULL. */
+#define IS_ROW_ID "(c.pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%1$s) WHERE origin = 'pk'))"
+
+bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err)
+{
+    AUTO_ARENA scratch = {0};
+    AUTO_BUF arguments = {0};
+    struct sql_rows rows = {.arena = &scratch};
+    *keys = (struct sql_keys){0};
+    if (!sql_runf(conn, &rows, err,
+                  "SELECT 1, 1, -1, 0, c.name, 0 FROM pragma_table_xinfo(%1$s) c WHERE " IS_ROW_ID " UNION ALL "
+                  "SELECT i.origin = 'pk', i.\"unique\", i.seq, p.seqno, c.name, NOT c.\"notnull\" "
+                  "FROM pragma_index_list(%1$s) i, pragma_index_info(i.name) p JOIN pragma_table_xinfo(%1$s) c ON "
+                  "c.cid = p.cid "
+                  "WHERE NOT i.partial AND NOT EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE cid < 0) ORDER BY "
+                  "1 DESC, 2 DESC, 3, 4",
+                  pragma_arguments(&arguments, table)))
+        return false;
+    for (size_t row = 0; row < rows.rows; row++) {
+        if ((row == 0 || sql_cell_int(&rows, row, 3) == 0) &&
+            !sql_keys_add(keys, sql_cell_int(&rows, row, 0), sql_cell_int(&rows, row, 1), conn->login->arena, err))
+            return false;
+        if (!sql_keys_add_column(keys, sql_cell_text(&rows, row, 4), sql_cell_int(&rows, row, 5), conn->login->arena,
+                                 err))
+            return false;
+    }
+    return true;
+}
+
+bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
+{
+    enum { NAME, DECLARED, NOT_NULL, HAS_DEFAULT, HIDDEN, ROW_ID };
+    AUTO_BUF arguments = {0};
+    struct sql_rows rows = {.arena = conn->login->arena};
+    if (!sql_runf(conn, &rows, err,
+                  "SELECT name, type, \"notnull\", dflt_value IS NOT NULL, hidden, " IS_ROW_ID
+                  " FROM pragma_table_xinfo(%1$s) c",
+                  pragma_arguments(&arguments, name)))
+        return false;
+    if (rows.rows == 0)
+        return err_set(err, ERR_CONFIG, "no such table");
+    table->columns = ARENA_NEW(rows.arena, struct sql_column, rows.rows);
+    if (!table->columns)
+        return err_no_memory(err);
+    table->column_count = rows.rows;
+    table->transactional = true;
+    for (size_t i = 0; i < rows.rows; i++) {
+        struct sql_column *column = &table->columns[i];
+        int64_t hidden = sql_cell_int(&rows, i, HIDDEN); /* 1 in a virtual table; 2 or 3 when generated. */
+        column->automatic = sql_cell_int(&rows, i, ROW_ID);
+        bool not_null = sql_cell_int(&rows, i, NOT_NULL) && !column->automatic;
+        column->field = read_type(sql_cell_text(&rows, i, NAME), sql_cell_text(&rows, i, DECLARED));
+        column->field.flags |= (not_null ? FIELD_NOT_NULL : 0) | (hidden > 1 ? FIELD_COMPUTED : 0);
+        column->invisible = hidden == 1;
+        column->required = not_null && !hidden && !sql_cell_int(&rows, i, HAS_DEFAULT);
+    }
+    return lite_describe_keys(conn, name, &table->keys, err);
+}

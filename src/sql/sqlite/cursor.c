@@ -1,0 +1,115 @@
+/* Steps through a query's rows. Each value keeps the type that it is stored in. */
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "sql/sqlite/lite.h"
+#include "sql/text.h"
+
+struct lite_cursor {
+    struct lite_conn *conn;
+    struct buf sql;
+    sqlite3_stmt *statement;
+    uint64_t rows;
+};
+
+/* Outside WAL mode an open read keeps every writer from committing, and this job's own writer would wait for ever. */
+static bool blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows mode = {.arena = &arena};
+    *blocks = lite_shares_file(conn);
+    if (*blocks && !sql_execute(&conn->base, "PRAGMA journal_mode", &mode, err))
+        return false;
+    *blocks = *blocks && strcmp(sql_cell_text(&mode, 0, 0), "wal") != 0;
+    return true;
+}
+
+/* Copies the rows to a temporary table, whose columns have no type and so change no value, and reads that. */
+static bool spool(struct lite_cursor *cursor, size_t columns, struct err *err)
+{
+    AUTO_BUF sql = {0};
+    buf_add_text(&sql, "DROP TABLE IF EXISTS temp.rowferry_spool; CREATE TEMP TABLE rowferry_spool ");
+    for (size_t i = 0; i < columns; i++)
+        buf_printf(&sql, "%sc%zu", i > 0 ? ", " : "(", i);
+    buf_printf(&sql, "); INSERT INTO temp.rowferry_spool SELECT * FROM (%s)", buf_text(&cursor->sql));
+    cursor->sql.size = 0;
+    buf_add_text(&cursor->sql, "SELECT * FROM temp.rowferry_spool");
+    return sql_run(&cursor->conn->base, &sql, NULL, err);
+}
+
+static bool start(struct lite_cursor *cursor, const struct sql_scan *scan, struct err *err)
+{
+    bool blocks;
+    sql_add_select(&cursor->sql, scan->select);
+    log_debug("reader: %s", buf_text(&cursor->sql));
+    if (!buf_ok(&cursor->sql, err) || !blocks_own_writer(cursor->conn, &blocks, err) ||
+        (blocks && !spool(cursor, scan->shape->schema.count, err)))
+        return false;
+    cursor->statement = lite_prepare(cursor->conn, buf_text(&cursor->sql), err);
+    return cursor->statement != NULL;
+}
+
+struct sql_cursor *lite_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err)
+{
+    struct lite_cursor *cursor = calloc(1, sizeof *cursor);
+    if (!cursor) {
+        err_no_memory(err);
+        return NULL;
+    }
+    cursor->conn = lite_conn_of(conn);
+    if (start(cursor, scan, err))
+        return (struct sql_cursor *)cursor;
+    lite_close_cursor((struct sql_cursor *)cursor);
+    return NULL;
+}
+
+static bool read_value(struct batch *batch, struct column *column, size_t row, sqlite3_value *value)
+{
+    int kind = sqlite3_value_type(value);
+    if (kind == SQLITE_INTEGER) {
+        column_set(column, row, (struct value){TYPE_INT, {.integer = sqlite3_value_int64(value)}});
+    } else if (kind == SQLITE_FLOAT) {
+        column_set(column, row, (struct value){TYPE_DOUBLE, {.real = sqlite3_value_double(value)}});
+    } else if (kind == SQLITE_NULL) {
+        column->types[row] = TYPE_NULL;
+    } else {
+        const char *data = kind == SQLITE_TEXT ? (const char *)sqlite3_value_text(value) : sqlite3_value_blob(value);
+        size_t size = (size_t)sqlite3_value_bytes(value);
+        return (data || (kind == SQLITE_BLOB && size == 0)) &&
+               batch_set_bytes(batch, column, row, kind == SQLITE_TEXT ? TYPE_TEXT : TYPE_BYTES,
+                               (struct bytes){data, size});
+    }
+    return true;
+}
+
+static bool step(struct lite_cursor *cursor, struct batch *batch, bool *end, struct err *err)
+{
+    while (!batch_full(batch)) {
+        int status = sqlite3_step(cursor->statement);
+        *end = status == SQLITE_DONE;
+        if (status != SQLITE_ROW)
+            return *end || lite_fail(cursor->conn, err);
+        if ((size_t)sqlite3_data_count(cursor->statement) != batch->schema->count)
+            return err_set(err, ERR_FATAL, "the source's columns changed while the job ran");
+        size_t row = batch_add_row(batch, ++cursor->rows);
+        for (size_t i = 0; i < batch->schema->count; i++)
+            if (!read_value(batch, &batch->columns[i], row, sqlite3_column_value(cursor->statement, (int)i)))
+                return err_no_memory(err);
+    }
+    return true;
+}
+
+bool lite_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err *err)
+{
+    struct lite_cursor *cursor = (struct lite_cursor *)any;
+    struct sql_conn *conn = &cursor->conn->base;
+    return sql_enter(conn, buf_text(&cursor->sql), err) && sql_leave(conn, step(cursor, batch, end, err), err);
+}
+
+void lite_close_cursor(struct sql_cursor *any)
+{
+    struct lite_cursor *cursor = (struct lite_cursor *)any;
+    (void)sqlite3_finalize(cursor->statement);
+    buf_free(&cursor->sql);
+    free(cursor);
+}

@@ -1,0 +1,55 @@
+#include <math.h>
+
+#include "base/number.h"
+#include "sql/sqlite/lite.h"
+
+static bool add_literal(struct buf *out, struct value value, const struct field *field)
+{
+    char digits[NUMBER_TEXT_MAX];
+    if (value.type == TYPE_INT) {
+        buf_add_bytes(out, bytes_between(digits, int_format(digits, value.as.integer)));
+        return true;
+    }
+    if (value.type == TYPE_BYTES) {
+        buf_add_text(out, "X'");
+        buf_add_hex(out, value.as.bytes);
+        buf_add_char(out, '\'');
+        return true;
+    }
+    if (value.type == TYPE_TEXT) {
+        buf_add_quoted(out, value.as.bytes, '\'');
+        return !memchr(value.as.bytes.data, 0, value.as.bytes.size);
+    }
+    /* SQLite's parsing could swap two bounds that differ only in their last digits, or round one past an integer. */
+    (void)field;
+    buf_printf(out, "%.12e", value.as.real);
+    return fabs(value.as.real) < 1e12;
+}
+
+const struct sql_driver sqlite_driver = {
+    .name = "SQLite",
+    .schemes = "sqlite",
+    .quote = '"',
+    .is_null = "IS NULL",
+    .begin = "BEGIN IMMEDIATE",
+    .one_writer = true,
+    .read_url = lite_read_url,
+    .inspect = lite_inspect,
+    .connect = lite_connect,
+    .disconnect = lite_disconnect,
+    .execute = lite_execute,
+    .check_syntax = lite_check_syntax,
+    .add_literal = add_literal,
+    .describe_query = lite_describe_query,
+    .describe_keys = lite_describe_keys,
+    .describe_table = lite_describe_table,
+    .try_query = lite_try_query,
+    .scan = lite_scan,
+    .fetch = lite_fetch,
+    .close_cursor = lite_close_cursor,
+    .adapt_field = lite_adapt_field,
+    .check_target = lite_check_target,
+    .open_loader = lite_open_loader,
+    .load = lite_load,
+    .close_loader = lite_close_loader,
+};

@@ -1,0 +1,65 @@
+/* lite.h: what the files of the SQLite driver share. */
+#ifndef SQL_SQLITE_LITE_H
+#define SQL_SQLITE_LITE_H
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+
+#include "sql/conn.h"
+
+struct lite_conn {
+    struct sql_conn base;
+    sqlite3 *db;
+    atomic_bool stop;
+    int64_t deadline; /* Of a statement that may be cut short; 0 is none. */
+};
+
+static inline struct lite_conn *lite_conn_of(struct sql_conn *conn)
+{
+    return (struct lite_conn *)conn;
+}
+
+/* What SQLite does to a value on its way into a column. It is `field.native`. */
+enum lite_affinity { LITE_NONE, LITE_TEXT, LITE_NUMERIC, LITE_REAL };
+
+static inline void lite_statement_drop(sqlite3_stmt **statement)
+{
+    (void)sqlite3_finalize(*statement);
+}
+#define AUTO_STATEMENT __attribute__((cleanup(lite_statement_drop))) sqlite3_stmt *
+
+/* connect.c */
+bool lite_read_url(struct sql_login *login, struct err *err);
+void lite_inspect(const struct sql_login *login, enum sql_purpose purpose);
+struct sql_conn *lite_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
+void lite_disconnect(struct sql_conn *conn);
+/* Whether the plugin on the other side names the same file. */
+bool lite_shares_file(const struct lite_conn *conn);
+
+/* statement.c */
+bool lite_fail(struct lite_conn *conn, struct err *err); /* Gives false. */
+/* Of exactly one statement. */
+sqlite3_stmt *lite_prepare(struct lite_conn *conn, const char *sql, struct err *err);
+bool lite_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+bool lite_check_syntax(struct sql_conn *conn, const char *sql, struct err *err);
+bool lite_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
+
+/* catalog.c */
+bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
+bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
+void lite_adapt_field(struct field *target, const struct field *source);
+
+/* cursor.c */
+struct sql_cursor *lite_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
+bool lite_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
+void lite_close_cursor(struct sql_cursor *cursor);
+
+/* loader.c */
+bool lite_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
+               struct err *err);
+void lite_close_loader(struct sql_loader *loader);
+
+#endif

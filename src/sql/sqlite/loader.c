@@ -1,0 +1,174 @@
+/* One prepared statement, run for each row. A statement that fails leaves nothing, so no batch is ever retried. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/decimal.h"
+#include "base/number.h"
+#include "data/value_text.h"
+#include "sql/sqlite/lite.h"
+#include "sql/text.h"
+#include "sql/wire_text.h"
+
+struct lite_loader {
+    struct lite_conn *conn;
+    const struct sql_target *target;
+    struct buf sql;
+    sqlite3_stmt *statement;
+};
+
+static void write_insert(struct buf *sql, const struct sql_target *target)
+{
+    buf_printf(sql, "%s INTO %s (", target->mode == SQL_REPLACE ? "REPLACE" : "INSERT", target->name);
+    sql_add_columns(sql, &sqlite_driver, target);
+    for (size_t i = 0; i < target->sent_count; i++)
+        buf_add_text(sql, i > 0 ? ", ?" : ") VALUES (?");
+    buf_add_char(sql, ')');
+    if (target->mode != SQL_REPLACE)
+        sql_add_on_conflict(sql, &sqlite_driver, target);
+}
+
+struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err)
+{
+    struct lite_loader *loader = calloc(1, sizeof *loader);
+    if (!loader) {
+        err_no_memory(err);
+        return NULL;
+    }
+    *loader = (struct lite_loader){.conn = lite_conn_of(conn), .target = target};
+    write_insert(&loader->sql, target);
+    const char *sql = buf_text(&loader->sql);
+    if (buf_ok(&loader->sql, err) && (loader->statement = lite_prepare(loader->conn, sql, err)))
+        return (struct sql_loader *)loader;
+    lite_close_loader((struct sql_loader *)loader);
+    return NULL;
+}
+
+void lite_close_loader(struct sql_loader *any)
+{
+    struct lite_loader *loader = (struct lite_loader *)any;
+    (void)sqlite3_finalize(loader->statement);
+    buf_free(&loader->sql);
+    free(loader);
+}
+
+bool lite_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err)
+{
+    const char *missing = sql_missing_column(target);
+    if (missing)
+        return sql_refuse_missing_column(missing, err);
+    if (sqlite3_db_readonly(lite_conn_of(conn)->db, "main") == 1)
+        return err_set(err, ERR_FATAL, "the file cannot be written");
+    struct sql_loader *loader = lite_open_loader(conn, target, err);
+    if (loader)
+        lite_close_loader(loader);
+    return loader != NULL;
+}
+
+/* The integer or double that reads back as this number, if there is one. SQLite's own parsing is not exact. */
+static bool as_number(struct bytes text, struct value *number)
+{
+    struct decimal decimal;
+    struct decimal back;
+    uint64_t magnitude;
+    char digits[NUMBER_TEXT_MAX];
+    if (!decimal_parse(text, &decimal) || decimal.class != DECIMAL_FINITE)
+        return false;
+    if (decimal_magnitude(&decimal, &magnitude) && magnitude <= (uint64_t)INT64_MAX + decimal.negative) {
+        *number = (struct value){TYPE_INT, {.natural = decimal.negative ? -magnitude : magnitude}};
+        return true;
+    }
+    number->type = TYPE_DOUBLE;
+    return double_parse(text, &number->as.real) &&
+           decimal_parse(bytes_between(digits, double_format(digits, number->as.real)), &back) &&
+           decimal_compare(&decimal, &back) == 0;
+}
+
+/* A column of numeric affinity turns text that looks like a number into one. False if that would change it. */
+static bool settle_text(const struct field *field, struct value *value)
+{
+    struct bytes text = value->as.bytes;
+    struct decimal decimal;
+    if (field->native < LITE_NUMERIC || !decimal_parse(bytes_trim(text), &decimal) || decimal.class != DECIMAL_FINITE)
+        return true;
+    bool numeric = value->type == TYPE_DECIMAL;
+    char digits[WIRE_TEXT_MAX];
+    return as_number(text, value) &&
+           (numeric || bytes_equal(text, bytes_between(digits, wire_text_write(digits, *value))));
+}
+
+/* SQLITE_MISMATCH if the value would not read back as it is. */
+static int bind(const struct lite_loader *loader, int place, const struct field *field, struct value value)
+{
+    sqlite3_stmt *statement = loader->statement;
+    char text[WIRE_TEXT_MAX];
+    sqlite3_destructor_type lifetime = SQLITE_STATIC;
+    if (value.type == TYPE_INSTANT)
+        zone_to_local(text_rules_zone(loader->conn->base.login->host->rules, field), &value.as.datetime);
+    /* SQLite would store NaN as NULL. */
+    bool not_a_number = (value.type == TYPE_FLOAT || value.type == TYPE_DOUBLE) && isnan(value.as.real);
+    bool too_large = value.type == TYPE_UINT && value.as.integer < 0;
+    if (not_a_number || too_large || (value.type >= TYPE_DATE && value.type <= TYPE_INSTANT)) {
+        value = (struct value){TYPE_TEXT, {.bytes = bytes_between(text, wire_text_write(text, value))}};
+        lifetime = SQLITE_TRANSIENT; /* NOLINT(performance-no-int-to-ptr): the library's own constant. */
+    }
+    if (type_holds_bytes(value.type) && value.type != TYPE_BYTES && !settle_text(field, &value))
+        return SQLITE_MISMATCH;
+    if (value.type == TYPE_NULL)
+        return sqlite3_bind_null(statement, place);
+    if (value.type <= TYPE_UINT)
+        return sqlite3_bind_int64(statement, place, value.as.integer);
+    if (value.type <= TYPE_DOUBLE)
+        return sqlite3_bind_double(statement, place, value.as.real);
+    if (value.type == TYPE_BYTES)
+        return sqlite3_bind_blob64(statement, place, value.as.bytes.data, value.as.bytes.size, lifetime);
+    return sqlite3_bind_text64(statement, place, value.as.bytes.data, value.as.bytes.size, lifetime, SQLITE_UTF8);
+}
+
+static bool insert_row(const struct lite_loader *loader, struct batch *batch, size_t row, size_t *skipped,
+                       struct err *err)
+{
+    const struct sql_target *target = loader->target;
+    sqlite3 *db = loader->conn->db;
+    for (size_t i = 0; i < target->sent_count; i++) {
+        const struct field *field = sql_sent_field(target, i);
+        int status = bind(loader, (int)i + 1, field, column_get(&batch->columns[target->sent[i]], row));
+        if (status == SQLITE_MISMATCH)
+            batch_reject(batch, row, (int)target->sent[i],
+                         "SQLite would store this as a different number in a column of type %s; declare it TEXT",
+                         field->declared);
+        else if (status == SQLITE_TOOBIG)
+            batch_reject(batch, row, (int)target->sent[i], "the value is too large for SQLite");
+        if (status != SQLITE_OK)
+            return batch->fates[row] == ROW_REJECTED || lite_fail(loader->conn, err);
+    }
+    int before = sqlite3_total_changes(db);
+    bool stored = sqlite3_step(loader->statement) == SQLITE_DONE || lite_fail(loader->conn, err);
+    (void)sqlite3_reset(loader->statement);
+    if (stored) {
+        *skipped += target->mode <= SQL_INSERT_IGNORE && sqlite3_total_changes(db) == before;
+        return true;
+    }
+    /* An error in a generated column or an index expression, such as malformed JSON, is the row's fault too. */
+    if (err->kind != ERR_DIRTY_ROW && err->kind != ERR_CONFIG)
+        return false;
+    if (sqlite3_get_autocommit(db)) {
+        err->kind = ERR_FATAL;
+        return err_wrap(err, "the table's own rule rolled the whole transaction back");
+    }
+    batch_reject(batch, row, sql_blamed_column(batch->schema, err->text), "%s", err->text);
+    return true;
+}
+
+bool lite_load(struct sql_loader *any, struct batch *batch, size_t first, size_t count, size_t *skipped,
+               struct err *err)
+{
+    struct lite_loader *loader = (struct lite_loader *)any;
+    struct sql_conn *conn = &loader->conn->base;
+    if (!sql_enter(conn, buf_text(&loader->sql), err))
+        return false;
+    bool ok = true;
+    for (size_t row = first; ok && row < first + count && batch->marked <= batch->reject_room; row++)
+        ok = insert_row(loader, batch, row, skipped, err);
+    (void)sqlite3_clear_bindings(loader->statement);
+    return sql_leave(conn, ok, err);
+}

@@ -1,0 +1,52 @@
+/* text.h: names and pieces of SQL text, in any dialect. */
+#ifndef SQL_TEXT_H
+#define SQL_TEXT_H
+
+#include "sql/driver.h"
+
+#define SQL_MAX_TABLES 100000
+
+/* Appends the tables that one entry of `table` stands for: "a, b", "t_[0-99]", "db_[0-1].t_[00-15]". */
+MUST_USE bool sql_expand_tables(const char *entry, const char ***tables, size_t *count, struct arena *arena,
+                                struct err *err);
+
+/* Without outer spaces and one final semicolon, and with a line break after a possible comment. NULL: no memory. */
+const char *sql_tidy(const char *sql, struct arena *arena);
+/* Whether the statement starts with one of the words, after comments and brackets. */
+bool sql_starts_with(const char *sql, const char *words);
+/* Appends `text` with `replacement` for each `mark`. */
+void sql_add_replacing(struct buf *out, const char *text, const char *mark, const char *replacement);
+
+void sql_add_name(struct buf *out, const struct sql_driver *driver, const char *name);
+/* Appends a name without its quotes, and says whether it had any. */
+bool sql_unquote(struct buf *out, struct bytes written);
+/* Whether a name as a job wrote it, quoted or not, means `name`, in any letter case. */
+bool sql_names(const char *written, const char *name);
+
+void sql_add_select(struct buf *out, struct sql_select select);
+
+/* Pieces of statements about a target. "a, b", from the sent columns or from a key: */
+void sql_add_columns(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
+void sql_add_key_columns(struct buf *out, const struct sql_driver *driver, const struct sql_key *key);
+/* The " ON CONFLICT ..." of PostgreSQL and SQLite for the target's mode, if it needs one. */
+void sql_add_on_conflict(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
+
+static inline const struct field *sql_sent_field(const struct sql_target *target, size_t index)
+{
+    return &target->schema.fields[target->sent[index]];
+}
+
+bool sql_key_has(const struct sql_key *key, const char *column);
+bool sql_target_sends(const struct sql_target *target, const char *column);
+/* A column that every insert needs and that the target leaves out; NULL if there is none. */
+const char *sql_missing_column(const struct sql_target *target);
+/* The error for that. Gives false. */
+bool sql_refuse_missing_column(const char *column, struct err *err);
+
+/* The column that a server's message names, or NO_COLUMN. */
+int sql_blamed_column(const struct schema *schema, const char *message);
+
+/* A value in the tab-separated text of LOAD DATA and COPY. `out` has room for twice its size; returns the end. */
+char *sql_escape_field(char *out, struct bytes value);
+
+#endif

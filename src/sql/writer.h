@@ -1,0 +1,35 @@
+/* writer.h: the writer that every database shares, in the shape of `struct writer_plugin`. */
+#ifndef SQL_WRITER_H
+#define SQL_WRITER_H
+
+#include "sql/pool.h"
+
+struct sql_writer_connection {
+    const char *url;
+    struct strings tables;
+};
+
+struct sql_writer_config {
+    struct sql_access_config access;
+    struct objects connections;
+    struct strings columns, pre_sql, post_sql;
+    const char *mode;
+    int64_t batch_rows, batch_bytes;
+    struct fit_rules fit;
+};
+
+extern const struct opt sql_writer_options[];
+
+void *sql_writer_create(const struct sql_driver *driver, const void *config, const struct host *host, struct err *err);
+void sql_writer_inspect(void *job);
+bool sql_writer_describe(void *job, const struct source *source, struct target *target, struct err *err);
+bool sql_writer_prepare(void *job, struct err *err);
+bool sql_writer_finish(void *job, struct err *err);
+void sql_writer_close(void *job);
+
+void *sql_writer_open(void *job, const struct write_task *request, struct err *err);
+bool sql_writer_write(void *task, struct batch *batch, struct err *err);
+bool sql_writer_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err);
+void sql_writer_close_task(void *task);
+
+#endif

@@ -1,0 +1,149 @@
+/* Writing one split: transactions, and the search for the rows that a server refuses. */
+#include <stdlib.h>
+
+#include "sql/text.h"
+#include "sql/writer_job.h"
+
+struct writer_task {
+    struct sql_writer *writer;
+    const struct route *route;
+    struct sql_conn *conn; /* Opened by the first write, so that the engine's retries cover connecting. */
+    struct sql_loader *loader;
+    bool in_transaction;
+    const char *savepoint; /* The statement that sets the next one; NULL while the last one still serves. */
+};
+
+void *sql_writer_open(void *job, const struct write_task *request, struct err *err)
+{
+    struct writer_task *task = calloc(1, sizeof *task);
+    if (!task) {
+        err_no_memory(err);
+        return NULL;
+    }
+    task->writer = job;
+    task->route = &task->writer->routes[request->table];
+    return task;
+}
+
+/* Closing the connection is the surest way to roll back. */
+static void let_go(struct writer_task *task)
+{
+    if (task->conn && task->in_transaction)
+        task->conn->broken = true;
+    if (task->loader)
+        task->conn->driver->close_loader(task->loader);
+    sql_pool_give(&task->writer->pool, task->conn);
+    task->conn = NULL;
+    task->loader = NULL;
+    task->in_transaction = false;
+}
+
+static bool fail(struct writer_task *task, struct err *err)
+{
+    const struct sql_target *target = &task->route->target;
+    if (task->loader && !target->table->transactional && err->kind == ERR_TRANSIENT)
+        err->kind = ERR_FATAL;
+    if (task->conn)
+        task->conn->broken = true;
+    let_go(task);
+    sql_blame_no_row(err);
+    return err_wrap(err, "writing %s", target->name);
+}
+
+static bool begin(struct writer_task *task, struct err *err)
+{
+    const struct sql_driver *driver = task->writer->pool.driver;
+    if (!task->conn && !(task->conn = sql_pool_take(&task->writer->pool, task->route->table->login, err)))
+        return false;
+    if (!task->loader && !(task->loader = driver->open_loader(task->conn, &task->route->target, err)))
+        return false;
+    if (task->in_transaction || !task->route->target.table->transactional)
+        return true;
+    task->in_transaction = true;
+    task->savepoint = driver->first_savepoint;
+    return sql_execute(task->conn, driver->begin, NULL, err);
+}
+
+/* Stores the rows, or none of them. */
+static bool attempt(struct writer_task *task, struct batch *batch, size_t first, size_t count, struct err *err)
+{
+    const struct sql_driver *driver = task->conn->driver;
+    if (task->savepoint && task->in_transaction && !sql_execute(task->conn, task->savepoint, NULL, err))
+        return false;
+    task->savepoint = NULL;
+    size_t skipped = 0;
+    if (driver->load(task->loader, batch, first, count, &skipped, err)) {
+        batch->skipped += skipped;
+        task->savepoint = driver->next_savepoint;
+        return true;
+    }
+    struct err undoing;
+    if (err->kind == ERR_DIRTY_ROW && driver->first_savepoint && task->in_transaction &&
+        !sql_execute(task->conn, SQL_UNDO, NULL, &undoing))
+        *err = undoing;
+    return false;
+}
+
+/* A failure halves the number of rows tried at once, and each success after the bad row doubles it. So one bad row
+ * costs about one more batch, and a batch of bad rows about one statement each. */
+static bool store(struct writer_task *task, struct batch *batch, struct err *err)
+{
+    bool one_by_one = !task->route->target.table->transactional;
+    size_t window = one_by_one ? 1 : batch->rows;
+    size_t suspect_end = 0; /* A row before this one has failed an attempt, and is not yet found. */
+    for (size_t first = 0; first < batch->rows && batch->marked <= batch->reject_room;) {
+        size_t count = MIN_OF(window, batch->rows - first);
+        if (attempt(task, batch, first, count, err)) {
+            first += count;
+            window = one_by_one ? 1 : first < suspect_end ? (suspect_end - first + 1) / 2 : count * 2;
+        } else if (err->kind != ERR_DIRTY_ROW) {
+            return false;
+        } else if (count > 1) {
+            suspect_end = first + count;
+            window = count / 2;
+        } else {
+            batch_reject(batch, first++, sql_blamed_column(batch->schema, err->text), "%s", err->text);
+            suspect_end = 0;
+        }
+    }
+    return true;
+}
+
+bool sql_writer_write(void *task_object, struct batch *batch, struct err *err)
+{
+    struct writer_task *task = task_object;
+    return (begin(task, err) && store(task, batch, err)) || fail(task, err);
+}
+
+static bool may_write_twice(const struct sql_target *target)
+{
+    return target->mode != SQL_INSERT && target->key && !target->key->nullable;
+}
+
+bool sql_writer_commit(void *task_object, const struct progress *progress, enum durability *durability, struct err *err)
+{
+    struct writer_task *task = task_object;
+    (void)progress;
+    *durability = COMMIT_DURABLE;
+    if (!task->in_transaction)
+        return true;
+    task->conn->watch->patient = true;
+    bool ok = sql_execute(task->conn, "COMMIT", NULL, err);
+    task->conn->watch->patient = false;
+    if (ok) {
+        task->in_transaction = false;
+        return true;
+    }
+    if (task->conn->broken && !(err->kind == ERR_TRANSIENT && may_write_twice(&task->route->target))) {
+        if (err->kind == ERR_TRANSIENT)
+            err->kind = ERR_FATAL;
+        err_wrap(err, "outcome unknown: COMMIT got no reply, so its rows may or may not be stored");
+    }
+    return fail(task, err);
+}
+
+void sql_writer_close_task(void *task)
+{
+    let_go(task);
+    free(task);
+}
