@@ -3,9 +3,11 @@
 
 #include <openssl/evp.h>
 
-#include "base/number.h"
+#include "format/text/quick.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+enum { PREFETCH_ROWS = 12 };
 
 /* Whether `wanted` starts at `offset`, going on into `following` if it must. */
 static bool starts_at(struct bytes text, size_t offset, struct bytes following, struct bytes wanted)
@@ -217,7 +219,7 @@ static inline char *put_direct(const struct line_style *style, char *out, const 
     case TYPE_BOOL:
         return stpcpy(out, cell->integer ? "true" : "false");
     case TYPE_INT:
-        return int_format(out, cell->integer);
+        return quick_int_format(out, cell->integer);
     case TYPE_UINT:
         return uint_format(out, cell->natural);
     case TYPE_FLOAT:
@@ -248,12 +250,15 @@ static inline size_t add_direct_values(struct lines *lines, const struct batch *
     const struct bytes delimiter = style->delimiter;
     const struct column *columns = batch->columns;
     const uint32_t direct_types = style->direct_types;
+    const size_t ahead = MIN_OF(row + PREFETCH_ROWS, batch->rows - 1);
     size_t spare = DATETIME_TEXT_MAX + style->null_text.size + delimiter.size;
     char *out = buf_reserve(&lines->text, 2 * spare);
     if (!out)
         return column;
     for (const char *limit = lines->text.data + lines->text.capacity - spare - 1; column < count && out <= limit;
          column++) {
+        /* Another core wrote the cells, and there may be more columns than the processor follows by itself. */
+        __builtin_prefetch(&columns[column].cells[ahead]);
         enum type type = (enum type)columns[column].types[row];
         if (!(direct_types >> type & 1))
             break;

@@ -1,5 +1,6 @@
-/* quick.h: the commonest spellings of numbers and dates, straight into a cell. Each function gives exactly what the
- * general parser would, or false and leaves the text to it. Eight bytes may be read from the start of the text. */
+/* quick.h: the commonest spellings of numbers and dates, straight into a cell or out of one. Each parser gives exactly
+ * what the general parser would, or false and leaves the text to it. Eight bytes may be read from the start of the
+ * text. */
 #ifndef FORMAT_TEXT_QUICK_H
 #define FORMAT_TEXT_QUICK_H
 
@@ -36,6 +37,22 @@ static inline bool quick_integer(struct bytes text, union cell *cell)
     return true;
 }
 
+/* As int_format, with no branch on the length of up to eight digits. */
+static inline char *quick_int_format(char *out, int64_t value)
+{
+    if ((uint64_t)value >= 100000000)
+        return int_format(out, value);
+    uint64_t fours = (uint32_t)value / 10000 | (uint64_t)((uint32_t)value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x7F0000007F); /* Each half divided by 100. */
+    uint64_t pairs = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = (pairs * 103 >> 10) & UINT64_C(0x000F000F000F000F); /* Each quarter divided by 10. */
+    uint64_t digits = tens | (pairs - 10 * tens) << 8;
+    int zeros = word_first(digits | UINT64_C(1) << 56);
+    uint64_t text = htole64((digits | EACH_BYTE('0')) >> 8 * zeros);
+    memcpy(out, &text, sizeof text);
+    return out + 8 - zeros;
+}
+
 /* Whether the text is a finite decimal. */
 static inline bool quick_decimal(struct bytes text)
 {
@@ -60,7 +77,16 @@ static inline __attribute__((flatten)) bool quick_timestamp(struct bytes text, u
     struct parsed_datetime parsed;
     if (!datetime_parse(text, &parsed) || parsed.has_offset || !datetime_is_real(&parsed.when))
         return false;
-    cell->datetime = parsed.when;
+    /* Field by field: one wide copy of what was just written in bytes would stall the processor. */
+    struct datetime *when = &cell->datetime;
+    when->year = parsed.when.year;
+    when->month = parsed.when.month;
+    when->day = parsed.when.day;
+    when->hour = parsed.when.hour;
+    when->minute = parsed.when.minute;
+    when->second = parsed.when.second;
+    when->uncertain = false;
+    when->nanos = parsed.when.nanos;
     return true;
 }
 

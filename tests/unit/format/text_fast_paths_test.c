@@ -102,11 +102,25 @@ static void quick_conversions_equal_the_general_ones(void **state)
     arena_free(&trial.arena);
 }
 
+static void quick_integers_are_written_as_the_general_ones(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    for (int64_t round = -1000; round < 1000000; round++) {
+        /* Every four digits come in each half, then numbers of every length. */
+        int64_t value = round <= 10000 ? round * 10001 : (int64_t)(next_random(&seed) >> round % 64);
+        char quick[NUMBER_TEXT_MAX], general[NUMBER_TEXT_MAX];
+        assert_true(bytes_equal(bytes_between(quick, quick_int_format(quick, value)),
+                                bytes_between(general, int_format(general, value))));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_and_portable_marks_equal_a_plain_search),
         cmocka_unit_test(copying_finds_a_mark_at_any_place),
+        cmocka_unit_test(quick_integers_are_written_as_the_general_ones),
         cmocka_unit_test(quick_conversions_equal_the_general_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
