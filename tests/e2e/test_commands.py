@@ -54,12 +54,16 @@ def test_the_plugin_reference_is_current(rowferry):
     assert rowferry.command("plugins", "--markdown").stdout == page, "run `make docs`"
 
 
-def test_every_template_passes_check(rowferry):
+def test_every_template_passes_check_once_filled_in(rowferry):
     listed = re.findall(r"^  (\w+(?:reader|writer)) +(?!Unavailable)\S", rowferry.command("plugins").stdout, re.M)
     assert len(listed) >= 4
     for name in listed:
         pair = (name, "streamwriter") if name.endswith("reader") else ("streamreader", name)
-        rowferry.write_job(json.loads(rowferry.command("template", *pair).stdout), f"{name}.json")
+        document = json.loads(rowferry.command("template", *pair).stdout)
+        for connection in document["job"]["content"][0][name[-6:]]["parameter"].get("connection", []):
+            assert set(connection) == {"jdbcUrl", "table"}
+            connection.update(jdbcUrl=f"jdbc:{name[:-6]}://localhost/db", table=["t"])
+        rowferry.write_job(document, f"{name}.json")
     assert "unknown key" not in rowferry.command("check", ".").stdout
 
 
