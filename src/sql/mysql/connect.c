@@ -260,7 +260,10 @@ static bool configure_writing(struct my_conn *conn, struct err *err)
     conn->rounding = truncates ? ROUND_DOWN : ROUND_HALF_UP;
 
     AUTO_BUF sql = {0};
-    buf_add_text(&sql, "SET autocommit = 1, sql_notes = 1, max_error_count = 65535, sql_mode = '");
+    /* MySQL 8 keeps 1024 warnings by default, and lets only an administrator ask for more. */
+    bool may_keep_more = conn->mariadb || mysql_get_server_version(conn->mysql) < 80000;
+    buf_printf(&sql, "SET autocommit = 1, sql_notes = 1, %ssql_mode = '",
+               may_keep_more ? "max_error_count = 65535, " : "");
     struct bytes rest = bytes_of(modes);
     for (struct bytes mode; bytes_next_part(&rest, ',', &mode);)
         if (mode.size > 0 && !bytes_is(mode, "EMPTY_STRING_IS_NULL") && !memchr(mode.data, '\'', mode.size))
