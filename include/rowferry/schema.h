@@ -51,7 +51,7 @@ struct field {
 
 struct schema {
     struct field *fields;
-    size_t count;
+    size_t count;      /* 0 for a source too empty to tell, which gives no rows and suits any target. */
     const size_t *key; /* The fields that identify a row, where the source has such and all are read. */
     size_t key_count;
     bool named;  /* The names are the data's own, not made up from positions. */

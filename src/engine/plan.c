@@ -75,7 +75,7 @@ static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, 
     schemas[0] = *pipeline->source->schema;
     for (size_t i = 0; i < steps; i++)
         if (!schema_copy(&schemas[i + 1], &schemas[i], &transfer->arena, err) ||
-            !try_transformer(transfer, i, &schemas[i + 1], err))
+            (schemas[0].count > 0 && !try_transformer(transfer, i, &schemas[i + 1], err)))
             return false;
     pipeline->schemas = schemas;
     return true;

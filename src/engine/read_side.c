@@ -30,7 +30,7 @@ static bool open_steps(struct reading *reading, struct err *err)
     struct schema *schemas = ARENA_NEW(&reading->arena, struct schema, count);
     if (!reading->transformers || !schemas)
         return err_no_memory(err);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && pipeline->source->schema->count > 0; i++) {
         const struct job_step *step = &transfer->entry->transformers[i];
         if (!schema_copy(&schemas[i], &pipeline->schemas[i], &reading->arena, err))
             return false;
@@ -118,7 +118,7 @@ static bool fill_batch(struct reading *reading, struct batch *batch, bool *end, 
 static bool transform(struct reading *reading, struct batch *batch, struct err *err)
 {
     const struct job_entry *entry = reading->transfer->entry;
-    if (entry->transformer_count == 0)
+    if (entry->transformer_count == 0 || batch->schema->count == 0)
         return true;
     int64_t started = clock_nanos();
     for (size_t i = 0; i < entry->transformer_count; i++) {

@@ -192,7 +192,7 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         return host_refuse(writer->pool.host, "connection", err,
                            "%zu tables are named for the reader's %zu; name one, or one for each", writer->table_count,
                            source->table_count);
-    if (!takes_all_columns(writer) && source->table_count > 0 &&
+    if (!takes_all_columns(writer) && source->table_count > 0 && source->tables[0].schema->count > 0 &&
         config->columns.count != source->tables[0].schema->count)
         return host_refuse(writer->pool.host, "column", err, "the reader gives %zu columns, but the writer takes %zu",
                            source->tables[0].schema->count, config->columns.count);
@@ -216,7 +216,8 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
             *route = route[-1];
         else if (route->table->described && !plan_route(writer, route, &source->tables[i], !writer->prepared, err))
             return false;
-        tables[i] = (struct table){route->table->name, route->table->described ? &route->target.schema : NULL};
+        bool typed = route->table->described && source->tables[i].schema->count > 0;
+        tables[i] = (struct table){route->table->name, typed ? &route->target.schema : NULL};
     }
     *target = (struct target){
         .tables = tables,
