@@ -28,3 +28,9 @@ def test_a_plugin_names_its_library(rowferry, name, library):
 def test_yaml_and_urls_name_their_libraries(rowferry):
     assert "lacks libyaml" in rowferry.run(rowferry.write_job("job: {}", "job.yaml"), expect=2).stderr
     assert "lacks libcurl" in rowferry.command("run", "http://127.0.0.1:1/job.json", expect=2).stderr
+
+
+@pytest.mark.parametrize(("compress", "library"), [("bzip2", "libbz2"), ("zstd", "libzstd")])
+def test_a_compression_names_its_library(rowferry, compress, library):
+    reader = step("txtfilereader", path="in.csv", compress=compress)
+    assert library in rowferry.run(job(reader, stream_writer()), expect=2).stderr

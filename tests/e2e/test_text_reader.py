@@ -8,7 +8,7 @@ import random
 
 import pytest
 
-from harness import job, shared_data, stream_writer
+from harness import job, shared_data, step, stream_writer
 from harness.files import NULL, copy_file, file_reader, file_writer, output_bytes, output_rows, rejected_lines
 
 CLEAN = 'id,名,day\n1,"杭州, ""西湖""",2024-01-02\n2,"b",2024-11-30\n'
@@ -136,15 +136,31 @@ def test_a_stray_quote_is_an_error_at_its_line(rowferry):
     assert output_bytes(rowferry) == b""
 
 
-def test_without_quoting_a_stray_quote_is_data_and_the_wide_row_is_reported(rowferry):
-    two_columns = {"fileFormat": "sql", "table": "t", "header": ["a", "b"]}
-    result = copy_file(rowferry, STRAY_QUOTE, csvReaderConfig={"useTextQualifier": False}, writer=two_columns, expect=3)
-    assert [line.split("VALUES")[-1] for line in output_bytes(rowferry).decode().splitlines()] == [
-        "('1','\"5 inch');",
-        "('2','ok');",
-        "commit;",
-    ]
+def test_without_quoting_a_stray_quote_is_data_and_the_wide_row_is_reported(rowferry, tmp_path, sqlite):
+    (tmp_path / "in.csv").write_text(STRAY_QUOTE)
+    sqlite.execute("CREATE TABLE t (id INT, note TEXT)")
+    result = rowferry.run(job(file_reader(csvReaderConfig={"useTextQualifier": False}), sqlite.writer("t")), expect=3)
+    assert sqlite.query("SELECT * FROM t") == [(1, '"5 inch'), (2, "ok")]
     assert (rejected_lines(result), result.rejects[0]["values"]) == ([3], ["3", "a", "extra"])
+
+
+def test_a_header_that_disagrees_with_the_target_gets_a_warning(rowferry, tmp_path, sqlite):
+    (tmp_path / "in.csv").write_text("id,city,name\n1,a,b\n")
+    sqlite.execute("CREATE TABLE t (id INT, name TEXT, city TEXT)")
+    assert "city into name" in rowferry.run(job(file_reader(skipHeader=True), sqlite.writer("t"))).stderr
+    (tmp_path / "in.csv").write_text("id,city,name,added\n1,a,b,c\n")
+    rowferry.run(job(file_reader(skipHeader=True), sqlite.writer("t", preSql=["DELETE FROM t"])), expect=2)
+    assert sqlite.query("SELECT * FROM t") == [(1, "a", "b")]
+
+
+@pytest.mark.parametrize("columns", [["*"], ["id", "note"]])
+def test_an_empty_file_suits_any_table_and_transformer(rowferry, tmp_path, sqlite, columns):
+    (tmp_path / "in.csv").touch()
+    sqlite.execute("CREATE TABLE t (id INT, note TEXT)")
+    cut = step("dx_substr", columnIndex=1, paras=["0", "1"])
+    writer = sqlite.writer("t", columns, postSql=["INSERT INTO t VALUES (0, 'done')"])
+    assert rowferry.run(job(file_reader(), writer, transformers=[cut])).counts == {}
+    assert sqlite.query("SELECT * FROM t") == [(0, "done")]
 
 
 def test_ragged_rows_reach_text_writers_as_they_are(rowferry):

@@ -186,6 +186,9 @@ static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct
             *end = peek == PEEK_END;
             return *end;
         }
+        if (batch->schema->count == 0)
+            return err_set(err, ERR_FATAL, "%s was empty when the job was planned, but has rows now",
+                           records->window.input->name);
         if (!text_add_row(records, &self->format->columns, batch))
             return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": out of memory", records->window.input->name,
                            records->line);
