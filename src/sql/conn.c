@@ -121,6 +121,7 @@ void sql_conn_abandon(struct sql_conn *conn)
 
 bool sql_enter(struct sql_conn *conn, const char *activity, struct err *err)
 {
+    errno = 0;
     return watch_begin(conn->watch, activity, err);
 }
 

@@ -1,5 +1,6 @@
 /* Plain statements, and what a server's errors mean. */
 #include <errmsg.h>
+#include <errno.h>
 #include <mysqld_error.h>
 #include <stdio.h>
 
@@ -102,6 +103,9 @@ bool my_error(struct err *err, unsigned number, const char *sqlstate, const char
 static bool fail_on(struct my_conn *conn, unsigned number, const char *sqlstate, const char *message, struct err *err)
 {
     conn->base.broken |= is_connection_error(number, sqlstate) || (number >= CR_MIN_ERROR && number <= CR_MAX_ERROR);
+    /* The library reports a packet that it has no room for as a lost connection. */
+    if (number == CR_SERVER_LOST && errno == ENOMEM)
+        return err_no_memory(err);
     return my_error(err, number, sqlstate, message);
 }
 

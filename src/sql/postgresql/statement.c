@@ -35,6 +35,8 @@ bool pg_check(struct pg_conn *conn, const PGresult *result, ExecStatusType wante
     if (!state || !message) {
         conn->base.broken = true;
         message = *PQerrorMessage(conn->pq) ? PQerrorMessage(conn->pq) : "an unexpected reply from the server";
+        /* libpq drops the connection over a row that it has no room for, and would do so again. */
+        lost &= !strstr(message, "allocate memory") && !strstr(message, "out of memory");
         return err_set(err, lost ? ERR_TRANSIENT : ERR_FATAL, "%.*s", (int)strcspn(message, "\n"), message);
     }
     const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
