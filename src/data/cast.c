@@ -36,17 +36,17 @@ struct cast {
     struct column_cast columns[];
 };
 
-#define DEFINE_SKIP(name, fits)                                                                     \
+#define DEFINE_SKIP(name, fits)                                                                              \
     static size_t name(const struct column_cast *cast, const struct column *column, size_t row, size_t rows) \
-    {                                                                                               \
-        uint8_t wanted = (uint8_t)cast->to->type;                                                   \
-        bool nullable = !(cast->to->flags & FIELD_NOT_NULL);                                        \
-        for (; row < rows; row++) {                                                                 \
-            uint8_t type = column->types[row];                                                      \
-            if (type == TYPE_NULL ? !nullable : type != wanted || !fits(cast, &column->cells[row])) \
-                break;                                                                              \
-        }                                                                                           \
-        return row;                                                                                 \
+    {                                                                                                        \
+        uint8_t wanted = (uint8_t)cast->to->type;                                                            \
+        bool nullable = !(cast->to->flags & FIELD_NOT_NULL);                                                 \
+        for (; row < rows; row++) {                                                                          \
+            uint8_t type = column->types[row];                                                               \
+            if (type == TYPE_NULL ? !nullable : type != wanted || !fits(cast, &column->cells[row]))          \
+                break;                                                                                       \
+        }                                                                                                    \
+        return row;                                                                                          \
     }
 
 static inline bool always(const struct column_cast *cast, const union cell *cell)
@@ -82,7 +82,8 @@ static inline bool text_fits(const struct column_cast *cast, const union cell *c
 {
     struct bytes text = cell->bytes;
     unsigned flags = cast->to->flags;
-    return (int64_t)text.size <= cast->most && !((flags & FIELD_PADDED) && text.size > 0 && text.data[text.size - 1] == ' ') &&
+    return (int64_t)text.size <= cast->most &&
+           !((flags & FIELD_PADDED) && text.size > 0 && text.data[text.size - 1] == ' ') &&
            !((flags & FIELD_NO_ZERO_BYTE) && memchr(text.data, 0, text.size));
 }
 
@@ -112,7 +113,8 @@ static size_t skip_untyped(const struct column_cast *cast, const struct column *
     bool nullable = !(cast->to->flags & FIELD_NOT_NULL);
     for (; row < rows; row++) {
         enum type type = (enum type)column->types[row];
-        if (type_holds_datetime(type) ? !datetime_is_real(&column->cells[row].datetime) : !nullable && type == TYPE_NULL)
+        if (type_holds_datetime(type) ? !datetime_is_real(&column->cells[row].datetime)
+                                      : !nullable && type == TYPE_NULL)
             break;
     }
     return row;
@@ -163,7 +165,7 @@ static skip_fn *choose_skip(struct column_cast *cast)
         return skip_nulls;
     default:
         cast->most = MIN_OF(size_limit(to->length), size_limit(to->max_bytes));
-        return to->labels || (to->flags & FIELD_BINARY_NUMBER) ? skip_nulls : skip_texts;
+        return to->labels || (to->flags & (FIELD_BINARY_NUMBER | FIELD_SCALED)) ? skip_nulls : skip_texts;
     }
 }
 
@@ -183,7 +185,8 @@ static bool could_fit(enum type from, enum type to)
 bool cast_check(const struct schema *from, const struct schema *to, struct err *err)
 {
     if (from->count != to->count)
-        return err_set(err, ERR_CONFIG, "the reader gives %zu columns, but the writer takes %zu", from->count, to->count);
+        return err_set(err, ERR_CONFIG, "the reader gives %zu columns, but the writer takes %zu", from->count,
+                       to->count);
     for (size_t i = 0; i < from->count; i++) {
         const struct field *source = &from->fields[i];
         const struct field *target = &to->fields[i];

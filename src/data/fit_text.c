@@ -20,7 +20,8 @@ static bool handle_zero_bytes(struct fit *fit, struct value *value)
     if (!(fit->to->flags & FIELD_NO_ZERO_BYTE) || !memchr(rest.data, 0, rest.size))
         return true;
     if (!fit->options.strip_zero_bytes)
-        return fit_refuse(fit, *value, "holds a zero byte (\"stripZeroBytes\": true removes it), which cannot be stored in");
+        return fit_refuse(fit, *value,
+                          "holds a zero byte (\"stripZeroBytes\": true removes it), which cannot be stored in");
     for (struct bytes part; bytes_next_part(&rest, '\0', &part);)
         buf_add_bytes(&fit->scratch, part);
     fit->change = CHANGE_ZERO_BYTES_STRIPPED;
@@ -82,18 +83,35 @@ static bool json_numbers_survive(struct bytes json)
                 break;
         } else if (*at == '-' || is_digit(*at)) {
             const char *start = at;
-            while (at + 1 < end && (is_digit(at[1]) || at[1] == '.' || at[1] == '+' || at[1] == '-' || (at[1] | 0x20) == 'e'))
+            while (at + 1 < end &&
+                   (is_digit(at[1]) || at[1] == '.' || at[1] == '+' || at[1] == '-' || (at[1] | 0x20) == 'e'))
                 at++;
             struct bytes text = bytes_between(start, at + 1);
             struct decimal decimal;
             uint64_t magnitude;
-            if (!decimal_parse(text, &decimal) || (text.size == decimal.whole.size && decimal_magnitude(&decimal, &magnitude)))
+            if (!decimal_parse(text, &decimal) ||
+                (text.size == decimal.whole.size && decimal_magnitude(&decimal, &magnitude)))
                 continue;
             if (!fit_is_binary_number(text, &decimal))
                 return false;
         }
     }
     return true;
+}
+
+/* Whether the text of a type that we do not model has a digit, other than 0, beyond `scale` places after a point. */
+static bool has_excess_fraction(struct bytes text, int scale)
+{
+    int64_t places = -1;
+    for (size_t i = 0; i < text.size; i++) {
+        if (places >= 0 && is_digit(text.data[i])) {
+            if (++places > scale && text.data[i] != '0')
+                return true;
+        } else {
+            places = text.data[i] == '.' ? 0 : -1;
+        }
+    }
+    return false;
 }
 
 bool fit_text(struct fit *fit, struct value *value)
@@ -110,7 +128,9 @@ bool fit_text(struct fit *fit, struct value *value)
         return fit_refuse(fit, *value, "is not among the values of");
     if ((to->flags & FIELD_BINARY_NUMBER) && to->type == TYPE_JSON && !json_numbers_survive(value->as.bytes))
         return fit_refuse(fit, *value, "holds a number that would lose digits in");
-    return true;
+    bool server_rounds =
+        to->type == TYPE_NAMED && (to->flags & FIELD_SCALED) && has_excess_fraction(value->as.bytes, to->scale);
+    return !server_rounds || fit_allow(fit, *value, CHANGE_ROUNDED);
 }
 
 static bool encode_text(struct fit *fit, struct value *value)

@@ -5,7 +5,7 @@
 #define LAST_TIMESTAMP_SECOND UINT64_C(9224318015999) /* 294276-12-31 */
 #define LAST_DATE_SECOND UINT64_C(185331707078399)    /* 5874897-12-31 */
 
-enum { PG_INTERVAL = 1186, HEADER_SIZE = 4, MICROSECOND_DIGITS = 6 };
+enum { HEADER_SIZE = 4, MICROSECOND_DIGITS = 6 };
 #define TEXTUAL FIELD_NO_ZERO_BYTE
 
 static const struct field built_in[] = {
@@ -62,13 +62,18 @@ static const struct field built_in[] = {
      .rounding = ROUND_HALF_AWAY_FROM_2000},
 };
 
+static int numeric_scale(int modifier)
+{
+    return (((modifier - HEADER_SIZE) & 0x7FF) ^ 0x400) - 0x400; /* Eleven bits, signed. */
+}
+
 /* Returns the number in the type's brackets. */
 static int apply_modifier(struct field *field, int modifier)
 {
     if (field->type == TYPE_DECIMAL) {
         field->flags |= FIELD_SCALED;
         field->precision = (modifier - HEADER_SIZE) >> 16;
-        field->scale = (((modifier - HEADER_SIZE) & 0x7FF) ^ 0x400) - 0x400; /* Eleven bits, signed. */
+        field->scale = numeric_scale(modifier);
         return field->precision;
     }
     if (field->flags & FIELD_SCALED)
@@ -80,14 +85,28 @@ static int apply_modifier(struct field *field, int modifier)
     return (int)field->length;
 }
 
+/* The types that travel as text and whose input rounds a fraction without a word. */
+static void read_named_scale(struct field *field, Oid oid, int modifier)
+{
+    enum { PG_NUMERIC_ARRAY = 1231, ALL_DIGITS = 0xFFFF };
+    /* interval and timetz, then the arrays of those and of time, timestamp and timestamptz. */
+    static const Oid with_seconds[] = {1186, 1266, 1187, 1270, 1183, 1115, 1185};
+    for (size_t i = 0; i < COUNT_OF(with_seconds); i++) {
+        if (with_seconds[i] == oid) {
+            field->flags |= FIELD_SCALED;
+            field->scale = MIN_OF(modifier & ALL_DIGITS, MICROSECOND_DIGITS);
+        }
+    }
+    if (oid == PG_NUMERIC_ARRAY && modifier >= 0) {
+        field->flags |= FIELD_SCALED;
+        field->scale = MAX_OF(numeric_scale(modifier), 0);
+    }
+}
+
 bool pg_read_type(struct field *field, Oid oid, int modifier, struct arena *arena)
 {
-    enum { INTERVAL_ALL_DIGITS = 0xFFFF, PG_CHAR = 18 };
-    *field = (struct field){.type = TYPE_NAMED, .flags = TEXTUAL, .max_bytes = oid == PG_CHAR ? 4 : 0};
-    if (oid == PG_INTERVAL)
-        field->scale = modifier < 0 || (modifier & INTERVAL_ALL_DIGITS) == INTERVAL_ALL_DIGITS
-                           ? MICROSECOND_DIGITS
-                           : modifier & INTERVAL_ALL_DIGITS;
+    *field = (struct field){.type = TYPE_NAMED, .flags = TEXTUAL};
+    read_named_scale(field, oid, modifier);
     for (size_t i = 0; i < COUNT_OF(built_in); i++)
         if (built_in[i].native == oid)
             *field = built_in[i];
@@ -106,11 +125,16 @@ void pg_adapt_field(struct field *target, const struct field *source)
         return;
     if (starts_with(target->declared, "interval") && (source->type == TYPE_TIME || source->type == TYPE_DURATION)) {
         target->type = TYPE_DURATION;
-        target->flags |= FIELD_SCALED;
     } else if (strcmp(target->declared, "money") == 0 && type_is_number(source->type)) {
         target->type = TYPE_DECIMAL;
         target->flags |= FIELD_SCALED | FIELD_FINITE;
         target->precision = 19;
         target->scale = 2;
+    } else if (strcmp(target->declared, "money") == 0 && source->type != TYPE_NAMED) {
+        target->flags |= FIELD_SCALED;
+        target->scale = 2;
+    } else if (strcmp(target->declared, "\"char\"") == 0 &&
+               !(source->declared && strcmp(source->declared, target->declared) == 0)) {
+        target->max_bytes = 1; /* Only its own text spells one byte in four. */
     }
 }
