@@ -44,9 +44,24 @@ static bool number_of(struct value value, struct number *number)
     return decimal_parse(number->text, &number->decimal);
 }
 
+/* "-$1,234.50". A currency that is spelled in another way has no point before its last two digits, and is refused. */
+static bool number_of_money(struct value value, const struct field *from, struct number *number)
+{
+    struct bytes text = value.as.bytes;
+    if (value.type != TYPE_NAMED || !from->declared || strcmp(from->declared, "money") != 0 || text.size < 4 ||
+        text.size >= sizeof number->digits || text.data[text.size - 3] != '.' || !is_digit(text.data[text.size - 1]))
+        return false;
+    char *out = number->digits;
+    for (size_t i = 0; i < text.size; i++)
+        if (is_digit(text.data[i]) || text.data[i] == '-' || text.data[i] == '.')
+            *out++ = text.data[i];
+    number->text = bytes_between(number->digits, out);
+    return memchr(number->digits, '.', number->text.size) == out - 3 && decimal_parse(number->text, &number->decimal);
+}
+
 static bool read_number(struct fit *fit, struct value value, struct number *number)
 {
-    if (!number_of(value, number))
+    if (!number_of(value, number) && !number_of_money(value, fit->from, number))
         return fit_refuse(fit, value, "is not a number, so it does not fit");
     if (number->decimal.class != DECIMAL_FINITE)
         return !(fit->to->flags & FIELD_FINITE) || fit_refuse(fit, value, "cannot be stored in");
@@ -118,8 +133,8 @@ bool fit_integer(struct fit *fit, struct value *value)
         min = to->min;
         max = to->max;
     }
-    bool in_range =
-        negative ? min < 0 && magnitude <= -(uint64_t)min : magnitude <= max && (min <= 0 || magnitude >= (uint64_t)min);
+    bool in_range = negative ? min < 0 && magnitude <= -(uint64_t)min
+                             : magnitude <= max && (min <= 0 || magnitude >= (uint64_t)min);
     if (!in_range && !(magnitude == 0 && (to->flags & FIELD_OR_ZERO)))
         return fit_refuse(fit, *value, "is out of range for");
     *value = (struct value){to->type, {.natural = negative ? -magnitude : magnitude}};
