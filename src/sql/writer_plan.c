@@ -224,7 +224,8 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         .fit = config->fit,
         .destructive = sql_writer_has_pre_sql(writer),
         .transactions = true,
-        .commit_rows = (uint64_t)config->batch_rows,
+        /* Rows that cannot be rolled back go one at a time anyway, and so a failed job counts each that it stored. */
+        .commit_rows = transactional ? (uint64_t)config->batch_rows : 1,
         .commit_bytes = transactional ? (uint64_t)config->batch_bytes : 1,
         .one_transaction = writer->pool.driver->one_writer,
         .max_tasks = (int)config->access.max_connections,
