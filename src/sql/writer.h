@@ -9,11 +9,14 @@ struct sql_writer_connection {
     struct strings tables;
 };
 
+enum sql_column_mapping { SQL_MAP_BY_POSITION, SQL_MAP_BY_NAME };
+
 struct sql_writer_config {
     struct sql_access_config access;
     struct objects connections;
     struct strings columns, pre_sql, post_sql;
     const char *mode;
+    int column_mapping;
     int64_t batch_rows, batch_bytes;
     struct fit_rules fit;
 };

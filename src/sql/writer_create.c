@@ -20,6 +20,8 @@ static const struct opt connection_options[] = {
 #undef FIELD
 #define FIELD(member) .offset = offsetof(struct sql_writer_config, member)
 
+static const char *const column_mappings[] = {[SQL_MAP_BY_POSITION] = "position", [SQL_MAP_BY_NAME] = "name", NULL};
+
 const struct opt sql_writer_options[] = {
     {.type = OPT_INCLUDE, FIELD(access), .nested = sql_access_options},
     {.name = "connection",
@@ -35,6 +37,12 @@ const struct opt sql_writer_options[] = {
      .flags = OPT_REQUIRED,
      .example = "[\"*\"]",
      .help = "The target's columns, in the order of the reader's, or `[\"*\"]` for all of them."},
+    {.name = "columnMapping",
+     .type = OPT_CHOICE,
+     FIELD(column_mapping),
+     .fallback = "position",
+     .choices = column_mappings,
+     .help = "How the reader's columns are paired with these: in order, or by their names in any case."},
     {.name = "writeMode",
      .type = OPT_STRING,
      FIELD(mode),
