@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/secret.h"
 
-static char *percent_decode(struct arena *arena, struct bytes text)
+static char *percent_decode(struct arena *arena, struct bytes text, bool plus_is_space)
 {
     char *decoded = arena_copy(arena, text.data, text.size);
     if (!decoded)
@@ -17,7 +17,7 @@ static char *percent_decode(struct arena *arena, struct bytes text)
             *out++ = (char)(hex_value(at[1]) * 16 + hex_value(at[2]));
             at += 2;
         } else {
-            *out++ = *at;
+            *out++ = (char)(plus_is_space && *at == '+' ? ' ' : *at);
         }
     }
     *out = '\0';
@@ -28,7 +28,9 @@ static bool add_parameter(struct jdbc_url *url, struct bytes name, struct bytes 
                           struct err *err)
 {
     struct url_parameter *all = arena_grow(arena, (void *)url->parameters, url->parameter_count, sizeof *all);
-    struct url_parameter added = {percent_decode(arena, bytes_trim(name)), percent_decode(arena, value)};
+    /* PostgreSQL's driver reads its options as a form; elsewhere a plus is meant as one, as in GMT+8. */
+    bool form = bytes_is_any_case(name, "options") || bytes_is_any_case(name, "ApplicationName");
+    struct url_parameter added = {percent_decode(arena, bytes_trim(name), false), percent_decode(arena, value, form)};
     if (!all || !added.name || !added.value || (strcasestr(added.name, "password") && !secret_add(added.value)))
         return err_no_memory(err);
     all[url->parameter_count++] = added;
@@ -61,7 +63,7 @@ static bool add_host(struct jdbc_url *url, struct bytes text, struct arena *aren
     if (memchr(name.data, '(', name.size) || memchr(name.data, '$', name.size) || memchr(name.data, ' ', name.size))
         return err_set(err, ERR_CONFIG, "the URL's host is not a name or an address; write host:port");
     struct url_host *hosts = arena_grow(arena, (void *)url->hosts, url->host_count, sizeof *hosts);
-    const char *copy = name.size > 0 ? percent_decode(arena, name) : "localhost";
+    const char *copy = name.size > 0 ? percent_decode(arena, name, false) : "localhost";
     if (!hosts || !copy)
         return err_no_memory(err);
     hosts[url->host_count++] = (struct url_host){copy, (int)port};
@@ -85,7 +87,7 @@ static bool parse_location(struct jdbc_url *url, struct bytes location, struct a
     url->shown = arena_printf(arena, "%s://%.*s", url->scheme, BYTES_ARGS(location));
     struct bytes hosts = {0};
     (void)bytes_next_part(&location, '/', &hosts);
-    url->database = location.data ? percent_decode(arena, location) : "";
+    url->database = location.data ? percent_decode(arena, location, false) : "";
     for (struct bytes host; bytes_next_part(&hosts, ',', &host);)
         if (!add_host(url, bytes_trim(host), arena, err))
             return false;
