@@ -1,3 +1,4 @@
+#include "base/number.h"
 #include "base/utf8.h"
 #include "data/fit.h"
 #include "data/uuid.h"
@@ -114,6 +115,34 @@ static bool has_excess_fraction(struct bytes text, int scale)
     return false;
 }
 
+enum interval_unit { UNIT_YEAR, UNIT_MONTH, UNIT_DAY, UNIT_HOUR, UNIT_MINUTE, UNIT_FINER };
+
+static enum interval_unit unit_named(struct bytes word)
+{
+    static const char *const stems[UNIT_FINER] = {"yea", "mon", "day", "hou", "min"};
+    enum interval_unit unit = UNIT_YEAR;
+    while (unit < UNIT_FINER && (word.size < 3 || strncasecmp(word.data, stems[unit], 3) != 0))
+        unit++;
+    return unit;
+}
+
+/* A type such as "interval day" drops every finer part. Only whole counts of units and clock times are understood. */
+static bool interval_survives(const char *declared, struct bytes text)
+{
+    if (!declared || !starts_with(declared, "interval "))
+        return true;
+    enum interval_unit finest = unit_named(bytes_of(strrchr(declared, ' ') + 1));
+    int64_t tick = finest == UNIT_MINUTE ? 60 * NANOS_PER_SECOND : 3600 * NANOS_PER_SECOND;
+    int64_t number;
+    for (struct bytes word; finest != UNIT_FINER && bytes_next_part(&text, ' ', &word);) {
+        bool survives = duration_parse(word, &number) ? number == 0 || (finest >= UNIT_HOUR && number % tick == 0)
+                                                      : int_parse(word, &number) || unit_named(word) <= finest;
+        if (!survives)
+            return false;
+    }
+    return true;
+}
+
 bool fit_text(struct fit *fit, struct value *value)
 {
     const struct field *to = fit->to;
@@ -128,6 +157,8 @@ bool fit_text(struct fit *fit, struct value *value)
         return fit_refuse(fit, *value, "is not among the values of");
     if ((to->flags & FIELD_BINARY_NUMBER) && to->type == TYPE_JSON && !json_numbers_survive(value->as.bytes))
         return fit_refuse(fit, *value, "holds a number that would lose digits in");
+    if (to->type == TYPE_NAMED && !interval_survives(to->declared, value->as.bytes))
+        return fit_refuse(fit, *value, "could lose its finer parts in");
     bool server_rounds =
         to->type == TYPE_NAMED && (to->flags & FIELD_SCALED) && has_excess_fraction(value->as.bytes, to->scale);
     return !server_rounds || fit_allow(fit, *value, CHANGE_ROUNDED);

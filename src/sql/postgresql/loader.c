@@ -220,8 +220,8 @@ bool pg_load(struct sql_loader *any, struct batch *batch, size_t first, size_t c
     uint64_t stored = 0;
     if (!load_rows(loader, batch, first, count, &stored, err))
         return false;
-    /* In a plain insert, a trigger or a rule has dropped or diverted the missing rows. */
-    if (loader->target->mode <= SQL_INSERT_IGNORE && stored < count)
+    /* A trigger or a rule has dropped or diverted the missing rows, unless an upsert merged them. */
+    if ((loader->target->mode <= SQL_INSERT_IGNORE || loader->target->table->has_triggers) && stored < count)
         *skipped += count - stored;
     return true;
 }

@@ -123,7 +123,9 @@ void pg_adapt_field(struct field *target, const struct field *source)
 {
     if (target->type != TYPE_NAMED || !target->declared)
         return;
-    if (starts_with(target->declared, "interval") && (source->type == TYPE_TIME || source->type == TYPE_DURATION)) {
+    bool keeps_seconds = !strchr(target->declared, ' ') || strstr(target->declared, "second");
+    if (starts_with(target->declared, "interval") && keeps_seconds &&
+        (source->type == TYPE_TIME || source->type == TYPE_DURATION)) {
         target->type = TYPE_DURATION;
     } else if (strcmp(target->declared, "money") == 0 && type_is_number(source->type)) {
         target->type = TYPE_DECIMAL;

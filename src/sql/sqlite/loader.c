@@ -145,7 +145,8 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
     bool stored = sqlite3_step(loader->statement) == SQLITE_DONE || lite_fail(loader->conn, err);
     (void)sqlite3_reset(loader->statement);
     if (stored) {
-        *skipped += target->mode <= SQL_INSERT_IGNORE && sqlite3_total_changes(db) == before;
+        *skipped +=
+            (target->mode <= SQL_INSERT_IGNORE || target->table->has_triggers) && sqlite3_total_changes(db) == before;
         return true;
     }
     /* An error in a generated column or an index expression, such as malformed JSON, is the row's fault too. */

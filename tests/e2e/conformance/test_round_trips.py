@@ -7,7 +7,18 @@ import pytest
 from harness import job
 
 from .limits import LIMITS, POSTGRESQL_TYPES
-from .support import MYSQLS, SERVERS, both_paths, csv_reader, csv_writer, lenient_session, make_table, on, shown_rows
+from .support import (
+    MYSQLS,
+    SERVERS,
+    both_paths,
+    csv_reader,
+    csv_writer,
+    lenient_session,
+    make_table,
+    on,
+    series,
+    shown_rows,
+)
 
 
 def prepare(database, table, types):
@@ -39,6 +50,7 @@ def test_every_type_round_trips(rowferry, database, fast):
     result = rowferry.run(job(database.reader("s", fastPath=fast), target.writer("t", fastPath=fast, exact=True)))
     assert by_type(target, "t", limits) == by_type(database, "s", limits)
     assert result.report["changes"] == []
+    assert "multi-row INSERTs" not in result.stderr
 
 
 @on(*SERVERS)
@@ -46,7 +58,9 @@ def test_a_query_into_an_upsert_keeps_every_type(rowferry, database):
     limits = LIMITS[database.kind]
     fill(database, limits)
     prepare(database, "t", limits)
-    database.execute("INSERT INTO t (id) VALUES (0), (1)")
+    database.execute(
+        "INSERT INTO t (id) VALUES (0), (1)", f"INSERT INTO s (id) SELECT n + 50 FROM {series(database, 100)}"
+    )
     rowferry.run(job(database.reader(querySql="SELECT * FROM s"), database.writer("t", writeMode="update (id)")))
     assert by_type(database, "t", limits) == by_type(database, "s", limits)
 

@@ -18,6 +18,7 @@ from .support import (
     lenient_session,
     numbered,
     on,
+    series,
 )
 
 pytestmark = pytest.mark.threads
@@ -204,3 +205,10 @@ def test_max_connections_caps_the_sessions(rowferry, database):
     )
     assert ids(database, "t") == ids(database, "s")
     assert "connection" not in result.stderr.replace("maxConnections", "").lower()
+
+
+def test_a_large_table_with_dense_keys_splits_evenly(rowferry, database):
+    numbered(database, "s")
+    database.execute(f"INSERT INTO s SELECT n - 1, NULL FROM {series(database, 150000)} ORDER BY n")
+    database.execute("ANALYZE TABLE s" if database.dialect == "mysql" else "ANALYZE s")
+    check_splits(split_ids(rowferry, database.reader("s", "id", splitPk="id"), 4), 150000, 4)

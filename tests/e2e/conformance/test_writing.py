@@ -20,6 +20,8 @@ from .support import (
     set_local_infile,
 )
 
+# A handful of rows goes by INSERT on every path, so the tests add these keys to their own.
+CROWD = range(100, 300)
 MODES = {
     "insert": ([(1, "old", 7), (2, "b", 0), (3, "d", 0)], {"written": 2, "rejected": 2}),
     "insert ignore": ([(1, "old", 7), (2, "b", 0), (3, "d", 0)], {"written": 2, "skipped": 2}),
@@ -33,22 +35,33 @@ MODES = {
 def test_write_modes_mean_the_same_everywhere(rowferry, database, fast):
     """Key 1 is in the table, and key 2 comes twice. `replace` resets the column that the job does not write."""
     database.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, v VARCHAR(9), other INTEGER DEFAULT 0)")
-    reader = given(rowferry, [(1, "a"), (2, "b"), (2, "c"), (3, "d")])
+    reader = given(rowferry, [(1, "a"), (2, "b"), (2, "c"), (3, "d"), *((n, "") for n in CROWD)])
     for mode, (expected, counts) in MODES.items():
         database.execute("DELETE FROM t", "INSERT INTO t VALUES (1, 'old', 7)")
         writer = database.writer("t", ["id", "v"], writeMode=mode, fastPath=fast)
         result = rowferry.run(job(reader, writer, errorLimit=ANY_REJECTS))
-        assert (mode, rows(database, "t"), result.counts) == (mode, expected, {"read": 4, **counts})
+        assert rows(database, "t") == expected + [(n, "", 0) for n in CROWD], mode
+        assert result.counts == {**counts, "read": 4 + len(CROWD), "written": counts["written"] + len(CROWD)}, mode
 
 
 @both_paths
 def test_update_takes_a_key_of_several_columns(rowferry, database, fast):
     database.execute("CREATE TABLE t (a INTEGER, b INTEGER, v VARCHAR(9), UNIQUE (a, b))")
     database.execute("INSERT INTO t VALUES (1, 1, 'old'), (1, 2, 'old')")
-    reader = given(rowferry, [(1, 2, "new"), (2, 1, "new"), (3, None, "x"), (3, None, "y")])
+    crowd = [(n, 1, "") for n in CROWD]
+    reader = given(rowferry, [(1, 2, "new"), (2, 1, "new"), (3, None, "x"), (3, None, "y"), *crowd])
     rowferry.run(job(reader, database.writer("t", writeMode="update (a, b)", fastPath=fast)))
     expected = [(1, 1, "old"), (1, 2, "new"), (2, 1, "new"), (3, None, "x"), (3, None, "y")]
-    assert database.query("SELECT * FROM t ORDER BY a, b, v") == expected
+    assert database.query("SELECT * FROM t ORDER BY a, b, v") == expected + crowd
+
+
+@both_paths
+def test_update_by_a_named_key_never_hits_a_row_through_another(rowferry, database, fast):
+    database.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, u INTEGER UNIQUE)", "INSERT INTO t VALUES (1, 1), (2, 2)")
+    crowd = [(n, n) for n in CROWD]
+    reader = given(rowferry, [(3, 1), (2, 5), *crowd])
+    result = rowferry.run(job(reader, database.writer("t", writeMode="update (id)", fastPath=fast)), expect=3)
+    assert (rows(database, "t"), rejected_ids(result)) == ([(1, 1), (2, 5), *crowd], [3])
 
 
 def test_update_of_a_table_that_is_all_key(rowferry, database):
@@ -65,14 +78,16 @@ def test_a_broken_constraint_rejects_only_its_row_in_every_mode(rowferry, databa
         "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER NOT NULL CHECK (n > 0), p INTEGER,"
         " FOREIGN KEY (p) REFERENCES parent (id))"
     )
-    reader = given(rowferry, [(1, 1, 1), (2, None, 1), (3, -1, 1), (4, 1, 9), (5, 1, None)])
+    reader = given(
+        rowferry, [(1, 1, 1), (2, None, 1), (3, -1, 1), (4, 1, 9), (5, 1, None), *((n, 1, 1) for n in CROWD)]
+    )
     session = ["PRAGMA foreign_keys = ON"] if database.kind == "sqlite" else None
     for mode in MODES:
         database.execute("DELETE FROM t")
         result = rowferry.run(
             job(reader, database.writer("t", writeMode=mode, fastPath=fast, session=session)), expect=3
         )
-        assert (mode, ids(database, "t"), rejected_ids(result)) == (mode, [1, 5], [2, 3, 4])
+        assert (mode, ids(database, "t"), rejected_ids(result)) == (mode, [1, 5, *CROWD], [2, 3, 4])
 
 
 @both_paths
@@ -89,9 +104,10 @@ def test_insert_ignore_stores_no_damaged_value(rowferry, database, fast):
 def test_a_deferred_constraint_rejects_its_row(rowferry, postgresql, fast):
     postgresql.execute("CREATE TABLE t (id int, n int UNIQUE DEFERRABLE INITIALLY DEFERRED)")
     result = rowferry.run(
-        job(given(rowferry, [(1, 1), (2, 1), (3, 3)]), postgresql.writer("t", fastPath=fast)), expect=3
+        job(given(rowferry, [(1, 1), (2, 1), *((n, n) for n in CROWD)]), postgresql.writer("t", fastPath=fast)),
+        expect=3,
     )
-    assert (ids(postgresql, "t"), rejected_ids(result)) == ([1, 3], [2])
+    assert (ids(postgresql, "t"), rejected_ids(result)) == ([1, *CROWD], [2])
 
 
 @both_paths
@@ -102,22 +118,28 @@ def test_rows_reach_partitions_views_and_identity_columns(rowferry, postgresql, 
         "CREATE TABLE base (id int, n int)",
         "CREATE VIEW v AS SELECT * FROM base",
     )
-    reader = given(rowferry, [(5, 6), (50, 6)])
+    reader = given(rowferry, [(5, 6)] * 100 + [(50, 6)])
     assert rejected_ids(rowferry.run(job(reader, postgresql.writer("t", fastPath=fast)), expect=3)) == [50]
     rowferry.run(job(reader, postgresql.writer("v", fastPath=fast)))
-    assert (rows(postgresql, "t"), rows(postgresql, "base")) == ([(5, 6)], [(5, 6), (50, 6)])
+    assert (rows(postgresql, "t"), rows(postgresql, "base")) == ([(5, 6)] * 100, [(5, 6)] * 100 + [(50, 6)])
 
 
 @both_paths
-def test_a_row_that_a_trigger_swallows_is_not_counted_as_written(rowferry, postgresql, fast):
-    numbered(postgresql, "t")
-    postgresql.execute(
-        "CREATE FUNCTION swallow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'",
-        "CREATE TRIGGER swallow BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION swallow()",
-    )
-    reader = given(rowferry, [(1, "a"), (2, "b"), (3, "c")])
-    result = rowferry.run(job(reader, postgresql.writer("t", fastPath=fast), errorLimit=ANY_REJECTS))
-    assert (ids(postgresql, "t"), result.report["written"]) == ([1, 3], 2)
+@on("postgresql", "sqlite")
+def test_a_row_that_a_trigger_swallows_is_not_counted_as_written(rowferry, database, fast):
+    numbered(database, "t")
+    if database.kind == "sqlite":
+        database.execute("CREATE TRIGGER swallow BEFORE INSERT ON t WHEN NEW.id = 2 BEGIN SELECT RAISE(IGNORE); END")
+    else:
+        database.execute(
+            "CREATE FUNCTION swallow() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'",
+            "CREATE TRIGGER swallow BEFORE INSERT ON t FOR EACH ROW WHEN (NEW.id = 2) EXECUTE FUNCTION swallow()",
+        )
+    reader = given(rowferry, [(n, "a") for n in (1, 2, *CROWD)])
+    for mode in MODES:
+        writer = database.writer("t", fastPath=fast, writeMode=mode, preSql=["DELETE FROM t"])
+        result = rowferry.run(job(reader, writer))
+        assert (ids(database, "t"), result.report["written"]) == ([1, *CROWD], 1 + len(CROWD)), mode
 
 
 def test_a_generated_column_is_left_to_the_target(rowferry, database):
@@ -266,3 +288,21 @@ def test_one_sqlite_file_may_be_source_and_target(rowferry, sqlite):
     numbered(sqlite, "t")
     rowferry.run(job(sqlite.reader("s", splitPk="id"), sqlite.writer("t"), channels=2, stallTimeout="10s"))
     assert sqlite.query("SELECT count(*), sum(id) FROM t") == sqlite.query("SELECT count(*), sum(id) FROM s")
+
+
+@both_paths
+def test_a_row_that_an_sqlite_table_ignores_is_not_counted_as_written(rowferry, sqlite, fast):
+    sqlite.execute("CREATE TABLE t (id INTEGER UNIQUE ON CONFLICT IGNORE)")
+    result = rowferry.run(
+        job(given(rowferry, [(n,) for n in (100, *CROWD)]), sqlite.writer("t", fastPath=fast)), expect=None
+    )
+    assert (ids(sqlite, "t"), result.report["written"]) == (list(CROWD), len(CROWD))
+
+
+@on(*MYSQLS)
+def test_insert_ignore_skips_more_rows_than_the_server_keeps_warnings_for(rowferry, database):
+    numbered(database, "s", 6000)
+    numbered(database, "t", 5000)
+    result = rowferry.run(job(database.reader("s"), database.writer("t", writeMode="insert ignore")))
+    assert result.counts == {"read": 6000, "written": 1000, "skipped": 5000}
+    assert ids(database, "t") == ids(database, "s")
