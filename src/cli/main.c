@@ -1,8 +1,13 @@
 #include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "cli/commands.h"
 #include "job/nearest.h"
+
+/* Only a build with AddressSanitizer has it. */
+void __lsan_do_leak_check(void) __attribute__((weak));
 
 static const struct command *const commands[] = {
     &run_command, &check_command, &plugins_command, &template_command, &datax_command,
@@ -52,12 +57,8 @@ static bool is_help_option(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
-    /* A closed pipe and a file size limit then fail the write, and the job can roll back and say why. */
-    (void)signal(SIGPIPE, SIG_IGN);
-    (void)signal(SIGXFSZ, SIG_IGN);
-
     AUTO_BUF overview = {0};
     if (argc < 2) {
         describe_commands(&overview);
@@ -77,4 +78,20 @@ int main(int argc, char **argv)
     if (help || (argc > 2 && is_help_option(argv[2])))
         return command->summary ? command_help(command) : command->run(1, (char *[]){"--help", NULL});
     return command->run(argc - 2, argv + 2);
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed pipe and a file size limit then fail the write, and the job can roll back and say why. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+
+    int status = dispatch(argc, argv);
+
+    /* A thread that a stalled server held up may still be inside OpenSSL, and the libraries' exit handlers would free
+     * what it uses. So they are skipped, and with them the leak check, unless it is called here. */
+    (void)fflush(NULL);
+    if (__lsan_do_leak_check)
+        __lsan_do_leak_check();
+    _exit(status);
 }
