@@ -72,6 +72,9 @@ optional_library(MYSQL libmariadb sql/mysql)
 optional_library(POSTGRESQL libpq sql/postgresql)
 optional_library(SQLITE sqlite3 sql/sqlite)
 optional_library(ZSTD libzstd)
+optional_library(SNAPPY snappy)
+optional_library(LZ4 liblz4)
+optional_library(BROTLI libbrotlienc)
 
 # Debian and others ship bzip2 with no pkg-config file.
 option(WITH_BZIP2 "Use libbz2 if it is installed" ${ROWFERRY_OPTIONAL_LIBRARIES})

@@ -10,8 +10,9 @@
 struct piece {
     uint64_t offset, size;
     uint64_t first_ordinal; /* Such as the line on which it starts. */
+    uint64_t file_size;     /* Given to `open`; `cut` need not set it. */
 };
-#define WHOLE_FILE ((struct piece){0, UINT64_MAX, 1})
+#define WHOLE_FILE ((struct piece){.size = UINT64_MAX, .first_ordinal = 1})
 
 struct pieces {
     struct piece *items;
@@ -35,6 +36,9 @@ struct read_format {
     const struct read_format_calls *calls;
     struct schema schema; /* Of every file. */
     bool needs_sample;    /* The schema is final only after a decoder's `describe`. */
+    /* A table in parts, found through its footer: it is read by ranges alone, `open` checks the file, and it is split
+     * among channels unasked. */
+    bool ranged;
 };
 
 struct read_format_calls {
@@ -60,6 +64,8 @@ struct encoder_calls {
 struct write_format {
     const struct write_format_calls *calls;
     bool takes_ragged;
+    /* NULL if values may come in their own types. Else makes a field the nearest one that the format holds exactly. */
+    void (*store_as)(struct field *field);
 };
 
 struct write_format_calls {

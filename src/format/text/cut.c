@@ -45,7 +45,7 @@ static bool start_piece(struct arena *arena, struct pieces *pieces, uint64_t off
         return err_no_memory(err);
     if (pieces->count > 0)
         pieces->items[pieces->count - 1].size = offset - pieces->items[pieces->count - 1].offset;
-    pieces->items[pieces->count++] = (struct piece){offset, WHOLE_FILE.size, line};
+    pieces->items[pieces->count++] = (struct piece){.offset = offset, .size = WHOLE_FILE.size, .first_ordinal = line};
     return true;
 }
 

@@ -4,7 +4,6 @@
 #define READ(member) .offset = offsetof(struct text_read_config, member)
 #define WRITE(member) .offset = offsetof(struct text_write_config, member)
 
-static const char *const styles[] = {"text", "csv", "sql", NULL};
 static const char *const delimiter_actions[] = {"reject", "escape", "replace", NULL};
 static const char *const byte_encodings[] = {"text", "base64", "hex", NULL};
 static const char *const sql_dialects[] = {"auto", "mysql", "postgresql", "standard", NULL};
@@ -71,9 +70,6 @@ const struct opt text_read_options[] = {
 };
 
 const struct opt text_write_options[] = {
-    {.name = "fileFormat", .alias = "fileType", .type = OPT_CHOICE, WRITE(style), .choices = styles, .fallback = "text",
-     .flags = OPT_TEMPLATE, .example = "\"csv\"",
-     .help = "text joins values as they are, csv quotes them where needed, and sql writes INSERT statements."},
     {.name = "fieldDelimiter", .type = OPT_STRING, WRITE(delimiter), .fallback = ",", .flags = OPT_TEMPLATE,
      .help = "Text between values: one character or several."},
     {.name = "lineDelimiter", .type = OPT_STRING, WRITE(line_delimiter), .fallback = "\n", .help = "Text after each row."},

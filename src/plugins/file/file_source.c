@@ -245,9 +245,9 @@ void *file_source_open(void *self, const struct read_task *task, struct err *err
 {
     struct file_source *job = self;
     const struct file_info *file = &job->files.items[task->table];
-    struct piece piece = {(uint64_t)json_get_int(task->split, "offset", 0),
-                          (uint64_t)json_get_int(task->split, "size", -1),
-                          (uint64_t)json_get_int(task->split, "ordinal", 1)};
+    struct piece piece = {.offset = (uint64_t)json_get_int(task->split, "offset", 0),
+                          .size = (uint64_t)json_get_int(task->split, "size", -1),
+                          .first_ordinal = (uint64_t)json_get_int(task->split, "ordinal", 1)};
     struct file_reading *reading = file->kind == FILE_STREAM ? job->begun[task->table] : NULL;
     if (reading)
         job->begun[task->table] = NULL;

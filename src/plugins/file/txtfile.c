@@ -1,26 +1,22 @@
-/* Delimited text on this machine's file system. */
-#include "format/text/text.h"
+/* Files of any format on this machine's file system. */
 #include "plugins/file/file.h"
-#include "plugins/file/file_sink.h"
-#include "plugins/file/file_source.h"
+#include "plugins/file/formats.h"
 
 struct reader_config {
     struct file_source_config files;
-    struct text_read_config text;
-    int file_format;
+    struct format_read_config content;
 };
 
 struct writer_config {
     struct file_sink_config files;
-    struct text_write_config text;
+    struct format_write_config content;
 };
 
 static void *create_reader(const void *options, const struct host *host, struct err *err)
 {
     const struct reader_config *config = options;
-    struct file_source *job = file_source_new(&config->files, host, err);
-    if (!job || ((job->store = local_store_open(host, err)) &&
-                 (job->format = text_read_format(&config->text, host, &job->arena, err))))
+    struct file_source *job = formats_new_source(&config->files, &config->content, host, err);
+    if (!job || (job->store = local_store_open(host, err)))
         return job;
     file_source_close(job);
     return NULL;
@@ -29,28 +25,30 @@ static void *create_reader(const void *options, const struct host *host, struct 
 static void *create_writer(const void *options, const struct host *host, struct err *err)
 {
     const struct writer_config *config = options;
-    struct file_sink *job = file_sink_new(&config->files, host, err);
-    if (!job || ((job->destination.store = local_store_open(host, err)) &&
-                 (job->format = text_write_format(&config->text, host, &job->arena, err))))
+    struct file_sink *job = formats_new_sink(&config->files, &config->content, MANNER_OWN, host, err);
+    if (!job || (job->destination.store = local_store_open(host, err)))
         return job;
     file_sink_close(job);
     return NULL;
 }
 
-static const char *const readable_formats[] = {"csv", "text", NULL};
 /* clang-format off */
 static const struct opt reader_options[] = {
     {.type = OPT_INCLUDE, .offset = offsetof(struct reader_config, files), .nested = file_source_options},
-    {.type = OPT_INCLUDE, .offset = offsetof(struct reader_config, text), .nested = text_read_options},
-    {.name = "fileFormat", .alias = "fileType", .type = OPT_CHOICE, .offset = offsetof(struct reader_config, file_format),
+    {.name = "fileFormat", .alias = "fileType", .type = OPT_CHOICE, .offset = offsetof(struct reader_config, content.format),
      .choices = readable_formats, .fallback = "csv",
-     .help = "Both are read the same way, as in DataX. csvReaderConfig turns quoting off."},
+     .help = "text and csv are read the same way, as in DataX; csvReaderConfig turns quoting off. jsonl is JSON Lines."},
+    {.type = OPT_INCLUDE, .offset = offsetof(struct reader_config, content), .nested = format_read_options},
     {0},
 };
 
 static const struct opt writer_options[] = {
     {.type = OPT_INCLUDE, .offset = offsetof(struct writer_config, files), .nested = file_sink_options},
-    {.type = OPT_INCLUDE, .offset = offsetof(struct writer_config, text), .nested = text_write_options},
+    {.name = "fileFormat", .alias = "fileType", .type = OPT_CHOICE, .offset = offsetof(struct writer_config, content.format),
+     .choices = writable_formats, .fallback = "text", .flags = OPT_TEMPLATE, .example = "\"csv\"",
+     .help = "text joins values as they are, csv quotes them where needed, jsonl is JSON Lines, and sql writes INSERT "
+             "statements."},
+    {.type = OPT_INCLUDE, .offset = offsetof(struct writer_config, content), .nested = format_write_options},
     {0},
 };
 /* clang-format on */
@@ -58,7 +56,7 @@ static const struct opt writer_options[] = {
 const struct reader_plugin txtfile_reader = {
     .plugin = {.kind = PLUGIN_READER,
                .name = "txtfilereader",
-               .summary = "Reads CSV and other delimited text from local files, plain or compressed.",
+               .summary = "Reads CSV, delimited text, JSON Lines, Parquet or ORC from local files.",
                .options = reader_options,
                .config_size = sizeof(struct reader_config)},
     .create = create_reader,
@@ -68,7 +66,7 @@ const struct reader_plugin txtfile_reader = {
 const struct writer_plugin txtfile_writer = {
     .plugin = {.kind = PLUGIN_WRITER,
                .name = "txtfilewriter",
-               .summary = "Writes CSV, delimited text or INSERT statements to local files.",
+               .summary = "Writes CSV, delimited text, JSON Lines, Parquet, ORC or INSERT statements to local files.",
                .options = writer_options,
                .config_size = sizeof(struct writer_config)},
     .create = create_writer,
