@@ -2,6 +2,7 @@
 
 #include "plugins/database/database_plugins.h"
 #include "plugins/file/file.h"
+#include "plugins/kafka/kafka.h"
 #include "plugins/stream/stream.h"
 #include "transform/transform.h"
 
@@ -16,6 +17,8 @@ plugin_list builtin_plugins = {
     &stream_writer.plugin,
     &txtfile_reader.plugin,
     &txtfile_writer.plugin,
+    &kafka_reader.plugin,
+    &kafka_writer.plugin,
     &substr_transformer.plugin,
     &replace_transformer.plugin,
     &pad_transformer.plugin,

@@ -1,8 +1,6 @@
 /* Rows as lines of the text and csv styles. */
 #include "format/text/lines.h"
 
-#include <openssl/evp.h>
-
 #include "format/text/quick.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -119,13 +117,6 @@ static bool add_unquoted(struct buf *out, const struct line_style *style, struct
     return *change != CHANGE_REPLACED || !line_style_would_split(style, written, following);
 }
 
-static void add_base64(struct buf *out, struct bytes bytes)
-{
-    char *room = buf_reserve(out, bytes.size / 3 * 4 + 4);
-    if (room)
-        out->size += (size_t)EVP_EncodeBlock((unsigned char *)room, (const unsigned char *)bytes.data, (int)bytes.size);
-}
-
 bool lines_value_text(struct lines *lines, struct batch *batch, size_t row, size_t column, struct bytes *text)
 {
     struct value value = row_value(batch, row, column);
@@ -138,7 +129,7 @@ bool lines_value_text(struct lines *lines, struct batch *batch, size_t row, size
     }
     lines->scratch.size = 0;
     if (encoding == BYTES_AS_BASE64) {
-        add_base64(&lines->scratch, value.as.bytes);
+        base64_encode(&lines->scratch, value.as.bytes);
     } else if (encoding == BYTES_AS_HEX) {
         buf_add_hex(&lines->scratch, value.as.bytes);
     } else if (!value_format(&lines->scratch, value, field, &lines->style->rules, &why)) {

@@ -1,0 +1,1 @@
+"""Kafka, and the change messages that come through it."""
