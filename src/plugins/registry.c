@@ -26,6 +26,7 @@ plugin_list builtin_plugins = {
     &filter_transformer.plugin,
     &map_transformer.plugin,
     &null_to_default_transformer.plugin,
+    &expr_transformer.plugin,
     &groovy_transformer.plugin,
     NULL,
 };

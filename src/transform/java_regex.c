@@ -5,7 +5,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "base/buf.h"
+#include "base/utf8.h"
 
 enum { MOST_HEAP_KIB = 64 * 1024 };
 
@@ -69,7 +69,7 @@ static bool translate(struct buf *out, const char *at, struct err *err)
     return buf_ok(out, err);
 }
 
-static bool compile(struct java_regex *regex, const char *expression, struct err *err)
+static bool compile(struct java_regex *regex, const char *expression, uint32_t anchors, struct err *err)
 {
     AUTO_BUF pattern = {0};
     buf_add_text(&pattern, "(*ANY)"); /* In Java, too, a dot matches no kind of line break. */
@@ -79,26 +79,36 @@ static bool compile(struct java_regex *regex, const char *expression, struct err
     PCRE2_SIZE offset;
     regex->code =
         pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size,
-                      PCRE2_UTF | PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_NEVER_BACKSLASH_C, &code, &offset, NULL);
+                      PCRE2_UTF | anchors | PCRE2_NEVER_BACKSLASH_C, &code, &offset, NULL);
     if (!regex->code) {
         PCRE2_UCHAR reason[256];
         (void)pcre2_get_error_message(code, reason, sizeof reason);
         return err_set(err, ERR_CONFIG, "not a valid regular expression: %s", (const char *)reason);
     }
     (void)pcre2_jit_compile(regex->code, PCRE2_JIT_COMPLETE); /* Without it, matching is only slower. */
-    regex->match = pcre2_match_data_create(1, NULL);
+    regex->match = pcre2_match_data_create_from_pattern(regex->code, NULL);
     regex->limits = pcre2_match_context_create(NULL);
     return (regex->match && regex->limits && pcre2_set_heap_limit(regex->limits, MOST_HEAP_KIB) == 0) ||
            err_no_memory(err);
 }
 
-struct java_regex *java_regex_new(const char *expression, struct err *err)
+static struct java_regex *create(const char *expression, uint32_t anchors, struct err *err)
 {
     struct java_regex *regex = calloc(1, sizeof *regex);
-    if (regex ? compile(regex, expression, err) : err_no_memory(err))
+    if (regex ? compile(regex, expression, anchors, err) : err_no_memory(err))
         return regex;
     java_regex_free(regex);
     return NULL;
+}
+
+struct java_regex *java_regex_new(const char *expression, struct err *err)
+{
+    return create(expression, PCRE2_ANCHORED | PCRE2_ENDANCHORED, err);
+}
+
+struct java_regex *java_regex_new_search(const char *expression, struct err *err)
+{
+    return create(expression, 0, err);
 }
 
 void java_regex_free(struct java_regex *regex)
@@ -111,20 +121,84 @@ void java_regex_free(struct java_regex *regex)
     free(regex);
 }
 
-static int run(struct java_regex *regex, struct bytes text, uint32_t options)
+static int run(struct java_regex *regex, struct bytes text, size_t start, uint32_t options)
 {
-    return pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, 0, PCRE2_NO_UTF_CHECK | options, regex->match,
+    return pcre2_match(regex->code, (PCRE2_SPTR)text.data, text.size, start, PCRE2_NO_UTF_CHECK | options, regex->match,
                        regex->limits);
 }
 
-bool java_regex_matches(struct java_regex *regex, struct bytes text, bool *matches, struct err *err)
+static bool find(struct java_regex *regex, struct bytes text, size_t start, bool *matches, struct err *err)
 {
-    int result = run(regex, text, 0);
+    int result = run(regex, text, start, 0);
     if (result == PCRE2_ERROR_JIT_STACKLIMIT)
-        result = run(regex, text, PCRE2_NO_JIT);
+        result = run(regex, text, start, PCRE2_NO_JIT);
     *matches = result >= 0;
     if (result == PCRE2_ERROR_NOMEMORY)
         return err_no_memory(err);
     return result >= PCRE2_ERROR_NOMATCH ||
            err_set(err, ERR_DIRTY_ROW, "the regular expression needs too many steps for this text");
+}
+
+bool java_regex_matches(struct java_regex *regex, struct bytes text, bool *matches, struct err *err)
+{
+    return find(regex, text, 0, matches, err);
+}
+
+/* After a dollar sign. Digits belong to the number for as long as such a group exists. -1 for no group. */
+static int take_group(const struct java_regex *regex, const char **at, const char *end)
+{
+    int groups = (int)pcre2_get_ovector_count(regex->match), number = -1;
+    const char *close = *at < end && **at == '{' ? memchr(*at, '}', (size_t)(end - *at)) : NULL;
+    if (close) {
+        AUTO_BUF name = {0};
+        buf_add_bytes(&name, bytes_between(*at + 1, close));
+        *at = close + 1;
+        return pcre2_substring_number_from_name(regex->code, (PCRE2_SPTR)buf_text(&name));
+    }
+    while (*at < end && is_digit(**at) && MAX_OF(number, 0) * 10 + (**at - '0') < groups)
+        number = MAX_OF(number, 0) * 10 + (*(*at)++ - '0');
+    return number;
+}
+
+static bool add_replacement(const struct java_regex *regex, struct bytes text, struct bytes replacement, size_t limit,
+                            struct buf *out, struct err *err)
+{
+    const PCRE2_SIZE *spans = pcre2_get_ovector_pointer(regex->match);
+    for (const char *at = replacement.data, *end = at + replacement.size; at < end && out->size <= limit;) {
+        if (*at != '$') {
+            at += *at == '\\' && at + 1 < end;
+            buf_add_char(out, *at++);
+            continue;
+        }
+        at++;
+        int group = take_group(regex, &at, end);
+        if (group < 0)
+            return err_set(err, ERR_DIRTY_ROW, "the replacement names no group after a $; write \\$ for the sign itself");
+        const PCRE2_SIZE *span = spans + (size_t)2 * (size_t)group;
+        if (span[0] != PCRE2_UNSET && span[0] < span[1])
+            buf_add(out, text.data + span[0], span[1] - span[0]);
+    }
+    return true;
+}
+
+bool java_regex_replace_all(struct java_regex *regex, struct bytes text, struct bytes replacement, size_t limit,
+                            struct buf *out, struct err *err)
+{
+    const PCRE2_SIZE *span = pcre2_get_ovector_pointer(regex->match);
+    size_t copied = 0;
+    for (size_t start = 0; start <= text.size && out->size <= limit;) {
+        bool found;
+        if (!find(regex, text, start, &found, err))
+            return false;
+        if (!found)
+            break;
+        buf_add(out, text.data + copied, span[0] - copied);
+        if (!add_replacement(regex, text, replacement, limit, out, err))
+            return false;
+        start = copied = span[1];
+        if (span[0] == span[1])
+            start += MAX_OF(utf8_offset((struct bytes){text.data + start, text.size - start}, 1), 1);
+    }
+    buf_add(out, text.data + copied, text.size - copied);
+    return true;
 }

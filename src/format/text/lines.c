@@ -1,6 +1,7 @@
 /* Rows as lines of the text and csv styles. */
 #include "format/text/lines.h"
 
+#include "base/base64.h"
 #include "format/text/quick.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"

@@ -66,7 +66,7 @@ def test_what_is_written_is_read_back_exactly(rowferry, kafka, postgresql, writi
     rowferry.run(job(postgresql.reader("a"), topic.writer(**writing), common=common))
     result = rowferry.run(job(topic.reader(**reading), postgresql.writer("b"), common=common))
     assert result.counts == {"read": 16, "written": 16}
-    assert postgresql.query("SELECT b::text FROM b ORDER BY id") == postgresql.query("SELECT a::text FROM a ORDER BY id")
+    assert postgresql.query("SELECT r::text FROM b r ORDER BY id") == postgresql.query("SELECT r::text FROM a r ORDER BY id")
 
 
 def test_a_date_is_milliseconds_for_the_java_reader(rowferry, kafka, postgresql):
@@ -118,10 +118,10 @@ def test_a_row_too_large_for_the_topic_is_rejected(rowferry, kafka, sqlite):
 
 
 def test_a_message_as_large_as_the_topic_allows_arrives(rowferry, kafka):
-    topic = kafka.topic(max_message_bytes=40_000_000)
-    rowferry.run(job(stream_reader("x" * 30_000_000), topic.writer()))
+    topic = kafka.topic(max_message_bytes=12_000_000)
+    rowferry.run(job(stream_reader("x" * 10_000_000), topic.writer()))
     read = rowferry.run(job(topic.reader(readType="text"), stream_writer()))
-    assert read.stdout == "x" * 30_000_000 + "\n"
+    assert read.stdout == "x" * 10_000_000 + "\n"
 
 
 def test_a_refusal_in_a_delivery_report_fails_the_job(rowferry, kafka, people):

@@ -13,7 +13,7 @@
     X(conf_new) X(conf_set) X(conf_destroy) X(conf_set_opaque) X(conf_set_log_cb) X(conf_set_error_cb) \
     X(conf_set_dr_msg_cb) X(opaque) X(topic_new) X(topic_destroy) X(metadata) X(metadata_destroy) \
     X(topic_partition_list_new) X(topic_partition_list_add) X(topic_partition_list_destroy) \
-    X(offsets_for_times) X(query_watermark_offsets) X(get_watermark_offsets) X(committed) X(commit_queue) X(position) \
+    X(offsets_for_times) X(get_watermark_offsets) X(committed) X(commit_queue) X(position) \
     X(queue_new) X(queue_destroy) X(queue_poll) X(queue_length) X(consume_start_queue) X(consume_stop) \
     X(consume_batch_queue) X(consume_queue) X(message_destroy) X(message_errstr) X(message_headers) \
     X(header_get_last) X(produce) X(producev) X(flush) X(purge) X(event_destroy) X(event_error) X(event_error_string) \

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "plugins/kafka/client/topic_feed.h"
 
-enum { HELD_MESSAGES = 512, NUDGE_MS = 2, SURVEY_EVERY_MS = 5000, SURVEY_MS = 500 };
+enum { HELD_MESSAGES = 512, NUDGE_MS = 2, NUDGE_ANSWER_MS = 10, SURVEY_EVERY_MS = 5000, SURVEY_MS = 500 };
 
 struct reading {
     struct partition partition;
@@ -121,27 +121,31 @@ static inline struct reading *reading_of(struct feed_cursor *cursor, const rd_ka
     return NULL;
 }
 
+static rd_kafka_topic_partition_list_t *list_partitions(const struct feed_cursor *cursor)
+{
+    rd_kafka_topic_partition_list_t *list = rd.topic_partition_list_new((int)cursor->reading_count);
+    for (size_t i = 0; i < cursor->reading_count; i++)
+        rd.topic_partition_list_add(list, cursor->readings[i].partition.topic->name, cursor->readings[i].partition.id);
+    return list;
+}
+
 /* Before version 2.2, a broker's thread that found our queue full sleeps for a second unless a request wakes it. */
 static void nudge(struct feed_cursor *cursor)
 {
-    if (cursor->since_nudge == 0)
+    if (cursor->since_nudge == 0 || topic_cursor_lag(cursor) == 0)
         return;
     cursor->since_nudge = 0;
-    int64_t low, high;
-    const struct reading *last = cursor->current && cursor->current->fetching ? cursor->current : NULL;
-    for (size_t i = 0; !last && i < cursor->reading_count; i++)
-        last = cursor->readings[i].fetching ? &cursor->readings[i] : NULL;
-    if (last && topic_cursor_lag(cursor) > 0)
-        (void)rd.query_watermark_offsets(cursor->feed->client.handle, last->partition.topic->name, last->partition.id,
-                                         &low, &high, 1);
+    rd_kafka_topic_partition_list_t *list = list_partitions(cursor);
+    for (int i = 0; i < list->cnt; i++)
+        list->elems[i].offset = RD_KAFKA_OFFSET_END;
+    (void)rd.offsets_for_times(cursor->feed->client.handle, list, NUDGE_ANSWER_MS);
+    rd.topic_partition_list_destroy(list);
 }
 
 /* No message is held, so all that the library has passed is behind us. */
 static void catch_up_with_library(struct feed_cursor *cursor)
 {
-    rd_kafka_topic_partition_list_t *list = rd.topic_partition_list_new((int)cursor->reading_count);
-    for (size_t i = 0; i < cursor->reading_count; i++)
-        rd.topic_partition_list_add(list, cursor->readings[i].partition.topic->name, cursor->readings[i].partition.id);
+    rd_kafka_topic_partition_list_t *list = list_partitions(cursor);
     if (!rd.position(cursor->feed->client.handle, list))
         for (size_t i = 0; i < cursor->reading_count; i++)
             if (cursor->readings[i].fetching && list->elems[i].offset > cursor->readings[i].next) {
@@ -202,7 +206,7 @@ static bool fetch(struct feed_cursor *cursor, int wait_ms, struct err *err)
 {
     if (cursor->follow && clock_nanos() >= cursor->next_survey && !survey(cursor, err))
         return false;
-    /* A call for many messages waits for all of them, and one that may not wait gives none. */
+    /* A call for many messages waits for all of them. */
     size_t ready = MIN_OF(rd.queue_length(cursor->queue), (size_t)HELD_MESSAGES);
     ssize_t count = ready > 1 ? rd.consume_batch_queue(cursor->queue, 1, cursor->held, ready) : 0;
     if (count < 0)
