@@ -74,7 +74,9 @@ class Kafka(Server):
     def initialise_command(self) -> Command:
         self._configure()
         users = [word for kind in SCRAM for word in ("-S", f"{kind}=[name={USER},password={PASSWORD}]")]
-        return self.java("kafka.tools.StorageTool", "format", "-t", "AAAAAAAAQACAAAAAAAAAAQ", "-c", "kafka.conf", *users)
+        return self.java(
+            "kafka.tools.StorageTool", "format", "-t", "AAAAAAAAQACAAAAAAAAAAQ", "-c", "kafka.conf", *users
+        )
 
     def serve_command(self) -> Command:
         return self.java("-Djava.security.auth.login.config=jaas", "kafka.Kafka", "kafka.conf")

@@ -47,7 +47,8 @@ static bool bind_names(struct step *step, const struct config *config, const cha
     if (config->column || config->index >= 0) {
         step->column = config->column ? find_field(schema, config->column) : (size_t)config->index;
         if (step->column >= schema->count)
-            return host_refuse(step->host, config->column ? "column" : "columnIndex", err, "the reader gives no such column");
+            return host_refuse(step->host, config->column ? "column" : "columnIndex", err,
+                               "the reader gives no such column");
     }
     size_t count = expr_name_count(step->expr);
     enum type *types = ARENA_NEW(&step->arena, enum type, count);
@@ -67,7 +68,8 @@ static bool bind_names(struct step *step, const struct config *config, const cha
         types[i] = field->flags & FIELD_LOOSE ? TYPE_NULL : field->type;
     }
     if (step->column != NO_FIELD)
-        schema->fields[step->column] = (struct field){.name = schema->fields[step->column].name, .type = expr_type(step->expr, types)};
+        schema->fields[step->column] =
+            (struct field){.name = schema->fields[step->column].name, .type = expr_type(step->expr, types)};
     return true;
 }
 
@@ -76,7 +78,8 @@ static bool configure(struct step *step, const struct config *config, struct sch
     bool sets = config->column || config->index >= 0;
     const char *key = sets ? "expression" : "drop", *text = sets ? config->expression : config->drop;
     if (!text || (sets ? config->drop : config->expression))
-        return host_refuse(step->host, key, err, "give either `expression` with `column` or `columnIndex`, or `drop` alone");
+        return host_refuse(step->host, key, err,
+                           "give either `expression` with `column` or `columnIndex`, or `drop` alone");
     step->expr = expr_compile(text, step->host->rules, err);
     if (!step->expr)
         return err_wrap(err, "%s.%s", step->host->path, key);
@@ -107,7 +110,8 @@ static bool apply_to_row(struct step *step, struct batch *batch, size_t row, str
     size_t count = expr_name_count(step->expr), absent = 0, width = batch->shapes ? batch->shapes[row].width : SIZE_MAX;
     for (size_t i = 0; i < count; i++) {
         if (step->sources[i] >= width)
-            return err_set(err, ERR_DIRTY_ROW, "the row has %zu fields, so it has no %s", width, expr_name(step->expr, i));
+            return err_set(err, ERR_DIRTY_ROW, "the row has %zu fields, so it has no %s", width,
+                           expr_name(step->expr, i));
         absent += !is_present(batch, step->sources[i], row);
         step->inputs[i] = column_get(&batch->columns[step->sources[i]], row);
     }
@@ -119,7 +123,8 @@ static bool apply_to_row(struct step *step, struct batch *batch, size_t row, str
     if (absent > 0)
         return err_set(err, ERR_DIRTY_ROW, "the change lacks a column that the expression needs");
     if (sets && step->column >= width)
-        return err_set(err, ERR_DIRTY_ROW, "the row has %zu fields, so it has no column %zu to set", width, step->column);
+        return err_set(err, ERR_DIRTY_ROW, "the row has %zu fields, so it has no column %zu to set", width,
+                       step->column);
     struct value result;
     if (!expr_evaluate(step->expr, step->inputs, &batch->arena, &result, err))
         return false;

@@ -77,9 +77,8 @@ static bool compile(struct java_regex *regex, const char *expression, uint32_t a
         return false;
     int code;
     PCRE2_SIZE offset;
-    regex->code =
-        pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size,
-                      PCRE2_UTF | anchors | PCRE2_NEVER_BACKSLASH_C, &code, &offset, NULL);
+    regex->code = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.size, PCRE2_UTF | anchors | PCRE2_NEVER_BACKSLASH_C,
+                                &code, &offset, NULL);
     if (!regex->code) {
         PCRE2_UCHAR reason[256];
         (void)pcre2_get_error_message(code, reason, sizeof reason);
@@ -173,7 +172,8 @@ static bool add_replacement(const struct java_regex *regex, struct bytes text, s
         at++;
         int group = take_group(regex, &at, end);
         if (group < 0)
-            return err_set(err, ERR_DIRTY_ROW, "the replacement names no group after a $; write \\$ for the sign itself");
+            return err_set(err, ERR_DIRTY_ROW,
+                           "the replacement names no group after a $; write \\$ for the sign itself");
         const PCRE2_SIZE *span = spans + (size_t)2 * (size_t)group;
         if (span[0] != PCRE2_UNSET && span[0] < span[1])
             buf_add(out, text.data + span[0], span[1] - span[0]);

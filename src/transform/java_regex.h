@@ -16,7 +16,7 @@ void java_regex_free(struct java_regex *regex); /* Accepts NULL. */
 MUST_USE bool java_regex_matches(struct java_regex *regex, struct bytes text, bool *matches, struct err *err);
 
 /* Appends `text` with Java's `replacement` ($1, ${name}, \$) for each match. It stops once `out` is over `limit`. */
-MUST_USE bool java_regex_replace_all(struct java_regex *regex, struct bytes text, struct bytes replacement, size_t limit,
-                                     struct buf *out, struct err *err);
+MUST_USE bool java_regex_replace_all(struct java_regex *regex, struct bytes text, struct bytes replacement,
+                                     size_t limit, struct buf *out, struct err *err);
 
 #endif

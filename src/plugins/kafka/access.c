@@ -100,11 +100,16 @@ static bool add_store(struct translation *to, const char *name, const char *path
 
 static bool add_property(struct translation *to, const char *name, const char *value)
 {
-    static const char *const java_only[] = {"ssl.truststore.type", "ssl.truststore.password",
-                                            "ssl.keystore.type",   "max.poll.records",
-                                            "max.block.ms",        "default.api.timeout.ms",
-                                            "ssl.protocol",        "ssl.enabled.protocols",
-                                            "auto.commit.interval.ms", NULL};
+    static const char *const java_only[] = {"ssl.truststore.type",
+                                            "ssl.truststore.password",
+                                            "ssl.keystore.type",
+                                            "max.poll.records",
+                                            "max.block.ms",
+                                            "default.api.timeout.ms",
+                                            "ssl.protocol",
+                                            "ssl.enabled.protocols",
+                                            "auto.commit.interval.ms",
+                                            NULL};
     static const char *const ours[] = {"enable.auto.commit",   "auto.commit.enable",         "enable.auto.offset.store",
                                        "enable.partition.eof", "delivery.report.only.error", NULL};
     static const char *const unsafe[] = {"sasl.kerberos.kinit.cmd", "plugin.library.paths", "ssl.engine.location",

@@ -69,7 +69,8 @@ static bool read_delimiter(struct job *job, struct err *err)
             buf_add(&text, at[1] == 't' ? "\t" : &at[1], 1);
             at += 2;
         } else {
-            return host_refuse(job->host, "fieldDelimiter", err, "\\%c is not supported; give the delimiter's own text", at[1]);
+            return host_refuse(job->host, "fieldDelimiter", err, "\\%c is not supported; give the delimiter's own text",
+                               at[1]);
         }
     }
     job->style.delimiter = (struct bytes){buf_keep(&text, &job->arena, err), text.size};
@@ -107,7 +108,8 @@ static bool read_column_types(struct job *job, struct err *err)
             types[i]++;
         if (types[i] == COUNT_OF(known))
             return host_refuse(job->host, "columnType", err,
-                               "expected STRING, LONG, DOUBLE, DATE, BOOLEAN or BYTES, but found \"%.50s\"", names.items[i]);
+                               "expected STRING, LONG, DOUBLE, DATE, BOOLEAN or BYTES, but found \"%.50s\"",
+                               names.items[i]);
         if (!add_field(job, NULL, known[types[i]].type, err))
             return false;
     }
@@ -122,8 +124,8 @@ static bool is_star(struct strings columns)
 static bool configure(struct job *job, struct err *err)
 {
     const struct config *config = job->config;
-    job->style = (struct message_style){.null_text = bytes_of(config->null_text), .rules = job->host->rules,
-                                        .missing = config->missing};
+    job->style = (struct message_style){
+        .null_text = bytes_of(config->null_text), .rules = job->host->rules, .missing = config->missing};
     if (!kafka_check_serializer(job->host, "keyDeserializer", config->key_class, err) ||
         !kafka_check_serializer(job->host, "valueDeserializer", config->value_class, err))
         return false;
@@ -216,7 +218,8 @@ static bool sample(struct job *job, struct err *err)
                event == FEED_MESSAGE) {
             any = true;
             if (message.value.data && job->style.form == MESSAGE_TEXT)
-                widths[count++] = message_count_fields(&job->style, message.value, is_marked(job, cursor, message.value));
+                widths[count++] =
+                    message_count_fields(&job->style, message.value, is_marked(job, cursor, message.value));
             else if (message.value.data && (ok = learn_members(job, message.value, err)))
                 widths[count++] = 0;
             if (!ok)
@@ -235,7 +238,8 @@ static bool sample(struct job *job, struct err *err)
 static size_t columns_of_writer(const struct host *host)
 {
     const struct json *columns = json_get(host->peer, "column");
-    bool listed = columns && columns->kind == JSON_ARRAY && columns->count > 0 && !bytes_is(columns->items[0].text, "*");
+    bool listed =
+        columns && columns->kind == JSON_ARRAY && columns->count > 0 && !bytes_is(columns->items[0].text, "*");
     return listed ? columns->count : 0;
 }
 
@@ -313,8 +317,8 @@ static bool add_message(struct task *task, const struct feed_message *message, s
 {
     size_t row = batch_add_row(batch, message->ordinal);
     if (message->value.data)
-        return message_read(&task->job->style, message->value, is_marked(task->job, task->cursor, message->value), batch,
-                            row, &task->scratch);
+        return message_read(&task->job->style, message->value, is_marked(task->job, task->cursor, message->value),
+                            batch, row, &task->scratch);
     /* A tombstone holds no row. */
     for (size_t i = 0; i < batch->schema->count; i++)
         batch->columns[i].types[row] = TYPE_NULL;

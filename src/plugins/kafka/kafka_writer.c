@@ -64,7 +64,8 @@ static bool choose_form(struct job *job, struct err *err)
     if (job->style.form == COUNT_OF(names))
         return host_refuse(job->host, "writeType", err, "expected text, json or object, but found \"%.50s\"", wanted);
     const struct bytes *delimiter = &job->style.delimiter;
-    return job->style.form != MESSAGE_TEXT || !memchr(config->null_text, delimiter->data[0], job->style.null_text.size) ||
+    return job->style.form != MESSAGE_TEXT ||
+           !memchr(config->null_text, delimiter->data[0], job->style.null_text.size) ||
            host_refuse(job->host, "nullFormat", err, "it holds the delimiter's first character");
 }
 
@@ -124,7 +125,8 @@ static bool describe(void *self, const struct source *source, struct target *tar
         if (source->tables[i].schema->count > 0 && !lay_out(job, source->tables[i].schema, &job->layouts[i], err))
             return false;
     /* A commit waits for the delivery reports, and so lets the source's progress move on. */
-    *target = (struct target){.takes_ragged = job->style.form == MESSAGE_TEXT, .transactions = true, .commit_bytes = COMMIT_BYTES};
+    *target = (struct target){
+        .takes_ragged = job->style.form == MESSAGE_TEXT, .transactions = true, .commit_bytes = COMMIT_BYTES};
     return kafka->describe(job->outlet, err);
 }
 

@@ -26,10 +26,10 @@ struct message_style {
     enum message_form form;
     struct bytes delimiter, null_text;
     const struct text_rules *rules;
-    const struct bytes *prefixes;   /* For writing JSON: what comes before each column's value. */
-    const enum column_type *types;  /* For reading a list. */
-    const char *missing;            /* For reading an object: stands for an absent member. May be NULL. */
-    bool all_members;               /* For reading an object: the schema is meant to have every member. */
+    const struct bytes *prefixes;  /* For writing JSON: what comes before each column's value. */
+    const enum column_type *types; /* For reading a list. */
+    const char *missing;           /* For reading an object: stands for an absent member. May be NULL. */
+    bool all_members;              /* For reading an object: the schema is meant to have every member. */
 };
 
 /* The member of a list's element that holds a date or a time in full, beside its milliseconds; otherwise NULL. */

@@ -18,7 +18,8 @@ static bool reject_message(struct batch *batch, size_t row, struct bytes value, 
     batch_reject(batch, row, NO_COLUMN, "%s", reason);
     if (batch->shapes)
         batch->shapes[row].width = 1;
-    return !value.data || batch_set_bytes(batch, &batch->columns[0], row, utf8_valid(value) ? TYPE_TEXT : TYPE_BYTES, value);
+    return !value.data ||
+           batch_set_bytes(batch, &batch->columns[0], row, utf8_valid(value) ? TYPE_TEXT : TYPE_BYTES, value);
 }
 
 bool message_may_be_marked(const struct message_style *style, struct bytes value)
@@ -77,7 +78,8 @@ static struct value unescape(char *start, const char *end)
     return text_value(utf8_valid(text) ? TYPE_TEXT : TYPE_BYTES, text);
 }
 
-static bool read_text(const struct message_style *style, struct bytes value, bool marked, struct batch *batch, size_t row)
+static bool read_text(const struct message_style *style, struct bytes value, bool marked, struct batch *batch,
+                      size_t row)
 {
     if (!utf8_valid(value))
         return reject_message(batch, row, value, "the message is not UTF-8");
@@ -269,7 +271,8 @@ static bool check_shape(const struct message_style *style, const struct json *ro
         while (tried < schema->count && !bytes_is(root->items[i].key, schema->fields[(i + tried) % schema->count].name))
             tried++;
         if (tried == schema->count)
-            return err_set(err, ERR_DIRTY_ROW, "the first messages had no member \"%.100s\"; name the members in `column`",
+            return err_set(err, ERR_DIRTY_ROW,
+                           "the first messages had no member \"%.100s\"; name the members in `column`",
                            root->items[i].key.data);
     }
     return true;
@@ -289,8 +292,8 @@ bool message_read(const struct message_style *style, struct bytes value, bool ma
         return why.kind != ERR_FATAL && reject_message(batch, row, value, why.text);
     for (size_t i = 0; i < batch->schema->count; i++) {
         struct value cell = {TYPE_NULL};
-        const struct json *item = style->form == MESSAGE_LIST ? &root->items[i]
-                                                              : find_member(root, batch->schema->fields[i].name, i);
+        const struct json *item =
+            style->form == MESSAGE_LIST ? &root->items[i] : find_member(root, batch->schema->fields[i].name, i);
         if (!(style->form == MESSAGE_LIST ? read_element(style, style->types[i], item, scratch, &cell, &why)
                                           : read_member(style, item, marked, scratch, &cell, &why))) {
             if (why.kind != ERR_DIRTY_ROW)

@@ -85,7 +85,8 @@ static bool write_plain_text(struct buf *out, const struct message_style *style,
         if (out->failed)
             return true;
         struct bytes text = {out->data + start, size};
-        if (value.type != TYPE_NULL && (bytes_equal(text, style->null_text) || (value.type == TYPE_BYTES && !utf8_valid(text))))
+        if (value.type != TYPE_NULL &&
+            (bytes_equal(text, style->null_text) || (value.type == TYPE_BYTES && !utf8_valid(text))))
             return false;
         if (delimiter.size == 1 ? memchr(text.data, delimiter.data[0], size) != NULL
                                 : memmem(text.data, size + delimiter.size - 1, delimiter.data, delimiter.size) != NULL)

@@ -17,7 +17,7 @@ struct outlet_config {
 };
 
 struct outgoing {
-    struct bytes key, value; /* `key.data` is NULL for none. */
+    struct bytes key, value;           /* `key.data` is NULL for none. */
     const char *header, *header_value; /* NULL for none. */
 };
 

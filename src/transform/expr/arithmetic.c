@@ -96,7 +96,8 @@ static bool compute_short(struct expr *expr, enum operation operation, const str
     unsigned __int128 magnitude = (unsigned __int128)(sum < 0 ? -sum : sum);
     char digits[2 * SHORT_DIGITS + 2];
     uint64_t split = powers_of_ten[SHORT_DIGITS + 1];
-    put_digits(put_digits(digits, (uint64_t)(magnitude / split), SHORT_DIGITS + 1), (uint64_t)(magnitude % split), SHORT_DIGITS + 1);
+    put_digits(put_digits(digits, (uint64_t)(magnitude / split), SHORT_DIGITS + 1), (uint64_t)(magnitude % split),
+               SHORT_DIGITS + 1);
     return finish(expr, sum < 0, (struct bytes){digits, sizeof digits}, scale, scale, result);
 }
 
@@ -184,6 +185,7 @@ bool expr_floor(struct expr *expr, struct value value, struct value *result)
     struct value fraction;
     int sign;
     return expr_compute(expr, OP_REMAINDER, value, expr_int(1), &fraction) &&
-           expr_compute(expr, OP_SUBTRACT, value, fraction, result) && expr_compare_numbers(fraction, expr_int(0), &sign) &&
+           expr_compute(expr, OP_SUBTRACT, value, fraction, result) &&
+           expr_compare_numbers(fraction, expr_int(0), &sign) &&
            (sign >= 0 || expr_compute(expr, OP_SUBTRACT, *result, expr_int(1), result));
 }

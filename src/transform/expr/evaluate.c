@@ -12,7 +12,8 @@ bool expr_refuse(struct expr *expr, struct value value, const char *problem)
 
 bool expr_keep_scratch(struct expr *expr, enum type type, struct value *value)
 {
-    bool fits = expr->scratch.size <= EXPR_MOST_TEXT || err_set(expr->err, ERR_DIRTY_ROW, "the result is longer than 64 MiB");
+    bool fits =
+        expr->scratch.size <= EXPR_MOST_TEXT || err_set(expr->err, ERR_DIRTY_ROW, "the result is longer than 64 MiB");
     const char *kept = fits ? buf_keep(&expr->scratch, expr->results, expr->err) : NULL;
     *value = (struct value){type, {.bytes = {kept, expr->scratch.size}}};
     buf_clear(&expr->scratch);
@@ -31,7 +32,8 @@ bool expr_to_text(struct expr *expr, struct value *value)
         return true;
     }
     expr->scratch.size = 0;
-    return value_format(&expr->scratch, *value, NULL, expr->rules, expr->err) && expr_keep_scratch(expr, TYPE_TEXT, value);
+    return value_format(&expr->scratch, *value, NULL, expr->rules, expr->err) &&
+           expr_keep_scratch(expr, TYPE_TEXT, value);
 }
 
 bool expr_to_index(struct expr *expr, struct value *value)
@@ -43,7 +45,8 @@ bool expr_to_index(struct expr *expr, struct value *value)
 
 bool expr_is_true(struct value value)
 {
-    return value.type == TYPE_BOOL ? value.as.integer != 0 : value.type == TYPE_TEXT && bytes_is_any_case(value.as.bytes, "true");
+    return value.type == TYPE_BOOL ? value.as.integer != 0
+                                   : value.type == TYPE_TEXT && bytes_is_any_case(value.as.bytes, "true");
 }
 
 static bool add(struct expr *expr, struct value a, struct value b, struct value *result)
@@ -165,8 +168,9 @@ static bool evaluate(struct expr *expr, struct node *node, struct value *result)
     case OP_CALL:
         return call_function(expr, node, node->function, operands, result);
     case OP_INDEX:
-        return operands[0].type == TYPE_JSON ? index_json(expr, operands[0], operands[1], result)
-                                             : call_function(expr, node, expr_find_function(NULL, bytes_of("charAt")), operands, result);
+        return operands[0].type == TYPE_JSON
+                   ? index_json(expr, operands[0], operands[1], result)
+                   : call_function(expr, node, expr_find_function(NULL, bytes_of("charAt")), operands, result);
     case OP_NOT:
         if (operands[0].type == TYPE_BOOL)
             *result = expr_bool(!operands[0].as.integer);

@@ -40,7 +40,8 @@ static bool substring(struct call *call)
     int64_t length = (int64_t)utf8_length(text), start = call->operands[1].as.integer;
     int64_t end = bounded ? call->operands[2].as.integer : length;
     if (start < 0 || start > length - one)
-        return err_set(call->expr->err, ERR_DIRTY_ROW, "position %" PRId64 " is outside a text of %" PRId64 " characters", start, length);
+        return err_set(call->expr->err, ERR_DIRTY_ROW,
+                       "position %" PRId64 " is outside a text of %" PRId64 " characters", start, length);
     if (end < start)
         return err_set(call->expr->err, ERR_DIRTY_ROW, "the end, %" PRId64 ", is before the start", end);
     size_t skipped = utf8_offset(text, (size_t)start);
@@ -67,7 +68,8 @@ static bool search(struct call *call)
     enum search kind = (enum search)call->function->variant;
     if (kind >= STARTS) {
         bool fits = kind == EQUALS ? wanted.size == text.size : wanted.size <= text.size;
-        return give(call, expr_bool(fits && !memcmp(text.data + (kind == ENDS ? text.size - wanted.size : 0), wanted.data, wanted.size)));
+        return give(call, expr_bool(fits && !memcmp(text.data + (kind == ENDS ? text.size - wanted.size : 0),
+                                                    wanted.data, wanted.size)));
     }
     const char *found = memmem(text.data, text.size, wanted.data, wanted.size);
     if (kind == FIND_LAST && found)
@@ -146,7 +148,8 @@ static bool replace(struct call *call)
         return false;
     struct bytes rest = text_at(call, 0), old = text_at(call, 1);
     struct buf *out = &call->expr->scratch;
-    for (const char *found; out->size <= EXPR_MOST_TEXT && (found = memmem(rest.data, rest.size, old.data, old.size));) {
+    for (const char *found;
+         out->size <= EXPR_MOST_TEXT && (found = memmem(rest.data, rest.size, old.data, old.size));) {
         buf_add_bytes(out, bytes_between(rest.data, found));
         buf_add_bytes(out, text_at(call, 2));
         if (rest.size == 0)
@@ -187,8 +190,10 @@ static bool use_regex(struct call *call)
         return false;
     }
     if (call->node->count == 2)
-        return java_regex_matches(call->node->regex, text_at(call, 0), &matches, expr->err) && give(call, expr_bool(matches));
-    return java_regex_replace_all(call->node->regex, text_at(call, 0), text_at(call, 2), EXPR_MOST_TEXT, &expr->scratch, expr->err) &&
+        return java_regex_matches(call->node->regex, text_at(call, 0), &matches, expr->err) &&
+               give(call, expr_bool(matches));
+    return java_regex_replace_all(call->node->regex, text_at(call, 0), text_at(call, 2), EXPR_MOST_TEXT, &expr->scratch,
+                                  expr->err) &&
            expr_keep_scratch(expr, TYPE_TEXT, call->result);
 }
 
@@ -206,7 +211,8 @@ static bool negate(struct call *call, struct value value, struct value *result)
 static bool extreme(struct call *call)
 {
     int order;
-    return to_number(call, 0) && (call->node->count == 2 ? to_number(call, 1) : negate(call, call->operands[0], &call->operands[1])) &&
+    return to_number(call, 0) &&
+           (call->node->count == 2 ? to_number(call, 1) : negate(call, call->operands[0], &call->operands[1])) &&
            expr_compare_numbers(call->operands[0], call->operands[1], &order) &&
            give(call, call->operands[(order < 0) == (call->function->variant == UP)]);
 }
@@ -215,7 +221,8 @@ static bool to_whole(struct call *call)
 {
     struct value value = call->operands[0], half = {TYPE_DECIMAL, {.bytes = bytes_of("0.5")}};
     if (call->function->variant == UP)
-        return negate(call, value, &value) && expr_floor(call->expr, value, &value) && negate(call, value, call->result);
+        return negate(call, value, &value) && expr_floor(call->expr, value, &value) &&
+               negate(call, value, call->result);
     return (call->function->variant == DOWN || expr_compute(call->expr, OP_ADD, value, half, &value)) &&
            expr_floor(call->expr, value, call->result);
 }
@@ -228,7 +235,8 @@ static bool parse_number(struct call *call)
     if (!to_number(call, 0))
         return false;
     struct value number = call->operands[0];
-    if (bits > 0 && (number.type != TYPE_INT || (bits == 32 && (number.as.integer < INT32_MIN || number.as.integer > INT32_MAX))))
+    if (bits > 0 &&
+        (number.type != TYPE_INT || (bits == 32 && (number.as.integer < INT32_MIN || number.as.integer > INT32_MAX))))
         return expr_refuse(call->expr, given, "is not a whole number in range");
     return give(call, number);
 }

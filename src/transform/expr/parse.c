@@ -16,7 +16,8 @@ struct parser {
 
 static struct node *fail(const struct parser *parser, const char *place, const char *fault)
 {
-    err_record(parser->err, ERR_CONFIG, "at character %zu: %s", utf8_length(bytes_between(parser->start, place)) + 1, fault);
+    err_record(parser->err, ERR_CONFIG, "at character %zu: %s", utf8_length(bytes_between(parser->start, place)) + 1,
+               fault);
     return NULL;
 }
 
@@ -113,7 +114,9 @@ static struct node *parse_in_base(struct parser *parser, const char *first, stru
         int digit = hex_value(digits.data[i]);
         if (digit < 0 || digit >= base || __builtin_mul_overflow(value, base, &value) ||
             __builtin_add_overflow(value, digit, &value))
-            return fail(parser, first, base == 8 ? "this is not an octal number of 63 bits" : "this is not a hexadecimal number of 63 bits");
+            return fail(parser, first,
+                        base == 8 ? "this is not an octal number of 63 bits"
+                                  : "this is not a hexadecimal number of 63 bits");
     }
     return digits.size > 0 ? make_constant(parser, expr_int(value)) : fail(parser, first, "this is not a number");
 }
@@ -139,7 +142,8 @@ static struct node *parse_number(struct parser *parser)
         return fail(parser, first, "this is not a number");
     if (at == whole_end && first[0] == '0')
         return parse_in_base(parser, first, text, 8);
-    return make_constant(parser, int_parse(text, &integer) ? expr_int(integer) : (struct value){TYPE_DECIMAL, {.bytes = text}});
+    return make_constant(parser,
+                         int_parse(text, &integer) ? expr_int(integer) : (struct value){TYPE_DECIMAL, {.bytes = text}});
 }
 
 static struct node *parse_choice(struct parser *parser);
@@ -212,8 +216,9 @@ static struct node *parse_primary(struct parser *parser)
     if (text.size == 0)
         return fail(parser, parser->at, "expected a value");
     if (take(parser, "("))
-        return bytes_is(text, "$") ? parse_class(parser)
-                                   : fail(parser, text.data, "there is no such function; methods follow their value, as in x.trim()");
+        return bytes_is(text, "$")
+                   ? parse_class(parser)
+                   : fail(parser, text.data, "there is no such function; methods follow their value, as in x.trim()");
     if (bytes_is(text, "true") || bytes_is(text, "false"))
         return make_constant(parser, expr_bool(text.data[0] == 't'));
     return bytes_is(text, "null") ? make_constant(parser, (struct value){TYPE_NULL}) : make_input(parser, text);
@@ -256,9 +261,18 @@ static struct node *parse_binary(struct parser *parser, int loosest)
         const char *token;
         enum operation operation;
         int level;
-    } operators[] = {{"||", OP_OR, 1},        {"&&", OP_AND, 2},          {"==", OP_EQUAL, 3},   {"!=", OP_UNEQUAL, 3},
-                     {"<=", OP_LESS_EQUAL, 4}, {">=", OP_GREATER_EQUAL, 4}, {"<", OP_LESS, 4},     {">", OP_GREATER, 4},
-                     {"+", OP_ADD, 5},        {"-", OP_SUBTRACT, 5},      {"*", OP_MULTIPLY, TIGHTEST}, {"/", OP_DIVIDE, TIGHTEST},
+    } operators[] = {{"||", OP_OR, 1},
+                     {"&&", OP_AND, 2},
+                     {"==", OP_EQUAL, 3},
+                     {"!=", OP_UNEQUAL, 3},
+                     {"<=", OP_LESS_EQUAL, 4},
+                     {">=", OP_GREATER_EQUAL, 4},
+                     {"<", OP_LESS, 4},
+                     {">", OP_GREATER, 4},
+                     {"+", OP_ADD, 5},
+                     {"-", OP_SUBTRACT, 5},
+                     {"*", OP_MULTIPLY, TIGHTEST},
+                     {"/", OP_DIVIDE, TIGHTEST},
                      {"%", OP_REMAINDER, TIGHTEST}};
     struct node *left = parse_unary(parser);
     while (left) {
@@ -267,7 +281,8 @@ static struct node *parse_binary(struct parser *parser, int loosest)
             i++;
         if (i == COUNT_OF(operators))
             break;
-        left = make(parser, operators[i].operation, 2, (struct node *[]){left, parse_binary(parser, operators[i].level + 1)});
+        left = make(parser, operators[i].operation, 2,
+                    (struct node *[]){left, parse_binary(parser, operators[i].level + 1)});
     }
     return left;
 }

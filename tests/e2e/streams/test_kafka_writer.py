@@ -34,7 +34,9 @@ def test_messages_are_those_of_the_java_plugins(rowferry, kafka, people):
 
 
 HARD_TEXTS = ["null", "", "a,b", "a|", "||", "x\n", "\\x2c", "\\", '"', "😀，", "\t", " ", "[1]"]
-COLUMNS = "id bigint, s text, b bytea, n numeric, f float8, yes bool, d date, t time, w timestamp, z timestamptz, j jsonb"
+COLUMNS = (
+    "id bigint, s text, b bytea, n numeric, f float8, yes bool, d date, t time, w timestamp, z timestamptz, j jsonb"
+)
 TYPES = ["LONG", "STRING", "BYTES", "DOUBLE", "DOUBLE", "BOOLEAN", "DATE", "DATE", "DATE", "DATE", "STRING"]
 
 
@@ -66,13 +68,19 @@ def test_what_is_written_is_read_back_exactly(rowferry, kafka, postgresql, writi
     rowferry.run(job(postgresql.reader("a"), topic.writer(**writing), common=common))
     result = rowferry.run(job(topic.reader(**reading), postgresql.writer("b"), common=common))
     assert result.counts == {"read": 16, "written": 16}
-    assert postgresql.query("SELECT r::text FROM b r ORDER BY id") == postgresql.query("SELECT r::text FROM a r ORDER BY id")
+    assert postgresql.query("SELECT r::text FROM b r ORDER BY id") == postgresql.query(
+        "SELECT r::text FROM a r ORDER BY id"
+    )
 
 
 def test_a_date_is_milliseconds_for_the_java_reader(rowferry, kafka, postgresql):
     topic = kafka.topic()
-    rowferry.run(job(postgresql.reader(querySql="SELECT timestamp '1970-01-01 08:00:01.5' w"), topic.writer(writeType="json")))
-    assert json.loads(topic.values()[0]) == [{"columnName": "w", "columnValue": "1500", "timestamp": "1970-01-01 08:00:01.5"}]
+    rowferry.run(
+        job(postgresql.reader(querySql="SELECT timestamp '1970-01-01 08:00:01.5' w"), topic.writer(writeType="json"))
+    )
+    assert json.loads(topic.values()[0]) == [
+        {"columnName": "w", "columnValue": "1500", "timestamp": "1970-01-01 08:00:01.5"}
+    ]
 
 
 def test_a_new_topic_is_partitioned_by_key_as_java_does(rowferry, kafka, sqlite, tmp_path):
@@ -214,5 +222,7 @@ def test_a_wrong_job_is_refused_without_connecting(rowferry, parameters, message
 
 def test_columns_must_match(rowferry, kafka, people):
     topic = kafka.topic()
-    assert "3 columns, but 1" in rowferry.run(job(people, topic.writer(writeType="json", column=["a"])), expect=2).stderr
+    assert (
+        "3 columns, but 1" in rowferry.run(job(people, topic.writer(writeType="json", column=["a"])), expect=2).stderr
+    )
     assert "no column is called x" in rowferry.run(job(people, topic.writer(keyColumn="x")), expect=2).stderr

@@ -29,7 +29,8 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *con
         client->all_down = true;
     else if (!client->refused)
         (void)snprintf(client->trouble, sizeof client->trouble, "%s", reason);
-    client->refused |= !client->reached && (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL);
+    client->refused |=
+        !client->reached && (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL);
     pthread_mutex_unlock(&client->lock);
 }
 
@@ -135,8 +136,10 @@ bool kafka_fail(struct kafka_client *client, rd_kafka_resp_err_t code, struct er
     bool old_scram = client->refused && mechanism && starts_with_any_case(mechanism, "SCRAM") &&
                      strstr(client->trouble, "invalid credentials") && rd.version() < SCRAM_MENDED_IN;
     if (old_scram)
-        err_record(err, ERR_FATAL, "%s. If the password is right: librdkafka %s cannot log in to Kafka 4 by SCRAM; put "
-                   "a newer one on LD_LIBRARY_PATH", client->trouble, rd.version_str());
+        err_record(err, ERR_FATAL,
+                   "%s. If the password is right: librdkafka %s cannot log in to Kafka 4 by SCRAM; put "
+                   "a newer one on LD_LIBRARY_PATH",
+                   client->trouble, rd.version_str());
     else if (client->refused)
         err_record(err, ERR_FATAL, "%s", client->trouble);
     else if (is_silence(code))

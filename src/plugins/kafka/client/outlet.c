@@ -29,7 +29,8 @@ static bool choose_delivery(struct outlet *outlet, const struct host *host, stru
     outlet->idempotent = all && !(idempotence && strcasecmp(idempotence, "false") == 0);
     if (!all)
         log_warn("%s.ack: with %s, idempotence is off: messages can be lost, repeated or reordered while the job "
-                 "succeeds. \"all\" prevents that", host->path, outlet->acks);
+                 "succeeds. \"all\" prevents that",
+                 host->path, outlet->acks);
     else if (!outlet->idempotent)
         log_warn("%s.properties: idempotence is off, so a retry can repeat or reorder messages", host->path);
     int64_t retries = number_property(outlet, "retries", outlet->config->retries);
@@ -38,7 +39,8 @@ static bool choose_delivery(struct outlet *outlet, const struct host *host, stru
         log_info("%s.retries: raised from %" PRId64 "; sending is idempotent, so it is tried again until `timeout`",
                  host->path, retries);
     if (batch >= 0 && batch < LEAST_GOOD_BATCH)
-        log_info("%s.batchSize: raised from %" PRId64 " bytes, which would send messages almost one by one", host->path, batch);
+        log_info("%s.batchSize: raised from %" PRId64 " bytes, which would send messages almost one by one", host->path,
+                 batch);
     return true;
 }
 
@@ -98,12 +100,14 @@ static bool learn_limit(struct outlet *outlet, struct err *err)
     if (!event)
         return false;
     size_t count = 0, entry_count = 0;
-    const rd_kafka_ConfigResource_t **results = rd.event_error(event) ? NULL : rd.DescribeConfigs_result_resources(event, &count);
+    const rd_kafka_ConfigResource_t **results =
+        rd.event_error(event) ? NULL : rd.DescribeConfigs_result_resources(event, &count);
     const rd_kafka_ConfigEntry_t **entries = count == 1 ? rd.ConfigResource_configs(results[0], &entry_count) : NULL;
     int64_t of_topic = 0, of_job = number_property(outlet, "message.max.bytes", 0);
     for (size_t i = 0; i < entry_count; i++) {
         const char *value = rd.ConfigEntry_value(entries[i]);
-        if (strcmp(rd.ConfigEntry_name(entries[i]), "max.message.bytes") == 0 && !(value && int_parse(bytes_of(value), &of_topic)))
+        if (strcmp(rd.ConfigEntry_name(entries[i]), "max.message.bytes") == 0 &&
+            !(value && int_parse(bytes_of(value), &of_topic)))
             of_topic = 0;
     }
     rd.event_destroy(event);
@@ -123,10 +127,12 @@ static bool look_for_topic(struct outlet *outlet, struct err *err)
 
 bool outlet_describe(struct outlet *outlet, struct err *err)
 {
-    static const struct kafka_property fixed[] = {{"enable.idempotence", "false"}, {"allow.auto.create.topics", "false"}, {0}};
+    static const struct kafka_property fixed[] = {
+        {"enable.idempotence", "false"}, {"allow.auto.create.topics", "false"}, {0}};
     if (outlet->topic)
         return true;
-    if (!kafka_client_open(&outlet->admin, &outlet->access, &(struct kafka_setup){RD_KAFKA_PRODUCER, .fixed = fixed}, err))
+    if (!kafka_client_open(&outlet->admin, &outlet->access, &(struct kafka_setup){RD_KAFKA_PRODUCER, .fixed = fixed},
+                           err))
         return false;
     outlet->topic = rd.topic_new(outlet->admin.handle, outlet->config->topic, NULL);
     if (!outlet->topic)
@@ -138,7 +144,8 @@ static bool request_topic(struct outlet *outlet, struct err *err)
 {
     const struct outlet_config *config = outlet->config;
     char why[512];
-    rd_kafka_NewTopic_t *topic = rd.NewTopic_new(config->topic, (int)config->partitions, (int)config->replicas, why, sizeof why);
+    rd_kafka_NewTopic_t *topic =
+        rd.NewTopic_new(config->topic, (int)config->partitions, (int)config->replicas, why, sizeof why);
     if (!topic)
         return err_set(err, ERR_CONFIG, "%s", why);
     rd_kafka_queue_t *queue = rd.queue_new(outlet->admin.handle);
@@ -148,7 +155,8 @@ static bool request_topic(struct outlet *outlet, struct err *err)
     if (!event)
         return false;
     size_t count = 0;
-    const rd_kafka_topic_result_t **results = rd.event_error(event) ? NULL : rd.CreateTopics_result_topics(event, &count);
+    const rd_kafka_topic_result_t **results =
+        rd.event_error(event) ? NULL : rd.CreateTopics_result_topics(event, &count);
     rd_kafka_resp_err_t code = count == 1 ? rd.topic_result_error(results[0]) : rd.event_error(event);
     const char *reason = count == 1 ? rd.topic_result_error_string(results[0]) : rd.event_error_string(event);
     bool ok = !code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
@@ -161,7 +169,8 @@ static bool request_topic(struct outlet *outlet, struct err *err)
 static bool let_broker_create(struct outlet *outlet, struct err *err)
 {
     enum { LOOKS = 20 };
-    static const struct kafka_property fixed[] = {{"enable.idempotence", "false"}, {"allow.auto.create.topics", "true"}, {0}};
+    static const struct kafka_property fixed[] = {
+        {"enable.idempotence", "false"}, {"allow.auto.create.topics", "true"}, {0}};
     struct kafka_client client;
     if (!kafka_client_open(&client, &outlet->access, &(struct kafka_setup){RD_KAFKA_PRODUCER, .fixed = fixed}, err))
         return false;

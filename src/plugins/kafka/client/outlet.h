@@ -12,7 +12,7 @@ struct outlet {
     struct kafka_client admin;
     rd_kafka_topic_t *topic;
     bool exists;
-    int64_t most_bytes; /* Of a batch of messages, and so of one. */
+    int64_t most_bytes;           /* Of a batch of messages, and so of one. */
     int64_t batch_bytes, retries; /* -1 retries: as many as the time allows. */
     const char *acks;
     bool idempotent;

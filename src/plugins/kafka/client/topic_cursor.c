@@ -199,7 +199,8 @@ static bool bear_silence(struct feed_cursor *cursor, struct err *err)
     while (!reading->fetching)
         reading++;
     (void)kafka_fail(&cursor->feed->client, RD_KAFKA_RESP_ERR__TIMED_OUT, err);
-    return err_wrap(err, "%s, at offset %" PRId64 " of %" PRId64, reading->part.origin, reading->next, reading->part.end);
+    return err_wrap(err, "%s, at offset %" PRId64 " of %" PRId64, reading->part.origin, reading->next,
+                    reading->part.end);
 }
 
 static bool fetch(struct feed_cursor *cursor, int wait_ms, struct err *err)
@@ -249,8 +250,8 @@ bool topic_cursor_peek(struct feed_cursor *cursor, int wait_ms, enum feed_event 
         struct reading *reading = reading_of(cursor, next);
         bool wanted = reading && reading->fetching;
         if (wanted && !next->err && next->offset < reading->part.end && next->offset >= reading->next) {
-            *message = (struct feed_message){{next->key, next->key_len}, {next->payload, next->len},
-                                             reading->part.origin, (uint64_t)next->offset};
+            *message = (struct feed_message){
+                {next->key, next->key_len}, {next->payload, next->len}, reading->part.origin, (uint64_t)next->offset};
             *event = FEED_MESSAGE;
             cursor->silent_since = 0;
             return true;
@@ -277,7 +278,8 @@ bool topic_cursor_has_header(struct feed_cursor *cursor, const char *name)
     rd_kafka_headers_t *headers;
     const void *value;
     size_t size;
-    return !rd.message_headers(cursor->held[cursor->taken], &headers) && !rd.header_get_last(headers, name, &value, &size);
+    return !rd.message_headers(cursor->held[cursor->taken], &headers) &&
+           !rd.header_get_last(headers, name, &value, &size);
 }
 
 void topic_cursor_position(const struct feed_cursor *cursor, struct buf *out)

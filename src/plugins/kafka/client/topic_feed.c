@@ -40,8 +40,8 @@ static bool connect_feed(struct topic_feed *feed, struct err *err)
         {"group.id", feed->group},        {"enable.auto.commit", "false"}, {"enable.auto.offset.store", "false"},
         {"enable.partition.eof", "true"}, {"auto.offset.reset", "error"},  {0},
     };
-    if (!kafka_client_open(&feed->client, &feed->access, &(struct kafka_setup){RD_KAFKA_CONSUMER, defaults, fixed, NULL},
-                           err))
+    if (!kafka_client_open(&feed->client, &feed->access,
+                           &(struct kafka_setup){RD_KAFKA_CONSUMER, defaults, fixed, NULL}, err))
         return false;
     feed->echoes = rd.queue_new(feed->client.handle);
     for (size_t i = 0; i < feed->topic_count; i++) {
@@ -53,7 +53,8 @@ static bool connect_feed(struct topic_feed *feed, struct err *err)
         if (!kafka_count_partitions(&feed->client, topic->handle, &count, err))
             return err_wrap(err, "looking for the topic %s", topic->name);
         if (count == 0)
-            return host_refuse(feed->access.host, "topic", err, "%s has no topic %s", feed->access.servers, topic->name);
+            return host_refuse(feed->access.host, "topic", err, "%s has no topic %s", feed->access.servers,
+                               topic->name);
         if (!topic_feed_add_parts(feed, topic, count, err))
             return false;
     }
@@ -164,7 +165,8 @@ static bool plan(struct feed *self, const struct json *saved, struct err *err)
         all_saved &= json_get(saved, self->parts[i].key) != NULL;
     AUTO_OFFSETS *lows = NULL, *ends = NULL, *committed = NULL;
     if ((feed->group && !all_saved && !ask_offsets(feed, RD_KAFKA_OFFSET_STORED, &committed, err)) ||
-        !ask_offsets(feed, RD_KAFKA_OFFSET_BEGINNING, &lows, err) || !ask_offsets(feed, RD_KAFKA_OFFSET_END, &ends, err))
+        !ask_offsets(feed, RD_KAFKA_OFFSET_BEGINNING, &lows, err) ||
+        !ask_offsets(feed, RD_KAFKA_OFFSET_END, &ends, err))
         return false;
     for (size_t i = 0; i < self->part_count; i++) {
         const struct partition *partition = &feed->partitions[i];

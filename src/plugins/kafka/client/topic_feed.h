@@ -29,8 +29,8 @@ struct topic_feed {
     size_t topic_count;
     struct partition *partitions; /* One for each part. */
 
-    bool echoing;              /* The target holds the offsets; the group gets a copy, for tools that show lag. */
-    rd_kafka_queue_t *echoes;  /* Answers to those commits. */
+    bool echoing;             /* The target holds the offsets; the group gets a copy, for tools that show lag. */
+    rd_kafka_queue_t *echoes; /* Answers to those commits. */
     int unanswered_echoes;
     bool echo_failed;
     atomic_bool group_tried;
