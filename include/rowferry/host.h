@@ -29,7 +29,8 @@ struct host {
     const char *path; /* JSON path of the plugin's parameters, for messages: "job.content[0].reader.parameter". */
     const struct text_rules *rules; /* The job's `common.column`. */
     int channels;
-    const char *peer_name;   /* The plugin on the other side, */
+    bool incremental;      /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */
+    const char *peer_name; /* The plugin on the other side, */
     const struct json *peer; /* and its parameters. */
 };
 

@@ -27,6 +27,8 @@ enum opt_flag {
     OPT_REQUIRED = 1U << 0, /* Absent, blank or an empty list is an error. */
     OPT_SECRET = 1U << 1,   /* Never printed. */
     OPT_TEMPLATE = 1U << 2, /* Shown in a template although it is not required. */
+    OPT_IDENTITY = 1U << 3, /* Says which rows are copied, so saved progress is refused once it has changed. */
+    OPT_ADDRESS = 1U << 4,  /* Says where the plugin connects or writes. On a reader it counts as OPT_IDENTITY. */
 };
 
 /* `items` is NULL when the key is absent, and not NULL for an empty list. */

@@ -9,6 +9,7 @@
 #include "rowferry/batch.h"
 #include "rowferry/host.h"
 #include "rowferry/options.h"
+#include "rowferry/state.h"
 
 enum plugin_kind { PLUGIN_READER, PLUGIN_WRITER, PLUGIN_TRANSFORMER };
 
@@ -31,6 +32,8 @@ struct source {
     const struct table *tables;
     size_t table_count;
     int max_tasks; /* At one time; 0 is any number. */
+    /* Equal splits give the same rows in the same order, so the engine can go on from a count of rows. */
+    bool repeatable;
 };
 
 /* A part of one table that a task reads on its own. */
@@ -52,13 +55,33 @@ struct read_task {
     const struct json *position; /* A batch's `position` to go on from, or NULL for the start. */
 };
 
+enum epoch_unit { EPOCH_NONE, EPOCH_SECONDS, EPOCH_MILLISECONDS };
+
+/* The job's `setting.incremental`. */
+struct increment {
+    const char *column;
+    const char *overlap; /* A duration or a count, as the job wrote it; NULL is the default. */
+    enum epoch_unit unit;
+    const struct zone *zone; /* Of a wall-clock column; NULL is that of the source's clock. */
+    bool hold_for_transactions;
+    bool keyed; /* The target takes a row twice without harm. */
+};
+
 struct reader_plugin {
     struct plugin plugin;
     /* Checks the options, and touches nothing outside the process. */
     void *(*create)(const void *config, const struct host *host, struct err *err);
     /* Optional, for `rowferry check`: warns of what this machine lacks, without connecting. */
     void (*inspect)(void *job);
+    /* Optional: takes the writer's `ask_for_narrowing`, before `describe`. Both may come again after `prepare`. */
+    bool (*narrow)(void *job, const struct json *narrowing, struct err *err);
     bool (*describe)(void *job, struct source *source, struct err *err);
+    /* Optional: limits a table's coming splits to what is new since `cursor`, and gives the cursor to save once they
+     * are durable. `cursor` is NULL at first. It is the reader's own JSON, but {"from": VALUE} must be one. */
+    bool (*advance)(void *job, size_t table, const struct increment *increment, const struct json *cursor,
+                    const char **next_cursor, struct err *err);
+    /* Optional: makes batches carry a `position`. Where a table cannot, that is an error if it is `required`. */
+    bool (*track_positions)(void *job, bool required, struct err *err);
     /* Optional: before a writer destroys data, looks briefly for faults that show only once reading starts. */
     bool (*rehearse)(void *job, struct err *err);
     bool (*split)(void *job, struct splits *splits, struct err *err);
@@ -86,9 +109,12 @@ struct target {
      * their own types, except that zero and impossible dates are NULL. */
     const struct table *tables;
     struct fit_rules fit;
-    bool takes_ragged;  /* Otherwise rows of another width than the schema's are rejected. */
-    bool takes_changes; /* It can upsert and delete. */
-    bool destructive;   /* `prepare` may destroy data. */
+    bool takes_ragged;     /* Otherwise rows of another width than the schema's are rejected. */
+    bool takes_changes;    /* It can upsert and delete. */
+    bool keyed;            /* A row that is written again replaces itself, or is left out. */
+    bool refuses_rejects;  /* Unless the job sets a limit, one rejected row fails it. */
+    bool records_progress; /* `commit` stores the progress's record. Otherwise the engine does, after it. */
+    bool destructive;      /* `prepare` may destroy data. */
     /* With transactions, the engine commits after this many rows or bytes of memory, and whenever the source is idle.
      * It keeps the batches until then: after ERR_TRANSIENT from `write` or `commit`, which means that the transaction
      * was rolled back, it writes them again. Without transactions it commits once, at the end of the split. */
@@ -109,6 +135,7 @@ struct progress {
     size_t split;
     const char *position; /* The last batch's; may be NULL. */
     bool finished;
+    const char *record; /* For the job's state store; NULL if it has none. */
 };
 
 enum durability {
@@ -122,13 +149,22 @@ struct writer_plugin {
     void *(*create)(const void *config, const struct host *host, struct err *err);
     /* Optional, for `rowferry check`: warns of what this machine lacks, without connecting. */
     void (*inspect)(void *job);
+    /* Optional: the target's own place for the progress of the job called `name`. The engine closes it. */
+    struct state_store *(*open_state)(void *job, const char *name, struct err *err);
+    /* Optional: says where progress goes, which may be another store than the writer's own. It comes after the first
+     * `describe`. In a `resumable` run, the steps that `store->saved` counts are not done again. */
+    bool (*use_state)(void *job, struct state_store *store, bool resumable, struct err *err);
+    /* Optional: asks the target what the reader should read. It gives NULL, or a JSON list with one object for all the
+     * source tables or one for each: {"condition": SQL or null, "variables": {NAME: TEXT or null} or null}. */
+    bool (*ask_for_narrowing)(void *job, const char **narrowing, struct err *err);
     /* Checks all that can be checked, and changes nothing. `source` has the schemas after the transformers, and lives
      * as long as the job. It is called again after a destructive `prepare`, which may have altered the target. */
     bool (*describe)(void *job, const struct source *source, struct target *target, struct err *err);
     /* Optional: the first step that may change the target. */
     bool (*prepare)(void *job, struct err *err);
-    /* Optional: every task has succeeded and the error limit holds. */
-    bool (*finish)(void *job, struct err *err);
+    /* Optional: every task has succeeded and the error limit holds. `state` is NULL, or the document that the engine
+     * saves next; a writer whose rows appear only now saves it with them, if the store is its own. */
+    bool (*finish)(void *job, const char *state, struct err *err);
     /* Optional: the job failed after `prepare` was called, or in `finish`. */
     void (*abort)(void *job);
     void (*close)(void *job);

@@ -78,3 +78,10 @@ void json_write(struct buf *out, const struct json *value, int indent)
 {
     write_value(out, value, indent, 0);
 }
+
+char *json_keep(const struct json *value, struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    json_write(&text, value, 0);
+    return buf_keep(&text, arena, err);
+}

@@ -4,7 +4,9 @@
 
 #include "base/number.h"
 #include "cli/shell_words.h"
+#include "engine/engine.h"
 #include "plugins/registry.h"
+#include "sql/side_databases.h"
 
 enum option_id {
     OPTION_PARAMS,
@@ -22,6 +24,7 @@ enum option_id {
     OPTION_REPORT,
     OPTION_REJECTS,
     OPTION_DRY_RUN,
+    OPTION_RESUME,
     OPTION_COUNT,
     DATAX_OPTION_COUNT = OPTION_JOB,
 };
@@ -47,6 +50,7 @@ static const struct {
     [OPTION_REPORT] = {.name = "report"},
     [OPTION_REJECTS] = {.name = "rejects"},
     [OPTION_DRY_RUN] = {"dry-run", .is_flag = true},
+    [OPTION_RESUME] = {"resume", .is_flag = true},
 };
 
 struct argument {
@@ -155,11 +159,12 @@ static bool define(struct launch *launch, const char *definition, struct err *er
     size_t size = strcspn(definition, "=");
     struct job_variable variable = {arena_copy(&launch->arena, definition, size),
                                     definition[size] ? definition + size + 1 : ""};
-    struct job_variable *grown = arena_grow(&launch->arena, launch->variables, launch->variable_count, sizeof variable);
+    struct job_variable *grown =
+        arena_grow(&launch->arena, launch->variables.items, launch->variables.count, sizeof variable);
     if (!variable.name || !grown)
         return err_no_memory(err);
-    launch->variables = grown;
-    grown[launch->variable_count++] = variable;
+    launch->variables.items = grown;
+    grown[launch->variables.count++] = variable;
     return true;
 }
 
@@ -213,9 +218,9 @@ static bool define_from(struct launch *launch, const struct parser *parser, enum
 
 static const char *find_variable(const struct launch *launch, const char *name)
 {
-    for (size_t i = launch->variable_count; i > 0; i--)
-        if (strcmp(launch->variables[i - 1].name, name) == 0)
-            return launch->variables[i - 1].value;
+    for (size_t i = launch->variables.count; i > 0; i--)
+        if (strcmp(launch->variables.items[i - 1].name, name) == 0)
+            return launch->variables.items[i - 1].value;
     return NULL;
 }
 
@@ -281,6 +286,7 @@ bool launch_parse(struct launch *launch, int count, char **words, struct err *er
     launch->writer = last[OPTION_WRITER];
     launch->help = last[OPTION_HELP] != NULL;
     launch->dry_run = last[OPTION_DRY_RUN] != NULL;
+    launch->resume = last[OPTION_RESUME] != NULL;
     return !launch->bad_option && read_values(launch, &parser, last, err);
 }
 
@@ -292,7 +298,8 @@ void launch_free(struct launch *launch)
 struct job_input launch_job_input(const struct launch *launch)
 {
     return (struct job_input){.variables = launch->variables,
-                              .variable_count = launch->variable_count,
+                              .databases = &sql_side_databases,
+                              .look_up = engine_look_up_settings,
                               .home = launch->home,
                               .plugins = builtin_plugins};
 }

@@ -28,6 +28,7 @@ const struct command run_command = {
         "  -Dname=value       Defines ${name} in the job.\n"
         "  -p, --params TEXT  The same, as DataX takes it: -p \"-Da=1 -Db='x y'\".\n"
         "  --dry-run          Connects and checks everything, and changes nothing.\n"
+        "  --resume           Saves progress in the target, and finishes a run that was cut short.\n"
         "  --report FILE      Writes the outcome as JSON, whatever it is.\n"
         "  --rejects FILE     Where rejected rows go. By default, a new file in ./rowferry-rejects/.\n"
         "  --home DIR         DataX's home, for conf/core.json and conf/.secret.properties.\n"

@@ -69,6 +69,7 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
     struct ticker ticker = {display, interval, interval};
     struct run_options options = {
         .dry_run = launch->dry_run || job->settings.dry_run,
+        .resume = launch->resume,
         .reject_file = buf_text(&reject_file),
         .on_progress = on_progress,
         .on_reject = display->reject,

@@ -10,7 +10,8 @@
 struct parcel {
     struct batch batch;
     size_t split;
-    bool last; /* Of its split. */
+    bool last;               /* Of its split. */
+    uint64_t read, filtered; /* Of its rows, before any were removed. */
     size_t memory;
     struct parcel *next; /* Free for its owner to use. */
 };

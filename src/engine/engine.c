@@ -1,6 +1,5 @@
 #include "engine/engine.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -25,6 +24,7 @@ struct run *run_new(const struct job *job, const struct run_options *options, st
     run->job = job;
     run->options = *options;
     run->options.dry_run |= job->settings.dry_run;
+    run->options.resume |= job->settings.resume;
     run->row_throttle.per_second = job->settings.records_per_second;
     run->byte_throttle.per_second = job->settings.bytes_per_second;
     pthread_mutex_init(&run->lock, NULL);
@@ -54,73 +54,6 @@ void run_stop(struct run *run)
     struct err err;
     err_record(&err, ERR_CANCELLED, "stopped by a signal");
     supervisor_fail(&run->supervisor, &err);
-}
-
-static bool plan_target(struct transfer *transfer, struct err *err)
-{
-    if (!transfer_describe_target(transfer, err))
-        return false;
-    bool rehearse = transfer->target.destructive || transfer->run->options.dry_run;
-    return !rehearse || !transfer->reader->rehearse || transfer->reader->rehearse(transfer->reader_job, err);
-}
-
-/* Checks an entry, and leaves nothing open: by its turn, the entries before it may have changed what it reads. */
-static bool check_entry(struct run *run, size_t index, struct err *err)
-{
-    struct transfer transfer;
-    bool ok = transfer_open(&transfer, run, &run->job->entries[index], err);
-    if (ok && !transfer_describe_source(&transfer, err)) {
-        ok = index > 0 && err->native == ENOENT && !err->sqlstate[0];
-        if (ok)
-            log_warn("%s; an earlier entry may write it, so this one is checked in its turn", err->text);
-    } else if (ok) {
-        ok = plan_target(&transfer, err) && (!run->options.dry_run || transfer_split(&transfer, err));
-    }
-    transfer_close(&transfer);
-    return ok;
-}
-
-static bool load(struct transfer *transfer, struct err *err)
-{
-    struct run *run = transfer->run;
-    const struct writer_plugin *writer = transfer->writer;
-    if (writer->prepare && !writer->prepare(transfer->writer_job, err))
-        return false;
-    if (transfer->target.destructive && !transfer_describe_target(transfer, err))
-        return false;
-    return transfer_copy(transfer, err) && ledger_check(transfer, err) &&
-           rejects_check_fraction(&run->rejects, &run->progress.tally, err) && rejects_sync(&run->rejects, err) &&
-           supervisor_running(&run->supervisor, err) && (!writer->finish || writer->finish(transfer->writer_job, err));
-}
-
-static bool run_entry(struct run *run, const struct job_entry *entry, struct err *err)
-{
-    struct transfer transfer;
-    bool ok = transfer_open(&transfer, run, entry, err) && transfer_describe_source(&transfer, err) &&
-              plan_target(&transfer, err) && transfer_split(&transfer, err) &&
-              supervisor_running(&run->supervisor, err);
-    if (ok) {
-        run->touched = true;
-        ok = load(&transfer, err);
-        if (!ok && transfer.writer->abort)
-            transfer.writer->abort(transfer.writer_job);
-        ledger_close(&transfer, ok);
-    }
-    ok = ok && transfer_ack_deferred(&transfer, err);
-    transfer_close(&transfer);
-    return ok;
-}
-
-static bool run_entries(struct run *run, struct err *err)
-{
-    const struct job *job = run->job;
-    for (size_t i = run->options.dry_run ? 0 : 1; i < job->entry_count; i++)
-        if (!check_entry(run, i, err))
-            return false;
-    for (size_t i = 0; !run->options.dry_run && i < job->entry_count; i++)
-        if (!run_entry(run, &job->entries[i], err))
-            return false;
-    return true;
 }
 
 static enum run_status status_of(const struct run *run)
@@ -167,17 +100,38 @@ const struct report *run_execute(struct run *run)
 
 bool engine_check(const struct job *job, struct err *err)
 {
+    if (job->unfilled) {
+        log_warn("its settings come from the configuration database, so only `run --dry-run` can check them");
+        return true;
+    }
     struct run *run = run_new(job, &(struct run_options){0}, err);
     bool ok = run != NULL;
     for (size_t i = 0; ok && i < job->entry_count; i++) {
         struct transfer transfer;
-        ok = transfer_open(&transfer, run, &job->entries[i], err);
+        ok = transfer_open(&transfer, run, i, err);
         if (ok && transfer.reader->inspect)
             transfer.reader->inspect(transfer.reader_job);
         if (ok && transfer.writer->inspect)
             transfer.writer->inspect(transfer.writer_job);
         transfer_close(&transfer);
     }
+    run_free(run);
+    return ok;
+}
+
+bool engine_look_up_settings(const struct side_databases *databases, const struct settings_query *query,
+                             struct job_variables *found, struct arena *arena, struct err *err)
+{
+    /* The job is not loaded yet, so the limits on a stall are fixed. */
+    enum { STALL_WARNING_MS = 20000, STALL_TIMEOUT_MS = 60000 };
+    const struct job none = {.settings = {.stall_warning_ms = STALL_WARNING_MS, .stall_timeout_ms = STALL_TIMEOUT_MS}};
+    struct run *run = run_new(&none, &(struct run_options){0}, err);
+    if (!run)
+        return false;
+    struct plugin_host host;
+    plugin_host_init(&host, run, "preHandler", "job.preHandler", NULL);
+    bool ok = supervisor_start(&run->supervisor, err) && databases->look_up(query, &host.host, found, arena, err);
+    supervisor_join(&run->supervisor);
     run_free(run);
     return ok;
 }

@@ -15,6 +15,7 @@ struct rejected_row {
 
 struct run_options {
     bool dry_run;            /* Also true if the job says so. */
+    bool resume;             /* Likewise. */
     const char *reject_file; /* Made when the first row is rejected. */
     /* Optional. Called every `progress_interval_ms` while rows move, on the engine's watching thread. */
     void (*on_progress)(void *context, const struct run_progress *progress);
@@ -39,5 +40,26 @@ void run_free(struct run *run); /* Accepts NULL. */
 
 /* Checks every plugin's options without connecting, and warns of what this machine lacks. */
 MUST_USE bool engine_check(const struct job *job, struct err *err);
+
+enum state_action {
+    STATE_SHOW,
+    STATE_FORGET,
+    STATE_FORGET_RUN, /* The unfinished one. The cursors stay. */
+    STATE_MOVE,       /* Sets every cursor to `value`. */
+    STATE_ACCEPT,     /* Keeps the cursors for a job that has changed. */
+};
+
+struct state_request {
+    enum state_action action;
+    const char *value;
+};
+
+/* For STATE_SHOW, `out` gets a JSON list with an object for each entry. The rest fail with ERR_HELD during a run. */
+MUST_USE bool engine_state(const struct job *job, const struct state_request *request, struct buf *out,
+                           struct err *err);
+
+/* The `look_up` of a job's input. */
+bool engine_look_up_settings(const struct side_databases *databases, const struct settings_query *query,
+                             struct job_variables *found, struct arena *arena, struct err *err);
 
 #endif

@@ -54,7 +54,7 @@ static struct watch *new_watch(const struct host *host, int64_t limit_ms, watch_
     return supervisor_watch(&run_of(host)->supervisor, host, limit_ms, interrupt, context);
 }
 
-void plugin_host_init(struct plugin_host *host, struct run *run, const char *side, const struct job_step *step,
+void plugin_host_init(struct plugin_host *host, struct run *run, const char *side, const char *path,
                       const struct job_step *peer)
 {
     static const struct host_calls calls = {
@@ -70,11 +70,12 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
     host->host = (struct host){
         .calls = &calls,
         .side = side,
-        .path = step->path,
+        .path = path,
         .rules = &run->job->rules,
         .channels = run->job->settings.channels,
-        .peer_name = peer->plugin->name,
-        .peer = peer->parameters,
+        .incremental = run->job->settings.increment.column != NULL,
+        .peer_name = peer ? peer->plugin->name : "",
+        .peer = peer ? peer->parameters : NULL,
     };
 }
 

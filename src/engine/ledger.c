@@ -39,13 +39,16 @@ void ledger_add_time(struct run *run, double *seconds, int64_t since)
     pthread_mutex_unlock(&run->lock);
 }
 
-bool ledger_settle(struct run *run, struct pipeline *pipeline, struct batch *batch, const char *stage, struct err *err)
+bool ledger_settle(struct run *run, struct pipeline *pipeline, struct parcel *parcel, const char *stage,
+                   struct err *err)
 {
+    struct batch *batch = &parcel->batch;
     if (batch->marked == 0)
         return true;
     struct tally tally = {0};
     for (size_t row = 0; row < batch->rows; row++)
         tally.filtered += batch->fates[row] == ROW_FILTERED;
+    parcel->filtered += tally.filtered;
     bool ok = tally.filtered == batch->marked ||
               rejects_record(&run->rejects, batch, pipeline->source->schema, stage, &tally, err);
     /* At once, so that the channels which this stops do not report first. */

@@ -19,17 +19,19 @@ static bool try_transformer(struct transfer *transfer, size_t index, struct sche
     return self != NULL;
 }
 
-bool transfer_open(struct transfer *transfer, struct run *run, const struct job_entry *entry, struct err *err)
+bool transfer_open(struct transfer *transfer, struct run *run, size_t index, struct err *err)
 {
+    const struct job_entry *entry = &run->job->entries[index];
     *transfer = (struct transfer){
         .run = run,
         .entry = entry,
+        .index = index,
         .reader = (const struct reader_plugin *)entry->reader.plugin,
         .writer = (const struct writer_plugin *)entry->writer.plugin,
     };
     pthread_mutex_init(&transfer->ack_lock, NULL);
-    plugin_host_init(&transfer->reader_host, run, "reader", &entry->reader, &entry->writer);
-    plugin_host_init(&transfer->writer_host, run, "writer", &entry->writer, &entry->reader);
+    plugin_host_init(&transfer->reader_host, run, "reader", entry->reader.path, &entry->writer);
+    plugin_host_init(&transfer->writer_host, run, "writer", entry->writer.path, &entry->reader);
     transfer->transformer_hosts = ARENA_NEW(&transfer->arena, struct plugin_host, entry->transformer_count);
     if (!transfer->transformer_hosts)
         return err_no_memory(err);
@@ -38,22 +40,34 @@ bool transfer_open(struct transfer *transfer, struct run *run, const struct job_
     if (!transfer->reader_job)
         return false;
     for (size_t i = 0; i < entry->transformer_count; i++) {
-        plugin_host_init(&transfer->transformer_hosts[i], run, "transformer", &entry->transformers[i], &entry->reader);
+        plugin_host_init(&transfer->transformer_hosts[i], run, "transformer", entry->transformers[i].path,
+                         &entry->reader);
         if (!try_transformer(transfer, i, NULL, err))
             return false;
     }
     transfer->writer_job = transfer->writer->create(entry->writer.config, &transfer->writer_host.host, err);
-    return transfer->writer_job != NULL;
+    if (!transfer->writer_job)
+        return false;
+    bool incremental = run->job->settings.increment.column != NULL;
+    if (incremental && !transfer->reader->advance)
+        return err_set(err, ERR_CONFIG, "job.setting.incremental: %s has no cursor column; it needs a database reader",
+                       transfer->reader->plugin.name);
+    return !(incremental || run->options.resume) || saved_open_store(transfer, err);
 }
 
 void transfer_close(struct transfer *transfer)
 {
+    if (!transfer->run)
+        return;
+    if (transfer->saved.store)
+        transfer->saved.store->calls->close(transfer->saved.store);
     if (transfer->writer_job)
         transfer->writer->close(transfer->writer_job);
     if (transfer->reader_job)
         transfer->reader->close(transfer->reader_job);
     pthread_mutex_destroy(&transfer->ack_lock);
     arena_free(&transfer->arena);
+    *transfer = (struct transfer){0};
 }
 
 bool schema_copy(struct schema *copy, const struct schema *schema, struct arena *arena, struct err *err)
@@ -81,9 +95,26 @@ static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, 
     return true;
 }
 
+/* A saved plan keeps the answer that the target gave before any row was written. */
+static bool narrow(struct transfer *transfer, struct err *err)
+{
+    const struct json *narrowing = json_get(transfer->saved.run, "narrowing");
+    if (!resume_has_plan(transfer) && transfer->writer->ask_for_narrowing) {
+        if (!transfer->writer->ask_for_narrowing(transfer->writer_job, &transfer->narrowing, err))
+            return false;
+        if (transfer->narrowing &&
+            !(narrowing = json_parse(&transfer->arena, bytes_of(transfer->narrowing), JSON_STRICT, err)))
+            return false;
+    }
+    if (narrowing && !transfer->reader->narrow)
+        return err_set(err, ERR_CONFIG, "%s: it has SQL for the reader, but %s reads no database",
+                       transfer->entry->writer.path, transfer->reader->plugin.name);
+    return !narrowing || transfer->reader->narrow(transfer->reader_job, narrowing, err);
+}
+
 bool transfer_describe_source(struct transfer *transfer, struct err *err)
 {
-    if (!transfer->reader->describe(transfer->reader_job, &transfer->source, err))
+    if (!narrow(transfer, err) || !transfer->reader->describe(transfer->reader_job, &transfer->source, err))
         return false;
     size_t count = transfer->source.table_count;
     struct table *tables = ARENA_NEW(&transfer->arena, struct table, count);
@@ -129,15 +160,26 @@ static int larger_first(const void *left, const void *right, void *context)
     return a < b ? -1 : 1;
 }
 
+static bool plan_splits(struct transfer *transfer, struct err *err)
+{
+    if (!resume_advance(transfer, json_get(transfer->saved.document, "cursors"), err) ||
+        !transfer->reader->split(transfer->reader_job, &transfer->splits, err))
+        return false;
+    transfer->saved.records = ARENA_NEW(&transfer->arena, struct split_record, transfer->splits.count);
+    return transfer->saved.records || err_no_memory(err);
+}
+
 bool transfer_split(struct transfer *transfer, struct err *err)
 {
-    if (!transfer->reader->split(transfer->reader_job, &transfer->splits, err))
+    if (!(resume_has_plan(transfer) ? resume_restore_plan : plan_splits)(transfer, err))
         return false;
     transfer->queue = ARENA_NEW(&transfer->arena, size_t, transfer->splits.count);
     if (!transfer->queue)
         return err_no_memory(err);
-    for (; transfer->queued < transfer->splits.count; transfer->queued++)
-        transfer->queue[transfer->queued] = transfer->queued;
+    transfer->queued = 0;
+    for (size_t i = 0; i < transfer->splits.count; i++)
+        if (!transfer->saved.records[i].finished)
+            transfer->queue[transfer->queued++] = i;
     /* One channel keeps the job's order, which decides which duplicate wins. */
     if (transfer->run->job->settings.channels > 1)
         qsort_r(transfer->queue, transfer->queued, sizeof *transfer->queue, larger_first, &transfer->splits);

@@ -18,6 +18,7 @@ struct reading {
     struct cast *cast;
     void *task;
     struct buf position; /* Of the last batch that was passed on. */
+    uint64_t to_skip;    /* Rows that an earlier run has dealt with. */
     bool can_restart;    /* From `position`, or from the start if that is empty. */
 };
 
@@ -82,7 +83,7 @@ static bool open_task(struct reading *reading, struct err *err)
 static bool empty_batch(const struct reading *reading, struct batch *batch, struct err *err)
 {
     uint64_t commit_rows = reading->transfer->target.commit_rows;
-    size_t rows = commit_rows > 0 ? commit_rows : SIZE_MAX;
+    size_t rows = reading->to_skip > 0 ? reading->to_skip : commit_rows > 0 ? commit_rows : SIZE_MAX;
     rows = throttle_portion(&reading->lane->row_throttle, throttle_portion(&reading->run->row_throttle, rows));
     size_t bytes = throttle_portion(&reading->run->byte_throttle, BATCH_BYTES / 2);
     bytes = throttle_portion(&reading->lane->byte_throttle, bytes) * 2;
@@ -112,11 +113,26 @@ static bool fill_batch(struct reading *reading, struct batch *batch, bool *end, 
     }
     if (batch->position || batch->rows > 0)
         reading->can_restart = batch->position != NULL;
+    if (reading->transfer->saved.resumable && !reading->transfer->source.repeatable)
+        batch->boundary &= batch->position != NULL;
     return true;
 }
 
-static bool transform(struct reading *reading, struct batch *batch, struct err *err)
+static bool skip_earlier_rows(struct reading *reading, struct batch *batch, bool *end, struct err *err)
 {
+    for (*end = false; reading->to_skip > 0; reading->to_skip -= batch->rows) {
+        if (*end)
+            return err_set(err, ERR_FATAL, "%s has fewer rows than an earlier run read from it",
+                           reading->pipeline->source->name);
+        if (!fill_batch(reading, batch, end, err))
+            return false;
+    }
+    return true;
+}
+
+static bool transform(struct reading *reading, struct parcel *parcel, struct err *err)
+{
+    struct batch *batch = &parcel->batch;
     const struct job_entry *entry = reading->transfer->entry;
     if (entry->transformer_count == 0 || batch->schema->count == 0)
         return true;
@@ -126,7 +142,7 @@ static bool transform(struct reading *reading, struct batch *batch, struct err *
         if (!plugin->apply(reading->transformers[i], batch, err))
             return err_wrap(err, "%s", entry->transformers[i].path);
         batch->schema = &reading->pipeline->schemas[i + 1];
-        if (!ledger_settle(reading->run, reading->pipeline, batch, "transformer", err))
+        if (!ledger_settle(reading->run, reading->pipeline, parcel, "transformer", err))
             return false;
     }
     ledger_add(reading->run, reading->pipeline, &(struct tally){.transformed = batch->rows});
@@ -134,8 +150,9 @@ static bool transform(struct reading *reading, struct batch *batch, struct err *
     return true;
 }
 
-static bool fit_to_target(struct reading *reading, struct batch *batch, struct err *err)
+static bool fit_to_target(struct reading *reading, struct parcel *parcel, struct err *err)
 {
+    struct batch *batch = &parcel->batch;
     for (size_t row = 0; batch->shapes && !reading->transfer->target.takes_ragged && row < batch->rows; row++)
         if (batch->shapes[row].width != batch->schema->count)
             batch_reject(batch, row, NO_COLUMN, "the row has %zu fields, but the target takes %zu",
@@ -144,7 +161,7 @@ static bool fit_to_target(struct reading *reading, struct batch *batch, struct e
         return false;
     if (reading->pipeline->target && reading->pipeline->target->schema)
         batch->schema = reading->pipeline->target->schema;
-    return ledger_settle(reading->run, reading->pipeline, batch, "writer", err);
+    return ledger_settle(reading->run, reading->pipeline, parcel, "writer", err);
 }
 
 static bool keep_to_speed(struct reading *reading, uint64_t rows, uint64_t bytes, struct err *err)
@@ -164,13 +181,16 @@ static bool produce(struct reading *reading, struct parcel *parcel, struct err *
 {
     struct batch *batch = &parcel->batch;
     parcel->split = reading->split;
-    if (!fill_batch(reading, batch, &parcel->last, err))
+    if (!skip_earlier_rows(reading, batch, &parcel->last, err) ||
+        !(parcel->last ? empty_batch(reading, batch, err) : fill_batch(reading, batch, &parcel->last, err)))
         return false;
+    parcel->read = batch->rows;
+    parcel->filtered = 0;
     /* The limits protect the source, so they count what was read, whatever becomes of it. */
     struct tally read = {.read = batch->rows, .bytes = batch_value_bytes(batch)};
     ledger_add(reading->run, reading->pipeline, &read);
-    return ledger_settle(reading->run, reading->pipeline, batch, "reader", err) && transform(reading, batch, err) &&
-           fit_to_target(reading, batch, err) && keep_to_speed(reading, read.read, read.bytes, err);
+    return ledger_settle(reading->run, reading->pipeline, parcel, "reader", err) && transform(reading, parcel, err) &&
+           fit_to_target(reading, parcel, err) && keep_to_speed(reading, read.read, read.bytes, err);
 }
 
 static bool read_split(struct reading *reading, struct err *err)
@@ -207,6 +227,11 @@ bool lane_read(struct lane *lane, struct err *err)
             .pipeline = &transfer->pipelines[transfer->splits.items[split].table],
             .can_restart = true,
         };
+        const struct split_record *record = &transfer->saved.records[split];
+        if (transfer->source.repeatable)
+            reading.to_skip = record->read;
+        else if (record->position)
+            buf_add_text(&reading.position, record->position);
         bool ok = read_split(&reading, err);
         reading_close(&reading);
         if (!ok)

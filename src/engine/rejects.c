@@ -124,7 +124,7 @@ static bool open_file(struct rejects *rejects, struct err *err)
         buf_add_bytes(&folder, bytes_between(path, slash));
         (void)mkdir(buf_text(&folder), 0777); /* If this matters, the open below says so. */
     }
-    rejects->file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    rejects->file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (rejects->keep_file ? O_APPEND : O_TRUNC), 0666);
     return rejects->file >= 0 || err_errno(err, errno, "creating the reject file %s", path);
 }
 
@@ -142,12 +142,20 @@ static bool append(struct rejects *rejects, const struct buf *lines, struct err 
     return true;
 }
 
+static int64_t record_limit(const struct rejects *rejects)
+{
+    const struct job_settings *settings = rejects->settings;
+    return rejects->strict && settings->error_records == NO_LIMIT && settings->error_fraction < 0
+               ? 0
+               : settings->error_records;
+}
+
 static bool record_locked(struct rejects *rejects, const struct batch *batch, const struct schema *source,
                           const char *stage, struct tally *tally, struct err *err)
 {
     if (rejects->over_limit)
         return err_set(err, ERR_CANCELLED, "the job was stopped");
-    int64_t limit = rejects->settings->error_records;
+    int64_t limit = record_limit(rejects);
     AUTO_BUF lines = {0};
     AUTO_BUF last = {0};
     for (size_t row = 0; row < batch->rows && !rejects->over_limit; row++) {
@@ -163,7 +171,7 @@ static bool record_locked(struct rejects *rejects, const struct batch *batch, co
             tally->rejected_bytes += value_size(column_get(&batch->as_read[i], row));
         write_line(&lines, &rejected, source);
         show(rejects, &rejected, source);
-        rejects->over_limit = limit != NO_LIMIT && rejects->count > (uint64_t)limit;
+        rejects->over_limit = limit != NO_LIMIT && rejects->count + rejects->earlier.rejected > (uint64_t)limit;
         if (rejects->over_limit)
             summarize(&last, &rejected, source);
     }
@@ -171,7 +179,8 @@ static bool record_locked(struct rejects *rejects, const struct batch *batch, co
         return false;
     return !rejects->over_limit ||
            err_set(err, ERR_FATAL,
-                   "more rows were rejected than errorLimit.record (%" PRId64 ") allows; the last was %s", limit,
+                   "more rows were rejected than errorLimit.record (%" PRId64 "%s) allows; the last was %s", limit,
+                   limit == rejects->settings->error_records ? "" : ", the default with saved progress or a swap",
                    buf_text(&last));
 }
 
@@ -186,9 +195,10 @@ bool rejects_record(struct rejects *rejects, const struct batch *batch, const st
 
 size_t rejects_room(struct rejects *rejects)
 {
-    if (rejects->settings->error_records == NO_LIMIT)
+    if (record_limit(rejects) == NO_LIMIT)
         return SIZE_MAX;
-    uint64_t limit = (uint64_t)rejects->settings->error_records;
+    uint64_t limit = (uint64_t)record_limit(rejects);
+    limit -= MIN_OF(limit, rejects->earlier.rejected);
     pthread_mutex_lock(&rejects->lock);
     size_t room = rejects->count < limit ? limit - rejects->count : 0;
     pthread_mutex_unlock(&rejects->lock);
@@ -210,12 +220,13 @@ bool rejects_check_fraction(struct rejects *rejects, const struct tally *total, 
 {
     double limit = rejects->settings->error_fraction;
     /* As in DataX, filtered rows do not count as read here, and a limit on records takes this one's place. */
-    uint64_t read = total->read - total->filtered;
+    uint64_t read = total->read - total->filtered + rejects->earlier.read - rejects->earlier.filtered;
+    uint64_t rejected = total->rejected + rejects->earlier.rejected;
     if (limit < 0 || rejects->settings->error_records != NO_LIMIT || read == 0 ||
-        (double)total->rejected / (double)read <= limit)
+        (double)rejected / (double)read <= limit)
         return true;
     rejects->over_limit = true;
     return err_set(err, ERR_FATAL,
                    "%" PRIu64 " of %" PRIu64 " rows were rejected, more than errorLimit.percentage (%g) allows",
-                   total->rejected, read, limit);
+                   rejected, read, limit);
 }

@@ -13,6 +13,10 @@ struct rejects {
     int file; /* -1 until the first row is rejected. */
     bool unsynced, over_limit;
     uint64_t count;
+    /* These change only while no rows move. */
+    bool strict;          /* Where the job sets no limit, it is 0. */
+    bool keep_file;       /* Rows that an earlier run put there are not read again, so they must stay. */
+    struct tally earlier; /* Of the runs that this one resumes. The limits cover them too. */
 };
 
 void rejects_init(struct rejects *rejects, const struct job_settings *settings, const struct run_options *options);

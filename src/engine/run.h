@@ -4,6 +4,7 @@
 
 #include "engine/channel.h"
 #include "engine/rejects.h"
+#include "engine/saved.h"
 #include "engine/supervisor.h"
 #include "engine/throttle.h"
 
@@ -13,6 +14,9 @@ struct run {
     struct supervisor supervisor;
     struct rejects rejects;
     struct throttle row_throttle, byte_throttle;
+    int64_t wanted_date_clock; /* Not 0 once an unfinished run is found that began at another time. */
+    bool resuming;             /* `job` has that time. */
+    bool behind;               /* An unfinished increment was completed, and newer rows may wait. */
 
     pthread_mutex_t lock; /* Guards the rest, and every pipeline's tally. */
     struct arena arena;
@@ -41,12 +45,15 @@ struct pipeline {
 struct transfer {
     struct run *run;
     const struct job_entry *entry;
+    size_t index;
     struct arena arena;
     const struct reader_plugin *reader;
     const struct writer_plugin *writer;
-    struct plugin_host reader_host, writer_host, *transformer_hosts;
+    struct plugin_host reader_host, writer_host, state_host, *transformer_hosts;
     void *reader_job, *writer_job;
 
+    struct saved saved;
+    const char *narrowing; /* What the writer asked the reader to read; may be NULL. */
     struct source source, transformed;
     struct target target;
     struct pipeline *pipelines;
@@ -69,8 +76,12 @@ struct lane {
     struct throttle row_throttle, byte_throttle;
 };
 
-/* plan.c. Follow transfer_open with transfer_close, whatever it returns. */
-MUST_USE bool transfer_open(struct transfer *transfer, struct run *run, const struct job_entry *entry, struct err *err);
+/* entries.c */
+MUST_USE bool run_entries(struct run *run, struct err *err);
+
+/* plan.c. Follow transfer_open with transfer_close, whatever it returns; closing a zeroed or closed one does nothing.
+ */
+MUST_USE bool transfer_open(struct transfer *transfer, struct run *run, size_t index, struct err *err);
 MUST_USE bool transfer_describe_source(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_describe_target(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_split(struct transfer *transfer, struct err *err);
@@ -88,8 +99,8 @@ MUST_USE bool transfer_ack_deferred(struct transfer *transfer, struct err *err);
 MUST_USE bool lane_read(struct lane *lane, struct err *err);
 MUST_USE bool lane_write(struct lane *lane, struct err *err);
 
-/* host.c */
-void plugin_host_init(struct plugin_host *host, struct run *run, const char *side, const struct job_step *step,
+/* host.c. `peer` may be NULL. */
+void plugin_host_init(struct plugin_host *host, struct run *run, const char *side, const char *path,
                       const struct job_step *peer);
 /* Waits before another attempt at work that failed with ERR_TRANSIENT. False for other errors, or after too many. */
 MUST_USE bool run_retry(struct run *run, int *attempts, struct err *err);
@@ -97,8 +108,8 @@ MUST_USE bool run_retry(struct run *run, int *attempts, struct err *err);
 /* ledger.c */
 void ledger_add(struct run *run, struct pipeline *pipeline, const struct tally *tally);
 void ledger_add_time(struct run *run, double *seconds, int64_t since);
-/* Counts and removes the marked rows of a batch. `stage` is "reader", "transformer" or "writer". */
-MUST_USE bool ledger_settle(struct run *run, struct pipeline *pipeline, struct batch *batch, const char *stage,
+/* Counts and removes the marked rows of a parcel. `stage` is "reader", "transformer" or "writer". */
+MUST_USE bool ledger_settle(struct run *run, struct pipeline *pipeline, struct parcel *parcel, const char *stage,
                             struct err *err);
 /* Fails unless every row that was read is accounted for. */
 MUST_USE bool ledger_check(const struct transfer *transfer, struct err *err);

@@ -4,6 +4,8 @@
 
 /* A slow source must not keep the target's locks held. */
 enum { LONGEST_TRANSACTION_MS = 500 };
+/* A transaction that cannot end is held up to this many times the usual size, and cannot be written again beyond. */
+enum { MOST_HELD_TRANSACTIONS = 2, LEAST_HELD_BYTES = 8 << 20 };
 
 struct writing {
     struct transfer *transfer;
@@ -12,13 +14,15 @@ struct writing {
     void *task;
     size_t split;
     struct pipeline *pipeline;
+    struct split_record record; /* Up to the last commit, and the parcels that have been let go since. */
+    uint64_t stored;            /* Of the record's rows, those that were written or skipped. */
 
     /* Since the last commit. Without transactions only the newest parcel is held. */
     struct parcel *first, *last;
     uint64_t rows, skipped, memory;
     int64_t deadline;
     int attempts;
-    bool in_turn;
+    bool in_turn, partly_held;
 };
 
 /* Waits until a transaction may open. One that has failed twice runs alone, so that channels cannot keep
@@ -62,6 +66,8 @@ static void release_parcels(struct writing *writing)
     while (writing->first) {
         struct parcel *parcel = writing->first;
         writing->first = parcel->next;
+        writing->record.read += parcel->read;
+        writing->record.filtered += parcel->filtered;
         channel_recycle(writing->channel, parcel);
     }
     writing->last = NULL;
@@ -70,7 +76,9 @@ static void release_parcels(struct writing *writing)
 
 static void hold(struct writing *writing, struct parcel *parcel)
 {
-    if (!writing->transfer->target.transactions)
+    const struct target *target = &writing->transfer->target;
+    writing->partly_held |= writing->memory > MAX_OF(target->commit_bytes * MOST_HELD_TRANSACTIONS, LEAST_HELD_BYTES);
+    if (!target->transactions || writing->partly_held)
         release_parcels(writing);
     parcel->next = NULL;
     *(writing->last ? &writing->last->next : &writing->first) = parcel;
@@ -78,8 +86,9 @@ static void hold(struct writing *writing, struct parcel *parcel)
     writing->memory += parcel->memory;
 }
 
-static bool write_batch(struct writing *writing, struct batch *batch, struct err *err)
+static bool write_parcel(struct writing *writing, struct parcel *parcel, struct err *err)
 {
+    struct batch *batch = &parcel->batch;
     if (!take_turn(writing, err))
         return false;
     if (batch->rows == 0)
@@ -89,7 +98,7 @@ static bool write_batch(struct writing *writing, struct batch *batch, struct err
     bool written = writing->transfer->writer->write(writing->task, batch, err);
     /* Rows that were rejected before a fault stay rejected, and are not written again. */
     struct err settling;
-    if (!ledger_settle(writing->run, writing->pipeline, batch, "writer", &settling)) {
+    if (!ledger_settle(writing->run, writing->pipeline, parcel, "writer", &settling)) {
         *err = settling;
         return false;
     }
@@ -103,12 +112,13 @@ static bool recover(struct writing *writing, struct err *err)
 {
     for (bool ok = false; !ok;) {
         end_turn(writing);
-        if (!writing->transfer->target.transactions || !run_retry(writing->run, &writing->attempts, err))
+        if (!writing->transfer->target.transactions || writing->partly_held ||
+            !run_retry(writing->run, &writing->attempts, err))
             return false;
         writing->rows = writing->skipped = 0;
         ok = true;
         for (struct parcel *parcel = writing->first; ok && parcel; parcel = parcel->next)
-            ok = write_batch(writing, &parcel->batch, err);
+            ok = write_parcel(writing, parcel, err);
     }
     return true;
 }
@@ -124,14 +134,33 @@ static bool acknowledge(struct writing *writing, const char *position, struct er
     return ok;
 }
 
+/* The record as it will stand once the open transaction has committed. */
+static const char *write_record(const struct writing *writing, struct buf *out)
+{
+    struct split_record record = writing->record;
+    for (const struct parcel *parcel = writing->first; parcel; parcel = parcel->next) {
+        record.read += parcel->read;
+        record.filtered += parcel->filtered;
+    }
+    record.rejected = record.read - record.filtered - writing->stored - writing->rows;
+    record.position = writing->last->batch.position;
+    record.finished = writing->last->last;
+    buf_clear(out);
+    saved_write_record(out, &record);
+    return buf_text(out);
+}
+
 static bool commit(struct writing *writing, struct err *err)
 {
     struct run *run = writing->run;
-    struct progress progress = {writing->split, writing->last->batch.position, writing->last->last};
+    struct state_store *store = writing->transfer->saved.store;
+    struct progress progress = {writing->split, writing->last->batch.position, writing->last->last, NULL};
     enum durability durability = COMMIT_DURABLE;
+    AUTO_BUF record = {0};
     for (;;) {
+        progress.record = store ? write_record(writing, &record) : NULL;
         /* Rejects are on disk before the progress that covers them. */
-        if (!rejects_sync(&run->rejects, err) || !supervisor_running(&run->supervisor, err))
+        if (!buf_ok(&record, err) || !rejects_sync(&run->rejects, err) || !supervisor_running(&run->supervisor, err))
             return false;
         if (writing->transfer->writer->commit(writing->task, &progress, &durability, err))
             break;
@@ -148,12 +177,16 @@ static bool commit(struct writing *writing, struct err *err)
 
     bool ok = true;
     if (durability == COMMIT_DURABLE)
-        ok = acknowledge(writing, progress.position, err);
+        ok = (!store || writing->transfer->target.records_progress ||
+              store->calls->record(store, (int64_t)writing->split, progress.record, err)) &&
+             acknowledge(writing, progress.position, err);
     else if (progress.position)
         ok = transfer_defer_position(writing->transfer, &progress, err);
     release_parcels(writing);
+    writing->stored += writing->rows;
     writing->rows = writing->skipped = 0;
     writing->attempts = 0;
+    writing->partly_held = false;
     return ok;
 }
 
@@ -167,6 +200,8 @@ static bool open_task(struct writing *writing, const struct parcel *parcel, stru
         .schema = parcel->batch.schema,
     };
     writing->split = parcel->split;
+    writing->record = transfer->saved.records[parcel->split];
+    writing->stored = writing->record.read - writing->record.filtered - writing->record.rejected;
     writing->pipeline = &transfer->pipelines[task.table];
     writing->task = transfer->writer->open(transfer->writer_job, &task, err);
     return writing->task != NULL;
@@ -192,14 +227,14 @@ static bool consume(struct writing *writing, struct parcel *parcel, struct err *
     if (ok && may_commit(writing) && writing->rows + parcel->batch.rows > most_rows)
         ok = commit(writing, err);
     hold(writing, parcel);
-    if (!ok || (!write_batch(writing, &parcel->batch, err) && !recover(writing, err)))
+    if (!ok || (!write_parcel(writing, parcel, err) && !recover(writing, err)))
         return false;
     if (parcel->last) {
         ok = commit(writing, err);
         close_task(writing);
         return ok;
     }
-    bool full = writing->rows >= most_rows || writing->memory >= target->commit_bytes;
+    bool full = writing->partly_held || writing->rows >= most_rows || writing->memory >= target->commit_bytes;
     return !may_commit(writing) || (!full && clock_nanos() < writing->deadline) || commit(writing, err);
 }
 

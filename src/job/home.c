@@ -37,7 +37,7 @@ bool home_read_core(const struct job_input *input, struct arena *arena, struct j
     if (!path)
         return true;
     struct bytes undefined;
-    variables_substitute(input, buf_bytes(&raw), &text, &undefined);
+    variables_substitute(input->variables, buf_bytes(&raw), &text, &undefined);
     *core = buf_ok(&text, err) ? json_parse(arena, buf_bytes(&text), JSON_LENIENT, err) : NULL;
     if (*core && (*core)->kind != JSON_OBJECT)
         return err_set(err, ERR_CONFIG, "%s: expected an object", path);

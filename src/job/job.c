@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
+#include "job/dates.h"
 #include "job/decrypt.h"
+#include "job/environment.h"
 #include "job/home.h"
 #include "job/nearest.h"
 #include "job/options.h"
@@ -102,7 +105,7 @@ const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum p
 }
 
 struct loader {
-    const struct job_input *input;
+    const struct plugin *const *plugins;
     struct arena *arena;
 };
 
@@ -116,7 +119,7 @@ static bool read_step(const struct loader *loader, enum plugin_kind kind, const 
         return err_no_memory(err);
     if (!options_fill(step_options, object, &given, path, loader->arena, err))
         return false;
-    const struct plugin *plugin = job_find_plugin(loader->input->plugins, kind, given.name, err);
+    const struct plugin *plugin = job_find_plugin(loader->plugins, kind, given.name, err);
     if (!plugin)
         return err_wrap(err, "%s.name", path);
     if (plugin->unavailable)
@@ -127,17 +130,6 @@ static bool read_step(const struct loader *loader, enum plugin_kind kind, const 
     if (!config || !step->path)
         return err_no_memory(err);
     return options_fill(plugin->options, step->parameters, config, step->path, loader->arena, err);
-}
-
-/* As in Addax, one object stands for a list of one. */
-static size_t count_items(const struct json *list)
-{
-    return !list ? 0 : list->kind == JSON_ARRAY ? list->count : 1;
-}
-
-static const struct json *item_at(const struct json *list, size_t index)
-{
-    return list->kind == JSON_ARRAY ? &list->items[index] : list;
 }
 
 static const char *item_path(struct arena *arena, const char *path, const char *key, const struct json *list,
@@ -158,19 +150,19 @@ static bool read_entry(const struct loader *loader, const struct json *object, c
         !read_step(loader, PLUGIN_READER, given.reader, arena_printf(arena, "%s.reader", path), &entry->reader, err) ||
         !read_step(loader, PLUGIN_WRITER, given.writer, arena_printf(arena, "%s.writer", path), &entry->writer, err))
         return false;
-    entry->transformer_count = count_items(given.transformers);
+    entry->transformer_count = tree_item_count(given.transformers);
     struct job_step *steps = ARENA_NEW(arena, struct job_step, entry->transformer_count + 1);
     if (!steps)
         return err_no_memory(err);
     entry->transformers = steps;
     for (size_t i = 0; i < entry->transformer_count; i++)
-        if (!read_step(loader, PLUGIN_TRANSFORMER, item_at(given.transformers, i),
+        if (!read_step(loader, PLUGIN_TRANSFORMER, tree_item(given.transformers, i),
                        item_path(arena, path, "transformer", given.transformers, i), &steps[i], err))
             return false;
     return true;
 }
 
-/* In DataX only osswriter's handler does anything, and we have no plugin of that name. */
+/* The one thing that a handler does is the lookup in environment.c. */
 static bool check_handler(const struct loader *loader, const char *key, struct given_handler handler, struct err *err)
 {
     if (is_blank(handler.type))
@@ -178,28 +170,38 @@ static bool check_handler(const struct loader *loader, const char *key, struct g
     bool reader = strcasecmp(handler.type, "reader") == 0;
     if (!reader && strcasecmp(handler.type, "writer") != 0)
         return err_set(err, ERR_CONFIG, "job.%s.pluginType: expected reader or writer; Java handlers cannot run", key);
-    return job_find_plugin(loader->input->plugins, reader ? PLUGIN_READER : PLUGIN_WRITER,
-                           handler.name ? handler.name : "", err) ||
+    return job_find_plugin(loader->plugins, reader ? PLUGIN_READER : PLUGIN_WRITER, handler.name ? handler.name : "",
+                           err) ||
            err_wrap(err, "job.%s.pluginName: this handler cannot run", key);
 }
 
-static bool read_job(const struct job_input *input, struct job *job, struct err *err)
+static bool fill_dates(struct job *job, struct err *err)
 {
-    const struct loader loader = {input, &job->arena};
+    struct json *root = tree_copy(&job->arena, job->undated);
+    if (!root)
+        return err_no_memory(err);
+    job->root = root;
+    return settings_read_rules(job, err) &&
+           dates_expand(root, job->date_clock, &job->rules, &job->dated, &job->arena, err);
+}
+
+static bool read_job(struct job *job, struct err *err)
+{
+    const struct loader loader = {job->plugins, &job->arena};
     struct given_job given = {0};
-    if (!options_fill(root_options, job->root, &given, "", &job->arena, err) ||
+    if (!fill_dates(job, err) || !options_fill(root_options, job->root, &given, "", &job->arena, err) ||
         !check_handler(&loader, "preHandler", given.before, err) ||
         !check_handler(&loader, "postHandler", given.after, err) || !settings_read(job, err))
         return false;
     job->name = is_blank(given.name) ? NULL : given.name;
-    job->entry_count = count_items(given.content);
+    job->entry_count = tree_item_count(given.content);
     struct job_entry *entries = ARENA_NEW(&job->arena, struct job_entry, job->entry_count + 1);
     if (!entries)
         return err_no_memory(err);
     job->entries = entries;
     for (size_t i = 0; i < job->entry_count; i++)
-        if (!read_entry(&loader, item_at(given.content, i), item_path(&job->arena, "job", "content", given.content, i),
-                        &entries[i], err))
+        if (!read_entry(&loader, tree_item(given.content, i),
+                        item_path(&job->arena, "job", "content", given.content, i), &entries[i], err))
             return false;
     return true;
 }
@@ -208,7 +210,7 @@ static struct json *parse(const struct job_input *input, struct arena *arena, st
 {
     AUTO_BUF text = {0};
     struct bytes undefined;
-    variables_substitute(input, input->text, &text, &undefined);
+    variables_substitute(input->variables, input->text, &text, &undefined);
     if (!buf_ok(&text, err))
         return NULL;
     if (text.size > JOB_MAX_SIZE) {
@@ -231,11 +233,15 @@ static bool build_tree(const struct job_input *input, struct job *job, struct er
     struct json *written = tree_copy(arena, root);
     if (!written)
         return err_no_memory(err);
-    job->root = root;
+    job->undated = root;
     job->written = written;
-    if (!variables_expand(input, written, false, arena, err) || !variables_expand(input, root, true, arena, err) ||
-        !decrypt_values(input, root, arena, err) || !secrets_remember(root, err) ||
-        !home_read_core(input, arena, &core, err))
+    job->plugins = input->plugins;
+    job->databases = input->databases;
+    job->date_clock = clock_wall_micros();
+    if (!variables_expand(input, written, false, arena, err) ||
+        !environment_fill(input, root, &job->unfilled, arena, err) ||
+        !variables_expand(input, root, !job->unfilled, arena, err) || !decrypt_values(input, root, arena, err) ||
+        !secrets_remember(root, err) || !home_read_core(input, arena, &core, err))
         return false;
     return !core || tree_merge_defaults(arena, root, core) || err_no_memory(err);
 }
@@ -245,9 +251,27 @@ struct job *job_load(const struct job_input *input, struct err *err)
     struct job *job = calloc(1, sizeof *job);
     if (!job)
         (void)err_no_memory(err);
-    else if (build_tree(input, job, err) && read_job(input, job, err))
+    else if (build_tree(input, job, err) && read_job(job, err))
         return job;
     job_free(job);
+    return NULL;
+}
+
+struct job *job_at_date(const struct job *job, int64_t date_clock, struct err *err)
+{
+    struct job *copy = malloc(sizeof *copy);
+    if (!copy) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    *copy = (struct job){.written = job->written,
+                         .undated = job->undated,
+                         .plugins = job->plugins,
+                         .databases = job->databases,
+                         .date_clock = date_clock};
+    if (read_job(copy, err))
+        return copy;
+    job_free(copy);
     return NULL;
 }
 

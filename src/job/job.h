@@ -23,6 +23,11 @@ struct job_entry {
 #define JOB_MAX_CHANNELS 512
 #define NO_LIMIT (-1)
 
+/* A database besides the source and the target. */
+struct job_database {
+    const char *url, *username, *password;
+};
+
 struct job_settings {
     int channels;                                                 /* At least 1. */
     int64_t bytes_per_second, records_per_second;                 /* For the whole job; 0 is no limit. */
@@ -33,14 +38,24 @@ struct job_settings {
     int64_t stall_warning_ms, stall_timeout_ms;                   /* A timeout of 0 is none. */
     int64_t report_interval_ms;
     const char *reject_file; /* May be NULL. */
-    bool dry_run;
+    bool dry_run, resume;
+    struct increment increment; /* Its column is NULL in a job that has none. */
+    struct job_database state;  /* Its URL is NULL where progress is saved in the target. */
 };
+
+struct side_databases;
 
 struct job {
     struct arena arena;
     const char *name; /* May be NULL. */
     const struct json *root;
     const struct json *written; /* Before references were expanded, values decrypted and core.json merged. */
+    const struct json *undated; /* `root` before its date variables were filled, */
+    int64_t date_clock;         /* as of this time, in microseconds since 1970. */
+    bool dated;                 /* It has some. */
+    bool unfilled;              /* It was only checked, so it lacks the configuration database's values. */
+    const struct plugin *const *plugins;
+    const struct side_databases *databases;
     const struct job_entry *entries;
     size_t entry_count;
     struct job_settings settings;
@@ -51,10 +66,33 @@ struct job_variable {
     const char *name, *value;
 };
 
+/* The last of a name wins. */
+struct job_variables {
+    struct job_variable *items;
+    size_t count;
+};
+
+/* `sql` still holds @table and @project. It gives names and values. */
+struct settings_query {
+    struct job_database database;
+    const char *sql, *table, *project;
+};
+
+/* How the databases that no plugin stands for are reached. */
+struct side_databases {
+    struct state_store *(*open_state)(const struct job_database *database, const struct host *host, const char *name,
+                                      struct err *err);
+    bool (*look_up)(const struct settings_query *query, const struct host *host, struct job_variables *found,
+                    struct arena *arena, struct err *err);
+};
+
 struct job_input {
     struct bytes text;
-    const struct job_variable *variables; /* The last of a name wins. */
-    size_t variable_count;
+    struct job_variables variables;
+    const struct side_databases *databases;
+    /* Calls the `look_up` of `databases` with a host. Needed only with -Denv.conf.name. */
+    bool (*look_up)(const struct side_databases *databases, const struct settings_query *query,
+                    struct job_variables *found, struct arena *arena, struct err *err);
     const char *home; /* DataX's home folder, which holds conf/; may be NULL. */
     const struct plugin *const *plugins;
     bool yaml;
@@ -66,6 +104,9 @@ struct job_input {
 /* A mistake in the job is ERR_CONFIG and names its JSON path. Warnings go to the log. */
 struct job *job_load(const struct job_input *input, struct err *err);
 void job_free(struct job *job); /* Accepts NULL. */
+
+/* The same job with its date variables as of another time. `job` must outlive it. */
+struct job *job_at_date(const struct job *job, int64_t date_clock, struct err *err);
 
 /* Appends the job as indented JSON, with no secret in it. */
 void job_describe(const struct job *job, struct buf *out);

@@ -144,7 +144,7 @@ static bool fill_choice(const struct slot *slot, const struct json *value, struc
     return refuse_value(slot, buf_text(&expected), value, err);
 }
 
-static bool parse_duration(struct bytes text, int64_t *milliseconds)
+bool options_parse_duration(struct bytes text, int64_t *milliseconds)
 {
     static const struct {
         const char *suffix;
@@ -170,7 +170,7 @@ static bool parse_duration(struct bytes text, int64_t *milliseconds)
 
 static bool fill_duration(const struct slot *slot, const struct json *value, struct err *err)
 {
-    return (is_scalar(value) && parse_duration(bytes_trim(value->text), slot->member)) ||
+    return (is_scalar(value) && options_parse_duration(bytes_trim(value->text), slot->member)) ||
            refuse_value(slot, "seconds, or a time such as 500ms, 90s, 10m, 2h or 1d", value, err);
 }
 

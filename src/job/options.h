@@ -16,4 +16,7 @@ static inline bool option_ends_table(const struct opt *option)
 MUST_USE bool options_fill(const struct opt *table, const struct json *object, void *config, const char *path,
                            struct arena *arena, struct err *err);
 
+/* The text of an OPT_DURATION. */
+MUST_USE bool options_parse_duration(struct bytes text, int64_t *milliseconds);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "base/charset.h"
 #include "base/log.h"
+#include "base/number.h"
 #include "job/options.h"
 #include "job/tree.h"
 
@@ -14,7 +15,11 @@ struct given {
     double error_fraction;
     int64_t stall_timeout_ms, stall_warning_ms, report_interval_ms, logged_rejects;
     const char *reject_file;
-    bool dry_run;
+    bool dry_run, resume;
+    struct increment increment;
+    int epoch_unit;
+    const char *increment_zone;
+    struct job_database state;
     const char *datetime_format, *date_format, *time_format, *zone, *encoding, *locale;
     struct strings extra_formats;
 };
@@ -40,6 +45,8 @@ struct given {
 #define DEFAULT_TIME_FORMAT "HH:mm:ss"
 #define DEFAULT_ZONE "GMT+8"
 
+static const char *const epoch_units[] = {"s", "ms", NULL};
+
 /* clang-format off */
 static const struct opt setting_options[] = {
     GROUP("speed",
@@ -54,6 +61,17 @@ static const struct opt setting_options[] = {
     {KEY("stallTimeout", OPT_DURATION, stall_timeout_ms), .fallback = "1h"},
     {KEY("stallWarning", OPT_DURATION, stall_warning_ms), .fallback = "60s"},
     {KEY("rejectFile", OPT_STRING, reject_file)},
+    {KEY("resume", OPT_BOOL, resume)},
+    GROUP("incremental",
+          {KEY("column", OPT_STRING, increment.column)},
+          {KEY("overlap", OPT_STRING, increment.overlap)},
+          {KEY("unit", OPT_CHOICE, epoch_unit), .choices = epoch_units},
+          {KEY("timeZone", OPT_STRING, increment_zone)},
+          {KEY("holdForTransactions", OPT_BOOL, increment.hold_for_transactions), .fallback = "true"}),
+    GROUP("state",
+          {KEY("jdbcUrl", OPT_STRING, state.url)},
+          {KEY("username", OPT_STRING, state.username)},
+          {KEY("password", OPT_STRING, state.password), .flags = OPT_SECRET}),
     IGNORED("keyVersion"),
     {0},
 };
@@ -131,6 +149,9 @@ static struct job_settings resolve_settings(const struct given *given)
         .report_interval_ms = MAX_OF(given->report_interval_ms, SHORTEST_REPORT_INTERVAL_MS),
         .reject_file = is_blank(given->reject_file) ? NULL : given->reject_file,
         .dry_run = given->dry_run,
+        .resume = given->resume,
+        .increment = given->increment,
+        .state = given->state,
     };
     if (settings.stall_timeout_ms > 0)
         settings.stall_warning_ms = MIN_OF(settings.stall_warning_ms, MAX_OF(settings.stall_timeout_ms / 2, 1));
@@ -196,13 +217,35 @@ static bool read_section(struct job *job, const char *path, const struct opt *ta
     return options_fill(table, tree_find(job->root, path), given, path, &job->arena, err);
 }
 
+static bool read_progress(struct job *job, const struct given *given, struct err *err)
+{
+    struct increment *increment = &job->settings.increment;
+    int64_t unused;
+    if (tree_find(job->root, "job.setting.incremental") && is_blank(increment->column))
+        return err_set(err, ERR_CONFIG, "job.setting.incremental.column: name the id or time that marks new rows");
+    if (tree_find(job->root, "job.setting.state") && is_blank(given->state.url))
+        return err_set(err, ERR_CONFIG, "job.setting.state.jdbcUrl: name the database that keeps the job's progress");
+    if (increment->overlap && !(int_parse(bytes_of(increment->overlap), &unused) && unused >= 0) &&
+        !options_parse_duration(bytes_of(increment->overlap), &unused))
+        return err_set(err, ERR_CONFIG,
+                       "job.setting.incremental.overlap: expected a time such as 90s, 10m or 1d, or a count of ids");
+    increment->unit = (enum epoch_unit)(given->epoch_unit + 1);
+    return is_blank(given->increment_zone) || (increment->zone = zone_open(&job->arena, given->increment_zone, err)) ||
+           err_wrap(err, "job.setting.incremental.timeZone");
+}
+
+bool settings_read_rules(struct job *job, struct err *err)
+{
+    struct given given = {0};
+    return read_section(job, "common", common_options, &given, err) && read_rules(job, &given, err);
+}
+
 bool settings_read(struct job *job, struct err *err)
 {
-    struct given given = {.error_records = NO_LIMIT, .error_fraction = NO_LIMIT};
+    struct given given = {.error_records = NO_LIMIT, .error_fraction = NO_LIMIT, .epoch_unit = -1};
     if (!read_section(job, "job.setting", setting_options, &given, err) ||
-        !read_section(job, "core", core_options, &given, err) ||
-        !read_section(job, "common", common_options, &given, err))
+        !read_section(job, "core", core_options, &given, err))
         return false;
     job->settings = resolve_settings(&given);
-    return read_rules(job, &given, err);
+    return read_progress(job, &given, err);
 }

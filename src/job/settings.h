@@ -4,7 +4,8 @@
 
 #include "job/job.h"
 
-/* Fills the job's `settings` and `rules` from its root. */
+/* These fill the job's `rules` and `settings` from its root. */
+MUST_USE bool settings_read_rules(struct job *job, struct err *err);
 MUST_USE bool settings_read(struct job *job, struct err *err);
 
 #endif

@@ -97,3 +97,13 @@ const struct json *tree_find(const struct json *root, const char *path)
     }
     return root;
 }
+
+size_t tree_item_count(const struct json *list)
+{
+    return !list ? 0 : list->kind == JSON_ARRAY ? list->count : 1;
+}
+
+struct json *tree_item(const struct json *list, size_t index)
+{
+    return list->kind == JSON_ARRAY ? &list->items[index] : (struct json *)list;
+}

@@ -19,4 +19,8 @@ MUST_USE bool tree_merge_defaults(struct arena *arena, struct json *value, const
 /* Follows keys joined by dots. NULL if one is absent. */
 const struct json *tree_find(const struct json *root, const char *path);
 
+/* As in Addax, one object stands for a list of one. `list` may be NULL. */
+size_t tree_item_count(const struct json *list);
+struct json *tree_item(const struct json *list, size_t index);
+
 #endif

@@ -6,22 +6,22 @@
 #include "base/secret.h"
 #include "base/small_file.h"
 #include "base/utf8.h"
+#include "job/dates.h"
 #include "job/secrets.h"
 #include "job/tree.h"
 
-/* Stands for the "${" in a variable's value until the references are expanded. U+FDD0 is a noncharacter. */
+/* Stands for a "$" in a variable's value until the references are expanded. U+FDD0 is a noncharacter. */
 static const char SHIELD[] = "\xEF\xB7\x90"
-                             "dollar-brace"
+                             "dollar"
                              "\xEF\xB7\x90";
 
 enum { LARGEST_REFERENCED_FILE = 1 << 20 };
 
-/* NULL for a blank value too, as in DataX. */
-static const char *look_up(const struct job_input *input, struct bytes name)
+const char *variables_find(struct job_variables variables, struct bytes name)
 {
-    for (size_t i = input->variable_count; i > 0; i--)
-        if (bytes_is(name, input->variables[i - 1].name))
-            return is_blank(input->variables[i - 1].value) ? NULL : input->variables[i - 1].value;
+    for (size_t i = variables.count; i > 0; i--)
+        if (bytes_is(name, variables.items[i - 1].name))
+            return is_blank(variables.items[i - 1].value) ? NULL : variables.items[i - 1].value;
     return NULL;
 }
 
@@ -69,14 +69,14 @@ static const char *scan_variable(struct bytes text, const char *dollar, struct b
 
 static void add_shielded(struct buf *out, const char *value)
 {
-    for (const char *found; (found = strstr(value, "${")); value = found + 2) {
+    for (const char *found; (found = strchr(value, '$')); value = found + 1) {
         buf_add_bytes(out, bytes_between(value, found));
-        buf_add_text(out, SHIELD);
+        buf_add_text(out, starts_with(found, DATE_VARIABLE) ? "$" : SHIELD);
     }
     buf_add_text(out, value);
 }
 
-void variables_substitute(const struct job_input *input, struct bytes text, struct buf *out, struct bytes *undefined)
+void variables_substitute(struct job_variables variables, struct bytes text, struct buf *out, struct bytes *undefined)
 {
     *undefined = (struct bytes){0};
     if (text.size == 0)
@@ -85,7 +85,7 @@ void variables_substitute(const struct job_input *input, struct bytes text, stru
     for (const char *dollar; at < end && (dollar = memchr(at, '$', (size_t)(end - at)));) {
         struct bytes name;
         const char *after = scan_variable(text, dollar, &name);
-        const char *value = name.size > 0 ? look_up(input, name) : NULL;
+        const char *value = name.size > 0 ? variables_find(variables, name) : NULL;
         buf_add_bytes(out, bytes_between(at, value ? dollar : dollar + 1));
         if (value)
             add_shielded(out, value);
@@ -100,6 +100,7 @@ struct expansion {
     const struct job_input *input;
     struct arena *arena;
     bool references;
+    bool filled_by_target; /* The writer's readerParamSql gives the reader's SQL its remaining variables. */
 };
 
 static void add_unshielded(struct buf *out, struct bytes text)
@@ -107,7 +108,7 @@ static void add_unshielded(struct buf *out, struct bytes text)
     const char *at = text.data, *end = text.data + text.size;
     for (const char *found; (found = memmem(at, (size_t)(end - at), SHIELD, strlen(SHIELD)));) {
         buf_add_bytes(out, bytes_between(at, found));
-        buf_add_text(out, "${");
+        buf_add_char(out, '$');
         at = found + strlen(SHIELD);
     }
     buf_add_bytes(out, bytes_between(at, end));
@@ -175,7 +176,10 @@ static bool add_braced(const struct expansion *expansion, struct bytes whole, co
     if (!from_file && !starts_with(whole.data, "${env:")) {
         const char *name = whole.data + 2, *after = skip_long_name(name, whole.data + whole.size);
         int size = (int)MIN_OF(after - name, 100);
-        if (size > 0 && (*after == '}' || *after == ':'))
+        bool filled_later =
+            starts_with(whole.data, DATE_VARIABLE) ||
+            (expansion->filled_by_target && (strstr(path, ".reader.") || strcmp(key, "readerWhereSql") == 0));
+        if (size > 0 && !filled_later && (*after == '}' || *after == ':'))
             log_warn("%s: ${%.*s%s} has no value, so it stays as written; define it with -D%.*s=VALUE", path, size,
                      name, *after == ':' ? ":..." : "", size, name);
         add_unshielded(out, whole);
@@ -231,6 +235,9 @@ static bool expand(void *context, struct json *value, const char *key, const cha
 bool variables_expand(const struct job_input *input, struct json *root, bool references, struct arena *arena,
                       struct err *err)
 {
-    struct expansion expansion = {input, arena, references};
+    struct expansion expansion = {input, arena, references, false};
+    const struct json *content = tree_find(root, "job.content");
+    for (size_t i = 0; i < tree_item_count(content); i++)
+        expansion.filled_by_target |= tree_find(tree_item(content, i), "writer.parameter.readerParamSql") != NULL;
     return tree_walk(root, expand, &expansion, err);
 }

@@ -163,6 +163,24 @@ bool sql_rows_put(struct sql_rows *rows, size_t column, const char *data, size_t
     return !data || *cell || err_no_memory(err);
 }
 
+bool sql_activity_add(struct sql_activity *activity, const char *id, int64_t started_at, struct arena *arena,
+                      struct err *err)
+{
+    activity->open = arena_grow(arena, activity->open, activity->open_count, sizeof *activity->open);
+    if (!activity->open)
+        return err_no_memory(err);
+    activity->open[activity->open_count++] = (struct sql_transaction){id, started_at};
+    return true;
+}
+
+void sql_activity_read_clock(struct sql_activity *activity, const struct sql_rows *rows)
+{
+    int64_t now = sql_cell_int(rows, 0, 1);
+    int64_t around = MIN_OF(sql_cell_int(rows, 0, 2), sql_cell_int(rows, 0, 3));
+    *activity = (struct sql_activity){
+        .clock = sql_cell_int(rows, 0, 0), .offset = (int32_t)now, .least_offset = (int32_t)MIN_OF(now, around)};
+}
+
 bool sql_keys_add(struct sql_keys *keys, bool primary, bool unique, struct arena *arena, struct err *err)
 {
     keys->items = arena_grow(arena, keys->items, keys->count, sizeof *keys->items);

@@ -48,6 +48,12 @@ MUST_USE bool sql_rows_start(struct sql_rows *rows, size_t columns, struct err *
 MUST_USE bool sql_rows_name(struct sql_rows *rows, size_t column, const char *name, struct err *err);
 MUST_USE bool sql_rows_put(struct sql_rows *rows, size_t column, const char *data, size_t size, struct err *err);
 
+/* Adds a transaction; `id` must live in the arena. */
+MUST_USE bool sql_activity_add(struct sql_activity *activity, const char *id, int64_t started_at, struct arena *arena,
+                               struct err *err);
+/* Reads a row of the clock in microseconds, then the zone's offset now, three hours ago and an hour ahead. */
+void sql_activity_read_clock(struct sql_activity *activity, const struct sql_rows *rows);
+
 /* Adds a key, and a column to the last key. */
 MUST_USE bool sql_keys_add(struct sql_keys *keys, bool primary, bool unique, struct arena *arena, struct err *err);
 MUST_USE bool sql_keys_add_column(struct sql_keys *keys, const char *name, bool nullable, struct arena *arena,

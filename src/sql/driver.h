@@ -86,6 +86,7 @@ struct sql_scan {
 
 struct sql_column {
     struct field field;
+    bool not_null;  /* As declared, whatever a trigger may fill in. */
     bool required;  /* An insert that leaves it out fails. */
     bool invisible; /* Not part of "*". */
     bool automatic; /* A sequence fills it. */
@@ -116,6 +117,22 @@ struct sql_target {
     bool fast;
 };
 
+/* A transaction that may yet commit rows. */
+struct sql_transaction {
+    const char *id;     /* Stays the same while it is open. */
+    int64_t started_at; /* Microseconds since 1970, or SQL_START_HIDDEN. */
+};
+#define SQL_START_HIDDEN INT64_MIN
+
+struct sql_activity {
+    int64_t clock;        /* The server's, in microseconds since 1970. */
+    int32_t offset;       /* Of the session's zone, in seconds east of UTC; */
+    int32_t least_offset; /* and the least from three hours ago to an hour ahead. */
+    struct sql_transaction *open;
+    size_t open_count;
+    const char *blind; /* Why open transactions cannot be seen at all, or NULL. */
+};
+
 struct sql_driver {
     const char *name;
     const char *schemes; /* Words, as for url_word_index. */
@@ -126,6 +143,7 @@ struct sql_driver {
     const char *first_savepoint, *next_savepoint;
     bool one_writer; /* A file, which one transaction writes at a time and a script may create. */
     bool upserts_on_any_key;
+    bool undoes_definitions; /* CREATE, DROP and the like belong to a transaction. */
 
     /* Sets `login->settings`, without connecting. */
     bool (*read_url)(struct sql_login *login, struct err *err);
@@ -140,8 +158,9 @@ struct sql_driver {
     bool (*execute)(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
     /* Fails only if the statement is certain to be a syntax error. Runs nothing. */
     bool (*check_syntax)(struct sql_conn *conn, const char *sql, struct err *err);
-    /* Appends a literal for a value read from `field`. False if the value would make a doubtful bound. */
-    bool (*add_literal)(struct buf *out, struct value value, const struct field *field);
+    /* Appends a literal for a value read from `field`. False if the value would make a doubtful bound, or if it is
+     * to be `exact` and the server might read it as a value nearby. */
+    bool (*add_literal)(struct buf *out, struct value value, const struct field *field, bool exact);
     /* Optional: appends what to sort by so that the order agrees with `<`. */
     void (*add_sort_key)(struct buf *out, const char *column, const struct field *field);
     /* Optional: false for a replica that is stopped or far behind. */
@@ -176,10 +195,30 @@ struct sql_driver {
     bool (*load)(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                  struct err *err);
     void (*close_loader)(struct sql_loader *loader);
+
+    /* Reads the clock, and then the open transactions if they are wanted. */
+    bool (*observe)(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
+                    struct err *err);
+    /* Takes a lock that lasts as long as the connection, or fails with ERR_HELD after STATE_LOCK_WAIT_MS. */
+    bool (*lock)(struct sql_conn *conn, const char *name, struct err *err);
+    /* Gives one row: the qualified name that rowferry_state has or would have, and whether it exists. */
+    const char *find_state_table;
+    const char *state_columns; /* What follows the name in its CREATE TABLE. */
+    const char *for_update;    /* Makes a SELECT wait for a transaction that has changed its row. */
+
+    /* Makes an empty table with the same columns, checks and unique keys. */
+    bool (*create_like)(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
+    /* Sets `*referrer` to a table with a foreign key to this one, or to NULL. Allocates in the login's arena. */
+    bool (*find_referrer)(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
+    /* Within a transaction, replaces the table's rows with those of `from`. */
+    bool (*refill)(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
 };
 
 #define SQL_SAVEPOINT "SAVEPOINT rowferry"
 #define SQL_UNDO "ROLLBACK TO " SQL_SAVEPOINT
+
+/* The driver for a URL's scheme; ERR_CONFIG if this build has none. */
+const struct sql_driver *sql_driver_for(const char *url, struct err *err);
 
 /* Each exists only in a build with its library. */
 extern const struct sql_driver mysql_driver, postgresql_driver, sqlite_driver;

@@ -33,6 +33,7 @@ const struct opt sql_access_options[] = {
      FIELD(fast_path),
      .fallback = "true",
      .help = "Use the database's bulk protocol. With false, rows move as text results and INSERT statements."},
+    {.name = "projectName", .type = OPT_IGNORED, .help = "Only job.preHandler reads it, with -Denv.conf.name."},
     {.name = "driver", .alias = "jdbcDriver", .type = OPT_IGNORED, .help = "No Java driver is used."},
     {0},
 };

@@ -21,7 +21,11 @@ extern const struct opt sql_reader_options[];
 
 void *sql_reader_create(const struct sql_driver *driver, const void *config, const struct host *host, struct err *err);
 void sql_reader_inspect(void *job);
+bool sql_reader_narrow(void *job, const struct json *narrowing, struct err *err);
 bool sql_reader_describe(void *job, struct source *source, struct err *err);
+bool sql_reader_advance(void *job, size_t table, const struct increment *increment, const struct json *cursor,
+                        const char **next_cursor, struct err *err);
+bool sql_reader_track_positions(void *job, bool required, struct err *err);
 bool sql_reader_rehearse(void *job, struct err *err);
 bool sql_reader_split(void *job, struct splits *splits, struct err *err);
 void sql_reader_rest(void *job);

@@ -13,16 +13,17 @@ static const struct opt connection_options[] = {
     {.name = "jdbcUrl",
      .type = OPT_STRINGS,
      FIELD(urls),
-     .flags = OPT_REQUIRED,
+     .flags = OPT_REQUIRED | OPT_ADDRESS,
      .help = "URLs of the same data. The first that works is used."},
     {.name = "table",
      .type = OPT_STRINGS,
      FIELD(tables),
-     .flags = OPT_TEMPLATE,
+     .flags = OPT_TEMPLATE | OPT_IDENTITY,
      .help = "Tables to read. `t_[0-99]` stands for a hundred, and `t_[00-99]` pads their numbers."},
     {.name = "querySql",
      .type = OPT_STRINGS,
      FIELD(queries),
+     .flags = OPT_IDENTITY,
      .help = "Queries to read in place of tables, each sent as it is. `@FILE` reads one from a file."},
     {.name = "driver", .type = OPT_IGNORED, .help = "No Java driver is used."},
     {0},
@@ -53,7 +54,7 @@ const struct opt sql_reader_options[] = {
     {.name = "where",
      .type = OPT_STRING,
      FIELD(where),
-     .flags = OPT_TEMPLATE,
+     .flags = OPT_TEMPLATE | OPT_IDENTITY,
      .help = "A condition on the rows, in SQL."},
     {.name = "splitPk",
      .type = OPT_STRING,
@@ -145,8 +146,8 @@ static bool read_connection(struct sql_reader *reader, size_t index, struct err 
 
     for (size_t i = 0; i < entry->queries.count; i++) {
         struct source_table table = {database, arena_printf(arena, "%s.querySql[%zu]", path, i),
-                                     .query = entry->queries.items[i]};
-        if (is_blank(table.query))
+                                     .written.query = entry->queries.items[i]};
+        if (is_blank(table.written.query))
             return err_set(err, ERR_CONFIG, "%s.querySql[%zu]: the query is blank", path, i);
         if (!add_table(reader, table, err))
             return false;
@@ -158,7 +159,7 @@ static bool read_connection(struct sql_reader *reader, size_t index, struct err 
         if (!sql_expand_tables(entry->tables.items[i], &names, &count, arena, err))
             return err_wrap(err, "%s.table[%zu]", path, i);
         for (size_t k = 0; k < count; k++)
-            if (!add_table(reader, (struct source_table){database, table_path, .name = names[k]}, err))
+            if (!add_table(reader, (struct source_table){database, table_path, .written.name = names[k]}, err))
                 return false;
     }
     return true;
@@ -168,7 +169,7 @@ static bool read_selection(struct sql_reader *reader, struct err *err)
 {
     const struct sql_reader_config *config = reader->config;
     const struct host *host = reader->pool.host;
-    if (reader->tables[0].query) {
+    if (reader->tables[0].written.query) {
         bool has_columns = config->columns.count > 0 && strcmp(config->columns.items[0], "*") != 0;
         if (has_columns || !is_blank(config->where) || !is_blank(config->split_key))
             log_warn("%s: column, where and splitPk do not apply to querySql", host->path);
@@ -189,8 +190,8 @@ static bool read_selection(struct sql_reader *reader, struct err *err)
     if (!columns || !filter)
         return err_no_memory(err);
     for (size_t i = 0; i < reader->table_count; i++) {
-        reader->tables[i].columns = columns;
-        reader->tables[i].filter = is_blank(filter) ? NULL : filter;
+        reader->tables[i].written.columns = columns;
+        reader->tables[i].written.filter = is_blank(filter) ? NULL : filter;
     }
     return true;
 }

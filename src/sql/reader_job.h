@@ -11,6 +11,7 @@ struct source_database {
     struct sql_login *login; /* The first alternative that works. */
     size_t table_count;
     size_t split_count;
+    bool observed; /* Its open transactions have been looked at. */
 
     /* Guarded by the reader's lock. */
     struct sql_conn *snapshot_holder;
@@ -19,16 +20,34 @@ struct source_database {
     bool snapshot_tried;
 };
 
-/* A table, or one of the job's queries. */
-struct source_table {
-    struct source_database *database;
-    const char *path;    /* In the job, for messages. */
+struct selection {
     const char *name;    /* NULL for a query. */
     const char *query;   /* NULL for a table. */
     const char *columns; /* The select list. */
-    const char *filter;  /* May be NULL. */
+    const char *filter;  /* May be NULL, */
+    const char *tail;    /* as may this: what follows the WHERE clause. */
+};
+
+/* How a table is read in the order of a key. */
+struct ordering {
+    const struct sql_key *key; /* NULL if it is not. */
+    const char *columns;       /* The job's, and then the key's. */
+    const char *clause;
+    struct sql_shape shape;
+};
+
+/* A table, or one of the job's queries. */
+struct source_table {
+    struct source_database *database;
+    const char *path;                 /* In the job, for messages. */
+    struct selection written, select; /* As the job has it, and with what the writer added. */
+    const struct json *narrowing;     /* May be NULL. */
     struct sql_shape shape;
     struct sql_keys keys;
+    struct ordering ordering;
+
+    const char *window; /* The condition on an increment's rows; NULL for all. */
+    bool nothing_new, few_rows;
 };
 
 struct sql_reader {
@@ -38,14 +57,23 @@ struct sql_reader {
     size_t database_count;
     struct source_table *tables;
     size_t table_count;
+    bool resumable;
 
     pthread_mutex_t lock;
     struct arena snapshot_names;
 };
 
+/* Appends "FROM ... WHERE ...". `condition` may be NULL. */
+void selection_add_from(struct buf *out, const struct selection *selection, const char *condition);
 /* The query for a table's rows, within `range` if that is not NULL. */
 MUST_USE bool source_table_select(const struct source_table *table, const char *range, struct sql_select *select,
                                   struct arena *arena, struct err *err);
+
+/* reader_narrow.c: works `narrowing` into `select`. */
+MUST_USE bool source_table_narrow(struct sql_reader *reader, struct source_table *table, struct err *err);
+/* reader_position.c: `batch` has the ordering's columns. It gets no position if its last key makes no sure bound. */
+MUST_USE bool source_table_mark_position(const struct sql_reader *reader, const struct source_table *table,
+                                         struct batch *batch, struct err *err);
 
 /* Whether the job may have several splits of one database open at once. */
 bool sql_reader_may_split(const struct sql_reader *reader);

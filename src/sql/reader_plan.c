@@ -9,20 +9,31 @@
 
 enum { REHEARSAL_MS = 2000, LONGEST_QUERY_FILE = 16 * 1024 * 1024 };
 
+void selection_add_from(struct buf *out, const struct selection *selection, const char *condition)
+{
+    if (selection->query)
+        buf_printf(out, "FROM (%s) rowferry", selection->query);
+    else
+        buf_printf(out, "FROM %s", selection->name);
+    if (selection->filter)
+        buf_printf(out, " WHERE (%s)", selection->filter);
+    if (condition)
+        buf_printf(out, " %s %s", selection->filter ? "AND" : "WHERE", condition);
+}
+
 bool source_table_select(const struct source_table *table, const char *range, struct sql_select *select,
                          struct arena *arena, struct err *err)
 {
-    if (table->query) {
-        *select = (struct sql_select){NULL, table->query};
+    if (table->select.query && !range) {
+        *select = (struct sql_select){NULL, table->select.query};
         return true;
     }
     AUTO_BUF rest = {0};
-    buf_printf(&rest, "FROM %s", table->name);
-    if (table->filter)
-        buf_printf(&rest, " WHERE (%s)", table->filter);
-    if (range)
-        buf_printf(&rest, " %s %s", table->filter ? "AND" : "WHERE", range);
-    *select = (struct sql_select){table->columns, buf_keep(&rest, arena, err)};
+    buf_add_text(&rest, table->select.query ? "SELECT * " : "");
+    selection_add_from(&rest, &table->select, range);
+    if (table->select.tail)
+        buf_printf(&rest, " %s", table->select.tail);
+    *select = (struct sql_select){table->select.columns, buf_keep(&rest, arena, err)};
     return select->rest != NULL;
 }
 
@@ -67,14 +78,14 @@ static bool choose_url(struct sql_reader *reader, struct source_database *databa
 static bool load_query(struct source_table *table, struct arena *arena, struct err *err)
 {
     AUTO_BUF text = {0};
-    const char *query = table->query + strspn(table->query, " \t");
+    const char *query = table->select.query + strspn(table->select.query, " \t");
     if (*query == '@') {
         if (!small_file_read(query + 1, LONGEST_QUERY_FILE, &text, err))
             return false;
         query = buf_text(&text);
     }
-    table->query = sql_tidy(query, arena);
-    return table->query || err_no_memory(err);
+    table->select.query = sql_tidy(query, arena);
+    return table->select.query || err_no_memory(err);
 }
 
 static bool exclude_columns(const struct sql_reader *reader, struct source_table *table, struct arena *arena,
@@ -94,8 +105,8 @@ static bool exclude_columns(const struct sql_reader *reader, struct source_table
     }
     if (list.size == 0 && !list.failed)
         return err_set(err, ERR_CONFIG, "excludeColumn leaves no column");
-    table->columns = buf_keep(&list, arena, err);
-    return table->columns != NULL;
+    table->select.columns = buf_keep(&list, arena, err);
+    return table->select.columns != NULL;
 }
 
 /* Lets a rejected row be named by its key, where the job reads one. */
@@ -132,6 +143,11 @@ static bool describe_select(struct sql_conn *conn, struct source_table *table, s
         sql_add_select(&sql, select);
         return err_wrap(err, "the query \"%.300s\" fails", buf_text(&sql));
     }
+    if (table->narrowing) {
+        AUTO_BUF sql = {0};
+        sql_add_select(&sql, select);
+        log_info("reading %s", buf_text(&sql));
+    }
     table->shape.schema.named = true;
     return table->shape.schema.count > 0 || err_set(err, ERR_CONFIG, "the statement gives no columns");
 }
@@ -146,14 +162,17 @@ static bool describe_table(struct sql_reader *reader, struct sql_conn *conn, str
                            struct err *err)
 {
     struct arena *arena = &reader->pool.arena;
-    if (table->query)
-        return load_query(table, arena, err) && describe_select(conn, table, err);
-    if (!describe_select(conn, table, err))
+    table->select = table->written;
+    table->ordering = (struct ordering){0};
+    if ((table->select.query && !load_query(table, arena, err)) || !source_table_narrow(reader, table, err) ||
+        !describe_select(conn, table, err))
         return false;
-    if (reader->config->excluded_columns.count > 0 && strcmp(table->columns, "*") == 0 &&
+    if (table->select.query)
+        return true;
+    if (reader->config->excluded_columns.count > 0 && strcmp(table->select.columns, "*") == 0 &&
         (!exclude_columns(reader, table, arena, err) || !describe_select(conn, table, err)))
         return false;
-    if (!conn->driver->describe_keys(conn, table->name, &table->keys, err) && !is_optional_failure(err))
+    if (!conn->driver->describe_keys(conn, table->select.name, &table->keys, err) && !is_optional_failure(err))
         return false;
     return find_key_fields(table, arena, err);
 }
@@ -178,11 +197,11 @@ bool sql_reader_describe(void *job, struct source *source, struct err *err)
         sql_pool_give(&reader->pool, conn);
         if (!ok)
             return err_wrap(err, "%s", table->path);
-        const char *name = table->name;
-        if (table->query)
+        const char *name = table->select.name;
+        if (table->select.query)
             name = reader->table_count > 1 ? arena_printf(&reader->pool.arena, "query %zu", i + 1) : "query";
         else if (reader->database_count > 1)
-            name = arena_printf(&reader->pool.arena, "%s/%s", table->database->login->url.shown, table->name);
+            name = arena_printf(&reader->pool.arena, "%s/%s", table->database->login->url.shown, table->select.name);
         if (!name)
             return err_no_memory(err);
         tables[i] = (struct table){name, &table->shape.schema};
@@ -191,7 +210,7 @@ bool sql_reader_describe(void *job, struct source *source, struct err *err)
     int most = (int)reader->config->access.max_connections;
     if (most > 1 && reader->pool.driver->share_snapshot && sql_reader_may_split(reader))
         most--;
-    *source = (struct source){tables, reader->table_count, most};
+    *source = (struct source){.tables = tables, .table_count = reader->table_count, .max_tasks = most};
     return true;
 }
 
@@ -201,7 +220,7 @@ bool sql_reader_rehearse(void *job, struct err *err)
     int64_t deadline = clock_nanos() + REHEARSAL_MS * NANOS_PER_MILLI;
     for (size_t i = 0; i < reader->table_count && clock_nanos() < deadline; i++) {
         const struct source_table *table = &reader->tables[i];
-        if (table->query && !sql_starts_with(table->query, "select with table values"))
+        if (table->select.query && !sql_starts_with(table->select.query, "select with table values"))
             continue;
         struct sql_select select;
         if (!source_table_select(table, NULL, &select, &reader->pool.arena, err))
@@ -224,6 +243,8 @@ bool sql_reader_rehearse(void *job, struct err *err)
 static size_t count_parts(const struct sql_reader *reader, const struct source_table *table)
 {
     const struct sql_reader_config *config = reader->config;
+    if (table->few_rows || table->select.tail)
+        return 1;
     if (config->splits_per_table > 0)
         return (size_t)config->splits_per_table;
     size_t parts = ((size_t)reader->pool.host->channels + reader->table_count - 1) / reader->table_count;
@@ -247,9 +268,10 @@ static bool choose_split_key(const struct sql_reader *reader, const struct sourc
     request->nullable = !key || key->nullable;
     request->key = named;
     if (named && !key && table->keys.count > 0 && request->parts > 1)
-        log_warn("%s: no index starts with splitPk %s, so every split scans the whole table", table->name, named);
+        log_warn("%s: no index starts with splitPk %s, so every split scans the whole table", table->select.name,
+                 named);
     if (!named && !key)
-        log_info("%s has no unique key for autoPk, so it is read whole", table->name);
+        log_info("%s has no unique key for autoPk, so it is read whole", table->select.name);
     if (named || !key)
         return true;
     AUTO_BUF quoted = {0};
@@ -261,15 +283,21 @@ static bool choose_split_key(const struct sql_reader *reader, const struct sourc
 static bool find_ranges(struct sql_reader *reader, const struct source_table *table, struct key_ranges *ranges,
                         struct err *err)
 {
-    struct split_request request = {.table = table->name, .filter = table->filter, .parts = count_parts(reader, table)};
+    struct split_request request = {
+        .table = table->select.name, .filter = table->select.filter, .parts = count_parts(reader, table)};
+    if (table->window && !(request.filter = request.filter ? arena_printf(&reader->pool.arena, "(%s) AND %s",
+                                                                          request.filter, table->window)
+                                                           : table->window))
+        return err_no_memory(err);
     if (!choose_split_key(reader, table, &request, &reader->pool.arena, err))
         return false;
     struct sql_conn *conn = sql_pool_open(&reader->pool, table->database->login, SQL_READ, err);
     bool ok = conn != NULL;
-    if (ok && conn->driver->estimate_rows && !table->filter && table->keys.count > 0)
-        ok = conn->driver->estimate_rows(conn, table->name, &request.estimated_rows, err) || is_optional_failure(err);
+    if (ok && conn->driver->estimate_rows && !request.filter && table->keys.count > 0)
+        ok = conn->driver->estimate_rows(conn, table->select.name, &request.estimated_rows, err) ||
+             is_optional_failure(err);
     if (ok && request.key && !sql_split(conn, &request, ranges, err))
-        ok = err_wrap(err, "%s.splitPk: splitting %s by %s", reader->pool.host->path, table->name, request.key);
+        ok = err_wrap(err, "%s.splitPk: splitting %s by %s", reader->pool.host->path, table->select.name, request.key);
     sql_pool_give(&reader->pool, conn);
     if (ranges->rows == 0)
         ranges->rows = request.estimated_rows;
@@ -281,9 +309,13 @@ static bool add_split(struct sql_reader *reader, struct splits *splits, size_t t
 {
     struct arena *arena = &reader->pool.arena;
     AUTO_BUF json = {0};
-    buf_add_text(&json, range ? "{\"range\":" : "{");
-    if (range)
-        json_write_string(&json, bytes_of(range));
+    AUTO_BUF condition = {0};
+    sql_add_condition(&condition, reader->tables[table].window);
+    sql_add_condition(&condition, range);
+    buf_add_text(&json, condition.size > 0 ? "{\"range\":" : "{");
+    if (condition.size > 0)
+        json_write_string(&json, buf_bytes(&condition));
+    json.failed |= condition.failed;
     buf_add_char(&json, '}');
     struct split *items = arena_grow(arena, (void *)splits->items, splits->count, sizeof *items);
     const char *text = buf_keep(&json, arena, err);
@@ -299,9 +331,13 @@ bool sql_reader_split(void *job, struct splits *splits, struct err *err)
 {
     struct sql_reader *reader = job;
     *splits = (struct splits){0};
+    for (size_t i = 0; i < reader->database_count; i++)
+        reader->databases[i].split_count = 0;
     for (size_t i = 0; i < reader->table_count; i++) {
         struct key_ranges ranges = {0};
-        if (reader->tables[i].name && !find_ranges(reader, &reader->tables[i], &ranges, err))
+        if (reader->tables[i].nothing_new)
+            continue;
+        if (reader->tables[i].select.name && !find_ranges(reader, &reader->tables[i], &ranges, err))
             return false;
         if (ranges.count == 0 && !add_split(reader, splits, i, NULL, ranges.rows, err))
             return false;

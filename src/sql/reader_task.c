@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/utf8.h"
 #include "sql/reader_job.h"
+#include "sql/text.h"
 
 struct reader_task {
     struct sql_reader *reader;
@@ -54,6 +55,36 @@ static void leave_snapshot(struct sql_reader *reader, struct source_database *da
     pthread_mutex_unlock(&reader->lock);
 }
 
+static bool write_select(struct reader_task *task, const struct read_task *request, struct err *err)
+{
+    const struct ordering *ordering = &task->table->ordering;
+    struct sql_select *select = &task->scan.select;
+    AUTO_BUF condition = {0};
+    sql_add_condition(&condition, json_get_string(request->split, "range"));
+    sql_add_condition(&condition, json_get_string(request->position, "after"));
+    const char *text = buf_text(&condition);
+    if (!buf_ok(&condition, err) || !source_table_select(task->table, *text ? text : NULL, select, &task->arena, err))
+        return false;
+    if (ordering->key) {
+        *select =
+            (struct sql_select){ordering->columns, arena_printf(&task->arena, "%s %s", select->rest, ordering->clause)};
+        task->scan.shape = &ordering->shape;
+    }
+    return select->rest || err_no_memory(err);
+}
+
+/* A snapshot dies with the connection that holds it. A run that could be resumed has no one view of the source anyway.
+ */
+static void give_up_snapshot(struct reader_task *task, struct err *err)
+{
+    if (!task->scan.snapshot || !task->reader->resumable || err->kind == ERR_CANCELLED || err->kind == ERR_TRANSIENT)
+        return;
+    pthread_mutex_lock(&task->reader->lock);
+    task->table->database->snapshot = NULL;
+    pthread_mutex_unlock(&task->reader->lock);
+    err->kind = ERR_TRANSIENT;
+}
+
 static bool start(struct reader_task *task, const struct read_task *request, struct err *err)
 {
     struct sql_reader *reader = task->reader;
@@ -65,11 +96,12 @@ static bool start(struct reader_task *task, const struct read_task *request, str
     };
     if (task->scan.raw_text && !(task->decoder = charset_open(reader->config->encoding, CHARSET_DECODE, err)))
         return false;
-    if (!source_table_select(table, json_get_string(request->split, "range"), &task->scan.select, &task->arena, err) ||
-        !join_snapshot(reader, table->database, &task->scan.snapshot, err))
+    if (!write_select(task, request, err) || !join_snapshot(reader, table->database, &task->scan.snapshot, err))
         return false;
     task->conn = sql_pool_take(&reader->pool, table->database->login, err);
     task->cursor = task->conn ? task->conn->driver->scan(task->conn, &task->scan, err) : NULL;
+    if (task->conn && !task->cursor)
+        give_up_snapshot(task, err);
     return task->cursor != NULL;
 }
 
@@ -78,7 +110,7 @@ static bool fail(const struct reader_task *task, struct err *err)
     if (task->conn)
         task->conn->broken = true;
     sql_blame_no_row(err);
-    return err_wrap(err, "reading %s", task->table->name ? task->table->name : task->table->path);
+    return err_wrap(err, "reading %s", task->table->select.name ? task->table->select.name : task->table->path);
 }
 
 void *sql_reader_open(void *job, const struct read_task *request, struct err *err)
@@ -129,10 +161,25 @@ static void check_text(struct batch *batch, size_t index)
     }
 }
 
+/* The key's own columns come after the job's, and the batch then leaves them out of its schema. */
+static bool fetch(struct reader_task *task, struct batch *batch, bool *end, struct err *err)
+{
+    if (!task->table->ordering.key)
+        return task->conn->driver->fetch(task->cursor, batch, end, err);
+    const struct schema *schema = batch->schema;
+    const char *origin = batch->origin;
+    bool ok = batch_reset(batch, &task->scan.shape->schema, batch->capacity, batch->byte_budget * 2, err) &&
+              task->conn->driver->fetch(task->cursor, batch, end, err) &&
+              source_table_mark_position(task->reader, task->table, batch, err);
+    batch->schema = schema;
+    batch->origin = origin;
+    return ok;
+}
+
 bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct err *err)
 {
     struct reader_task *task = task_object;
-    if (!task->conn->driver->fetch(task->cursor, batch, end, err))
+    if (!fetch(task, batch, end, err))
         return fail(task, err);
     task->finished = *end;
     for (size_t i = 0; i < batch->schema->count; i++) {

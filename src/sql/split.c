@@ -5,10 +5,10 @@
 
 #include "base/number.h"
 #include "base/utf8.h"
+#include "sql/text.h"
 
 enum {
     SAMPLES_PER_PART = 32,
-    LONGEST_BOUND = 255, /* Servers sort long values by their start alone. */
     FEWEST_ROWS_TO_GUESS = 100000,
     SCAN_BYTES = 256 * 1024,
 };
@@ -91,9 +91,9 @@ static bool sample_batch(const struct splitting *splitting, struct sample *sampl
             continue;
         struct value value = column_get(&batch->columns[0], row);
         literal.size = 0;
-        if (batch->fates[row] != ROW_KEPT || value.type == TYPE_NULL || value_size(value) > LONGEST_BOUND ||
+        if (batch->fates[row] != ROW_KEPT || value.type == TYPE_NULL || value_size(value) > SQL_LONGEST_BOUND ||
             (value.type == TYPE_TEXT && !utf8_valid(value.as.bytes)) ||
-            !splitting->conn->driver->add_literal(&literal, value, &splitting->shape.schema.fields[0]))
+            !splitting->conn->driver->add_literal(&literal, value, &splitting->shape.schema.fields[0], false))
             continue;
         char *copy = strdup(buf_text(&literal));
         sample->literals[sample->count++] = copy;
@@ -114,10 +114,7 @@ static bool scan_keys(struct splitting *splitting, struct sample *sample, struct
     if (request->filter)
         buf_printf(&rest, " AND (%s)", request->filter);
     buf_add_text(&rest, " ORDER BY ");
-    if (driver->add_sort_key)
-        driver->add_sort_key(&rest, request->key, &splitting->shape.schema.fields[0]);
-    else
-        buf_add_text(&rest, request->key);
+    sql_add_sort_key(&rest, driver, request->key, &splitting->shape.schema.fields[0]);
     struct sql_scan scan = {.select = {request->key, buf_text(&rest)}, .shape = &splitting->shape, .fast = true};
     struct sql_cursor *cursor = buf_ok(&rest, err) ? driver->scan(splitting->conn, &scan, err) : NULL;
     if (!cursor)

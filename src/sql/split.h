@@ -5,6 +5,7 @@
 #include "sql/conn.h"
 
 #define SQL_MAX_SPLITS 4096
+#define SQL_LONGEST_BOUND 255 /* In bytes. Servers sort long values by their start alone. */
 
 struct split_request {
     const char *table;

@@ -127,6 +127,12 @@ void sql_add_replacing(struct buf *out, const char *text, const char *mark, cons
     buf_add_text(out, text);
 }
 
+void sql_add_text(struct buf *out, const struct sql_driver *driver, const char *text)
+{
+    static const struct field plain_text = {.name = "", .type = TYPE_TEXT};
+    out->failed |= !driver->add_literal(out, (struct value){TYPE_TEXT, {.bytes = bytes_of(text)}}, &plain_text, true);
+}
+
 void sql_add_name(struct buf *out, const struct sql_driver *driver, const char *name)
 {
     buf_add_quoted(out, bytes_of(name), driver->quote);
@@ -153,6 +159,37 @@ bool sql_names(const char *written, const char *name)
     return bytes_is_any_case(buf_bytes(&plain), name);
 }
 
+const char *sql_schema_dot(const char *table)
+{
+    const char *dot = NULL;
+    bool quoted = false;
+    for (const char *at = table; *at; at++) {
+        quoted ^= strchr("\"`[]", *at) != NULL;
+        dot = *at == '.' && !quoted ? at : dot;
+    }
+    return dot;
+}
+
+void sql_add_bare_name(struct buf *out, const char *table)
+{
+    const char *dot = sql_schema_dot(table);
+    sql_unquote(out, bytes_of(dot ? dot + 1 : table));
+}
+
+void sql_add_sort_key(struct buf *out, const struct sql_driver *driver, const char *column, const struct field *field)
+{
+    if (driver->add_sort_key)
+        driver->add_sort_key(out, column, field);
+    else
+        buf_add_text(out, column);
+}
+
+void sql_add_condition(struct buf *out, const char *condition)
+{
+    if (condition)
+        buf_printf(out, "%s%s", out->size > 0 ? " AND " : "", condition);
+}
+
 void sql_add_select(struct buf *out, struct sql_select select)
 {
     if (select.columns)
@@ -174,6 +211,17 @@ void sql_add_key_columns(struct buf *out, const struct sql_driver *driver, const
         buf_add_text(out, i > 0 ? ", " : "");
         sql_add_name(out, driver, key->columns[i]);
     }
+}
+
+/* SQLite lets a primary key hold NULL, but hardly any table relies on that, and most leave NOT NULL out. */
+bool sql_key_identifies(const struct sql_driver *driver, const struct sql_key *key)
+{
+    return key->unique && (!key->nullable || (key->primary && driver->one_writer));
+}
+
+bool sql_target_is_keyed(const struct sql_driver *driver, const struct sql_target *target)
+{
+    return target->mode != SQL_INSERT && target->key && sql_key_identifies(driver, target->key);
 }
 
 bool sql_key_has(const struct sql_key *key, const char *column)

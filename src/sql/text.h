@@ -17,12 +17,23 @@ bool sql_starts_with(const char *sql, const char *words);
 /* Appends `text` with `replacement` for each `mark`. */
 void sql_add_replacing(struct buf *out, const char *text, const char *mark, const char *replacement);
 
+/* A literal for any text. */
+void sql_add_text(struct buf *out, const struct sql_driver *driver, const char *text);
 void sql_add_name(struct buf *out, const struct sql_driver *driver, const char *name);
 /* Appends a name without its quotes, and says whether it had any. */
 bool sql_unquote(struct buf *out, struct bytes written);
 /* Whether a name as a job wrote it, quoted or not, means `name`, in any letter case. */
 bool sql_names(const char *written, const char *name);
 
+/* The dot between a table's schema and its name, or NULL. */
+const char *sql_schema_dot(const char *table);
+/* Appends a table's own name, without its schema and its quotes. */
+void sql_add_bare_name(struct buf *out, const char *table);
+
+/* What to sort a column by so that the order agrees with `<`. */
+void sql_add_sort_key(struct buf *out, const struct sql_driver *driver, const char *column, const struct field *field);
+/* Joins a condition that has no OR outside brackets to those in `out`. It may be NULL. */
+void sql_add_condition(struct buf *out, const char *condition);
 void sql_add_select(struct buf *out, struct sql_select select);
 
 /* Pieces of statements about a target. "a, b", from the sent columns or from a key: */
@@ -36,6 +47,10 @@ static inline const struct field *sql_sent_field(const struct sql_target *target
     return &target->schema.fields[target->sent[index]];
 }
 
+/* Whether no two rows can share the key's value. */
+bool sql_key_identifies(const struct sql_driver *driver, const struct sql_key *key);
+/* Whether a row that is written again replaces itself, or is left out. */
+bool sql_target_is_keyed(const struct sql_driver *driver, const struct sql_target *target);
 bool sql_key_has(const struct sql_key *key, const char *column);
 bool sql_target_sends(const struct sql_target *target, const char *column);
 /* A column that every insert needs and that the target leaves out; NULL if there is none. */

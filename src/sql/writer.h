@@ -15,8 +15,9 @@ struct sql_writer_config {
     struct sql_access_config access;
     struct objects connections;
     struct strings columns, pre_sql, post_sql;
-    const char *mode;
+    const char *mode, *reader_condition, *reader_parameters;
     int column_mapping;
+    bool swap;
     int64_t batch_rows, batch_bytes;
     struct fit_rules fit;
 };
@@ -25,9 +26,13 @@ extern const struct opt sql_writer_options[];
 
 void *sql_writer_create(const struct sql_driver *driver, const void *config, const struct host *host, struct err *err);
 void sql_writer_inspect(void *job);
+struct state_store *sql_writer_open_state(void *job, const char *name, struct err *err);
+bool sql_writer_use_state(void *job, struct state_store *store, bool resumable, struct err *err);
+bool sql_writer_ask_for_narrowing(void *job, const char **narrowing, struct err *err);
 bool sql_writer_describe(void *job, const struct source *source, struct target *target, struct err *err);
 bool sql_writer_prepare(void *job, struct err *err);
-bool sql_writer_finish(void *job, struct err *err);
+bool sql_writer_finish(void *job, const char *state, struct err *err);
+void sql_writer_abort(void *job);
 void sql_writer_close(void *job);
 
 void *sql_writer_open(void *job, const struct write_task *request, struct err *err);

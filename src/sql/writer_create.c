@@ -7,11 +7,15 @@
 #define FIELD(member) .offset = offsetof(struct sql_writer_connection, member)
 
 static const struct opt connection_options[] = {
-    {.name = "jdbcUrl", .type = OPT_STRING, FIELD(url), .flags = OPT_REQUIRED, .help = "The database's URL."},
+    {.name = "jdbcUrl",
+     .type = OPT_STRING,
+     FIELD(url),
+     .flags = OPT_REQUIRED | OPT_ADDRESS,
+     .help = "The database's URL."},
     {.name = "table",
      .type = OPT_STRINGS,
      FIELD(tables),
-     .flags = OPT_REQUIRED,
+     .flags = OPT_REQUIRED | OPT_IDENTITY,
      .help = "One table for all the rows, or one for each source table, in order. `t_[0-99]` stands for a hundred."},
     {.name = "driver", .type = OPT_IGNORED, .help = "No Java driver is used."},
     {0},
@@ -37,7 +41,7 @@ const struct opt sql_writer_options[] = {
      .flags = OPT_REQUIRED,
      .example = "[\"*\"]",
      .help = "The target's columns, in the order of the reader's, or `[\"*\"]` for all of them."},
-    {.name = "columnMapping",
+    {.name = "matchColumns",
      .type = OPT_CHOICE,
      FIELD(column_mapping),
      .fallback = "position",
@@ -48,7 +52,8 @@ const struct opt sql_writer_options[] = {
      FIELD(mode),
      .flags = OPT_TEMPLATE,
      .example = "\"insert\"",
-     .help = "`insert` (the default), `insert ignore`, `replace`, `update`, or `update (k1,k2)` to name the key."},
+     .help = "`insert`, `insert ignore`, `replace`, `update`, or `update (k1,k2)` to name the key. The default is "
+             "`insert`, or `update` in an incremental job."},
     {.name = "preSql",
      .type = OPT_STRINGS,
      FIELD(pre_sql),
@@ -58,6 +63,19 @@ const struct opt sql_writer_options[] = {
      .type = OPT_STRINGS,
      FIELD(post_sql),
      .help = "Statements that run for each table once the whole copy has succeeded."},
+    {.name = "swap",
+     .type = OPT_BOOL,
+     FIELD(swap),
+     .fallback = "false",
+     .help = "Replace all the table's rows at once when the copy has succeeded. Until then it keeps the old ones."},
+    {.name = "readerWhereSql",
+     .type = OPT_STRING,
+     FIELD(reader_condition),
+     .help = "A query on the target whose result is added to the reader's filter. `@table` stands for the table."},
+    {.name = "readerParamSql",
+     .type = OPT_STRING,
+     FIELD(reader_parameters),
+     .help = "A query on the target whose columns fill `${name}` in the reader's SQL."},
     {.name = "batchSize",
      .type = OPT_INT,
      FIELD(batch_rows),
@@ -132,8 +150,10 @@ static bool read_verb(const char *text, enum sql_write_mode *mode)
 static bool read_mode(struct sql_writer *writer, struct err *err)
 {
     const char *text = writer->config->mode;
-    if (!text)
+    if (!text) {
+        writer->mode = writer->pool.host->incremental ? SQL_UPDATE : SQL_INSERT;
         return true;
+    }
     text += strspn(text, " \t");
     if (starts_with_any_case(text, "update") || starts_with_any_case(text, "upsert")) {
         writer->mode = SQL_UPDATE;
@@ -198,7 +218,7 @@ void *sql_writer_create(const struct sql_driver *driver, const void *config, con
     bool ok = read_mode(writer, err) && check_columns(writer, err);
     for (size_t i = 0; ok && i < writer->config->connections.count; i++)
         ok = read_connection(writer, i, err);
-    if (ok)
+    if (ok && (!writer->config->swap || swap_check_options(writer, err)))
         return writer;
     sql_writer_close(writer);
     return NULL;
@@ -214,6 +234,7 @@ void sql_writer_inspect(void *job)
 void sql_writer_close(void *job)
 {
     struct sql_writer *writer = job;
+    swap_unlock(writer);
     sql_pool_destroy(&writer->pool);
     free(writer);
 }

@@ -104,6 +104,8 @@ static bool choose_key(const struct sql_writer *writer, struct sql_target *targe
         log_warn("%s has no unique key on the columns of writeMode \"%s\"; rows are matched on the keys that it has",
                  target->name, writer->config->mode);
     }
+    if (!target->key && !writer->config->mode)
+        target->mode = SQL_INSERT;
     if (target->mode != SQL_INSERT && !target->key)
         log_warn("the columns written to %s include no primary or unique key, so writeMode \"%s\" may only ever insert",
                  target->name, writer->config->mode);
@@ -118,7 +120,8 @@ static bool describe_on(struct sql_writer *writer, struct sql_conn *conn, struct
     if (!conn->driver->describe_table(conn, table->name, &table->table, err))
         return err->kind == ERR_CONFIG && sql_writer_may_create(writer);
     if (!choose_columns(writer, &table->target, &writer->pool.arena, err) || !choose_key(writer, &table->target, err) ||
-        !conn->driver->check_target(conn, &table->target, err))
+        !conn->driver->check_target(conn, &table->target, err) ||
+        (writer->config->swap && !swap_check_table(conn, table, err)))
         return sql_blame_no_row(err);
     if (!table->table.transactional)
         log_warn("%s has no transactions: rows go in one at a time, nothing is retried, and a failed run keeps what it "
@@ -150,7 +153,7 @@ static void warn_of_disagreeing_names(const struct table *source, const struct s
             buf_printf(&pairs, "%s%s into %s", pairs.size > 0 ? ", " : "", from, to);
     }
     if (pairs.size > 0)
-        log_warn("columns are paired by position, and the names in %s and %s disagree: %.500s; \"columnMapping\": "
+        log_warn("columns are paired by position, and the names in %s and %s disagree: %.500s; \"matchColumns\": "
                  "\"name\" pairs them by name",
                  source->name, target->name, buf_text(&pairs));
 }
@@ -187,12 +190,12 @@ static bool order_by_name(struct sql_writer *writer, struct sql_target *target, 
     if (!fields || !sent || !taken)
         return err_no_memory(err);
     if (!source->schema->named)
-        return host_refuse(host, "columnMapping", err, "the columns of %s have no names", source->name);
+        return host_refuse(host, "matchColumns", err, "the columns of %s have no names", source->name);
     for (size_t i = 0, sent_count = 0; i < count; i++) {
         const char *name = source->schema->fields[i].name;
         size_t found = find_free_field(&target->schema, taken, name);
         if (found == SIZE_MAX)
-            return host_refuse(host, "columnMapping", err, "the column %s of %s matches none that is written to %s",
+            return host_refuse(host, "matchColumns", err, "the column %s of %s matches none that is written to %s",
                                name, source->name, target->name);
         taken[found] = true;
         fields[i] = target->schema.fields[found];
@@ -209,6 +212,8 @@ static bool plan_route(struct sql_writer *writer, struct route *route, const str
 {
     const struct sql_driver *driver = writer->pool.driver;
     route->target = route->table->target;
+    if (route->table->staging)
+        route->target.name = route->table->staging;
     struct schema *schema = &route->target.schema;
     if (schema->count != source->schema->count)
         return true; /* The engine refuses it. */
@@ -241,11 +246,12 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         config->columns.count != source->tables[0].schema->count)
         return host_refuse(writer->pool.host, "column", err, "the reader gives %zu columns, but the writer takes %zu",
                            source->tables[0].schema->count, config->columns.count);
-    bool transactional = true;
+    bool transactional = true, keyed = true;
     for (size_t i = 0; i < writer->table_count; i++) {
         if (!writer->tables[i].described && !describe_table(writer, &writer->tables[i], err))
             return false;
         transactional &= writer->tables[i].table.transactional;
+        keyed &= sql_target_is_keyed(writer->pool.driver, &writer->tables[i].target);
     }
 
     struct table *tables = ARENA_NEW(&writer->pool.arena, struct table, source->table_count);
@@ -267,7 +273,10 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
     *target = (struct target){
         .tables = tables,
         .fit = config->fit,
-        .destructive = sql_writer_has_pre_sql(writer),
+        .keyed = keyed,
+        .refuses_rejects = config->swap,
+        .records_progress = true,
+        .destructive = sql_writer_has_pre_sql(writer) || config->swap,
         .transactions = true,
         /* Rows that cannot be rolled back go one at a time anyway, and so a failed job counts each that it stored. */
         .commit_rows = transactional ? (uint64_t)config->batch_rows : 1,

@@ -18,7 +18,7 @@ bool sql_writer_has_pre_sql(const struct sql_writer *writer)
 
 bool sql_writer_may_create(const struct sql_writer *writer)
 {
-    for (size_t i = 0; !writer->prepared && i < writer->config->pre_sql.count; i++)
+    for (size_t i = 0; !writer->prepared && !writer->config->swap && i < writer->config->pre_sql.count; i++)
         if (sql_starts_with(writer->config->pre_sql.items[i], "create"))
             return true;
     return false;
@@ -44,24 +44,66 @@ bool sql_writer_check_scripts(const struct sql_writer *writer, struct sql_conn *
            check_script(conn, writer->config->post_sql, "postSql", table->name, err);
 }
 
-static bool run_on_table(struct sql_conn *conn, struct strings script, const char *key, const char *table,
-                         struct err *err)
+static bool is_one_statement(const char *sql)
 {
+    const char *semicolon = strchr(sql, ';');
+    return !semicolon || is_blank(semicolon + 1);
+}
+
+/* A script that opens transactions or makes temporary tables cannot go on from its middle, so it is one step. */
+static bool is_indivisible(struct strings script)
+{
+    for (size_t i = 0; i < script.count; i++)
+        if (sql_starts_with(script.items[i], "begin start commit lock prepare") ||
+            strcasestr(script.items[i], "autocommit") ||
+            (sql_starts_with(script.items[i], "create") && strcasestr(script.items[i], " temp")))
+            return true;
+    return false;
+}
+
+/* Only a statement that a transaction can undo is recorded with its effect. Any other is recorded just after it. */
+static bool fits_in_transaction(const struct sql_driver *driver, const char *sql)
+{
+    return is_one_statement(sql) &&
+           (sql_starts_with(sql, "insert update delete replace merge with select") ||
+            (driver->undoes_definitions && sql_starts_with(sql, "truncate create drop alter") &&
+             !strcasestr(sql, "concurrently")));
+}
+
+static bool run_step(struct steps *steps, struct sql_conn *conn, const char *sql, struct err *err)
+{
+    if (steps_are_atomic_on(steps, conn) && fits_in_transaction(conn->driver, sql))
+        return sql_execute(conn, "BEGIN", NULL, err) && sql_execute(conn, sql, NULL, err) &&
+               steps_commit(steps, conn, err);
+    return sql_execute(conn, sql, NULL, err) && steps_record(steps, err);
+}
+
+static bool run_on_table(struct steps *steps, struct sql_conn *conn, struct strings script, const char *key,
+                         const char *table, struct err *err)
+{
+    bool indivisible = is_indivisible(script);
+    if (indivisible && steps_skip(steps))
+        return true;
     for (size_t i = 0; i < script.count; i++) {
-        if (is_blank(script.items[i]))
+        /* What a statement sets in the session, those after it may need again. */
+        bool is_step =
+            !indivisible && !(sql_starts_with(script.items[i], "set use pragma") && is_one_statement(script.items[i]));
+        if (is_blank(script.items[i]) || (is_step && steps_skip(steps)))
             continue;
         AUTO_BUF sql = {0};
         sql_add_replacing(&sql, script.items[i], "@table", table);
-        log_info("%s: %s", key, buf_text(&sql));
-        if (!sql_run(conn, &sql, NULL, err))
+        const char *text = buf_text(&sql);
+        log_info("%s: %s", key, text);
+        if (!buf_ok(&sql, err) || !(is_step ? run_step(steps, conn, text, err) : sql_execute(conn, text, NULL, err)))
             return err_wrap(err, "%s.%s[%zu]", conn->login->host->path, key, i);
     }
-    return true;
+    return !indivisible || steps_record(steps, err);
 }
 
 /* On connections of their own, as in DataX: what a script sets must not reach the sessions that load rows. */
-static bool run_script(struct sql_writer *writer, struct strings script, const char *key, struct err *err)
+bool sql_script_run(struct steps *steps, struct strings script, const char *key, struct err *err)
 {
+    struct sql_writer *writer = steps->writer;
     if (!has_statement(script))
         return true;
     if (writer->config->access.max_connections > 0)
@@ -74,39 +116,16 @@ static bool run_script(struct sql_writer *writer, struct strings script, const c
             sql_disconnect(conn);
             conn = sql_pool_open(&writer->pool, table->login, SQL_SCRIPT, err);
         }
-        ok = conn && run_on_table(conn, script, key, table->name, err);
+        ok = conn && run_on_table(steps, conn, script, key, table->name, err);
     }
     sql_disconnect(conn);
     return ok;
 }
 
-/* These statements leave a table's definition as it is. */
-static bool only_changes_rows(struct strings script)
+bool sql_script_only_changes_rows(struct strings script)
 {
-    for (size_t i = 0; i < script.count; i++) {
-        const char *semicolon = strchr(script.items[i], ';');
-        if (!sql_starts_with(script.items[i], "truncate delete insert update") ||
-            (semicolon && !is_blank(semicolon + 1)))
+    for (size_t i = 0; i < script.count; i++)
+        if (!sql_starts_with(script.items[i], "truncate delete insert update") || !is_one_statement(script.items[i]))
             return false;
-    }
     return true;
-}
-
-bool sql_writer_prepare(void *job, struct err *err)
-{
-    struct sql_writer *writer = job;
-    writer->prepared = true;
-    if (!only_changes_rows(writer->config->pre_sql)) {
-        sql_pool_close_idle(&writer->pool);
-        for (size_t i = 0; i < writer->table_count; i++)
-            writer->tables[i].described = false;
-    }
-    return run_script(writer, writer->config->pre_sql, "preSql", err);
-}
-
-bool sql_writer_finish(void *job, struct err *err)
-{
-    struct sql_writer *writer = job;
-    sql_pool_close_idle(&writer->pool);
-    return run_script(writer, writer->config->post_sql, "postSql", err);
 }

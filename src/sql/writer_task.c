@@ -1,6 +1,7 @@
 /* Writing one split: transactions, and the search for the rows that a server refuses. */
 #include <stdlib.h>
 
+#include "sql/state.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
@@ -10,6 +11,7 @@ struct writer_task {
     struct sql_conn *conn; /* Opened by the first write, so that the engine's retries cover connecting. */
     struct sql_loader *loader;
     bool in_transaction;
+    uint64_t rows;         /* Stored in it. */
     const char *savepoint; /* The statement that sets the next one; NULL while the last one still serves. */
 };
 
@@ -36,6 +38,7 @@ static void let_go(struct writer_task *task)
     task->conn = NULL;
     task->loader = NULL;
     task->in_transaction = false;
+    task->rows = 0;
 }
 
 static bool fail(struct writer_task *task, struct err *err)
@@ -47,7 +50,7 @@ static bool fail(struct writer_task *task, struct err *err)
         task->conn->broken = true;
     let_go(task);
     sql_blame_no_row(err);
-    return err_wrap(err, "writing %s", target->name);
+    return err_wrap(err, "writing %s", task->route->table->name);
 }
 
 static bool begin(struct writer_task *task, struct err *err)
@@ -112,34 +115,61 @@ static bool store(struct writer_task *task, struct batch *batch, struct err *err
 bool sql_writer_write(void *task_object, struct batch *batch, struct err *err)
 {
     struct writer_task *task = task_object;
-    return (begin(task, err) && store(task, batch, err)) || fail(task, err);
+    if (!begin(task, err) || !store(task, batch, err))
+        return fail(task, err);
+    task->rows += batch->rows - batch->marked - batch->skipped;
+    return true;
 }
 
-static bool may_write_twice(const struct sql_target *target)
+/* `stamp` is that of the record in the transaction, or 0. True if the transaction turns out to have committed. */
+static bool settle_lost_commit(struct writer_task *task, size_t split, int64_t stamp, struct err *err)
 {
-    return target->mode != SQL_INSERT && target->key && !target->key->nullable;
+    bool passing = err->kind == ERR_TRANSIENT;
+    if (passing && stamp) {
+        uint64_t rows = task->rows;
+        bool committed;
+        struct err asking;
+        let_go(task);
+        if (sql_state_was_committed(task->writer->store, (int64_t)split, stamp, &committed, &asking)) {
+            task->rows = rows;
+            return committed;
+        }
+        *err = asking;
+    } else if (passing && sql_target_is_keyed(task->conn->driver, &task->route->target)) {
+        return false;
+    } else if (passing) {
+        err->kind = ERR_FATAL;
+    }
+    return err_wrap(err, "outcome unknown: COMMIT got no reply, so its rows may or may not be stored");
+}
+
+static bool end_transaction(struct writer_task *task, const struct progress *progress, bool with_record,
+                            struct err *err)
+{
+    int64_t stamp = 0;
+    if (with_record &&
+        !sql_state_record_in(task->writer->store, task->conn, (int64_t)progress->split, progress->record, &stamp, err))
+        return false;
+    task->conn->watch->patient = true;
+    bool ok = sql_execute(task->conn, "COMMIT", NULL, err);
+    task->conn->watch->patient = false;
+    if (!ok && !(task->conn->broken && settle_lost_commit(task, progress->split, stamp, err)))
+        return false;
+    task->route->table->rows_staged += task->rows;
+    task->in_transaction = false;
+    task->rows = 0;
+    return true;
 }
 
 bool sql_writer_commit(void *task_object, const struct progress *progress, enum durability *durability, struct err *err)
 {
     struct writer_task *task = task_object;
-    (void)progress;
-    *durability = COMMIT_DURABLE;
-    if (!task->in_transaction)
-        return true;
-    task->conn->watch->patient = true;
-    bool ok = sql_execute(task->conn, "COMMIT", NULL, err);
-    task->conn->watch->patient = false;
-    if (ok) {
-        task->in_transaction = false;
-        return true;
-    }
-    if (task->conn->broken && !(err->kind == ERR_TRANSIENT && may_write_twice(&task->route->target))) {
-        if (err->kind == ERR_TRANSIENT)
-            err->kind = ERR_FATAL;
-        err_wrap(err, "outcome unknown: COMMIT got no reply, so its rows may or may not be stored");
-    }
-    return fail(task, err);
+    struct state_store *store = task->writer->store;
+    bool with_record = task->in_transaction && sql_state_is_on(store, task->route->table->login);
+    *durability = task->writer->config->swap ? COMMIT_DEFERRED : COMMIT_DURABLE;
+    if (task->in_transaction && !end_transaction(task, progress, with_record, err))
+        return fail(task, err);
+    return !store || with_record || store->calls->record(store, (int64_t)progress->split, progress->record, err);
 }
 
 void sql_writer_close_task(void *task)

@@ -109,10 +109,12 @@ static void remove_leftovers(struct staging *staging)
         return;
     for (size_t i = 0; i < entries.count; i++) {
         const char *path = entries.items[i].path, *name = path_name(path);
-        struct claim *claim = staging_owns(name) ? claim_run(staging, name + strlen(HIDDEN), &ignored) : NULL;
+        bool hidden = staging_owns(name) && strcmp(strrchr(name, '.'), ".tmp") == 0;
+        bool of_run = hidden || (staging_owns(name) && strcmp(strrchr(name, '.'), ".lock") == 0);
+        struct claim *claim = of_run ? claim_run(staging, name + strlen(HIDDEN), &ignored) : NULL;
         if (!claim)
             continue;
-        if (strcmp(strrchr(name, '.'), ".tmp") == 0 && store->calls->remove(store, path, &ignored))
+        if (hidden && !manifest_needs(store, staging->to.folder, name) && store->calls->remove(store, path, &ignored))
             log_info("removed %s, which a killed run left behind", path);
         store->calls->release(store, claim);
     }
@@ -210,7 +212,25 @@ static bool remove_replaced(const struct destination *to, struct file_list befor
     return removed == 0 || to->store->calls->sync_folder(to->store, to->folder, err);
 }
 
-bool staging_publish(struct staging *staging, struct err *err)
+static bool commit(struct staging *staging, struct file_list before, struct state_store *manifest, const char *state,
+                   struct err *err)
+{
+    struct file_move *moves = ARENA_NEW(&staging->arena, struct file_move, staging->count + before.count);
+    if (!moves)
+        return err_no_memory(err);
+    size_t count = 0;
+    for (size_t i = 0; i < staging->count; i++)
+        if (staging->files[i].hidden)
+            moves[count++] = (struct file_move){staging->files[i].hidden, staging->files[i].final};
+    for (size_t i = 0; staging->to.mode == WRITE_TRUNCATE && i < before.count; i++)
+        if (relation_to(&staging->to, &before.items[i]) == OWN_OUTPUT)
+            moves[count++] = (struct file_move){before.items[i].path, NULL};
+    /* Even a commit that fails may have taken effect, so the files stay for the next run to publish or remove. */
+    staging->published = true;
+    return manifest_commit(manifest, state, moves, count, err);
+}
+
+bool staging_publish(struct staging *staging, struct state_store *manifest, const char *state, struct err *err)
 {
     const struct destination *to = &staging->to;
     struct store *store = to->store;
@@ -218,7 +238,7 @@ bool staging_publish(struct staging *staging, struct err *err)
     struct file_list before = {0};
     if (to->mode != WRITE_APPEND && !store->calls->list(store, to->folder, &staging->arena, &before, err))
         return false;
-    if (!check_conflicts(to, before, err))
+    if (!check_conflicts(to, before, err) || (manifest && !commit(staging, before, manifest, state, err)))
         return false;
     staging->renaming = true;
     for (size_t i = 0; i < staging->count; i++) {

@@ -3,7 +3,7 @@
 #ifndef STORAGE_STAGING_H
 #define STORAGE_STAGING_H
 
-#include "storage/store.h"
+#include "storage/manifest.h"
 
 enum write_mode { WRITE_TRUNCATE, WRITE_APPEND, WRITE_NON_CONFLICT };
 
@@ -30,8 +30,10 @@ struct staging *staging_begin(const struct destination *destination, struct err 
 /* Any thread. The caller finishes and closes the output. Creating an index again starts that file afresh. */
 struct output *staging_create(struct staging *staging, size_t index, struct err *err);
 
-/* Gives the files their names, then removes the ones that they replace. */
-MUST_USE bool staging_publish(struct staging *staging, struct err *err);
+/* Gives the files their names, then removes the ones that they replace. With a manifest, it first commits them
+ * there together with `state`; after that they are never taken back. */
+MUST_USE bool staging_publish(struct staging *staging, struct state_store *manifest, const char *state,
+                              struct err *err);
 
 /* Removes the run's files, unless they were published. Accepts NULL. */
 void staging_end(struct staging *staging);

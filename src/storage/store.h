@@ -95,6 +95,9 @@ MUST_USE bool input_fill(struct input *input, char *out, size_t size, size_t *go
 /* Reads exactly `size` bytes; a file that is too short is an error. */
 MUST_USE bool input_read_range(struct input *input, uint64_t offset, char *out, size_t size, struct err *err);
 
+/* `claim`, but it waits a moment for a holder that is just ending. */
+struct claim *store_claim_patiently(struct store *store, const char *path, int64_t wait_ms, struct err *err);
+
 /* These three accept NULL. */
 void input_close(struct input *input);
 void output_close(struct output *output);

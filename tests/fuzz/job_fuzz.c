@@ -30,10 +30,10 @@ bool small_file_read(const char *path, size_t limit, struct buf *out, struct err
 
 static void load(struct bytes text, bool yaml)
 {
-    static const struct job_variable variables[] = {{"n", "2"}, {"s", "it's ${n}"}, {"empty", ""}};
+    static struct job_variable variables[] = {{"n", "2"}, {"s", "it's ${n}"}, {"empty", ""}};
     struct job_input input = {.text = text,
-                              .variables = variables,
-                              .variable_count = COUNT_OF(variables),
+                              .variables = {variables, COUNT_OF(variables)},
+
                               .plugins = builtin_plugins,
                               .yaml = yaml,
                               .only_checking = true};

@@ -18,6 +18,9 @@
                    (built) ? NULL : "this build of Rowferry lacks " library},                                 \
         .create = id##_create_reader,                                                                         \
         .inspect = sql_reader_inspect,                                                                        \
+        .narrow = sql_reader_narrow,                                                                          \
+        .advance = sql_reader_advance,                                                                        \
+        .track_positions = sql_reader_track_positions,                                                        \
         .describe = sql_reader_describe,                                                                      \
         .rehearse = sql_reader_rehearse,                                                                      \
         .split = sql_reader_split,                                                                            \
@@ -32,6 +35,10 @@
                    (built) ? NULL : "this build of Rowferry lacks " library},                                 \
         .create = id##_create_writer,                                                                         \
         .inspect = sql_writer_inspect,                                                                        \
+        .open_state = sql_writer_open_state,                                                                  \
+        .use_state = sql_writer_use_state,                                                                    \
+        .ask_for_narrowing = sql_writer_ask_for_narrowing,                                                    \
+        .abort = sql_writer_abort,                                                                            \
         .describe = sql_writer_describe,                                                                      \
         .prepare = sql_writer_prepare,                                                                        \
         .finish = sql_writer_finish,                                                                          \

@@ -53,6 +53,16 @@ void file_sink_inspect(void *self)
         log_warn("%s.path: %s", job->host->path, why.text);
 }
 
+struct state_store *file_sink_open_state(void *self, const char *name, struct err *err)
+{
+    struct file_sink *job = self;
+    if (job->destination.mode == WRITE_TRUNCATE && job->host->incremental)
+        log_warn("%s.writeMode: with truncate each increment removes the files of the one before; append keeps them",
+                 job->host->path);
+    job->manifest = manifest_open(job->destination.store, job->destination.folder, name, err);
+    return job->manifest;
+}
+
 bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err)
 {
     struct file_sink *job = self;
@@ -72,10 +82,10 @@ bool file_sink_prepare(void *self, struct err *err)
     return job->staging != NULL;
 }
 
-bool file_sink_finish(void *self, struct err *err)
+bool file_sink_finish(void *self, const char *state, struct err *err)
 {
     struct file_sink *job = self;
-    bool published = staging_publish(job->staging, err);
+    bool published = staging_publish(job->staging, job->manifest, state, err);
     file_sink_abort(job);
     return published;
 }
@@ -148,7 +158,7 @@ bool file_sink_commit(void *task, const struct progress *progress, enum durabili
 static const char *const modes[] = {"truncate", "append", "nonConflict", NULL};
 /* clang-format off */
 const struct opt file_sink_options[] = {
-    {.name = "path", .type = OPT_STRING, FIELD(folder), .flags = OPT_REQUIRED, .example = "\"/data/out\"",
+    {.name = "path", .type = OPT_STRING, FIELD(folder), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"/data/out\"",
      .help = "Folder of the files. It is made if it is missing."},
     {.name = "fileName", .type = OPT_STRING, FIELD(prefix), .flags = OPT_REQUIRED, .example = "\"orders\"",
      .help = "Start of each file's name. Two underscores and a unique part follow; sorted names give the order of the rows."},

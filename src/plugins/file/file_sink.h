@@ -22,14 +22,16 @@ struct file_sink {
     struct write_format *format;
     enum compression compression;
     struct staging *staging;
+    struct state_store *manifest; /* NULL unless progress is saved beside the files. The engine owns it. */
 };
 
 struct file_sink *file_sink_new(const struct file_sink_config *config, const struct host *host, struct err *err);
 
 void file_sink_inspect(void *self);
+struct state_store *file_sink_open_state(void *self, const char *name, struct err *err);
 bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err);
 bool file_sink_prepare(void *self, struct err *err);
-bool file_sink_finish(void *self, struct err *err);
+bool file_sink_finish(void *self, const char *state, struct err *err);
 void file_sink_abort(void *self);
 void file_sink_close(void *self);
 void *file_sink_open(void *job, const struct write_task *task, struct err *err);
@@ -37,9 +39,9 @@ bool file_sink_write(void *task, struct batch *batch, struct err *err);
 bool file_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err);
 void file_sink_close_task(void *task);
 
-#define FILE_SINK_CALLS                                                                                     \
-    .inspect = file_sink_inspect, .describe = file_sink_describe, .prepare = file_sink_prepare,             \
-    .finish = file_sink_finish, .abort = file_sink_abort, .close = file_sink_close, .open = file_sink_open, \
-    .write = file_sink_write, .commit = file_sink_commit, .close_task = file_sink_close_task
+#define FILE_SINK_CALLS                                                                                           \
+    .inspect = file_sink_inspect, .open_state = file_sink_open_state, .describe = file_sink_describe,             \
+    .prepare = file_sink_prepare, .finish = file_sink_finish, .abort = file_sink_abort, .close = file_sink_close, \
+    .open = file_sink_open, .write = file_sink_write, .commit = file_sink_commit, .close_task = file_sink_close_task
 
 #endif

@@ -124,13 +124,14 @@ bool file_source_describe(void *self, struct source *source, struct err *err)
     job->files = files;
     if (!tables || !job->begun)
         return err_no_memory(err);
-    bool settled = !job->format->needs_sample;
+    bool settled = !job->format->needs_sample, repeatable = true;
     for (size_t i = 0; i < files.count; i++) {
         if (!settled && !sample_file(job, i, &settled, err))
             return false;
         tables[i] = (struct table){files.items[i].path, &job->format->schema};
+        repeatable &= files.items[i].kind != FILE_STREAM;
     }
-    *source = (struct source){.tables = tables, .table_count = files.count};
+    *source = (struct source){.tables = tables, .table_count = files.count, .repeatable = repeatable};
     return true;
 }
 
@@ -193,10 +194,9 @@ static const char *piece_json(struct arena *arena, const struct file_info *file,
     AUTO_BUF json = {0};
     buf_add_text(&json, "{\"path\":");
     json_write_string(&json, bytes_of(file->path));
+    buf_printf(&json, ",\"fileSize\":%" PRIu64 ",\"modified\":%" PRId64, file->size, file->modified);
     if (!whole)
-        buf_printf(&json,
-                   ",\"offset\":%" PRIu64 ",\"ordinal\":%" PRIu64 ",\"fileSize\":%" PRIu64 ",\"modified\":%" PRId64,
-                   piece.offset, piece.first_ordinal, file->size, file->modified);
+        buf_printf(&json, ",\"offset\":%" PRIu64 ",\"ordinal\":%" PRIu64, piece.offset, piece.first_ordinal);
     if (piece.size != WHOLE_FILE.size)
         buf_printf(&json, ",\"size\":%" PRIu64, piece.size);
     buf_add_char(&json, '}');

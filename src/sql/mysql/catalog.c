@@ -58,6 +58,7 @@ static bool read_column(struct my_conn *conn, const struct sql_rows *rows, size_
         .declared = named_text(rows, row, "Type"),
         .flags = (not_null && !column->automatic ? FIELD_NOT_NULL : 0) | (computed ? FIELD_COMPUTED : 0),
     };
+    column->not_null = not_null;
     column->required = not_null && !column->automatic && !computed && !sql_cell_named(rows, row, "Default") &&
                        !starts_with(column->field.declared, "enum") &&
                        !starts_with(column->field.declared, "timestamp");
@@ -108,18 +109,27 @@ bool my_describe_table(struct sql_conn *conn, const char *name, struct sql_table
     return true;
 }
 
+void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table)
+{
+    const char *dot = sql_schema_dot(table);
+    AUTO_BUF name = {0};
+    sql_add_bare_name(&name, table);
+    buf_printf(out, "%s = ", name_column);
+    my_add_text_literal(out, buf_bytes(&name));
+    buf_printf(out, " AND %s = %s", schema_column, dot ? "" : "DATABASE()");
+    if (dot) {
+        name.size = 0;
+        sql_unquote(&name, bytes_between(table, dot));
+        my_add_text_literal(out, buf_bytes(&name));
+    }
+}
+
 bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err)
 {
     AUTO_ARENA scratch = {0};
-    AUTO_BUF name = {0};
-    const char *dot = strrchr(table, '.');
-    sql_unquote(&name, bytes_of(dot ? dot + 1 : table));
     AUTO_BUF sql = {0};
-    buf_add_text(
-        &sql,
-        "SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_MANIPULATION = 'INSERT' AND EVENT_OBJECT_TABLE = ");
-    my_add_text_literal(&sql, buf_bytes(&name));
-    buf_add_text(&sql, dot ? "" : " AND EVENT_OBJECT_SCHEMA = DATABASE()");
+    buf_add_text(&sql, "SELECT 1 FROM information_schema.TRIGGERS WHERE EVENT_MANIPULATION = 'INSERT' AND ");
+    my_add_table_match(&sql, "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE", table);
     struct sql_rows rows = {.arena = &scratch};
     bool ok = sql_run(conn, &sql, &rows, err);
     *found = rows.rows > 0;

@@ -3,8 +3,11 @@
 #include "sql/mysql/my.h"
 #include "sql/wire_text.h"
 
-static bool add_literal(struct buf *out, struct value value, const struct field *field)
+static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
 {
+    /* The server compares a FLOAT with a literal as a double. */
+    if (exact && value.type == TYPE_FLOAT)
+        value.type = TYPE_DOUBLE;
     if (value.type == TYPE_BYTES) {
         buf_add_text(out, "X'");
         buf_add_hex(out, value.as.bytes);
@@ -70,4 +73,15 @@ const struct sql_driver mysql_driver = {
     .open_loader = my_open_loader,
     .load = my_load,
     .close_loader = my_close_loader,
+    .observe = my_observe,
+    .lock = my_lock,
+    .find_state_table = "SELECT CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.rowferry_state'), COUNT(*) FROM "
+                        "information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 'rowferry_state'",
+    .state_columns =
+        "(job VARCHAR(190) NOT NULL, item INT NOT NULL, epoch BIGINT NOT NULL, stamp BIGINT NOT NULL, state LONGTEXT "
+        "NOT NULL, PRIMARY KEY (job, item)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin",
+    .for_update = " FOR UPDATE",
+    .create_like = my_create_like,
+    .find_referrer = my_find_referrer,
+    .refill = my_refill,
 };

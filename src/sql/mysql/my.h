@@ -47,6 +47,9 @@ enum my_storage {
     MY_LABELS, /* ENUM or SET; also marks a source's column. */
 };
 
+/* SQL for the session's offset from UTC at so many seconds since 1970. */
+#define MY_OFFSET_AT(seconds) "TIMESTAMPDIFF(SECOND, '1970-01-01 00:00:00', FROM_UNIXTIME(" seconds ")) - (" seconds ")"
+
 #define MY_INFILE_NAME "rowferry-memory"
 
 /* settings.c */
@@ -81,6 +84,8 @@ bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
 bool my_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
 bool my_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
 bool my_check_replica(struct sql_conn *conn, struct err *err);
+/* A condition on two columns of information_schema, for a table as a job names it. */
+void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table);
 bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err);
 /* Fills a target's field from `field->declared`. `collation` is NULL for a column that holds no text. */
 bool my_read_column_type(struct my_conn *conn, struct field *field, const char *collation, struct err *err);
@@ -108,5 +113,15 @@ struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target
 bool my_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
              struct err *err);
 void my_close_loader(struct sql_loader *loader);
+
+/* sessions.c */
+bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
+                struct err *err);
+bool my_lock(struct sql_conn *conn, const char *name, struct err *err);
+
+/* reload.c */
+bool my_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
+bool my_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
+bool my_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
 
 #endif

@@ -8,16 +8,15 @@
 #include "base/zone.h"
 #include "sql/mysql/my.h"
 
-#define OFFSET_AT(seconds) "TIMESTAMPDIFF(SECOND, '1970-01-01 00:00:00', FROM_UNIXTIME(" seconds ")) - (" seconds ")"
 #define TEN                                                                                                       \
     "(SELECT 0 n UNION ALL SELECT 1 UNION ALL SELECT 2 UNION ALL SELECT 3 UNION ALL SELECT 4 UNION ALL SELECT 5 " \
     "UNION ALL SELECT 6 UNION ALL SELECT 7 UNION ALL SELECT 8 UNION ALL SELECT 9)"
 
 /* No zone has changed twice within a step of 2^19 seconds (six days) since 1970. 8,192 steps reach the year 2106. */
 enum { STEP = 1 << 19 };
-static const char changing_steps[] = "SELECT t, " OFFSET_AT("t") ", " OFFSET_AT(
+static const char changing_steps[] = "SELECT t, " MY_OFFSET_AT("t") ", " MY_OFFSET_AT(
     "t + 524288") " FROM (SELECT 1 + 524288 * (a.n + 10 * b.n + 100 * c.n + 1000 * d.n) t FROM " TEN " a, " TEN
-                  " b, " TEN " c, " TEN " d) steps WHERE t < 4294443008 AND " OFFSET_AT("t") " <> " OFFSET_AT(
+                  " b, " TEN " c, " TEN " d) steps WHERE t < 4294443008 AND " MY_OFFSET_AT("t") " <> " MY_OFFSET_AT(
                       "t + 524288") " ORDER BY t LIMIT 4096";
 
 void my_add_offset(struct buf *out, int32_t seconds)
@@ -38,7 +37,7 @@ static bool narrow_down(struct sql_conn *conn, const struct sql_rows *steps, str
     for (int64_t half = STEP / 2; half > 0 && steps->rows > 0; half /= 2) {
         AUTO_BUF sql = {0};
         for (size_t i = 0; i < steps->rows; i++)
-            buf_printf(&sql, "%s " OFFSET_AT("%" PRId64), i > 0 ? "," : "SELECT", transitions[i].at + half,
+            buf_printf(&sql, "%s " MY_OFFSET_AT("%" PRId64), i > 0 ? "," : "SELECT", transitions[i].at + half,
                        transitions[i].at + half);
         struct sql_rows offsets = {.arena = arena};
         if (!sql_run(conn, &sql, &offsets, err))
@@ -54,10 +53,11 @@ static const struct zone *learn_zone(struct sql_conn *conn, struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows names = {.arena = &arena};
-    if (!sql_execute(conn,
-                     "SELECT IF(@@session.time_zone = 'SYSTEM', @@system_time_zone, @@session.time_zone), " OFFSET_AT(
-                         "1") ", @@session.time_zone",
-                     &names, err))
+    if (!sql_execute(
+            conn,
+            "SELECT IF(@@session.time_zone = 'SYSTEM', @@system_time_zone, @@session.time_zone), " MY_OFFSET_AT(
+                "1") ", @@session.time_zone",
+            &names, err))
         return NULL;
     const char *name = sql_cell_text(&names, 0, 0);
     bool fixed = strcmp(name, "UTC") == 0 || strchr(sql_cell_text(&names, 0, 2), ':');

@@ -17,8 +17,6 @@ enum numeric_sign {
     NUMERIC_MINUS_INFINITY = 0xF000
 };
 
-#define MICROS_PER_SECOND INT64_C(1000000)
-
 #define DEFINE_BIG_ENDIAN(bits)                                     \
     static inline uint##bits##_t get_##bits(const char *at)         \
     {                                                               \

@@ -67,8 +67,7 @@ bool pg_describe_query(struct sql_conn *conn, struct sql_select select, struct s
     return described && read_shape(conn, described, shape, err);
 }
 
-/* The table's oid, as SQL. */
-static const char *table_oid(struct buf *out, const char *table)
+const char *pg_table_oid(struct buf *out, const char *table)
 {
     pg_add_text_literal(out, bytes_trim(bytes_of(table)));
     buf_add_text(out, "::pg_catalog.regclass");
@@ -91,7 +90,7 @@ bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
                   "JOIN pg_catalog.pg_class c ON c.oid = indrelid ORDER BY indisprimary DESC, indisunique DESC, "
                   "indexrelid, place",
                   PQserverVersion(pg_conn_of(conn)->pq) >= 110000 ? "indnkeyatts" : "indnatts",
-                  table_oid(&oid, table))) {
+                  pg_table_oid(&oid, table))) {
         if (!conn->broken && err->kind == ERR_FATAL)
             err->kind = ERR_CONFIG; /* Not a table's name. */
         return false;
@@ -126,7 +125,7 @@ static bool ask_about_columns(struct sql_conn *conn, const char *name, struct sq
         "t.oid = atttypid "
         "WHERE c.oid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
         version >= 100000 ? "attidentity <> ''" : "false", version >= 120000 ? "attgenerated <> ''" : "false",
-        version >= 90500 ? "relrowsecurity" : "false", table_oid(&oid, name));
+        version >= 90500 ? "relrowsecurity" : "false", pg_table_oid(&oid, name));
 }
 
 bool pg_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
@@ -157,6 +156,7 @@ bool pg_describe_table(struct sql_conn *conn, const char *name, struct sql_table
         column->field = shape.schema.fields[i];
         column->field.flags |= (not_null ? FIELD_NOT_NULL : 0) | (is_true(&rows, i, IS_GENERATED) ? FIELD_COMPUTED : 0);
         column->automatic = is_true(&rows, i, IS_IDENTITY) || is_true(&rows, i, IS_SERIAL);
+        column->not_null = is_true(&rows, i, NOT_NULL);
         column->required = not_null && !is_true(&rows, i, HAS_DEFAULT) && !column->automatic;
     }
     return true;

@@ -107,7 +107,7 @@ bool pg_read_url(struct sql_login *login, struct err *err)
     set(settings, "password", login->password);
     set(settings, "options", url_get(url, "options"));
     set(settings, "application_name", url_get(url, "ApplicationName"));
-    set(settings, "fallback_application_name", "rowferry");
+    set(settings, "fallback_application_name", strcmp(login->host->side, "reader") == 0 ? PG_READER_NAME : "rowferry");
     set(settings, "target_session_attrs", server_kinds[server_kind]);
     set(settings, "gssencmode", gss_modes[gss_mode]);
     set(settings, "krbsrvname", url_get(url, "kerberosServerName"));

@@ -1,9 +1,9 @@
 #include "sql/postgresql/pg.h"
 
 /* An untyped literal takes the type and collation of the column that it is compared with. */
-static bool add_literal(struct buf *out, struct value value, const struct field *field)
+static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
 {
-    (void)field;
+    (void)field, (void)exact;
     AUTO_BUF text = {0};
     pg_encode_text(&text, value);
     pg_add_text_literal(out, buf_bytes(&text));
@@ -19,6 +19,7 @@ const struct sql_driver postgresql_driver = {
     .begin = "BEGIN; SET CONSTRAINTS ALL IMMEDIATE",
     .first_savepoint = SQL_SAVEPOINT,
     .next_savepoint = "RELEASE " SQL_SAVEPOINT "; " SQL_SAVEPOINT,
+    .undoes_definitions = true,
     .read_url = pg_read_url,
     .connect = pg_connect,
     .configure = pg_configure,
@@ -40,4 +41,15 @@ const struct sql_driver postgresql_driver = {
     .open_loader = pg_open_loader,
     .load = pg_load,
     .close_loader = pg_close_loader,
+    .observe = pg_observe,
+    .lock = pg_lock,
+    .find_state_table =
+        "SELECT pg_catalog.quote_ident(pg_catalog.current_schema()) || '.rowferry_state', count(*) FROM "
+        "pg_catalog.pg_tables WHERE schemaname = pg_catalog.current_schema() AND tablename = 'rowferry_state'",
+    .state_columns = "(job text, item integer, epoch bigint NOT NULL, stamp bigint NOT NULL, state text NOT NULL, "
+                     "PRIMARY KEY (job, item))",
+    .for_update = " FOR UPDATE",
+    .create_like = pg_create_like,
+    .find_referrer = pg_find_referrer,
+    .refill = pg_refill,
 };

@@ -16,7 +16,7 @@ struct pg_loader {
 };
 
 /* COPY always stores an identity column's given value, so INSERT is told to as well. */
-static void add_insert_head(struct buf *sql, const struct pg_conn *conn, const struct sql_target *target)
+void pg_add_insert_head(struct buf *sql, const struct pg_conn *conn, const struct sql_target *target)
 {
     buf_printf(sql, "INSERT INTO %s (", target->name);
     sql_add_columns(sql, &postgresql_driver, target);
@@ -31,7 +31,7 @@ bool pg_check_target(struct sql_conn *conn, const struct sql_target *target, str
     /* Planning checks the privileges and the key. */
     AUTO_BUF sql = {0};
     buf_add_text(&sql, "EXPLAIN ");
-    add_insert_head(&sql, pg_conn_of(conn), target);
+    pg_add_insert_head(&sql, pg_conn_of(conn), target);
     for (size_t i = 0; i < target->sent_count; i++)
         buf_add_text(&sql, i > 0 ? ", NULL" : "SELECT NULL");
     buf_add_text(&sql, " WHERE false");
@@ -111,7 +111,7 @@ static bool insert_once(struct pg_loader *loader, const struct batch *batch, siz
     if (!sizes)
         return err_no_memory(err);
     buf_clear(texts);
-    add_insert_head(&sql, loader->conn, target);
+    pg_add_insert_head(&sql, loader->conn, target);
     size_t parameter = 0;
     for (size_t row = first; row < first + count; row++) {
         for (size_t i = 0; i < target->sent_count; i++, parameter++) {
@@ -160,7 +160,7 @@ static bool merge_stage(struct pg_loader *loader, uint64_t *stored, struct err *
     const struct sql_target *target = loader->target;
     AUTO_BUF sql = {0};
     buf_add_text(&sql, "WITH staged AS (DELETE FROM " STAGE " RETURNING *) ");
-    add_insert_head(&sql, loader->conn, target);
+    pg_add_insert_head(&sql, loader->conn, target);
     buf_add_text(&sql, "SELECT ");
     sql_add_columns(&sql, &postgresql_driver, target);
     if (target->mode != SQL_INSERT_IGNORE && target->table->unconstrained && !target->key->nullable) {

@@ -37,6 +37,9 @@ enum pg_type {
 #define PG_EPOCH_DAYS 10957
 #define PG_COPY_SIGNATURE "PGCOPY\n\377\r\n" /* Its zero byte belongs to it. */
 
+/* Tells other jobs that these sessions' transactions write nothing. */
+#define PG_READER_NAME "rowferry reader"
+
 struct pg_conn {
     struct sql_conn base;
     PGconn *pq;
@@ -79,6 +82,8 @@ struct pg_shape {
     bool needs_text;
 };
 bool pg_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+/* Appends SQL for the table's oid, and returns the buffer's text. */
+const char *pg_table_oid(struct buf *out, const char *table);
 bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
 bool pg_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
 bool pg_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
@@ -109,10 +114,21 @@ bool pg_copy_in(struct pg_conn *conn, const struct sql_target *target, struct pg
                 size_t first, size_t count, struct buf *scratch, uint64_t *stored, struct err *err);
 
 /* loader.c */
+void pg_add_insert_head(struct buf *sql, const struct pg_conn *conn, const struct sql_target *target);
 bool pg_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 struct sql_loader *pg_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool pg_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
              struct err *err);
 void pg_close_loader(struct sql_loader *loader);
+
+/* sessions.c */
+bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
+                struct err *err);
+bool pg_lock(struct sql_conn *conn, const char *name, struct err *err);
+
+/* reload.c */
+bool pg_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
+bool pg_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
+bool pg_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
 
 #endif

@@ -18,7 +18,9 @@ static enum type numeric_column_type(const char *declared)
         return TYPE_DATE;
     if (mentions(declared, "TIME"))
         return TYPE_DURATION;
-    return mentions(declared, "DEC") || mentions(declared, "NUM") ? TYPE_DECIMAL : TYPE_NULL;
+    /* CREATE TABLE AS writes a bare NUM for dates and flags too. */
+    return mentions(declared, "DEC") || (mentions(declared, "NUM") && strcmp(declared, "NUM") != 0) ? TYPE_DECIMAL
+                                                                                                    : TYPE_NULL;
 }
 
 /* By SQLite's own rules, in their order. */
@@ -83,14 +85,9 @@ bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct
 /* A pragma takes the schema and the name apart: "'orders'" or "'orders', 'main'". */
 static const char *pragma_arguments(struct buf *out, const char *table)
 {
-    const char *dot = NULL;
-    bool quoted = false;
-    for (const char *at = table; *at; at++) {
-        quoted ^= strchr("\"`[]", *at) != NULL;
-        dot = *at == '.' && !quoted ? at : dot;
-    }
+    const char *dot = sql_schema_dot(table);
     AUTO_BUF name = {0};
-    sql_unquote(&name, bytes_of(dot ? dot + 1 : table));
+    sql_add_bare_name(&name, table);
     buf_add_quoted(out, buf_bytes(&name), '\'');
     if (dot) {
         name.size = 0;
@@ -155,6 +152,7 @@ bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         column->field = read_type(sql_cell_text(&rows, i, NAME), sql_cell_text(&rows, i, DECLARED));
         column->field.flags |= (not_null ? FIELD_NOT_NULL : 0) | (hidden > 1 ? FIELD_COMPUTED : 0);
         column->invisible = hidden == 1;
+        column->not_null = not_null || column->automatic;
         column->required = not_null && !hidden && !sql_cell_int(&rows, i, HAS_DEFAULT);
     }
     return lite_describe_keys(conn, name, &table->keys, err);

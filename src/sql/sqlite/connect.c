@@ -126,7 +126,12 @@ struct sql_conn *lite_connect(struct sql_login *login, enum sql_purpose purpose,
 
 void lite_disconnect(struct sql_conn *conn)
 {
-    (void)sqlite3_close_v2(lite_conn_of(conn)->db);
+    struct lite_conn *lite = lite_conn_of(conn);
+    (void)sqlite3_close_v2(lite->db);
+    for (size_t i = 0; i < lite->lock_count; i++)
+        lite->lock_folder->calls->release(lite->lock_folder, lite->locks[i]);
+    arena_free(&lite->arena);
+    store_close(lite->lock_folder);
     sql_conn_release(conn);
     free(conn);
 }

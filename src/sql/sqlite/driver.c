@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "sql/sqlite/lite.h"
 
-static bool add_literal(struct buf *out, struct value value, const struct field *field)
+static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
 {
     char digits[NUMBER_TEXT_MAX];
     if (value.type == TYPE_INT) {
@@ -23,7 +23,7 @@ static bool add_literal(struct buf *out, struct value value, const struct field 
     /* SQLite's parsing could swap two bounds that differ only in their last digits, or round one past an integer. */
     (void)field;
     buf_printf(out, "%.12e", value.as.real);
-    return fabs(value.as.real) < 1e12;
+    return !exact && fabs(value.as.real) < 1e12;
 }
 
 const struct sql_driver sqlite_driver = {
@@ -33,6 +33,7 @@ const struct sql_driver sqlite_driver = {
     .is_null = "IS NULL",
     .begin = "BEGIN IMMEDIATE",
     .one_writer = true,
+    .undoes_definitions = true,
     .read_url = lite_read_url,
     .inspect = lite_inspect,
     .connect = lite_connect,
@@ -52,4 +53,13 @@ const struct sql_driver sqlite_driver = {
     .open_loader = lite_open_loader,
     .load = lite_load,
     .close_loader = lite_close_loader,
+    .observe = lite_observe,
+    .lock = lite_lock,
+    .find_state_table = "SELECT 'main.rowferry_state', count(*) FROM main.sqlite_master WHERE name = 'rowferry_state'",
+    .state_columns = "(job TEXT NOT NULL, item INTEGER NOT NULL, epoch INTEGER NOT NULL, stamp INTEGER NOT NULL, state "
+                     "TEXT NOT NULL, PRIMARY KEY (job, item))",
+    .for_update = "",
+    .create_like = lite_create_like,
+    .find_referrer = lite_find_referrer,
+    .refill = lite_refill,
 };

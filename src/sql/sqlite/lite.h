@@ -6,11 +6,16 @@
 #include <stdatomic.h>
 
 #include "sql/conn.h"
+#include "storage/store.h"
 
 struct lite_conn {
     struct sql_conn base;
     sqlite3 *db;
     atomic_bool stop;
+    struct store *lock_folder;
+    struct claim **locks;
+    size_t lock_count;
+    struct arena arena;
     int64_t deadline; /* Of a statement that may be cut short; 0 is none. */
 };
 
@@ -61,5 +66,15 @@ struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_targ
 bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                struct err *err);
 void lite_close_loader(struct sql_loader *loader);
+
+/* sessions.c */
+bool lite_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
+                  struct err *err);
+bool lite_lock(struct sql_conn *conn, const char *name, struct err *err);
+
+/* reload.c */
+bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
+bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
+bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
 
 #endif

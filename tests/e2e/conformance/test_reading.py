@@ -108,7 +108,7 @@ def test_a_wrong_job_touches_nothing(rowferry, database):
         (database.reader("s"), writer(column=["id", "nothing_here"]), "nothing_here"),
         (database.reader("s"), writer(column=["id", "ID"]), "column"),
         (database.reader("s"), writer(writeMode="merge"), "writeMode"),
-        (database.reader("s", ["id", "v AS other"]), writer(columnMapping="name"), "other"),
+        (database.reader("s", ["id", "v AS other"]), writer(matchColumns="name"), "other"),
         (database.reader("s"), writer(batchSize=0), "batchSize"),
     ]
     if database.dialect != "mysql":  # There DataX ignores the list, so a wrong one gets only a warning.
@@ -148,7 +148,7 @@ def test_columns_go_by_position_with_a_warning_when_their_names_disagree(rowferr
     assert database.query("SELECT name, city FROM t") == [("杭州", "Li")]
     assert any("city" in line and "name" in line for line in result.stderr.splitlines())
 
-    rowferry.run(job(database.reader("s"), database.writer("t", columnMapping="name", preSql=["DELETE FROM t"])))
+    rowferry.run(job(database.reader("s"), database.writer("t", matchColumns="name", preSql=["DELETE FROM t"])))
     assert database.query("SELECT name, city FROM t") == [("Li", "杭州")]
 
 

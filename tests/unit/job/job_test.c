@@ -16,7 +16,7 @@ static const struct plugin reader = {PLUGIN_READER, "in", "", options, sizeof(st
 static const struct plugin writer = {PLUGIN_WRITER, "out", "", options, sizeof(struct config), NULL};
 static plugin_list plugins = {&reader, &writer, NULL};
 
-static const struct job_variable variables[] = {
+static struct job_variable variables[] = {
     {"d", "1"},      {"dt", "2"},          {"a", "old"},    {"a", "new"},  {"blank", " "},
     {"env", "prod"}, {"again", "$d${dt}"}, {"x.y", "dots"}, {"name", "V"}, {"sly", "${env:JOB_TEST_V}"}};
 
@@ -33,8 +33,8 @@ static bool load(const char *text, const char *setting, const char *top)
     capture_log();
     job_free(job);
     job = job_load(&(struct job_input){.text = buf_bytes(&whole),
-                                       .variables = variables,
-                                       .variable_count = COUNT_OF(variables),
+                                       .variables = {variables, COUNT_OF(variables)},
+
                                        .plugins = plugins},
                    &err);
     return job != NULL;

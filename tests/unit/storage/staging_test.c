@@ -43,7 +43,7 @@ static bool write_files(const struct destination *to, size_t count, const char *
         output_close(output);
     }
     calls_until_fault = fault;
-    bool published = staging_publish(staging, &err);
+    bool published = staging_publish(staging, NULL, NULL, &err);
     calls_until_fault = 0;
     staging_end(staging);
     return published;

@@ -1,0 +1,167 @@
+/* The order of a job's steps: every check, then each entry in turn, then the end of its saved run. */
+#include <errno.h>
+
+#include "base/log.h"
+#include "engine/run.h"
+
+static bool plan_target(struct transfer *transfer, struct err *err)
+{
+    if (!transfer_describe_target(transfer, err) || !resume_attach(transfer, err))
+        return false;
+    bool rehearse = (transfer->target.destructive && !transfer->saved.run) || transfer->run->options.dry_run;
+    return !rehearse || !transfer->reader->rehearse || transfer->reader->rehearse(transfer->reader_job, err);
+}
+
+static bool has_work(const struct transfer *transfer)
+{
+    return !transfer->saved.done && !transfer->run->wanted_date_clock;
+}
+
+/* Checks an entry, and leaves nothing open: by its turn, the entries before it may have changed what it reads. */
+static bool check_entry(struct run *run, size_t index, struct err *err)
+{
+    struct transfer transfer;
+    bool ok = transfer_open(&transfer, run, index, err) && resume_open(&transfer, false, err);
+    if (ok && has_work(&transfer) && !transfer_describe_source(&transfer, err)) {
+        ok = index > 0 && err->native == ENOENT && !err->sqlstate[0];
+        if (ok)
+            log_warn("%s; an earlier entry may write it, so this one is checked in its turn", err->text);
+    } else if (ok && has_work(&transfer)) {
+        ok = plan_target(&transfer, err) && (!run->options.dry_run || transfer_split(&transfer, err));
+    }
+    transfer_close(&transfer);
+    return ok;
+}
+
+/* What the target said before `prepare` may no longer hold, and what is to be read depends on it. */
+static bool plan_again(struct transfer *transfer, bool was_keyed, struct err *err)
+{
+    if (transfer->narrowing && (!transfer_describe_source(transfer, err) || !transfer_describe_target(transfer, err) ||
+                                !resume_attach(transfer, err)))
+        return false;
+    if ((transfer->narrowing || transfer->target.keyed != was_keyed) && !transfer_split(transfer, err))
+        return false;
+    return resume_begin(transfer, STAGE_PLANNED, err);
+}
+
+static bool prepare(struct transfer *transfer, struct err *err)
+{
+    bool keyed = transfer->target.keyed;
+    bool provisional = transfer->target.destructive && !resume_has_plan(transfer) &&
+                       (transfer->narrowing || transfer->saved.next_cursors);
+    return resume_begin(transfer, provisional ? STAGE_UNPLANNED : STAGE_PLANNED, err) &&
+           (!transfer->writer->prepare || transfer->writer->prepare(transfer->writer_job, err)) &&
+           (!transfer->target.destructive || transfer_describe_target(transfer, err)) &&
+           (!provisional || plan_again(transfer, keyed, err));
+}
+
+static bool finish(struct transfer *transfer, struct err *err)
+{
+    const char *state = NULL;
+    if (transfer->saved.store &&
+        !saved_document(transfer, true, transfer->run->options.resume ? STAGE_DONE : STAGE_NONE, &state, err))
+        return false;
+    return !transfer->writer->finish || transfer->writer->finish(transfer->writer_job, state, err);
+}
+
+static bool load(struct transfer *transfer, struct err *err)
+{
+    struct run *run = transfer->run;
+    /* A rejected row would fall behind saved progress for good. */
+    run->rejects.strict = transfer->saved.store || transfer->target.refuses_rejects;
+    run->rejects.keep_file |= transfer->saved.store != NULL;
+    return prepare(transfer, err) && transfer_copy(transfer, err) && ledger_check(transfer, err) &&
+           rejects_check_fraction(&run->rejects, &run->progress.tally, err) && rejects_sync(&run->rejects, err) &&
+           supervisor_running(&run->supervisor, err) && finish(transfer, err);
+}
+
+static bool run_entry(struct transfer *transfer, struct err *err)
+{
+    struct run *run = transfer->run;
+    if (!transfer_describe_source(transfer, err) || !plan_target(transfer, err) || !transfer_split(transfer, err) ||
+        !supervisor_running(&run->supervisor, err))
+        return false;
+    run->touched = true;
+    bool ok = load(transfer, err);
+    if (!ok && transfer->writer->abort)
+        transfer->writer->abort(transfer->writer_job);
+    ledger_close(transfer, ok);
+    bool waits = run->options.resume && run->job->entry_count > 1;
+    return ok && (!transfer->saved.store || saved_end_run(transfer, true, waits ? STAGE_DONE : STAGE_NONE, err)) &&
+           transfer_ack_deferred(transfer, err);
+}
+
+/* The first entry's store holds the job's lock, so it is opened before all else and closed last. */
+static bool run_transfers(struct run *run, struct transfer *transfers, struct err *err)
+{
+    size_t count = run->job->entry_count;
+    if (!transfer_open(&transfers[0], run, 0, err) || !resume_open(&transfers[0], true, err))
+        return false;
+    for (size_t i = 1; i < count && !run->wanted_date_clock; i++)
+        if (!check_entry(run, i, err))
+            return false;
+    for (size_t i = 0; i < count && !run->wanted_date_clock; i++) {
+        struct transfer *transfer = &transfers[i];
+        if (i > 0 && (!transfer_open(transfer, run, i, err) || !resume_open(transfer, true, err)))
+            return false;
+        if (transfer->saved.done)
+            log_info("%s was finished by an earlier run", transfer->saved.name);
+        else if (!run_entry(transfer, err))
+            return false;
+        run->behind |= transfer->saved.run && run->job->settings.increment.column && !transfer->target.destructive;
+        if (!transfer->saved.store)
+            transfer_close(transfer);
+    }
+    for (size_t i = 0; i < count && !run->wanted_date_clock; i++)
+        if ((transfers[i].saved.done || (run->options.resume && count > 1)) &&
+            !saved_end_run(&transfers[i], true, STAGE_NONE, err))
+            return false;
+    return true;
+}
+
+static bool run_once(struct run *run, struct err *err)
+{
+    size_t count = run->job->entry_count;
+    bool ok = true;
+    for (size_t i = 0; ok && run->options.dry_run && i < count && !run->wanted_date_clock; i++)
+        ok = check_entry(run, i, err);
+    if (run->options.dry_run || count == 0)
+        return ok;
+    struct transfer *transfers = ARENA_NEW(&run->arena, struct transfer, count);
+    if (!transfers)
+        return err_no_memory(err);
+    ok = run_transfers(run, transfers, err);
+    for (size_t i = count; i > 0; i--)
+        transfer_close(&transfers[i - 1]);
+    return ok;
+}
+
+static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
+{
+    const struct job *given = run->job;
+    struct job copy = *given;
+    copy.date_clock = date_clock;
+    struct job *redated = given->dated ? job_at_date(given, date_clock, err) : NULL;
+    if (given->dated && !redated)
+        return false;
+    run->job = redated ? redated : &copy;
+    run->wanted_date_clock = 0;
+    run->resuming = true;
+    bool ok = run_once(run, err);
+    run->resuming = false;
+    run->job = given;
+    job_free(redated);
+    return ok;
+}
+
+bool run_entries(struct run *run, struct err *err)
+{
+    /* An unfinished run keeps the time at which it began, and so its date variables. */
+    if (!run_once(run, err) || (run->wanted_date_clock && !run_at_date(run, run->wanted_date_clock, err)))
+        return false;
+    /* An increment that was resumed ends where it was planned to, so a new one follows. */
+    if (run->behind && !run->wanted_date_clock && !run_once(run, err))
+        return false;
+    return !run->wanted_date_clock ||
+           err_set(err, ERR_HELD, "another run of the job %s got in between", run->job->name);
+}

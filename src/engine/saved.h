@@ -1,0 +1,62 @@
+/* saved.h: one entry's saved progress. docs/incremental.md gives the format.
+ *
+ * The document holds the cursors of the last finished run, and the plan of an unfinished one. Each split of that plan
+ * has a record, which is stored with its rows. */
+#ifndef ENGINE_SAVED_H
+#define ENGINE_SAVED_H
+
+#include "engine/report.h"
+#include "rowferry/plugin.h"
+
+#define SAVED_VERSION 1
+
+struct transfer;
+
+/* How far a split has come, over all the processes that have worked on it. */
+struct split_record {
+    const char *position; /* The reader's; may be NULL. */
+    uint64_t read, filtered, rejected;
+    bool finished;
+};
+
+struct saved {
+    struct state_store *store; /* NULL in a job that saves nothing. */
+    const char *name;
+    const struct json *document; /* May be NULL. */
+    const struct json *run;      /* The unfinished run that this one continues, or NULL. */
+    const char *next_cursors;    /* A JSON list; NULL leaves the saved ones as they are. */
+    struct split_record *records;
+    bool resumable; /* The plan is saved, and the records count. */
+    bool done;      /* This entry has nothing left to do in the run. */
+};
+
+/* What a document says of the run in hand. */
+enum run_stage {
+    STAGE_NONE,
+    STAGE_UNPLANNED, /* Its splits are fixed only after the writer's `prepare`. */
+    STAGE_PLANNED,
+    STAGE_DONE, /* It waits for the job's other entries. */
+};
+
+/* saved.c */
+MUST_USE bool saved_open_store(struct transfer *transfer, struct err *err);
+/* Loads the document, and refuses one that is damaged or from a later release. */
+MUST_USE bool saved_load(struct transfer *transfer, bool lock, struct err *err);
+/* With `advanced`, the document has the cursors that hold once this run is over. `*text` is NULL if it is empty. */
+MUST_USE bool saved_document(struct transfer *transfer, bool advanced, enum run_stage stage, const char **text,
+                             struct err *err);
+MUST_USE bool saved_end_run(struct transfer *transfer, bool advanced, enum run_stage stage, struct err *err);
+MUST_USE bool saved_read_record(const char *text, struct split_record *record, struct arena *arena, struct err *err);
+void saved_write_record(struct buf *out, const struct split_record *record);
+
+/* resume.c, in the order of a run. Each does nothing in a job that saves nothing. */
+MUST_USE bool resume_open(struct transfer *transfer, bool lock, struct err *err);
+/* Tells both plugins what the run needs of them. */
+MUST_USE bool resume_attach(struct transfer *transfer, struct err *err);
+bool resume_has_plan(const struct transfer *transfer);
+MUST_USE bool resume_restore_plan(struct transfer *transfer, struct err *err);
+/* Limits the reader to what is new since `cursors`, a list as in the document or NULL, and sets `next_cursors`. */
+MUST_USE bool resume_advance(struct transfer *transfer, const struct json *cursors, struct err *err);
+MUST_USE bool resume_begin(struct transfer *transfer, enum run_stage stage, struct err *err);
+
+#endif

@@ -1,0 +1,14 @@
+/* dates.h: `${date:PATTERN}` and `${date:PATTERN:OFFSET}` in a job's parsed strings. */
+#ifndef JOB_DATES_H
+#define JOB_DATES_H
+
+#include "job/job.h"
+
+#define DATE_VARIABLE "${date:"
+
+/* Replaces each with the time at `clock`, in microseconds since 1970, in the zone and locale of `rules`.
+ * `*found` says whether there was one. */
+MUST_USE bool dates_expand(struct json *root, int64_t clock, const struct text_rules *rules, bool *found,
+                           struct arena *arena, struct err *err);
+
+#endif

@@ -1,0 +1,164 @@
+#include "job/identity.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "base/json_write.h"
+#include "job/dates.h"
+#include "job/options.h"
+#include "job/secrets.h"
+#include "job/tree.h"
+
+struct fingerprint {
+    const struct opt *options;
+    unsigned wanted, unwanted; /* Options' flags. With none wanted, all are. */
+    struct buf path;
+    struct buf *out;
+    size_t count;
+    bool dated;
+};
+
+/* Of the option of this name, however deep it lies. */
+static unsigned flags_of(const struct opt *table, const char *key)
+{
+    unsigned flags = 0;
+    for (; table && !option_ends_table(table); table++) {
+        if (table->name && (strcmp(table->name, key) == 0 || (table->alias && strcmp(table->alias, key) == 0)))
+            flags |= table->flags;
+        flags |= flags_of(table->nested, key);
+    }
+    return flags;
+}
+
+/* A URL's credentials and parameters say how to connect, not where. */
+static void add_address(struct buf *out, const char *url)
+{
+    const char *slashes = strstr(url, "://");
+    const char *host = slashes ? slashes + 3 : url;
+    const char *at_sign = slashes ? memrchr(host, '@', strcspn(host, "/?")) : NULL;
+    host = at_sign ? at_sign + 1 : host;
+    buf_add(out, host, starts_with(url, "jdbc:") ? strcspn(host, "?;") : strlen(host));
+}
+
+static void add_content(struct buf *out, const struct json *value, unsigned flags)
+{
+    for (size_t i = 0; value->kind == JSON_ARRAY && i < value->count; i++)
+        add_content(out, &value->items[i], flags);
+    if (value->kind == JSON_ARRAY)
+        return;
+    if (value->kind == JSON_STRING && (flags & OPT_ADDRESS))
+        add_address(out, value->text.data);
+    else if (value->kind == JSON_STRING)
+        buf_add_bytes(out, value->text);
+    else
+        json_write(out, value, 0);
+    buf_add_char(out, '\0');
+}
+
+static void add_leaf(struct fingerprint *print, const struct json *value, unsigned flags)
+{
+    if ((print->wanted && !(flags & print->wanted)) || (flags & print->unwanted))
+        return;
+    AUTO_BUF content = {0};
+    add_content(&content, value, flags);
+    print->dated |= content.size > 0 && memmem(content.data, content.size, DATE_VARIABLE, strlen(DATE_VARIABLE));
+    print->out->failed |= content.failed || print->path.failed;
+    buf_add_text(print->out, print->count++ > 0 ? "," : "");
+    json_write_string(print->out, buf_bytes(&print->path));
+    buf_printf(print->out, ":\"%016" PRIx64 "\"", hash_bytes(buf_bytes(&content)));
+}
+
+static void add_value(struct fingerprint *print, const struct json *value, unsigned flags)
+{
+    bool object = value->kind == JSON_OBJECT;
+    if (!object && !(value->kind == JSON_ARRAY && value->count > 0 && value->items[0].kind == JSON_OBJECT)) {
+        if (value->kind != JSON_NULL)
+            add_leaf(print, value, flags);
+        return;
+    }
+    size_t size = print->path.size;
+    for (size_t i = 0; i < value->count; i++) {
+        const char *key = value->items[i].key.data;
+        if (object && (name_suggests_secret(key) || strcmp(key, "username") == 0))
+            continue;
+        if (object)
+            buf_printf(&print->path, ".%s", key);
+        else
+            buf_printf(&print->path, "[%zu]", i);
+        add_value(print, &value->items[i], flags | (object ? flags_of(print->options, key) : 0));
+        print->path.size = size;
+    }
+}
+
+static void add_part(struct fingerprint *print, const struct json *parent, const char *prefix, const char *path,
+                     unsigned flags)
+{
+    const struct json *value = tree_find(parent, path);
+    buf_clear(&print->path);
+    buf_printf(&print->path, "%s%s", prefix, path);
+    if (value)
+        add_value(print, value, flags);
+}
+
+static const struct json *undated_entry(const struct job *job, size_t entry)
+{
+    return tree_item(tree_find(job->undated, "job.content"), entry);
+}
+
+void identity_write(const struct job *job, size_t entry, enum identity_scope scope, struct buf *out)
+{
+    const struct json *given = undated_entry(job, entry);
+    char prefix[48];
+    (void)snprintf(prefix, sizeof prefix, "job.content[%zu].", entry);
+    struct fingerprint print = {
+        .wanted = scope == IDENTITY_ROWS ? OPT_IDENTITY | OPT_ADDRESS : 0, .unwanted = OPT_SECRET, .out = out};
+    buf_add_char(out, '{');
+    add_part(&print, job->undated, "", "job.setting.incremental.column", OPT_IDENTITY);
+    add_part(&print, job->undated, "", "job.setting.incremental.unit", OPT_IDENTITY);
+    add_part(&print, job->undated, "", "common", 0);
+    add_part(&print, given, prefix, "transformer", 0);
+    add_part(&print, given, prefix, "reader.name", OPT_IDENTITY);
+    add_part(&print, given, prefix, "writer.name", OPT_IDENTITY);
+    print.options = job->entries[entry].reader.plugin->options;
+    add_part(&print, given, prefix, "reader.parameter", 0);
+    /* Progress in the target is found at any address of it, and each increment may go to a folder of its own. */
+    if (scope == IDENTITY_ROWS || !job->settings.state.url)
+        print.unwanted |= OPT_ADDRESS;
+    print.options = job->entries[entry].writer.plugin->options;
+    add_part(&print, given, prefix, "writer.parameter", 0);
+    buf_add_char(out, '}');
+    buf_free(&print.path);
+}
+
+bool identity_check(const struct job *job, size_t entry, enum identity_scope scope, const struct json *saved,
+                    struct err *err)
+{
+    AUTO_BUF text = {0};
+    AUTO_ARENA arena = {0};
+    identity_write(job, entry, scope, &text);
+    const struct json *now = buf_ok(&text, err) ? json_parse(&arena, buf_bytes(&text), JSON_STRICT, err) : NULL;
+    if (!now)
+        return false;
+    buf_clear(&text);
+    for (size_t i = 0; i < now->count; i++) {
+        const char *before = json_get_string(saved, now->items[i].key.data);
+        if (!before || !bytes_is(now->items[i].text, before))
+            buf_printf(&text, "%s%s was %s", text.size ? ", " : "", now->items[i].key.data,
+                       before ? "changed" : "added");
+    }
+    for (size_t i = 0; saved && saved->kind == JSON_OBJECT && i < saved->count; i++)
+        if (!json_get(now, saved->items[i].key.data))
+            buf_printf(&text, "%s%s was removed", text.size ? ", " : "", saved->items[i].key.data);
+    return buf_ok(&text, err) && (text.size == 0 || err_set(err, ERR_CONFIG, "%.500s", buf_text(&text)));
+}
+
+bool identity_target_is_dated(const struct job *job, size_t entry)
+{
+    AUTO_BUF unused = {0};
+    struct fingerprint print = {
+        .options = job->entries[entry].writer.plugin->options, .wanted = OPT_ADDRESS, .out = &unused};
+    add_part(&print, undated_entry(job, entry), "", "writer.parameter", 0);
+    buf_free(&print.path);
+    return print.dated;
+}

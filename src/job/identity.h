@@ -1,0 +1,23 @@
+/* identity.h: fingerprints of a job's entry, which tie saved progress to the job that made it.
+ * One is a JSON object from paths to hashes, so it can name a difference. Secrets and date variables' values play no
+ * part. Saved progress holds these, so what goes into a hash never changes. */
+#ifndef JOB_IDENTITY_H
+#define JOB_IDENTITY_H
+
+#include "job/job.h"
+
+enum identity_scope {
+    IDENTITY_ROWS,  /* Which rows a cursor stands for: the source, its tables and filter, and the target's tables. */
+    IDENTITY_WHOLE, /* All that an unfinished run depends on. */
+};
+
+void identity_write(const struct job *job, size_t entry, enum identity_scope scope, struct buf *out);
+
+/* ERR_CONFIG, as "<path> was changed", if the entry no longer has the `saved` identity. */
+MUST_USE bool identity_check(const struct job *job, size_t entry, enum identity_scope scope, const struct json *saved,
+                             struct err *err);
+
+/* Whether a date variable decides where the entry's writer connects or puts its files. */
+bool identity_target_is_dated(const struct job *job, size_t entry);
+
+#endif

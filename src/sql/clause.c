@@ -1,0 +1,86 @@
+#include "sql/clause.h"
+
+#include "sql/text.h"
+
+static const char tail_words[] = "group having window order limit offset fetch for";
+
+static const char *skip_quoted(const char *at, bool backslash_escapes)
+{
+    char quote = *at++;
+    for (; *at && *at != quote; at++)
+        at += backslash_escapes && *at == '\\' && at[1];
+    return at + (*at != '\0');
+}
+
+/* The first of the words that is outside brackets, quotes and comments, or NULL. */
+static const char *find_word(const struct sql_driver *driver, const char *sql, const char *words)
+{
+    bool mysql_like = driver->quote == '`';
+    int depth = 0;
+    for (const char *at = sql; *at;) {
+        const char *comment_end = starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL;
+        if (*at == '\'' || *at == '"' || *at == '`') {
+            at = skip_quoted(at, mysql_like && *at != '`');
+        } else if (comment_end) {
+            at = comment_end + 2;
+        } else if (starts_with(at, mysql_like ? "-- " : "--") || (mysql_like && *at == '#')) {
+            at += strcspn(at, "\n");
+        } else if (is_word(*at)) {
+            const char *start = at;
+            while (is_word(*at))
+                at++;
+            bool plain = (start == sql || start[-1] != '.') && !memchr(start, '_', (size_t)(at - start));
+            if (depth == 0 && plain && sql_starts_with(start, words))
+                return start;
+        } else {
+            depth += (*at == '(') - (*at == ')');
+            at++;
+        }
+    }
+    return NULL;
+}
+
+bool sql_read_addition(const struct sql_driver *driver, const char *text, struct sql_addition *addition,
+                       struct arena *arena, struct err *err)
+{
+    *addition = (struct sql_addition){0};
+    const char *tidy = sql_tidy(text, arena);
+    if (!tidy)
+        return err_no_memory(err);
+    if (find_word(driver, tidy, "or") == tidy)
+        return err_set(err, ERR_CONFIG,
+                       "the condition starts with OR; start it with AND, or move the whole filter into it");
+    if (find_word(driver, tidy, "and where") == tidy)
+        while (is_word(*tidy))
+            tidy++;
+    addition->tail = find_word(driver, tidy, tail_words);
+    const char *condition = addition->tail ? arena_copy(arena, tidy, (size_t)(addition->tail - tidy)) : tidy;
+    if (!condition)
+        return err_no_memory(err);
+    addition->condition = is_blank(condition) ? NULL : condition + strspn(condition, " ");
+    return true;
+}
+
+bool sql_add_to_query(struct buf *out, const struct sql_driver *driver, const char *query, struct sql_addition addition,
+                      struct err *err)
+{
+    const char *from = find_word(driver, query, "from");
+    if (!from || find_word(driver, query, "union intersect except") || !sql_starts_with(query, "select with"))
+        return err_set(err, ERR_CONFIG,
+                       "a condition can be added only to a single SELECT ... FROM; put this query in a subquery");
+    const char *where = find_word(driver, from, "where");
+    const char *tail = find_word(driver, where ? where : from, tail_words);
+    if (tail && addition.tail)
+        return err_set(err, ERR_CONFIG, "both the query and the added text have a clause after their WHERE");
+    const char *end = tail ? tail : query + strlen(query);
+    if (!addition.condition)
+        buf_add_bytes(out, bytes_between(query, end));
+    else if (where)
+        buf_printf(out, "%.*sWHERE (%.*s) AND (%s)", BYTES_ARGS(bytes_between(query, where)),
+                   BYTES_ARGS(bytes_between(where + strlen("where"), end)), addition.condition);
+    else
+        buf_printf(out, "%.*s WHERE (%s)", BYTES_ARGS(bytes_between(query, end)), addition.condition);
+    if (tail || addition.tail)
+        buf_printf(out, " %s", tail ? tail : addition.tail);
+    return buf_ok(out, err);
+}

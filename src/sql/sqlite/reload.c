@@ -1,0 +1,67 @@
+/* Replacing a table's rows from a staging table. */
+#include "sql/sqlite/lite.h"
+#include "sql/text.h"
+
+static bool ask_by_name(struct sql_conn *conn, const char *query, const char *table, struct sql_rows *rows,
+                        struct err *err)
+{
+    AUTO_BUF name = {0};
+    AUTO_BUF sql = {0};
+    sql_add_bare_name(&name, table);
+    buf_printf(&sql, "%s COLLATE NOCASE = ", query);
+    buf_add_quoted(&sql, buf_bytes(&name), '\'');
+    return sql_run(conn, &sql, rows, err);
+}
+
+/* The bracket that opens the columns, after a name that may be quoted and hold one. */
+static const char *find_columns(const char *definition)
+{
+    bool quoted = false;
+    while (*definition && (quoted || *definition != '('))
+        quoted ^= strchr("\"`[]'", *definition++) != NULL;
+    return definition;
+}
+
+bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    if (!ask_by_name(conn, "SELECT sql FROM sqlite_master WHERE type = 'table' AND name", like->name, &rows, err))
+        return false;
+    const char *definition = sql_cell_text(&rows, 0, 0);
+    if (!starts_with(definition, "CREATE TABLE"))
+        return err_set(err, ERR_CONFIG, "%s is not an ordinary table", like->name);
+    AUTO_BUF sql = {0};
+    AUTO_BUF bare = {0};
+    sql_add_bare_name(&bare, name);
+    buf_printf(&sql, "CREATE TABLE %s %s\n", name, find_columns(definition));
+    for (size_t i = 0; i < like->table->keys.count; i++) {
+        const struct sql_key *key = &like->table->keys.items[i];
+        if (!key->unique || key->primary)
+            continue;
+        buf_printf(&sql, "; CREATE UNIQUE INDEX %s_%zu ON %s (", name, i, buf_text(&bare));
+        sql_add_key_columns(&sql, conn->driver, key);
+        buf_add_char(&sql, ')');
+    }
+    return sql_run(conn, &sql, NULL, err);
+}
+
+bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err)
+{
+    struct sql_rows rows = {.arena = conn->login->arena};
+    bool ok = ask_by_name(
+        conn,
+        "SELECT m.name FROM sqlite_master m, pragma_foreign_key_list(m.name) k WHERE m.type = 'table' AND k.\"table\"",
+        table, &rows, err);
+    *referrer = sql_cell(&rows, 0, 0);
+    return ok;
+}
+
+bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err)
+{
+    AUTO_BUF columns = {0};
+    sql_add_columns(&columns, conn->driver, target);
+    const char *list = buf_text(&columns);
+    return buf_ok(&columns, err) && sql_runf(conn, NULL, err, "DELETE FROM %s; INSERT INTO %s (%s) SELECT %s FROM %s",
+                                             target->name, target->name, list, list, from);
+}

@@ -1,0 +1,114 @@
+/* What a writer does before and after its rows, as counted steps that a resumed run does not repeat. */
+#include "base/number.h"
+#include "sql/state.h"
+#include "sql/text.h"
+#include "sql/writer_job.h"
+
+struct state_store *sql_writer_open_state(void *job, const char *name, struct err *err)
+{
+    struct sql_writer *writer = job;
+    return sql_state_open(writer->tables[0].login, name, err);
+}
+
+bool sql_writer_use_state(void *job, struct state_store *store, bool resumable, struct err *err)
+{
+    struct sql_writer *writer = job;
+    writer->store = store;
+    writer->resumable = resumable;
+    bool in_target = sql_state_is_on(store, writer->tables[0].login);
+    for (size_t i = 0; i < writer->table_count; i++) {
+        const struct target_table *table = &writer->tables[i];
+        if (table->described && !table->table.transactional)
+            return err_set(err, ERR_CONFIG, "%s: %s has no transactions, so progress cannot be saved with its rows",
+                           table->path, table->name);
+        if (resumable && in_target && !sql_state_is_on(store, table->login) &&
+            !sql_target_is_keyed(writer->pool.driver, &table->target))
+            return err_set(err, ERR_CONFIG,
+                           "%s: progress is saved in the first database alone, so a crash could double rows in %s; "
+                           "give it a key, and a writeMode other than insert",
+                           table->path, table->name);
+    }
+    return true;
+}
+
+struct steps steps_start(struct sql_writer *writer, enum state_item item)
+{
+    const struct saved_state *saved = writer->resumable ? &writer->store->saved : NULL;
+    return (struct steps){writer, item,
+                          !saved                       ? 0
+                          : item == STATE_STEPS_BEFORE ? saved->steps_before
+                                                       : saved->steps_after,
+                          0};
+}
+
+bool steps_skip(struct steps *steps)
+{
+    return ++steps->reached <= steps->done;
+}
+
+bool steps_are_atomic_on(const struct steps *steps, const struct sql_conn *conn)
+{
+    return steps->writer->resumable && sql_state_is_on(steps->writer->store, conn->login);
+}
+
+static const char *count_text(const struct steps *steps, char text[NUMBER_TEXT_MAX])
+{
+    *int_format(text, steps->reached) = '\0';
+    return text;
+}
+
+bool steps_record(const struct steps *steps, struct err *err)
+{
+    char text[NUMBER_TEXT_MAX];
+    struct state_store *store = steps->writer->store;
+    return !steps->writer->resumable || store->calls->record(store, steps->item, count_text(steps, text), err);
+}
+
+bool steps_commit(const struct steps *steps, struct sql_conn *conn, struct err *err)
+{
+    char text[NUMBER_TEXT_MAX];
+    int64_t stamp;
+    bool atomic = steps_are_atomic_on(steps, conn);
+    if (atomic && !sql_state_record_in(steps->writer->store, conn, steps->item, count_text(steps, text), &stamp, err))
+        return false;
+    conn->watch->patient = true;
+    bool committed = sql_execute(conn, "COMMIT", NULL, err);
+    conn->watch->patient = false;
+    if (!committed && conn->broken)
+        return err_wrap(err, "outcome unknown: COMMIT got no reply");
+    return committed && (atomic || steps_record(steps, err));
+}
+
+bool sql_writer_prepare(void *job, struct err *err)
+{
+    struct sql_writer *writer = job;
+    struct steps steps = steps_start(writer, STATE_STEPS_BEFORE);
+    writer->prepared = true;
+    if (!sql_script_only_changes_rows(writer->config->pre_sql) && !writer->config->swap) {
+        sql_pool_close_idle(&writer->pool);
+        for (size_t i = 0; i < writer->table_count; i++)
+            writer->tables[i].described = false;
+    }
+    return (!writer->config->swap || swap_lock(writer, err)) &&
+           sql_script_run(&steps, writer->config->pre_sql, "preSql", err) &&
+           (!writer->config->swap || swap_begin(&steps, err));
+}
+
+bool sql_writer_finish(void *job, const char *state, struct err *err)
+{
+    struct sql_writer *writer = job;
+    struct steps steps = steps_start(writer, STATE_STEPS_AFTER);
+    (void)state;
+    sql_pool_close_idle(&writer->pool);
+    if (writer->config->swap && !swap_finish(&steps, err))
+        return false;
+    return sql_script_run(&steps, writer->config->post_sql, "postSql", err) ||
+           (writer->config->swap && err_wrap(err, "the new rows are in place"));
+}
+
+void sql_writer_abort(void *job)
+{
+    struct sql_writer *writer = job;
+    if (writer->config->swap && !writer->resumable)
+        swap_discard(writer);
+}

@@ -1,0 +1,1 @@
+"""Increments, resumed runs, swaps, and the settings that come from a database."""
