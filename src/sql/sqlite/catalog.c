@@ -82,6 +82,17 @@ bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct
     return fields || err_no_memory(err);
 }
 
+bool lite_ask_by_name(struct sql_conn *conn, const char *query, const char *table, struct sql_rows *rows,
+                      struct err *err)
+{
+    AUTO_BUF name = {0};
+    AUTO_BUF sql = {0};
+    sql_add_bare_name(&name, table);
+    buf_printf(&sql, "%s COLLATE NOCASE = ", query);
+    buf_add_quoted(&sql, buf_bytes(&name), '\'');
+    return sql_run(conn, &sql, rows, err);
+}
+
 /* A pragma takes the schema and the name apart: "'orders'" or "'orders', 'main'". */
 static const char *pragma_arguments(struct buf *out, const char *table)
 {
@@ -155,5 +166,8 @@ bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         column->not_null = not_null || column->automatic;
         column->required = not_null && !hidden && !sql_cell_int(&rows, i, HAS_DEFAULT);
     }
+    if (!lite_ask_by_name(conn, "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name", name, &rows, err))
+        return false;
+    table->has_triggers = rows.rows > 0;
     return lite_describe_keys(conn, name, &table->keys, err);
 }

@@ -51,6 +51,9 @@ bool lite_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct
 
 /* catalog.c */
 bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+/* `query` ends with the column that must hold the table's name. */
+bool lite_ask_by_name(struct sql_conn *conn, const char *query, const char *table, struct sql_rows *rows,
+                      struct err *err);
 bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
 bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
 void lite_adapt_field(struct field *target, const struct field *source);

@@ -2,17 +2,6 @@
 #include "sql/sqlite/lite.h"
 #include "sql/text.h"
 
-static bool ask_by_name(struct sql_conn *conn, const char *query, const char *table, struct sql_rows *rows,
-                        struct err *err)
-{
-    AUTO_BUF name = {0};
-    AUTO_BUF sql = {0};
-    sql_add_bare_name(&name, table);
-    buf_printf(&sql, "%s COLLATE NOCASE = ", query);
-    buf_add_quoted(&sql, buf_bytes(&name), '\'');
-    return sql_run(conn, &sql, rows, err);
-}
-
 /* The bracket that opens the columns, after a name that may be quoted and hold one. */
 static const char *find_columns(const char *definition)
 {
@@ -26,7 +15,7 @@ bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_
 {
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
-    if (!ask_by_name(conn, "SELECT sql FROM sqlite_master WHERE type = 'table' AND name", like->name, &rows, err))
+    if (!lite_ask_by_name(conn, "SELECT sql FROM sqlite_master WHERE type = 'table' AND name", like->name, &rows, err))
         return false;
     const char *definition = sql_cell_text(&rows, 0, 0);
     if (!starts_with(definition, "CREATE TABLE"))
@@ -49,7 +38,7 @@ bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_
 bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
-    bool ok = ask_by_name(
+    bool ok = lite_ask_by_name(
         conn,
         "SELECT m.name FROM sqlite_master m, pragma_foreign_key_list(m.name) k WHERE m.type = 'table' AND k.\"table\"",
         table, &rows, err);
