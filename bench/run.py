@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -52,7 +53,9 @@ def real_datax() -> Path | None:
 
 def write_job(name: str, setup: Setup, for_datax: bool = False) -> str:
     entry = json.loads(json.dumps({"reader": setup.reader, "writer": setup.writer}))
-    job: dict[str, Any] = {"job": {"setting": {"speed": {"channel": 2}}, "content": [entry]}}
+    job: dict[str, Any] = {
+        "job": {"name": name, "setting": {"speed": {"channel": 2}, **setup.setting}, "content": [entry]}
+    }
     if for_datax:  # Its best settings: as shipped, no job takes under 10 s.
         job["core"] = {"container": {"job": {"sleepInterval": 50}, "taskGroup": {"sleepInterval": 10}}}
         if entry["writer"]["name"] == "postgresqlwriter":
@@ -77,8 +80,11 @@ def run_once(contender: str, command: list[str], setup: Setup, check: Callable[[
 
 def compare(work: Work, setup: Setup, runs: int) -> Costs:
     """The contenders take turns, in an order that reverses each round. Every run of Rowferry is checked."""
-    commands = {"baseline": setup.baseline, "rowferry": [ROWFERRY, "run", write_job(work.name, setup)]}
-    if datax := real_datax():
+    baseline = setup.baseline or [ROWFERRY, "run", write_job(f"{work.name}.plain", replace(setup, setting={}))]
+    commands = {"baseline": baseline, "rowferry": [ROWFERRY, "run", write_job(work.name, setup)]}
+    if setup.warm_up:
+        measure(commands["rowferry"])
+    if not setup.setting and (datax := real_datax()):
         commands["datax"] = [sys.executable, str(datax), write_job(work.name, setup, for_datax=True)]
     costs: dict[str, list[Cost]] = {contender: [] for contender in commands}
     for round_number in range(runs):
@@ -122,7 +128,9 @@ def print_ratios(results: list[tuple[Work, Costs]]) -> None:
                 work.title,
                 f"{work.baseline}: {base}",
                 str(ours),
-                against(ours.wall / base.wall, work.wall_target),
+                against(ours.wall, work.seconds_target, " s", 3)
+                if work.seconds_target
+                else against(ours.wall / base.wall, work.wall_target),
                 against(ours.cpu / base.cpu, work.cpu_target),
                 f"{ours.memory / base.memory:.2f}x, {memory_against(work, ours)}",
                 f"{datax.wall / base.wall:.1f}x: {datax}" if datax else "",

@@ -5,7 +5,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import orders
@@ -23,12 +23,14 @@ Step = dict[str, Any]
 class Setup:
     reader: Step
     writer: Step
-    baseline: list[str]
+    baseline: list[str]  # Empty for the same job without `setting`.
     expected: orders.Checksum
     empty_target: Callable[[], object]
     check: Callable[[], orders.Checksum]
     check_baseline: Callable[[], orders.Checksum] | None = None  # Where its output has another form.
     baseline_start: list[str] | None = None  # A command whose time is taken off the baseline's.
+    setting: Step = field(default_factory=dict)
+    warm_up: bool = False  # The job runs once before it is timed.
 
 
 @dataclass
@@ -36,11 +38,12 @@ class Work:
     name: str
     title: str
     baseline: str
-    wall_target: float
+    wall_target: float | None
     set_up: Callable[[Lab, int], Setup]
     cpu_target: float | None = 3
     memory_target: int = 48_000_000
     fixed_rows: int | None = None
+    seconds_target: float | None = None
 
 
 def url(server: Server) -> str:
@@ -118,13 +121,34 @@ def postgresql_to_postgresql(lab: Lab, rows: int) -> Setup:
     return between_tables(lab, rows, "postgresql", "postgresql", ["sh", "-c", pipes + "wait"])
 
 
+def mariadb_client(lab: Lab) -> list[str]:
+    login = ["--no-defaults", "-h", HOST, "-P", str(lab.server("mariadb").port), "-u", USER, "--skip-ssl"]
+    return [find_program("mariadb"), *login, "--default-character-set=utf8mb4", "--local-infile", "-NBe"]
+
+
 def small_job(lab: Lab, rows: int) -> Setup:
     table, _ = lab.source("mariadb", rows)
-    login = ["--no-defaults", "-h", HOST, "-P", str(lab.server("mariadb").port), "-u", USER, "--skip-ssl"]
-    client = [find_program("mariadb"), *login, "--default-character-set=utf8mb4", "--local-infile", "-NBe"]
+    client = mariadb_client(lab)
     # The client prints NULL as a word, which LOAD DATA takes for NULL once fields may be enclosed.
     load = f"LOAD DATA LOCAL INFILE '/dev/stdin' INTO TABLE {TARGET} CHARACTER SET utf8mb4 FIELDS ENCLOSED BY '~'"
     return between_tables(lab, rows, "mariadb", "mariadb", ["sh", "-c", pipe(client, f"SELECT * FROM {table}", load)])
+
+
+def resumable(lab: Lab, rows: int, target: str) -> Setup:
+    return replace(between_tables(lab, rows, "mariadb", target, []), setting={"resume": True})
+
+
+def nothing_new(lab: Lab, rows: int) -> Setup:
+    """The target is full and the cursor saved, so each run reads only the overlap."""
+    table, _ = lab.source("mariadb", rows)
+    setup = between_tables(
+        lab, rows, "mariadb", "mariadb", [*mariadb_client(lab), f"SELECT MAX(updated_at) FROM {table}"]
+    )
+    setup.empty_target()
+    lab.server("mariadb").admin(
+        f"CREATE INDEX IF NOT EXISTS changed ON {table} (updated_at)", "DROP TABLE IF EXISTS bench.rowferry_state"
+    )
+    return replace(setup, empty_target=lambda: None, setting={"incremental": {"column": "updated_at"}}, warm_up=True)
 
 
 def csv_to_csv(lab: Lab, rows: int) -> Setup:
@@ -158,5 +182,28 @@ WORKS = [
     Work("mysql-pg", "MySQL to PostgreSQL", "bare loop", 0.9, mysql_to_postgresql),
     Work("pg-pg", "PostgreSQL to PostgreSQL", "two psql pipes", 1.05, postgresql_to_postgresql),
     Work("small", "A whole 30-row job", "mariadb pipe", 2, small_job, fixed_rows=SMALL_JOB_ROWS),
+    Work(
+        "resume-mysql",
+        "MySQL to MySQL, saving progress",
+        "plain job",
+        1.1,
+        functools.partial(resumable, target="mariadb"),
+    ),
+    Work(
+        "resume-pg",
+        "MySQL to PostgreSQL, saving progress",
+        "plain job",
+        1.1,
+        functools.partial(resumable, target="postgresql"),
+    ),
+    Work(
+        "nothing-new",
+        "An increment with nothing new",
+        "one query",
+        None,
+        nothing_new,
+        cpu_target=None,
+        seconds_target=0.1,
+    ),
     Work("csv-csv", "CSV to CSV, typed columns", "DuckDB", 0.5, csv_to_csv, cpu_target=None),
 ]
