@@ -64,6 +64,7 @@ struct encoder_calls {
 struct write_format {
     const struct write_format_calls *calls;
     bool takes_ragged;
+    bool named; /* The file holds the names of the columns. */
     /* NULL if values may come in their own types. Else makes a field the nearest one that the format holds exactly. */
     void (*store_as)(struct field *field);
 };

@@ -17,6 +17,7 @@ plugin_list builtin_plugins = {
     &stream_writer.plugin,
     &txtfile_reader.plugin,
     &txtfile_writer.plugin,
+    &jsonfile_reader.plugin,
     &kafka_reader.plugin,
     &kafka_writer.plugin,
     &substr_transformer.plugin,

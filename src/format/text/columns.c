@@ -112,12 +112,17 @@ static bool is_star(const struct json *item)
     return item->kind == JSON_STRING && (bytes_is(item->text, "*") || bytes_is(item->text, "'*'"));
 }
 
+bool text_columns_are_all(const struct json *list)
+{
+    return !list || is_star(list) || (list->kind == JSON_ARRAY && list->count == 1 && is_star(list->items));
+}
+
 bool text_columns_parse(const struct text_layout *layout, struct arena *arena, struct text_columns *columns,
                         struct err *err)
 {
     *columns = (struct text_columns){0};
     const struct json *list = layout->config->columns;
-    if (!list || is_star(list) || (list->kind == JSON_ARRAY && list->count == 1 && is_star(list->items)))
+    if (text_columns_are_all(list))
         return true;
     if (list->kind != JSON_ARRAY)
         return host_refuse(layout->host, "column", err, "expected [\"*\"] or a list of objects");

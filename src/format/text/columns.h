@@ -23,6 +23,9 @@ struct text_columns {
     size_t count;
 };
 
+/* Whether the list is absent or "*". */
+bool text_columns_are_all(const struct json *list);
+
 MUST_USE bool text_columns_parse(const struct text_layout *layout, struct arena *arena, struct text_columns *columns,
                                  struct err *err);
 

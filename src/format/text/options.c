@@ -48,7 +48,8 @@ const struct opt text_read_options[] = {
     {.name = "column", .type = OPT_JSON, READ(columns), .flags = OPT_TEMPLATE, .example = "[\"*\"]",
      .help = "[\"*\"], the default, gives every field as text. Otherwise a list of objects, each with a type (string, "
              "long, double, boolean, date, or bytes from Base64) and one of index (from 0), name (in the header) and "
-             "value (a constant). A date may have a format, which is a Java date pattern."},
+             "value (a constant). A date may have a format, which is a Java date pattern. In Parquet, ORC and JSON Lines "
+             "an entry may be a name alone, and without a type a column keeps its own."},
     {.name = "fieldDelimiter", .type = OPT_STRING, READ(delimiter), .fallback = ",", .flags = OPT_TEMPLATE,
      .help = "Text between fields: one character or several."},
     {.name = "encoding", .type = OPT_STRING, READ(encoding), .fallback = "UTF-8", .flags = OPT_TEMPLATE,

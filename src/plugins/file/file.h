@@ -4,7 +4,7 @@
 
 #include "rowferry/plugin.h"
 
-extern const struct reader_plugin txtfile_reader;
+extern const struct reader_plugin txtfile_reader, jsonfile_reader;
 extern const struct writer_plugin txtfile_writer;
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
+#include "format/columnar/stored.h"
 
 struct file_writing {
     struct output *file, *compressor;
@@ -63,15 +64,52 @@ struct state_store *file_sink_open_state(void *self, const char *name, struct er
     return job->manifest;
 }
 
+/* `*stored` stays NULL where values go into the file in their own types. */
+static bool choose_schema(struct file_sink *job, const struct schema *source, const struct schema **stored,
+                          struct err *err)
+{
+    const struct write_format *format = job->format;
+    bool renamed = format->named && job->names.count > 0;
+    *stored = source->count > 0 ? job->declared : NULL;
+    if (job->declared || source->count == 0 || !(format->store_as || renamed))
+        return true;
+    if (renamed && job->names.count != source->count)
+        return host_refuse(job->host, "header", err, "it has %zu names, but the source has %zu columns",
+                           job->names.count, source->count);
+    struct schema *made = ARENA_NEW(&job->arena, struct schema, 1);
+    struct field *fields = ARENA_NEW(&job->arena, struct field, source->count);
+    if (!made || !fields)
+        return err_no_memory(err);
+    for (size_t i = 0; i < source->count; i++) {
+        fields[i] = stored_from_source(&source->fields[i]);
+        fields[i].name = renamed ? job->names.items[i] : fields[i].name;
+        if (format->store_as)
+            format->store_as(&fields[i]);
+        else
+            fields[i].type = TYPE_NULL;
+    }
+    *made = (struct schema){fields, source->count, .named = renamed || source->named};
+    *stored = made;
+    return true;
+}
+
 bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err)
 {
     struct file_sink *job = self;
+    struct table *tables = ARENA_NEW(&job->arena, struct table, source->table_count);
+    if (!tables)
+        return err_no_memory(err);
     for (size_t i = 0; i < source->table_count; i++) {
         const struct schema *schema = source->tables[i].schema;
-        if ((i == 0 || schema != source->tables[i - 1].schema) && !job->format->calls->check(job->format, schema, err))
+        tables[i] = (struct table){job->destination.folder, i > 0 ? tables[i - 1].schema : NULL};
+        if ((i == 0 || schema != source->tables[i - 1].schema) &&
+            (!choose_schema(job, schema, &tables[i].schema, err) ||
+             !job->format->calls->check(job->format, tables[i].schema ? tables[i].schema : schema, err)))
             return false;
     }
-    *target = (struct target){.takes_ragged = job->format->takes_ragged};
+    bool fitted = job->declared || job->format->named;
+    *target = (struct target){
+        .tables = fitted ? tables : NULL, .fit = job->fit, .takes_ragged = job->format->takes_ragged && !fitted};
     return staging_check(&job->destination, err) || err_wrap(err, "%s.path", job->host->path);
 }
 
@@ -122,7 +160,8 @@ static bool start_writing(struct file_sink *job, struct file_writing *writing, c
     struct output *output = writing->file = staging_create(job->staging, task->index, err);
     if (output && job->compression > COMPRESSION_NONE)
         output = writing->compressor = compression_output(job->compression, output, job->destination.prefix, err);
-    return output && (writing->encoder = job->format->calls->open(job->format, output, task->schema, err));
+    const struct schema *schema = job->declared ? job->declared : task->schema; /* An empty source has no columns. */
+    return output && (writing->encoder = job->format->calls->open(job->format, output, schema, err));
 }
 
 void *file_sink_open(void *job, const struct write_task *task, struct err *err)
@@ -167,7 +206,9 @@ const struct opt file_sink_options[] = {
              "and nonConflict fails if there are any."},
     {.name = "suffix", .type = OPT_STRING, FIELD(suffix), .example = "\".csv\"",
      .help = "End of each file's name, as it is given. No extension is added otherwise."},
-    {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"", .help = "gzip, bzip2, zstd, zip or none."},
+    {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"", 
+     .help = "gzip, bzip2, zstd, zip or none. Inside Parquet and ORC: snappy, zstd, gzip or zlib, lz4 or none, and in "
+             "Parquet also brotli."},
     {0},
 };
 /* clang-format on */

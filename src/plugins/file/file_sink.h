@@ -20,6 +20,9 @@ struct file_sink {
     struct arena arena;
     struct destination destination; /* Its store is owned. */
     struct write_format *format;
+    const struct schema *declared; /* The job's own columns, to which values are fitted. May be NULL. */
+    struct strings names;          /* Else, for a format that holds names: the job's, in place of the source's. */
+    struct fit_rules fit;
     enum compression compression;
     struct staging *staging;
     struct state_store *manifest; /* NULL unless progress is saved beside the files. The engine owns it. */

@@ -81,6 +81,7 @@ static struct file_reading *start_reading(struct file_source *job, const struct 
         (void)err_no_memory(err);
         return NULL;
     }
+    piece.file_size = file->size;
     *reading = (struct file_reading){.job = job, .piece = piece};
     enum compression compression = piece.offset > 0 ? COMPRESSION_NONE : job->compression;
     if ((reading->file = job->store->calls->open(job->store, file->path, piece.offset, err)) &&
@@ -113,12 +114,44 @@ static bool sample_file(struct file_source *job, size_t index, bool *settled, st
     return sampled;
 }
 
+/* Whether a name that the job's paths do not spell out starts with a dot, or with an underscore and is no partition. */
+static bool is_marker(const char *path, struct strings given)
+{
+    size_t spelled = 0;
+    for (size_t i = 0; i < given.count; i++) {
+        size_t same = 0;
+        while (path[same] && path[same] == given.items[i][same])
+            same++;
+        spelled = MAX_OF(spelled, same);
+    }
+    for (const char *name = path + spelled; *name; name++)
+        if ((name == path || name[-1] == '/') && (*name == '.' || (*name == '_' && name[strcspn(name, "=/")] != '=')))
+            return true;
+    return false;
+}
+
+static void drop_markers(const struct file_source *job, struct file_list *files)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < files->count; i++) {
+        if (is_marker(files->items[i].path, job->config->paths))
+            log_write(files->items[i].size > 0 && !strstr(files->items[i].path, ".crc") ? LOG_INFO : LOG_DEBUG,
+                      "%s is passed over, as Hive and Spark do with names that start with _ or a dot",
+                      files->items[i].path);
+        else
+            files->items[kept++] = files->items[i];
+    }
+    files->count = kept;
+}
+
 bool file_source_describe(void *self, struct source *source, struct err *err)
 {
     struct file_source *job = self;
     struct file_list files;
     if (!search_files(job->store, job->config->paths, &job->arena, &files, err))
         return err_wrap(err, "%s.path", job->host->path);
+    if (job->skip_markers)
+        drop_markers(job, &files);
     struct table *tables = ARENA_NEW(&job->arena, struct table, files.count);
     job->begun = arena_array(&job->arena, files.count, sizeof(struct file_reading *));
     job->files = files;
@@ -141,8 +174,9 @@ static bool rehearse_file(struct file_source *job, const struct file_info *file,
     struct batch batch = {0};
     struct file_reading *reading = start_reading(job, file, WHOLE_FILE, err);
     bool end;
-    bool readable = reading && batch_reset(&batch, &job->format->schema, 1, REHEARSAL_BYTES, err) &&
-                    file_source_next(reading, &batch, &end, err);
+    bool readable =
+        reading && (job->format->ranged || (batch_reset(&batch, &job->format->schema, 1, REHEARSAL_BYTES, err) &&
+                                            file_source_next(reading, &batch, &end, err)));
     file_source_close_task(reading);
     batch_free(&batch);
     return readable;
@@ -160,7 +194,8 @@ bool file_source_rehearse(void *self, struct err *err)
 /* Enough pieces to give every channel the same amount, unless the job sets their size. */
 static uint64_t choose_piece_size(const struct file_source *job)
 {
-    if (!job->config->split_files || (job->config->split_size == 0 && job->host->channels <= 1))
+    if (!(job->config->split_files || job->format->ranged) ||
+        (job->config->split_size == 0 && job->host->channels <= 1))
         return UINT64_MAX;
     if (job->config->split_size > 0)
         return (uint64_t)job->config->split_size;
@@ -287,9 +322,11 @@ const struct opt file_source_options[] = {
      .help = "Files, folders (read to any depth) or patterns, in which * is any text, / included, and ? is at most one "
              "character."},
     {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"",
-     .help = "gzip, bzip2, zstd, zip or none. Without it, each file's first bytes decide."},
+     .help = "gzip, bzip2, zstd, zip or none. Without it, each file's first bytes decide. Parquet and ORC files name "
+             "their own."},
     {.name = "splitFile", .type = OPT_BOOL, FIELD(split_files), .fallback = "false",
-     .help = "Lets several channels read one large uncompressed file. The rows are the same, but not their order."},
+     .help = "Lets several channels read one large uncompressed file. The rows are the same, but not their order. "
+             "Parquet and ORC files are split without it."},
     {.name = "splitSize", .type = OPT_INT, FIELD(split_size), .min = 1, .max = INT64_MAX,
      .help = "With splitFile: bytes in each piece. By default the input is shared evenly among the channels."},
     {0},

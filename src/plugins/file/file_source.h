@@ -23,6 +23,7 @@ struct file_source {
     struct store *store; /* Owned. */
     struct read_format *format;
     enum compression compression;
+    bool skip_markers; /* Pass over what Hive and Spark keep beside their data, such as _SUCCESS and .crc files. */
     struct file_list files;
     struct file_reading **begun; /* By file: a pipe that `describe` has read from, until a task takes it over. */
 };

@@ -34,7 +34,7 @@ struct format_write_config {
     struct text_write_config text; /* Its `style` is set from `format`. */
     const struct json *columns;    /* Names and Hive types, to which the values are fitted in every format. */
     const char *parquet_schema;
-    bool utc_timestamps, exact;
+    bool utc_timestamps, exact, empty_as_null;
     int64_t group_size;
 };
 

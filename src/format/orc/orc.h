@@ -1,0 +1,14 @@
+/* orc.h: ORC files. They are read through table_file.h, where a part is a stripe, and written with a flat schema. */
+#ifndef FORMAT_ORC_ORC_H
+#define FORMAT_ORC_ORC_H
+
+#include "format/columnar/table_file.h"
+#include "format/format.h"
+#include "storage/block_codec.h"
+
+table_open_fn orc_open;
+
+/* `stripe_size` is the bytes that are held before a stripe is written; 0 is 64 MiB. The format lives in `arena`. */
+struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, struct arena *arena, struct err *err);
+
+#endif
