@@ -85,6 +85,16 @@ static inline struct value column_get(const struct column *column, size_t row)
     return (struct value){(enum type)column->types[row], column->cells[row]};
 }
 
+/* For a loop that goes row by row. Another core wrote the cells, and there may be more columns than the processor
+ * follows by itself. A hot loop also does well not to copy a `struct value`, whose halves it reads back stalled. */
+static inline const union cell *batch_cell_in_turn(const struct batch *batch, size_t column, size_t row)
+{
+    enum { ROWS_AHEAD = 16 };
+    const union cell *cells = batch->columns[column].cells;
+    __builtin_prefetch(&cells[row + ROWS_AHEAD < batch->rows ? row + ROWS_AHEAD : row]);
+    return &cells[row];
+}
+
 static inline void column_set(struct column *column, size_t row, struct value value)
 {
     column->types[row] = (uint8_t)value.type;

@@ -22,7 +22,7 @@ int64_t datetime_seconds(const struct datetime *when)
     return datetime_days(when) * SECONDS_PER_DAY + (when->hour * 3600 + when->minute * 60 + when->second);
 }
 
-struct datetime datetime_from_days(int64_t days)
+static inline struct datetime datetime_at(int64_t days, uint32_t seconds, uint32_t nanos)
 {
     uint64_t quarter_days = 4 * ((uint64_t)days + DAYS_TO_1970) + 3;
     uint64_t century = quarter_days / DAYS_PER_CYCLE;
@@ -34,7 +34,16 @@ struct datetime datetime_from_days(int64_t days)
         .year = (int32_t)((int64_t)(century * 100 + in_century / 1461 + early) - CYCLES_BACK * 400),
         .month = (uint8_t)(early ? month - 9 : month + 3),
         .day = (uint8_t)(in_year - (153 * month + 2) / 5 + 1),
+        .hour = (uint8_t)(seconds / 3600),
+        .minute = (uint8_t)(seconds / 60 % 60),
+        .second = (uint8_t)(seconds % 60),
+        .nanos = nanos,
     };
+}
+
+struct datetime datetime_from_days(int64_t days)
+{
+    return datetime_at(days, 0, 0);
 }
 
 static inline void set_time_of_day(struct datetime *when, uint32_t seconds)
@@ -47,10 +56,8 @@ static inline void set_time_of_day(struct datetime *when, uint32_t seconds)
 struct datetime datetime_from_seconds(int64_t seconds, uint32_t nanos)
 {
     int64_t rest = seconds % SECONDS_PER_DAY;
-    struct datetime when = datetime_from_days(seconds / SECONDS_PER_DAY - (rest < 0));
-    set_time_of_day(&when, (uint32_t)(rest < 0 ? rest + SECONDS_PER_DAY : rest));
-    when.nanos = nanos;
-    return when;
+    return datetime_at(seconds / SECONDS_PER_DAY - (rest < 0), (uint32_t)(rest < 0 ? rest + SECONDS_PER_DAY : rest),
+                       nanos);
 }
 
 void datetime_shift(struct datetime *when, int64_t seconds)

@@ -21,7 +21,8 @@ bool fit_unreal_date(struct fit *fit, struct value *value)
         return true;
     enum zero_dates rule = fit->from->zero_dates;
     if (rule == ZERO_DATES_REJECT)
-        return err_set(fit->err, ERR_DIRTY_ROW, "a zero or impossible date, and the URL's zeroDateTimeBehavior refuses it");
+        return err_set(fit->err, ERR_DIRTY_ROW,
+                       "a zero or impossible date, and the URL's zeroDateTimeBehavior refuses it");
     if (rule == ZERO_DATES_ROUND) {
         when->year = MAX_OF(when->year, 1);
         when->month = MAX_OF(when->month, 1);

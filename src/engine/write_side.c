@@ -152,6 +152,8 @@ static const char *write_record(const struct writing *writing, struct buf *out)
 
 static bool commit(struct writing *writing, struct err *err)
 {
+    if (!writing->last)
+        return true;
     struct run *run = writing->run;
     struct state_store *store = writing->transfer->saved.store;
     struct progress progress = {writing->split, writing->last->batch.position, writing->last->last, NULL};

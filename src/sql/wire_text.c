@@ -68,25 +68,25 @@ bool wire_bits_read(struct batch *batch, size_t column, size_t row, const unsign
     return true;
 }
 
-char *wire_text_write(char *out, struct value value)
+char *wire_text_write(char *out, enum type type, const union cell *cell)
 {
-    switch (value.type) {
+    switch (type) {
     case TYPE_BOOL:
     case TYPE_INT:
-        return int_format(out, value.as.integer);
+        return int_format(out, cell->integer);
     case TYPE_UINT:
-        return uint_format(out, value.as.natural);
+        return uint_format(out, cell->natural);
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
-        return double_format(out, value.as.real);
+        return double_format(out, cell->real);
     case TYPE_DATE:
-        return date_format(out, &value.as.datetime);
+        return date_format(out, &cell->datetime);
     case TYPE_TIMESTAMP:
     case TYPE_INSTANT:
-        return datetime_format(out, &value.as.datetime);
+        return datetime_format(out, &cell->datetime);
     case TYPE_TIME:
     case TYPE_DURATION:
-        return duration_format(out, value.as.integer);
+        return duration_format(out, cell->integer);
     default:
         return out;
     }

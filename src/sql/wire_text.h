@@ -15,6 +15,6 @@ MUST_USE bool wire_bits_read(struct batch *batch, size_t column, size_t row, con
 /* Writes a value that holds no bytes into WIRE_TEXT_MAX bytes, and returns the end. A boolean is 0 or 1, a float has
  * the digits of its exact value as a double, and an instant has no offset. */
 #define WIRE_TEXT_MAX 48
-char *wire_text_write(char *out, struct value value);
+char *wire_text_write(char *out, enum type type, const union cell *cell);
 
 #endif

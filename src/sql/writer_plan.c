@@ -28,7 +28,7 @@ static const struct sql_column *find_column(const struct sql_table *table, const
 static bool refuse_unknown_column(const struct sql_table *table, const char *written, struct err *err)
 {
     AUTO_BUF names = {0};
-    for (size_t i = 0; i < table->column_count; i++)
+    for (size_t i = 0; table->columns && i < table->column_count; i++)
         buf_printf(&names, "%s%s", i > 0 ? ", " : "", table->columns[i].field.name);
     return err_set(err, ERR_CONFIG, "it has no column %s; its columns are %s", written, buf_text(&names));
 }

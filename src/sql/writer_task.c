@@ -33,7 +33,7 @@ static void let_go(struct writer_task *task)
     if (task->conn && task->in_transaction)
         task->conn->broken = true;
     if (task->loader)
-        task->conn->driver->close_loader(task->loader);
+        task->writer->pool.driver->close_loader(task->loader);
     sql_pool_give(&task->writer->pool, task->conn);
     task->conn = NULL;
     task->loader = NULL;

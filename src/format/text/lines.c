@@ -6,8 +6,6 @@
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
-enum { PREFETCH_ROWS = 12 };
-
 /* Whether `wanted` starts at `offset`, going on into `following` if it must. */
 static bool starts_at(struct bytes text, size_t offset, struct bytes following, struct bytes wanted)
 {
@@ -242,19 +240,16 @@ static inline size_t add_direct_values(struct lines *lines, const struct batch *
     const struct bytes delimiter = style->delimiter;
     const struct column *columns = batch->columns;
     const uint32_t direct_types = style->direct_types;
-    const size_t ahead = MIN_OF(row + PREFETCH_ROWS, batch->rows - 1);
     size_t spare = DATETIME_TEXT_MAX + style->null_text.size + delimiter.size;
     char *out = buf_reserve(&lines->text, 2 * spare);
     if (!out)
         return column;
     for (const char *limit = lines->text.data + lines->text.capacity - spare - 1; column < count && out <= limit;
          column++) {
-        /* Another core wrote the cells, and there may be more columns than the processor follows by itself. */
-        __builtin_prefetch(&columns[column].cells[ahead]);
         enum type type = (enum type)columns[column].types[row];
         if (!(direct_types >> type & 1))
             break;
-        char *end = put_direct(style, out, limit, type, &columns[column].cells[row], column == 0);
+        char *end = put_direct(style, out, limit, type, batch_cell_in_turn(batch, column, row), column == 0);
         if (!end)
             break;
         out = put_bytes(end, delimiter);

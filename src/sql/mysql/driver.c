@@ -27,7 +27,7 @@ static bool add_literal(struct buf *out, struct value value, const struct field 
             zone_to_local(field->zone, &value.as.datetime);
         }
         char text[WIRE_TEXT_MAX];
-        struct bytes digits = bytes_between(text, wire_text_write(text, value));
+        struct bytes digits = bytes_between(text, wire_text_write(text, value.type, &value.as));
         bool real = value.type == TYPE_FLOAT || value.type == TYPE_DOUBLE;
         const char *quote = value.type >= TYPE_DATE ? "'" : "";
         buf_printf(out, "%s%.*s%s%s", quote, BYTES_ARGS(digits), real && !memchr(text, 'e', digits.size) ? "e0" : "",

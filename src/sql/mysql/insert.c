@@ -7,7 +7,8 @@
 #include "sql/text.h"
 
 enum {
-    MOST_PARAMETERS = 65535,
+    /* The library copies every parameter's description for each statement, so they had better stay in the cache. */
+    MOST_PARAMETERS = 3000,
     USUAL_STATEMENT_BYTES = 4 * 1024 * 1024,
     PARAMETER_OVERHEAD = 16,
     PACKET_OVERHEAD = 64
@@ -149,30 +150,42 @@ static MYSQL_TIME duration_parameter(int64_t nanos)
                         .time_type = MYSQL_TIMESTAMP_TIME};
 }
 
-static void bind_value(struct my_loader *loader, size_t index, const struct field *field, struct value value)
+/* Gives the value's size. */
+static inline size_t bind_value(struct my_loader *loader, size_t index, const struct field *field, enum type type,
+                                const union cell *cell)
 {
     struct my_parameter *parameter = &loader->parameters[index];
-    parameter->is_null = (my_bool)(value.type == TYPE_NULL);
-    if (value.type == TYPE_INSTANT || value.type == TYPE_BITS)
-        value = my_loader_value(loader, field, value);
-    const struct datetime *when = &value.as.datetime;
-    if (type_holds_bytes(value.type)) {
-        loader->binds[index].buffer = (void *)value.as.bytes.data;
-        parameter->size = value.as.bytes.size;
-    } else if (type_holds_datetime(value.type)) {
-        parameter->time = (MYSQL_TIME){.year = (unsigned)when->year,
-                                       .month = when->month,
-                                       .day = when->day,
-                                       .hour = when->hour,
-                                       .minute = when->minute,
-                                       .second = when->second,
-                                       .second_part = when->nanos / 1000,
-                                       .time_type = MYSQL_TIMESTAMP_DATETIME};
-    } else if (value.type == TYPE_DURATION) {
-        parameter->time = duration_parameter(value.as.integer);
-    } else {
-        parameter->cell = value.as;
+    struct value converted;
+    parameter->is_null = (my_bool)(type == TYPE_NULL);
+    if (type == TYPE_NULL)
+        return 0;
+    if (type == TYPE_INSTANT || type == TYPE_BITS) {
+        converted = my_loader_value(loader, field, (struct value){type, *cell});
+        type = converted.type;
+        cell = &converted.as;
     }
+    if (type_holds_bytes(type)) {
+        loader->binds[index].buffer = (void *)cell->bytes.data;
+        parameter->size = cell->bytes.size;
+        return cell->bytes.size;
+    }
+    if (type_holds_datetime(type)) {
+        const struct datetime *when = &cell->datetime;
+        MYSQL_TIME *time = &parameter->time;
+        time->year = (unsigned)when->year;
+        time->month = when->month;
+        time->day = when->day;
+        time->hour = when->hour;
+        time->minute = when->minute;
+        time->second = when->second;
+        time->second_part = when->nanos / 1000;
+        time->time_type = MYSQL_TIMESTAMP_DATETIME;
+    } else if (type == TYPE_DURATION) {
+        parameter->time = duration_parameter(cell->integer);
+    } else {
+        parameter->cell.natural = cell->natural;
+    }
+    return sizeof cell->natural;
 }
 
 /* Binds rows from `first` on, and says how many of them one statement can take: a power of two. */
@@ -185,9 +198,10 @@ static bool bind_rows(struct my_loader *loader, const struct batch *batch, size_
     *taken = 1;
     for (size_t rows = 1; rows <= count && rows <= loader->most_rows; rows++) {
         for (size_t i = 0; i < target->sent_count; i++) {
-            struct value value = column_get(&batch->columns[target->sent[i]], first + rows - 1);
-            bind_value(loader, (rows - 1) * target->sent_count + i, sql_sent_field(target, i), value);
-            size += value_size(value) + PARAMETER_OVERHEAD;
+            size_t column = target->sent[i], row = first + rows - 1;
+            size += PARAMETER_OVERHEAD +
+                    bind_value(loader, (rows - 1) * target->sent_count + i, sql_sent_field(target, i),
+                               (enum type)batch->columns[column].types[row], batch_cell_in_turn(batch, column, row));
         }
         if (rows == 1 && size > loader->conn->max_packet)
             return err_set(err, ERR_DIRTY_ROW,

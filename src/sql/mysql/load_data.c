@@ -34,18 +34,21 @@ static void write_statement(struct buf *sql, const struct sql_target *target)
     sql->failed |= conversions.failed;
 }
 
-static char *write_value(const struct my_loader *loader, char *out, const struct field *field, struct value value)
+static inline char *write_value(const struct my_loader *loader, char *out, const struct field *field, enum type type,
+                                const union cell *cell)
 {
-    if (value.type == TYPE_NULL)
+    if (type == TYPE_NULL)
         return mempcpy(out, "\\N", 2);
-    if (value.type == TYPE_INSTANT || value.type == TYPE_BITS)
-        value = my_loader_value(loader, field, value);
-    if (type_holds_bytes(value.type))
-        return sql_escape_field(out, value.as.bytes);
+    if (type == TYPE_INSTANT || type == TYPE_BITS) {
+        struct value value = my_loader_value(loader, field, (struct value){type, *cell});
+        return wire_text_write(out, value.type, &value.as);
+    }
+    if (type_holds_bytes(type))
+        return sql_escape_field(out, cell->bytes);
     /* As text, a single 0 is the year 2000. */
-    if (field->native == MY_YEAR && value.as.integer == 0)
+    if (field->native == MY_YEAR && cell->integer == 0)
         return mempcpy(out, "0000", 4);
-    return wire_text_write(out, value);
+    return wire_text_write(out, type, cell);
 }
 
 static bool encode(struct my_loader *loader, const struct batch *batch, struct err *err)
@@ -56,11 +59,12 @@ static bool encode(struct my_loader *loader, const struct batch *batch, struct e
     for (size_t row = 0; row < batch->rows; row++) {
         size_t row_start = data->size;
         for (size_t i = 0; i < target->sent_count; i++) {
-            struct value value = column_get(&batch->columns[target->sent[i]], row);
-            char *out = buf_reserve(data, WIRE_TEXT_MAX + (type_holds_bytes(value.type) ? 2 * value.as.bytes.size : 0));
+            enum type type = (enum type)batch->columns[target->sent[i]].types[row];
+            const union cell *cell = batch_cell_in_turn(batch, target->sent[i], row);
+            char *out = buf_reserve(data, WIRE_TEXT_MAX + (type_holds_bytes(type) ? 2 * cell->bytes.size : 0));
             if (!out)
                 return buf_ok(data, err);
-            out = write_value(loader, out, sql_sent_field(target, i), value);
+            out = write_value(loader, out, sql_sent_field(target, i), type, cell);
             *out++ = i + 1 < target->sent_count ? '\t' : '\n';
             buf_end_at(data, out);
         }

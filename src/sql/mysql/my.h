@@ -105,14 +105,14 @@ bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct s
 /* cursor.c */
 struct sql_cursor *my_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
 bool my_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
-void my_close_cursor(struct sql_cursor *cursor);
+void my_close_cursor(struct sql_cursor *any);
 
 /* loader.c */
 bool my_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool my_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
              struct err *err);
-void my_close_loader(struct sql_loader *loader);
+void my_close_loader(struct sql_loader *any);
 
 /* sessions.c */
 bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,

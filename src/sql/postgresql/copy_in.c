@@ -11,10 +11,11 @@ static bool add_binary_row(struct buf *out, const struct sql_target *target, con
     char frame[FRAME_ROOM];
     buf_add_bytes(out, bytes_between(frame, put_16(frame, (uint16_t)(target->sent_count + numbered))));
     for (size_t i = 0; i < target->sent_count; i++) {
-        struct value value = column_get(&batch->columns[target->sent[i]], row);
-        if (value.type == TYPE_NULL)
+        enum type type = (enum type)batch->columns[target->sent[i]].types[row];
+        if (type == TYPE_NULL)
             buf_add(out, "\377\377\377\377", 4);
-        else if (!pg_encode_binary(out, sql_sent_field(target, i), value, err))
+        else if (!pg_encode_binary(out, sql_sent_field(target, i), type,
+                                   batch_cell_in_turn(batch, target->sent[i], row), err))
             return false;
     }
     if (numbered)

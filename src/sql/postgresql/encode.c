@@ -50,9 +50,9 @@ static bool encode_numeric(struct buf *out, struct bytes text, struct err *err)
     return true;
 }
 
-static char *encode_bits(char *at, struct value value)
+static char *encode_bits(char *at, enum type type, const union cell *cell)
 {
-    struct bytes bits = value.type == TYPE_BOOL ? bytes_of(value.as.integer ? "1" : "0") : value.as.bytes;
+    struct bytes bits = type == TYPE_BOOL ? bytes_of(cell->integer ? "1" : "0") : cell->bytes;
     size_t size = (bits.size + 7) / 8;
     at = put_32(put_32(at, (uint32_t)size + 4), (uint32_t)bits.size);
     memset(at, 0, size);
@@ -83,58 +83,59 @@ static uint32_t float_bits(double real)
     return word;
 }
 
-static inline char *encode_plain(char *at, enum pg_type native, struct value value)
+static inline char *encode_plain(char *at, enum pg_type native, enum type type, const union cell *cell)
 {
     switch (native) {
     case PG_BOOL:
         at = put_32(at, 1);
-        *at = (char)value.as.integer;
+        *at = (char)cell->integer;
         return at + 1;
     case PG_INT2:
-        return put_16(put_32(at, 2), (uint16_t)value.as.integer);
+        return put_16(put_32(at, 2), (uint16_t)cell->integer);
     case PG_INT4:
     case PG_OID:
-        return put_32(put_32(at, 4), (uint32_t)value.as.integer);
+        return put_32(put_32(at, 4), (uint32_t)cell->integer);
     case PG_INT8:
     case PG_FLOAT8:
-        return put_64(put_32(at, 8), value.as.natural);
+        return put_64(put_32(at, 8), cell->natural);
     case PG_FLOAT4:
-        return put_32(put_32(at, 4), float_bits(value.as.real));
+        return put_32(put_32(at, 4), float_bits(cell->real));
     case PG_DATE:
-        return put_32(put_32(at, 4), (uint32_t)date_days(&value.as.datetime));
+        return put_32(put_32(at, 4), (uint32_t)date_days(&cell->datetime));
     case PG_TIME:
-        return put_64(put_32(at, 8), value.as.natural / 1000);
+        return put_64(put_32(at, 8), cell->natural / 1000);
     case PG_TIMESTAMP:
     case PG_TIMESTAMPTZ:
-        return put_64(put_32(at, 8), (uint64_t)timestamp_micros(&value.as.datetime));
+        return put_64(put_32(at, 8), (uint64_t)timestamp_micros(&cell->datetime));
     case PG_BIT:
     case PG_VARBIT:
-        return encode_bits(at, value);
+        return encode_bits(at, type, cell);
     case PG_UUID:
         at = put_32(at, UUID_SIZE);
-        return uuid_parse(value.as.bytes, at) ? at + UUID_SIZE : NULL;
+        return uuid_parse(cell->bytes, at) ? at + UUID_SIZE : NULL;
     case PG_JSONB:
-        at = put_32(at, (uint32_t)value.as.bytes.size + 1);
+        at = put_32(at, (uint32_t)cell->bytes.size + 1);
         *at++ = 1; /* The format's version. */
-        return mempcpy(at, value.as.bytes.data, value.as.bytes.size);
+        return mempcpy(at, cell->bytes.data, cell->bytes.size);
     default:
-        return mempcpy(put_32(at, (uint32_t)value.as.bytes.size), value.as.bytes.data, value.as.bytes.size);
+        return mempcpy(put_32(at, (uint32_t)cell->bytes.size), cell->bytes.data, cell->bytes.size);
     }
 }
 
-bool pg_encode_binary(struct buf *out, const struct field *field, struct value value, struct err *err)
+bool pg_encode_binary(struct buf *out, const struct field *field, enum type type, const union cell *cell,
+                      struct err *err)
 {
     enum { FIXED_ROOM = 32 };
     /* Binary COPY carries no types, so the wrong one would load as another value. */
-    if (value.type != field->type)
+    if (type != field->type)
         return err_set(err, ERR_FATAL, "column %s was handed a %s; this is a fault in Rowferry", field->name,
-                       type_name(value.type));
+                       type_name(type));
     if (field->native == PG_NUMERIC)
-        return encode_numeric(out, value.as.bytes, err);
-    char *at = buf_reserve(out, FIXED_ROOM + (type_holds_bytes(value.type) ? value.as.bytes.size : 0));
+        return encode_numeric(out, cell->bytes, err);
+    char *at = buf_reserve(out, FIXED_ROOM + (type_holds_bytes(type) ? cell->bytes.size : 0));
     if (!at)
         return buf_ok(out, err);
-    at = encode_plain(at, (enum pg_type)field->native, value);
+    at = encode_plain(at, (enum pg_type)field->native, type, cell);
     if (!at)
         return err_set(err, ERR_DIRTY_ROW, "the value is not a UUID");
     buf_end_at(out, at);
@@ -157,7 +158,7 @@ void pg_encode_text(struct buf *out, struct value value)
     if (before_christ)
         value.as.datetime.year = 1 - value.as.datetime.year;
     char text[WIRE_TEXT_MAX];
-    buf_add_bytes(out, bytes_between(text, wire_text_write(text, value)));
+    buf_add_bytes(out, bytes_between(text, wire_text_write(text, value.type, &value.as)));
     if (dated && value.type == TYPE_INSTANT)
         buf_add_text(out, "+00");
     if (before_christ)

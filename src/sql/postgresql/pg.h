@@ -97,13 +97,14 @@ void pg_adapt_field(struct field *target, const struct field *source);
 bool pg_decode_row(struct batch *batch, size_t row, const char *at, const char *end, struct err *err);
 
 /* encode.c: a value that is not NULL, in binary with its length before it, or as text. */
-bool pg_encode_binary(struct buf *out, const struct field *field, struct value value, struct err *err);
+bool pg_encode_binary(struct buf *out, const struct field *field, enum type type, const union cell *cell,
+                      struct err *err);
 void pg_encode_text(struct buf *out, struct value value);
 
 /* cursor.c */
 struct sql_cursor *pg_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
 bool pg_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
-void pg_close_cursor(struct sql_cursor *cursor);
+void pg_close_cursor(struct sql_cursor *any);
 
 /* copy_in.c: runs `sql`, a COPY FROM STDIN of the target's columns, with each row's number after them if asked. */
 struct pg_copy {
@@ -119,7 +120,7 @@ bool pg_check_target(struct sql_conn *conn, const struct sql_target *target, str
 struct sql_loader *pg_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool pg_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
              struct err *err);
-void pg_close_loader(struct sql_loader *loader);
+void pg_close_loader(struct sql_loader *any);
 
 /* sessions.c */
 bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,

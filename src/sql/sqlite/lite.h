@@ -61,14 +61,14 @@ void lite_adapt_field(struct field *target, const struct field *source);
 /* cursor.c */
 struct sql_cursor *lite_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
 bool lite_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
-void lite_close_cursor(struct sql_cursor *cursor);
+void lite_close_cursor(struct sql_cursor *any);
 
 /* loader.c */
 bool lite_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                struct err *err);
-void lite_close_loader(struct sql_loader *loader);
+void lite_close_loader(struct sql_loader *any);
 
 /* sessions.c */
 bool lite_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,

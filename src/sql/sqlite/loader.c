@@ -93,7 +93,7 @@ static bool settle_text(const struct field *field, struct value *value)
     bool numeric = value->type == TYPE_DECIMAL;
     char digits[WIRE_TEXT_MAX];
     return as_number(text, value) &&
-           (numeric || bytes_equal(text, bytes_between(digits, wire_text_write(digits, *value))));
+           (numeric || bytes_equal(text, bytes_between(digits, wire_text_write(digits, value->type, &value->as))));
 }
 
 /* SQLITE_MISMATCH if the value would not read back as it is. */
@@ -108,7 +108,7 @@ static int bind(const struct lite_loader *loader, int place, const struct field 
     bool not_a_number = (value.type == TYPE_FLOAT || value.type == TYPE_DOUBLE) && isnan(value.as.real);
     bool too_large = value.type == TYPE_UINT && value.as.integer < 0;
     if (not_a_number || too_large || (value.type >= TYPE_DATE && value.type <= TYPE_INSTANT)) {
-        value = (struct value){TYPE_TEXT, {.bytes = bytes_between(text, wire_text_write(text, value))}};
+        value = (struct value){TYPE_TEXT, {.bytes = bytes_between(text, wire_text_write(text, value.type, &value.as))}};
         lifetime = SQLITE_TRANSIENT; /* NOLINT(performance-no-int-to-ptr): the library's own constant. */
     }
     if (type_holds_bytes(value.type) && value.type != TYPE_BYTES && !settle_text(field, &value))
