@@ -5,7 +5,7 @@
 #include "sql/mysql/my.h"
 
 /* INSERTs are prepared for 1, 2, 4 ... 1024 rows. */
-enum { MY_INSERT_SIZES = 11 };
+enum { MY_INSERT_SIZES = 11, MY_PACKET_OVERHEAD = 64 };
 
 struct my_loader {
     struct my_conn *conn;
@@ -19,9 +19,6 @@ struct my_loader {
 
     MYSQL_STMT *inserts[MY_INSERT_SIZES];
     MYSQL_STMT *strict_insert; /* Of one row, where the others say IGNORE. */
-    MYSQL_BIND *binds;
-    struct my_parameter *parameters;
-    size_t most_rows;
     struct buf activity;
 };
 
@@ -32,6 +29,13 @@ struct value my_loader_value(const struct my_loader *loader, const struct field 
  * duplicates to `*skipped`. If it may not have, the error is ERR_DIRTY_ROW. */
 MUST_USE bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, bool lenient, size_t *skipped,
                                struct err *err);
+
+/* execution.c: fills `data` with the parameters of `rows` rows, and gives `rows`. If they would take more than `budget`
+ * bytes it gives the number that fit, though one row always does. */
+size_t my_encode_execution(struct my_loader *loader, const struct batch *batch, size_t first, size_t rows,
+                           uint64_t budget);
+/* Runs a statement that gives no rows with those parameters. The error is the connection's. */
+bool my_send_execution(struct my_loader *loader, const MYSQL_STMT *statement);
 
 /* load_data.c and insert.c. Both are as `load` in driver.h. */
 MUST_USE bool my_load_data(struct my_loader *loader, const struct batch *batch, size_t *skipped, struct err *err);
