@@ -1,0 +1,17 @@
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE t(id integer, at datetime);
+INSERT INTO t VALUES(1,'2020-01-01 01:00:00');
+INSERT INTO t VALUES(2,'2020-01-01 02:00:00');
+INSERT INTO t VALUES(3,'2020-01-01 03:00:00');
+INSERT INTO t VALUES(4,'2020-01-01 04:00:00');
+INSERT INTO t VALUES(5,'2020-01-01 05:00:00');
+INSERT INTO t VALUES(6,'2020-01-01 06:00:00');
+INSERT INTO t VALUES(7,'2020-01-01 07:00:00');
+INSERT INTO t VALUES(8,'2020-01-01 08:00:00');
+CREATE TABLE rowferry_state (job TEXT NOT NULL, item INTEGER NOT NULL, epoch INTEGER NOT NULL, stamp INTEGER NOT NULL, state TEXT NOT NULL, PRIMARY KEY (job, item));
+INSERT INTO rowferry_state VALUES('orders',-2,1798190151553385,2646232809351,'1');
+INSERT INTO rowferry_state VALUES('orders',-3,1798190151553385,0,'0');
+INSERT INTO rowferry_state VALUES('orders',-1,1798190151553385,0,'{"version":1,"identity":{"job.setting.incremental.column":"e741ff19055edbb8","job.content[0].reader.name":"69d29741b5865c42","job.content[0].writer.name":"e3521afc0ae609de","job.content[0].reader.parameter.where":"e8102ef79492038e","job.content[0].reader.parameter.connection[0].jdbcUrl":"dd933e48fc31c04d","job.content[0].reader.parameter.connection[0].table":"08d90e07b578eac6","job.content[0].writer.parameter.connection[0].table":"08c81007b56a7af9"},"cursors":[{"table":"s","cursor":{"from":"2020-01-01 06:00:01","newest":"2020-01-01 06:00:00","observed":1798190149942167}}],"run":{"started":1798190151552600,"identity":{"job.setting.incremental.column":"e741ff19055edbb8","job.content[0].reader.name":"69d29741b5865c42","job.content[0].writer.name":"e3521afc0ae609de","job.content[0].reader.parameter.column":"07e7c407b4abea67","job.content[0].reader.parameter.where":"e8102ef79492038e","job.content[0].reader.parameter.connection[0].jdbcUrl":"dd933e48fc31c04d","job.content[0].reader.parameter.connection[0].table":"08d90e07b578eac6","job.content[0].writer.parameter.column":"07e7c407b4abea67","job.content[0].writer.parameter.preSql":"72d14ae7c77fe736","job.content[0].writer.parameter.batchSize":"07f8c207b4ba5a34","job.content[0].writer.parameter.connection[0].table":"08c81007b56a7af9"},"cursors":[{"table":"s","cursor":{"from":"2020-01-01 12:00:01","newest":"2020-01-01 12:00:00","observed":1798190151563637}}],"splits":[{"table":0,"size":0,"rows":0,"split":{"range":"at >= ''2020-01-01 06:00:01'' AND at < ''2020-01-01 12:00:01''"}}]}}');
+INSERT INTO rowferry_state VALUES('orders',0,1798190151553385,2646772150961,'{"read":2,"filtered":0,"rejected":0,"finished":false,"position":{"after":"\"id\" > 8"}}');
+COMMIT;
