@@ -12,10 +12,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import columnar
+import works as basic
 from lab import BUILD, ENVIRONMENT, FOLDER, Lab
 from orders import Checksum
-from works import WORKS, Setup, Work
+from works import Setup, Work
 
+WORKS = [*basic.WORKS, *columnar.WORKS]
 ROWFERRY = os.path.abspath(os.environ.get("ROWFERRY", BUILD / "rowferry"))
 GROWTH_FACTOR, GROWTH_TARGET = 10, 1.2
 
@@ -139,6 +142,14 @@ def print_ratios(results: list[tuple[Work, Costs]]) -> None:
     print_table([row if with_datax else row[:-1] for row in rows])
 
 
+def print_sizes() -> None:
+    rows = [["Size of the files", "PyArrow", "Rowferry", "Ratio (target)"]]
+    for title, (theirs, ours) in columnar.sizes.items():
+        rows.append([title, f"{theirs / 1e6:.1f} MB", f"{ours / 1e6:.1f} MB", against(ours / theirs, columnar.SIZE_TARGET)])
+    if columnar.sizes:
+        print_table(rows)
+
+
 def print_growth(small: list[tuple[Work, Costs]], large: list[tuple[Work, Costs]]) -> None:
     rows = [["Ten times the rows", "Baseline grew", "Rowferry grew", "Ratio (target)", "Memory (target)"]]
     before = {work.name: costs for work, costs in small}
@@ -194,6 +205,7 @@ def benchmark(lab: Lab, works: list[Work], arguments: argparse.Namespace) -> boo
         f"\n{arguments.rows:,} rows, medians of {arguments.runs}, {os.cpu_count()} cores. Ratios are to the baseline."
     )
     print_ratios(results)
+    print_sizes()
     if grown:
         print_ratios(grown)
         print_growth(results, grown)
