@@ -145,7 +145,9 @@ def print_ratios(results: list[tuple[Work, Costs]]) -> None:
 def print_sizes() -> None:
     rows = [["Size of the files", "PyArrow", "Rowferry", "Ratio (target)"]]
     for title, (theirs, ours) in columnar.sizes.items():
-        rows.append([title, f"{theirs / 1e6:.1f} MB", f"{ours / 1e6:.1f} MB", against(ours / theirs, columnar.SIZE_TARGET)])
+        rows.append(
+            [title, f"{theirs / 1e6:.1f} MB", f"{ours / 1e6:.1f} MB", against(ours / theirs, columnar.SIZE_TARGET)]
+        )
     if columnar.sizes:
         print_table(rows)
 

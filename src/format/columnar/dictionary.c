@@ -4,7 +4,7 @@
 
 #include "format/columnar/wire.h"
 
-enum { FIRST_SLOTS = 256, STRIDE = 64 };
+enum { FIRST_SLOTS = 256, MANY_SLOTS = 256 * 1024, STRIDE = 64 };
 
 struct dictionary_slot {
     uint32_t hash, number; /* The index plus one; 0 is an empty slot. */
@@ -33,27 +33,42 @@ static inline uint32_t hash_bytes(struct bytes value)
     return (uint32_t)mix(hash, 0);
 }
 
-/* Makes sure that STRIDE more entries leave the table at most half full. */
+static inline void place_slot(struct dictionary_slot *slots, size_t count, struct dictionary_slot slot)
+{
+    size_t place = slot.hash & (count - 1);
+    while (slots[place].number)
+        place = (place + 1) & (count - 1);
+    slots[place] = slot;
+}
+
+/* Makes sure that STRIDE more entries leave the table at most five eighths full. */
 static bool make_room(struct dictionary *self)
 {
+    size_t count = MAX_OF(self->slot_count, (size_t)FIRST_SLOTS);
+    while (((size_t)self->count + STRIDE) * 8 > count * 5)
+        count *= count < MANY_SLOTS ? 4 : 2;
     if (!buf_reserve(&self->words, STRIDE * sizeof(uint64_t)))
         return false;
-    if (2 * ((size_t)self->count + STRIDE) <= self->slot_count)
+    if (count == self->slot_count)
         return true;
-    size_t count = MAX_OF(2 * self->slot_count, (size_t)FIRST_SLOTS);
-    struct dictionary_slot *slots = calloc(count, sizeof *slots);
+    struct dictionary_slot *slots = malloc(count * sizeof *slots);
     if (!slots)
         return false;
+    /* Unlike calloc, this makes the system fault each page in once and not twice. */
+    explicit_bzero(slots, count * sizeof *slots);
+    size_t used = 0;
     for (size_t i = 0; i < self->slot_count; i++) {
-        size_t place = self->slots[i].hash & (count - 1);
-        while (self->slots[i].number && slots[place].number)
-            place = (place + 1) & (count - 1);
-        if (self->slots[i].number)
-            slots[place] = self->slots[i];
+        self->slots[used] = self->slots[i];
+        used += self->slots[used].number != 0;
     }
+    for (size_t i = 0; i < used; i++)
+        place_slot(slots, count, self->slots[i]);
     free(self->slots);
     self->slots = slots;
     self->slot_count = count;
+    for (; self->hashed < self->count; self->hashed++)
+        place_slot(slots, count,
+                   (struct dictionary_slot){(uint32_t)mix(dictionary_words(self)[self->hashed], 0), self->hashed + 1});
     return true;
 }
 
@@ -61,13 +76,32 @@ static inline void add_entry(struct dictionary *self, struct dictionary_slot *sl
 {
     ((uint64_t *)self->words.data)[self->count] = word;
     self->words.size += sizeof word;
-    *slot = (struct dictionary_slot){hash, ++self->count};
+    self->hashed = ++self->count;
+    *slot = (struct dictionary_slot){hash, self->count};
+}
+
+/* Keys and times often come in order, and a value above all before it must be new. Returns how many it took. */
+static size_t add_rising(struct dictionary *self, const uint64_t *words, size_t count, uint32_t *indexes)
+{
+    if (self->slots || !buf_reserve(&self->words, count * sizeof *words))
+        return 0;
+    uint64_t *known = (uint64_t *)self->words.data;
+    uint32_t size = self->count;
+    size_t taken = 0;
+    for (; taken < count && (size == 0 || words[taken] >= known[size - 1]); taken++) {
+        if (size == 0 || words[taken] > known[size - 1])
+            known[size++] = words[taken];
+        indexes[taken] = size - 1;
+    }
+    self->count = size;
+    self->words.size = size * sizeof *words;
+    return taken;
 }
 
 /* A stride's hashes come first, so that its cache misses overlap. */
 bool dictionary_add_words(struct dictionary *self, const uint64_t *words, size_t count, uint32_t *indexes)
 {
-    for (size_t first = 0; first < count; first += STRIDE) {
+    for (size_t first = add_rising(self, words, count, indexes); first < count; first += STRIDE) {
         if (!make_room(self))
             return false;
         size_t end = MIN_OF(first + STRIDE, count), mask = self->slot_count - 1;
@@ -132,5 +166,5 @@ void dictionary_free(struct dictionary *self)
     dictionary_close(self);
     buf_free(&self->words);
     buf_free(&self->bytes);
-    self->count = 0;
+    self->count = self->hashed = 0;
 }

@@ -33,7 +33,7 @@ void chunk_writer_free(struct chunk_writer *self)
 {
     buf_free(&self->levels);
     buf_free(&self->values);
-    buf_free(&self->pages);
+    buf_free(&self->pages.spans);
     dictionary_free(&self->dictionary);
     bounds_free(&self->bounds);
 }
@@ -132,8 +132,8 @@ static size_t dictionary_size(const struct chunk_writer *self)
 }
 
 /* Compresses `body`, and appends it to `out` under a header. */
-static bool add_page(struct chunk_writer *self, struct buf *out, struct bytes body, enum page_type type, size_t count,
-                     enum encoding encoding, struct err *err)
+static bool add_page(struct chunk_writer *self, struct spooled *out, struct bytes body, enum page_type type,
+                     size_t count, enum encoding encoding, struct err *err)
 {
     struct page_tools *tools = self->tools;
     struct bytes packed = body;
@@ -142,8 +142,8 @@ static bool add_page(struct chunk_writer *self, struct buf *out, struct bytes bo
             return false;
         packed = buf_bytes(&tools->packed);
     }
-    size_t start = out->size;
-    struct thrift_out header = {out, 0};
+    AUTO_BUF head = {0};
+    struct thrift_out header = {&head, 0};
     thrift_put_int(&header, 1, THRIFT_I32, type);
     thrift_put_int(&header, 2, THRIFT_I32, (int64_t)body.size);
     thrift_put_int(&header, 3, THRIFT_I32, (int64_t)packed.size);
@@ -155,13 +155,15 @@ static bool add_page(struct chunk_writer *self, struct buf *out, struct bytes bo
         thrift_put_int(&details, id, THRIFT_I32, ENCODING_RLE);
     thrift_end(details);
     thrift_end(header);
-    self->plain_size += out->size - start + body.size;
-    buf_add_bytes(out, packed);
+    if (!buf_ok(&head, err) || !spool_add(&tools->spool, out, buf_bytes(&head), err) ||
+        !spool_add(&tools->spool, out, packed, err))
+        return false;
+    self->plain_size += head.size + body.size;
     tools->plain_total += body.size;
     tools->packed_total += packed.size;
     buf_clear(&tools->packed);
     buf_clear(&tools->plain);
-    return buf_ok(out, err);
+    return true;
 }
 
 static void add_levels(const struct chunk_writer *self, struct buf *body)
@@ -283,15 +285,14 @@ bool chunk_writer_add(struct chunk_writer *self, const struct column *column, si
 
 struct chunk_sizes chunk_writer_sizes(const struct chunk_writer *self)
 {
-    size_t pending = self->values.size;
-    if (self->indexing || self->node.physical == PHYSICAL_BOOLEAN)
-        pending = pending / sizeof(uint32_t) * (size_t)bits_needed(self->dictionary.count | 1) / 8;
-    return (struct chunk_sizes){self->pages.size, pending + dictionary_size(self),
+    size_t indexes = self->values.size / sizeof(uint32_t) * (size_t)bits_needed(self->dictionary.count | 1) / 8;
+    bool numbered = self->indexing || self->node.physical == PHYSICAL_BOOLEAN;
+    return (struct chunk_sizes){self->pages.size, dictionary_size(self) + (numbered ? indexes : self->values.size),
                                 self->pages.size + self->values.size + self->levels.size +
                                     dictionary_memory(&self->dictionary)};
 }
 
-static bool add_dictionary_page(struct chunk_writer *self, struct buf *out, struct err *err)
+static bool add_dictionary_page(struct chunk_writer *self, struct spooled *out, struct err *err)
 {
     const struct dictionary *dictionary = &self->dictionary;
     struct buf *body = &self->tools->plain;
@@ -375,10 +376,11 @@ static void put_chunk(const struct chunk_writer *self, struct buf *footer, uint6
 bool chunk_writer_flush(struct chunk_writer *self, struct output *output, uint64_t *offset, uint64_t *plain_size,
                         struct buf *footer, struct err *err)
 {
-    AUTO_BUF dictionary = {0};
-    if (!end_page(self, err) || (self->has_indexed_page && !add_dictionary_page(self, &dictionary, err)) ||
-        !output->calls->write(output, buf_bytes(&dictionary), err) ||
-        !output->calls->write(output, buf_bytes(&self->pages), err))
+    struct spooled dictionary = {0};
+    bool written = end_page(self, err) && (!self->has_indexed_page || add_dictionary_page(self, &dictionary, err)) &&
+                   spooled_write(&dictionary, output, err) && spooled_write(&self->pages, output, err);
+    buf_free(&dictionary.spans);
+    if (!written)
         return false;
     put_chunk(self, footer, *offset, dictionary.size);
     *offset += dictionary.size + self->pages.size;

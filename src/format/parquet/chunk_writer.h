@@ -5,6 +5,7 @@
 #include "format/columnar/bounds.h"
 #include "format/columnar/dictionary.h"
 #include "format/columnar/gather.h"
+#include "format/columnar/spool.h"
 #include "format/parquet/node.h"
 #include "storage/block_codec.h"
 #include "storage/store.h"
@@ -13,6 +14,7 @@
 struct page_tools {
     struct block_coder coder;
     struct buf plain, packed, made;
+    struct spool spool;
     struct gathered step;
     uint64_t plain_total, packed_total; /* Of all pages so far. */
 };
@@ -28,7 +30,7 @@ struct chunk_writer {
     size_t page_rows, page_nulls; /* `levels` is empty until there is a NULL, then has a uint32_t for each row. */
 
     /* Of the chunk. */
-    struct buf pages;
+    struct spooled pages;
     struct dictionary dictionary;
     bool indexing, has_indexed_page, has_plain_page;
     uint64_t rows, nulls, plain_size;

@@ -43,7 +43,8 @@ struct parquet_writer *parquet_writer_open(struct output *output, const struct s
 MUST_USE bool parquet_write(struct parquet_writer *writer, const struct batch *batch, struct err *err);
 /* Copies a pair into the footer. Any time before parquet_finish. */
 void parquet_add_metadata(struct parquet_writer *writer, const char *key, struct bytes value);
-/* About the size that the file would have if it ended now; after parquet_finish, exactly its size. */
+/* About the size that the file would have if it ended now: up to 2 MiB for each column is not yet compressed, and is
+ * counted at the ratio so far. After parquet_finish, exactly its size. */
 uint64_t parquet_written(const struct parquet_writer *writer);
 /* Writes the last row group and the footer, and leaves the output unfinished. */
 MUST_USE bool parquet_finish(struct parquet_writer *writer, struct err *err);

@@ -71,6 +71,7 @@ void parquet_writer_close(struct parquet_writer *writer)
                           &writer->tools.made};
     for (size_t i = 0; i < COUNT_OF(bufs); i++)
         buf_free(bufs[i]);
+    spool_free(&writer->tools.spool);
     block_coder_free(&writer->tools.coder);
     free(writer);
 }
@@ -102,6 +103,7 @@ static bool end_group(struct parquet_writer *writer, struct err *err)
     thrift_put_int(&group, 5, THRIFT_I64, (int64_t)start);
     thrift_put_int(&group, 6, THRIFT_I64, (int64_t)(writer->offset - start));
     thrift_end(group);
+    spool_rewind(&writer->tools.spool);
     writer->group_count++;
     writer->rows += writer->group_rows;
     writer->group_rows = 0;

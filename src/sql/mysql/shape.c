@@ -55,6 +55,17 @@ enum type my_result_type(const MYSQL_FIELD *field)
     }
 }
 
+/* Only of a table's own column: an expression may give more than its type says. */
+static void read_range(const MYSQL_FIELD *from, struct field *field)
+{
+    int bits = from->type == MYSQL_TYPE_TINY ? 8 : from->type == MYSQL_TYPE_SHORT ? 16 : 32;
+    if (field->type != TYPE_INT || from->type == MYSQL_TYPE_LONGLONG || from->org_table_length == 0)
+        return;
+    field->flags |= FIELD_RANGED;
+    field->min = from->flags & UNSIGNED_FLAG ? 0 : -(INT64_C(1) << (bits - 1));
+    field->max = (uint64_t)(field->min + (INT64_C(1) << bits) - 1);
+}
+
 static bool read_field(struct my_conn *conn, const MYSQL_FIELD *from, struct field *field, struct err *err)
 {
     *field = (struct field){
@@ -64,6 +75,7 @@ static bool read_field(struct my_conn *conn, const MYSQL_FIELD *from, struct fie
         .flags = from->flags & NOT_NULL_FLAG ? FIELD_NOT_NULL : 0,
         .zero_dates = conn->settings->zero_dates,
     };
+    read_range(from, field);
     bool fractional = field->type == TYPE_DECIMAL || (field->type >= TYPE_DURATION && field->type <= TYPE_INSTANT);
     if (fractional && from->decimals <= LARGEST_SCALE) {
         field->flags |= FIELD_SCALED;
