@@ -281,6 +281,29 @@ static bool local_remove(struct store *store, const char *path, struct err *err)
     return unlink(path) == 0 || errno == ENOENT ? true : err_errno(err, errno, "cannot remove %s", path);
 }
 
+static bool move_if_absent(const char *from, const char *to, struct err *err)
+{
+    /* NFS and some others lack the flag, but have links. */
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 ||
+        ((errno == EINVAL || errno == ENOSYS) && link(from, to) == 0))
+        return true;
+    return errno == EEXIST ? err_set(err, ERR_HELD, "%s exists", to) : err_errno(err, errno, "cannot create %s", to);
+}
+
+static bool local_put_new(struct store *store, const char *path, struct bytes content, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    const char *temporary = path_temporary(&arena, path), *folder = path_parent(&arena, path);
+    if (!temporary || !folder)
+        return err_no_memory(err);
+    struct output *output = local_create(store, temporary, err);
+    bool placed = output && local_write(output, content, err) && local_finish(output, err) &&
+                  move_if_absent(temporary, path, err);
+    output_close(output);
+    (void)unlink(temporary);
+    return placed && local_sync_folder(store, folder, err);
+}
+
 static bool lock_claim(struct claim *claim, struct err *err)
 {
     claim->fd = open(claim->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
@@ -330,6 +353,7 @@ struct store *local_store_open(const struct host *host, struct err *err)
         .list = local_list,
         .open = local_open,
         .create = local_create,
+        .put_new = local_put_new,
         .check_writable = local_check_writable,
         .make_folders = local_make_folders,
         .sync_folder = local_sync_folder,

@@ -1,6 +1,12 @@
 #include "storage/store.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 
 char *path_join(struct arena *arena, const char *folder, const char *name)
 {
@@ -12,6 +18,32 @@ const char *path_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+char *path_parent(struct arena *arena, const char *path)
+{
+    size_t size = strlen(path);
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    while (size > 0 && path[size - 1] != '/')
+        size--;
+    while (size > 1 && path[size - 1] == '/')
+        size--;
+    return arena_copy(arena, path, size);
+}
+
+void unique_id(char id[UNIQUE_ID_SIZE])
+{
+    uint64_t noise[2] = {(uint64_t)clock_nanos(), (uint64_t)getpid()};
+    (void)!getrandom(noise, sizeof noise, GRND_NONBLOCK);
+    (void)snprintf(id, UNIQUE_ID_SIZE, "%016" PRIx64 "%016" PRIx64, noise[0], noise[1]);
+}
+
+char *path_temporary(struct arena *arena, const char *path)
+{
+    char id[UNIQUE_ID_SIZE];
+    unique_id(id);
+    return arena_printf(arena, "%.*s.rowferry-%s.new", (int)(path_name(path) - path), path, id);
 }
 
 bool input_fill(struct input *input, char *out, size_t size, size_t *got, struct err *err)

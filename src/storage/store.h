@@ -18,6 +18,7 @@ struct file_info {
     uint64_t size;
     int64_t modified;       /* Nanoseconds since 1970. */
     uint64_t volume, inode; /* Equal for two names of one file; both 0 where the store cannot tell. */
+    uint64_t version;       /* Differs once the file is replaced; 0 where the store cannot tell. */
 };
 
 struct file_list {
@@ -60,20 +61,31 @@ struct store_calls {
     /* The folder's own entries, in no order, as `folder/name`. One that cannot be reached is FILE_MISSING. */
     bool (*list)(struct store *store, const char *folder, struct arena *arena, struct file_list *list, struct err *err);
     struct input *(*open)(struct store *store, const char *path, uint64_t offset, struct err *err);
-    /* Fails if the file exists. */
+    /* Fails if the file exists, at the latest in `finish`. The file need not show before then. */
     struct output *(*create)(struct store *store, const char *path, struct err *err);
+    /* Optional, for a store that cannot move data: as `create`, for a file that will only be removed or renamed to
+     * `final`. Its name must start with a dot, and its content cannot be read. */
+    struct output *(*create_for)(struct store *store, const char *path, const char *final, struct err *err);
+    /* A small file that appears whole, or ERR_HELD if it exists. Of several callers exactly one succeeds, except on FTP
+     * and on S3 servers without conditional writes, which can only look first. The folder must exist. */
+    bool (*put_new)(struct store *store, const char *path, struct bytes content, struct err *err);
     /* Changes nothing: whether files could be created in the folder, once it was made. */
     bool (*check_writable)(struct store *store, const char *folder, struct err *err);
     bool (*make_folders)(struct store *store, const char *folder, struct err *err);
     /* Makes the folder's renames and removals durable. */
     bool (*sync_folder)(struct store *store, const char *folder, struct err *err);
+    /* Replaces a file at `to`. */
     bool (*rename)(struct store *store, const char *from, const char *to, struct err *err);
     /* A file that is already gone is no error. */
     bool (*remove)(struct store *store, const char *path, struct err *err);
     /* Creates the file or takes it over from a holder that has died; ERR_HELD while its holder lives. */
     struct claim *(*claim)(struct store *store, const char *path, struct err *err);
+    /* Optional, where a claim is a lease that can run out: ERR_HELD if another process has taken it over. */
+    bool (*check_claim)(struct store *store, struct claim *claim, struct err *err);
     /* Removes the file. */
     void (*release)(struct store *store, struct claim *claim);
+    /* Only a store on another machine has it: warns of what this machine lacks, without connecting. */
+    void (*inspect)(struct store *store);
     void (*close)(struct store *store);
 };
 
@@ -89,6 +101,14 @@ struct store *local_store_open(const struct host *host, struct err *err);
 char *path_join(struct arena *arena, const char *folder, const char *name);
 /* What follows the last '/'. */
 const char *path_name(const char *path);
+/* What comes before the last name, without the '/' unless it is the root. NULL when memory runs out. */
+char *path_parent(struct arena *arena, const char *path);
+/* A hidden name beside `path` that no other call gives. NULL when memory runs out. */
+char *path_temporary(struct arena *arena, const char *path);
+
+#define UNIQUE_ID_SIZE 33
+/* Random hexadecimal digits and a zero byte. */
+void unique_id(char id[UNIQUE_ID_SIZE]);
 
 /* Reads until `size` bytes or the end. */
 MUST_USE bool input_fill(struct input *input, char *out, size_t size, size_t *got, struct err *err);

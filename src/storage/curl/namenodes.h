@@ -1,0 +1,43 @@
+/* namenodes.h: where a cluster's NameNodes answer HTTP, and requests that find the active one. */
+#ifndef STORAGE_CURL_NAMENODES_H
+#define STORAGE_CURL_NAMENODES_H
+
+#include "storage/curl/kerberos.h"
+#include "storage/curl/transfer.h"
+
+struct namenode {
+    _Atomic(const char *) url; /* NULL until one of the guesses is confirmed. */
+    const char **guesses;
+    size_t guess_count;
+    int rpc_port;
+    const char *setting; /* The Hadoop property that would give the URL. */
+};
+
+struct cluster {
+    struct remote remote;
+    const struct hadoop_config *config;
+    const char *user;
+    bool secured;
+    struct kerberos kerberos;
+    struct namenode *nodes;
+    size_t node_count;
+    atomic_size_t active;
+};
+
+/* Fills the name, the user and the nodes from the settings alone. */
+MUST_USE bool cluster_locate(struct cluster *self, struct bytes scheme, struct bytes authority, struct err *err);
+
+struct webhdfs_call {
+    const char *method, *operation, *path;
+    const char *arguments; /* "&name=value", escaped; may be NULL. */
+};
+
+/* Asks the active NameNode, and leaves the transfer at the start of the reply's body. The status is below 400, or is
+ * 404 for a path that does not exist. */
+MUST_USE bool webhdfs_ask(struct transfer *self, struct webhdfs_call call, struct err *err);
+/* Prepares the request that the last reply redirected to. */
+MUST_USE bool webhdfs_follow(struct transfer *self, const char *method, struct err *err);
+/* Reads the rest of a reply that is a refusal, and gives false. An error's `native` is the status. */
+bool webhdfs_refusal(struct transfer *self, struct err *err);
+
+#endif

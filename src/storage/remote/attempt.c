@@ -1,0 +1,135 @@
+/* The pool of connections, and the loop that repeats a call. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "storage/remote/remote.h"
+
+enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 10000, FIRST_CONTACT_RETRIES = 2, CLEANING_TIMEOUT_MS = 2000 };
+
+static void interrupt(void *context)
+{
+    struct link *link = context;
+    link->interrupted = true;
+    link->remote->protocol->interrupt(link);
+}
+
+void link_close(struct link *link)
+{
+    if (!link)
+        return;
+    watch_free(link->watch);
+    link->remote->protocol->close_link(link);
+    free(link);
+}
+
+static struct link *take_link(struct remote *remote, struct err *err)
+{
+    pthread_mutex_lock(&remote->lock);
+    struct link *link = remote->idle;
+    if (link)
+        remote->idle = link->next;
+    pthread_mutex_unlock(&remote->lock);
+    if (link)
+        return link;
+    link = calloc(1, remote->protocol->link_size);
+    if (!link) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    link->remote = remote;
+    if (remote->protocol->open_link(link, err) &&
+        ((link->watch = watch_new(remote->store.host, 0, interrupt, link)) || err_no_memory(err)))
+        return link;
+    link_close(link);
+    return NULL;
+}
+
+static void give_back(struct link *link)
+{
+    struct remote *remote = link->remote;
+    pthread_mutex_lock(&remote->lock);
+    link->next = remote->idle;
+    remote->idle = link;
+    pthread_mutex_unlock(&remote->lock);
+}
+
+static bool begin(struct attempt *self)
+{
+    struct remote *remote = self->remote;
+    bool after_stop = self->cleans_up && host_stopping(remote->store.host);
+    self->ok = false;
+    if (after_stop && remote->abandoned)
+        return err_set(self->err, ERR_FATAL, "the server does not answer");
+    if (!self->link && !(self->link = take_link(remote, self->err)))
+        return false;
+    /* A watch would refuse the call, so a short time limit stands in for it. */
+    self->link->timeout_ms = after_stop ? CLEANING_TIMEOUT_MS : remote->network.timeout_ms;
+    (void)snprintf(self->activity, sizeof self->activity, "%s %s%s%s", self->verb, PLACE_ARGS(remote, self->path));
+    self->watched = !after_stop && watch_begin(self->link->watch, self->activity, self->err);
+    return self->watched || after_stop;
+}
+
+static bool pause_before_retry(struct attempt *self)
+{
+    int64_t pause = MIN_OF((int64_t)FIRST_PAUSE_MS << MIN_OF(self->failures - 1, 10), LONGEST_PAUSE_MS);
+    pause -= clock_nanos() / 1000 % 1000 * pause / 4000; /* Spreads out the channels that failed together. */
+    log_warn("%s; trying again in %.2f s", self->err->text, (double)pause / 1000);
+    return host_pause(self->remote->store.host, pause, self->err) || self->cleans_up;
+}
+
+/* After a failure. */
+static bool may_retry(struct attempt *self, bool was_watched)
+{
+    struct remote *remote = self->remote;
+    struct err *err = self->err;
+    self->failures++;
+    if (err->kind == ERR_CANCELLED)
+        return self->cleans_up && !remote->abandoned && self->failures <= remote->network.retries + 1;
+    err_prefix(err, "cannot %s %s%s%s", self->verb, PLACE_ARGS(remote, self->path));
+    if (err->kind != ERR_TRANSIENT)
+        return false;
+    err->kind = ERR_FATAL;
+    if (self->cleans_up && !was_watched) {
+        remote->abandoned = true;
+        return false;
+    }
+    if (self->failures <= MIN_OF(remote->network.retries, remote->reached ? INT64_MAX : FIRST_CONTACT_RETRIES))
+        return pause_before_retry(self);
+    return self->failures > 1 && err_wrap(err, "gave up after %d attempts", self->failures);
+}
+
+/* Ends a try. True if there should be another. */
+static bool settle(struct attempt *self)
+{
+    bool was_watched = self->watched;
+    struct err interruption;
+    self->watched = self->running = false;
+    if (was_watched && !watch_end(self->link->watch, &interruption)) {
+        *self->err = interruption;
+        self->ok = false;
+    }
+    if (!self->ok) {
+        link_close(self->link);
+        self->link = NULL;
+        return may_retry(self, was_watched);
+    }
+    self->remote->reached = true;
+    if (!self->link->streaming) {
+        give_back(self->link);
+        self->link = NULL;
+    }
+    return false;
+}
+
+bool attempt_next(struct attempt *attempt)
+{
+    if (attempt->running && !settle(attempt))
+        return false;
+    while (!begin(attempt))
+        if (!settle(attempt))
+            return false;
+    attempt->running = true;
+    return true;
+}

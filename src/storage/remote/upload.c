@@ -1,0 +1,119 @@
+/* An output that streams to the server. It keeps the last bytes that it sent, so that after a broken connection it
+ * can ask how much arrived and go on from there. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "storage/remote/remote.h"
+
+/* More than the buffers between us and a server's disk hold. */
+enum { KEPT = 24 << 20, STEP = 512 << 10 };
+
+struct upload {
+    struct output output;
+    struct remote *remote;
+    struct link *link;
+    char *path, *ring;
+    uint64_t size, sent;
+    bool started;
+};
+
+static bool resume(struct upload *self, struct link *link, struct err *err)
+{
+    const struct protocol *protocol = self->remote->protocol;
+    if (self->size <= KEPT) {
+        self->sent = 0;
+        return protocol->upload(link, self->path, UPLOAD_REPLACE, 0, err);
+    }
+    struct file_info stored;
+    if (!protocol->stat(link, self->path, &stored, err))
+        return false;
+    if (stored.kind != FILE_REGULAR || stored.size > self->size)
+        return err_set(err, ERR_FATAL, "it was removed or changed while it was being written");
+    /* The size may still grow, as the server closes the broken upload. */
+    if (stored.size < self->size - KEPT)
+        return err_set(err, ERR_TRANSIENT, "only %" PRIu64 " of %" PRIu64 " bytes arrived, too few to go on from",
+                       stored.size, self->size);
+    self->sent = protocol->writes_anywhere ? self->size - KEPT : stored.size;
+    return protocol->upload(link, self->path, UPLOAD_RESUME, self->sent, err);
+}
+
+static bool try_send(struct upload *self, struct link *link, bool last, struct err *err)
+{
+    const struct protocol *protocol = self->remote->protocol;
+    if (!link->streaming) {
+        bool again = self->started;
+        self->started = link->streaming = true;
+        if (!(again ? resume(self, link, err) : protocol->upload(link, self->path, UPLOAD_NEW, 0, err)))
+            return false;
+    }
+    while (self->sent < self->size) {
+        size_t at = self->sent % KEPT, size = (size_t)MIN_OF(self->size - self->sent, KEPT - at);
+        if (!protocol->send(link, (struct bytes){self->ring + at, size}, err))
+            return false;
+        self->sent += size;
+    }
+    if (!last)
+        return true;
+    link->streaming = false;
+    struct file_info stored;
+    if (!protocol->end_upload(link, err) || !protocol->stat(link, self->path, &stored, err))
+        return false;
+    if (stored.kind != FILE_REGULAR)
+        return err_set(err, ERR_FATAL, "it was removed while it was being written");
+    return stored.size == self->size ||
+           err_set(err, ERR_TRANSIENT, "the server has %" PRIu64 " bytes of it, not %" PRIu64, stored.size, self->size);
+}
+
+static bool flush(struct upload *self, bool last, struct err *err)
+{
+    struct attempt attempt = ATTEMPT(self->remote, "write", self->path, err);
+    attempt.link = self->link;
+    while (attempt_next(&attempt))
+        attempt.ok = try_send(self, attempt.link, last, err);
+    self->link = attempt.link;
+    return attempt.ok;
+}
+
+static bool write_upload(struct output *output, struct bytes data, struct err *err)
+{
+    struct upload *self = (struct upload *)output;
+    while (data.size > 0) {
+        size_t size = MIN_OF(data.size, STEP - self->size % STEP);
+        memcpy(self->ring + self->size % KEPT, data.data, size);
+        self->size += size;
+        data = (struct bytes){data.data + size, data.size - size};
+        if (self->size % STEP == 0 && !flush(self, false, err))
+            return false;
+    }
+    return true;
+}
+
+static bool finish_upload(struct output *output, struct err *err)
+{
+    return flush((struct upload *)output, true, err);
+}
+
+static void close_upload(struct output *output)
+{
+    struct upload *self = (struct upload *)output;
+    link_close(self->link);
+    free(self->path);
+    free(self->ring);
+    free(self);
+}
+
+struct output *remote_create(struct store *store, const char *path, struct err *err)
+{
+    static const struct output_calls calls = {write_upload, finish_upload, close_upload};
+    if (!remote_check_absent(store, path, err))
+        return NULL;
+    struct upload *self = malloc(sizeof *self);
+    if (self) {
+        *self = (struct upload){{&calls}, (struct remote *)store, .path = strdup(path), .ring = malloc(KEPT)};
+        if (self->path && self->ring)
+            return &self->output;
+        close_upload(&self->output);
+    }
+    (void)err_no_memory(err);
+    return NULL;
+}
