@@ -27,6 +27,7 @@ struct host {
     const struct host_calls *calls;
     const char *side; /* "reader", "writer" or "transformer". */
     const char *path; /* JSON path of the plugin's parameters, for messages: "job.content[0].reader.parameter". */
+    const struct json *parameters;  /* As given, for a plugin whose default differs from that of a shared table. */
     const struct text_rules *rules; /* The job's `common.column`. */
     int channels;
     bool incremental;      /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */

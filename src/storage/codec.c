@@ -42,6 +42,11 @@ static void *deflate_start(enum codec_direction direction)
     return zlib_start(direction, -MAX_WBITS);
 }
 
+static void *wrapped_deflate_start(enum codec_direction direction)
+{
+    return zlib_start(direction, MAX_WBITS);
+}
+
 static enum codec_status zlib_step(void *state, enum codec_direction direction, struct codec_flow *flow)
 {
     z_stream *stream = state;
@@ -66,6 +71,8 @@ static void zlib_stop(void *state, enum codec_direction direction)
 
 const struct codec gzip_codec = {.name = "gzip", .start = gzip_start, .step = zlib_step, .stop = zlib_stop};
 const struct codec deflate_codec = {.name = "deflate", .start = deflate_start, .step = zlib_step, .stop = zlib_stop};
+const struct codec zlib_codec = {
+    .name = "deflate", .start = wrapped_deflate_start, .step = zlib_step, .stop = zlib_stop};
 
 #if HAVE_BZIP2
 static void *bzip2_start(enum codec_direction direction)

@@ -25,7 +25,7 @@ struct codec {
     void (*stop)(void *state, enum codec_direction direction);
 };
 
-extern const struct codec gzip_codec, deflate_codec, bzip2_codec, zstd_codec;
+extern const struct codec gzip_codec, deflate_codec, zlib_codec, bzip2_codec, zstd_codec;
 
 /* ERR_CONFIG, naming the library, if this build lacks it. */
 MUST_USE bool codec_available(const struct codec *codec, struct err *err);

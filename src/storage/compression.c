@@ -3,18 +3,32 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
+#include "storage/block_stream.h"
 #include "storage/codec.h"
 #include "storage/zip.h"
 
 enum { HEAD_SIZE = 10 };
 
 static const struct {
-    const char *name, *alias;
+    const char *name, *alias, *ending;
     const struct codec *codec;
+    enum block_codec blocks;
+    enum framing framing;
+    bool unmarked; /* Its first bytes do not show what it is. */
 } compressions[] = {
-    [COMPRESSION_UNSTATED] = {"", "auto", NULL},       [COMPRESSION_NONE] = {"none", "none", NULL},
-    [COMPRESSION_GZIP] = {"gzip", "gz", &gzip_codec},  [COMPRESSION_BZIP2] = {"bzip2", "bz2", &bzip2_codec},
-    [COMPRESSION_ZSTD] = {"zstd", "zst", &zstd_codec}, [COMPRESSION_ZIP] = {"zip", "zip", &deflate_codec},
+    [COMPRESSION_UNSTATED] = {"", "auto", .ending = ""},
+    [COMPRESSION_NONE] = {"none", "uncompressed", .ending = ""},
+    [COMPRESSION_GZIP] = {"gzip", "gz", ".gz", .codec = &gzip_codec},
+    [COMPRESSION_BZIP2] = {"bzip2", "bz2", ".bz2", .codec = &bzip2_codec},
+    [COMPRESSION_ZSTD] = {"zstd", "zst", ".zst", .codec = &zstd_codec},
+    [COMPRESSION_ZIP] = {"zip", "zip", ".zip", .codec = &deflate_codec},
+    [COMPRESSION_DEFLATE] = {"deflate", "zlib", ".deflate", .codec = &zlib_codec, .unmarked = true},
+    [COMPRESSION_SNAPPY] = {"hadoop-snappy", "snappy", ".snappy", .blocks = BLOCK_SNAPPY, .unmarked = true},
+    [COMPRESSION_LZ4] = {"lz4", "hadoop-lz4", ".lz4", .blocks = BLOCK_LZ4, .unmarked = true},
+    [COMPRESSION_FRAMED_SNAPPY] = {"framing-snappy", "snappy-framed", ".sz", .blocks = BLOCK_SNAPPY,
+                                   .framing = FRAMING_SNAPPY},
+    [COMPRESSION_LZOP] = {"lzo", "lzop", ".lzo", .blocks = BLOCK_LZO, .framing = FRAMING_LZOP},
+    [COMPRESSION_LZO] = {"lzo_deflate", "lzo_deflate", ".lzo_deflate", .blocks = BLOCK_LZO, .unmarked = true},
 };
 
 struct unpacker {
@@ -33,15 +47,29 @@ bool compression_parse(const char *name, enum compression *compression, struct e
     for (size_t i = 0; i < COUNT_OF(compressions); i++) {
         if (bytes_is_any_case(wanted, compressions[i].name) || bytes_is_any_case(wanted, compressions[i].alias)) {
             *compression = (enum compression)i;
-            return !compressions[i].codec || codec_available(compressions[i].codec, err);
+            return compressions[i].codec ? codec_available(compressions[i].codec, err)
+                                         : block_codec_available(compressions[i].blocks, err);
         }
     }
-    return err_set(err, ERR_CONFIG, "\"%s\" is not one of gzip, bzip2, zstd, zip and none", name);
+    return err_set(err, ERR_CONFIG,
+                   "\"%s\" is not one of gzip, bzip2, zstd, zip and none, or Hadoop's deflate, hadoop-snappy, "
+                   "framing-snappy, lz4, lzo and lzo_deflate",
+                   name);
 }
 
 const char *compression_name(enum compression compression)
 {
     return compressions[compression].name;
+}
+
+const char *compression_ending(enum compression compression)
+{
+    return compressions[compression].ending;
+}
+
+bool compression_can_write(enum compression compression)
+{
+    return compression < COMPRESSION_FRAMED_SNAPPY;
 }
 
 static bool has_at(struct bytes head, size_t offset, const char *magic)
@@ -61,19 +89,30 @@ static enum compression recognise(struct bytes head)
         return COMPRESSION_ZSTD;
     if (has_at(head, 0, "PK\3\4") || has_at(head, 0, "PK\5\6") || has_at(head, 0, "PK\7\10"))
         return COMPRESSION_ZIP;
+    if (has_at(head, 0, "\xFF\x06") && has_at(head, 4, "sNaPpY"))
+        return COMPRESSION_FRAMED_SNAPPY;
+    return has_at(head, 0, "\x89LZO") ? COMPRESSION_LZOP : COMPRESSION_NONE;
+}
+
+static enum compression recognise_ending(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(compressions); i++)
+        if (compressions[i].unmarked && strcmp(ending, compressions[i].ending) == 0)
+            return (enum compression)i;
     return COMPRESSION_NONE;
 }
 
 static const char *recognise_unreadable(struct bytes head)
 {
     static const char *const kinds[][2] = {
-        {"\3757zXZ", "xz"},      {"\x04\x22\x4D\x18", "lz4"}, {"\x89LZO", "lzop"},
-        {"7z\xBC\xAF", "7-Zip"}, {"Rar!\x1A\x07", "RAR"},     {"\x1F\x9D", "compress (.Z)"},
+        {"\3757zXZ", "xz"},      {"\x04\x22\x4D\x18", "the lz4 program"}, {"7z\xBC\xAF", "7-Zip"},
+        {"Rar!\x1A\x07", "RAR"}, {"\x1F\x9D", "compress (.Z)"},
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (has_at(head, 0, kinds[i][0]))
             return kinds[i][1];
-    return has_at(head, 0, "\xFF\x06") && has_at(head, 4, "sNaPpY") ? "snappy" : NULL;
+    return NULL;
 }
 
 static bool replay(struct input *input, char *out, size_t size, size_t *got, struct err *err)
@@ -103,9 +142,14 @@ static bool settle_compression(struct unpacker *self, struct err *err)
     self->unread.data = self->head;
     const char *unreadable = recognise_unreadable(self->unread);
     if (unreadable)
-        return err_set(err, ERR_FATAL, "%s is compressed with %s; only gzip, bzip2, zstd and zip can be read", name,
+        return err_set(err, ERR_FATAL,
+                       "%s is compressed with %s; only gzip, bzip2, zstd, zip and Hadoop's codecs can be read", name,
                        unreadable);
     enum compression found = recognise(self->unread);
+    if (found == COMPRESSION_NONE && self->compression == COMPRESSION_UNSTATED)
+        found = recognise_ending(name);
+    if (found == COMPRESSION_NONE && compressions[self->compression].unmarked)
+        found = self->compression;
     if (self->compression != COMPRESSION_UNSTATED && found != self->compression)
         return err_set(err, ERR_FATAL, "%s is not %s data, as \"compress\" says: it is %s", name,
                        compression_name(self->compression),
@@ -121,7 +165,10 @@ static bool start_unpacking(struct unpacker *self, uint64_t size, struct err *er
     if (self->compression == COMPRESSION_NONE)
         return true;
     if (self->compression != COMPRESSION_ZIP) {
-        self->expander = codec_input(compressions[self->compression].codec, &self->replay, err);
+        const struct codec *codec = compressions[self->compression].codec;
+        self->expander = codec ? codec_input(codec, &self->replay, err)
+                               : block_input(compressions[self->compression].blocks,
+                                             compressions[self->compression].framing, &self->replay, err);
         return self->expander != NULL;
     }
     if (!self->file->calls->read_at)
@@ -177,5 +224,7 @@ struct output *compression_output(enum compression compression, struct output *f
 {
     if (compression == COMPRESSION_ZIP)
         return zip_output(file, name, err);
+    if (!compressions[compression].codec)
+        return block_output(compressions[compression].blocks, file, err);
     return codec_output(compressions[compression].codec, file, err);
 }

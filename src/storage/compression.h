@@ -11,11 +11,20 @@ enum compression {
     COMPRESSION_BZIP2,
     COMPRESSION_ZSTD,
     COMPRESSION_ZIP,
+    COMPRESSION_DEFLATE, /* The rest are Hadoop's. */
+    COMPRESSION_SNAPPY,
+    COMPRESSION_LZ4,
+    COMPRESSION_FRAMED_SNAPPY, /* These can only be read. */
+    COMPRESSION_LZOP,
+    COMPRESSION_LZO,
 };
 
 /* A job's `compress`; NULL and blank are unstated. An unknown name, or a library that is missing, is ERR_CONFIG. */
 MUST_USE bool compression_parse(const char *name, enum compression *compression, struct err *err);
 const char *compression_name(enum compression compression);
+/* The ending by which Hadoop knows it, such as ".gz"; empty for none. */
+const char *compression_ending(enum compression compression);
+bool compression_can_write(enum compression compression);
 
 struct unpacker;
 

@@ -73,6 +73,17 @@ const struct opt s3_options[] = {
     {0},
 };
 
+#define NO_PROXY_KEY .type = OPT_IGNORED, .help = "DataX does not read it either; set $https_proxy."
+const struct opt oss_unused_options[] = {
+    {.name = "proxyHost", NO_PROXY_KEY},
+    {.name = "proxyPort", NO_PROXY_KEY},
+    {.name = "proxyUsername", NO_PROXY_KEY},
+    {.name = "proxyPassword", NO_PROXY_KEY},
+    {.name = "proxyDomain", NO_PROXY_KEY},
+    {.name = "proxyWorkstation", NO_PROXY_KEY},
+    {0},
+};
+
 const struct opt ftp_options[] = {
     {.name = "protocol", .type = OPT_CHOICE, FTP(protocol), .choices = protocols, .flags = OPT_REQUIRED, .example = "\"sftp\"",
      .help = "ftps starts as FTP and insists on TLS; ftps-implicit speaks TLS from the start."},

@@ -38,7 +38,7 @@ struct ftp_config {
     struct network_config network;
 };
 
-extern const struct opt hadoop_options[], s3_options[], ftp_options[];
+extern const struct opt hadoop_options[], s3_options[], oss_unused_options[], ftp_options[];
 
 /* The store of a URI as Hadoop writes it: hdfs, webhdfs, swebhdfs, s3, s3a, s3n, oss, file, or a plain local path.
  * `*path` is the URI's path within the store, and points into `uri` or at a literal. `key` names the option that

@@ -7,6 +7,25 @@
 
 #define SEARCH_MAX_DEPTH 100
 
+enum pattern_style {
+    PATTERN_DATAX,  /* As described below. */
+    PATTERN_KEYS,   /* `?` is exactly one character. */
+    PATTERN_SHELL,  /* Nor do the wildcards match '/', and a folder that matches is searched to any depth. */
+    PATTERN_HADOOP, /* As the last, with [a-z], {one,other}, and a backslash to take the next character as it is. */
+};
+
+/* All zero is what search_files does. */
+struct search_rules {
+    enum pattern_style style;
+    size_t max_depth;   /* 0 is SEARCH_MAX_DEPTH, which is also the most. */
+    bool hadoop_folder; /* Passes over empty files, and what Hadoop's jobs keep beside the data. */
+    bool skip_hidden;   /* Passes over names that start with '.' or '_', as Hive does. */
+    bool allow_none;
+};
+
+MUST_USE bool search_files_by(struct store *store, struct strings paths, struct search_rules rules, struct arena *arena,
+                              struct file_list *files, struct err *err);
+
 /* A path is a file, a folder that is searched to any depth, or a pattern in which `*` is any text, '/' included, and
  * `?` is at most one character. The files come path by path, sorted within each, and none twice. Staged output is
  * never among them. A path that is missing, or finding no file at all, is an error. */

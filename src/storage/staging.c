@@ -15,11 +15,12 @@
 #define HIDDEN ".rowferry-"
 #define RUN_SHAPE "xxxxxxxx_xxxx_xxxx_xxxx"
 #define UUID_SHAPE RUN_SHAPE "_xxxxxxxxxxxx"
+#define HEX_SHAPE "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
 
 enum { CLAIM_ATTEMPTS = 5 };
 
 struct staged_file {
-    const char *hidden, *final;
+    const char *hidden, *final; /* `hidden` is NULL until the file is created. */
 };
 
 struct staging {
@@ -36,6 +37,11 @@ struct staging {
 /* What a name in the folder is to a destination. */
 enum relation { UNRELATED, OWN_OUTPUT, SAME_START };
 
+static const char *const shapes[] = {[NAMING_UUID] = "__" UUID_SHAPE,
+                                     [NAMING_HEX] = "__" HEX_SHAPE,
+                                     [NAMING_SHORT_HEX] = "_" HEX_SHAPE,
+                                     [NAMING_EXACT] = ""};
+
 static bool starts_with_shape(const char *text, const char *shape)
 {
     for (; *shape; text++, shape++)
@@ -46,20 +52,28 @@ static bool starts_with_shape(const char *text, const char *shape)
 
 bool staging_owns(const char *name)
 {
-    return starts_with_shape(name, HIDDEN RUN_SHAPE ".");
+    return starts_with_shape(name, HIDDEN RUN_SHAPE ".") || starts_with_shape(name, HIDDEN HEX_SHAPE ".new");
 }
 
 static enum relation relation_to(const struct destination *to, const struct file_info *file)
 {
     const char *name = path_name(file->path);
+    if (to->reach == REACH_FOLDER && !staging_owns(name))
+        return file->kind == FILE_FOLDER ? SAME_START : OWN_OUTPUT;
     if (!starts_with(name, to->prefix) || staging_owns(name))
         return UNRELATED;
-    const char *rest = name + strlen(to->prefix);
+    const char *rest = name + strlen(to->prefix), *shape = shapes[to->naming];
+    /* The new file takes its place by itself. */
+    if (to->naming == NAMING_EXACT)
+        return strcmp(rest, to->suffix) == 0 && to->mode == WRITE_NON_CONFLICT ? SAME_START : UNRELATED;
     /* The output of "t10" or of "t1__a" is not that of "t1". */
     for (const char *c = name; *c; c++)
-        if (c != rest && starts_with_shape(c, "__" UUID_SHAPE) && !starts_with_shape(rest, "__" UUID_SHAPE))
+        if (c != rest && starts_with_shape(c, shape) && !starts_with_shape(rest, shape))
             return UNRELATED;
-    return starts_with(rest, "__") && file->kind != FILE_FOLDER ? OWN_OUTPUT : SAME_START;
+    bool own = to->naming == NAMING_SHORT_HEX ? starts_with_shape(rest, shape) : starts_with(rest, "__");
+    if (own && file->kind != FILE_FOLDER)
+        return OWN_OUTPUT;
+    return to->reach == REACH_OWN_FILES ? UNRELATED : SAME_START;
 }
 
 static bool check_conflicts(const struct destination *to, struct file_list entries, struct err *err)
@@ -161,41 +175,79 @@ struct staging *staging_begin(const struct destination *destination, struct err 
     return NULL;
 }
 
-/* Returns the hidden path, or NULL when memory runs out. */
-static const char *register_file(struct staging *staging, size_t index)
+static const char *final_path(struct staging *staging, size_t number, const char *label)
 {
-    struct arena *arena = &staging->arena;
+    const struct destination *to = &staging->to;
+    const char *shape = shapes[to->naming];
+    char digits[sizeof UUID_SHAPE + 8], middle[sizeof "__" UUID_SHAPE] = "";
+    (void)snprintf(digits, sizeof digits, "%s%012zu", staging->run, number);
+    const char *digit = digits;
+    for (size_t i = 0; shape[i]; i++) {
+        digit += shape[i] == 'x' && *digit == '_';
+        middle[i] = *(shape[i] == 'x' ? digit++ : &shape[i]);
+    }
+    const char *name = arena_printf(&staging->arena, "%s%s%s%s", to->prefix, middle, label, to->suffix);
+    return name ? path_join(&staging->arena, to->folder, name) : NULL;
+}
+
+/* NULL when memory runs out. */
+static struct staged_file *file_at(struct staging *staging, size_t index)
+{
     for (; staging->count <= index; staging->count++) {
-        struct staged_file *grown = arena_grow(arena, staging->files, staging->count, sizeof *grown);
+        struct staged_file *grown = arena_grow(&staging->arena, staging->files, staging->count, sizeof *grown);
         if (!grown)
             return NULL;
         staging->files = grown;
     }
-    const char *folder = path_join(arena, staging->to.folder, "");
-    if (!folder)
-        return NULL;
-    struct staged_file file = {
-        arena_printf(arena, "%s" HIDDEN "%s.%zu.tmp", folder, staging->run, index),
-        arena_printf(arena, "%s%s__%s_%012zu%s", folder, staging->to.prefix, staging->run, index, staging->to.suffix),
-    };
-    if (!file.hidden || !file.final)
-        return NULL;
-    staging->files[index] = file;
-    return file.hidden;
+    return &staging->files[index];
+}
+
+bool staging_label(struct staging *staging, size_t index, size_t number, const char *label, struct err *err)
+{
+    (void)pthread_mutex_lock(&staging->lock);
+    struct staged_file *file = file_at(staging, index);
+    bool named = file && (file->final = final_path(staging, number, label));
+    (void)pthread_mutex_unlock(&staging->lock);
+    return named || err_no_memory(err);
+}
+
+bool staging_drop(struct staging *staging, size_t index, bool *dropped, struct err *err)
+{
+    (void)pthread_mutex_lock(&staging->lock);
+    const char *path = index < staging->count ? staging->files[index].hidden : NULL;
+    if (path)
+        staging->files[index].hidden = NULL;
+    (void)pthread_mutex_unlock(&staging->lock);
+    *dropped = path != NULL;
+    return !path || staging->to.store->calls->remove(staging->to.store, path, err);
+}
+
+/* Its `hidden` is NULL when memory runs out. */
+static struct staged_file register_file(struct staging *staging, size_t index)
+{
+    struct staged_file *file = file_at(staging, index);
+    const char *folder = path_join(&staging->arena, staging->to.folder, "");
+    if (!file || !folder || (!file->final && !(file->final = final_path(staging, index, ""))))
+        return (struct staged_file){0};
+    file->hidden = arena_printf(&staging->arena, "%s" HIDDEN "%s.%zu.tmp", folder, staging->run, index);
+    return *file;
 }
 
 struct output *staging_create(struct staging *staging, size_t index, struct err *err)
 {
     struct store *store = staging->to.store;
+    bool again;
+    if (!staging_drop(staging, index, &again, err))
+        return NULL;
     (void)pthread_mutex_lock(&staging->lock);
-    bool again = index < staging->count && staging->files[index].hidden;
-    const char *path = register_file(staging, index);
+    struct staged_file file = register_file(staging, index);
     (void)pthread_mutex_unlock(&staging->lock);
-    if (!path) {
+    if (!file.hidden) {
         (void)err_no_memory(err);
         return NULL;
     }
-    return again && !store->calls->remove(store, path, err) ? NULL : store->calls->create(store, path, err);
+    return store->calls->create_for ? store->calls->create_for(store, file.hidden, file.final, err)
+                                    : store->calls->create(store, file.hidden, err);
 }
 
 static bool remove_replaced(const struct destination *to, struct file_list before, struct err *err)
@@ -203,8 +255,11 @@ static bool remove_replaced(const struct destination *to, struct file_list befor
     size_t removed = 0;
     for (size_t i = 0; i < before.count; i++) {
         enum relation relation = relation_to(to, &before.items[i]);
-        if (relation == SAME_START)
-            log_warn("%s is kept: truncate removes only files called %s__*", before.items[i].path, to->prefix);
+        if (relation == SAME_START && to->reach == REACH_FOLDER)
+            log_warn("%s is kept: overwrite removes only files", before.items[i].path);
+        else if (relation == SAME_START)
+            log_warn("%s is kept: truncate removes only files called %s%s*", before.items[i].path, to->prefix,
+                     to->naming == NAMING_SHORT_HEX ? "_<32 digits>" : "__");
         if (relation == OWN_OUTPUT && !to->store->calls->remove(to->store, before.items[i].path, err))
             return err_wrap(err, "the new files are in place, but old ones are still beside them");
         removed += relation == OWN_OUTPUT;
@@ -261,7 +316,8 @@ void staging_end(struct staging *staging)
         const struct staged_file *file = &staging->files[i];
         struct err why;
         if (file->hidden && (!store->calls->remove(store, file->hidden, &why) ||
-                             (staging->renaming && !store->calls->remove(store, file->final, &why))))
+                             (staging->renaming && staging->to.naming != NAMING_EXACT &&
+                              !store->calls->remove(store, file->final, &why))))
             log_warn("%s", why.text);
     }
     if (staging->claim)

@@ -9,11 +9,28 @@ enum write_mode { WRITE_TRUNCATE, WRITE_APPEND, WRITE_NON_CONFLICT };
 
 #define STAGING_NAME_EXTRA 38 /* The bytes of a name besides its prefix and suffix. */
 
+/* What stands between a name's prefix and its suffix. */
+enum naming {
+    NAMING_UUID,      /* Two underscores and a UUID, */
+    NAMING_HEX,       /* or 32 digits, as in DataX's osswriter; */
+    NAMING_SHORT_HEX, /* one underscore and 32 digits, as in Addax's s3writer; */
+    NAMING_EXACT,     /* nothing, for a run of one file. */
+};
+
+/* Which of the folder's files are in the way of nonConflict, or removed by truncate. */
+enum reach {
+    REACH_PREFIX,    /* Any that starts with the prefix conflicts, but only earlier output is removed. */
+    REACH_OWN_FILES, /* Only earlier output. */
+    REACH_FOLDER,    /* All. */
+};
+
 /* The strings are borrowed. */
 struct destination {
     struct store *store;
     const char *folder, *prefix, *suffix;
     enum write_mode mode;
+    enum naming naming;
+    enum reach reach;
 };
 
 struct staging;
@@ -26,6 +43,12 @@ MUST_USE bool staging_check(const struct destination *destination, struct err *e
 
 /* Makes the folder, and removes what killed runs left in it. */
 struct staging *staging_begin(const struct destination *destination, struct err *err);
+
+/* Any thread, before staging_create: the file is named as number `number` would be, with `label` before the suffix. */
+MUST_USE bool staging_label(struct staging *staging, size_t index, size_t number, const char *label, struct err *err);
+
+/* Any thread. Removes the file of this index, if there is one. */
+MUST_USE bool staging_drop(struct staging *staging, size_t index, bool *dropped, struct err *err);
 
 /* Any thread. The caller finishes and closes the output. Creating an index again starts that file afresh. */
 struct output *staging_create(struct staging *staging, size_t index, struct err *err);

@@ -8,6 +8,8 @@
 #include "format/columnar/stored.h"
 
 struct file_writing {
+    struct output counter; /* Passes bytes on to `file`. */
+    uint64_t size;
     struct output *file, *compressor;
     struct encoder *encoder;
 };
@@ -38,6 +40,10 @@ struct file_sink *file_sink_new(const struct file_sink_config *config, const str
         (void)err_wrap(err, "%s.compress", host->path);
         return NULL;
     }
+    if (!compression_can_write(made.compression)) {
+        (void)host_refuse(host, "compress", err, "%s can be read, but not written", compression_name(made.compression));
+        return NULL;
+    }
     struct file_sink *job = malloc(sizeof *job);
     if (job)
         *job = made;
@@ -50,7 +56,9 @@ void file_sink_inspect(void *self)
 {
     struct file_sink *job = self;
     struct err why;
-    if (!staging_check(&job->destination, &why))
+    if (job->destination.store->calls->inspect)
+        job->destination.store->calls->inspect(job->destination.store);
+    else if (!staging_check(&job->destination, &why))
         log_warn("%s.path: %s", job->host->path, why.text);
 }
 
@@ -154,10 +162,25 @@ void file_sink_close_task(void *task)
     free(writing);
 }
 
+static bool write_counted(struct output *output, struct bytes data, struct err *err)
+{
+    struct file_writing *writing = (struct file_writing *)output;
+    writing->size += data.size;
+    return writing->file->calls->write(writing->file, data, err);
+}
+
+uint64_t file_sink_size(const void *task)
+{
+    return ((const struct file_writing *)task)->size;
+}
+
 static bool start_writing(struct file_sink *job, struct file_writing *writing, const struct write_task *task,
                           struct err *err)
 {
-    struct output *output = writing->file = staging_create(job->staging, task->index, err);
+    static const struct output_calls counter_calls = {.write = write_counted};
+    writing->counter.calls = &counter_calls;
+    writing->file = staging_create(job->staging, task->index, err);
+    struct output *output = writing->file ? &writing->counter : NULL;
     if (output && job->compression > COMPRESSION_NONE)
         output = writing->compressor = compression_output(job->compression, output, job->destination.prefix, err);
     const struct schema *schema = job->declared ? job->declared : task->schema; /* An empty source has no columns. */
@@ -206,9 +229,9 @@ const struct opt file_sink_options[] = {
              "and nonConflict fails if there are any."},
     {.name = "suffix", .type = OPT_STRING, FIELD(suffix), .example = "\".csv\"",
      .help = "End of each file's name, as it is given. No extension is added otherwise."},
-    {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"", 
-     .help = "gzip, bzip2, zstd, zip or none. Inside Parquet and ORC: snappy, zstd, gzip or zlib, lz4 or none, and in "
-             "Parquet also brotli."},
+    {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"",
+     .help = "gzip, bzip2, zstd, zip, none, or Hadoop's snappy, lz4 and deflate. Inside Parquet and ORC: snappy, zstd, "
+             "gzip or zlib, lz4 or none, and in Parquet also brotli."},
     {0},
 };
 /* clang-format on */

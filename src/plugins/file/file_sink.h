@@ -24,6 +24,7 @@ struct file_sink {
     struct strings names;          /* Else, for a format that holds names: the job's, in place of the source's. */
     struct fit_rules fit;
     enum compression compression;
+    struct rolling *rolling; /* Only for rolling_sink.h. */
     struct staging *staging;
     struct state_store *manifest; /* NULL unless progress is saved beside the files. The engine owns it. */
 };
@@ -41,6 +42,8 @@ void *file_sink_open(void *job, const struct write_task *task, struct err *err);
 bool file_sink_write(void *task, struct batch *batch, struct err *err);
 bool file_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err);
 void file_sink_close_task(void *task);
+/* The bytes that the task has sent to its file so far. */
+uint64_t file_sink_size(const void *task);
 
 #define FILE_SINK_CALLS                                                                                           \
     .inspect = file_sink_inspect, .open_state = file_sink_open_state, .describe = file_sink_describe,             \

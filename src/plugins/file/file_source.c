@@ -5,7 +5,6 @@
 
 #include "base/json_write.h"
 #include "base/log.h"
-#include "storage/search.h"
 
 enum { SMALLEST_PIECE = 64 * 1024, MOST_REHEARSED = 1000, REHEARSAL_BYTES = 64 * 1024 };
 
@@ -96,7 +95,9 @@ void file_source_inspect(void *self)
     struct file_source *job = self;
     struct file_list files;
     struct err why;
-    if (!search_files(job->store, job->config->paths, &job->arena, &files, &why))
+    if (job->store->calls->inspect)
+        job->store->calls->inspect(job->store);
+    else if (!search_files_by(job->store, job->config->paths, job->search, &job->arena, &files, &why))
         log_warn("%s.path: %s", job->host->path, why.text);
 }
 
@@ -148,7 +149,7 @@ bool file_source_describe(void *self, struct source *source, struct err *err)
 {
     struct file_source *job = self;
     struct file_list files;
-    if (!search_files(job->store, job->config->paths, &job->arena, &files, err))
+    if (!search_files_by(job->store, job->config->paths, job->search, &job->arena, &files, err))
         return err_wrap(err, "%s.path", job->host->path);
     if (job->skip_markers)
         drop_markers(job, &files);
@@ -321,8 +322,14 @@ const struct opt file_source_options[] = {
     {.name = "path", .type = OPT_STRINGS, FIELD(paths), .flags = OPT_REQUIRED, .example = "[\"/data/in/*.csv\"]",
      .help = "Files, folders (read to any depth) or patterns, in which * is any text, / included, and ? is at most one "
              "character."},
+    {.type = OPT_INCLUDE, .nested = file_reading_options},
+    {0},
+};
+
+const struct opt file_reading_options[] = {
     {.name = "compress", .type = OPT_STRING, FIELD(compress), .example = "\"gzip\"",
-     .help = "gzip, bzip2, zstd, zip or none. Without it, each file's first bytes decide. Parquet and ORC files name "
+     .help = "gzip, bzip2, zstd, zip, none, or Hadoop's hadoop-snappy, framing-snappy, lz4, deflate, lzo and lzo_deflate. "
+             "Without it, each file's first bytes decide, or the ending that Hadoop gives it. Parquet and ORC files name "
              "their own."},
     {.name = "splitFile", .type = OPT_BOOL, FIELD(split_files), .fallback = "false",
      .help = "Lets several channels read one large uncompressed file. The rows are the same, but not their order. "

@@ -6,6 +6,7 @@
 #include "format/format.h"
 #include "rowferry/plugin.h"
 #include "storage/compression.h"
+#include "storage/search.h"
 
 struct file_source_config {
     struct strings paths;
@@ -14,13 +15,15 @@ struct file_source_config {
     int64_t split_size;
 };
 
-extern const struct opt file_source_options[];
+/* The second is the first without `path`. */
+extern const struct opt file_source_options[], file_reading_options[];
 
 struct file_source {
     const struct file_source_config *config;
     const struct host *host;
     struct arena arena;
     struct store *store; /* Owned. */
+    struct search_rules search;
     struct read_format *format;
     enum compression compression;
     bool skip_markers; /* Pass over what Hive and Spark keep beside their data, such as _SUCCESS and .crc files. */

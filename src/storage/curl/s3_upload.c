@@ -85,7 +85,13 @@ bool s3_settle_upload(struct link *link, const char *path, const char *to, bool 
         return drop_upload(link, key, upload_id, err);
     if (!parts || strcmp(key, s3_key(to)) != 0)
         return err_set(err, ERR_FATAL, "%s is unfinished, or is meant to become %s", path, key);
-    return complete_upload(link, key, upload_id, parts, token, err);
+    if (complete_upload(link, key, upload_id, parts, NULL, err))
+        return true;
+    /* An earlier attempt or run may have completed it. */
+    struct err ignored;
+    return err->native == HTTP_NOT_FOUND &&
+           s3_call(link, &(struct s3_request){"HEAD", .key = key}, NULL, NULL, &ignored) &&
+           bytes_is(transfer_header(transfer, S3_TOKEN_HEADER), token);
 }
 
 static bool save_record(struct s3_output *self, bool whole, struct err *err)

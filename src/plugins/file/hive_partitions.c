@@ -1,0 +1,202 @@
+#include "plugins/file/hive_partitions.h"
+
+#include <stdlib.h>
+
+#include "base/utf8.h"
+#include "format/text/columns.h"
+#include "job/options.h"
+
+#define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
+
+struct partitioned_format {
+    struct read_format format;
+    struct read_format_calls calls;
+    struct read_format *inner;
+    struct file_source *job;
+    struct text_column *columns;
+    size_t count;
+};
+
+struct partitioned_decoder {
+    struct decoder decoder;
+    struct partitioned_format *format;
+    struct decoder *inner;
+    struct arena arena;
+    struct value *values;
+};
+
+/* Hive writes awkward characters as %XX, and leaves '+' alone. */
+static struct bytes unescape(char *text)
+{
+    char *out = text;
+    for (const char *c = text; *c; c++) {
+        bool escape = *c == '%' && hex_value(c[1]) >= 0 && hex_value(c[2]) >= 0;
+        *out++ = (char)(escape ? hex_value(c[1]) * 16 + hex_value(c[2]) : *c);
+        c += escape ? 2 : 0;
+    }
+    return bytes_between(text, out);
+}
+
+static bool find_value(struct partitioned_decoder *self, const char *path, size_t index, struct err *err)
+{
+    const struct text_column *column = &self->format->columns[index];
+    struct bytes rest = bytes_between(path, path_name(path)), folder, key, found = {0};
+    while (bytes_next_part(&rest, '/', &folder))
+        if (bytes_next_part(&folder, '=', &key) && folder.data && bytes_is_any_case(key, column->name))
+            found = folder;
+    if (!found.data)
+        return err_set(err, ERR_FATAL, "%s is in no folder called %s=..., as hivePartitionColumn needs", path,
+                       column->name);
+    if (bytes_is(found, HIVE_NULL))
+        return true;
+    char *copy = arena_copy(&self->arena, found.data, found.size);
+    if (!copy)
+        return err_no_memory(err);
+    struct bytes text = unescape(copy);
+    if ((utf8_valid(text) || err_set(err, ERR_FATAL, "it is not UTF-8")) &&
+        text_column_convert(column, text, self->format->job->host->rules, &self->arena, &self->values[index], err))
+        return true;
+    err->kind = ERR_FATAL;
+    return err_wrap(err, "%s: partition %s", path, column->name);
+}
+
+static bool extend_schema(struct partitioned_format *self, struct err *err)
+{
+    const struct schema *inner = &self->inner->schema;
+    struct schema *schema = &self->format.schema;
+    *schema = *inner;
+    if (inner->count == 0)
+        return true;
+    schema->ragged = false;
+    schema->count += self->count;
+    if (!(schema->fields = ARENA_NEW(&self->job->arena, struct field, schema->count)))
+        return err_no_memory(err);
+    memcpy(schema->fields, inner->fields, inner->count * sizeof *inner->fields);
+    for (size_t i = 0; i < self->count; i++)
+        schema->fields[inner->count + i] = (struct field){.name = self->columns[i].name, .type = self->columns[i].type};
+    return true;
+}
+
+static bool describe(struct decoder *decoder, bool *settled, struct err *err)
+{
+    struct partitioned_decoder *self = (struct partitioned_decoder *)decoder;
+    return self->inner->calls->describe(self->inner, settled, err) && extend_schema(self->format, err);
+}
+
+static bool fill_column(struct batch *batch, struct column *column, struct value value)
+{
+    if (value.type == TYPE_TEXT || value.type == TYPE_DECIMAL || value.type == TYPE_BYTES) {
+        /* The rows outlive the decoder. */
+        if (!(value.as.bytes.data = arena_copy(&batch->arena, value.as.bytes.data, value.as.bytes.size)))
+            return false;
+    }
+    for (size_t row = 0; row < batch->rows; row++)
+        column_set(column, row, value);
+    return true;
+}
+
+static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct err *err)
+{
+    struct partitioned_decoder *self = (struct partitioned_decoder *)decoder;
+    const struct schema *whole = batch->schema, *inner = &self->format->inner->schema;
+    batch->schema = inner;
+    bool read = self->inner->calls->next(self->inner, batch, end, err);
+    batch->schema = whole;
+    for (size_t row = 0; batch->shapes && row < batch->rows; row++)
+        if (batch->shapes[row].width != inner->count)
+            batch_reject(batch, row, NO_COLUMN, "the record has %zu fields, not %zu", batch->shapes[row].width,
+                         inner->count);
+    batch->shapes = NULL;
+    for (size_t i = inner->count; i < whole->count; i++)
+        if (!fill_column(batch, &batch->columns[i], self->values[i - inner->count]))
+            return err_no_memory(err);
+    return read;
+}
+
+static void close_decoder(struct decoder *decoder)
+{
+    struct partitioned_decoder *self = (struct partitioned_decoder *)decoder;
+    if (self->inner)
+        self->inner->calls->close(self->inner);
+    arena_free(&self->arena);
+    free(self);
+}
+
+static struct decoder *open_decoder(struct read_format *base, struct input *input, struct piece piece, struct err *err)
+{
+    static const struct decoder_calls calls = {describe, next, close_decoder};
+    struct partitioned_format *format = (struct partitioned_format *)base;
+    struct partitioned_decoder *self = malloc(sizeof *self);
+    if (!self) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    *self = (struct partitioned_decoder){{&calls}, .format = format};
+    bool found = (self->values = ARENA_NEW(&self->arena, struct value, format->count)) || err_no_memory(err);
+    for (size_t i = 0; found && i < format->count; i++)
+        found = find_value(self, input->name, i, err);
+    if (found && (self->inner = format->inner->calls->open(format->inner, input, piece, err)))
+        return &self->decoder;
+    close_decoder(&self->decoder);
+    return NULL;
+}
+
+static bool cut(struct read_format *base, struct input *input, uint64_t size, uint64_t piece_size, struct arena *arena,
+                struct pieces *pieces, struct err *err)
+{
+    struct read_format *inner = ((struct partitioned_format *)base)->inner;
+    return inner->calls->cut(inner, input, size, piece_size, arena, pieces, err);
+}
+
+static bool plan_column(struct file_source *job, const struct json *item, const char *path, struct text_column *column,
+                        struct err *err)
+{
+    static const char *const words[] = {"string",  "long",    "int",  "bigint", "double",
+                                        "decimal", "boolean", "date", NULL};
+    static const enum type types[] = {TYPE_TEXT,    TYPE_INT,     TYPE_INT,  TYPE_INT,
+                                      TYPE_DECIMAL, TYPE_DECIMAL, TYPE_BOOL, TYPE_TIMESTAMP};
+    struct given {
+        const char *name, *format;
+        int type;
+    } given = {.name = item->text.data};
+    static const struct opt options[] = {
+        {.name = "name",
+         .alias = "value",
+         .type = OPT_STRING,
+         .offset = offsetof(struct given, name),
+         .flags = OPT_REQUIRED},
+        {.name = "type", .type = OPT_CHOICE, .offset = offsetof(struct given, type), .choices = words},
+        {.name = "format", .type = OPT_STRING, .offset = offsetof(struct given, format)},
+        {.name = "index", .type = OPT_IGNORED},
+        {0},
+    };
+    if (item->kind != JSON_STRING && !options_fill(options, item, &given, path, &job->arena, err))
+        return false;
+    *column = (struct text_column){.type = types[given.type], .name = given.name};
+    return is_blank(given.format) ||
+           (column->pattern = date_pattern_compile(&job->arena, given.format, job->host->rules->locale, err)) ||
+           err_wrap(err, "%s.format", path);
+}
+
+bool hive_partitions_add(struct file_source *job, const struct json *list, struct err *err)
+{
+    if (list && list->kind != JSON_ARRAY)
+        return host_refuse(job->host, "hivePartitionColumn", err, "expected a list of names or objects");
+    if (!list || list->count == 0)
+        return true;
+    struct partitioned_format *self = ARENA_NEW(&job->arena, struct partitioned_format, 1);
+    struct text_column *columns = ARENA_NEW(&job->arena, struct text_column, list->count);
+    if (!self || !columns)
+        return err_no_memory(err);
+    for (size_t i = 0; i < list->count; i++) {
+        const char *path = arena_printf(&job->arena, "%s.hivePartitionColumn[%zu]", job->host->path, i);
+        if (!(path || err_no_memory(err)) || !plan_column(job, &list->items[i], path, &columns[i], err))
+            return false;
+    }
+    *self = (struct partitioned_format){*job->format, *job->format->calls, job->format, job, columns, list->count};
+    self->calls.open = open_decoder;
+    self->calls.cut = cut;
+    self->format.calls = &self->calls;
+    job->format = &self->format;
+    return extend_schema(self, err);
+}
