@@ -41,6 +41,13 @@ static bool read_file(struct store *store, const char *path, struct arena *arena
                   err_wrap(err, "%s is damaged", path));
 }
 
+/* A lease can run out while its holder is frozen. */
+static bool still_locked(struct manifest *manifest, struct err *err)
+{
+    struct store *store = manifest->store;
+    return !manifest->claim || !store->calls->check_claim || store->calls->check_claim(store, manifest->claim, err);
+}
+
 static bool write_file(struct manifest *manifest, const char *document, const struct file_move *moves, size_t count,
                        struct err *err)
 {
@@ -58,12 +65,13 @@ static bool write_file(struct manifest *manifest, const char *document, const st
         buf_add_char(&text, '}');
     }
     buf_add_text(&text, "]}\n");
-    if (!buf_ok(&text, err) || !store->calls->remove(store, manifest->draft, err))
+    if (!buf_ok(&text, err) || !still_locked(manifest, err) || !store->calls->remove(store, manifest->draft, err))
         return false;
     struct output *output = store->calls->create(store, manifest->draft, err);
     bool written = output && output->calls->write(output, buf_bytes(&text), err) && output->calls->finish(output, err);
     output_close(output);
-    return written && store->calls->rename(store, manifest->draft, manifest->path, err) &&
+    return written && still_locked(manifest, err) &&
+           store->calls->rename(store, manifest->draft, manifest->path, err) &&
            store->calls->sync_folder(store, manifest->folder, err);
 }
 

@@ -48,9 +48,9 @@ const struct opt hadoop_options[] = {
 };
 
 const struct opt s3_options[] = {
-    {.name = "endpoint", .type = OPT_STRING, S3(endpoint), .flags = OPT_TEMPLATE, .example = "\"https://s3.example.com\"",
+    {.name = "endpoint", .type = OPT_STRING, S3(endpoint), .flags = OPT_TEMPLATE | OPT_ADDRESS, .example = "\"https://s3.example.com\"",
      .help = "Address of the service. For S3, by default $AWS_ENDPOINT_URL, or Amazon's for the region."},
-    {.name = "bucket", .type = OPT_STRING, S3(bucket), .flags = OPT_REQUIRED, .example = "\"warehouse\"",
+    {.name = "bucket", .type = OPT_STRING, S3(bucket), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"warehouse\"",
      .help = "The bucket, which must exist."},
     {.name = "region", .type = OPT_STRING, S3(region),
      .help = "By default the one in the endpoint's name, $AWS_REGION, or us-east-1."},
@@ -87,9 +87,9 @@ const struct opt oss_unused_options[] = {
 const struct opt ftp_options[] = {
     {.name = "protocol", .type = OPT_CHOICE, FTP(protocol), .choices = protocols, .flags = OPT_REQUIRED, .example = "\"sftp\"",
      .help = "ftps starts as FTP and insists on TLS; ftps-implicit speaks TLS from the start."},
-    {.name = "host", .type = OPT_STRING, FTP(host), .flags = OPT_REQUIRED, .example = "\"files.example.com\"",
+    {.name = "host", .type = OPT_STRING, FTP(host), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"files.example.com\"",
      .help = "Name or address of the server."},
-    {.name = "port", .type = OPT_INT, FTP(port), .min = 1, .max = 65535,
+    {.name = "port", .type = OPT_INT, FTP(port), .flags = OPT_ADDRESS, .min = 1, .max = 65535,
      .help = "By default 21, 990 for ftps-implicit, or 22 for sftp."},
     {.name = "username", .type = OPT_STRING, FTP(user), .flags = OPT_REQUIRED, .help = "The user."},
     {.name = "password", .type = OPT_STRING, FTP(password), .flags = OPT_SECRET | OPT_TEMPLATE, .help = "The user's password."},

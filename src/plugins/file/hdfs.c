@@ -94,7 +94,8 @@ static void *create_writer(const void *options, const struct host *host, struct 
 #define READ(member) .offset = offsetof(struct reader_config, member)
 #define WRITE(member) .offset = offsetof(struct writer_config, member)
 #define ROOT_OPTION                                                                                                 \
-    .name = "defaultFS", .type = OPT_STRING, .flags = OPT_REQUIRED, .example = "\"hdfs://namenode:9000\"",          \
+    .name = "defaultFS", .type = OPT_STRING, .flags = OPT_REQUIRED | OPT_ADDRESS,                                   \
+    .example = "\"hdfs://namenode:9000\"",                                                                          \
     .help = "hdfs://host:port or hdfs://nameservice; also webhdfs://, swebhdfs://, s3a://bucket, oss://bucket and " \
             "file:///."
 /* clang-format off */
@@ -114,7 +115,7 @@ static const struct opt reader_options[] = {
 
 static const struct opt writer_options[] = {
     {ROOT_OPTION, WRITE(root)},
-    {.name = "path", .type = OPT_STRING, WRITE(files.folder), .flags = OPT_REQUIRED, .example = "\"/warehouse/orders/dt=20240131\"",
+    {.name = "path", .type = OPT_STRING, WRITE(files.folder), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"/warehouse/orders/dt=20240131\"",
      .help = "Folder of the table or partition. It is made if it is missing."},
     {.name = "fileName", .type = OPT_STRING, WRITE(files.prefix), .flags = OPT_REQUIRED, .example = "\"orders\"",
      .help = "Start of each file's name. Two underscores and a unique part follow."},

@@ -108,9 +108,9 @@ static void *create_s3_writer(const void *options, const struct host *host, stru
 /* clang-format off */
 static const struct opt s3_writer_options[] = {
     {.type = OPT_INCLUDE, FIELD(bucket), .nested = s3_options},
-    {.name = "object", .type = OPT_STRING, FIELD(object), .flags = OPT_TEMPLATE, .example = "\"out/orders\"",
+    {.name = "object", .type = OPT_STRING, FIELD(object), .flags = OPT_TEMPLATE | OPT_ADDRESS, .example = "\"out/orders\"",
      .help = "Start of each key. A unique part follows, which s3writer puts before the extension. It or path is required."},
-    {.name = "path", .type = OPT_STRING, FIELD(files.folder), .help = "With fileName, instead of object: a folder, as for hdfswriter."},
+    {.name = "path", .type = OPT_STRING, FIELD(files.folder), .flags = OPT_ADDRESS, .help = "With fileName, instead of object: a folder, as for hdfswriter."},
     {.name = "fileName", .type = OPT_STRING, FIELD(files.prefix), .help = "With path: the start of each name."},
     {.name = "writeMode", .type = OPT_CHOICE, FIELD(files.mode), .choices = hive_write_modes, .flags = OPT_REQUIRED,
      .example = "\"truncate\"",

@@ -1,0 +1,54 @@
+"""Serves the folder `root`. Usage: file_servers.py ftp|ftps|sftp HOST PORT USER PASSWORD
+
+ftp has no MLSD, like vsftpd. ftps insists on TLS. sftp takes a password, which sshd would only for a real account.
+"""
+
+import asyncio
+import logging
+import sys
+from typing import Any
+
+
+def serve_ftp(tls: bool, host: str, port: int, user: str, password: str) -> None:
+    from pyftpdlib import authorizers, handlers, servers  # type: ignore[import-untyped]
+
+    logging.basicConfig(level=logging.WARNING)
+    handler = handlers.TLS_FTPHandler if tls else handlers.FTPHandler
+    handler.authorizer = authorizers.DummyAuthorizer()
+    handler.authorizer.add_user(user, password, "root", perm="elradfmwMT")
+    handler.auth_failed_timeout = 0
+    if tls:
+        handler.certfile, handler.keyfile = "cert.pem", "key.pem"
+        handler.tls_control_required = handler.tls_data_required = True
+    else:
+        handler.proto_cmds = {name: rule for name, rule in handler.proto_cmds.items() if name not in ("MLSD", "MLST")}
+    servers.FTPServer((host, port), handler).serve_forever()
+
+
+async def serve_sftp(host: str, port: int, user: str, password: str) -> None:
+    import asyncssh
+
+    class Login(asyncssh.SSHServer):
+        def password_auth_supported(self) -> bool:
+            return True
+
+        def validate_password(self, *given: str, **_: Any) -> bool:  # type: ignore[override]
+            return given == (user, password)
+
+    await asyncssh.listen(
+        host,
+        port,
+        server_factory=Login,
+        server_host_keys=[asyncssh.generate_private_key("ssh-ed25519")],
+        sftp_factory=lambda channel: asyncssh.SFTPServer(channel, chroot=b"root"),
+        gss_host=None,
+    )
+    await asyncio.Event().wait()
+
+
+if __name__ == "__main__":
+    kind, host, port, user, password = sys.argv[1:]
+    if kind == "sftp":
+        asyncio.run(serve_sftp(host, int(port), user, password))
+    else:
+        serve_ftp(kind == "ftps", host, int(port), user, password)

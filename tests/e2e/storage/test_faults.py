@@ -1,0 +1,83 @@
+"""Broken and stalled connections."""
+
+import time
+
+import pytest
+
+from harness import job
+from harness.files import file_writer, output_files
+
+from .conftest import on
+from .support import download, lines, upload, upload_job
+
+proxied = on("hdfs", "s3", "sftp", "ftp")
+MIB = 1 << 20
+
+
+@proxied
+def test_a_read_goes_on_after_a_cut(rowferry, place, proxies):
+    place.put("in.csv", lines(12))
+    proxies[1].cut(after=7 * MIB)
+    columns = [{"index": index, "type": "string"} for index in (0, 1)]
+    assert download(rowferry, place.reader("in.csv", column=columns)) == lines(12)
+    assert proxies[1].triggered.is_set() and proxies[1].forwarded["down"] < 18 * MIB
+
+
+@pytest.mark.parametrize("size, cut", [(2, 1), (36, 30)])
+@proxied
+def test_a_write_goes_on_after_a_cut(rowferry, place, proxies, size, cut):
+    proxies[1].cut(after=cut * MIB + 12345, direction="up")
+    result = upload(rowferry, place, lines(size))
+    assert "trying again" in result.stderr
+    assert place.content() == lines(size) and len(place.names()) == 1
+
+
+@proxied
+def test_a_file_that_changes_during_a_retry_fails_the_job(rowferry, place, proxies):
+    place.put("in.csv", lines(12))
+    proxies[1].stall(after=MIB)
+    columns = [{"index": index, "type": "string"} for index in (0, 1)]
+    process = rowferry.start(job(place.reader("in.csv", column=columns), file_writer()))
+    assert proxies[1].triggered.wait(30)
+    place.put("in.csv", lines(12)[1024:])
+    proxies[1].cut()
+    proxies[1].resume()
+    assert "changed while it was being read" in process.wait().expect(1).stderr
+    assert output_files(rowferry) == []
+
+
+@on("hdfs", "s3", "ftp")
+def test_a_lost_answer_to_a_rename(rowferry, place, proxies):
+    requests = {"hdfs": b"renameoptions=OVERWRITE", "s3": b"<CompleteMultipartUpload>"}
+    proxies[0].cut_reply_to(requests.get(place.plugin, f"RNTO {place.root}/out/t__".encode()))
+    assert "trying again" in upload(rowferry, place, lines(12)).stderr
+    assert place.content() == lines(12) and len(place.names()) == 1
+
+
+@proxied
+def test_a_silent_server_is_tried_again(rowferry, place, proxies):
+    place.put("in.csv", lines(2))
+    proxies[1].stall(after=MIB)
+    process = rowferry.start(job(place.reader("in.csv", timeout=700), file_writer()))
+    process.wait_for_output("was silent for 0.7 s")
+    proxies[1].resume()
+    assert process.wait().expect(0).counts == {"read": 2048, "written": 2048}
+
+
+@proxied
+def test_a_stall_names_the_file(rowferry, place, proxies):
+    place.put("in.csv", lines(2))
+    proxies[1].stall(after=MIB)
+    result = rowferry.run(job(place.reader("in.csv"), file_writer(), stallTimeout="1s"), expect=1, timeout=20)
+    assert "the reader stalled" in result.stderr and place.path("in.csv") in result.stderr
+
+
+@proxied
+def test_a_signal_ends_a_stalled_write_promptly(rowferry, place, proxies):
+    proxies[1].stall(after=MIB, direction="up")
+    process = rowferry.start(upload_job(rowferry, place, lines(36)))
+    assert proxies[1].triggered.wait(30)
+    started = time.monotonic()
+    process.signal()
+    process.wait(20).expect(143)
+    assert time.monotonic() - started < 8 and place.visible() == []
