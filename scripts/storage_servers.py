@@ -179,7 +179,7 @@ class Kdc(Service):
         address = f"{HOST}:{self.port}"
         self.conf.write_text(
             f"[libdefaults]\ndefault_realm = {REALM}\ndns_lookup_kdc = false\ndns_lookup_realm = false\n"
-            "dns_canonicalize_hostname = false\nqualify_shortname = \"\"\nrdns = false\nudp_preference_limit = 1\n"
+            'dns_canonicalize_hostname = false\nqualify_shortname = ""\nrdns = false\nudp_preference_limit = 1\n'
             f"[realms]\n{REALM} = {{\nkdc = {address}\nkdc_listen = {address}\nkdc_tcp_listen = {address}\n"
             f"database_name = {self.folder}/db\nkey_stash_file = {self.folder}/stash\n}}\n"
         )

@@ -71,7 +71,6 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
         .calls = &calls,
         .side = side,
         .path = path,
-        .parameters = step->parameters,
         .rules = &run->job->rules,
         .channels = run->job->settings.channels,
         .incremental = run->job->settings.increment.column != NULL,

@@ -32,6 +32,8 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
     pthread_mutex_init(&transfer->ack_lock, NULL);
     plugin_host_init(&transfer->reader_host, run, "reader", entry->reader.path, &entry->writer);
     plugin_host_init(&transfer->writer_host, run, "writer", entry->writer.path, &entry->reader);
+    transfer->reader_host.host.parameters = entry->reader.parameters;
+    transfer->writer_host.host.parameters = entry->writer.parameters;
     transfer->transformer_hosts = ARENA_NEW(&transfer->arena, struct plugin_host, entry->transformer_count);
     if (!transfer->transformer_hosts)
         return err_no_memory(err);

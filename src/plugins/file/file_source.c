@@ -272,7 +272,8 @@ static bool check_unchanged(struct file_source *job, const char *path, const str
         return true;
     if (!job->store->calls->stat(job->store, path, &now, err))
         return false;
-    if ((int64_t)now.size != json_get_int(split, "fileSize", -1) || now.modified != json_get_int(split, "modified", -1))
+    int64_t modified = json_get_int(split, "modified", -1); /* Some FTP servers list no times. */
+    if ((int64_t)now.size != json_get_int(split, "fileSize", -1) || (modified != 0 && now.modified != modified))
         return err_set(err, ERR_FATAL, "%s changed after it was split", path);
     return true;
 }

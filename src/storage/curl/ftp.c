@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "storage/curl/transfer.h"
+#include "storage/curl/exchange.h"
 #include "storage/uri.h"
 
 enum { FTP_PORT = 21, IMPLICIT_TLS_PORT = 990 };
@@ -18,7 +18,7 @@ struct ftp {
     atomic_size_t listing_command;
 };
 
-static bool prepare(struct transfer *self, const char *path, const char *ending, struct err *err)
+static bool prepare(struct exchange *self, const char *path, const char *ending, struct err *err)
 {
     const struct ftp *ftp = (struct ftp *)self->link.remote;
     if (strpbrk(path, "\r\n"))
@@ -32,21 +32,21 @@ static bool prepare(struct transfer *self, const char *path, const char *ending,
         uri_add_escaped(&url, path + 1, "/");
         buf_add_text(&url, ending);
     }
-    transfer_prepare(self, buf_text(&url), "ftp,ftps");
-    transfer_set(self, CURLOPT_PROXY, "");
-    transfer_set(self, CURLOPT_USERNAME, ftp->config->user);
-    transfer_set(self, CURLOPT_PASSWORD, ftp->config->password ? ftp->config->password : "");
-    transfer_set(self, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
-    transfer_set(self, CURLOPT_FTP_SKIP_PASV_IP, 1L);
+    exchange_prepare(self, buf_text(&url), "ftp,ftps");
+    exchange_set(self, CURLOPT_PROXY, "");
+    exchange_set(self, CURLOPT_USERNAME, ftp->config->user);
+    exchange_set(self, CURLOPT_PASSWORD, ftp->config->password ? ftp->config->password : "");
+    exchange_set(self, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
+    exchange_set(self, CURLOPT_FTP_SKIP_PASV_IP, 1L);
     if (ftp->config->protocol != PROTOCOL_FTP)
-        transfer_set(self, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
+        exchange_set(self, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
     if (ftp->config->data_mode == FTP_ACTIVE)
-        transfer_set(self, CURLOPT_FTPPORT, "-");
+        exchange_set(self, CURLOPT_FTPPORT, "-");
     return buf_ok(&url, err);
 }
 
 /* The last line of a reply, counted back from the latest. Empty if there is none. */
-static struct bytes reply(const struct transfer *self, size_t back)
+static struct bytes reply(const struct exchange *self, size_t back)
 {
     struct bytes rest = buf_bytes(&self->head);
     while (rest.size > 0) {
@@ -82,7 +82,7 @@ static bool refuse(struct bytes line, struct err *err)
 }
 
 /* The server's own words say more than libcurl's. */
-static bool explain(struct transfer *self, bool succeeded, struct err *err)
+static bool explain(struct exchange *self, bool succeeded, struct err *err)
 {
     if (succeeded || code_of(reply(self, 0)) < 400)
         return succeeded;
@@ -93,15 +93,15 @@ static bool explain(struct transfer *self, bool succeeded, struct err *err)
 }
 
 /* A command that starts with '*' may fail. */
-static bool run_commands(struct transfer *self, struct err *err)
+static bool run_commands(struct exchange *self, struct err *err)
 {
-    transfer_set(self, CURLOPT_NOBODY, 1L);
-    transfer_set(self, CURLOPT_QUOTE, self->list);
-    return explain(self, transfer_finish(self, err), err);
+    exchange_set(self, CURLOPT_NOBODY, 1L);
+    exchange_set(self, CURLOPT_QUOTE, self->list);
+    return explain(self, exchange_finish(self, err), err);
 }
 
 /* libcurl may itself go back to the home folder afterwards, so the replies are counted from that of the last TYPE. */
-static size_t find_mark(const struct transfer *self)
+static size_t find_mark(const struct exchange *self)
 {
     enum { TYPE_SET = 200 };
     size_t back = 0;
@@ -113,15 +113,15 @@ static size_t find_mark(const struct transfer *self)
 static bool ftp_stat(struct link *link, const char *path, struct file_info *info, struct err *err)
 {
     enum { STATUS = 213, UNKNOWN_COMMAND = 500, NOT_IMPLEMENTED = 502 };
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     *info = (struct file_info){.path = path};
     if (!prepare(self, path, NULL, err))
         return false;
-    transfer_add(self, "TYPE I");
-    transfer_add(self, "*CWD %s", path);
-    transfer_add(self, "*SIZE %s", path);
-    transfer_add(self, "*MDTM %s", path);
-    transfer_add(self, "TYPE I");
+    exchange_add(self, "TYPE I");
+    exchange_add(self, "*CWD %s", path);
+    exchange_add(self, "*SIZE %s", path);
+    exchange_add(self, "*MDTM %s", path);
+    exchange_add(self, "TYPE I");
     if (!run_commands(self, err))
         return false;
     size_t mark = find_mark(self);
@@ -138,16 +138,16 @@ static bool ftp_stat(struct link *link, const char *path, struct file_info *info
 }
 
 /* The folder is entered first, because servers read LIST's argument as a pattern, and list a missing one as empty. */
-static bool fetch_listing(struct transfer *self, const char *folder, size_t *command, struct err *err)
+static bool fetch_listing(struct exchange *self, const char *folder, size_t *command, struct err *err)
 {
     struct ftp *ftp = (struct ftp *)self->link.remote;
     for (*command = ftp->listing_command;; ++*command) {
         if (!prepare(self, folder, NULL, err))
             return false;
-        transfer_add(self, "CWD %s", folder);
-        transfer_set(self, CURLOPT_QUOTE, self->list);
-        transfer_set(self, CURLOPT_CUSTOMREQUEST, listing_commands[*command]);
-        if (explain(self, transfer_finish(self, err), err))
+        exchange_add(self, "CWD %s", folder);
+        exchange_set(self, CURLOPT_QUOTE, self->list);
+        exchange_set(self, CURLOPT_CUSTOMREQUEST, listing_commands[*command]);
+        if (explain(self, exchange_finish(self, err), err))
             break;
         if (err->kind != ERR_FATAL || self->result == CURLE_QUOTE_ERROR || self->result == CURLE_LOGIN_DENIED ||
             *command + 1 == COUNT_OF(listing_commands))
@@ -161,7 +161,7 @@ static bool fetch_listing(struct transfer *self, const char *folder, size_t *com
 static bool ftp_list(struct link *link, const char *folder, struct arena *arena, struct file_list *list,
                      struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     size_t command;
     if (!fetch_listing(self, folder, &command, err))
         return false;
@@ -187,10 +187,10 @@ static bool ftp_list(struct link *link, const char *folder, struct arena *arena,
 
 static bool run_command(struct link *link, const char *command, const char *path, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     if (!prepare(self, path, NULL, err))
         return false;
-    transfer_add(self, "%s %s", command, path);
+    exchange_add(self, "%s %s", command, path);
     return run_commands(self, err);
 }
 
@@ -207,18 +207,18 @@ static bool ftp_remove(struct link *link, const char *path, struct err *err)
            (err->kind == ERR_FATAL && ftp_stat(link, path, &info, &ignored) && info.kind == FILE_MISSING);
 }
 
-static bool send_rename(struct transfer *self, const char *from, const char *to, struct err *err)
+static bool send_rename(struct exchange *self, const char *from, const char *to, struct err *err)
 {
     if (!prepare(self, to, NULL, err) || !prepare(self, from, NULL, err))
         return false;
-    transfer_add(self, "RNFR %s", from);
-    transfer_add(self, "RNTO %s", to);
+    exchange_add(self, "RNFR %s", from);
+    exchange_add(self, "RNTO %s", to);
     return run_commands(self, err);
 }
 
 static bool ftp_rename(struct link *link, const char *from, const char *to, bool replace, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     struct file_info source, target;
     if (!ftp_stat(link, to, &target, err))
         return false;
@@ -235,49 +235,49 @@ static bool ftp_download(struct link *link, const struct file_info *file, uint64
                          struct err *err)
 {
     (void)size; /* It is always the rest of the file. */
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     if (!prepare(self, file->path, "", err))
         return false;
-    transfer_set(self, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)offset);
-    return explain(self, transfer_start(self, err), err);
+    exchange_set(self, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)offset);
+    return explain(self, exchange_start(self, err), err);
 }
 
 static bool ftp_receive(struct link *link, char *out, size_t size, size_t *got, struct err *err)
 {
-    return explain((struct transfer *)link, transfer_receive(link, out, size, got, err), err);
+    return explain((struct exchange *)link, exchange_receive(link, out, size, got, err), err);
 }
 
 static bool ftp_upload(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err)
 {
     (void)offset;
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     if (!prepare(self, path, "", err))
         return false;
-    transfer_stream_body(self);
-    transfer_set(self, CURLOPT_APPEND, (long)(mode == UPLOAD_RESUME));
-    return explain(self, transfer_start(self, err), err);
+    exchange_stream_body(self);
+    exchange_set(self, CURLOPT_APPEND, (long)(mode == UPLOAD_RESUME));
+    return explain(self, exchange_start(self, err), err);
 }
 
 static bool ftp_send(struct link *link, struct bytes data, struct err *err)
 {
-    return explain((struct transfer *)link, transfer_send(link, data, err), err);
+    return explain((struct exchange *)link, exchange_send(link, data, err), err);
 }
 
 static bool ftp_end_upload(struct link *link, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
-    return explain(self, transfer_finish(self, err), err);
+    struct exchange *self = (struct exchange *)link;
+    return explain(self, exchange_finish(self, err), err);
 }
 
 struct store *plain_ftp_store_open(const struct ftp_config *config, const struct host *host, struct err *err)
 {
     static const struct protocol protocol = {
-        .link_size = sizeof(struct transfer),
+        .link_size = sizeof(struct exchange),
         .costly_ranges = true,
         .looks_first = true,
-        .open_link = transfer_open,
-        .close_link = transfer_close,
-        .interrupt = transfer_interrupt,
+        .open_link = exchange_open,
+        .close_link = exchange_close,
+        .interrupt = exchange_interrupt,
         .stat = ftp_stat,
         .list = ftp_list,
         .make_folder = ftp_make_folder,

@@ -17,13 +17,13 @@ enum { HTTP_OK = 200, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
 static bool ask_json(struct link *link, struct webhdfs_call call, struct arena *arena, const struct json **reply,
                      struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     *reply = NULL;
-    if (!webhdfs_ask(self, call, err) || !transfer_finish(self, err))
+    if (!webhdfs_ask(self, call, err) || !exchange_finish(self, err))
         return false;
-    if (transfer_status(self) == HTTP_NOT_FOUND)
+    if (exchange_status(self) == HTTP_NOT_FOUND)
         return true;
-    if (transfer_status(self) != HTTP_OK)
+    if (exchange_status(self) != HTTP_OK)
         return webhdfs_refusal(self, err);
     if (self->spill.size == 0 || (*reply = json_parse(arena, buf_bytes(&self->spill), JSON_STRICT, err)))
         return true;
@@ -32,7 +32,7 @@ static bool ask_json(struct link *link, struct webhdfs_call call, struct arena *
 
 static bool is_missing(const struct link *link)
 {
-    return transfer_status((const struct transfer *)link) == HTTP_NOT_FOUND;
+    return exchange_status((const struct exchange *)link) == HTTP_NOT_FOUND;
 }
 
 static bool take_status(const struct json *status, struct file_info *info, struct err *err)
@@ -172,50 +172,50 @@ static bool hdfs_rename(struct link *link, const char *from, const char *to, boo
     return done || err_set(err, ERR_FATAL, "the NameNode refuses; does the folder exist?");
 }
 
-static bool start_at_datanode(struct transfer *self, struct err *err)
+static bool start_at_datanode(struct exchange *self, struct err *err)
 {
-    return transfer_start(self, err) ||
+    return exchange_start(self, err) ||
            err_wrap(err, "the NameNode sent us on to a DataNode, which must be reachable from here");
 }
 
 static bool hdfs_download(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size,
                           struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     char range[64];
     int used = snprintf(range, sizeof range, "&offset=%" PRIu64, offset);
     if (size != TO_THE_END)
         (void)snprintf(range + used, sizeof range - (size_t)used, "&length=%" PRIu64, size);
     if (!webhdfs_ask(self, (struct webhdfs_call){"GET", "OPEN", file->path, range}, err))
         return false;
-    if (transfer_status(self) != HTTP_OK && !(webhdfs_follow(self, "GET", err) && start_at_datanode(self, err)))
+    if (exchange_status(self) != HTTP_OK && !(webhdfs_follow(self, "GET", err) && start_at_datanode(self, err)))
         return false;
-    return transfer_status(self) == HTTP_OK || webhdfs_refusal(self, err);
+    return exchange_status(self) == HTTP_OK || webhdfs_refusal(self, err);
 }
 
 static bool hdfs_upload(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err)
 {
     (void)offset;
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     struct webhdfs_call call = {"PUT", "CREATE", path, mode == UPLOAD_NEW ? "&overwrite=false" : "&overwrite=true"};
     if (mode == UPLOAD_RESUME)
         call = (struct webhdfs_call){"POST", "APPEND", path, NULL};
     if (!webhdfs_ask(self, call, err) || !webhdfs_follow(self, call.method, err))
         return false;
-    transfer_stream_body(self);
+    exchange_stream_body(self);
     return start_at_datanode(self, err);
 }
 
 static bool hdfs_send(struct link *link, struct bytes data, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
-    return transfer_send(link, data, err) || (transfer_status(self) >= HTTP_BAD_REQUEST && webhdfs_refusal(self, err));
+    struct exchange *self = (struct exchange *)link;
+    return exchange_send(link, data, err) || (exchange_status(self) >= HTTP_BAD_REQUEST && webhdfs_refusal(self, err));
 }
 
 static bool hdfs_end_upload(struct link *link, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
-    return (transfer_finish(self, err) && transfer_status(self) / 100 == 2) || webhdfs_refusal(self, err);
+    struct exchange *self = (struct exchange *)link;
+    return (exchange_finish(self, err) && exchange_status(self) / 100 == 2) || webhdfs_refusal(self, err);
 }
 
 static void hdfs_inspect(struct remote *remote)
@@ -235,10 +235,10 @@ struct store *hdfs_store_open(struct bytes scheme, struct bytes authority, const
                               const struct host *host, struct err *err)
 {
     static const struct protocol protocol = {
-        .link_size = sizeof(struct transfer),
-        .open_link = transfer_open,
-        .close_link = transfer_close,
-        .interrupt = transfer_interrupt,
+        .link_size = sizeof(struct exchange),
+        .open_link = exchange_open,
+        .close_link = exchange_close,
+        .interrupt = exchange_interrupt,
         .close = hdfs_close,
         .inspect = hdfs_inspect,
         .stat = hdfs_stat,
@@ -248,7 +248,7 @@ struct store *hdfs_store_open(struct bytes scheme, struct bytes authority, const
         .rename = hdfs_rename,
         .remove = hdfs_remove,
         .download = hdfs_download,
-        .receive = transfer_receive,
+        .receive = exchange_receive,
         .upload = hdfs_upload,
         .send = hdfs_send,
         .end_upload = hdfs_end_upload,

@@ -24,10 +24,10 @@ void kerberos_destroy(struct kerberos *self)
 
 #include "base/shared_library.h"
 
-#define GSS_FUNCTIONS(X)                                                                                             \
-    X(import_name)                                                                                                   \
-    X(release_name) X(acquire_cred_from) X(release_cred) X(init_sec_context) X(delete_sec_context) X(release_buffer) \
-        X(display_status)
+#define GSS_FUNCTIONS(X) \
+    X(import_name)       \
+    X(release_name)      \
+    X(acquire_cred_from) X(release_cred) X(init_sec_context) X(delete_sec_context) X(release_buffer) X(display_status)
 
 static struct gss {
 #define MEMBER(name) __typeof__(gss_##name) *(name);

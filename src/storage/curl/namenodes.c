@@ -13,15 +13,15 @@ static struct bytes authority_of(const char *url)
     return authority;
 }
 
-static bool prepare(struct transfer *self, const char *method, const char *url, bool logs_in, struct err *err)
+static bool prepare(struct exchange *self, const char *method, const char *url, bool logs_in, struct err *err)
 {
     struct cluster *cluster = (struct cluster *)self->link.remote;
-    transfer_prepare(self, url, "http,https");
-    transfer_set(self, CURLOPT_PROXY, ""); /* Hadoop's own client ignores the proxy variables too. */
-    transfer_set(self, CURLOPT_CUSTOMREQUEST, method);
-    transfer_add(self, "Expect:");
-    transfer_add(self, "X-XSRF-HEADER: rowferry");
-    transfer_add(self, "Content-Type: application/octet-stream");
+    exchange_prepare(self, url, "http,https");
+    exchange_set(self, CURLOPT_PROXY, ""); /* Hadoop's own client ignores the proxy variables too. */
+    exchange_set(self, CURLOPT_CUSTOMREQUEST, method);
+    exchange_add(self, "Expect:");
+    exchange_add(self, "X-XSRF-HEADER: rowferry");
+    exchange_add(self, "Content-Type: application/octet-stream");
     if (cluster->secured && logs_in) {
         AUTO_BUF token = {0};
         struct bytes host_name;
@@ -30,9 +30,9 @@ static bool prepare(struct transfer *self, const char *method, const char *url, 
             return err_set(err, ERR_FATAL, "the address has a bad port");
         if (!kerberos_token(&cluster->kerberos, host_name, &token, err))
             return false;
-        transfer_add(self, "Authorization: Negotiate %s", buf_text(&token));
+        exchange_add(self, "Authorization: Negotiate %s", buf_text(&token));
     }
-    transfer_set(self, CURLOPT_HTTPHEADER, self->list);
+    exchange_set(self, CURLOPT_HTTPHEADER, self->list);
     return true;
 }
 
@@ -75,16 +75,16 @@ static const char *advice_for(const struct cluster *cluster, long status, const 
     return status == HTTP_NOT_FOUND && !*exception ? "; is WebHDFS switched off (dfs.webhdfs.enabled)?" : "";
 }
 
-static const struct json *remote_exception(struct transfer *self, struct arena *arena)
+static const struct json *remote_exception(struct exchange *self, struct arena *arena)
 {
     struct err ignored;
     return json_get(json_parse(arena, buf_bytes(&self->spill), JSON_STRICT, &ignored), "RemoteException");
 }
 
-bool webhdfs_refusal(struct transfer *self, struct err *err)
+bool webhdfs_refusal(struct exchange *self, struct err *err)
 {
-    long status = transfer_status(self);
-    if (!transfer_finish(self, err) && status < HTTP_BAD_REQUEST)
+    long status = exchange_status(self);
+    if (!exchange_finish(self, err) && status < HTTP_BAD_REQUEST)
         return false;
     AUTO_ARENA arena = {0};
     const struct json *thrown = remote_exception(self, &arena);
@@ -102,7 +102,7 @@ bool webhdfs_refusal(struct transfer *self, struct err *err)
 }
 
 /* Another cluster may share the host, so a guess counts only if its NameNode has the job's RPC port. */
-static bool confirm_guess(struct transfer *self, const struct namenode *node, const char *guess, struct err *err)
+static bool confirm_guess(struct exchange *self, const struct namenode *node, const char *guess, struct err *err)
 {
     AUTO_ARENA arena = {0};
     const char *url = arena_printf(&arena, "%s/jmx?qry=Hadoop:service=NameNode,name=NameNodeStatus", guess);
@@ -112,23 +112,23 @@ static bool confirm_guess(struct transfer *self, const struct namenode *node, co
     uri_add_escaped(&login, cluster->secured ? "" : cluster->user, "");
     if (!(url || err_no_memory(err)) || !prepare(self, "GET", buf_text(&login), true, err))
         return false;
-    transfer_set(self, CURLOPT_CONNECTTIMEOUT_MS, (long)GUESS_TIMEOUT_MS);
-    if (!transfer_finish(self, err))
+    exchange_set(self, CURLOPT_CONNECTTIMEOUT_MS, (long)GUESS_TIMEOUT_MS);
+    if (!exchange_finish(self, err))
         return false;
-    if (transfer_status(self) == HTTP_UNAUTHORIZED || http_error_kind(transfer_status(self)) == ERR_TRANSIENT)
+    if (exchange_status(self) == HTTP_UNAUTHORIZED || http_error_kind(exchange_status(self)) == ERR_TRANSIENT)
         return webhdfs_refusal(self, err);
     struct err ignored;
     const struct json *beans = json_get(json_parse(&arena, buf_bytes(&self->spill), JSON_STRICT, &ignored), "beans");
     const char *address = beans && beans->count > 0 ? json_get_string(beans->items, "HostAndPort") : NULL;
     struct bytes host_name;
     int port = 0;
-    if (transfer_status(self) != HTTP_OK || !address || !uri_split_host(bytes_of(address), &host_name, &port))
+    if (exchange_status(self) != HTTP_OK || !address || !uri_split_host(bytes_of(address), &host_name, &port))
         return err_set(err, ERR_FATAL, "it does not show itself to be a NameNode");
     return port == node->rpc_port ||
            err_set(err, ERR_FATAL, "it is the NameNode of another cluster, with RPC port %d", port);
 }
 
-static bool find_url(struct transfer *self, struct namenode *node, struct err *err)
+static bool find_url(struct exchange *self, struct namenode *node, struct err *err)
 {
     AUTO_BUF tried = {0};
     enum err_kind kind = ERR_FATAL;
@@ -145,7 +145,7 @@ static bool find_url(struct transfer *self, struct namenode *node, struct err *e
                    node->setting, buf_text(&tried));
 }
 
-static bool ask_node(struct transfer *self, struct namenode *node, struct webhdfs_call call, struct err *err)
+static bool ask_node(struct exchange *self, struct namenode *node, struct webhdfs_call call, struct err *err)
 {
     const struct cluster *cluster = (struct cluster *)self->link.remote;
     if (!node->url && !find_url(self, node, err))
@@ -160,17 +160,19 @@ static bool ask_node(struct transfer *self, struct namenode *node, struct webhdf
     }
     if (!buf_ok(&url, err) || !prepare(self, call.method, buf_text(&url), true, err))
         return false;
+    /* When a connection that was used before dies, libcurl repeats the request without telling us. */
+    exchange_set(self, CURLOPT_FRESH_CONNECT, (long)(strcmp(call.operation, "RENAME") == 0));
     if (*call.method == 'P')
-        transfer_whole_body(self, bytes_of(""));
-    if (!transfer_start(self, err))
+        exchange_whole_body(self, bytes_of(""));
+    if (!exchange_start(self, err))
         return false;
-    if (transfer_status(self) < HTTP_BAD_REQUEST)
+    if (exchange_status(self) < HTTP_BAD_REQUEST)
         return true;
     (void)webhdfs_refusal(self, err);
     return err->native == HTTP_NOT_FOUND && starts_with(err->text, "FileNotFoundException");
 }
 
-bool webhdfs_ask(struct transfer *self, struct webhdfs_call call, struct err *err)
+bool webhdfs_ask(struct exchange *self, struct webhdfs_call call, struct err *err)
 {
     struct cluster *cluster = (struct cluster *)self->link.remote;
     if (*call.path != '/')
@@ -199,14 +201,14 @@ bool webhdfs_ask(struct transfer *self, struct webhdfs_call call, struct err *er
     }
 }
 
-bool webhdfs_follow(struct transfer *self, const char *method, struct err *err)
+bool webhdfs_follow(struct exchange *self, const char *method, struct err *err)
 {
     const struct cluster *cluster = (struct cluster *)self->link.remote;
-    if (!transfer_finish(self, err))
+    if (!exchange_finish(self, err))
         return false;
     AUTO_BUF url = {0};
-    buf_add_bytes(&url, transfer_header(self, "Location"));
-    if (transfer_status(self) / 100 != 3 || url.size == 0)
+    buf_add_bytes(&url, exchange_header(self, "Location"));
+    if (exchange_status(self) / 100 != 3 || url.size == 0)
         return webhdfs_refusal(self, err);
     const char *from = cluster->nodes[cluster->active].url;
     if (from && starts_with(from, "https:") && !starts_with(buf_text(&url), "https:"))

@@ -2,8 +2,8 @@
 #ifndef STORAGE_CURL_NAMENODES_H
 #define STORAGE_CURL_NAMENODES_H
 
+#include "storage/curl/exchange.h"
 #include "storage/curl/kerberos.h"
-#include "storage/curl/transfer.h"
 
 struct namenode {
     _Atomic(const char *) url; /* NULL until one of the guesses is confirmed. */
@@ -32,12 +32,12 @@ struct webhdfs_call {
     const char *arguments; /* "&name=value", escaped; may be NULL. */
 };
 
-/* Asks the active NameNode, and leaves the transfer at the start of the reply's body. The status is below 400, or is
+/* Asks the active NameNode, and leaves the exchange at the start of the reply's body. The status is below 400, or is
  * 404 for a path that does not exist. */
-MUST_USE bool webhdfs_ask(struct transfer *self, struct webhdfs_call call, struct err *err);
+MUST_USE bool webhdfs_ask(struct exchange *self, struct webhdfs_call call, struct err *err);
 /* Prepares the request that the last reply redirected to. */
-MUST_USE bool webhdfs_follow(struct transfer *self, const char *method, struct err *err);
+MUST_USE bool webhdfs_follow(struct exchange *self, const char *method, struct err *err);
 /* Reads the rest of a reply that is a refusal, and gives false. An error's `native` is the status. */
-bool webhdfs_refusal(struct transfer *self, struct err *err);
+bool webhdfs_refusal(struct exchange *self, struct err *err);
 
 #endif

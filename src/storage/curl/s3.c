@@ -54,7 +54,7 @@ static bool look_for_folder(struct link *link, const char *path, struct file_inf
 
 bool s3_stat(struct link *link, const char *path, struct file_info *info, struct err *err)
 {
-    const struct transfer *transfer = (struct transfer *)link;
+    const struct exchange *exchange = (struct exchange *)link;
     const char *key = s3_key(path);
     *info = (struct file_info){.path = path};
     if (!*path_name(key))
@@ -66,14 +66,14 @@ bool s3_stat(struct link *link, const char *path, struct file_info *info, struct
             *err = why;
         return info->kind == FILE_FOLDER;
     }
-    if (transfer_status(transfer) == HTTP_NOT_FOUND)
+    if (exchange_status(exchange) == HTTP_NOT_FOUND)
         return look_for_folder(link, path, info, err);
     char date[64];
-    (void)snprintf(date, sizeof date, "%.*s", BYTES_ARGS(transfer_header(transfer, "Last-Modified")));
+    (void)snprintf(date, sizeof date, "%.*s", BYTES_ARGS(exchange_header(exchange, "Last-Modified")));
     info->kind = FILE_REGULAR;
-    info->modified = (int64_t)((uint64_t)MAX_OF(transfer->curl->getdate(date, NULL), 0) * NANOS_PER_SECOND);
-    info->version = version_of(transfer_header(transfer, "ETag"));
-    return uint_parse(transfer_header(transfer, "Content-Length"), &info->size) ||
+    info->modified = (int64_t)((uint64_t)MAX_OF(exchange->curl->getdate(date, NULL), 0) * NANOS_PER_SECOND);
+    info->version = version_of(exchange_header(exchange, "ETag"));
+    return uint_parse(exchange_header(exchange, "Content-Length"), &info->size) ||
            err_set(err, ERR_FATAL, "the server does not give its size");
 }
 
@@ -192,7 +192,7 @@ static bool s3_rename(struct link *link, const char *from, const char *to, bool 
 static bool s3_download(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size,
                         struct err *err)
 {
-    const struct transfer *transfer = (struct transfer *)link;
+    const struct exchange *exchange = (struct exchange *)link;
     char range[64];
     int used = snprintf(range, sizeof range, "range:bytes=%" PRIu64 "-", offset);
     if (size != TO_THE_END)
@@ -200,9 +200,9 @@ static bool s3_download(struct link *link, const struct file_info *file, uint64_
     bool part = offset > 0 || size < file->size;
     if (!s3_start(link, &(struct s3_request){"GET", s3_key(file->path), .headers = {part ? range : NULL}}, err))
         return false;
-    if (version_of(transfer_header(transfer, "ETag")) != file->version)
+    if (version_of(exchange_header(exchange, "ETag")) != file->version)
         return err_set(err, ERR_FATAL, "it changed while it was being read");
-    return !part || transfer_status(transfer) == HTTP_PARTIAL_CONTENT ||
+    return !part || exchange_status(exchange) == HTTP_PARTIAL_CONTENT ||
            err_set(err, ERR_FATAL, "the server ignores ranges");
 }
 
@@ -216,11 +216,11 @@ static void s3_inspect(struct remote *remote)
 struct store *s3_store_open(const struct s3_config *config, const struct host *host, struct err *err)
 {
     static const struct protocol protocol = {
-        .link_size = sizeof(struct transfer),
+        .link_size = sizeof(struct exchange),
         .checks_version = true,
-        .open_link = transfer_open,
-        .close_link = transfer_close,
-        .interrupt = transfer_interrupt,
+        .open_link = exchange_open,
+        .close_link = exchange_close,
+        .interrupt = exchange_interrupt,
         .inspect = s3_inspect,
         .stat = s3_stat,
         .list = s3_list,
@@ -228,7 +228,7 @@ struct store *s3_store_open(const struct s3_config *config, const struct host *h
         .remove = s3_remove,
         .put = s3_put,
         .download = s3_download,
-        .receive = transfer_receive,
+        .receive = exchange_receive,
     };
     struct bucket *self = remote_new(sizeof *self, &protocol, &config->network, host, err);
     if (!self)

@@ -2,7 +2,7 @@
 #ifndef STORAGE_CURL_S3_H
 #define STORAGE_CURL_S3_H
 
-#include "storage/curl/transfer.h"
+#include "storage/curl/exchange.h"
 #include "storage/xml.h"
 
 struct bucket {
@@ -29,7 +29,7 @@ struct s3_request {
     long tolerated; /* A status that is no error. */
 };
 
-/* Signs and sends it, and leaves the transfer at the start of the reply's body. An error's `native` is the status, and
+/* Signs and sends it, and leaves the exchange at the start of the reply's body. An error's `native` is the status, and
  * its text starts with the server's code for it. */
 MUST_USE bool s3_start(struct link *link, const struct s3_request *request, struct err *err);
 /* The same, to the end. With an `arena`, the reply must be XML, which may hold an error in spite of its status. */

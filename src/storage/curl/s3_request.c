@@ -52,9 +52,9 @@ static int compare_names(const void *a, const void *b)
     return order ? order : (first_size > second_size) - (first_size < second_size);
 }
 
-static void add_authorization(struct transfer *transfer, struct signing *self, const struct s3_request *request)
+static void add_authorization(struct exchange *exchange, struct signing *self, const struct s3_request *request)
 {
-    const struct bucket *bucket = (struct bucket *)transfer->link.remote;
+    const struct bucket *bucket = (struct bucket *)exchange->link.remote;
     AUTO_BUF names = {0}, canonical = {0}, scope = {0}, summary = {0}, key = {0}, signature = {0};
     qsort((void *)self->headers, self->count, sizeof *self->headers, compare_names);
     buf_printf(&canonical, "%s\n%s\n%s\n", request->method, buf_text(&self->path),
@@ -73,13 +73,13 @@ static void add_authorization(struct transfer *transfer, struct signing *self, c
     chain(&key, buf_bytes(&summary), &self->failed);
     buf_add_hex(&signature, buf_bytes(&key));
     self->failed |= names.failed || canonical.failed || scope.failed || summary.failed || signature.failed;
-    transfer_add(transfer, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
+    exchange_add(exchange, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
                  bucket->access_id, buf_text(&scope), buf_text(&names), buf_text(&signature));
 }
 
-static void prepare(struct transfer *transfer, struct signing *self, const struct s3_request *request)
+static void prepare(struct exchange *exchange, struct signing *self, const struct s3_request *request)
 {
-    const struct bucket *bucket = (struct bucket *)transfer->link.remote;
+    const struct bucket *bucket = (struct bucket *)exchange->link.remote;
     struct tm now;
     time_t seconds = time(NULL);
     (void)strftime(self->time, sizeof self->time, "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &now));
@@ -89,7 +89,7 @@ static void prepare(struct transfer *transfer, struct signing *self, const struc
     AUTO_BUF url = {0};
     buf_printf(&url, "%s://%s%s%s%s", bucket->scheme, bucket->authority, buf_text(&self->path),
                request->query ? "?" : "", request->query ? request->query : "");
-    transfer_prepare(transfer, buf_text(&url), "http,https");
+    exchange_prepare(exchange, buf_text(&url), "http,https");
     add_header(self, arena_printf(&self->arena, "host:%s", bucket->authority));
     add_header(self, arena_printf(&self->arena, "x-amz-date:%s", self->time));
     add_header(self, arena_printf(&self->arena, "x-amz-content-sha256:%s", buf_text(&self->body_hash)));
@@ -99,16 +99,16 @@ static void prepare(struct transfer *transfer, struct signing *self, const struc
         if (request->headers[i])
             add_header(self, request->headers[i]);
     for (size_t i = 0; i < self->count; i++)
-        transfer_add(transfer, "%s", self->headers[i]);
+        exchange_add(exchange, "%s", self->headers[i]);
     if (bucket->access_id)
-        add_authorization(transfer, self, request);
-    transfer_add(transfer, "Expect:");
-    transfer_set(transfer, CURLOPT_HTTPHEADER, transfer->list);
-    transfer_set(transfer, CURLOPT_CUSTOMREQUEST, request->method);
-    transfer_set(transfer, CURLOPT_NOBODY, (long)(*request->method == 'H'));
+        add_authorization(exchange, self, request);
+    exchange_add(exchange, "Expect:");
+    exchange_set(exchange, CURLOPT_HTTPHEADER, exchange->list);
+    exchange_set(exchange, CURLOPT_CUSTOMREQUEST, request->method);
+    exchange_set(exchange, CURLOPT_NOBODY, (long)(*request->method == 'H'));
     if (*request->method == 'P')
-        transfer_whole_body(transfer, request->body);
-    transfer->out_of_memory |= self->failed || url.failed || self->path.failed || self->body_hash.failed;
+        exchange_whole_body(exchange, request->body);
+    exchange->out_of_memory |= self->failed || url.failed || self->path.failed || self->body_hash.failed;
 }
 
 static bool is_passing(const char *code)
@@ -128,15 +128,15 @@ static bool is_passing(const char *code)
     return false;
 }
 
-static bool refuse(struct transfer *transfer, const struct xml *error, struct err *err)
+static bool refuse(struct exchange *exchange, const struct xml *error, struct err *err)
 {
-    long status = transfer_status(transfer);
+    long status = exchange_status(exchange);
     const char *code = xml_text(error, "Code"), *message = xml_text(error, "Message");
-    struct bytes region = transfer_header(transfer, "x-amz-bucket-region");
+    struct bytes region = exchange_header(exchange, "x-amz-bucket-region");
     if (region.size == 0 && xml_text(error, "Region"))
         region = bytes_of(xml_text(error, "Region"));
     AUTO_BUF advice = {0};
-    if (region.size > 0 && !bytes_is(region, ((struct bucket *)transfer->link.remote)->region))
+    if (region.size > 0 && !bytes_is(region, ((struct bucket *)exchange->link.remote)->region))
         buf_printf(&advice, "; the bucket is in the region %.*s", BYTES_ARGS(region));
     if (code)
         err_record(err, is_passing(code) ? ERR_TRANSIENT : http_error_kind(status), "%.100s: %.400s%s", code,
@@ -149,36 +149,36 @@ static bool refuse(struct transfer *transfer, const struct xml *error, struct er
 
 bool s3_start(struct link *link, const struct s3_request *request, struct err *err)
 {
-    struct transfer *transfer = (struct transfer *)link;
+    struct exchange *exchange = (struct exchange *)link;
     const struct bucket *bucket = (struct bucket *)link->remote;
     if (bucket->credentials_advice)
         return err_set(err, ERR_CONFIG, "%s", bucket->credentials_advice);
     struct signing signing = {0};
-    prepare(transfer, &signing, request);
+    prepare(exchange, &signing, request);
     arena_free(&signing.arena);
     buf_free(&signing.path);
     buf_free(&signing.body_hash);
-    bool started = transfer_start(transfer, err);
-    long status = transfer_status(transfer);
+    bool started = exchange_start(exchange, err);
+    long status = exchange_status(exchange);
     if (status < 300 || status == request->tolerated)
         return started;
     AUTO_ARENA arena = {0};
-    return refuse(transfer, transfer_finish(transfer, err) ? xml_parse(&arena, buf_bytes(&transfer->spill), err) : NULL,
+    return refuse(exchange, exchange_finish(exchange, err) ? xml_parse(&arena, buf_bytes(&exchange->spill), err) : NULL,
                   err);
 }
 
 bool s3_call(struct link *link, const struct s3_request *request, struct arena *arena, struct xml **reply,
              struct err *err)
 {
-    struct transfer *transfer = (struct transfer *)link;
-    if (!s3_start(link, request, err) || !transfer_finish(transfer, err))
+    struct exchange *exchange = (struct exchange *)link;
+    if (!s3_start(link, request, err) || !exchange_finish(exchange, err))
         return false;
     if (!arena)
         return true;
     /* A slow server sends spaces first, to keep the connection alive. */
-    if (!(*reply = xml_parse(arena, bytes_trim(buf_bytes(&transfer->spill)), err)))
+    if (!(*reply = xml_parse(arena, bytes_trim(buf_bytes(&exchange->spill)), err)))
         return err_wrap(err, "the reply is not that of an S3 server");
-    return strcmp((*reply)->name, "Error") != 0 || refuse(transfer, *reply, err);
+    return strcmp((*reply)->name, "Error") != 0 || refuse(exchange, *reply, err);
 }
 
 const char *s3_encryption_header(const struct link *link)
@@ -190,11 +190,11 @@ const char *s3_encryption_header(const struct link *link)
 static bool look_for(struct link *link, const char *key, const char *token, bool *exists, bool *ours, struct err *err)
 {
     enum { HTTP_NOT_FOUND = 404 };
-    const struct transfer *transfer = (struct transfer *)link;
+    const struct exchange *exchange = (struct exchange *)link;
     if (!s3_call(link, &(struct s3_request){"HEAD", key, .tolerated = HTTP_NOT_FOUND}, NULL, NULL, err))
         return false;
-    *exists = transfer_status(transfer) != HTTP_NOT_FOUND;
-    *ours = *exists && bytes_is(transfer_header(transfer, S3_TOKEN_HEADER), token);
+    *exists = exchange_status(exchange) != HTTP_NOT_FOUND;
+    *ours = *exists && bytes_is(exchange_header(exchange, S3_TOKEN_HEADER), token);
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "storage/curl/transfer.h"
+#include "storage/curl/exchange.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,20 +10,20 @@
 
 enum { BUFFER_SIZE = 256 << 10, LONGEST_WAIT_MS = 100, LARGEST_REPLY = 256 << 20, LARGEST_HEAD = 1 << 20 };
 
-static void note_progress(struct transfer *self)
+static void note_progress(struct exchange *self)
 {
     self->moved_at = clock_nanos();
     watch_tick(self->link.watch);
 }
 
-static bool timed_out(const struct transfer *self)
+static bool timed_out(const struct exchange *self)
 {
     return self->link.timeout_ms > 0 && clock_nanos() - self->moved_at > self->link.timeout_ms * NANOS_PER_MILLI;
 }
 
 static size_t on_head(char *data, size_t unit, size_t count, void *context)
 {
-    struct transfer *self = context;
+    struct exchange *self = context;
     buf_add(&self->head, data, unit * count);
     note_progress(self);
     return self->head.failed || self->head.size > LARGEST_HEAD ? 0 : unit * count;
@@ -31,7 +31,7 @@ static size_t on_head(char *data, size_t unit, size_t count, void *context)
 
 static size_t on_body(char *data, size_t unit, size_t count, void *context)
 {
-    struct transfer *self = context;
+    struct exchange *self = context;
     size_t size = unit * count, direct = MIN_OF(size, self->room);
     if (direct > 0) {
         memcpy(self->out, data, direct);
@@ -45,7 +45,7 @@ static size_t on_body(char *data, size_t unit, size_t count, void *context)
 
 static size_t on_body_wanted(char *out, size_t unit, size_t count, void *context)
 {
-    struct transfer *self = context;
+    struct exchange *self = context;
     size_t size = MIN_OF(unit * count, self->unsent.size);
     if (size == 0) {
         self->paused = !self->all_given;
@@ -61,17 +61,17 @@ static size_t on_body_wanted(char *out, size_t unit, size_t count, void *context
 static int on_waiting(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
     (void)a, (void)b, (void)c, (void)d;
-    const struct transfer *self = context;
+    const struct exchange *self = context;
     return self->link.interrupted || timed_out(self);
 }
 
 static curl_socket_t on_open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
 {
     (void)purpose;
-    struct transfer *self = context;
+    struct exchange *self = context;
     int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
     pthread_mutex_lock(&self->lock);
-    if (fd >= 0 && self->socket_count < TRANSFER_SOCKETS)
+    if (fd >= 0 && self->socket_count < EXCHANGE_SOCKETS)
         self->sockets[self->socket_count++] = fd;
     pthread_mutex_unlock(&self->lock);
     return fd;
@@ -79,7 +79,7 @@ static curl_socket_t on_open_socket(void *context, curlsocktype purpose, struct 
 
 static int on_close_socket(void *context, curl_socket_t fd)
 {
-    struct transfer *self = context;
+    struct exchange *self = context;
     pthread_mutex_lock(&self->lock);
     for (size_t i = 0; i < self->socket_count; i++)
         if (self->sockets[i] == fd)
@@ -88,9 +88,9 @@ static int on_close_socket(void *context, curl_socket_t fd)
     return close(fd);
 }
 
-bool transfer_open(struct link *link, struct err *err)
+bool exchange_open(struct link *link, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     pthread_mutex_init(&self->lock, NULL);
     if (!(self->curl = libcurl_load(err)))
         return false;
@@ -98,20 +98,20 @@ bool transfer_open(struct link *link, struct err *err)
     self->easy = self->curl->easy_init();
     if (!self->multi || !self->easy)
         return err_no_memory(err);
-    (void)self->curl->multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)TRANSFER_SOCKETS / 2);
+    (void)self->curl->multi_setopt(self->multi, CURLMOPT_MAXCONNECTS, (long)EXCHANGE_SOCKETS / 2);
     return true;
 }
 
-void transfer_interrupt(struct link *link)
+void exchange_interrupt(struct link *link)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     pthread_mutex_lock(&self->lock);
     for (size_t i = 0; i < self->socket_count; i++)
         (void)shutdown(self->sockets[i], SHUT_RDWR);
     pthread_mutex_unlock(&self->lock);
 }
 
-static void detach(struct transfer *self)
+static void detach(struct exchange *self)
 {
     if (self->running)
         (void)self->curl->multi_remove_handle(self->multi, self->easy);
@@ -120,16 +120,16 @@ static void detach(struct transfer *self)
     self->list = NULL;
 }
 
-void transfer_close(struct link *link)
+void exchange_close(struct link *link)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     /* Otherwise libcurl would wait for an FTP server's goodbye, which a stalled one never sends. */
     link->interrupted = true;
-    transfer_interrupt(link);
+    exchange_interrupt(link);
     if (self->curl) {
         if (self->easy) {
-            transfer_set(self, CURLOPT_HEADERFUNCTION, NULL);
-            transfer_set(self, CURLOPT_HEADERDATA, NULL);
+            exchange_set(self, CURLOPT_HEADERFUNCTION, NULL);
+            exchange_set(self, CURLOPT_HEADERDATA, NULL);
         }
         detach(self);
         self->curl->easy_cleanup(self->easy);
@@ -140,7 +140,7 @@ void transfer_close(struct link *link)
     pthread_mutex_destroy(&self->lock);
 }
 
-void transfer_prepare(struct transfer *self, const char *url, const char *schemes)
+void exchange_prepare(struct exchange *self, const char *url, const char *schemes)
 {
     detach(self);
     self->curl->easy_reset(self->easy);
@@ -150,38 +150,38 @@ void transfer_prepare(struct transfer *self, const char *url, const char *scheme
     self->done = self->paused = self->out_of_memory = false;
     self->all_given = true;
     self->why[0] = '\0';
-    transfer_set(self, CURLOPT_URL, url);
+    exchange_set(self, CURLOPT_URL, url);
 #if LIBCURL_VERSION_NUM >= 0x075500
-    transfer_set(self, CURLOPT_PROTOCOLS_STR, schemes);
+    exchange_set(self, CURLOPT_PROTOCOLS_STR, schemes);
 #else
-    transfer_set(self, CURLOPT_PROTOCOLS,
+    exchange_set(self, CURLOPT_PROTOCOLS,
                  (long)(*schemes == 'f' ? CURLPROTO_FTP | CURLPROTO_FTPS : CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
-    transfer_set(self, CURLOPT_NOSIGNAL, 1L);
-    transfer_set(self, CURLOPT_PATH_AS_IS, 1L);
-    transfer_set(self, CURLOPT_TCP_KEEPALIVE, 1L);
-    transfer_set(self, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    transfer_set(self, CURLOPT_USERAGENT, "rowferry/" ROWFERRY_VERSION);
-    transfer_set(self, CURLOPT_ERRORBUFFER, self->why);
-    transfer_set(self, CURLOPT_BUFFERSIZE, (long)BUFFER_SIZE);
-    transfer_set(self, CURLOPT_HEADERFUNCTION, on_head);
-    transfer_set(self, CURLOPT_HEADERDATA, self);
-    transfer_set(self, CURLOPT_WRITEFUNCTION, on_body);
-    transfer_set(self, CURLOPT_WRITEDATA, self);
-    transfer_set(self, CURLOPT_READFUNCTION, on_body_wanted);
-    transfer_set(self, CURLOPT_READDATA, self);
-    transfer_set(self, CURLOPT_XFERINFOFUNCTION, on_waiting);
-    transfer_set(self, CURLOPT_XFERINFODATA, self);
-    transfer_set(self, CURLOPT_NOPROGRESS, 0L);
-    transfer_set(self, CURLOPT_OPENSOCKETFUNCTION, on_open_socket);
-    transfer_set(self, CURLOPT_OPENSOCKETDATA, self);
-    transfer_set(self, CURLOPT_CLOSESOCKETFUNCTION, on_close_socket);
-    transfer_set(self, CURLOPT_CLOSESOCKETDATA, self);
+    exchange_set(self, CURLOPT_NOSIGNAL, 1L);
+    exchange_set(self, CURLOPT_PATH_AS_IS, 1L);
+    exchange_set(self, CURLOPT_TCP_KEEPALIVE, 1L);
+    exchange_set(self, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
+    exchange_set(self, CURLOPT_USERAGENT, "rowferry/" ROWFERRY_VERSION);
+    exchange_set(self, CURLOPT_ERRORBUFFER, self->why);
+    exchange_set(self, CURLOPT_BUFFERSIZE, (long)BUFFER_SIZE);
+    exchange_set(self, CURLOPT_HEADERFUNCTION, on_head);
+    exchange_set(self, CURLOPT_HEADERDATA, self);
+    exchange_set(self, CURLOPT_WRITEFUNCTION, on_body);
+    exchange_set(self, CURLOPT_WRITEDATA, self);
+    exchange_set(self, CURLOPT_READFUNCTION, on_body_wanted);
+    exchange_set(self, CURLOPT_READDATA, self);
+    exchange_set(self, CURLOPT_XFERINFOFUNCTION, on_waiting);
+    exchange_set(self, CURLOPT_XFERINFODATA, self);
+    exchange_set(self, CURLOPT_NOPROGRESS, 0L);
+    exchange_set(self, CURLOPT_OPENSOCKETFUNCTION, on_open_socket);
+    exchange_set(self, CURLOPT_OPENSOCKETDATA, self);
+    exchange_set(self, CURLOPT_CLOSESOCKETFUNCTION, on_close_socket);
+    exchange_set(self, CURLOPT_CLOSESOCKETDATA, self);
     if (!is_blank(self->link.remote->network.ca_file))
-        transfer_set(self, CURLOPT_CAINFO, self->link.remote->network.ca_file);
+        exchange_set(self, CURLOPT_CAINFO, self->link.remote->network.ca_file);
 }
 
-void transfer_add(struct transfer *self, const char *format, ...)
+void exchange_add(struct exchange *self, const char *format, ...)
 {
     char *line;
     va_list arguments;
@@ -196,22 +196,22 @@ void transfer_add(struct transfer *self, const char *format, ...)
         free(line);
 }
 
-void transfer_stream_body(struct transfer *self)
+void exchange_stream_body(struct exchange *self)
 {
-    transfer_set(self, CURLOPT_UPLOAD, 1L);
-    transfer_set(self, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_SIZE);
+    exchange_set(self, CURLOPT_UPLOAD, 1L);
+    exchange_set(self, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_SIZE);
     self->all_given = false;
 }
 
-void transfer_whole_body(struct transfer *self, struct bytes body)
+void exchange_whole_body(struct exchange *self, struct bytes body)
 {
-    transfer_stream_body(self);
-    transfer_set(self, CURLOPT_INFILESIZE_LARGE, (curl_off_t)body.size);
+    exchange_stream_body(self);
+    exchange_set(self, CURLOPT_INFILESIZE_LARGE, (curl_off_t)body.size);
     self->unsent = body;
     self->all_given = true;
 }
 
-static enum err_kind kind_of(const struct transfer *self)
+static enum err_kind kind_of(const struct exchange *self)
 {
     switch (self->result) {
     case CURLE_COULDNT_RESOLVE_HOST:
@@ -234,7 +234,7 @@ static enum err_kind kind_of(const struct transfer *self)
     }
 }
 
-static bool check_result(const struct transfer *self, struct err *err)
+static bool check_result(const struct exchange *self, struct err *err)
 {
     if (!self->done || self->result == CURLE_OK)
         return true;
@@ -246,9 +246,9 @@ static bool check_result(const struct transfer *self, struct err *err)
                    self->result == CURLE_PEER_FAILED_VERIFICATION ? "; to trust its certificate, set caFile" : "");
 }
 
-typedef bool condition_fn(const struct transfer *self);
+typedef bool condition_fn(const struct exchange *self);
 
-static bool run_until(struct transfer *self, condition_fn *reached, struct err *err)
+static bool run_until(struct exchange *self, condition_fn *reached, struct err *err)
 {
     const struct libcurl *curl = self->curl;
     self->moved_at = clock_nanos();
@@ -270,18 +270,18 @@ static bool run_until(struct transfer *self, condition_fn *reached, struct err *
     return check_result(self, err);
 }
 
-static bool body_has_begun(const struct transfer *self)
+static bool body_has_begun(const struct exchange *self)
 {
     return self->spill.size > 0 || self->paused;
 }
 
-static bool never(const struct transfer *self)
+static bool never(const struct exchange *self)
 {
     (void)self;
     return false;
 }
 
-bool transfer_start(struct transfer *self, struct err *err)
+bool exchange_start(struct exchange *self, struct err *err)
 {
     if (self->out_of_memory || self->curl->multi_add_handle(self->multi, self->easy) != CURLM_OK)
         return err_no_memory(err);
@@ -289,20 +289,20 @@ bool transfer_start(struct transfer *self, struct err *err)
     return run_until(self, body_has_begun, err);
 }
 
-bool transfer_finish(struct transfer *self, struct err *err)
+bool exchange_finish(struct exchange *self, struct err *err)
 {
     self->all_given = true;
-    return (self->running || transfer_start(self, err)) && run_until(self, never, err);
+    return (self->running || exchange_start(self, err)) && run_until(self, never, err);
 }
 
-static bool has_no_room(const struct transfer *self)
+static bool has_no_room(const struct exchange *self)
 {
     return self->room == 0;
 }
 
-bool transfer_receive(struct link *link, char *out, size_t size, size_t *got, struct err *err)
+bool exchange_receive(struct link *link, char *out, size_t size, size_t *got, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     *got = MIN_OF(size, self->spill.size - self->spill_taken);
     if (*got > 0)
         memcpy(out, self->spill.data + self->spill_taken, *got);
@@ -319,28 +319,28 @@ bool transfer_receive(struct link *link, char *out, size_t size, size_t *got, st
     return ran || (*got > 0 && self->done);
 }
 
-static bool has_sent_all(const struct transfer *self)
+static bool has_sent_all(const struct exchange *self)
 {
     return self->unsent.size == 0;
 }
 
-bool transfer_send(struct link *link, struct bytes data, struct err *err)
+bool exchange_send(struct link *link, struct bytes data, struct err *err)
 {
-    struct transfer *self = (struct transfer *)link;
+    struct exchange *self = (struct exchange *)link;
     self->unsent = data;
     bool ran = run_until(self, has_sent_all, err);
     self->unsent.size = 0;
     return ran && (!self->done || err_set(err, ERR_TRANSIENT, "the server ended the upload early"));
 }
 
-long transfer_status(const struct transfer *self)
+long exchange_status(const struct exchange *self)
 {
     long status = 0;
     (void)self->curl->easy_getinfo(self->easy, CURLINFO_RESPONSE_CODE, &status);
     return status;
 }
 
-struct bytes transfer_header(const struct transfer *self, const char *name)
+struct bytes exchange_header(const struct exchange *self, const char *name)
 {
     size_t size = strlen(name);
     for (struct bytes rest = buf_bytes(&self->head), line; bytes_next_part(&rest, '\n', &line);)
