@@ -34,3 +34,8 @@ def test_yaml_and_urls_name_their_libraries(rowferry):
 def test_a_compression_names_its_library(rowferry, compress, library):
     reader = step("txtfilereader", path="in.csv", compress=compress)
     assert library in rowferry.run(job(reader, stream_writer()), expect=2).stderr
+
+
+def test_a_columnar_codec_names_its_library(rowferry):
+    writer = step("txtfilewriter", path="out", fileName="t", writeMode="append", fileFormat="parquet")
+    assert "libsnappy" in rowferry.run(job(stream_reader(), writer), expect=2).stderr

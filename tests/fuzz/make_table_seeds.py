@@ -1,4 +1,4 @@
-"""Writes the seeds of the Parquet and ORC fuzz targets with PyArrow. Run it with tests/e2e and scripts on PYTHONPATH."""
+"""Writes the seeds of the Parquet and ORC fuzz targets with PyArrow. It needs PYTHONPATH=tests/e2e:scripts."""
 
 from pathlib import Path
 

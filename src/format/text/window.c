@@ -60,7 +60,9 @@ static const char *other_kind_of_file(struct bytes head)
     if (holds(head, TAR_MAGIC_OFFSET - 1, (struct bytes){"\0ustar", 6}))
         return "a tar archive; unpack it first";
     if (holds(head, 0, bytes_of("PAR1\x15")))
-        return "a Parquet file";
+        return "a Parquet file; set fileFormat to \"parquet\"";
+    if (holds(head, 0, bytes_of("ORC")) && memchr(head.data, 0, MIN_OF(head.size, (size_t)64)))
+        return "an ORC file; set fileFormat to \"orc\"";
     return holds(head, 0, (struct bytes){"SQLite format 3", 16}) ? "an SQLite database; use sqlitereader" : NULL;
 }
 

@@ -155,3 +155,13 @@ def test_large_values_keep_memory_flat(rowferry, tmp_path, form):
     read = rowferry.run(job(table_reader("out", form), stream_writer(print=False)), measure_memory=True)
     assert read.counts["written"] == 60
     assert rowferry.sanitized or max(written.peak_memory, read.peak_memory) < 60 * 2**20
+
+
+def test_a_table_is_not_read_as_text(rowferry, tmp_path, form):
+    assert f'set fileFormat to "{form}"' in fail(rowferry, save(PEOPLE, tmp_path / f"in.{form}"), "csv")
+
+
+def test_a_folder_of_markers_alone_is_an_empty_table(rowferry, tmp_path, form):
+    (tmp_path / "t").mkdir()
+    (tmp_path / "t/_SUCCESS").touch()
+    assert read_rows(rowferry, "t", form) == []

@@ -6,19 +6,21 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from harness import job
+from harness import REPOSITORY, job
 from harness.files import copy_file, file_reader, output_bytes, output_files
 from harness.tables import load_output, plain_rows, read_rows, table_reader, table_writer
 
 MYSQL_TABLE = """CREATE TABLE t (i TINYINT, u INT UNSIGNED, big BIGINT UNSIGNED, m DECIMAL(20,2), w DECIMAL(65,30),
     f FLOAT, s VARCHAR(8) CHARSET utf8mb4, b VARBINARY(4), bits BIT(3), d DATE, ts DATETIME(6), at TIMESTAMP(3) NULL,
     span TIME(6), e ENUM('x', 'y'))"""
-MYSQL_ROWS = """INSERT INTO t VALUES (-128, 4294967295, 18446744073709551615, 123456789012345678.91, 1e-30, 0.1, '😀', 0xFF00,
-    b'101', '1000-01-01', '2024-03-10 02:30:00.000007', '2024-01-01 08:00:00.5', '-100:00:01.5', 'y'),
+MYSQL_ROWS = """INSERT INTO t VALUES (-128, 4294967295, 18446744073709551615, 123456789012345678.91, 1e-30,
+    0.1, '😀', 0xFF00, b'101', '1000-01-01', '2024-03-10 02:30:00.000007', '2024-01-01 08:00:00.5',
+    '-100:00:01.5', 'y'),
     (NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL)"""
 POSTGRESQL_TABLE = "CREATE TABLE t (b boolean, n numeric, u uuid, j jsonb, a text[], c time, ts timestamptz, d date)"
 POSTGRESQL_ROWS = """INSERT INTO t VALUES (true, 'NaN', gen_random_uuid(), '{"n": 9007199254740993}', '{"x,y",NULL,""}',
-    '10:00:00.000007', '2024-11-03 06:30:00+00', '0044-03-15 BC'), (false, 1e-40, NULL, 'null', NULL, NULL, NULL, NULL)"""
+    '10:00:00.000007', '2024-11-03 06:30:00+00', '0044-03-15 BC'),
+    (false, 1e-40, NULL, 'null', NULL, NULL, NULL, NULL)"""
 
 
 @pytest.fixture(params=["parquet", "orc"])
@@ -69,6 +71,7 @@ def test_postgresql_comes_back_as_it_was(rowferry, postgresql, form):
     postgresql.execute(POSTGRESQL_TABLE, POSTGRESQL_ROWS)
     target.execute(POSTGRESQL_TABLE)
     rowferry.run(job(postgresql.reader("t"), table_writer(form, exact=True)))
+    assert load_output(rowferry, form)["n"].to_pylist() == ["NaN", "0." + "0" * 39 + "1"]
     rowferry.run(job(table_reader("out", form), target.writer("t", exact=True)))
     assert target.query("SELECT t::text FROM t") == postgresql.query("SELECT t::text FROM t")
 
@@ -175,3 +178,10 @@ def test_a_parquet_schema_that_is_not_understood_is_refused(rowferry, tmp_path):
         assert (
             error in rowferry.run(job(file_reader(), table_writer("parquet", parquetSchema=message)), expect=2).stderr
         )
+
+
+def test_the_examples_run(rowferry):
+    examples = REPOSITORY / "examples"
+    rowferry.run(examples / "csv-to-parquet.json", f"-Dcsv={examples / 'orders.csv'}", "-Dfolder=orders")
+    rowferry.run(examples / "parquet-to-jsonl.json", "-Dsource=orders", "-Dfolder=out")
+    assert output_bytes(rowferry).startswith(b'{"id":1,"amount":19.90,"placed_at":"2025-03-01 09:15:00"}\n')

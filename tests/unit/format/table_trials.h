@@ -35,6 +35,17 @@ static inline void check_batch(const struct batch *batch)
     }
 }
 
+/* By position, as names may repeat. */
+static inline bool choose_all(struct table_file *file, struct err *err)
+{
+    size_t *columns = ARENA_NEW(&file->arena, size_t, file->schema.count);
+    if (!columns)
+        abort();
+    for (size_t i = 0; i < file->schema.count; i++)
+        columns[i] = i;
+    return table_choose(file, columns, file->schema.count, err);
+}
+
 typedef void table_probe_fn(struct table_file *file);
 
 /* Any bytes give rows of valid values, or an error that names the file. `probe` may be NULL. */
@@ -44,7 +55,7 @@ static inline void try_table(table_open_fn *open, struct bytes content, table_pr
     struct err err;
     struct table_file *file = open(&input.input, content.size, (struct table_read_options){TRIAL_MEMORY, false}, &err);
     struct batch batch = {0};
-    bool read = file && table_choose_names(file, &file->schema, &err), end = false;
+    bool read = file && choose_all(file, &err), end = false;
     for (int i = 0; read && !end && i < TRIAL_BATCHES; i++) {
         read = batch_reset(&batch, &file->schema, 300, 1 << 16, &err) && table_next(file, &batch, &end, &err);
         if (read)
