@@ -1,7 +1,7 @@
 # The everyday commands, in front of CMake. docs/testing.md describes the tests.
 PREFIX ?= /usr/local
 FUZZ_SECONDS ?= 300
-PYTEST = scripts/pytest -q -n auto --maxprocesses 4 --dist worksteal
+PYTEST = scripts/pytest -q -n auto --maxprocesses 4 --dist loadgroup
 CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc)
 PYTHON = $(shell scripts/cache-dir)/venv/bin/python
 

@@ -6,12 +6,13 @@ import json
 import os
 import shutil
 import socket
+import ssl
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
 from xml.sax.saxutils import escape
@@ -38,8 +39,9 @@ def installed(name: str) -> Path:
     return folder
 
 
-def fetch(url: str) -> bytes:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=60) as reply:
+def fetch(url: str, certificate: Path | None = None) -> bytes:
+    tls = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=certificate))
+    with urllib.request.build_opener(urllib.request.ProxyHandler({}), tls).open(url, timeout=60) as reply:
         return bytes(reply.read())
 
 
@@ -132,9 +134,13 @@ class Minio(Service):
 class Sshd(Service):
     """Lets this account in with `key`, or with `locked_key`, whose passphrase is PASSWORD."""
 
+    def __init__(self, old: bool = False) -> None:
+        super().__init__()
+        self.old = old
+
     def launch(self) -> None:
         self.user, self.key, self.locked_key = getpass.getuser(), self.folder / "id", self.folder / "locked"
-        for name, kind, passphrase in [("host", "ed25519", ""), ("id", "ed25519", ""), ("locked", "rsa", PASSWORD)]:
+        for name, kind, passphrase in [("host", "rsa" if self.old else "ed25519", ""), ("id", "ed25519", ""), ("locked", "rsa", PASSWORD)]:
             self.run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-a", 1, "-f", name])
         listed = subprocess.check_output(["ssh-keygen", "-lf", self.folder / "host.pub"], text=True)
         self.fingerprint = listed.split()[1]
@@ -151,6 +157,9 @@ class Sshd(Service):
             "MaxStartups 100",
             "Subsystem sftp internal-sftp",
         ]
+        if self.old:
+            settings += ["HostKeyAlgorithms ssh-rsa", "KexAlgorithms diffie-hellman-group14-sha1"]
+            settings += ["Ciphers aes128-cbc", "MACs hmac-sha1"]
         (self.folder / "sshd.conf").write_text("\n".join(settings) + "\n")
         self.spawn([find_program("sshd"), "-D", "-e", "-f", self.folder / "sshd.conf"])
         self.wait_for(lambda: accepts(self.port))
@@ -211,8 +220,9 @@ class Hdfs(Service):
 
     SERVERS = "org.apache.hadoop.hdfs.server"
 
-    def __init__(self, kdc: Kdc | None = None, two_namenodes: bool = False) -> None:
+    def __init__(self, kdc: Kdc | None = None, two_namenodes: bool = False, tls: bool = False) -> None:
         super().__init__()
+        self.certificate = make_certificate(self.folder)[0] if tls else None
         self.kdc, self.two_namenodes = kdc, two_namenodes
         self.http_port, self.data_port = free_port(), free_port()
         self.nodes = {"a": (self.port, self.http_port), **({"b": (free_port(), free_port())} if two_namenodes else {})}
@@ -239,6 +249,8 @@ class Hdfs(Service):
             "dfs.datanode.http.address": f"{HOST}:{self.data_port}",
             "dfs.datanode.http.internal-proxy.port": free_port(),
             "dfs.datanode.hostname": "localhost",
+            f"hadoop.proxyuser.{self.user}.hosts": HOST,
+            f"hadoop.proxyuser.{self.user}.users": "*",
             "dfs.replication": 1,
             "dfs.blocksize": 8 << 20,
             "dfs.ls.limit": 7,
@@ -252,6 +264,11 @@ class Hdfs(Service):
             properties |= {"fs.defaultFS": "hdfs://ns", **self.name_service()}
             properties["dfs.namenode.shared.edits.dir"] = f"file://{self.folder}/edits"
             properties |= {f"dfs.namenode.name.dir.ns.{name}": f"file://{self.folder}/{name}" for name in self.nodes}
+        if self.certificate:
+            properties["dfs.http.policy"] = "HTTPS_ONLY"
+            for role in ("namenode", "datanode"):
+                plain = f"dfs.{role}.http{'-' if role == 'namenode' else '.'}address"
+                properties[plain.replace("http", "https")] = properties[plain]
         if self.kdc:
             keytab = self.kdc.folder / "hdfs.keytab"
             properties |= {
@@ -278,20 +295,29 @@ class Hdfs(Service):
         return self.java(f"{self.SERVERS}.namenode.NameNode", *own, *arguments)
 
     def has_datanode(self, http_port: int) -> bool:
-        url = f"http://localhost:{http_port}/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
-        state = json.loads(self.kdc.curl(url) if self.kdc else fetch(url))["beans"][0]
+        scheme = "https" if self.certificate else "http"
+        url = f"{scheme}://localhost:{http_port}/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
+        state = json.loads(self.kdc.curl(url) if self.kdc else fetch(url, self.certificate))["beans"][0]
         return bool(state["NumLiveDataNodes"] == 1 and state["FSState"] == "Operational")
+
+    def write_conf(self, file: str, properties: Mapping[str, object]) -> None:
+        items = (
+            f"<property><name>{name}</name><value>{escape(str(value))}</value></property>\n"
+            for name, value in properties.items()
+        )
+        (self.conf / file).write_text(f"<?xml version='1.0'?>\n<configuration>\n{''.join(items)}</configuration>\n")
 
     def launch(self) -> None:
         for name in ("conf/webapps/hdfs", "conf/webapps/datanode", "conf/webapps/static", "edits"):
             (self.folder / name).mkdir(parents=True)
-        items = (
-            f"<property><name>{name}</name><value>{escape(str(value))}</value></property>\n"
-            for name, value in self.properties().items()
-        )
-        text = f"<?xml version='1.0'?>\n<configuration>\n{''.join(items)}</configuration>\n"
+        properties = self.properties()
         for name in ("core-site.xml", "hdfs-site.xml"):
-            (self.conf / name).write_text(text)
+            self.write_conf(name, properties)
+        if self.certificate:
+            keys = ["-in", "cert.pem", "-inkey", "key.pem", "-out", "keys.p12", "-passout", "pass:throwaway"]
+            self.run(["openssl", "pkcs12", "-export", *keys])
+            store = {"location": self.folder / "keys.p12", "type": "pkcs12", "password": "throwaway"}
+            self.write_conf("ssl-server.xml", {f"ssl.server.keystore.{name}": value for name, value in store.items()})
         (self.conf / "log4j.properties").write_text(
             "log4j.rootLogger=WARN,c\nlog4j.appender.c=org.apache.log4j.ConsoleAppender\n"
             "log4j.appender.c.layout=org.apache.log4j.SimpleLayout\n"
@@ -303,5 +329,15 @@ class Hdfs(Service):
         self.namenodes = {name: self.spawn(self.namenode(name)) for name in self.nodes}
         self.wait_for(lambda: all(self.has_datanode(http) for _, http in self.nodes.values()))
 
+    def start_httpfs(self) -> int:
+        port = free_port()
+        (self.conf / "secret").write_text("throwaway")
+        secret = {"hadoop.http.authentication.signature.secret.file": self.conf / "secret"}
+        self.write_conf("httpfs-site.xml", {"httpfs.http.hostname": HOST, "httpfs.http.port": port, **secret})
+        folders = [f"-Dhttpfs.{name}.dir={self.conf}" for name in ("home", "config", "log", "temp")]
+        self.spawn(self.java(*folders, "org.apache.hadoop.fs.http.server.HttpFSServerWebServer"))
+        self.wait_for(lambda: fetch(f"http://{HOST}:{port}/webhdfs/v1/?op=GETFILESTATUS&user.name={self.user}"))
+        return port
+
     def transition(self, name: str, state: str) -> None:
-        self.run(self.java("org.apache.hadoop.hdfs.tools.DFSHAAdmin", f"-transitionTo{state}", "--forceactive", name))
+        self.run(self.java("org.apache.hadoop.hdfs.tools.DFSHAAdmin", f"-transitionTo{state}", name))

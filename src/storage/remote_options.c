@@ -94,7 +94,7 @@ const struct opt ftp_options[] = {
     {.name = "username", .type = OPT_STRING, FTP(user), .flags = OPT_REQUIRED, .help = "The user."},
     {.name = "password", .type = OPT_STRING, FTP(password), .flags = OPT_SECRET | OPT_TEMPLATE, .help = "The user's password."},
     {.name = "connectPattern", .type = OPT_CHOICE, FTP(data_mode), .choices = data_modes, .fallback = "PASV",
-     .help = "For FTP: whether we open the data connections (PASV) or the server does (PORT)."},
+     .help = "For FTP: whether we open the data connections (PASV) or the server does (PORT). FTPS needs PASV."},
     {.name = "keyPath", .type = OPT_STRING, FTP(key_file),
      .help = "For SFTP: file of the private key. With neither it nor a password, the agent and ~/.ssh are tried."},
     {.name = "keyPass", .type = OPT_STRING, FTP(key_passphrase), .flags = OPT_SECRET, .help = "The key's passphrase."},
@@ -104,6 +104,8 @@ const struct opt ftp_options[] = {
     {.name = "knownHosts", .type = OPT_STRING, FTP(known_hosts), .help = "For SFTP: by default ~/.ssh/known_hosts."},
     {.name = "hostKeyCheck", .type = OPT_CHOICE, FTP(host_key_check), .choices = host_key_checks, .fallback = "acceptNew",
      .help = "For SFTP: acceptNew remembers an unknown server and refuses a changed key; strict refuses both."},
+    {.name = "oldAlgorithms", .type = OPT_BOOL, FTP(old_algorithms), .fallback = "false",
+     .help = "For SFTP: also allows SHA-1 and CBC, which are weak, for a server that has nothing better."},
     {.type = OPT_INCLUDE, FTP(network), .nested = network_options},
     {0},
 };

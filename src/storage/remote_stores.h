@@ -35,6 +35,7 @@ struct ftp_config {
     int protocol, data_mode, host_key_check;
     const char *host, *user, *password, *key_file, *key_passphrase, *known_hosts, *host_key;
     int64_t port;
+    bool old_algorithms;
     struct network_config network;
 };
 

@@ -121,13 +121,18 @@ static void remove_leftovers(struct staging *staging)
     struct err ignored;
     if (!store->calls->list(store, staging->to.folder, &arena, &entries, &ignored))
         return;
+    const char *live = ""; /* Asking about a remote claim is slow, and a run's files are mostly listed together. */
     for (size_t i = 0; i < entries.count; i++) {
         const char *path = entries.items[i].path, *name = path_name(path);
+        if (strncmp(name, live, strlen(HIDDEN RUN_SHAPE)) == 0)
+            continue;
         bool hidden = staging_owns(name) && strcmp(strrchr(name, '.'), ".tmp") == 0;
         bool of_run = hidden || (staging_owns(name) && strcmp(strrchr(name, '.'), ".lock") == 0);
         struct claim *claim = of_run ? claim_run(staging, name + strlen(HIDDEN), &ignored) : NULL;
-        if (!claim)
+        if (!claim) {
+            live = of_run ? name : live;
             continue;
+        }
         if (hidden && !manifest_needs(store, staging->to.folder, name) && store->calls->remove(store, path, &ignored))
             log_info("removed %s, which a killed run left behind", path);
         store->calls->release(store, claim);

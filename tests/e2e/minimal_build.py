@@ -39,3 +39,17 @@ def test_a_compression_names_its_library(rowferry, compress, library):
 def test_a_columnar_codec_names_its_library(rowferry):
     writer = step("txtfilewriter", path="out", fileName="t", writeMode="append", fileFormat="parquet")
     assert "libsnappy" in rowferry.run(job(stream_reader(), writer), expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "library"),
+    [
+        ("hdfsreader", {"defaultFS": "hdfs://namenode", "fileType": "text"}, "libcurl"),
+        ("s3reader", {"bucket": "b"}, "libcurl"),
+        ("ftpreader", {"protocol": "ftp", "host": "h", "username": "u"}, "libcurl"),
+        ("ftpreader", {"protocol": "sftp", "host": "h", "username": "u"}, "libssh"),
+    ],
+)
+def test_a_store_names_its_library(rowferry, name, parameters, library):
+    document = rowferry.write_job(job(step(name, path="/in", **parameters), stream_writer()))
+    assert library in rowferry.command("check", document, expect=2).output

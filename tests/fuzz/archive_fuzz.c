@@ -6,22 +6,22 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void try_file(struct bytes file)
+static void try_file(struct bytes file, enum compression compression)
 {
     AUTO_BUF at_once = {0};
     AUTO_BUF trickled = {0};
     struct err err;
-    if (unpack(file, COMPRESSION_UNSTATED, SIZE_MAX, &at_once, &err) &&
-        unpack(file, COMPRESSION_UNSTATED, 5, &trickled, &err) && at_once.size < MOST_UNPACKED &&
-        !bytes_equal(buf_bytes(&at_once), buf_bytes(&trickled)))
+    if (unpack(file, compression, SIZE_MAX, &at_once, &err) && unpack(file, compression, 5, &trickled, &err) &&
+        at_once.size < MOST_UNPACKED && !bytes_equal(buf_bytes(&at_once), buf_bytes(&trickled)))
         abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    enum { KINDS = COMPRESSION_ZIP - COMPRESSION_GZIP + 1 };
+    enum { KINDS = COMPRESSION_LZ4 - COMPRESSION_GZIP + 1 };
     static struct buf sound[KINDS];
-    try_file((struct bytes){(const char *)data, size});
+    try_file((struct bytes){(const char *)data, size}, COMPRESSION_UNSTATED);
+    try_file((struct bytes){(const char *)data, size}, COMPRESSION_LZO);
     size_t kind = size > 0 ? data[0] % KINDS : 0;
     struct err err;
     if (sound[kind].size == 0 &&
@@ -31,6 +31,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     buf_add_bytes(&file, buf_bytes(&sound[kind]));
     for (size_t i = 1; i + 1 < size && file.size > 0; i += 2)
         file.data[data[i] % file.size] = (char)data[i + 1];
-    try_file(buf_bytes(&file));
+    try_file(buf_bytes(&file), (enum compression)(COMPRESSION_GZIP + kind));
     return 0;
 }

@@ -294,6 +294,11 @@ struct store *plain_ftp_store_open(const struct ftp_config *config, const struct
         (void)host_refuse(host, bad_user ? "username" : "password", err, "it holds a line break");
         return NULL;
     }
+    /* In active mode libcurl 7.88 leaves the data connection without TLS. */
+    if (config->protocol != PROTOCOL_FTP && config->data_mode == FTP_ACTIVE) {
+        (void)host_refuse(host, "connectPattern", err, "FTPS needs PASV");
+        return NULL;
+    }
     struct ftp *self = remote_new(sizeof *self, &protocol, &config->network, host, err);
     if (!self)
         return NULL;

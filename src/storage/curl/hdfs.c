@@ -121,7 +121,10 @@ static bool hdfs_make_folder(struct link *link, const char *folder, struct err *
 {
     AUTO_ARENA arena = {0};
     const struct json *reply;
-    return ask_json(link, (struct webhdfs_call){"PUT", "MKDIRS", folder, NULL}, &arena, &reply, err) &&
+    return ask_json(
+               link,
+               (struct webhdfs_call){"PUT", "MKDIRS", folder, ((struct cluster *)link->remote)->new_folder_arguments},
+               &arena, &reply, err) &&
            (json_get_bool(reply, "boolean") || err_set(err, ERR_FATAL, "the NameNode refuses"));
 }
 
@@ -197,7 +200,10 @@ static bool hdfs_upload(struct link *link, const char *path, enum upload_mode mo
 {
     (void)offset;
     struct exchange *self = (struct exchange *)link;
-    struct webhdfs_call call = {"PUT", "CREATE", path, mode == UPLOAD_NEW ? "&overwrite=false" : "&overwrite=true"};
+    char arguments[160];
+    (void)snprintf(arguments, sizeof arguments, "&overwrite=%s%s", mode == UPLOAD_NEW ? "false" : "true",
+                   ((struct cluster *)link->remote)->new_file_arguments);
+    struct webhdfs_call call = {"PUT", "CREATE", path, arguments};
     if (mode == UPLOAD_RESUME)
         call = (struct webhdfs_call){"POST", "APPEND", path, NULL};
     if (!webhdfs_ask(self, call, err) || !webhdfs_follow(self, call.method, err))

@@ -17,6 +17,7 @@ struct cluster {
     struct remote remote;
     const struct hadoop_config *config;
     const char *user;
+    const char *new_file_arguments, *new_folder_arguments; /* For a webhdfs_call. */
     bool secured;
     struct kerberos kerberos;
     struct namenode *nodes;
@@ -24,7 +25,7 @@ struct cluster {
     atomic_size_t active;
 };
 
-/* Fills the name, the user and the nodes from the settings alone. */
+/* Fills all but `config` and `kerberos` from the settings alone. */
 MUST_USE bool cluster_locate(struct cluster *self, struct bytes scheme, struct bytes authority, struct err *err);
 
 struct webhdfs_call {

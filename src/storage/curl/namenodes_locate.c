@@ -1,8 +1,10 @@
 /* A job names the RPC address or a name service. This works out the HTTP addresses, or what to try for them. */
+#include <inttypes.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/number.h"
 #include "storage/curl/namenodes.h"
 #include "storage/hadoop_properties.h"
@@ -166,10 +168,50 @@ static const char *choose_user(struct search *search)
     return arena_string(search->arena, found ? found->pw_name : "nobody");
 }
 
+/* 0 if it is absent. It may end in k, m or g. */
+static bool read_size(struct search *search, const char *name, uint64_t *size, struct err *err)
+{
+    static const char units[] = "kmg";
+    const char *text = hadoop_property(&search->all, "%s", name);
+    struct bytes digits = bytes_of(text ? text : "0");
+    const char *unit = strchr(units, digits.data[digits.size - 1] | 0x20);
+    digits.size -= unit != NULL;
+    if (!uint_parse(digits, size) || (unit && *size > UINT32_MAX))
+        return host_refuse(search->host, "hadoopConfig", err, "%s is not a number", name);
+    *size <<= unit ? 10 * (unit - units + 1) : 0;
+    return true;
+}
+
+/* These are the client's to choose, so the DataNode would otherwise use its own. */
+static bool choose_new_file_arguments(struct search *search, struct err *err)
+{
+    enum { FILE_MODE = 0666, FOLDER_MODE = 0777 };
+    AUTO_BUF file = {0}, folder = {0};
+    uint64_t replication, block_size;
+    if (!read_size(search, "dfs.replication", &replication, err) ||
+        !read_size(search, "dfs.blocksize", &block_size, err))
+        return false;
+    if (replication > 0)
+        buf_printf(&file, "&replication=%" PRIu64, replication);
+    if (block_size > 0)
+        buf_printf(&file, "&blocksize=%" PRIu64, block_size);
+    const char *umask_text = hadoop_property(&search->all, "fs.permissions.umask-mode");
+    if (umask_text && strspn(umask_text, "01234567") == strlen(umask_text)) {
+        unsigned long allowed = ~strtoul(umask_text, NULL, 8);
+        buf_printf(&file, "&permission=%lo", FILE_MODE & allowed);
+        buf_printf(&folder, "&permission=%lo", FOLDER_MODE & allowed);
+    } else if (umask_text) {
+        log_warn("fs.permissions.umask-mode is ignored: it must be octal");
+    }
+    return (search->cluster->new_file_arguments = buf_keep(&file, search->arena, err)) &&
+           (search->cluster->new_folder_arguments = buf_keep(&folder, search->arena, err));
+}
+
 bool cluster_locate(struct cluster *self, struct bytes scheme, struct bytes authority, struct err *err)
 {
     struct search search = {self, self->remote.store.host, &self->remote.arena, {0}, "http"};
-    if (!hadoop_properties_load(&search.all, self->config, search.host, search.arena, err))
+    if (!hadoop_properties_load(&search.all, self->config, search.host, search.arena, err) ||
+        !choose_new_file_arguments(&search, err))
         return false;
     const char *usual = hadoop_property(&search.all, "fs.defaultFS"), *path;
     if (authority.size == 0 && usual && starts_with(usual, "hdfs://"))

@@ -65,7 +65,7 @@ static bool begin(struct attempt *self)
     if (!self->link && !(self->link = take_link(remote, self->err)))
         return false;
     /* A watch would refuse the call, so a short time limit stands in for it. */
-    self->link->timeout_ms = after_stop ? CLEANING_TIMEOUT_MS : remote->network.timeout_ms;
+    self->link->timeout_ms = after_stop || self->once ? CLEANING_TIMEOUT_MS : remote->network.timeout_ms;
     (void)snprintf(self->activity, sizeof self->activity, "%s %s%s%s", self->verb, PLACE_ARGS(remote, self->path));
     self->watched = !after_stop && watch_begin(self->link->watch, self->activity, self->err);
     return self->watched || after_stop;
@@ -84,6 +84,8 @@ static bool may_retry(struct attempt *self, bool was_watched)
 {
     struct remote *remote = self->remote;
     struct err *err = self->err;
+    if (self->once)
+        return false;
     self->failures++;
     if (err->kind == ERR_CANCELLED)
         return self->cleans_up && !remote->abandoned && self->failures <= remote->network.retries + 1;

@@ -98,6 +98,37 @@ static bool skip_to(struct download *self, uint64_t offset, struct err *err)
     return true;
 }
 
+static bool try_end(struct link *link, struct err *err)
+{
+    const struct protocol *protocol = link->remote->protocol;
+    link->streaming = false;
+    if (protocol->end_download)
+        return protocol->end_download(link, err);
+    char dropped[16 << 10];
+    for (size_t got = 1, total = 0; got > 0; total += got)
+        if ((total > WIDEST_GAP && !err_set(err, ERR_FATAL, "it has grown")) ||
+            !protocol->receive(link, dropped, sizeof dropped, &got, err))
+            return false;
+    return true;
+}
+
+/* Saves the connection where that is cheap. */
+static void end_cursor(struct download *self, struct cursor *cursor)
+{
+    struct err ignored;
+    struct attempt attempt = ATTEMPT(self->remote, "read", self->file.path, &ignored);
+    attempt.once = true;
+    attempt.link = cursor->link;
+    cursor->link = NULL;
+    bool cheap =
+        self->remote->protocol->end_download || MIN_OF(cursor->end, self->file.size) - cursor->offset <= WIDEST_GAP;
+    if (!attempt.link || !cheap)
+        link_close(attempt.link);
+    else
+        while (attempt_next(&attempt))
+            attempt.ok = try_end(attempt.link, &ignored);
+}
+
 static bool read_range(struct input *input, uint64_t offset, char *out, size_t size, size_t *got, struct err *err)
 {
     struct download *self = (struct download *)input;
@@ -106,11 +137,10 @@ static bool read_range(struct input *input, uint64_t offset, char *out, size_t s
     if (offset >= self->file.size || size == 0)
         return true;
     bool follows = cursor->window > 0 && offset >= cursor->offset && offset - cursor->offset <= WIDEST_GAP;
-    bool nearly_done = cursor->end - cursor->offset <= WIDEST_GAP;
-    if ((follows || nearly_done) && !skip_to(self, follows ? offset : cursor->end, err))
+    if (follows && !skip_to(self, offset, err))
         return false;
     if (!cursor->link || cursor->offset != offset) {
-        link_close(cursor->link);
+        end_cursor(self, cursor);
         uint64_t window = MAX_OF(follows ? MIN_OF(cursor->window * 2, (uint64_t)WIDEST_WINDOW) : FIRST_WINDOW, size);
         uint64_t end = self->remote->protocol->costly_ranges ? TO_THE_END : offset + window;
         *cursor = (struct cursor){NULL, offset, MIN_OF(end, self->file.size), window};
@@ -121,8 +151,8 @@ static bool read_range(struct input *input, uint64_t offset, char *out, size_t s
 static void close_download(struct input *input)
 {
     struct download *self = (struct download *)input;
-    link_close(self->stream.link);
-    link_close(self->ranges.link);
+    end_cursor(self, &self->stream);
+    end_cursor(self, &self->ranges);
     arena_free(&self->arena);
     free(self);
 }

@@ -69,6 +69,8 @@ struct protocol {
     bool (*download)(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size, struct err *err);
     /* `*got` is 0 once all has come and the server has confirmed it. */
     bool (*receive)(struct link *link, char *out, size_t size, size_t *got, struct err *err);
+    /* Optional: breaks a download off, and keeps the connection. */
+    bool (*end_download)(struct link *link, struct err *err);
     bool (*upload)(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err);
     bool (*send)(struct link *link, struct bytes data, struct err *err);
     bool (*end_upload)(struct link *link, struct err *err);
@@ -91,6 +93,7 @@ struct attempt {
     const char *verb, *path;
     struct err *err;
     bool cleans_up;    /* It runs even while the job is stopping, for a short time. */
+    bool once;         /* A failure is not worth a retry. */
     struct link *link; /* A streaming one may be handed in, and stays here after success. */
     bool ok, running, watched;
     int failures;

@@ -17,7 +17,8 @@
 #define SSH_FUNCTIONS(X)                                                                                              \
     X(new)                                                                                                            \
     X(free)                                                                                                           \
-    X(options_set) X(connect) X(get_error) X(is_connected) X(get_server_publickey) X(key_free) X(get_publickey_hash)  \
+    X(options_set)                                                                                                    \
+    X(connect) X(get_error) X(is_connected) X(get_server_publickey) X(key_free) X(get_publickey_hash)                 \
         X(get_fingerprint_hash) X(clean_pubkey_hash) X(string_free_char) X(session_is_known_server)                   \
             X(session_update_known_hosts) X(pki_import_privkey_file) X(userauth_publickey) X(userauth_publickey_auto) \
                 X(userauth_password) X(userauth_kbdint) X(userauth_kbdint_getnprompts) X(userauth_kbdint_setanswer)   \
@@ -116,8 +117,41 @@ static bool connect_socket(struct session *self, const struct ssh_server *server
 static bool broken(const struct session *self, struct err *err)
 {
     const char *why = ssh.get_error(self->ssh);
-    return err_set(err, strstr(why, "no match for method") ? ERR_FATAL : ERR_TRANSIENT, "the connection failed%s%s",
-                   *why ? ": " : "", why);
+    if (strstr(why, "no match for method"))
+        return err_set(err, ERR_FATAL, "the server has no algorithm that we allow (see oldAlgorithms): %s", why);
+    return err_set(err, ERR_TRANSIENT, "the connection failed%s%s", *why ? ": " : "", why);
+}
+
+/* AES comes first because processors do it in hardware. */
+#define CIPHERS \
+    "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,aes192-ctr,aes256-ctr"
+#define OLD_CIPHERS CIPHERS ",aes128-cbc,aes192-cbc,aes256-cbc,3des-cbc"
+#define OLD_MACS "hmac-sha2-256-etm@openssh.com,hmac-sha2-512-etm@openssh.com,hmac-sha2-256,hmac-sha2-512,hmac-sha1"
+#define OLD_KEYS \
+    "ssh-ed25519,ecdsa-sha2-nistp521,ecdsa-sha2-nistp384,ecdsa-sha2-nistp256,rsa-sha2-512,rsa-sha2-256,ssh-rsa"
+
+static bool choose_algorithms(struct session *self, bool old)
+{
+    static const struct {
+        enum ssh_options_e option;
+        const char *usual, *old;
+    } lists[] = {
+        {SSH_OPTIONS_CIPHERS_C_S, CIPHERS, OLD_CIPHERS},
+        {SSH_OPTIONS_CIPHERS_S_C, CIPHERS, OLD_CIPHERS},
+        {SSH_OPTIONS_HMAC_C_S, NULL, OLD_MACS},
+        {SSH_OPTIONS_HMAC_S_C, NULL, OLD_MACS},
+        {SSH_OPTIONS_HOSTKEYS, NULL, OLD_KEYS},
+        {SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES, NULL, OLD_KEYS},
+        {SSH_OPTIONS_KEY_EXCHANGE, NULL,
+         "curve25519-sha256,ecdh-sha2-nistp256,diffie-hellman-group-exchange-sha256,diffie-hellman-group14-sha256,"
+         "diffie-hellman-group14-sha1,diffie-hellman-group-exchange-sha1,diffie-hellman-group1-sha1"},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        const char *list = old ? lists[i].old : lists[i].usual;
+        if (list && ssh.options_set(self->ssh, lists[i].option, list) != 0)
+            return false;
+    }
+    return true;
 }
 
 static void set_time_limit(struct session *self)
@@ -132,14 +166,11 @@ static bool shake_hands(struct session *self, const struct ssh_server *server, s
     if (!(self->ssh = ssh.new()))
         return err_no_memory(err);
     bool reads_config = false;
-    const char *ciphers = "aes128-gcm@openssh.com,aes256-gcm@openssh.com,chacha20-poly1305@openssh.com,aes128-ctr,"
-                          "aes192-ctr,aes256-ctr";
     if (ssh.options_set(self->ssh, SSH_OPTIONS_PROCESS_CONFIG, &reads_config) != 0 ||
         ssh.options_set(self->ssh, SSH_OPTIONS_HOST, config->host) != 0 ||
         ssh.options_set(self->ssh, SSH_OPTIONS_PORT, &server->port) != 0 ||
         ssh.options_set(self->ssh, SSH_OPTIONS_USER, config->user) != 0 ||
-        ssh.options_set(self->ssh, SSH_OPTIONS_CIPHERS_C_S, ciphers) != 0 ||
-        ssh.options_set(self->ssh, SSH_OPTIONS_CIPHERS_S_C, ciphers) != 0 ||
+        !choose_algorithms(self, config->old_algorithms) ||
         (!is_blank(config->known_hosts) &&
          ssh.options_set(self->ssh, SSH_OPTIONS_KNOWNHOSTS, config->known_hosts) != 0))
         return err_set(err, ERR_CONFIG, "%s", ssh.get_error(self->ssh));

@@ -255,6 +255,11 @@ static bool sftp_receive(struct link *link, char *out, size_t size, size_t *got,
     return *got > 0 || close_handle(self, err);
 }
 
+static bool sftp_end_download(struct link *link, struct err *err)
+{
+    return ask_afresh((struct sftp *)link, true, err) && close_handle((struct sftp *)link, err);
+}
+
 static bool sftp_upload(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err)
 {
     static const unsigned flags[] = {
@@ -343,6 +348,7 @@ struct store *sftp_store_open(const struct ftp_config *config, const struct host
         .remove = sftp_remove,
         .download = sftp_download,
         .receive = sftp_receive,
+        .end_download = sftp_end_download,
         .upload = sftp_upload,
         .send = sftp_send,
         .end_upload = sftp_end_upload,

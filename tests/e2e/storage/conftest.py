@@ -28,6 +28,8 @@ def storage_servers():
         "kdc": servers.Kdc,
         "secured": lambda: servers.Hdfs(get("kdc")),
         "pair": lambda: servers.Hdfs(two_namenodes=True),
+        "https": lambda: servers.Hdfs(tls=True),
+        "sftp-old": lambda: servers.Sshd(old=True),
         "ftp": lambda: servers.PythonServer("ftp"),
         "ftps": lambda: servers.PythonServer("ftps"),
         "sftp-password": lambda: servers.PythonServer("sftp"),
@@ -49,7 +51,7 @@ def place(request, storage_servers, tmp_path):
     if kind == "local":
         return places.LocalPlace(tmp_path / "store")
     server = storage_servers(kind)
-    if kind == "sftp":
+    if isinstance(server, servers.Sshd):
         return places.SftpPlace(server, tmp_path / "store")
     if kind == "s3":
         return places.S3Place(server)

@@ -54,6 +54,15 @@ def test_a_lost_answer_to_a_rename(rowferry, place, proxies):
     assert place.content() == lines(12) and len(place.names()) == 1
 
 
+@on("hdfs", "s3", "sftp")
+def test_connections_are_reused(rowferry, place, proxies):
+    for number in range(6):
+        place.put(f"in/{number}.csv", lines(2)[: 200 << 10])
+    download(rowferry, place.reader("in"))
+    # A DataNode ends the connection after each file.
+    assert proxies[0].connections <= (8 if place.plugin == "hdfs" else 1)
+
+
 @proxied
 def test_a_silent_server_is_tried_again(rowferry, place, proxies):
     place.put("in.csv", lines(2))

@@ -29,6 +29,13 @@ def test_private_keys(rowferry, place):
     assert "was refused" in failure(rowferry, place.reader("in.csv", keyPath=str(place.server.folder / "host")))
 
 
+@on("sftp-old")
+def test_old_algorithms_are_used_only_on_request(rowferry, place):
+    place.put("in.csv", b"1\n")
+    assert "oldAlgorithms" in failure(rowferry, place.reader("in.csv"))
+    assert download(rowferry, place.reader("in.csv", oldAlgorithms=True)) == b"1\n"
+
+
 @on("sftp-password")
 def test_a_password_and_another_sftp_server(rowferry, place, tmp_path):
     place.login["knownHosts"] = str(tmp_path / "known_hosts")
@@ -39,9 +46,14 @@ def test_a_password_and_another_sftp_server(rowferry, place, tmp_path):
 
 
 @on("ftp", "ftps")
-def test_a_wrong_password_and_active_mode(rowferry, place):
+def test_a_wrong_password(rowferry, place):
     message = failure(rowferry, place.reader("out", password="wr0ng-secret"))
     assert "login was refused" in message and "wr0ng-secret" not in message and "trying again" not in message
+
+
+@on("ftp")
+def test_active_mode(rowferry, place):
+    assert "needs PASV" in upload(rowferry, place, protocol="ftps", connectPattern="PORT", expect=2).stderr
     upload(rowferry, place, b"a\r\nb\n", connectPattern="PORT", compress="gzip")
     assert download(rowferry, place.reader("out", connectPattern="PORT")) == b"a\nb\n"
 

@@ -55,6 +55,7 @@ def test_the_address_comes_from_the_settings(rowferry, place):
 
 @on("hdfs")
 def test_users_and_permissions(rowferry, place):
+    place.call("PUT", "", "MKDIRS&permission=755")
     place.call("PUT", "open", "MKDIRS&permission=777")
     upload(rowferry, place, folder="open/a", hdfsUsername="ann")
     upload(rowferry, place, folder="open/b", env={"HADOOP_USER_NAME": "bo"})
@@ -71,6 +72,43 @@ def test_a_listing_of_several_pages(rowferry, place):
 
 
 @on("hdfs")
+def test_hadoop_s_settings_for_new_files(rowferry, place):
+    upload(rowferry, place, hadoopConfig={"dfs.replication": 2, "dfs.blocksize": "16m", "fs.permissions.umask-mode": "007"})
+    (file,) = place.statuses("out")
+    assert (file["replication"], file["blockSize"], file["permission"]) == (2, 16 << 20, "660")
+    assert place.statuses("")[0]["permission"] == "770"
+
+
+@on("https")
+@pytest.mark.long
+def test_https(rowferry, place):
+    place.login["hadoopConfig"] = {"dfs.http.policy": "HTTPS_ONLY"}
+    assert "set caFile" in failure(rowferry, place.reader("out"))
+    place.login["caFile"] = str(place.server.certificate)
+    upload(rowferry, place, lines(12))
+    reader = place.reader("out", defaultFS=f"swebhdfs://localhost:{place.http_port}", hadoopConfig=None)
+    assert download(rowferry, reader) == lines(12)
+
+
+@on("hdfs")
+@pytest.mark.long
+def test_httpfs(rowferry, place, sqlite):
+    place.login["webhdfsUrl"] = f"http://{HOST}:{place.server.start_httpfs()}"
+    for _ in range(2):
+        upload(rowferry, place, lines(12))
+    assert place.content() == lines(12) == download(rowferry, place.reader("out", splitFile=True), channels=3)
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)")
+    writer = place.writer("ids", writeMode="append", fileType="parquet")
+    document = job(sqlite.reader("t"), writer, incremental={"column": "id", "overlap": 0})
+    document["job"]["name"] = "ids"
+    for number in (1, 2):
+        sqlite.insert("t", [(number,)])
+        rowferry.run(document)
+    assert download(rowferry, place.reader("ids", fileType="parquet")) == b"1\n2\n"
+
+
+@on("hdfs")
+@pytest.mark.long
 def test_safe_mode_is_waited_out(rowferry, place):
     safe_mode = ["org.apache.hadoop.hdfs.tools.DFSAdmin", "-safemode"]
     place.server.run(place.server.java(*safe_mode, "enter"))

@@ -3,6 +3,8 @@
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import boto3
+
 from harness import job, step, stream_reader, wait_until
 from local_servers import HOST, PASSWORD, USER
 
@@ -36,8 +38,6 @@ def test_credentials(rowferry, place, tmp_path):
 
 
 def test_temporary_credentials(rowferry, place):
-    import boto3
-
     keys = {"aws_access_key_id": USER, "aws_secret_access_key": PASSWORD}
     service = boto3.client(
         "sts", place.server.region, endpoint_url=place.login["endpoint"], config=place.client.meta.config, **keys
