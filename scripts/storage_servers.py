@@ -140,7 +140,11 @@ class Sshd(Service):
 
     def launch(self) -> None:
         self.user, self.key, self.locked_key = getpass.getuser(), self.folder / "id", self.folder / "locked"
-        for name, kind, passphrase in [("host", "rsa" if self.old else "ed25519", ""), ("id", "ed25519", ""), ("locked", "rsa", PASSWORD)]:
+        for name, kind, passphrase in [
+            ("host", "rsa" if self.old else "ed25519", ""),
+            ("id", "ed25519", ""),
+            ("locked", "rsa", PASSWORD),
+        ]:
             self.run(["ssh-keygen", "-q", "-t", kind, "-N", passphrase, "-a", 1, "-f", name])
         listed = subprocess.check_output(["ssh-keygen", "-lf", self.folder / "host.pub"], text=True)
         self.fingerprint = listed.split()[1]

@@ -73,7 +73,9 @@ def test_a_listing_of_several_pages(rowferry, place):
 
 @on("hdfs")
 def test_hadoop_s_settings_for_new_files(rowferry, place):
-    upload(rowferry, place, hadoopConfig={"dfs.replication": 2, "dfs.blocksize": "16m", "fs.permissions.umask-mode": "007"})
+    upload(
+        rowferry, place, hadoopConfig={"dfs.replication": 2, "dfs.blocksize": "16m", "fs.permissions.umask-mode": "007"}
+    )
     (file,) = place.statuses("out")
     assert (file["replication"], file["blockSize"], file["permission"]) == (2, 16 << 20, "660")
     assert place.statuses("")[0]["permission"] == "770"
