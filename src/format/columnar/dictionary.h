@@ -27,7 +27,7 @@ static inline const uint64_t *dictionary_words(const struct dictionary *self)
 static inline struct bytes dictionary_entry(const struct dictionary *self, uint32_t index)
 {
     uint64_t start = index > 0 ? dictionary_words(self)[index - 1] : 0;
-    return (struct bytes){self->bytes.data + start, dictionary_words(self)[index] - start};
+    return (struct bytes){buf_bytes(&self->bytes).data + start, dictionary_words(self)[index] - start};
 }
 
 size_t dictionary_memory(const struct dictionary *self);

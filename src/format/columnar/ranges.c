@@ -6,7 +6,7 @@
 
 enum {
     FIRST_TAIL = 256 * 1024,
-    MOST_HELD = 32 * 1024 * 1024,
+    MOST_HELD = 24 * 1024 * 1024,
     LEAST_WINDOW = 16 * 1024,
     WIDEST_GAP = 128 * 1024, /* Bytes that cost less to read and drop than another request does. */
 };
@@ -36,8 +36,9 @@ bool ranges_plan(struct ranges *ranges, struct range *range, uint64_t offset, ui
 {
     if (offset > ranges->file_size || size > ranges->file_size - offset)
         return err_set(err, ERR_FATAL, "data is said to lie beyond the end of the file, which is damaged");
-    room_free(&range->room, ranges->allowance);
-    *range = (struct range){.offset = offset, .end = offset + size, .held = {"", 0}};
+    if (range->room.capacity > size)
+        room_free(&range->room, ranges->allowance);
+    *range = (struct range){.offset = offset, .end = offset + size, .held = {"", 0}, .room = range->room};
     uint64_t tail_offset = ranges->file_size - ranges->tail_size;
     if (size > 0 && offset >= tail_offset)
         range->held = (struct bytes){ranges->tail.data + (offset - tail_offset), size};
@@ -104,11 +105,13 @@ bool ranges_fetch(struct ranges *ranges, struct err *err)
     qsort((void *)list, count, sizeof(struct range *), by_offset);
     uint64_t budget = MIN_OF((size_t)MOST_HELD, ranges->allowance->limit / 4), total = size_when_joined(list, count, 0);
     /* Rows use up all ranges at much the same pace, so each gets a window in proportion to its size. */
-    uint64_t rounds = (total + budget - 1) / budget;
+    uint64_t rounds = MAX_OF((total + budget - 1) / budget, 1);
     for (size_t i = 0; i < count; i++) {
         list[i]->window = range_left(list[i]) / rounds + LEAST_WINDOW;
-        if (list[i]->window >= range_left(list[i]))
-            list[whole++] = list[i];
+        if (list[i]->window < range_left(list[i]))
+            continue;
+        room_free(&list[i]->room, ranges->allowance);
+        list[whole++] = list[i];
     }
     if (whole < count)
         room_free(&ranges->shared, ranges->allowance);
@@ -122,7 +125,7 @@ bool range_hold(struct ranges *ranges, struct range *range, uint64_t size, struc
         return true;
     if (kept > 0)
         memmove(range->room.data, range->held.data, kept);
-    size = MIN_OF(MAX_OF(size, kept + range->window), range_left(range));
+    size = MIN_OF(MAX_OF(size, range->window), range_left(range));
     if (!room_fit(&range->room, size, ranges->allowance, err))
         return false;
     range->held = (struct bytes){range->room.data, size};

@@ -1,6 +1,5 @@
 #include "format/columnar/spool.h"
 
-#include <stdlib.h>
 #include <sys/mman.h>
 
 enum { BLOCK_SIZE = 2 * 1024 * 1024 /* A huge page. */ };
@@ -15,9 +14,22 @@ static size_t block_count(const struct spool *spool)
     return spool->blocks.size / sizeof(char *);
 }
 
+/* Straight from the system: aligned blocks that come and go leave holes in the heap. */
+static char *map_block(void)
+{
+    char *wide = mmap(NULL, 2 * (size_t)BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (wide == MAP_FAILED)
+        return NULL;
+    size_t before = -(uintptr_t)wide % BLOCK_SIZE;
+    if (before > 0)
+        (void)munmap(wide, before);
+    (void)munmap(wide + before + BLOCK_SIZE, BLOCK_SIZE - before);
+    return wide + before;
+}
+
 static bool add_block(struct spool *spool)
 {
-    char *block = buf_reserve(&spool->blocks, sizeof block) ? aligned_alloc(BLOCK_SIZE, BLOCK_SIZE) : NULL;
+    char *block = buf_reserve(&spool->blocks, sizeof block) ? map_block() : NULL;
     if (!block)
         return false;
     /* A small file should not pay for clearing a huge page. */
@@ -59,7 +71,7 @@ void spool_rewind(struct spool *spool)
 void spool_free(struct spool *spool)
 {
     for (size_t i = 0; i < block_count(spool); i++)
-        free(blocks(spool)[i]);
+        (void)munmap(blocks(spool)[i], BLOCK_SIZE);
     buf_free(&spool->blocks);
     spool->used = 0;
 }

@@ -5,7 +5,7 @@
 #include "format/format.h"
 
 #define STORED_HIVE_DIGITS 38
-#define STORED_USUAL_PART_SIZE ((size_t)64 << 20)
+#define STORED_USUAL_PART_SIZE ((size_t)48 << 20)
 
 /* A field's `native`, where a type can be stored in more ways than one. */
 enum stored_form {

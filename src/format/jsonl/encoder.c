@@ -12,6 +12,7 @@ enum { FLUSH_SIZE = 256 * 1024 };
 
 struct jsonl_format {
     struct write_format format;
+    const struct host *host;
     struct text_rules rules;
     bool has_pattern; /* The job's dateFormat is in `rules`. */
 };
@@ -82,12 +83,26 @@ static bool flush(struct encoder *encoder, struct err *err)
     return written;
 }
 
+static void count_json_nulls(const struct jsonl_encoder *self, const struct batch *batch)
+{
+    for (size_t i = 0; i < self->schema->count; i++) {
+        const struct column *column = &batch->columns[i];
+        uint64_t count = 0;
+        for (size_t row = 0; row < batch->rows; row++)
+            count += column->types[row] == TYPE_JSON && batch->fates[row] == ROW_KEPT &&
+                     bytes_is(bytes_trim(column->cells[row].bytes), "null");
+        host_count_change(self->format->host, self->schema->fields[i].name,
+                          "JSON's null, and written as the same text as NULL", count);
+    }
+}
+
 static bool write_batch(struct encoder *encoder, struct batch *batch, struct err *err)
 {
     struct jsonl_encoder *self = (struct jsonl_encoder *)encoder;
     for (size_t row = 0; row < batch->rows; row++)
         if (!add_row(self, batch, row, err) || (self->text.size >= FLUSH_SIZE && !flush(encoder, err)))
             return false;
+    count_json_nulls(self, batch);
     return buf_ok(&self->text, err);
 }
 
@@ -132,7 +147,7 @@ struct write_format *jsonl_write_format(const struct text_write_config *config, 
         (void)err_no_memory(err);
         return NULL;
     }
-    *format = (struct jsonl_format){{&calls, .named = true}, *host->rules, !is_blank(config->date_format)};
+    *format = (struct jsonl_format){{&calls, .named = true}, host, *host->rules, !is_blank(config->date_format)};
     if (!charset_is_utf8(text_or(config->encoding, NULL))) {
         (void)host_refuse(host, "encoding", err, "JSON Lines is always UTF-8");
         return NULL;

@@ -8,7 +8,7 @@
 
 table_open_fn orc_open;
 
-/* `stripe_size` is the bytes that are held before a stripe is written; 0 is 64 MiB. The format lives in `arena`. */
+/* `stripe_size` is the bytes that are held before a stripe is written; 0 is 48 MiB. The format lives in `arena`. */
 struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, struct arena *arena, struct err *err);
 
 #endif

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/datetime.h"
+#include "base/log.h"
 #include "format/columnar/stored.h"
 #include "format/orc/column_writer.h"
 #include "format/orc/orc.h"
@@ -255,9 +256,20 @@ static struct encoder *open_encoder(const struct write_format *format, struct ou
     return NULL;
 }
 
+static bool check(const struct write_format *format, const struct schema *schema, struct err *err)
+{
+    for (size_t i = 0; i < schema->count; i++)
+        if (schema->fields[i].type == TYPE_INSTANT && !schema->fields[i].declared)
+            log_info(
+                "Column %s is stored as ORC's timestamp with local time zone, which Spark 3.5 cannot read. A column "
+                "list on the writer can make it a timestamp.",
+                schema->fields[i].name);
+    return stored_check_names(format, schema, err);
+}
+
 struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, struct arena *arena, struct err *err)
 {
-    static const struct write_format_calls calls = {stored_check_names, open_encoder};
+    static const struct write_format_calls calls = {check, open_encoder};
     struct orc_format *format = ARENA_NEW(arena, struct orc_format, 1);
     if (!format) {
         (void)err_no_memory(err);

@@ -256,6 +256,23 @@ static void add_plain(struct chunk_writer *self, struct gathered *step)
     buf_add(&self->values, step->indexes, step->count * sizeof(uint32_t));
 }
 
+static bool stop_indexing(struct chunk_writer *self, struct err *err)
+{
+    bool ended = end_page(self, err);
+    self->indexing = false;
+    dictionary_close(&self->dictionary);
+    return ended;
+}
+
+/* One that would fill the dictionary alone, and only be copied once more on its way. */
+static bool has_huge_value(const struct gathered *step)
+{
+    bool huge = false;
+    for (size_t i = 0; i < step->count; i++)
+        huge |= step->values[i].size >= DICTIONARY_BYTES;
+    return huge;
+}
+
 bool chunk_writer_add(struct chunk_writer *self, const struct column *column, size_t first, size_t rows,
                       struct err *err)
 {
@@ -264,7 +281,7 @@ bool chunk_writer_add(struct chunk_writer *self, const struct column *column, si
         return false;
     if (holds_words(&self->node))
         make_words(self, step);
-    else if (!make_values(self, step, err))
+    else if (!make_values(self, step, err) || (self->indexing && has_huge_value(step) && !stop_indexing(self, err)))
         return false;
     note_levels(self, step, rows);
     if (!self->indexing)
@@ -273,14 +290,9 @@ bool chunk_writer_add(struct chunk_writer *self, const struct column *column, si
         return false;
     if (!buf_ok(&self->values, err) || !buf_ok(&self->levels, err))
         return false;
-    bool dictionary_full = self->indexing && dictionary_size(self) >= DICTIONARY_BYTES;
-    if ((dictionary_full || self->page_rows >= PAGE_ROWS || self->values.size >= PAGE_BYTES) && !end_page(self, err))
-        return false;
-    if (dictionary_full) {
-        self->indexing = false;
-        dictionary_close(&self->dictionary);
-    }
-    return true;
+    if (self->indexing && dictionary_size(self) >= DICTIONARY_BYTES)
+        return stop_indexing(self, err);
+    return (self->page_rows < PAGE_ROWS && self->values.size < PAGE_BYTES) || end_page(self, err);
 }
 
 struct chunk_sizes chunk_writer_sizes(const struct chunk_writer *self)

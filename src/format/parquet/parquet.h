@@ -31,7 +31,7 @@ void parquet_store_as(struct field *field);
 struct parquet_write_options {
     enum block_codec codec;
     const char *root_name; /* NULL is "schema". */
-    size_t group_size;     /* Bytes that are held before a row group is written; 0 is 64 MiB. */
+    size_t group_size;     /* Bytes that are held before a row group is written; 0 is 48 MiB. */
 };
 
 struct parquet_writer;

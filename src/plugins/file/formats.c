@@ -235,7 +235,7 @@ const struct opt format_write_options[] = {
      .help = "Rejects a row whose value would be rounded to its column's type, rather than count it."},
     {.name = "emptyAsNull", .type = OPT_BOOL, WRITE(empty_as_null), .fallback = "false",
      .help = "Empty text is NULL in a column of numbers, and is counted."},
-    {.name = "rowGroupSize", .alias = "stripeSize", .type = OPT_INT, WRITE(group_size), .fallback = "67108864", .min = 1, .max = 1 << 30,
+    {.name = "rowGroupSize", .alias = "stripeSize", .type = OPT_INT, WRITE(group_size), .fallback = "50331648", .min = 1, .max = 1 << 30,
      .help = "Parquet and ORC: bytes that each channel holds in memory before it writes a row group or a stripe."},
     {.name = "parquetSchema", .type = OPT_STRING, WRITE(parquet_schema),
      .help = "A flat Parquet message type, which gives the file's exact schema."},

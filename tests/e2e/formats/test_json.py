@@ -131,8 +131,8 @@ def test_what_is_written_is_json_that_others_read(rowferry):
 def test_database_values_keep_their_digits(rowferry, postgresql):
     postgresql.execute(
         "CREATE TABLE t (j json, m numeric(65,30))",
-        """INSERT INTO t VALUES (E'{"市":\\n 9007199254740993}', 1e-30), (NULL, NULL)""",
+        """INSERT INTO t VALUES (E'{"市":\\n 9007199254740993}', 1e-30), (NULL, NULL), ('null', NULL)""",
     )
-    rowferry.run(job(postgresql.reader("t"), table_writer("jsonl")))
-    assert json_rows(rowferry) == [{"j": {"市": 2**53 + 1}, "m": Decimal("1e-30")}, {"j": None, "m": None}]
+    assert "JSON's null" in rowferry.run(job(postgresql.reader("t"), table_writer("jsonl"))).stderr
+    assert json_rows(rowferry) == [{"j": {"市": 2**53 + 1}, "m": Decimal("1e-30")}, *[{"j": None, "m": None}] * 2]
     assert b"0." + b"0" * 29 + b"1" in output_bytes(rowferry)

@@ -4,6 +4,7 @@
 #include "format/columnar/calendar.h"
 #include "format/columnar/scaled.h"
 #include "format/columnar/stored.h"
+#include "format/parquet/hybrid.h"
 #include "format/parquet/parquet.h"
 #include "table_trials.h"
 #include "unit.h"
@@ -130,7 +131,7 @@ static void row_groups_have_statistics_and_take_one_request(void **state)
     struct table_file *file = open_counted(&input, &content);
     assert_true(file->part_count > 3);
     size_t first = file->parts[0].rows, end = first + file->parts[1].rows;
-    struct parquet_statistics keys, amounts;
+    struct parquet_statistics keys = {0}, amounts = {0};
     assert_true(parquet_statistics(file, 1, 0, &arena, &keys, &err) &&
                 parquet_statistics(file, 1, 2, &arena, &amounts, &err));
     assert_true(bytes_is(keys.least.as.bytes, arena_printf(&arena, "k%06zu", first)));
@@ -202,6 +203,18 @@ static void hybrid_days_are_julian_before_the_change(void **state)
     }
 }
 
+/* The example in Parquet's description of its encodings. */
+static void old_bit_packing_has_the_highest_bit_first(void **state)
+{
+    (void)state;
+    static const char packed[16] = {0x05, 0x39, 0x77};
+    struct hybrid levels = hybrid_of_run((struct bytes){packed, 3}, 3, RUN_PACKED_HIGH_FIRST);
+    uint32_t values[8];
+    assert_true(hybrid_take(&levels, values, 8));
+    assert_memory_equal(values, ((uint32_t[]){0, 1, 2, 3, 4, 5, 6, 7}), sizeof values);
+    assert_false(hybrid_take(&levels, values, 1));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -209,6 +222,7 @@ int main(void)
         cmocka_unit_test(row_groups_have_statistics_and_take_one_request),
         cmocka_unit_test(values_that_were_not_cast_are_refused),
         cmocka_unit_test(decimals_of_any_width_come_back),
+        cmocka_unit_test(old_bit_packing_has_the_highest_bit_first),
         cmocka_unit_test(hybrid_days_are_julian_before_the_change),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
