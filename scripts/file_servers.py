@@ -6,7 +6,6 @@ ftp has no MLSD, like vsftpd. ftps insists on TLS. sftp takes a password, which 
 import asyncio
 import logging
 import sys
-from typing import Any
 
 
 def serve_ftp(tls: bool, host: str, port: int, user: str, password: str) -> None:
@@ -32,8 +31,8 @@ async def serve_sftp(host: str, port: int, user: str, password: str) -> None:
         def password_auth_supported(self) -> bool:
             return True
 
-        def validate_password(self, *given: str, **_: Any) -> bool:  # type: ignore[override]
-            return given == (user, password)
+        def validate_password(self, name: str, given: str) -> bool:
+            return (name, given) == (user, password)
 
     await asyncssh.listen(
         host,

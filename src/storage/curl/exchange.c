@@ -8,7 +8,9 @@
 
 #include "base/clock.h"
 
-enum { BUFFER_SIZE = 256 << 10, LONGEST_WAIT_MS = 100, LARGEST_REPLY = 256 << 20, LARGEST_HEAD = 1 << 20 };
+/* libcurl may receive a hundred steps in one call, and all that the caller has no room for must be kept. */
+enum { RECEIVING_STEP = 64 << 10, SENDING_STEP = 256 << 10 };
+enum { LONGEST_WAIT_MS = 100, LARGEST_REPLY = 256 << 20, LARGEST_HEAD = 1 << 20 };
 
 static void note_progress(struct exchange *self)
 {
@@ -163,7 +165,7 @@ void exchange_prepare(struct exchange *self, const char *url, const char *scheme
     exchange_set(self, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     exchange_set(self, CURLOPT_USERAGENT, "rowferry/" ROWFERRY_VERSION);
     exchange_set(self, CURLOPT_ERRORBUFFER, self->why);
-    exchange_set(self, CURLOPT_BUFFERSIZE, (long)BUFFER_SIZE);
+    exchange_set(self, CURLOPT_BUFFERSIZE, (long)RECEIVING_STEP);
     exchange_set(self, CURLOPT_HEADERFUNCTION, on_head);
     exchange_set(self, CURLOPT_HEADERDATA, self);
     exchange_set(self, CURLOPT_WRITEFUNCTION, on_body);
@@ -199,7 +201,7 @@ void exchange_add(struct exchange *self, const char *format, ...)
 void exchange_stream_body(struct exchange *self)
 {
     exchange_set(self, CURLOPT_UPLOAD, 1L);
-    exchange_set(self, CURLOPT_UPLOAD_BUFFERSIZE, (long)BUFFER_SIZE);
+    exchange_set(self, CURLOPT_UPLOAD_BUFFERSIZE, (long)SENDING_STEP);
     self->all_given = false;
 }
 

@@ -165,8 +165,8 @@ static bool find_address(struct bucket *self, const struct s3_config *config, st
         !fits_header(endpoint) || !uri_split_host(authority, &host_bytes, &port) || host_bytes.size == 0)
         return host_refuse(self->remote.store.host, "endpoint", err,
                            "expected an address such as https://host:9000, with no path");
-    if (!keep(self, &host_name, host_bytes, err))
-        return false;
+    if (!(host_name = arena_copy(arena, host_bytes.data, host_bytes.size)))
+        return err_no_memory(err);
     struct bytes named = is_blank(config->region) ? region_in(host_name) : bytes_of("");
     /* A wildcard certificate does not cover a bucket with dots. */
     bool own_host = !is_blank(config->cname);

@@ -244,7 +244,8 @@ struct output *s3_create_for(struct store *store, const char *path, const char *
         self->final = final ? arena_string(&self->arena, final) : self->path;
         if (self->path && self->final)
             return &self->output;
-        close_object(&self->output);
+        arena_free(&self->arena);
+        free(self);
     }
     (void)err_no_memory(err);
     return NULL;

@@ -73,7 +73,7 @@ static bool begin(struct attempt *self)
 
 static bool pause_before_retry(struct attempt *self)
 {
-    int64_t pause = MIN_OF((int64_t)FIRST_PAUSE_MS << MIN_OF(self->failures - 1, 10), LONGEST_PAUSE_MS);
+    int64_t pause = MIN_OF((int64_t)FIRST_PAUSE_MS << MIN_OF((unsigned)self->failures - 1, 10U), LONGEST_PAUSE_MS);
     pause -= clock_nanos() / 1000 % 1000 * pause / 4000; /* Spreads out the channels that failed together. */
     log_warn("%s; trying again in %.2f s", self->err->text, (double)pause / 1000);
     return host_pause(self->remote->store.host, pause, self->err) || self->cleans_up;

@@ -67,6 +67,7 @@ static bool read_on(struct download *self, struct cursor *cursor, char *out, siz
 {
     struct attempt attempt = ATTEMPT(self->remote, "read", self->file.path, err);
     attempt.link = cursor->link;
+    *got = 0;
     size = (size_t)MIN_OF(size, cursor->end - cursor->offset);
     while (attempt_next(&attempt))
         attempt.ok = try_read(self, cursor, attempt.link, out, size, got, err);

@@ -154,7 +154,7 @@ static bool take_over(struct lease *self, const struct holder *dead, struct err 
     const char *ticket = arena_printf(&self->arena, "%s.%s.tmp", self->path, dead->id);
     if (!(ticket || err_no_memory(err)) || !take_ticket(self, ticket, err))
         return false;
-    struct holder now;
+    struct holder now = {.id = ""};
     bool taken =
         find_holder(self, &self->arena, &now, err) &&
         ((now.file.modified == dead->file.modified && strcmp(now.id, dead->id) == 0) || refuse(self, &now, err)) &&
@@ -167,14 +167,14 @@ static bool take_over(struct lease *self, const struct holder *dead, struct err 
 static bool check_own(struct lease *self, struct err *err)
 {
     AUTO_ARENA arena = {0};
-    struct holder holder;
+    struct holder holder = {.id = ""};
     return find_holder(self, &arena, &holder, err) && (strcmp(holder.id, self->id) == 0 || refuse(self, &holder, err));
 }
 
 static bool acquire(struct lease *self, struct err *err)
 {
     struct store *store = &self->remote->store;
-    struct holder holder;
+    struct holder holder = {.id = ""};
     bool dead;
     if (!store->calls->put_new(store, self->path, bytes_of(self->content), err)) {
         if (err->kind != ERR_HELD || !find_holder(self, &self->arena, &holder, err))
@@ -206,7 +206,7 @@ static void *renew(void *argument)
 
 static bool remove_own(struct lease *self, struct link *link, struct err *err)
 {
-    struct holder holder;
+    struct holder holder = {.id = ""};
     if (!read_holder(link, self->path, &self->arena, &holder, err))
         return false;
     return strcmp(holder.id, self->id) != 0 || self->remote->protocol->remove(link, self->path, err);

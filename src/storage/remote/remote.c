@@ -56,7 +56,7 @@ static bool remote_stat(struct store *store, const char *path, struct file_info 
 
 bool remote_check_absent(struct store *store, const char *path, struct err *err)
 {
-    struct file_info info;
+    struct file_info info = {0};
     if (!remote_stat(store, path, &info, err))
         return false;
     return info.kind == FILE_MISSING ||

@@ -6,7 +6,7 @@
 #include "storage/remote/remote.h"
 
 /* More than the buffers between us and a server's disk hold. */
-enum { KEPT = 24 << 20, STEP = 512 << 10 };
+enum { KEPT = 24 << 20, STEP = 512 << 10, COMPARED = 64 << 10 };
 
 struct upload {
     struct output output;
@@ -16,6 +16,24 @@ struct upload {
     uint64_t size, sent;
     bool started;
 };
+
+/* Had an earlier resumption raced with the upload before it, the size alone would hide the shift. */
+static bool check_end(const struct upload *self, struct link *link, const struct file_info *stored, struct err *err)
+{
+    const struct protocol *protocol = self->remote->protocol;
+    uint64_t offset = stored->size - COMPARED;
+    if (!protocol->download(link, stored, offset, COMPARED, err))
+        return false;
+    char part[4096];
+    for (size_t got = 1; got > 0;) {
+        if (!protocol->receive(link, part, sizeof part, &got, err))
+            return false;
+        for (size_t i = 0; i < got; i++, offset++)
+            if (offset < stored->size && part[i] != self->ring[offset % KEPT])
+                return err_set(err, ERR_FATAL, "what the server has of it differs from what was sent");
+    }
+    return offset == stored->size || err_set(err, ERR_TRANSIENT, "the server is still storing the broken upload");
+}
 
 static bool resume(struct upload *self, struct link *link, struct err *err)
 {
@@ -30,9 +48,11 @@ static bool resume(struct upload *self, struct link *link, struct err *err)
     if (stored.kind != FILE_REGULAR || stored.size > self->size)
         return err_set(err, ERR_FATAL, "it was removed or changed while it was being written");
     /* The size may still grow, as the server closes the broken upload. */
-    if (stored.size < self->size - KEPT)
+    if (stored.size < self->size - KEPT + COMPARED)
         return err_set(err, ERR_TRANSIENT, "only %" PRIu64 " of %" PRIu64 " bytes arrived, too few to go on from",
                        stored.size, self->size);
+    if (!protocol->writes_anywhere && !check_end(self, link, &stored, err))
+        return false;
     self->sent = protocol->writes_anywhere ? self->size - KEPT : stored.size;
     return protocol->upload(link, self->path, UPLOAD_RESUME, self->sent, err);
 }

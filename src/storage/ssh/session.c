@@ -14,16 +14,15 @@
 #include "base/log.h"
 #include "base/shared_library.h"
 
-#define SSH_FUNCTIONS(X)                                                                                              \
-    X(new)                                                                                                            \
-    X(free)                                                                                                           \
-    X(options_set)                                                                                                    \
-    X(connect) X(get_error) X(is_connected) X(get_server_publickey) X(key_free) X(get_publickey_hash)                 \
-        X(get_fingerprint_hash) X(clean_pubkey_hash) X(string_free_char) X(session_is_known_server)                   \
-            X(session_update_known_hosts) X(pki_import_privkey_file) X(userauth_publickey) X(userauth_publickey_auto) \
-                X(userauth_password) X(userauth_kbdint) X(userauth_kbdint_getnprompts) X(userauth_kbdint_setanswer)   \
-                    X(channel_new) X(channel_open_session) X(channel_request_subsystem) X(channel_write)              \
-                        X(channel_read_timeout) X(channel_is_eof)
+/* clang-format off */
+#define SSH_FUNCTIONS(X) \
+    X(new) X(free) X(options_set) X(connect) X(get_error) X(is_connected) X(get_server_publickey) X(key_free) \
+    X(get_publickey_hash) X(get_fingerprint_hash) X(clean_pubkey_hash) X(string_free_char) \
+    X(session_is_known_server) X(session_update_known_hosts) X(pki_import_privkey_file) X(userauth_publickey) \
+    X(userauth_publickey_auto) X(userauth_password) X(userauth_kbdint) X(userauth_kbdint_getnprompts) \
+    X(userauth_kbdint_setanswer) X(channel_new) X(channel_open_session) X(channel_request_subsystem) \
+    X(channel_write) X(channel_read_timeout) X(channel_is_eof)
+/* clang-format on */
 
 static struct libssh {
 #define MEMBER(name) __typeof__(ssh_##name) *(name);

@@ -32,6 +32,18 @@ def test_a_write_goes_on_after_a_cut(rowferry, place, proxies, size, cut):
     assert place.content() == lines(size) and len(place.names()) == 1
 
 
+@on("ftp")
+def test_a_write_does_not_go_on_from_wrong_bytes(rowferry, place, proxies):
+    proxies[1].stall(after=30 * MIB, direction="up")
+    process = rowferry.start(upload_job(rowferry, place, lines(36)))
+    assert proxies[1].triggered.wait(30)
+    (hidden,) = place.folder.glob("out/*.tmp")
+    place.put(f"out/{hidden.name}", lines(36)[1024 : 29 * MIB])
+    proxies[1].cut()
+    proxies[1].resume()
+    assert "differs from what was sent" in process.wait().expect(1).stderr and place.names() == []
+
+
 @proxied
 def test_a_file_that_changes_during_a_retry_fails_the_job(rowferry, place, proxies):
     place.put("in.csv", lines(12))
