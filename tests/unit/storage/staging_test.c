@@ -69,7 +69,8 @@ static void a_fault_at_any_step_leaves_all_old_files_or_all_new_ones(void **stat
     AUTO_ARENA arena = {0};
     char folder[] = "/tmp/staging_test.XXXXXX";
     struct err err;
-    struct destination to = {local_store_open(quiet_host(&arena), &err), mkdtemp(folder), "t", "", WRITE_TRUNCATE};
+    struct destination to = {local_store_open(quiet_host(&arena), &err), mkdtemp(folder), "t", "",
+                             .mode = WRITE_TRUNCATE};
     real = to.store->calls;
     struct store_calls faulty = *real;
     faulty.rename = faulty_rename;
