@@ -1,4 +1,4 @@
-"""Serves the folder `root`. Usage: file_servers.py ftp|ftps|sftp HOST PORT USER PASSWORD
+"""Serves the folder `root`. Usage: file_servers.py ftp|ftps|ftps-implicit|sftp HOST PORT USER PASSWORD
 
 ftp has no MLSD, like vsftpd. ftps insists on TLS. sftp takes a password, which sshd would only for a real account.
 """
@@ -8,9 +8,10 @@ import logging
 import sys
 
 
-def serve_ftp(tls: bool, host: str, port: int, user: str, password: str) -> None:
+def serve_ftp(kind: str, host: str, port: int, user: str, password: str) -> None:
     from pyftpdlib import authorizers, handlers, servers  # type: ignore[import-untyped]
 
+    tls = kind != "ftp"
     logging.basicConfig(level=logging.WARNING)
     handler = handlers.TLS_FTPHandler if tls else handlers.FTPHandler
     handler.authorizer = authorizers.DummyAuthorizer()
@@ -21,6 +22,10 @@ def serve_ftp(tls: bool, host: str, port: int, user: str, password: str) -> None
         handler.tls_control_required = handler.tls_data_required = True
     else:
         handler.proto_cmds = {name: rule for name, rule in handler.proto_cmds.items() if name not in ("MLSD", "MLST")}
+    if kind == "ftps-implicit":
+        greet = handler.handle
+        handler.handle = lambda self: self.secure_connection(self.ssl_context)
+        handler.handle_ssl_established = greet
     servers.FTPServer((host, port), handler).serve_forever()
 
 
@@ -50,4 +55,4 @@ if __name__ == "__main__":
     if kind == "sftp":
         asyncio.run(serve_sftp(host, int(port), user, password))
     else:
-        serve_ftp(kind == "ftps", host, int(port), user, password)
+        serve_ftp(kind, host, int(port), user, password)

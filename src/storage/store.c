@@ -69,9 +69,10 @@ bool input_read_range(struct input *input, uint64_t offset, char *out, size_t si
 struct claim *store_claim_patiently(struct store *store, const char *path, int64_t wait_ms, struct err *err)
 {
     enum { STEP_MS = 50 };
-    for (;; wait_ms -= STEP_MS) {
+    for (int64_t deadline = clock_nanos() + wait_ms * NANOS_PER_MILLI;;) {
+        bool last = clock_nanos() >= deadline;
         struct claim *claim = store->calls->claim(store, path, err);
-        if (claim || err->kind != ERR_HELD || wait_ms <= 0 || !host_pause(store->host, STEP_MS, err))
+        if (claim || err->kind != ERR_HELD || last || !host_pause(store->host, STEP_MS, err))
             return claim;
     }
 }

@@ -176,14 +176,14 @@ static bool acquire(struct lease *self, struct err *err)
     struct store *store = &self->remote->store;
     struct holder holder = {.id = ""};
     bool dead;
-    if (!store->calls->put_new(store, self->path, bytes_of(self->content), err)) {
-        if (err->kind != ERR_HELD || !find_holder(self, &self->arena, &holder, err))
-            return false;
-        if (holder.file.kind == FILE_MISSING)
-            return refuse(self, &holder, err);
-        if (!is_dead(self, &holder, &dead, err) || !(dead ? take_over(self, &holder, err) : refuse(self, &holder, err)))
-            return false;
-    }
+    if (!find_holder(self, &self->arena, &holder, err))
+        return false;
+    bool taken =
+        holder.file.kind == FILE_MISSING
+            ? store->calls->put_new(store, self->path, bytes_of(self->content), err)
+            : is_dead(self, &holder, &dead, err) && (dead ? take_over(self, &holder, err) : refuse(self, &holder, err));
+    if (!taken)
+        return false;
     /* Where two can both succeed, the later one's file stays. */
     return !self->remote->protocol->looks_first || (host_pause(store->host, SETTLING_MS, err) && check_own(self, err));
 }

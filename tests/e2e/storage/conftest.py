@@ -32,6 +32,7 @@ def storage_servers():
         "sftp-old": lambda: servers.Sshd(old=True),
         "ftp": lambda: servers.PythonServer("ftp"),
         "ftps": lambda: servers.PythonServer("ftps"),
+        "ftps-implicit": lambda: servers.PythonServer("ftps-implicit"),
         "sftp-password": lambda: servers.PythonServer("sftp"),
     }
 

@@ -173,7 +173,7 @@ class HdfsPlace(Place):
 
 class S3Place(Place):
     def __init__(self, server, plugin="s3"):
-        self.server, self.plugin, self.root, self.bucket = server, plugin, "data", f"b{uuid.uuid4().hex}"
+        self.server, self.plugin, self.root, self.bucket = server, plugin, uuid.uuid4().hex, f"b{uuid.uuid4().hex}"
         self.login = {"bucket": self.bucket, "region": server.region, "accessId": USER, "accessKey": PASSWORD}
         self.use_port(server.port)
         if not hasattr(server, "client"):
@@ -209,4 +209,6 @@ class S3Place(Place):
         return sorted({item["Key"][len(prefix) :].split("/")[0] for page in pages for item in page.get("Contents", [])})
 
     def unfinished_uploads(self):
-        return self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
+        """MinIO lists those of every bucket, and takes only a whole key as the prefix."""
+        uploads = self.client.list_multipart_uploads(Bucket=self.bucket).get("Uploads", [])
+        return [upload for upload in uploads if upload["Key"].startswith(self.root)]

@@ -132,13 +132,13 @@ def test_increments(rowferry, place, sqlite):
     assert [name.rsplit(".")[-1] for name in place.names() if name.startswith(".")] == ["state"]
 
 
-def slow_increment(sqlite, place):
+def slow_increment(sqlite, place, speed=3):
     sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)")
     sqlite.insert("t", [(n,) for n in range(40)])
     writer = place.writer(writeMode="append", leaseTimeout=2)
     documents = [
         job(sqlite.reader("t"), writer, incremental={"column": "id", "overlap": 0}, **more)
-        for more in ({"speed": {"record": 5}}, {})
+        for more in ({"speed": {"record": speed}}, {})
     ]
     for document in documents:
         document["job"]["name"] = "ids"
@@ -154,7 +154,7 @@ def test_a_lease_is_renewed_and_runs_out_only_for_a_frozen_holder(rowferry, plac
 
 @on("sftp")
 def test_a_frozen_holder_cannot_commit(rowferry, place, sqlite):
-    check_frozen_holder(rowferry, place, *slow_increment(sqlite, place), patience=0)
+    check_frozen_holder(rowferry, place, *slow_increment(sqlite, place, speed=10), patience=0)
 
 
 def check_frozen_holder(rowferry, place, slow, quick, patience=3):

@@ -1,5 +1,7 @@
 """Broken and stalled connections."""
 
+import contextlib
+import re
 import time
 
 import pytest
@@ -8,18 +10,19 @@ from harness import job
 from harness.files import file_writer, output_files
 
 from .conftest import on
+from .places import RewritingProxy
 from .support import download, lines, upload, upload_job
 
 proxied = on("hdfs", "s3", "sftp", "ftp")
 MIB = 1 << 20
+COLUMNS = [{"index": index, "type": "string"} for index in (0, 1)]  # So that the file is not sampled first.
 
 
 @proxied
 def test_a_read_goes_on_after_a_cut(rowferry, place, proxies):
     place.put("in.csv", lines(12))
     proxies[1].cut(after=7 * MIB)
-    columns = [{"index": index, "type": "string"} for index in (0, 1)]
-    assert download(rowferry, place.reader("in.csv", column=columns)) == lines(12)
+    assert download(rowferry, place.reader("in.csv", column=COLUMNS)) == lines(12)
     assert proxies[1].triggered.is_set() and proxies[1].forwarded["down"] < 18 * MIB
 
 
@@ -48,8 +51,7 @@ def test_a_write_does_not_go_on_from_wrong_bytes(rowferry, place, proxies):
 def test_a_file_that_changes_during_a_retry_fails_the_job(rowferry, place, proxies):
     place.put("in.csv", lines(12))
     proxies[1].stall(after=MIB)
-    columns = [{"index": index, "type": "string"} for index in (0, 1)]
-    process = rowferry.start(job(place.reader("in.csv", column=columns), file_writer()))
+    process = rowferry.start(job(place.reader("in.csv", column=COLUMNS), file_writer()))
     assert proxies[1].triggered.wait(30)
     place.put("in.csv", lines(12)[1024:])
     proxies[1].cut()
@@ -58,10 +60,60 @@ def test_a_file_that_changes_during_a_retry_fails_the_job(rowferry, place, proxi
     assert output_files(rowferry) == []
 
 
+def publishing_request(place):
+    requests = {"hdfs": b"renameoptions=OVERWRITE", "s3": b"<CompleteMultipartUpload>"}
+    return requests.get(place.plugin, f"RNTO {place.root}/out/t__".encode())
+
+
+@on("hdfs", "s3", "ftp")
+def test_a_run_that_is_killed_after_its_commit_is_completed(rowferry, place, proxies, sqlite):
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, s TEXT)")
+    sqlite.insert("t", [(number, "x" * MIB) for number in range(11)])
+    document = job(sqlite.reader("t"), place.writer(writeMode="append"), incremental={"column": "id", "overlap": 0})
+    document["job"]["name"] = "ids"
+    # The manifest is renamed first.
+    request = f"destination={place.root}/out/t__".encode() if place.plugin == "hdfs" else publishing_request(place)
+    process = rowferry.start(document)
+    proxies[0].stall(after=request, direction="up")
+    assert proxies[0].triggered.wait(60)
+    process.kill()
+    proxies[0].cut()
+    proxies[0].resume()
+    assert place.visible() == []
+    result = rowferry.run(document)
+    assert "completing the last run" in result.stderr and result.report["written"] == 0
+    assert place.content() == b"".join(b"%d,%s\n" % (number, b"x" * MIB) for number in range(11))
+    assert place.unfinished_uploads() == []
+
+
+@on("s3")
+def test_a_busy_server_and_an_error_inside_a_good_reply(rowferry, place):
+    def busy(said):
+        return said.replace(b"200 OK", b"503 NO")
+
+    def failed_late(said):
+        result = re.search(rb"<CompleteMultipartUploadResult.*", said, re.S)
+        error = b"<Error><Code>InternalError</Code></Error>"
+        return said.replace(result[0], error.ljust(len(result[0]))) if result else said
+
+    faults = [busy, failed_late]
+
+    def spoil(said):
+        spoilt = faults[0](said) if faults else said
+        if spoilt != said:
+            faults.pop(0)
+        return spoilt
+
+    with contextlib.closing(RewritingProxy(place.server.port, spoil)) as proxy:
+        place.use_port(proxy.port)
+        result = upload(rowferry, place, lines(12))
+    assert "status 503" in result.stderr and "InternalError" in result.stderr
+    assert place.content() == lines(12) and len(place.names()) == 1
+
+
 @on("hdfs", "s3", "ftp")
 def test_a_lost_answer_to_a_rename(rowferry, place, proxies):
-    requests = {"hdfs": b"renameoptions=OVERWRITE", "s3": b"<CompleteMultipartUpload>"}
-    proxies[0].cut_reply_to(requests.get(place.plugin, f"RNTO {place.root}/out/t__".encode()))
+    proxies[0].cut_reply_to(publishing_request(place))
     assert "trying again" in upload(rowferry, place, lines(12)).stderr
     assert place.content() == lines(12) and len(place.names()) == 1
 
@@ -79,8 +131,8 @@ def test_connections_are_reused(rowferry, place, proxies):
 def test_a_silent_server_is_tried_again(rowferry, place, proxies):
     place.put("in.csv", lines(2))
     proxies[1].stall(after=MIB)
-    process = rowferry.start(job(place.reader("in.csv", timeout=700), file_writer()))
-    process.wait_for_output("was silent for 0.7 s")
+    process = rowferry.start(job(place.reader("in.csv", timeout=1500, column=COLUMNS), file_writer()))
+    process.wait_for_output("was silent for 1.5 s")
     proxies[1].resume()
     assert process.wait().expect(0).counts == {"read": 2048, "written": 2048}
 
@@ -89,7 +141,9 @@ def test_a_silent_server_is_tried_again(rowferry, place, proxies):
 def test_a_stall_names_the_file(rowferry, place, proxies):
     place.put("in.csv", lines(2))
     proxies[1].stall(after=MIB)
-    result = rowferry.run(job(place.reader("in.csv"), file_writer(), stallTimeout="1s"), expect=1, timeout=20)
+    result = rowferry.run(
+        job(place.reader("in.csv", column=COLUMNS), file_writer(), stallTimeout="1s"), expect=1, timeout=20
+    )
     assert "the reader stalled" in result.stderr and place.path("in.csv") in result.stderr
 
 

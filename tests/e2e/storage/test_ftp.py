@@ -58,8 +58,10 @@ def test_active_mode(rowferry, place):
     assert download(rowferry, place.reader("out", connectPattern="PORT")) == b"a\nb\n"
 
 
-@on("ftps")
+@on("ftps", "ftps-implicit")
 def test_the_certificate_is_checked(rowferry, place):
+    upload(rowferry, place)
+    assert download(rowferry, place.reader("out")) == b"1,a\n"
     assert "set caFile" in failure(rowferry, place.reader("out", caFile=None))
 
 

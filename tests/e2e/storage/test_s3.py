@@ -125,14 +125,18 @@ def test_one_object_from_several_tasks(rowferry, place):
 
 def test_a_table_through_oss_and_through_default_fs(rowferry, place):
     place.plugin = "oss"
-    upload(rowferry, place, object=None, path="/data/t", fileName="part", fileType="parquet")
+    upload(rowferry, place, object=None, path=f"/{place.root}/t", fileName="part", fileType="parquet")
     assert place.names("t")[0].endswith(".parquet")
-    by_path = place.reader(object=None, path=f"oss://{place.bucket}/data/t/*", fileType="parquet")
+    by_path = place.reader(object=None, path=f"oss://{place.bucket}/{place.root}/t/*", fileType="parquet")
     assert download(rowferry, by_path) == b"1,a\n"
     properties = {"endpoint": place.login["endpoint"], "endpoint.region": place.server.region, "access.key": USER}
     properties = {f"fs.s3a.{name}": value for name, value in properties.items()}
     properties[f"fs.s3a.bucket.{place.bucket}.secret.key"] = PASSWORD
     reader = step(
-        "hdfsreader", defaultFS=f"s3a://{place.bucket}", path="/data/t", fileType="parquet", hadoopConfig=properties
+        "hdfsreader",
+        defaultFS=f"s3a://{place.bucket}",
+        path=f"/{place.root}/t",
+        fileType="parquet",
+        hadoopConfig=properties,
     )
     assert download(rowferry, reader) == b"1,a\n"
