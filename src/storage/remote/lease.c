@@ -23,6 +23,7 @@ struct lease {
     pthread_t renewer;
     pthread_mutex_t lock; /* Held while the file is used, so that we never read our own half-written one. */
     pthread_cond_t wake;
+    int64_t renewed_at; /* When the last write of the file began. */
     bool ending;
 };
 
@@ -188,6 +189,15 @@ static bool acquire(struct lease *self, struct err *err)
     return !self->remote->protocol->looks_first || (host_pause(store->host, SETTLING_MS, err) && check_own(self, err));
 }
 
+static bool renew_now(struct lease *self, struct err *err)
+{
+    int64_t start = clock_nanos();
+    if (!check_own(self, err) || !write_file(self, self->path, err))
+        return false;
+    self->renewed_at = start;
+    return true;
+}
+
 static void *renew(void *argument)
 {
     struct lease *self = argument;
@@ -197,7 +207,7 @@ static void *renew(void *argument)
     while (!self->ending && err.kind != ERR_HELD && err.kind != ERR_CANCELLED) {
         if (clock_wait(&self->wake, &self->lock, clock_nanos() + interval) || self->ending)
             continue;
-        if (!(check_own(self, &err) && write_file(self, self->path, &err)) && err.kind != ERR_CANCELLED)
+        if (!renew_now(self, &err) && err.kind != ERR_CANCELLED)
             log_warn("this run's lease was not renewed: %s", err.text);
     }
     pthread_mutex_unlock(&self->lock);
@@ -240,6 +250,7 @@ struct claim *lease_claim(struct store *store, const char *path, struct err *err
     }
     *self = (struct lease){(struct remote *)store, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
     self->path = arena_string(&self->arena, path);
+    self->renewed_at = clock_nanos();
     if ((self->path || err_no_memory(err)) && describe_self(self, err) && acquire(self, err)) {
         int failure = pthread_create(&self->renewer, NULL, renew, self);
         if (failure == 0)
@@ -258,8 +269,9 @@ bool lease_check(struct store *store, struct claim *claim, struct err *err)
     (void)store;
     struct lease *self = (struct lease *)claim;
     pthread_mutex_lock(&self->lock);
-    /* Renewing here gives the caller a whole term for what it does next. */
-    bool own = check_own(self, err) && write_file(self, self->path, err);
+    /* The caller gets at least half a term for what it does next. */
+    bool fresh = clock_nanos() - self->renewed_at < self->remote->network.lease_ms * NANOS_PER_MILLI / 2;
+    bool own = fresh ? check_own(self, err) : renew_now(self, err);
     pthread_mutex_unlock(&self->lock);
     return own;
 }
