@@ -2,13 +2,16 @@
 
 #include <stdlib.h>
 
+#include "format/columnar/huge_pages.h"
 #include "format/columnar/wire.h"
 
-enum { FIRST_SLOTS = 256, MANY_SLOTS = 256 * 1024, STRIDE = 64 };
+enum { FIRST_SLOTS = 256, STRIDE = 64 };
 
 struct dictionary_slot {
     uint32_t hash, number; /* The index plus one; 0 is an empty slot. */
 };
+
+#define MANY_SLOTS (HUGE_PAGE / sizeof(struct dictionary_slot))
 
 static inline uint64_t mix(uint64_t a, uint64_t b)
 {
@@ -51,11 +54,10 @@ static bool make_room(struct dictionary *self)
         return false;
     if (count == self->slot_count)
         return true;
-    struct dictionary_slot *slots = malloc(count * sizeof *slots);
+    struct dictionary_slot *slots =
+        count < MANY_SLOTS ? calloc(count, sizeof *slots) : huge_pages_map(count * sizeof *slots, true);
     if (!slots)
         return false;
-    /* Unlike calloc, this makes the system fault each page in once and not twice. */
-    explicit_bzero(slots, count * sizeof *slots);
     size_t used = 0;
     for (size_t i = 0; i < self->slot_count; i++) {
         self->slots[used] = self->slots[i];
@@ -63,7 +65,7 @@ static bool make_room(struct dictionary *self)
     }
     for (size_t i = 0; i < used; i++)
         place_slot(slots, count, self->slots[i]);
-    free(self->slots);
+    dictionary_close(self);
     self->slots = slots;
     self->slot_count = count;
     for (; self->hashed < self->count; self->hashed++)
@@ -156,7 +158,10 @@ size_t dictionary_memory(const struct dictionary *self)
 
 void dictionary_close(struct dictionary *self)
 {
-    free(self->slots);
+    if (self->slot_count < MANY_SLOTS)
+        free(self->slots);
+    else
+        huge_pages_unmap(self->slots, self->slot_count * sizeof *self->slots);
     self->slots = NULL;
     self->slot_count = 0;
 }
