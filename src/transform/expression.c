@@ -3,10 +3,9 @@
 
 #include "base/bytes.h"
 #include "base/number.h"
+#include "data/change_key.h"
 #include "transform/expr/expr.h"
 #include "transform/transform.h"
-
-#define NO_FIELD SIZE_MAX
 
 struct config {
     int64_t index;
@@ -33,12 +32,8 @@ static void close_step(void *self)
 /* By its name, in any case if no other fits, or as $0. */
 static size_t find_field(const struct schema *schema, const char *name)
 {
-    for (int exact = 1; exact >= 0; exact--)
-        for (size_t i = 0; i < schema->count; i++)
-            if ((exact ? strcmp : strcasecmp)(schema->fields[i].name, name) == 0)
-                return i;
     uint64_t index;
-    return name[0] == '$' && uint_parse(bytes_of(name + 1), &index) && index < schema->count ? index : NO_FIELD;
+    return name[0] == '$' && uint_parse(bytes_of(name + 1), &index) && index < schema->count ? index : schema_find_field(schema, name);
 }
 
 static bool bind_names(struct step *step, const struct config *config, const char *key, struct schema *schema,

@@ -29,6 +29,8 @@ struct feed_message {
     uint64_t ordinal;
 };
 
+#define FEED_POLL_MS 100
+
 enum feed_event { FEED_MESSAGE, FEED_IDLE, FEED_END };
 
 struct feed_request {
@@ -65,7 +67,7 @@ static inline bool feed_await(const struct feed *feed, struct feed_cursor *curso
     do {
         if (host_stopping(host))
             return err_set(err, ERR_CANCELLED, "the job was stopped");
-        if (!feed->calls->peek(cursor, 100, event, message, err))
+        if (!feed->calls->peek(cursor, FEED_POLL_MS, event, message, err))
             return false;
     } while (*event == FEED_IDLE);
     return true;

@@ -1,0 +1,69 @@
+/* router.h: ties each source table to a table of the target, and each of its columns to a field, as messages bring
+ * them. A router belongs to one thread. */
+#ifndef PLUGINS_CDC_ROUTER_H
+#define PLUGINS_CDC_ROUTER_H
+
+#include "data/change_key.h"
+#include "plugins/cdc/rules.h"
+#include "plugins/cdc/window.h"
+
+enum unknown_columns { UNKNOWN_STOP, UNKNOWN_IGNORE, UNKNOWN_ADD };
+enum { ROUTER_BUCKETS = 1024 };
+
+/* One table of the target, under one rule. */
+struct destination {
+    const struct rule *rule;
+    const char *name;
+    const struct change_table *table; /* NULL while the target has none. */
+    struct window_slot *slot;         /* Shared by all destinations of that table. */
+    bool provisional;                 /* It was found without a row, so its key may be a poor choice. */
+    int64_t look_again;               /* For a table that is missing. */
+    size_t source_count;
+    struct destination *next;
+};
+
+struct source_column {
+    struct bytes name;
+    const struct column_rule *rule; /* May be NULL. */
+    size_t field;                   /* NO_FIELD if it is dropped. */
+};
+
+struct source_table {
+    struct bytes names[3];
+    const char *name;                 /* Dotted. */
+    struct destination *destination;  /* NULL if no rule wants it. */
+    const struct change_table *table; /* That `columns` refer to. */
+    struct source_column *columns;
+    size_t column_count, guess;
+    bool counted; /* By its destination. */
+    struct source_column name_columns[3];
+    struct source_table *next;
+};
+
+struct router {
+    const struct host *host;
+    const struct rules *rules;
+    enum unknown_columns unknown_columns;
+    struct arena arena;
+    struct source_table *buckets[ROUTER_BUCKETS], *last;
+    struct destination *destinations;
+};
+
+/* Asks the target for each table that a rule names, and checks the columns that the rule names. */
+MUST_USE bool router_check(const struct router *router, struct err *err);
+
+/* NULL when memory runs out. */
+struct source_table *router_source(struct router *router, const struct change *change);
+
+/* Makes `source` ready for the change; `source->table` is NULL if it goes nowhere. A column that the target lacks is
+ * added or is an error only if all before it is committed (`settled`); until then, `*must_settle` is set. */
+MUST_USE bool router_bind(struct router *router, struct source_table *source, const struct change *change, bool settled,
+                          bool *must_settle, struct err *err);
+
+/* NULL for a column that was never bound. Columns that come in their usual order are found at once. */
+const struct source_column *source_column_named(struct source_table *source, struct bytes name);
+
+/* Whether other source tables may have rows in the same target table. */
+bool router_merges(const struct router *router, const struct source_table *source);
+
+#endif

@@ -1,0 +1,62 @@
+/* rules.h: the job's `tables`: which source tables go where, and how their columns are renamed and computed. */
+#ifndef PLUGINS_CDC_RULES_H
+#define PLUGINS_CDC_RULES_H
+
+#include "plugins/cdc/encoding.h"
+#include "rowferry/plugin.h"
+#include "transform/expr/expr.h"
+
+enum truncate_rule { TRUNCATE_IF_SAFE, TRUNCATE_APPLY, TRUNCATE_IGNORE };
+
+struct rule_config {
+    const char *source, *target;
+    struct strings key;
+    const struct json *columns, *values, *assign, *types;
+    int truncate;
+};
+
+extern const struct opt rule_options[];
+
+/* What the job says of one source column. */
+struct column_rule {
+    const char *source;
+    const char *target; /* NULL if `columns` does not list it; "" drops it. */
+    struct expr *expr;
+    struct value *inputs; /* For `expr`: all NULL, but for the column's own. */
+    struct encoding encoding;
+};
+
+struct rule {
+    const struct rule_config *config;
+    const char *path;
+    struct java_regex *regex;
+    bool is_pattern;
+    bool lists_columns; /* Those that it does not list are dropped. */
+    struct strings key;
+    struct column_rule *columns;
+    size_t column_count;
+    struct assignment *assignments;
+    size_t assignment_count;
+};
+
+struct rules {
+    struct rule *items; /* Without `tables`, one that matches every table. */
+    size_t count;
+};
+
+/* The source columns that hold a change's database, schema and table. */
+extern const char *const name_columns[3];
+
+/* Follow it with rules_free, whatever it returns. */
+MUST_USE bool rules_read(struct rules *rules, struct objects tables, const struct host *host, struct arena *arena,
+                         struct err *err);
+void rules_free(struct rules *rules);
+
+/* The first rule that matches a dotted name or an end of it, or NULL. */
+const struct rule *rules_find(const struct rules *rules, const char *name);
+/* May be NULL. */
+const struct column_rule *rule_find_column(const struct rule *rule, const char *source);
+/* The target's name for a source column; NULL if it is dropped. */
+const char *rule_target_column(const struct rule *rule, const char *source);
+
+#endif

@@ -1,0 +1,264 @@
+#include "plugins/cdc/stream.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/utf8.h"
+
+enum {
+    MOST_WINDOW_ROWS = 32768,
+    UNLIMITED_CAPACITY = 8192, /* An engine's batch with less room than this was limited by the job. */
+    GATHER_MS = 10,
+    LONGEST_WINDOW_MS = 200,
+    LAG_EVERY_MS = 10000,
+};
+
+/* What a partition's earlier messages say about a tombstone, which has only a key. */
+struct history {
+    const char *origin;
+    struct source_table *only_table; /* NULL before the first change. */
+    bool several_tables;
+    struct buf deleted_key; /* Of the message just before, if that was a delete. */
+    struct history *next;
+};
+
+struct stream {
+    const struct stream_setup *setup;
+    const struct host *host;
+    struct feed_cursor *cursor;
+    struct window window;
+    struct window_slot leftovers;
+    struct arena arena, scratch;
+    struct history *histories;
+    struct buf position;
+    bool settled;       /* All that was given out is committed. */
+    bool flush, ended;  /* After the window that is being given out. */
+    int64_t next_report;
+    uint64_t messages;
+};
+
+void *stream_open(const struct stream_setup *setup, const struct json *position, struct err *err)
+{
+    struct stream *stream = calloc(1, sizeof *stream);
+    if (!stream) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    struct feed_request request = {.count = setup->feed->part_count, .position = position, .follow = setup->follow};
+    *stream = (struct stream){.setup = setup, .host = setup->router->host, .settled = !position};
+    stream->cursor = setup->feed->calls->open(setup->feed, &request, err);
+    if (stream->cursor)
+        return stream;
+    free(stream);
+    return NULL;
+}
+
+void stream_close(void *self)
+{
+    struct stream *stream = self;
+    stream->setup->feed->calls->close_cursor(stream->cursor);
+    for (struct history *history = stream->histories; history; history = history->next)
+        buf_free(&history->deleted_key);
+    window_free(&stream->window);
+    arena_free(&stream->arena);
+    arena_free(&stream->scratch);
+    buf_free(&stream->position);
+    free(stream);
+}
+
+static struct batch *add_row(struct stream *stream, struct window_slot *slot, const struct change_table *table,
+                             const struct feed_message *message, size_t *row, struct err *err)
+{
+    struct batch *batch = window_batch(&stream->window, slot, table, table ? &table->schema : stream->setup->leftovers, err);
+    if (batch) {
+        *row = batch_add_row(batch, message->ordinal);
+        batch->origins[*row] = message->origin;
+    }
+    return batch;
+}
+
+/* Filtered, or rejected if there is a `reason`. */
+static bool add_leftover(struct stream *stream, const struct feed_message *message, const char *reason, struct err *err)
+{
+    size_t row;
+    struct batch *batch = add_row(stream, &stream->leftovers, NULL, message, &row, err);
+    if (!batch)
+        return false;
+    batch->columns[0].types[row] = TYPE_NULL;
+    if (!reason) {
+        batch_filter(batch, row);
+        return true;
+    }
+    batch_reject(batch, row, NO_COLUMN, "%s", reason);
+    return batch_set_bytes(batch, batch->columns, row, utf8_valid(message->value) ? TYPE_TEXT : TYPE_BYTES, message->value) || err_no_memory(err);
+}
+
+static struct history *history_of(struct stream *stream, const char *origin)
+{
+    struct history **link = &stream->histories;
+    while (*link && (*link)->origin != origin)
+        link = &(*link)->next;
+    struct history *history = *link ? *link : ARENA_NEW(&stream->arena, struct history, 1);
+    if (!history || history == stream->histories)
+        return history;
+    if (*link)
+        *link = history->next;
+    history->origin = origin;
+    history->next = stream->histories;
+    return stream->histories = history;
+}
+
+/* After compaction a tombstone may be all that is left of a delete. Its table is the one that the key names, the only
+ * one that the partition has shown, the one that the topic is called after, or the only one that the job names. */
+static void read_tombstone(struct stream *stream, struct history *history, const struct feed_message *message, struct change *change)
+{
+    const struct rules *rules = stream->setup->router->rules;
+    enum change_format format = stream->setup->format;
+    bool repeats = message->key.size > 0 && bytes_equal(buf_bytes(&history->deleted_key), message->key);
+    if (repeats || (format != FORMAT_DETECT && format != FORMAT_DEBEZIUM) || !envelope_tombstone(change, message->key, &stream->scratch)) {
+        *change = (struct change){.no_row = true};
+        return;
+    }
+    struct bytes topic = {message->origin, strcspn(message->origin, " ")};
+    const char *first_dot = memchr(topic.data, '.', topic.size);
+    const struct source_table *only = history->several_tables ? NULL : history->only_table;
+    if (only && (change->names[2].size == 0 || bytes_equal(change->names[2], only->names[2])))
+        memcpy(change->names, only->names, sizeof change->names);
+    else if (change->names[2].size == 0 && first_dot && first_dot != memrchr(topic.data, '.', topic.size))
+        change_set_name(change, bytes_between(first_dot + 1, topic.data + topic.size));
+    else if (change->names[2].size == 0 && !history->several_tables && rules->count == 1 && !rules->items[0].is_pattern)
+        change_set_name(change, bytes_of(rules->items[0].config->source));
+    change->no_row = change->names[2].size == 0;
+    host_count_change(stream->host, "the key", "tombstones of a table that is not known, and were passed over", change->no_row);
+}
+
+static bool add_change(struct stream *stream, struct history *history, const struct feed_message *message,
+                       const struct change *change, bool rebind, struct err *err)
+{
+    struct router *router = stream->setup->router;
+    if (change->no_row)
+        return add_leftover(stream, message, NULL, err);
+    struct source_table *source = router_source(router, change);
+    bool must_settle = false;
+    if (!source)
+        return err_no_memory(err);
+    /* A later change of the message may have made the target describe the table again. */
+    if (rebind && !router_bind(router, source, change, true, &must_settle, err))
+        return false;
+    if (message->value.data) {
+        history->several_tables |= history->only_table && history->only_table != source;
+        history->only_table = source;
+    }
+    if (!source->table)
+        return add_leftover(stream, message, NULL, err);
+    size_t row;
+    struct batch *batch = add_row(stream, source->destination->slot, source->table, message, &row, err);
+    size_t used = batch ? batch->arena.used : 0;
+    if (!batch || !change_fill_row(router, stream->setup->rows, source, change, batch, row, &stream->scratch, err))
+        return false;
+    stream->window.bytes += batch->arena.used - used;
+    return true;
+}
+
+/* Adds all of the message, or nothing if what came before it must be committed first. */
+static bool add_message(struct stream *stream, const struct feed_message *message, bool *must_settle, struct err *err)
+{
+    struct router *router = stream->setup->router;
+    struct history *history = history_of(stream, message->origin);
+    struct change tombstone;
+    struct envelope envelope = {&tombstone, 1};
+    arena_reset(&stream->scratch);
+    if (!history)
+        return err_no_memory(err);
+    if (message->value.size == 0) {
+        read_tombstone(stream, history, message, &tombstone);
+    } else if (!envelope_parse(&envelope, stream->setup->format, message->key, message->value, &stream->scratch, err)) {
+        struct err why = *err;
+        stream->window.bytes += message->value.size;
+        return why.kind == ERR_DIRTY_ROW && add_leftover(stream, message, why.text, err);
+    }
+    bool settled = stream->settled && stream->window.count == 0;
+    for (const struct change *change = envelope.changes; change < envelope.changes + envelope.count && !*must_settle; change++) {
+        struct source_table *source = change->no_row ? NULL : router_source(router, change);
+        if (!change->no_row && (source ? !router_bind(router, source, change, settled, must_settle, err) : !err_no_memory(err)))
+            return false;
+    }
+    if (*must_settle)
+        return true;
+    for (size_t i = 0; i < envelope.count; i++)
+        if (!add_change(stream, history, message, &envelope.changes[i], envelope.count > 1, err))
+            return false;
+    history->deleted_key.size = 0;
+    if (!envelope.changes[0].no_row && envelope.changes[0].operation == ROW_DELETE)
+        buf_add_bytes(&history->deleted_key, message->key);
+    return true;
+}
+
+static void report_lag(struct stream *stream, int64_t now)
+{
+    const struct feed_calls *calls = stream->setup->feed->calls;
+    if (!stream->setup->follow || now < stream->next_report)
+        return;
+    uint64_t lag = calls->lag(stream->cursor);
+    if (lag > 0 || stream->messages > 0 || !stream->next_report)
+        log_info("following: the lag is %" PRIu64 " messages; %" PRIu64 " were read since the last report", lag, stream->messages);
+    stream->messages = 0;
+    stream->next_report = now + LAG_EVERY_MS * NANOS_PER_MILLI;
+}
+
+static bool await_message(struct stream *stream, enum feed_event *event, struct feed_message *message, struct err *err)
+{
+    do {
+        if (host_stopping(stream->host))
+            return err_set(err, ERR_CANCELLED, "the job was stopped");
+        if (!stream->setup->feed->calls->peek(stream->cursor, FEED_POLL_MS, event, message, err))
+            return false;
+        report_lag(stream, clock_nanos());
+    } while (*event == FEED_IDLE);
+    return true;
+}
+
+static bool fill_window(struct stream *stream, size_t most_rows, struct err *err)
+{
+    const struct feed *feed = stream->setup->feed;
+    enum feed_event event;
+    struct feed_message message;
+    bool must_settle = false;
+    if (!await_message(stream, &event, &message, err))
+        return false;
+    int64_t deadline = clock_nanos() + LONGEST_WINDOW_MS * NANOS_PER_MILLI;
+    while (event == FEED_MESSAGE) {
+        if (!add_message(stream, &message, &must_settle, err))
+            return err_wrap(err, "%s %s %" PRIu64, message.origin, feed->ordinal_name, message.ordinal);
+        if (must_settle)
+            break;
+        feed->calls->advance(stream->cursor);
+        stream->messages++;
+        if (window_is_full(&stream->window, most_rows) || (stream->setup->follow && clock_nanos() >= deadline))
+            break;
+        if (!feed->calls->peek(stream->cursor, GATHER_MS, &event, &message, err))
+            return false;
+    }
+    stream->ended = event == FEED_END;
+    stream->flush = must_settle || (stream->setup->follow && feed->calls->lag(stream->cursor) == 0);
+    buf_clear(&stream->position);
+    feed->calls->position(stream->cursor, &stream->position);
+    return true;
+}
+
+bool stream_next(void *self, struct batch *batch, bool *end, struct err *err)
+{
+    struct stream *stream = self;
+    struct window *window = &stream->window;
+    if (window->count == 0 && !fill_window(stream, batch->capacity < UNLIMITED_CAPACITY ? batch->capacity : MOST_WINDOW_ROWS, err))
+        return false;
+    if (window->count > 0)
+        window_give(window, batch);
+    batch->ordinal_name = stream->setup->feed->ordinal_name;
+    batch->boundary = window->count == 0;
+    stream->settled = batch->flush = batch->boundary && stream->flush;
+    *end = batch->boundary && stream->ended;
+    return !batch->boundary || (batch->position = buf_keep(&stream->position, &batch->arena, err));
+}

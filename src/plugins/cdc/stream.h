@@ -1,0 +1,22 @@
+/* stream.h: the one task of cdcreader, which turns a feed's messages into batches of changes. */
+#ifndef PLUGINS_CDC_STREAM_H
+#define PLUGINS_CDC_STREAM_H
+
+#include "plugins/cdc/rows.h"
+#include "plugins/kafka/feed.h"
+
+struct stream_setup {
+    struct feed *feed;
+    struct router *router;
+    enum change_format format;
+    struct row_options rows;
+    bool follow;
+    const struct schema *leftovers; /* Of the rows that stand for messages which reach no table: their text. */
+};
+
+/* These three are the reader's `open`, `next` and `close_task`. */
+void *stream_open(const struct stream_setup *setup, const struct json *position, struct err *err);
+bool stream_next(void *self, struct batch *batch, bool *end, struct err *err);
+void stream_close(void *self);
+
+#endif

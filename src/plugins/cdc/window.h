@@ -1,0 +1,37 @@
+/* window.h: the changes of some whole messages, sorted into batches of one table each. A change joins its table's last
+ * batch unless that would move it ahead of one whose order matters, so interleaved tables still make large batches. */
+#ifndef PLUGINS_CDC_WINDOW_H
+#define PLUGINS_CDC_WINDOW_H
+
+#include "rowferry/batch.h"
+
+/* What is remembered of one table from window to window. Starts zeroed. */
+struct window_slot {
+    uint64_t window; /* The number of the last one that it had a batch in. */
+    size_t batch;
+    size_t capacity; /* For its next batch. */
+};
+
+/* Starts zeroed. */
+struct window {
+    struct window_batch *batches;
+    size_t count, room, given;
+    uint64_t number;
+    size_t first_open, last_linked; /* Batches before the first take no more rows. */
+    size_t rows, bytes;
+    bool has_full_batch;
+};
+
+/* The batch that takes a table's next row. With no `table`, it is of plain rows in `schema`. NULL on failure. */
+struct batch *window_batch(struct window *window, struct window_slot *slot, const struct change_table *table,
+                           const struct schema *schema, struct err *err);
+
+/* Whether it should end after the current message. */
+bool window_is_full(const struct window *window, size_t most_rows);
+
+/* Exchanges the next batch for `batch`, whose memory is used again. After the last, the window is empty. */
+void window_give(struct window *window, struct batch *batch);
+
+void window_free(struct window *window);
+
+#endif
