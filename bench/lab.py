@@ -11,6 +11,7 @@ from typing import Any
 
 import duckdb
 
+import local_kafka
 import local_servers
 import orders
 from local_servers import HOST, PASSWORD, USER, Server
@@ -30,6 +31,8 @@ ENVIRONMENT = {
 
 def new_server(kind: str, detached: bool) -> Server:
     """Durability stays at each server's default. Nothing uses TLS, so that both sides pay for the same wire."""
+    if kind == "kafka":
+        return local_kafka.Kafka([], detached)
     if kind == "postgresql":
         return local_servers.PostgreSql(["shared_buffers=1GB", "ssl=off"], detached)
     family = local_servers.MariaDb if kind == "mariadb" else local_servers.MySql8
@@ -88,7 +91,8 @@ class Lab:
             assert process
             self._records[kind] = {"pid": process.pid, "folder": str(server.folder), "port": server.port, "tables": {}}
             self._save()
-            server.admin("CREATE SCHEMA bench")
+            if kind != "kafka":
+                server.admin("CREATE SCHEMA bench")
         self._servers[kind] = server
         return server
 

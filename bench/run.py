@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import columnar
+import streams
 import works as basic
 from lab import BUILD, ENVIRONMENT, FOLDER, Lab
 from orders import Checksum
 from works import Setup, Work
 
-WORKS = [*basic.WORKS, *columnar.WORKS]
+WORKS = [*basic.WORKS, *columnar.WORKS, *streams.WORKS]
 ROWFERRY = os.path.abspath(os.environ.get("ROWFERRY", BUILD / "rowferry"))
 GROWTH_FACTOR, GROWTH_TARGET = 10, 1.2
 

@@ -1,6 +1,5 @@
 """A real Kafka broker on loopback, for the tests and the benchmark."""
 
-import signal
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -79,10 +78,10 @@ class Kafka(Server):
         )
 
     def serve_command(self) -> Command:
-        return self.java("-Djava.security.auth.login.config=jaas", "kafka.Kafka", "kafka.conf")
+        return self.java("-Djava.security.auth.login.config=jaas", "kafka.Kafka", self.folder / "kafka.conf")
 
     def connect_as_admin(self, database: str | None = None, **options: Any) -> Any:
-        return AdminClient({"bootstrap.servers": self.address(), "log_level": 0, **options})
+        return AdminClient({"bootstrap.servers": f"{HOST}:{self.port}", "log_level": 0, **options})
 
     def set_up(self) -> None:
         """The user was made with the storage."""
@@ -102,11 +101,3 @@ class Kafka(Server):
     def _listen(self) -> bool:
         self._configure()
         return self._serve()
-
-    def restart(self) -> None:
-        """With the same ports and data."""
-        assert self.process
-        self.process.send_signal(signal.SIGTERM)
-        self.process.wait()
-        if not self._serve():
-            raise RuntimeError(f"cannot start Kafka again:\n{self.log[-5000:]}")

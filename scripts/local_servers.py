@@ -11,7 +11,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -64,6 +64,7 @@ class Server(abc.ABC):
     host, user, password = HOST, USER, PASSWORD
     test_settings: Sequence[str] = ()
     stop_signal = signal.SIGKILL  # The data is thrown away.
+    shutdown_signal = signal.SIGTERM
     account: pwd.struct_passwd | None = None  # To run as.
     zone = "UTC"
     folder: Path
@@ -128,6 +129,9 @@ class Server(abc.ABC):
 
     def _listen(self) -> bool:
         self.port = free_port()
+        return self._serve()
+
+    def _serve(self) -> bool:
         self.process = self._spawn(self.serve_command())
         deadline = time.monotonic() + 120
         while self.process.poll() is None:
@@ -138,6 +142,18 @@ class Server(abc.ABC):
                 raise RuntimeError(f"{self.kind} does not answer:\n{self.log}")
             time.sleep(0.05)
         return False
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        """Shuts the server down in good order, and afterwards starts it with the same port and data."""
+        assert self.process
+        self.process.send_signal(self.shutdown_signal)
+        self.process.wait()
+        try:
+            yield
+        finally:
+            if not self._serve():
+                raise RuntimeError(f"cannot start {self.kind} again:\n{self.log[-5000:]}")
 
     def stop(self) -> None:
         if self.process:
@@ -226,6 +242,7 @@ class PostgreSql(Server):
 
     kind = "postgresql"
     test_settings = ("fsync=off", "synchronous_commit=off", "full_page_writes=off", "max_connections=300")
+    shutdown_signal = signal.SIGINT  # It does not wait for its clients.
     stop_signal = signal.SIGQUIT  # Immediate, and it takes its children and its shared memory with it.
 
     def __init__(self, settings: Sequence[str] | None = None, detached: bool = False) -> None:

@@ -4,7 +4,7 @@
 #define ROWFERRY_BATCH_H
 
 #include "rowferry/arena.h"
-#include "rowferry/schema.h"
+#include "rowferry/changes.h"
 
 /* `types[row]` is TYPE_NULL for NULL. Otherwise it is the value's type, which need not be the field's: SQLite mixes
  * types in a column, and a date in a file may or may not name its offset. A writer that describes a typed field gets
@@ -21,7 +21,14 @@ struct row_shape {
 };
 
 enum row_fate { ROW_KEPT, ROW_FILTERED, ROW_REJECTED };
-enum row_operation { ROW_INSERT, ROW_UPDATE, ROW_DELETE, ROW_TRUNCATE };
+/* A change has its key among its columns, and the key is never NULL unless the table is keyless. */
+enum row_operation {
+    ROW_INSERT,   /* If the row exists, it is updated. */
+    ROW_UPDATE,   /* If the row is missing, nothing happens and the change is skipped. */
+    ROW_DELETE,   /* The row may be missing. */
+    ROW_TRUNCATE, /* Deletes the rows that are equal in the present columns, which are usually none. */
+    ROW_REKEY,    /* An update that finds its row by `old_key`. */
+};
 
 struct rejection {
     int column; /* NO_COLUMN when the whole row is at fault. */
@@ -29,10 +36,11 @@ struct rejection {
 };
 #define NO_COLUMN (-1)
 
-/* The vectors that make a batch of rows a batch of changes. Each may be NULL. */
+/* The vectors that make a batch of rows a batch of changes. In a batch of rows all are NULL. */
 struct changes {
-    uint8_t *operations;    /* enum row_operation; without it every row is an insert. */
-    struct column *old_key; /* One column for each of the schema's key fields. */
+    const struct change_table *table;
+    uint8_t *operations;    /* enum row_operation */
+    struct column *old_key; /* One column for each of the schema's key fields; NULL but for ROW_REKEY. */
     uint8_t **present;      /* By column, then row: 0 where the change leaves the column as it is. */
 };
 
@@ -45,10 +53,12 @@ struct batch {
 
     /* Where the rows come from. The reader sets these. */
     const char *origin;       /* A table or file; the engine presets the table's name. Lives as long as the rows. */
+    const char **origins;     /* NULL, or one for each row, which is used in its place. */
     const char *ordinal_name; /* What an ordinal counts: "row" (preset), "line" or "offset". */
     uint64_t *ordinals;
     const char *position;     /* JSON from which `open` goes on after this batch; NULL if the reader cannot. */
     bool boundary;            /* A transaction may end after this batch. Preset. */
+    bool flush;               /* With `boundary`: it does end, before the reader is asked for more. */
     struct row_shape *shapes; /* NULL, or a shape for every row: see batch_shapes. */
     struct changes changes;
 
@@ -56,7 +66,7 @@ struct batch {
     uint8_t *fates;
     struct rejection *rejections;
     size_t marked;
-    size_t reject_room; /* Rejections that the job's limit still allows; a writer stops once `marked` is above it. */
+    size_t reject_room; /* Rejections that the job's limit still allows. A writer stops once `marked` is above it. */
     size_t skipped;     /* Set by a writer: rows that the target left out because the job asked it to. */
 
     struct column *as_read; /* The columns before any transformer or cast, for the reject file. */

@@ -2,6 +2,7 @@
 #ifndef ROWFERRY_HOST_H
 #define ROWFERRY_HOST_H
 
+#include "rowferry/changes.h"
 #include "rowferry/err.h"
 #include "rowferry/json.h"
 
@@ -16,6 +17,7 @@ struct host_calls {
     bool (*stopping)(const struct host *host);
     bool (*pause)(const struct host *host, int64_t milliseconds, struct err *err);
     void (*count_change)(const struct host *host, const char *column, const char *change, uint64_t count);
+    bool (*find_table)(const struct host *host, const struct table_request *request, const struct change_table **table, struct err *err);
     struct watch *(*watch_new)(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context);
     bool (*watch_begin)(struct watch *watch, const char *activity, struct err *err);
     bool (*watch_end)(struct watch *watch, struct err *err);
@@ -31,6 +33,8 @@ struct host {
     const struct text_rules *rules; /* The job's `common.column`. */
     int channels;
     bool incremental;      /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */
+    bool changes;     /* The reader gives changes, not rows. */
+    bool endless;     /* The job runs until it is stopped, so a passing fault is waited out. Known once the reader is described. */
     const char *peer_name; /* The plugin on the other side, */
     const struct json *peer; /* and its parameters. */
 };
@@ -57,6 +61,13 @@ static inline void host_count_change(const struct host *host, const char *column
 {
     if (count > 0)
         host->calls->count_change(host, column, change, count);
+}
+
+/* For a reader of changes, from `split` on and one call at a time. `*table` is NULL if the target has no such table. */
+static inline bool host_find_table(const struct host *host, const struct table_request *request,
+                                   const struct change_table **table, struct err *err)
+{
+    return host->calls->find_table(host, request, table, err);
 }
 
 /* A watch guards calls that can block. Between watch_begin and watch_end the engine warns of a stall, and calls

@@ -34,6 +34,7 @@ struct source {
     int max_tasks; /* At one time; 0 is any number. */
     /* Equal splits give the same rows in the same order, so the engine can go on from a count of rows. */
     bool repeatable;
+    bool endless; /* No split ever ends. */
 };
 
 /* A part of one table that a task reads on its own. */
@@ -69,10 +70,18 @@ struct increment {
 
 struct reader_plugin {
     struct plugin plugin;
+    /* It has one split, and one table, whose rows it rejects or filters. Its other batches are of the tables that it
+     * gets from host_find_table, and `next` may exchange the batch that it is given for one of its own. */
+    bool gives_changes;
     /* Checks the options, and touches nothing outside the process. */
     void *(*create)(const void *config, const struct host *host, struct err *err);
     /* Optional, for `rowferry check`: warns of what this machine lacks, without connecting. */
     void (*inspect)(void *job);
+    /* Optional: its positions outlive a run. Each is a JSON object, and `offsets` is all the saved ones merged, the
+     * later winning. It comes before `describe` in a job that saves progress. No plan is saved for such a reader. */
+    void (*start_at)(void *job, const struct json *offsets);
+    /* Optional, with `start_at`: the job saves its progress unasked, under its own name or else this one. May give NULL. */
+    const char *(*default_name)(void *job);
     /* Optional: takes the writer's `ask_for_narrowing`, before `describe`. Both may come again after `prepare`. */
     bool (*narrow)(void *job, const struct json *narrowing, struct err *err);
     bool (*describe)(void *job, struct source *source, struct err *err);
@@ -110,7 +119,6 @@ struct target {
     const struct table *tables;
     struct fit_rules fit;
     bool takes_ragged;     /* Otherwise rows of another width than the schema's are rejected. */
-    bool takes_changes;    /* It can upsert and delete. */
     bool keyed;            /* A row that is written again replaces itself, or is left out. */
     bool refuses_rejects;  /* Unless the job sets a limit, one rejected row fails it. */
     bool records_progress; /* `commit` stores the progress's record. Otherwise the engine does, after it. */
@@ -160,6 +168,8 @@ struct writer_plugin {
     /* Checks all that can be checked, and changes nothing. `source` has the schemas after the transformers, and lives
      * as long as the job. It is called again after a destructive `prepare`, which may have altered the target. */
     bool (*describe)(void *job, const struct source *source, struct target *target, struct err *err);
+    /* Optional: it takes changes. Answers host_find_table, on the reader's thread, while a task may be writing. */
+    bool (*find_table)(void *job, const struct table_request *request, struct change_table **table, struct err *err);
     /* Optional: the first step that may change the target. */
     bool (*prepare)(void *job, struct err *err);
     /* Optional: every task has succeeded and the error limit holds. `state` is NULL, or the document that the engine

@@ -66,12 +66,15 @@ static void describe_entry(struct buf *out, const struct json *entry)
     buf_printf(out, "%s, in %s\n", json_get_string(entry, "name"), json_get_string(entry, "place"));
     for (size_t i = 0; i < cursors->count; i++)
         describe_cursor(out, &cursors->items[i]);
+    const struct json *offsets = json_get(entry, "offsets");
+    for (size_t i = 0; offsets && i < offsets->count; i++)
+        buf_printf(out, "  %s: the next run reads from %s\n", offsets->items[i].key.data, offsets->items[i].text.data);
     if (run)
         buf_printf(out,
                    "  an unfinished run began at %s: %" PRId64 " rows and %" PRId64 " of %" PRId64 " splits are done\n",
                    json_get_string(run, "started"), json_get_int(run, "rows", 0),
                    json_get_int(run, "finishedSplits", 0), json_get_int(run, "splits", 0));
-    if (!run && cursors->count == 0)
+    if (!run && cursors->count == 0 && (!offsets || offsets->count == 0))
         buf_add_text(out, "  nothing is saved\n");
 }
 

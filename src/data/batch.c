@@ -145,6 +145,7 @@ void batch_compact(struct batch *batch)
         compact_column(batch, &batch->changes.old_key[i]);
     compact_vector(batch, batch->changes.operations, 1);
     compact_vector(batch, batch->ordinals, sizeof *batch->ordinals);
+    compact_vector(batch, (void *)batch->origins, sizeof *batch->origins);
     compact_vector(batch, batch->shapes, sizeof *batch->shapes);
     memset(batch->fates, ROW_KEPT, batch->rows);
     batch->rows -= batch->marked;

@@ -234,16 +234,18 @@ void cast_free(struct cast *cast)
     free(cast);
 }
 
-static bool cast_column(struct cast *cast, struct batch *batch, size_t index, struct err *err)
+/* `old_key` is NULL, or the values to fit in place of the column's own. */
+static bool cast_column(struct cast *cast, struct batch *batch, size_t index, struct column *old_key, struct err *err)
 {
     const struct column_cast *plan = &cast->columns[index];
     struct fit *fit = &cast->fit;
     fit->from = plan->from;
     fit->to = plan->to;
     uint64_t changes[CHANGE_COUNT] = {0};
-    struct column *column = &batch->columns[index];
+    struct column *column = old_key ? old_key : &batch->columns[index];
+    const uint8_t *present = batch->changes.present ? batch->changes.present[index] : NULL;
     for (size_t row = 0; (row = plan->skip(plan, column, row, batch->rows)) < batch->rows; row++) {
-        if (batch->fates[row] != ROW_KEPT)
+        if (batch->fates[row] != ROW_KEPT || (present && !present[row]) || (old_key && column->types[row] == TYPE_NULL))
             continue;
         struct value value = column_get(column, row);
         if (!fit_value(fit, &value)) {
@@ -252,7 +254,7 @@ static bool cast_column(struct cast *cast, struct batch *batch, size_t index, st
             batch_reject(batch, row, (int)index, "%s", err->text);
             continue;
         }
-        if (!batch_edit(batch, index))
+        if (!old_key && !batch_edit(batch, index))
             return err_no_memory(err);
         column_set(column, row, value);
         changes[fit->change]++;
@@ -267,7 +269,10 @@ bool cast_apply(struct cast *cast, struct batch *batch, struct err *err)
     cast->fit.arena = &batch->arena;
     cast->fit.err = err;
     for (size_t i = 0; i < cast->count; i++)
-        if (!cast_column(cast, batch, i, err))
+        if (!cast_column(cast, batch, i, NULL, err))
+            return false;
+    for (size_t i = 0; batch->changes.old_key && i < batch->schema->key_count; i++)
+        if (!cast_column(cast, batch, batch->schema->key[i], &batch->changes.old_key[i], err))
             return false;
     return true;
 }

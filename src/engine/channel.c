@@ -102,6 +102,22 @@ static void raise_flag(struct channel *channel, bool *flag)
     pthread_mutex_unlock(&channel->lock);
 }
 
+bool channel_await_flush(struct channel *channel, struct err *err)
+{
+    pthread_mutex_lock(&channel->lock);
+    while (!channel->flushed && !channel->cancelled)
+        pthread_cond_wait(&channel->changed, &channel->lock);
+    bool flushed = channel->flushed;
+    channel->flushed = false;
+    pthread_mutex_unlock(&channel->lock);
+    return flushed || err_set(err, ERR_CANCELLED, "the job was stopped");
+}
+
+void channel_flushed(struct channel *channel)
+{
+    raise_flag(channel, &channel->flushed);
+}
+
 void channel_finish(struct channel *channel)
 {
     raise_flag(channel, &channel->finished);

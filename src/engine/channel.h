@@ -10,6 +10,7 @@
 struct parcel {
     struct batch batch;
     size_t split;
+    struct pipeline *pipeline;
     bool last;               /* Of its split. */
     uint64_t read, filtered; /* Of its rows, before any were removed. */
     size_t memory;
@@ -21,7 +22,7 @@ struct channel {
     pthread_cond_t changed;
     struct parcel *first, *last, *spare;
     size_t memory, max_memory;
-    bool finished, cancelled;
+    bool finished, cancelled, flushed;
 };
 
 #define NO_DEADLINE INT64_MAX
@@ -35,7 +36,10 @@ void channel_destroy(struct channel *channel); /* After both threads are joined.
 struct parcel *channel_take(struct channel *channel, struct err *err);
 void channel_push(struct channel *channel, struct parcel *parcel);
 void channel_finish(struct channel *channel); /* No more parcels will come. */
+/* Follows the push of a batch with `flush`, and waits for channel_flushed. */
+MUST_USE bool channel_await_flush(struct channel *channel, struct err *err);
 
+void channel_flushed(struct channel *channel); /* Writer thread. */
 /* Writer thread: waits until clock_nanos() reaches `deadline` at most. */
 enum channel_event channel_pop(struct channel *channel, int64_t deadline, struct parcel **parcel);
 

@@ -48,7 +48,7 @@ static bool prepare(struct transfer *transfer, struct err *err)
 {
     bool keyed = transfer->target.keyed;
     bool provisional = transfer->target.destructive && !resume_has_plan(transfer) &&
-                       (transfer->narrowing || transfer->saved.next_cursors);
+                       !transfer->saved.offsets && (transfer->narrowing || transfer->saved.next_cursors);
     return resume_begin(transfer, provisional ? STAGE_UNPLANNED : STAGE_PLANNED, err) &&
            (!transfer->writer->prepare || transfer->writer->prepare(transfer->writer_job, err)) &&
            (!transfer->target.destructive || transfer_describe_target(transfer, err)) &&
@@ -58,6 +58,8 @@ static bool prepare(struct transfer *transfer, struct err *err)
 static bool finish(struct transfer *transfer, struct err *err)
 {
     const char *state = NULL;
+    if (!offsets_advance(transfer, err))
+        return false;
     if (transfer->saved.store &&
         !saved_document(transfer, true, transfer->run->options.resume ? STAGE_DONE : STAGE_NONE, &state, err))
         return false;

@@ -49,6 +49,11 @@ static void count_change(const struct host *host, const char *column, const char
     }
 }
 
+static bool find_table(const struct host *host, const struct table_request *request, const struct change_table **table, struct err *err)
+{
+    return transfer_find_table(((const struct plugin_host *)host)->transfer, request, table, err);
+}
+
 static struct watch *new_watch(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context)
 {
     return supervisor_watch(&run_of(host)->supervisor, host, limit_ms, interrupt, context);
@@ -61,6 +66,7 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
         .stopping = stopping,
         .pause = pause_for,
         .count_change = count_change,
+        .find_table = find_table,
         .watch_new = new_watch,
         .watch_begin = supervisor_watch_begin,
         .watch_end = supervisor_watch_end,
@@ -83,7 +89,8 @@ bool run_retry(struct run *run, int *attempts, struct err *err)
 {
     if (err->kind != ERR_TRANSIENT)
         return false;
-    if (++*attempts >= MOST_ATTEMPTS) {
+    *attempts = MIN_OF(*attempts + 1, MOST_ATTEMPTS);
+    if (*attempts == MOST_ATTEMPTS && !run->endless) {
         err->kind = ERR_FATAL;
         return err_wrap(err, "gave up after %d attempts", *attempts);
     }

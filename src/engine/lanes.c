@@ -77,7 +77,8 @@ bool transfer_copy(struct transfer *transfer, struct err *err)
     struct lane *lanes = ARENA_NEW(&transfer->arena, struct lane, count);
     struct side *sides = ARENA_NEW(&transfer->arena, struct side, count * 2);
     transfer->deferred_positions = ARENA_NEW(&transfer->arena, const char *, transfer->splits.count);
-    if (!lanes || !sides || !transfer->deferred_positions)
+    transfer->last_positions = ARENA_NEW(&transfer->arena, const char *, transfer->splits.count);
+    if (!lanes || !sides || !transfer->deferred_positions || !transfer->last_positions)
         return err_no_memory(err);
     announce(transfer, count);
     size_t finished_before = ledger_progress(run).finished_splits;
@@ -106,11 +107,12 @@ bool transfer_copy(struct transfer *transfer, struct err *err)
            err_set(err, ERR_FATAL, "a channel stopped before its splits were finished");
 }
 
-bool transfer_defer_position(struct transfer *transfer, const struct progress *progress, struct err *err)
+bool transfer_keep_position(struct transfer *transfer, const struct progress *progress, enum durability durability, struct err *err)
 {
     pthread_mutex_lock(&transfer->ack_lock);
     const char *kept = arena_string(&transfer->arena, progress->position);
-    transfer->deferred_positions[progress->split] = kept;
+    transfer->last_positions[progress->split] = kept;
+    transfer->deferred_positions[progress->split] = durability == COMMIT_DEFERRED ? kept : NULL;
     pthread_mutex_unlock(&transfer->ack_lock);
     return kept || err_no_memory(err);
 }

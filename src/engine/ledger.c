@@ -65,8 +65,7 @@ bool ledger_settle(struct run *run, struct pipeline *pipeline, struct parcel *pa
 
 bool ledger_check(const struct transfer *transfer, struct err *err)
 {
-    for (size_t i = 0; i < transfer->source.table_count; i++) {
-        const struct pipeline *pipeline = &transfer->pipelines[i];
+    for (const struct pipeline *pipeline = transfer->pipelines; pipeline; pipeline = pipeline->next) {
         if (pipeline->tally.read != tally_settled(&pipeline->tally))
             return err_set(err, ERR_FATAL,
                            "%s: %" PRIu64 " rows were read, but %" PRIu64
@@ -95,16 +94,29 @@ static void report_table(struct run *run, const struct pipeline *pipeline, const
     run->report.tables = run->tables = tables;
 }
 
+static bool add_to_line(struct run *run, size_t first_line, const struct pipeline *pipeline)
+{
+    for (size_t i = first_line; i < run->report.table_count; i++) {
+        if (pipeline->target && strcmp(run->tables[i].target, pipeline->target->name) == 0) {
+            tally_add(&run->tables[i].tally, &pipeline->tally);
+            return true;
+        }
+    }
+    return false;
+}
+
 void ledger_close(struct transfer *transfer, bool finished)
 {
     struct run *run = transfer->run;
     pthread_mutex_lock(&run->lock);
     uint64_t undone = 0;
-    for (size_t i = 0; transfer->pipelines && i < transfer->source.table_count; i++) {
-        struct pipeline *pipeline = &transfer->pipelines[i];
+    size_t first_line = run->report.table_count;
+    for (struct pipeline *pipeline = transfer->pipelines; pipeline; pipeline = pipeline->next) {
         abandon_unsettled(&pipeline->tally, finished ? 0 : pipeline->deferred);
         undone += finished ? 0 : pipeline->deferred;
-        report_table(run, pipeline, transfer->writer->plugin.name);
+        /* A table of changes that was described twice has one line, and one that got no change has none. */
+        if (!transfer->reader->gives_changes || (pipeline->tally.read + pipeline->tally.abandoned > 0 && !add_to_line(run, first_line, pipeline)))
+            report_table(run, pipeline, transfer->writer->plugin.name);
     }
     abandon_unsettled(&run->progress.tally, undone);
     pthread_mutex_unlock(&run->lock);

@@ -34,6 +34,11 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
     plugin_host_init(&transfer->writer_host, run, "writer", entry->writer.path, &entry->reader);
     transfer->reader_host.host.parameters = entry->reader.parameters;
     transfer->writer_host.host.parameters = entry->writer.parameters;
+    transfer->reader_host.transfer = transfer;
+    transfer->reader_host.host.changes = transfer->writer_host.host.changes = transfer->reader->gives_changes;
+    if (transfer->reader->gives_changes && !transfer->writer->find_table)
+        return err_set(err, ERR_CONFIG, "%s: %s takes only rows, and %s gives changes, which a database's writer or sqlfilewriter takes",
+                       entry->writer.path, transfer->writer->plugin.name, transfer->reader->plugin.name);
     transfer->transformer_hosts = ARENA_NEW(&transfer->arena, struct plugin_host, entry->transformer_count);
     if (!transfer->transformer_hosts)
         return err_no_memory(err);
@@ -54,7 +59,7 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
     if (incremental && !transfer->reader->advance)
         return err_set(err, ERR_CONFIG, "job.setting.incremental: %s has no cursor column; it needs a database reader",
                        transfer->reader->plugin.name);
-    return !(incremental || run->options.resume) || saved_open_store(transfer, err);
+    return !(incremental || run->options.resume || offsets_are_wanted(transfer)) || saved_open_store(transfer, err);
 }
 
 void transfer_close(struct transfer *transfer)
@@ -68,6 +73,7 @@ void transfer_close(struct transfer *transfer)
     if (transfer->reader_job)
         transfer->reader->close(transfer->reader_job);
     pthread_mutex_destroy(&transfer->ack_lock);
+    arena_free(&transfer->change_arena);
     arena_free(&transfer->arena);
     *transfer = (struct transfer){0};
 }
@@ -82,16 +88,16 @@ bool schema_copy(struct schema *copy, const struct schema *schema, struct arena 
     return true;
 }
 
-static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, struct err *err)
+static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, bool transformed, struct arena *arena, struct err *err)
 {
     size_t steps = transfer->entry->transformer_count;
-    struct schema *schemas = ARENA_NEW(&transfer->arena, struct schema, steps + 1);
+    struct schema *schemas = ARENA_NEW(arena, struct schema, steps + 1);
     if (!schemas)
         return err_no_memory(err);
     schemas[0] = *pipeline->source->schema;
     for (size_t i = 0; i < steps; i++)
-        if (!schema_copy(&schemas[i + 1], &schemas[i], &transfer->arena, err) ||
-            (schemas[0].count > 0 && !try_transformer(transfer, i, &schemas[i + 1], err)))
+        if (!schema_copy(&schemas[i + 1], &schemas[i], arena, err) ||
+            (transformed && schemas[0].count > 0 && !try_transformer(transfer, i, &schemas[i + 1], err)))
             return false;
     pipeline->schemas = schemas;
     return true;
@@ -125,14 +131,16 @@ bool transfer_describe_source(struct transfer *transfer, struct err *err)
         return err_no_memory(err);
     for (size_t i = 0; i < count; i++) {
         pipelines[i].source = &transfer->source.tables[i];
+        pipelines[i].next = i + 1 < count ? &pipelines[i + 1] : NULL;
         if (i > 0 && pipelines[i].source->schema == pipelines[i - 1].source->schema)
             pipelines[i].schemas = pipelines[i - 1].schemas;
-        else if (!trace_schemas(transfer, &pipelines[i], err))
+        else if (!trace_schemas(transfer, &pipelines[i], !transfer->reader->gives_changes, &transfer->arena, err))
             return false;
         tables[i] =
             (struct table){pipelines[i].source->name, &pipelines[i].schemas[transfer->entry->transformer_count]};
     }
-    transfer->pipelines = pipelines;
+    transfer->pipelines = count > 0 ? pipelines : NULL;
+    transfer->run->endless = transfer->writer_host.host.endless = transfer->state_host.host.endless = transfer->source.endless;
     transfer->transformed = (struct source){.tables = tables, .table_count = count};
     return true;
 }
@@ -142,6 +150,9 @@ bool transfer_describe_target(struct transfer *transfer, struct err *err)
     transfer->target = (struct target){0};
     if (!transfer->writer->describe(transfer->writer_job, &transfer->transformed, &transfer->target, err))
         return false;
+    if (transfer->source.endless && !transfer->target.transactions)
+        return err_set(err, ERR_CONFIG, "%s: %s stores its rows only when the job ends, and this reader never ends",
+                       transfer->entry->writer.path, transfer->writer->plugin.name);
     for (size_t i = 0; transfer->target.tables && i < transfer->source.table_count; i++) {
         const struct table *from = &transfer->transformed.tables[i];
         const struct table *to = &transfer->target.tables[i];
@@ -149,6 +160,31 @@ bool transfer_describe_target(struct transfer *transfer, struct err *err)
         if (to->schema && !cast_check(from->schema, to->schema, err))
             return err_wrap(err, "%s.column: %s into %s", transfer->entry->writer.path, from->name, to->name);
     }
+    return true;
+}
+
+bool transfer_find_table(struct transfer *transfer, const struct table_request *request,
+                         const struct change_table **table, struct err *err)
+{
+    struct change_table *found = NULL;
+    for (int attempts = 0; !transfer->writer->find_table(transfer->writer_job, request, &found, err);)
+        if (!run_retry(transfer->run, &attempts, err))
+            return false;
+    *table = found;
+    if (!found)
+        return true;
+    struct table *both_sides = ARENA_NEW(&transfer->change_arena, struct table, 1);
+    struct pipeline *pipeline = ARENA_NEW(&transfer->change_arena, struct pipeline, 1);
+    if (!both_sides || !pipeline)
+        return err_no_memory(err);
+    *both_sides = (struct table){found->name, &found->schema};
+    pipeline->source = pipeline->target = both_sides;
+    if (!trace_schemas(transfer, pipeline, true, &transfer->change_arena, err))
+        return err_wrap(err, "the changes of %s", found->name);
+    struct pipeline *last = transfer->pipelines;
+    while (last->next)
+        last = last->next;
+    found->engine = last->next = pipeline;
     return true;
 }
 

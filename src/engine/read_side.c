@@ -7,42 +7,65 @@
 
 enum { BATCH_BYTES = 1024 * 1024, LEAST_BATCH_BYTES = 1024 };
 
+/* What a table's batches pass through. */
+struct steps {
+    struct pipeline *pipeline;
+    void **transformers; /* NULL where none applies. */
+    struct cast *cast;
+    struct steps *next;
+};
+
 struct reading {
     struct lane *lane;
     struct transfer *transfer;
     struct run *run;
     size_t split;
-    struct pipeline *pipeline;
+    struct pipeline *pipeline; /* The split's. */
     struct arena arena;
-    void **transformers;
-    struct cast *cast;
+    struct steps *all_steps, *steps; /* The second is for the batch in hand. */
     void *task;
     struct buf position; /* Of the last batch that was passed on. */
     uint64_t to_skip;    /* Rows that an earlier run has dealt with. */
     bool can_restart;    /* From `position`, or from the start if that is empty. */
 };
 
-static bool open_steps(struct reading *reading, struct err *err)
+static bool open_steps(struct reading *reading, struct steps *steps, struct err *err)
 {
     struct transfer *transfer = reading->transfer;
-    const struct pipeline *pipeline = reading->pipeline;
+    const struct pipeline *pipeline = steps->pipeline;
     size_t count = transfer->entry->transformer_count;
-    reading->transformers = ARENA_NEW(&reading->arena, void *, count);
+    bool transformed = count > 0 && pipeline->source->schema->count > 0 && !(transfer->reader->gives_changes && pipeline == reading->pipeline);
+    steps->transformers = transformed ? ARENA_NEW(&reading->arena, void *, count) : NULL;
     struct schema *schemas = ARENA_NEW(&reading->arena, struct schema, count);
-    if (!reading->transformers || !schemas)
+    if ((transformed && !steps->transformers) || !schemas)
         return err_no_memory(err);
-    for (size_t i = 0; i < count && pipeline->source->schema->count > 0; i++) {
+    for (size_t i = 0; i < count && transformed; i++) {
         const struct job_step *step = &transfer->entry->transformers[i];
         if (!schema_copy(&schemas[i], &pipeline->schemas[i], &reading->arena, err))
             return false;
-        reading->transformers[i] = ((const struct transformer_plugin *)step->plugin)
+        steps->transformers[i] = ((const struct transformer_plugin *)step->plugin)
                                        ->open(step->config, &transfer->transformer_hosts[i].host, &schemas[i], err);
-        if (!reading->transformers[i])
+        if (!steps->transformers[i])
             return false;
     }
-    reading->cast = cast_new(&pipeline->schemas[count], pipeline->target ? pipeline->target->schema : NULL,
+    steps->cast = cast_new(&pipeline->schemas[count], pipeline->target ? pipeline->target->schema : NULL,
                              transfer->target.fit, &transfer->writer_host.host, err);
-    return reading->cast != NULL;
+    return steps->cast != NULL;
+}
+
+static bool choose_steps(struct reading *reading, struct pipeline *pipeline, struct err *err)
+{
+    reading->steps = reading->all_steps;
+    while (reading->steps && reading->steps->pipeline != pipeline)
+        reading->steps = reading->steps->next;
+    if (reading->steps)
+        return true;
+    reading->steps = ARENA_NEW(&reading->arena, struct steps, 1);
+    if (!reading->steps)
+        return err_no_memory(err);
+    *reading->steps = (struct steps){.pipeline = pipeline, .next = reading->all_steps};
+    reading->all_steps = reading->steps;
+    return open_steps(reading, reading->steps, err);
 }
 
 static void close_task(struct reading *reading)
@@ -56,10 +79,12 @@ static void reading_close(struct reading *reading)
 {
     const struct job_entry *entry = reading->transfer->entry;
     close_task(reading);
-    for (size_t i = 0; reading->transformers && i < entry->transformer_count; i++)
-        if (reading->transformers[i])
-            ((const struct transformer_plugin *)entry->transformers[i].plugin)->close(reading->transformers[i]);
-    cast_free(reading->cast);
+    for (const struct steps *steps = reading->all_steps; steps; steps = steps->next) {
+        for (size_t i = 0; steps->transformers && i < entry->transformer_count; i++)
+            if (steps->transformers[i])
+                ((const struct transformer_plugin *)entry->transformers[i].plugin)->close(steps->transformers[i]);
+        cast_free(steps->cast);
+    }
     buf_free(&reading->position);
     arena_free(&reading->arena);
 }
@@ -90,6 +115,7 @@ static bool empty_batch(const struct reading *reading, struct batch *batch, stru
     if (!batch_reset(batch, reading->pipeline->source->schema, rows, MAX_OF(bytes, LEAST_BATCH_BYTES), err))
         return false;
     batch->origin = reading->pipeline->source->name;
+    batch->reject_room = rejects_room(&reading->run->rejects);
     return true;
 }
 
@@ -130,22 +156,34 @@ static bool skip_earlier_rows(struct reading *reading, struct batch *batch, bool
     return true;
 }
 
+/* Transformers do not see the old key, so it would no longer find its row. */
+static void reject_transformed_old_keys(struct batch *batch)
+{
+    for (size_t i = 0; batch->changes.old_key && i < batch->schema->key_count; i++) {
+        size_t field = batch->schema->key[i];
+        for (size_t row = 0; batch->columns[field].cells != batch->as_read[field].cells && row < batch->rows; row++)
+            if (batch->changes.operations[row] == ROW_REKEY)
+                batch_reject(batch, row, (int)field, "a transformer cannot follow a change of the key; the reader's `values` can");
+    }
+}
+
 static bool transform(struct reading *reading, struct parcel *parcel, struct err *err)
 {
     struct batch *batch = &parcel->batch;
     const struct job_entry *entry = reading->transfer->entry;
-    if (entry->transformer_count == 0 || batch->schema->count == 0)
+    if (!reading->steps->transformers)
         return true;
     int64_t started = clock_nanos();
     for (size_t i = 0; i < entry->transformer_count; i++) {
         const struct transformer_plugin *plugin = (const struct transformer_plugin *)entry->transformers[i].plugin;
-        if (!plugin->apply(reading->transformers[i], batch, err))
+        if (!plugin->apply(reading->steps->transformers[i], batch, err))
             return err_wrap(err, "%s", entry->transformers[i].path);
-        batch->schema = &reading->pipeline->schemas[i + 1];
-        if (!ledger_settle(reading->run, reading->pipeline, parcel, "transformer", err))
+        reject_transformed_old_keys(batch);
+        batch->schema = &parcel->pipeline->schemas[i + 1];
+        if (!ledger_settle(reading->run, parcel->pipeline, parcel, "transformer", err))
             return false;
     }
-    ledger_add(reading->run, reading->pipeline, &(struct tally){.transformed = batch->rows});
+    ledger_add(reading->run, parcel->pipeline, &(struct tally){.transformed = batch->rows});
     ledger_add_time(reading->run, &reading->run->progress.transform_seconds, started);
     return true;
 }
@@ -157,11 +195,11 @@ static bool fit_to_target(struct reading *reading, struct parcel *parcel, struct
         if (batch->shapes[row].width != batch->schema->count)
             batch_reject(batch, row, NO_COLUMN, "the row has %zu fields, but the target takes %zu",
                          batch->shapes[row].width, batch->schema->count);
-    if (!cast_apply(reading->cast, batch, err))
+    if (!cast_apply(reading->steps->cast, batch, err))
         return false;
-    if (reading->pipeline->target && reading->pipeline->target->schema)
-        batch->schema = reading->pipeline->target->schema;
-    return ledger_settle(reading->run, reading->pipeline, parcel, "writer", err);
+    if (parcel->pipeline->target && parcel->pipeline->target->schema)
+        batch->schema = parcel->pipeline->target->schema;
+    return ledger_settle(reading->run, parcel->pipeline, parcel, "writer", err);
 }
 
 static bool keep_to_speed(struct reading *reading, uint64_t rows, uint64_t bytes, struct err *err)
@@ -184,19 +222,22 @@ static bool produce(struct reading *reading, struct parcel *parcel, struct err *
     if (!skip_earlier_rows(reading, batch, &parcel->last, err) ||
         !(parcel->last ? empty_batch(reading, batch, err) : fill_batch(reading, batch, &parcel->last, err)))
         return false;
+    parcel->pipeline = batch->changes.table ? batch->changes.table->engine : reading->pipeline;
+    if (!choose_steps(reading, parcel->pipeline, err))
+        return false;
     parcel->read = batch->rows;
     parcel->filtered = 0;
     /* The limits protect the source, so they count what was read, whatever becomes of it. */
     struct tally read = {.read = batch->rows, .bytes = batch_value_bytes(batch)};
-    ledger_add(reading->run, reading->pipeline, &read);
-    return ledger_settle(reading->run, reading->pipeline, parcel, "reader", err) && transform(reading, parcel, err) &&
+    ledger_add(reading->run, parcel->pipeline, &read);
+    return ledger_settle(reading->run, parcel->pipeline, parcel, "reader", err) && transform(reading, parcel, err) &&
            fit_to_target(reading, parcel, err) && keep_to_speed(reading, read.read, read.bytes, err);
 }
 
 static bool read_split(struct reading *reading, struct err *err)
 {
     struct channel *channel = &reading->lane->channel;
-    if (!open_steps(reading, err))
+    if (!choose_steps(reading, reading->pipeline, err))
         return false;
     for (bool last = false; !last;) {
         int64_t started = clock_nanos();
@@ -209,7 +250,10 @@ static bool read_split(struct reading *reading, struct err *err)
             return false;
         }
         last = parcel->last;
+        bool flush = parcel->batch.flush && !last;
         channel_push(channel, parcel);
+        if (flush && !channel_await_flush(channel, err))
+            return false;
     }
     return true;
 }

@@ -43,11 +43,16 @@ static void write_value(struct buf *out, struct value value)
     }
 }
 
+static const char *origin_of(const struct rejected_row *rejected)
+{
+    return rejected->batch->origins ? rejected->batch->origins[rejected->row] : rejected->batch->origin;
+}
+
 static void write_position(struct buf *out, const struct rejected_row *rejected, const struct schema *source)
 {
     const struct batch *batch = rejected->batch;
     buf_add_text(out, "{\"source\":");
-    json_write_string(out, bytes_of(batch->origin));
+    json_write_string(out, bytes_of(origin_of(rejected)));
     buf_printf(out, ",\"%s\":%" PRIu64, batch->ordinal_name, batch->ordinals[rejected->row]);
     for (size_t i = 0; i < source->key_count; i++) {
         buf_add_text(out, i == 0 ? ",\"key\":{" : ",");
@@ -86,7 +91,7 @@ static void write_line(struct buf *out, const struct rejected_row *rejected, con
 static const char *summarize(struct buf *out, const struct rejected_row *rejected, const struct schema *source)
 {
     const struct batch *batch = rejected->batch;
-    buf_printf(out, "%s %s %" PRIu64, batch->origin, batch->ordinal_name, batch->ordinals[rejected->row]);
+    buf_printf(out, "%s %s %" PRIu64, origin_of(rejected), batch->ordinal_name, batch->ordinals[rejected->row]);
     for (size_t i = 0; i < source->key_count; i++) {
         buf_printf(out, "%s%s = ", i == 0 ? " (" : ", ", source->fields[source->key[i]].name);
         value_describe(out, column_get(&batch->as_read[source->key[i]], rejected->row));

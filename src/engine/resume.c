@@ -43,13 +43,17 @@ bool resume_open(struct transfer *transfer, bool lock, struct err *err)
         return true;
     if (!saved_load(transfer, lock, err))
         return false;
-    if (job->settings.increment.column && json_get(saved->document, "cursors") &&
+    bool has_cursors = saved->offsets ? saved->offsets->count > 0 : job->settings.increment.column && json_get(saved->document, "cursors");
+    if (has_cursors &&
         !identity_check(job, transfer->index, IDENTITY_ROWS, json_get(saved->document, "identity"), err))
         return err_set(err, ERR_CONFIG,
                        "the job %s differs from the one that saved its cursor: %s; give it another job.name, start "
                        "again with `rowferry state reset`, or keep the cursor with `rowferry state reset --accept`",
                        saved->name, err->text);
-    return find_run(transfer, err);
+    if (!saved->offsets)
+        return find_run(transfer, err);
+    transfer->reader->start_at(transfer->reader_job, saved->offsets);
+    return true;
 }
 
 bool resume_attach(struct transfer *transfer, struct err *err)
@@ -60,7 +64,7 @@ bool resume_attach(struct transfer *transfer, struct err *err)
     if (!saved->store)
         return true;
     /* Without a key, only a record of each slice keeps the run after a failed one from doubling its rows. */
-    saved->resumable = asked || saved->run || (target->transactions && !target->keyed);
+    saved->resumable = !saved->offsets && (asked || saved->run || (target->transactions && !target->keyed));
     if (transfer->writer->use_state &&
         !transfer->writer->use_state(transfer->writer_job, saved->store, saved->resumable, err))
         return false;
@@ -200,6 +204,6 @@ bool resume_begin(struct transfer *transfer, enum run_stage stage, struct err *e
     const char *text;
     AUTO_BUF empty = {0};
     buf_printf(&empty, "{\"version\":%d}", SAVED_VERSION);
-    return saved_document(transfer, false, saved->resumable ? stage : STAGE_NONE, &text, err) &&
+    return saved_document(transfer, saved->offsets != NULL, saved->resumable ? stage : STAGE_NONE, &text, err) &&
            saved->store->calls->begin_run(saved->store, text ? text : buf_text(&empty), splits, err);
 }

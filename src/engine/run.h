@@ -16,6 +16,7 @@ struct run {
     struct throttle row_throttle, byte_throttle;
     int64_t wanted_date_clock; /* Not 0 once an unfinished run is found that began at another time. */
     bool resuming;             /* `job` has that time. */
+    bool endless;              /* The entry in hand runs until it is stopped. */
     bool behind;               /* An unfinished increment was completed, and newer rows may wait. */
 
     pthread_mutex_t lock; /* Guards the rest, and every pipeline's tally. */
@@ -31,6 +32,7 @@ struct run {
 struct plugin_host {
     struct host host; /* First, so that a host leads here. */
     struct run *run;
+    struct transfer *transfer; /* Of a reader. */
 };
 
 /* One source table on its way to its target. */
@@ -39,6 +41,9 @@ struct pipeline {
     const struct schema *schemas;        /* As read, then after each transformer. */
     struct tally tally;
     uint64_t deferred; /* Rows among those written that count only once the writer has finished. */
+    /* Of a table of changes, which only one lane writes: its share of the open transaction. */
+    uint64_t open_rows, open_skipped;
+    struct pipeline *_Atomic next;
 };
 
 /* One entry of the job's `content`. */
@@ -56,7 +61,8 @@ struct transfer {
     const char *narrowing; /* What the writer asked the reader to read; may be NULL. */
     struct source source, transformed;
     struct target target;
-    struct pipeline *pipelines;
+    struct pipeline *pipelines; /* By source table. Their list goes on with the tables of changes. */
+    struct arena change_arena;  /* For those, on the reader's thread. */
     struct splits splits;
 
     size_t *queue; /* The splits, in the order in which they are taken. */
@@ -64,6 +70,7 @@ struct transfer {
     atomic_size_t taken;
     pthread_mutex_t ack_lock;        /* While lanes run it also guards `arena`. */
     const char **deferred_positions; /* By split. */
+    const char **last_positions;     /* Likewise: those with which the splits ended, durable or not. */
     /* Guarded by the supervisor's lock. */
     int open_transactions, waiting_alone;
     bool transaction_alone;
@@ -85,14 +92,15 @@ MUST_USE bool transfer_open(struct transfer *transfer, struct run *run, size_t i
 MUST_USE bool transfer_describe_source(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_describe_target(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_split(struct transfer *transfer, struct err *err);
+MUST_USE bool transfer_find_table(struct transfer *transfer, const struct table_request *request, const struct change_table **table, struct err *err);
 void transfer_close(struct transfer *transfer);
 /* A copy whose fields a transformer may change. */
 MUST_USE bool schema_copy(struct schema *copy, const struct schema *schema, struct arena *arena, struct err *err);
 
 /* lanes.c: copies every split. The cause of a failure is the supervisor's error. */
 MUST_USE bool transfer_copy(struct transfer *transfer, struct err *err);
-/* Keeps the position of a deferred commit, and tells the reader of them all once the writer has finished. */
-MUST_USE bool transfer_defer_position(struct transfer *transfer, const struct progress *progress, struct err *err);
+/* Keeps the position of a last or deferred commit, and tells the reader of the deferred ones once the writer has finished. */
+MUST_USE bool transfer_keep_position(struct transfer *transfer, const struct progress *progress, enum durability durability, struct err *err);
 MUST_USE bool transfer_ack_deferred(struct transfer *transfer, struct err *err);
 
 /* read_side.c and write_side.c: the work of a lane's two threads. */

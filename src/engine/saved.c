@@ -10,10 +10,11 @@ bool saved_open_store(struct transfer *transfer, struct err *err)
     const struct job *job = transfer->run->job;
     const struct job_database *elsewhere = &job->settings.state;
     struct saved *saved = &transfer->saved;
-    if (!job->name)
+    const char *name = offsets_job_name(transfer);
+    if (!name)
         return err_set(err, ERR_CONFIG, "job.name: a job that saves its progress needs a name to save it under");
     saved->name =
-        transfer->index == 0 ? job->name : arena_printf(&transfer->arena, "%s#%zu", job->name, transfer->index);
+        transfer->index == 0 ? name : arena_printf(&transfer->arena, "%s#%zu", name, transfer->index);
     if (!saved->name)
         return err_no_memory(err);
     if (elsewhere->url) {
@@ -43,14 +44,14 @@ bool saved_load(struct transfer *transfer, bool lock, struct err *err)
     if (!store->calls->load(store, err))
         return false;
     if (!store->saved.document)
-        return true;
+        return offsets_load(transfer, err);
     saved->document = json_parse(&transfer->arena, bytes_of(store->saved.document), JSON_STRICT, err);
     int64_t version = json_get_int(saved->document, "version", 0);
     if (version > SAVED_VERSION)
         return err_set(err, ERR_CONFIG,
                        "the progress of %s in %s has format version %" PRId64 ", and this release reads only up to %d",
                        saved->name, store->place, version, SAVED_VERSION);
-    return version > 0 ||
+    return version > 0 ? offsets_load(transfer, err) :
            err_set(err, ERR_CONFIG, "the progress of %s in %s is damaged; `rowferry state reset` forgets it",
                    saved->name, store->place);
 }

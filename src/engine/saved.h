@@ -25,6 +25,7 @@ struct saved {
     const struct json *document; /* May be NULL. */
     const struct json *run;      /* The unfinished run that this one continues, or NULL. */
     const char *next_cursors;    /* A JSON list; NULL leaves the saved ones as they are. */
+    const struct json *offsets;  /* Of a reader with `start_at`: its positions so far, merged. */
     struct split_record *records;
     bool resumable; /* The plan is saved, and the records count. */
     bool done;      /* This entry has nothing left to do in the run. */
@@ -48,6 +49,14 @@ MUST_USE bool saved_document(struct transfer *transfer, bool advanced, enum run_
 MUST_USE bool saved_end_run(struct transfer *transfer, bool advanced, enum run_stage stage, struct err *err);
 MUST_USE bool saved_read_record(const char *text, struct split_record *record, struct arena *arena, struct err *err);
 void saved_write_record(struct buf *out, const struct split_record *record);
+
+/* offsets.c: for a reader whose positions outlive a run. The document keeps them as its one cursor, and the records
+ * of a run that did not end hold the newer ones. */
+bool offsets_are_wanted(const struct transfer *transfer);
+const char *offsets_job_name(const struct transfer *transfer); /* May be NULL. */
+/* Both set `offsets` and `next_cursors`: from the store, and from the splits that this run has ended. */
+MUST_USE bool offsets_load(struct transfer *transfer, struct err *err);
+MUST_USE bool offsets_advance(struct transfer *transfer, struct err *err);
 
 /* resume.c, in the order of a run. Each does nothing in a job that saves nothing. */
 MUST_USE bool resume_open(struct transfer *transfer, bool lock, struct err *err);

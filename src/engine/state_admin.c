@@ -38,6 +38,11 @@ static bool show(struct transfer *transfer, struct buf *out, struct err *err)
     json_write_string(out, bytes_of(saved->store->place));
     const struct json *cursors = json_get(saved->document, "cursors");
     const struct json *run = json_get(saved->document, "run");
+    if (saved->offsets) {
+        buf_add_text(out, ",\"offsets\":");
+        json_write(out, saved->offsets, 0);
+        cursors = NULL;
+    }
     buf_add_text(out, cursors ? ",\"cursors\":" : ",\"cursors\":[]");
     if (cursors)
         json_write(out, cursors, 0);
@@ -86,7 +91,7 @@ static bool reset(struct transfer *transfer, const struct state_request *request
     if (request->action == STATE_ACCEPT && json_get(saved->document, "run"))
         return err_set(err, ERR_CONFIG, "the job %s has an unfinished run; finish it, or forget it with --unfinished",
                        saved->name);
-    if (request->action == STATE_ACCEPT && cursors &&
+    if (request->action == STATE_ACCEPT && cursors && !saved->offsets &&
         !(saved->next_cursors = json_keep(cursors, &transfer->arena, err)))
         return false;
     return saved_end_run(transfer, true, STAGE_NONE, err);

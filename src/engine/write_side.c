@@ -98,13 +98,41 @@ static bool write_parcel(struct writing *writing, struct parcel *parcel, struct 
     bool written = writing->transfer->writer->write(writing->task, batch, err);
     /* Rows that were rejected before a fault stay rejected, and are not written again. */
     struct err settling;
-    if (!ledger_settle(writing->run, writing->pipeline, parcel, "writer", &settling)) {
+    if (!ledger_settle(writing->run, parcel->pipeline, parcel, "writer", &settling)) {
         *err = settling;
         return false;
     }
     writing->rows += batch->rows;
     writing->skipped += batch->skipped;
+    if (parcel->pipeline != writing->pipeline) {
+        parcel->pipeline->open_rows += batch->rows;
+        parcel->pipeline->open_skipped += batch->skipped;
+    }
     return written;
+}
+
+static void count_written(struct run *run, struct pipeline *pipeline, uint64_t rows, uint64_t skipped, enum durability durability)
+{
+    ledger_add(run, pipeline, &(struct tally){.written = rows - skipped, .skipped = skipped});
+    pthread_mutex_lock(&run->lock);
+    pipeline->deferred += durability == COMMIT_DEFERRED ? rows - skipped : 0;
+    pthread_mutex_unlock(&run->lock);
+}
+
+/* Counts the transaction's rows, each for its table; without `durability` they were rolled back. */
+static void close_accounts(struct writing *writing, const enum durability *durability)
+{
+    struct pipeline *table = writing->transfer->reader->gives_changes ? writing->pipeline->next : NULL;
+    for (; table; table = table->next) {
+        if (durability && table->open_rows > 0)
+            count_written(writing->run, table, table->open_rows, table->open_skipped, *durability);
+        writing->rows -= table->open_rows;
+        writing->skipped -= table->open_skipped;
+        table->open_rows = table->open_skipped = 0;
+    }
+    if (durability)
+        count_written(writing->run, writing->pipeline, writing->rows, writing->skipped, *durability);
+    writing->rows = writing->skipped = 0;
 }
 
 /* Follows a failure: if it is a passing one, writes all the held batches again. */
@@ -115,7 +143,7 @@ static bool recover(struct writing *writing, struct err *err)
         if (!writing->transfer->target.transactions || writing->partly_held ||
             !run_retry(writing->run, &writing->attempts, err))
             return false;
-        writing->rows = writing->skipped = 0;
+        close_accounts(writing, NULL);
         ok = true;
         for (struct parcel *parcel = writing->first; ok && parcel; parcel = parcel->next)
             ok = write_parcel(writing, parcel, err);
@@ -170,10 +198,9 @@ static bool commit(struct writing *writing, struct err *err)
             return false;
     }
     end_turn(writing);
-    struct tally tally = {.written = writing->rows - writing->skipped, .skipped = writing->skipped};
-    ledger_add(run, writing->pipeline, &tally);
+    writing->stored += writing->rows;
+    close_accounts(writing, &durability);
     pthread_mutex_lock(&run->lock);
-    writing->pipeline->deferred += durability == COMMIT_DEFERRED ? tally.written : 0;
     run->progress.finished_splits += progress.finished;
     pthread_mutex_unlock(&run->lock);
 
@@ -182,11 +209,9 @@ static bool commit(struct writing *writing, struct err *err)
         ok = (!store || writing->transfer->target.records_progress ||
               store->calls->record(store, (int64_t)writing->split, progress.record, err)) &&
              acknowledge(writing, progress.position, err);
-    else if (progress.position)
-        ok = transfer_defer_position(writing->transfer, &progress, err);
+    if (ok && progress.position && (durability == COMMIT_DEFERRED || progress.finished))
+        ok = transfer_keep_position(writing->transfer, &progress, durability, err);
     release_parcels(writing);
-    writing->stored += writing->rows;
-    writing->rows = writing->skipped = 0;
     writing->attempts = 0;
     writing->partly_held = false;
     return ok;
@@ -235,6 +260,12 @@ static bool consume(struct writing *writing, struct parcel *parcel, struct err *
         ok = commit(writing, err);
         close_task(writing);
         return ok;
+    }
+    if (parcel->batch.flush) {
+        if (may_commit(writing) && !commit(writing, err))
+            return false;
+        channel_flushed(writing->channel);
+        return true;
     }
     bool full = writing->partly_held || writing->rows >= most_rows || writing->memory >= target->commit_bytes;
     return !may_commit(writing) || (!full && clock_nanos() < writing->deadline) || commit(writing, err);

@@ -1,5 +1,6 @@
 #include "plugins/registry.h"
 
+#include "plugins/cdc/cdc.h"
 #include "plugins/database/database_plugins.h"
 #include "plugins/file/file.h"
 #include "plugins/kafka/kafka.h"
@@ -28,6 +29,8 @@ plugin_list builtin_plugins = {
     &oss_writer.plugin,
     &s3_reader.plugin,
     &s3_writer.plugin,
+    &cdc_reader.plugin,
+    &sql_file_writer.plugin,
     &substr_transformer.plugin,
     &replace_transformer.plugin,
     &pad_transformer.plugin,

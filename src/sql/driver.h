@@ -9,6 +9,7 @@
 #include "sql/url.h"
 
 struct sql_driver;
+struct sql_change_dialect;
 struct sql_cursor;
 struct sql_loader;
 
@@ -39,6 +40,7 @@ struct sql_conn {
     int socket;       /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
     bool broken;      /* Not to be used again. */
     bool interrupted; /* The server may still be running a statement. */
+    bool made_temporary; /* A table, in this transaction. MySQL then warns of that at each rollback. */
     struct sql_conn *next;
 };
 
@@ -115,6 +117,9 @@ struct sql_target {
     const struct sql_key *key; /* That rows are matched on; NULL if the written columns include none. */
     bool key_named;            /* By the job, so no other key may match. */
     bool fast;
+    /* In place of an INSERT: a statement for one row, with the sent fields as its parameters. If it finds no row, the
+     * row counts as skipped. */
+    const char *statement;
 };
 
 /* A transaction that may yet commit rows. */
@@ -195,6 +200,7 @@ struct sql_driver {
     bool (*load)(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                  struct err *err);
     void (*close_loader)(struct sql_loader *loader);
+    const struct sql_change_dialect *changes;
 
     /* Reads the clock, and then the open transactions if they are wanted. */
     bool (*observe)(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,

@@ -75,8 +75,8 @@ static bool perform(struct state_store *store, work_fn *work, struct change *cha
             sql_disconnect(state->conn);
             state->conn = NULL;
         }
-        if (err->kind != ERR_TRANSIENT || attempt + 1 == most_attempts ||
-            !host_pause(state->login->host, (int64_t)FIRST_PAUSE_MS << attempt, err))
+        if (err->kind != ERR_TRANSIENT || (attempt + 1 == most_attempts && !state->login->host->endless) ||
+            !host_pause(state->login->host, (int64_t)FIRST_PAUSE_MS << MIN_OF(attempt, MOST_ATTEMPTS - 2), err))
             break;
     }
     pthread_mutex_unlock(&state->lock);

@@ -1,6 +1,7 @@
 /* The writer's options, and what can be made of them without connecting. */
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
@@ -15,8 +16,8 @@ static const struct opt connection_options[] = {
     {.name = "table",
      .type = OPT_STRINGS,
      FIELD(tables),
-     .flags = OPT_REQUIRED | OPT_IDENTITY,
-     .help = "One table for all the rows, or one for each source table, in order. `t_[0-99]` stands for a hundred."},
+     .flags = OPT_TEMPLATE | OPT_IDENTITY,
+     .help = "One table for all the rows, or one for each source table, in order. `t_[0-99]` stands for a hundred. Required, except for changes."},
     {.name = "driver", .type = OPT_IGNORED, .help = "No Java driver is used."},
     {0},
 };
@@ -38,9 +39,9 @@ const struct opt sql_writer_options[] = {
     {.name = "column",
      .type = OPT_STRINGS,
      FIELD(columns),
-     .flags = OPT_REQUIRED,
+     .flags = OPT_TEMPLATE,
      .example = "[\"*\"]",
-     .help = "The target's columns, in the order of the reader's, or `[\"*\"]` for all of them."},
+     .help = "The target's columns, in the order of the reader's, or `[\"*\"]` for all of them. Required, except for changes."},
     {.name = "matchColumns",
      .type = OPT_CHOICE,
      FIELD(column_mapping),
@@ -167,6 +168,8 @@ static bool read_mode(struct sql_writer *writer, struct err *err)
 static bool check_columns(const struct sql_writer *writer, struct err *err)
 {
     struct strings columns = writer->config->columns;
+    if (columns.count == 0 && !writer->pool.host->changes)
+        return host_refuse(writer->pool.host, "column", err, "required, but missing or empty");
     for (size_t i = 0; i < columns.count; i++) {
         if (is_blank(columns.items[i]) || (columns.count > 1 && sql_names(columns.items[i], "*")))
             return host_refuse(writer->pool.host, "column", err,
@@ -178,6 +181,29 @@ static bool check_columns(const struct sql_writer *writer, struct err *err)
     return true;
 }
 
+static bool check_change_options(const struct sql_writer *writer, struct err *err)
+{
+    const struct sql_writer_config *config = writer->config;
+    const struct host *host = writer->pool.host;
+    if (config->connections.count > 1)
+        return host_refuse(host, "connection", err, "changes go to one database, so that one transaction holds them");
+    if (config->swap)
+        return host_refuse(host, "swap", err, "changes are applied to the table itself");
+    if (config->columns.count > 0 && !sql_names(config->columns.items[0], "*"))
+        log_warn("%s.column: ignored, since changes name their columns; the reader's `columns` chooses among them", host->path);
+    if (config->mode)
+        log_warn("%s.writeMode: ignored, since each change says what it does", host->path);
+    return true;
+}
+
+static bool add_table(struct sql_writer *writer, struct target_table table, struct err *err)
+{
+    writer->tables = arena_grow(&writer->pool.arena, writer->tables, writer->table_count, sizeof *writer->tables);
+    if (writer->tables)
+        writer->tables[writer->table_count++] = table;
+    return writer->tables || err_no_memory(err);
+}
+
 static bool read_connection(struct sql_writer *writer, size_t index, struct err *err)
 {
     struct arena *arena = &writer->pool.arena;
@@ -187,6 +213,10 @@ static bool read_connection(struct sql_writer *writer, size_t index, struct err 
     struct sql_login *login = sql_pool_login(&writer->pool, entry->url, err);
     if (!login)
         return err_wrap(err, "%s.connection[%zu].jdbcUrl", path, index);
+    if (entry->tables.count == 0 && !writer->pool.host->changes)
+        return err_set(err, ERR_CONFIG, "%s.connection[%zu].table: required, but missing or empty", path, index);
+    if (entry->tables.count == 0)
+        return add_table(writer, (struct target_table){.login = login, .name = "", .path = path}, err);
     for (size_t i = 0; i < entry->tables.count; i++) {
         const char *table_path = arena_printf(arena, "%s.connection[%zu].table[%zu]", path, index, i);
         const char **names = NULL;
@@ -195,13 +225,9 @@ static bool read_connection(struct sql_writer *writer, size_t index, struct err 
             return err_no_memory(err);
         if (!sql_expand_tables(entry->tables.items[i], &names, &count, arena, err))
             return err_wrap(err, "%s", table_path);
-        for (size_t k = 0; k < count; k++) {
-            writer->tables = arena_grow(arena, writer->tables, writer->table_count, sizeof *writer->tables);
-            if (!writer->tables)
-                return err_no_memory(err);
-            writer->tables[writer->table_count++] =
-                (struct target_table){.login = login, .name = names[k], .path = table_path};
-        }
+        for (size_t k = 0; k < count; k++)
+            if (!add_table(writer, (struct target_table){.login = login, .name = names[k], .path = table_path}, err))
+                return false;
     }
     return true;
 }
@@ -215,7 +241,7 @@ void *sql_writer_create(const struct sql_driver *driver, const void *config, con
     }
     writer->config = config;
     sql_pool_init(&writer->pool, driver, &writer->config->access, host, SQL_WRITE);
-    bool ok = read_mode(writer, err) && check_columns(writer, err);
+    bool ok = read_mode(writer, err) && check_columns(writer, err) && (!host->changes || check_change_options(writer, err));
     for (size_t i = 0; ok && i < writer->config->connections.count; i++)
         ok = read_connection(writer, i, err);
     if (ok && (!writer->config->swap || swap_check_options(writer, err)))

@@ -234,10 +234,30 @@ static bool plan_route(struct sql_writer *writer, struct route *route, const str
     return true;
 }
 
+/* The tables are described as the changes name them, so the one route stands for the database. */
+static bool describe_for_changes(struct sql_writer *writer, struct target *target, struct err *err)
+{
+    static const struct sql_table any_table = {.transactional = true};
+    const struct sql_writer_config *config = writer->config;
+    writer->routes = ARENA_NEW(&writer->pool.arena, struct route, 1);
+    if (!writer->routes)
+        return err_no_memory(err);
+    *writer->routes = (struct route){writer->tables, {.table = &any_table}};
+    *target = (struct target){.fit = config->fit, .records_progress = true, .transactions = true,
+                              .commit_rows = (uint64_t)config->batch_rows, .commit_bytes = (uint64_t)config->batch_bytes};
+    struct sql_conn *conn = sql_pool_open(&writer->pool, writer->tables->login, SQL_WRITE, err);
+    bool ok = conn ? sql_writer_check_scripts(writer, conn, writer->tables, err)
+                   : writer->pool.driver->one_writer && err->kind == ERR_CONFIG && sql_writer_may_create(writer);
+    sql_pool_give(&writer->pool, conn);
+    return ok;
+}
+
 bool sql_writer_describe(void *job, const struct source *source, struct target *target, struct err *err)
 {
     struct sql_writer *writer = job;
     const struct sql_writer_config *config = writer->config;
+    if (writer->pool.host->changes)
+        return describe_for_changes(writer, target, err);
     if (writer->table_count > 1 && writer->table_count != source->table_count)
         return host_refuse(writer->pool.host, "connection", err,
                            "%zu tables are named for the reader's %zu; name one, or one for each", writer->table_count,

@@ -1,6 +1,7 @@
 /* Writing one split: transactions, and the search for the rows that a server refuses. */
 #include <stdlib.h>
 
+#include "sql/changes.h"
 #include "sql/state.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
@@ -10,6 +11,7 @@ struct writer_task {
     const struct route *route;
     struct sql_conn *conn; /* Opened by the first write, so that the engine's retries cover connecting. */
     struct sql_loader *loader;
+    struct sql_applier applier; /* In its place, for changes. */
     bool in_transaction;
     uint64_t rows;         /* Stored in it. */
     const char *savepoint; /* The statement that sets the next one; NULL while the last one still serves. */
@@ -30,8 +32,11 @@ void *sql_writer_open(void *job, const struct write_task *request, struct err *e
 /* Closing the connection is the surest way to roll back. */
 static void let_go(struct writer_task *task)
 {
-    if (task->conn && task->in_transaction)
+    /* An applier's temporary tables and statements go with its connection. */
+    if (task->conn && (task->in_transaction || task->applier.conn))
         task->conn->broken = true;
+    sql_applier_close(&task->applier);
+    task->applier = (struct sql_applier){0};
     if (task->loader)
         task->writer->pool.driver->close_loader(task->loader);
     sql_pool_give(&task->writer->pool, task->conn);
@@ -50,7 +55,7 @@ static bool fail(struct writer_task *task, struct err *err)
         task->conn->broken = true;
     let_go(task);
     sql_blame_no_row(err);
-    return err_wrap(err, "writing %s", task->route->table->name);
+    return task->writer->pool.host->changes ? err_wrap(err, "applying changes") : err_wrap(err, "writing %s", task->route->table->name);
 }
 
 static bool begin(struct writer_task *task, struct err *err)
@@ -58,12 +63,15 @@ static bool begin(struct writer_task *task, struct err *err)
     const struct sql_driver *driver = task->writer->pool.driver;
     if (!task->conn && !(task->conn = sql_pool_take(&task->writer->pool, task->route->table->login, err)))
         return false;
-    if (!task->loader && !(task->loader = driver->open_loader(task->conn, &task->route->target, err)))
+    bool changes = task->writer->pool.host->changes;
+    if (!changes && !task->loader && !(task->loader = driver->open_loader(task->conn, &task->route->target, err)))
         return false;
     if (task->in_transaction || !task->route->target.table->transactional)
         return true;
     task->in_transaction = true;
     task->savepoint = driver->first_savepoint;
+    if (changes)
+        sql_applier_begin(&task->applier, task->writer, task->conn);
     return sql_execute(task->conn, driver->begin, NULL, err);
 }
 
@@ -115,7 +123,7 @@ static bool store(struct writer_task *task, struct batch *batch, struct err *err
 bool sql_writer_write(void *task_object, struct batch *batch, struct err *err)
 {
     struct writer_task *task = task_object;
-    if (!begin(task, err) || !store(task, batch, err))
+    if (!begin(task, err) || !(batch->changes.table ? sql_applier_apply(&task->applier, batch, err) : store(task, batch, err)))
         return fail(task, err);
     task->rows += batch->rows - batch->marked - batch->skipped;
     return true;
@@ -155,6 +163,8 @@ static bool end_transaction(struct writer_task *task, const struct progress *pro
     task->conn->watch->patient = false;
     if (!ok && !(task->conn->broken && settle_lost_commit(task, progress->split, stamp, err)))
         return false;
+    if (task->writer->pool.host->changes)
+        host_count_change(task->writer->pool.host, "the key", "not in the target, so their updates were skipped", task->writer->missed_updates);
     task->route->table->rows_staged += task->rows;
     task->in_transaction = false;
     task->rows = 0;

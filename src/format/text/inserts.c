@@ -25,7 +25,7 @@ void lines_add_insert_head(const struct line_style *style, const struct schema *
 }
 
 /* The client turns a raw CRLF into LF, and stops at a zero byte or at Ctrl-Z. */
-static void add_mysql_text(struct buf *out, struct bytes text)
+void lines_add_mysql_text(struct buf *out, struct bytes text)
 {
     static const char specials[] = {'\0', '\n', '\r', '\x1A', '\\', '\''};
     static const char *const escapes[] = {"\\0", "\\n", "\\r", "\\Z", "\\\\", "''"};
@@ -46,7 +46,7 @@ static bool add_text_literal(struct lines *lines, struct batch *batch, size_t ro
     if (!lines_value_text(lines, batch, row, column, &text))
         return false;
     if (lines->style->sql_dialect == SQL_MYSQL) {
-        add_mysql_text(&lines->text, text);
+        lines_add_mysql_text(&lines->text, text);
     } else if (!memchr(text.data, '\0', text.size)) {
         buf_add_quoted(&lines->text, text, '\'');
     } else {

@@ -41,6 +41,7 @@ void lines_add_row(struct lines *lines, struct batch *batch, size_t row);
 void lines_add_insert(struct lines *lines, struct bytes head, struct batch *batch, size_t row);
 
 void lines_add_header(struct lines *lines, struct strings names);
+void lines_add_mysql_text(struct buf *out, struct bytes text); /* As a quoted literal. */
 void lines_add_insert_head(const struct line_style *style, const struct schema *schema, struct buf *out);
 
 /* The value's text, in `scratch` unless it is text already. False if the row was rejected. */

@@ -77,11 +77,12 @@ static inline bool as_plain(const struct decoding *decoding)
     return true;
 }
 
+/* What proves to be no number stays text, for the target to judge. */
 static bool as_number(const struct decoding *decoding)
 {
     decoding->value->type = TYPE_INT;
     return int_parse(decoding->json->text, &decoding->value->as.integer) ||
-           value_parse_decimal(decoding->json->text, decoding->value, decoding->err);
+           value_parse_decimal(decoding->json->text, decoding->value, decoding->err) || as_plain(decoding);
 }
 
 /* `skip` bytes are left free in front. */

@@ -43,6 +43,10 @@ void change_set_name(struct change *change, struct bytes dotted)
         change->names[part] = dot ? bytes_between(dot + 1, dotted.data + dotted.size) : dotted;
         dotted.size = dot ? (size_t)(dot - dotted.data) : 0;
     }
+    if (change->names[0].size == 0) {
+        change->names[0] = change->names[1];
+        change->names[1].size = 0;
+    }
 }
 
 static bool add(struct parsing *parsing, const struct change *change)

@@ -37,7 +37,7 @@ MUST_USE bool envelope_parse(struct envelope *envelope, enum change_format forma
  * key is not Debezium's. */
 MUST_USE bool envelope_tombstone(struct change *change, struct bytes key, struct arena *arena);
 
-/* Takes the last three parts of a dotted name. */
+/* Takes the last three parts of a dotted name. Of two, the first is the database. */
 void change_set_name(struct change *change, struct bytes dotted);
 
 /* Unlike json_get, it finds a member that is null. It looks at `likely` first. */

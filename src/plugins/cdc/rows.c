@@ -89,10 +89,11 @@ static bool fill_new_values(const struct filling *filling)
         const struct source_column *column = &filling->source->name_columns[part];
         if (column->field == NO_FIELD)
             continue;
-        struct value value = {TYPE_TEXT, {.bytes = filling->source->names[part]}};
+        struct bytes name = filling->source->names[filling->source->names[part].size > 0 ? part : 0];
+        struct value value = {TYPE_TEXT, {.bytes = name}};
         bool read = compute(filling, column->rule, &value);
         batch->changes.present[column->field][filling->row] = 1;
-        if (!store(filling, read, &batch->columns[column->field], column->field, value, filling->source->names[part]))
+        if (!store(filling, read, &batch->columns[column->field], column->field, value, name))
             return false;
     }
     return true;

@@ -28,7 +28,7 @@ struct stream {
     const struct stream_setup *setup;
     const struct host *host;
     struct feed_cursor *cursor;
-    struct window window;
+    struct change_window window;
     struct window_slot leftovers;
     struct arena arena, scratch;
     struct history *histories;
@@ -37,6 +37,7 @@ struct stream {
     bool flush, ended;  /* After the window that is being given out. */
     int64_t next_report;
     uint64_t messages;
+    size_t reject_room; /* Left for the window. */
 };
 
 void *stream_open(const struct stream_setup *setup, const struct json *position, struct err *err)
@@ -61,7 +62,7 @@ void stream_close(void *self)
     stream->setup->feed->calls->close_cursor(stream->cursor);
     for (struct history *history = stream->histories; history; history = history->next)
         buf_free(&history->deleted_key);
-    window_free(&stream->window);
+    window_release(&stream->window);
     arena_free(&stream->arena);
     arena_free(&stream->scratch);
     buf_free(&stream->position);
@@ -172,14 +173,19 @@ static bool add_message(struct stream *stream, const struct feed_message *messag
     arena_reset(&stream->scratch);
     if (!history)
         return err_no_memory(err);
+    bool settled = stream->settled && stream->window.count == 0;
     if (message->value.size == 0) {
         read_tombstone(stream, history, message, &tombstone);
     } else if (!envelope_parse(&envelope, stream->setup->format, message->key, message->value, &stream->scratch, err)) {
         struct err why = *err;
+        /* A message that will fail the job lets all before it be applied first. */
+        *must_settle = why.kind == ERR_DIRTY_ROW && stream->reject_room == 0 && !settled;
+        if (*must_settle)
+            return true;
+        stream->reject_room -= stream->reject_room > 0;
         stream->window.bytes += message->value.size;
         return why.kind == ERR_DIRTY_ROW && add_leftover(stream, message, why.text, err);
     }
-    bool settled = stream->settled && stream->window.count == 0;
     for (const struct change *change = envelope.changes; change < envelope.changes + envelope.count && !*must_settle; change++) {
         struct source_table *source = change->no_row ? NULL : router_source(router, change);
         if (!change->no_row && (source ? !router_bind(router, source, change, settled, must_settle, err) : !err_no_memory(err)))
@@ -251,7 +257,8 @@ static bool fill_window(struct stream *stream, size_t most_rows, struct err *err
 bool stream_next(void *self, struct batch *batch, bool *end, struct err *err)
 {
     struct stream *stream = self;
-    struct window *window = &stream->window;
+    struct change_window *window = &stream->window;
+    stream->reject_room = batch->reject_room;
     if (window->count == 0 && !fill_window(stream, batch->capacity < UNLIMITED_CAPACITY ? batch->capacity : MOST_WINDOW_ROWS, err))
         return false;
     if (window->count > 0)

@@ -4,7 +4,7 @@
 
 #include "base/bytes.h"
 
-enum { BATCH_BYTES = 3 << 20, WINDOW_BYTES = 8 << 20, MOST_BATCHES = 64, LEAST_CAPACITY = 4 };
+enum { BATCH_BYTES = 3 << 20, WINDOW_BYTES = 4 << 20, MOST_BATCHES = 64, LEAST_CAPACITY = 4 };
 
 struct window_batch {
     struct batch batch;
@@ -37,7 +37,7 @@ static bool add_vectors(struct batch *batch, const struct change_table *table)
     return ok;
 }
 
-static struct batch *start_batch(struct window *window, struct window_slot *slot, const struct change_table *table,
+static struct batch *start_batch(struct change_window *window, struct window_slot *slot, const struct change_table *table,
                                  const struct schema *schema, struct err *err)
 {
     if (window->count == window->room) {
@@ -68,7 +68,7 @@ static struct batch *start_batch(struct window *window, struct window_slot *slot
     return &item->batch;
 }
 
-struct batch *window_batch(struct window *window, struct window_slot *slot, const struct change_table *table,
+struct batch *window_batch(struct change_window *window, struct window_slot *slot, const struct change_table *table,
                            const struct schema *schema, struct err *err)
 {
     window->number += window->count == 0;
@@ -89,12 +89,12 @@ struct batch *window_batch(struct window *window, struct window_slot *slot, cons
     return batch;
 }
 
-bool window_is_full(const struct window *window, size_t most_rows)
+bool window_is_full(const struct change_window *window, size_t most_rows)
 {
     return window->rows >= most_rows || window->has_full_batch || window->bytes >= WINDOW_BYTES || window->count >= MOST_BATCHES;
 }
 
-void window_give(struct window *window, struct batch *batch)
+void window_give(struct change_window *window, struct batch *batch)
 {
     struct window_batch *item = &window->batches[window->given++];
     struct batch spare = *batch;
@@ -102,10 +102,10 @@ void window_give(struct window *window, struct batch *batch)
     item->batch = spare;
     item->slot->capacity = batch->rows * 2;
     if (window->given == window->count)
-        *window = (struct window){.batches = window->batches, .room = window->room, .number = window->number};
+        *window = (struct change_window){.batches = window->batches, .room = window->room, .number = window->number};
 }
 
-void window_free(struct window *window)
+void window_release(struct change_window *window)
 {
     for (size_t i = 0; i < window->room; i++)
         batch_free(&window->batches[i].batch);

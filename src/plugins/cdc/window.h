@@ -13,7 +13,7 @@ struct window_slot {
 };
 
 /* Starts zeroed. */
-struct window {
+struct change_window {
     struct window_batch *batches;
     size_t count, room, given;
     uint64_t number;
@@ -23,15 +23,15 @@ struct window {
 };
 
 /* The batch that takes a table's next row. With no `table`, it is of plain rows in `schema`. NULL on failure. */
-struct batch *window_batch(struct window *window, struct window_slot *slot, const struct change_table *table,
+struct batch *window_batch(struct change_window *window, struct window_slot *slot, const struct change_table *table,
                            const struct schema *schema, struct err *err);
 
 /* Whether it should end after the current message. */
-bool window_is_full(const struct window *window, size_t most_rows);
+bool window_is_full(const struct change_window *window, size_t most_rows);
 
 /* Exchanges the next batch for `batch`, whose memory is used again. After the last, the window is empty. */
-void window_give(struct window *window, struct batch *batch);
+void window_give(struct change_window *window, struct batch *batch);
 
-void window_free(struct window *window);
+void window_release(struct change_window *window);
 
 #endif

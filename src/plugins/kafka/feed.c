@@ -4,7 +4,7 @@
 /* clang-format off */
 const struct opt topic_feed_options[] = {
     {.type = OPT_INCLUDE, FIELD(access), .nested = kafka_access_options},
-    {.name = "topic", .type = OPT_STRINGS, FIELD(topics), .flags = OPT_TEMPLATE, .example = "\"orders\"",
+    {.name = "topic", .type = OPT_STRINGS, FIELD(topics), .flags = OPT_TEMPLATE | OPT_IDENTITY, .example = "\"orders\"",
      .help = "The topic, or a list of them."},
     {.name = "groupId", .type = OPT_STRING, FIELD(group), .flags = OPT_TEMPLATE, .example = "\"rowferry\"",
      .help = "The consumer group whose offsets say where to start, and are moved on once the rows are durable."},

@@ -243,6 +243,11 @@ static size_t columns_of_writer(const struct host *host)
     return listed ? columns->count : 0;
 }
 
+static void start_at(void *self, const struct json *offsets)
+{
+    ((struct job *)self)->saved = offsets;
+}
+
 static bool describe(void *self, struct source *source, struct err *err)
 {
     struct job *job = self;
@@ -389,6 +394,7 @@ const struct reader_plugin kafka_reader = {
                .config_size = sizeof(struct config),
                .unavailable = HAVE_KAFKA ? NULL : KAFKA_MISSING},
     .create = create_job,
+    .start_at = start_at,
     .describe = describe,
     .split = split,
     .ack = ack,

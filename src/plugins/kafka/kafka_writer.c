@@ -200,7 +200,7 @@ static bool commit(void *self, const struct progress *progress, enum durability 
 /* clang-format off */
 static const struct opt options[] = {
     {.type = OPT_INCLUDE, FIELD(outlet.access), .nested = kafka_access_options},
-    {.name = "topic", .type = OPT_STRING, FIELD(outlet.topic), .flags = OPT_REQUIRED, .example = "\"orders\"",
+    {.name = "topic", .type = OPT_STRING, FIELD(outlet.topic), .flags = OPT_REQUIRED | OPT_IDENTITY, .example = "\"orders\"",
      .help = "The topic that gets the messages."},
     {.name = "column", .type = OPT_STRINGS, FIELD(columns), .flags = OPT_TEMPLATE, .example = "[\"id\", \"name\"]",
      .help = "A name for each column, by position. The default is the source's names."},

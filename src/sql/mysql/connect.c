@@ -112,6 +112,8 @@ static struct attempt *attempt_new(const struct sql_login *login, const struct u
     attempt->port = host->port ? (unsigned)host->port : DEFAULT_PORT;
     attempt->flags = CLIENT_MULTI_RESULTS | (settings->multi_queries ? CLIENT_MULTI_STATEMENTS : 0) |
                      (settings->compress ? CLIENT_COMPRESS : 0);
+    /* Change apply must tell an update that found no row from one that changed nothing. */
+    attempt->flags |= login->host->changes ? CLIENT_FOUND_ROWS : 0;
     MYSQL *mysql = attempt->mysql = mysql_init(NULL);
     unsigned protocol = settings->unix_socket ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
     unsigned local_infile = sends_data && settings->local_infile;

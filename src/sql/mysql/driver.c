@@ -1,5 +1,6 @@
 #include "base/datetime.h"
 #include "base/zone.h"
+#include "sql/change_dialect.h"
 #include "sql/mysql/my.h"
 #include "sql/wire_text.h"
 
@@ -73,6 +74,7 @@ const struct sql_driver mysql_driver = {
     .open_loader = my_open_loader,
     .load = my_load,
     .close_loader = my_close_loader,
+    .changes = &mysql_changes,
     .observe = my_observe,
     .lock = my_lock,
     .find_state_table = "SELECT CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.rowferry_state'), COUNT(*) FROM "

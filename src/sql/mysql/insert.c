@@ -47,6 +47,10 @@ static void add_key_guard(struct buf *out, const struct sql_key *key)
 
 void my_add_insert(struct buf *out, const struct sql_target *target, size_t rows, bool ignore)
 {
+    if (target->statement) {
+        buf_add_text(out, target->statement);
+        return;
+    }
     buf_printf(out, "%s INTO %s (",
                target->mode == SQL_REPLACE ? "REPLACE"
                : ignore                    ? "INSERT IGNORE"

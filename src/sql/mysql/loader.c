@@ -105,6 +105,7 @@ bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, 
                          : says_value_changed(number) && loader->target->table->transactional)
             return err_set(err, ERR_DIRTY_ROW, "%s (warning %d)", sql_cell_text(&shown, i, 2), (int)number);
     }
+    *skipped += loader->target->statement && affected == 0;
     if (!lenient)
         return true;
     /* A replaced row counts twice. */

@@ -1,3 +1,4 @@
+#include "sql/change_dialect.h"
 #include "sql/postgresql/pg.h"
 
 /* An untyped literal takes the type and collation of the column that it is compared with. */
@@ -41,6 +42,7 @@ const struct sql_driver postgresql_driver = {
     .open_loader = pg_open_loader,
     .load = pg_load,
     .close_loader = pg_close_loader,
+    .changes = &postgresql_changes,
     .observe = pg_observe,
     .lock = pg_lock,
     .find_state_table =

@@ -1,4 +1,5 @@
 /* Chooses between COPY, a staged upsert and INSERT. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/log.h"
@@ -12,6 +13,7 @@ struct pg_loader {
     struct pg_conn *conn;
     const struct sql_target *target;
     bool bulk, binary, staged, stage_exists;
+    char prepared[32]; /* The name of the target's own statement, once the server has it. */
     struct buf copy, scratch;
 };
 
@@ -68,9 +70,26 @@ struct sql_loader *pg_open_loader(struct sql_conn *conn, const struct sql_target
 void pg_close_loader(struct sql_loader *any)
 {
     struct pg_loader *loader = (struct pg_loader *)any;
+    if (loader->prepared[0] && !loader->conn->base.broken) {
+        struct err ignored;
+        loader->conn->base.broken = !sql_runf(&loader->conn->base, NULL, &ignored, "DEALLOCATE %s", loader->prepared);
+    }
     buf_free(&loader->copy);
     buf_free(&loader->scratch);
     free(loader);
+}
+
+static bool prepare_statement(struct pg_loader *loader, struct err *err)
+{
+    char name[sizeof loader->prepared];
+    (void)snprintf(name, sizeof name, "rowferry_%p", (void *)loader);
+    if (!sql_enter(&loader->conn->base, loader->target->statement, err))
+        return false;
+    AUTO_RESULT result = PQprepare(loader->conn->pq, name, loader->target->statement, 0, NULL);
+    if (!sql_leave(&loader->conn->base, pg_check(loader->conn, result, PGRES_COMMAND_OK, err), err))
+        return false;
+    memcpy(loader->prepared, name, sizeof name);
+    return true;
 }
 
 /* The values stand one after another in `texts`, each with a zero byte after it; `sizes` has -1 for NULL. */
@@ -86,7 +105,7 @@ static bool send_insert(struct pg_loader *loader, const char *sql, const struct 
         values[i] = sizes[i] < 0 ? NULL : texts->data + offset;
     if (!sql_enter(&conn->base, sql, err))
         return false;
-    AUTO_RESULT result = PQexecParams(conn->pq, sql, (int)count, NULL, values, NULL, NULL, 0);
+    AUTO_RESULT result = loader->prepared[0] ? PQexecPrepared(conn->pq, loader->prepared, (int)count, values, NULL, NULL, 0) : PQexecParams(conn->pq, sql, (int)count, NULL, values, NULL, NULL, 0);
     if (sql_leave(&conn->base, pg_check(conn, result, PGRES_COMMAND_OK, err), err)) {
         *stored += strtoull(PQcmdTuples(result), NULL, 10);
         return true;
@@ -127,7 +146,9 @@ static bool insert_once(struct pg_loader *loader, const struct batch *batch, siz
     }
     buf_add_char(&sql, ')');
     sql_add_on_conflict(&sql, &postgresql_driver, target);
-    const char *text = buf_text(&sql);
+    if (target->statement && !loader->prepared[0] && !prepare_statement(loader, err))
+        return false;
+    const char *text = target->statement ? target->statement : buf_text(&sql);
     return buf_ok(&sql, err) && buf_ok(texts, err) && send_insert(loader, text, texts, sizes, parameter, stored, err);
 }
 

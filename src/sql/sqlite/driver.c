@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "base/number.h"
+#include "sql/change_dialect.h"
 #include "sql/sqlite/lite.h"
 
 static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
@@ -53,6 +54,7 @@ const struct sql_driver sqlite_driver = {
     .open_loader = lite_open_loader,
     .load = lite_load,
     .close_loader = lite_close_loader,
+    .changes = &sqlite_changes,
     .observe = lite_observe,
     .lock = lite_lock,
     .find_state_table = "SELECT 'main.rowferry_state', count(*) FROM main.sqlite_master WHERE name = 'rowferry_state'",

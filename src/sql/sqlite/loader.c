@@ -35,7 +35,10 @@ struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_targ
         return NULL;
     }
     *loader = (struct lite_loader){.conn = lite_conn_of(conn), .target = target};
-    write_insert(&loader->sql, target);
+    if (target->statement)
+        buf_add_text(&loader->sql, target->statement);
+    else
+        write_insert(&loader->sql, target);
     const char *sql = buf_text(&loader->sql);
     if (buf_ok(&loader->sql, err) && (loader->statement = lite_prepare(loader->conn, sql, err)))
         return (struct sql_loader *)loader;

@@ -1,0 +1,37 @@
+/* change_dialect.h: what a database must provide to take changes. */
+#ifndef SQL_CHANGE_DIALECT_H
+#define SQL_CHANGE_DIALECT_H
+
+#include "sql/driver.h"
+
+/* What makes the order of a table's changes matter. The counts are of things that this user can see. */
+enum sql_link { LINK_TRIGGERS, LINK_FOREIGN_KEYS, LINK_OWN_KEYS /* To itself. */, LINK_UNIQUE_INDEXES, LINK_COUNT };
+
+/* Statements about a set of changes name the target `t` and the staging table `s`. */
+struct sql_set_syntax {
+    /* `columns` is a select list over `t`. `key`, unless it is NULL, must be unique among the rows. */
+    void (*add_create)(struct buf *sql, const char *stage, const char *table, const char *columns, const char *key);
+    void (*add_update)(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match);
+    void (*add_delete)(struct buf *sql, const char *stage, const char *table, const char *match);
+    struct field integer, text; /* As the loader takes the types of 1000000 and of REPEAT(). */
+    const char *stage_prefix;
+    const char *set_prefix; /* Before a column that is set. */
+    const char *begin;      /* Optional: makes the transaction's plans look each row up by its key. */
+};
+
+struct sql_change_dialect {
+    const char *list_tables; /* Gives the names that need no schema before them. */
+    /* Appends a query that gives one row, with a count for each `enum sql_link`. */
+    void (*add_links_query)(struct buf *sql, const char *table);
+    const char *(*column_type)(enum type type); /* Wide enough for any value of the type. */
+    bool numbers_parameters;                    /* $1, not ?. */
+    const char *same;                           /* Equality under which NULL equals NULL. */
+    const char *row_id;                         /* NULL where UPDATE and DELETE take LIMIT. */
+    const char *insert_option;                  /* After an INSERT's columns. */
+    const char *no_table;                       /* After a select list, so that WHERE may follow. */
+    const struct sql_set_syntax *sets;          /* NULL where a statement costs no round trip. */
+};
+
+extern const struct sql_change_dialect mysql_changes, postgresql_changes, sqlite_changes;
+
+#endif

@@ -1,0 +1,211 @@
+"""Exactly once: offsets in the target, kills, and following a topic through faults."""
+
+import json
+import random
+import signal
+import time
+
+import pytest
+
+from harness import job, step, wait_until
+
+from .changes import FORMATS, TABLES, Model, applier, message, ogg
+
+
+def logged(start, stop):
+    return [ogg("I", "log", {"n": n}) for n in range(start, stop)]
+
+
+def count(database):
+    return database.value("SELECT count(*) FROM log")
+
+
+def saved(rowferry, document):
+    return json.loads(rowferry.command("state", "show", "--json", rowferry.write_job(document)).stdout)[0]
+
+
+def test_offsets_live_in_the_target(rowferry, kafka, database):
+    database.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic(2)
+    topic.send(logged(0, 5))
+    topic.send(logged(5, 8), partition=1)
+    document = job(topic.changes(), applier(database))
+    assert rowferry.run(document, "--dry-run").counts == {}
+    assert rowferry.run(document).counts == {"read": 8, "written": 8}
+    state = saved(rowferry, document)
+    assert (state["name"], state["offsets"]) == (topic.group, {f"{topic.name}/0": 5, f"{topic.name}/1": 3})
+    assert topic.committed() == [5, 3]
+    topic.send(logged(8, 9))
+    assert rowferry.run(document).counts == {"read": 1, "written": 1}
+
+    changed = job(topic.changes(tables=[{"source": "log"}]), applier(database))
+    assert "source was added" in rowferry.run(changed, expect=2).stderr
+    accepted = rowferry.command("state", "reset", "--accept", rowferry.write_job(changed))
+    assert f"{topic.name}/0: the next run reads from 6" in accepted.stdout
+    assert rowferry.run(changed).counts == {}
+    assert "nothing is saved" in rowferry.command("state", "reset", rowferry.write_job(changed)).stdout
+    assert rowferry.run(changed).counts == {"read": 9, "written": 9}
+
+
+def test_a_group_that_another_consumer_has_used_is_taken_over_where_it_stands(rowferry, kafka, sqlite):
+    sqlite.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic()
+    topic.send(logged(0, 5))
+    rowferry.run(job(topic.reader(readType="text", maxMessageNumber=3), step("streamwriter", print=False)))
+    rowferry.run(job(topic.changes(), applier(sqlite)))
+    assert sqlite.query("SELECT n FROM log") == [(3,), (4,)]
+
+
+def test_a_bad_message_stops_the_job_just_before_it(rowferry, kafka, sqlite):
+    sqlite.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic()
+    topic.send([*logged(0, 3), "junk", *logged(3, 5), ogg("I", "log", {"n": 5, "m": 1})])
+    document = job(topic.changes(), applier(sqlite))
+    for _ in range(2):
+        assert rowferry.run(document, expect=1).rejects[0]["position"]["offset"] == 3
+        assert count(sqlite) == 3
+    stopped = rowferry.run(job(topic.changes(), applier(sqlite), errorLimit={"record": 1}), expect=1)
+    assert "offset 6: log has no column m" in stopped.stderr
+    assert saved(rowferry, document)["offsets"] == {f"{topic.name}/0": 6}
+    sqlite.execute("ALTER TABLE log ADD m INT")
+    rowferry.run(document)
+    assert sqlite.query("SELECT n, m FROM log") == [*[(n, None) for n in range(5)], (5, 1)]
+
+
+def test_a_transaction_ends_only_between_messages(rowferry, kafka, postgresql):
+    postgresql.execute("CREATE TABLE a (n int, tx xid8 DEFAULT pg_current_xact_id())", "CREATE TABLE b (LIKE a INCLUDING ALL)")
+    topic = kafka.topic()
+    topic.send(["".join(ogg("I", table, {"n": n}) for table in "ab" * 50) for n in range(5)])
+    rowferry.run(job(topic.changes(), applier(postgresql, batchSize=7)))
+    both = "SELECT count(*), count(DISTINCT tx::text) FROM (TABLE a UNION ALL TABLE b) r"
+    assert postgresql.query(f"{both} GROUP BY n") == [(100, 1)] * 5 and postgresql.query(both) == [(500, 5)]
+
+
+@pytest.mark.parametrize("kills", [6, pytest.param(120, marks=pytest.mark.long)])
+def test_kills_lose_and_repeat_nothing(rowferry, kafka, database, kills):
+    """A kill counts only if it finds the job with messages left."""
+    database.execute(*TABLES)
+    model, pick, topic = Model(kills), random.Random(kills), kafka.topic()
+    document = job(topic.changes(), applier(database, batchSize=150))
+    killed, applied = 0, 0
+    while killed < kills:
+        if database.value("SELECT coalesce(max(n), 0) FROM log") > model.counts["read"] - 3000:
+            documents = [message(pick.choice(FORMATS), *change) for change in model.changes(4000)]
+            topic.send("".join(documents[i : i + 3]) for i in range(0, len(documents), 3))
+        process = rowferry.start(document)
+        if pick.random() < 0.8:
+            while process.running and count(database) == applied:
+                time.sleep(0.002)
+        time.sleep(pick.random() * 0.03)
+        process.kill()
+        assert process.wait().status in (0, -signal.SIGKILL), process.stderr
+        applied = count(database)
+        killed += database.value("SELECT coalesce(max(n), 0) FROM log") < model.counts["read"] - 1
+    rowferry.run(document)
+    model.check(database)
+
+
+@pytest.mark.parametrize("database", ["mariadb", "postgresql"], indirect=True)
+def test_a_lost_commit_repeats_nothing(rowferry, kafka, database, proxy):
+    database.execute("CREATE TABLE log (n INT)")
+    topic, link = kafka.topic(), proxy(database)
+    plain = {"sslmode": "disable"} if database.kind == "postgresql" else {}
+    topic.send(logged(0, 1))
+    process = rowferry.start(job(topic.changes(follow=True), applier(database, url=database.url_with(link.port, **plain))))
+    wait_until(lambda: count(database) == 1, "the first change")
+    link.cut_reply_to(b"COMMIT")
+    topic.send(logged(1, 2))
+    assert link.triggered.wait(30)
+    topic.send(logged(2, 3))
+    wait_until(lambda: database.value("SELECT max(n) FROM log") == 2 or not process.running, "the last change")
+    assert process.running and database.query("SELECT n FROM log ORDER BY n") == [(0,), (1,), (2,)], process.stderr
+
+
+@pytest.mark.threads
+def test_following(rowferry, kafka, database):
+    database.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic()
+    document = job(topic.changes(follow=True), applier(database))
+    process = rowferry.start(document)
+    process.wait_for_output("the lag is 0 messages")
+    delays = []
+    for n in range(5):
+        topic.send(logged(n, n + 1))
+        sent = time.monotonic()
+        wait_until(lambda n=n: count(database) == n + 1, "the change")
+        delays.append(time.monotonic() - sent)
+    assert sorted(delays)[2] < 1
+    assert "another run holds" in rowferry.run(document, expect=4).stderr
+    wait_until(lambda: topic.committed() == [5], "the copy of the offsets")
+    process.signal()
+    assert process.wait().expect(143).counts == {"read": 5, "written": 5}
+
+
+@pytest.mark.parametrize("kind", ["postgresql", pytest.param("mariadb", marks=pytest.mark.long)])
+def test_following_outlives_restarts_and_finds_new_partitions(rowferry, kafka, open_database, kind):
+    database = open_database(kind)
+    database.execute("CREATE TABLE log (n INT)", "CREATE TABLE late (n INT)")
+    topic = kafka.topic()
+    process = rowferry.start(job(topic.changes(follow=True), applier(database)))
+
+    def await_rows(table, total):
+        cursor = database.connect().cursor()
+        wait_until(lambda: not process.running or (cursor.execute(f"SELECT count(*) FROM {table}"), cursor.fetchone())[1] == (total,), table, 90)
+        assert process.running, process.stderr
+
+    topic.send(logged(0, 20))
+    await_rows("log", 20)
+    with database.server.stopped():
+        topic.send([*logged(20, 40), ogg("I", "late", {"n": 1})])
+        process.wait_for_output("trying again")
+    await_rows("log", 40)
+    await_rows("late", 1)
+    with kafka.server.stopped():
+        assert process.running
+    topic.grow(2)
+    topic.send(logged(40, 50))
+    topic.send(logged(50, 60), partition=1)
+    await_rows("log", 60)
+
+
+def test_rows_from_a_topic_are_resumed_exactly(rowferry, kafka, postgresql):
+    postgresql.execute("CREATE TABLE log (n int)")
+    topic = kafka.topic(2)
+    for partition in range(2):
+        topic.send([str(n) for n in range(partition, 2000, 2)], partition)
+    document = job(topic.reader(readType="text"), postgresql.writer("log", batchSize=10), channels=2, resume=True)
+    document["job"]["name"] = "rows"
+    for least in (100, 600, 1100):
+        process = rowferry.start(document)
+        wait_until(lambda least=least: count(postgresql) >= least, "rows")
+        process.kill()
+    rowferry.run(document)
+    topic.send(["2000"])
+    assert rowferry.run(document).counts == {"read": 1, "written": 1}
+    assert postgresql.query("SELECT count(*), count(DISTINCT n) FROM log") == [(2001, 2001)]
+
+
+def test_scripts_carry_their_offsets(rowferry, kafka, tmp_path):
+    topic = kafka.topic()
+    writer = step("sqlfilewriter", path="out", fileName="changes")
+    for n in range(2):
+        topic.send(logged(n, n + 1))
+        rowferry.run(job(topic.changes(), writer))
+    scripts = [path.read_text() for path in sorted((tmp_path / "out").glob("changes*.sql"))]
+    assert [script.splitlines()[3:] for script in scripts] == [[f"INSERT INTO `log` SET `n` = {n};", "COMMIT;"] for n in range(2)]
+    assert saved(rowferry, job(topic.changes(), writer))["offsets"] == {f"{topic.name}/0": 2}
+    assert "never ends" in rowferry.run(job(topic.changes(follow=True), writer), expect=2).stderr
+
+
+def test_increments_go_to_a_topic_once(rowferry, kafka, sqlite):
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1), (2)")
+    topic = kafka.topic()
+    document = job(sqlite.reader("t"), topic.writer(), incremental={"column": "id"})
+    document["job"]["name"] = "out"
+    assert "kafkawriter cannot keep the job's progress" in rowferry.run(document, expect=2).stderr
+    document["job"]["setting"]["state"] = {"jdbcUrl": "jdbc:sqlite:state.db"}
+    rowferry.run(document)
+    sqlite.execute("INSERT INTO t VALUES (3)")
+    rowferry.run(document)
+    rowferry.run(document)
+    assert topic.values() == [b"1\n", b"2\n", b"3\n"]
