@@ -17,7 +17,8 @@ struct host_calls {
     bool (*stopping)(const struct host *host);
     bool (*pause)(const struct host *host, int64_t milliseconds, struct err *err);
     void (*count_change)(const struct host *host, const char *column, const char *change, uint64_t count);
-    bool (*find_table)(const struct host *host, const struct table_request *request, const struct change_table **table, struct err *err);
+    bool (*find_table)(const struct host *host, const struct table_request *request, const struct change_table **table,
+                       struct err *err);
     struct watch *(*watch_new)(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context);
     bool (*watch_begin)(struct watch *watch, const char *activity, struct err *err);
     bool (*watch_end)(struct watch *watch, struct err *err);
@@ -32,10 +33,11 @@ struct host {
     const struct json *parameters;  /* As given, for a plugin whose default differs from that of a shared table. */
     const struct text_rules *rules; /* The job's `common.column`. */
     int channels;
-    bool incremental;      /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */
+    bool incremental; /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */
     bool changes;     /* The reader gives changes, not rows. */
-    bool endless;     /* The job runs until it is stopped, so a passing fault is waited out. Known once the reader is described. */
-    const char *peer_name; /* The plugin on the other side, */
+    bool endless;     /* The job runs until it is stopped, so a passing fault is waited out. Known once the reader is
+                         described. */
+    const char *peer_name;   /* The plugin on the other side, */
     const struct json *peer; /* and its parameters. */
 };
 

@@ -80,7 +80,8 @@ struct reader_plugin {
     /* Optional: its positions outlive a run. Each is a JSON object, and `offsets` is all the saved ones merged, the
      * later winning. It comes before `describe` in a job that saves progress. No plan is saved for such a reader. */
     void (*start_at)(void *job, const struct json *offsets);
-    /* Optional, with `start_at`: the job saves its progress unasked, under its own name or else this one. May give NULL. */
+    /* Optional, with `start_at`: the job saves its progress unasked, under its own name or else this one. May give
+     * NULL. */
     const char *(*default_name)(void *job);
     /* Optional: takes the writer's `ask_for_narrowing`, before `describe`. Both may come again after `prepare`. */
     bool (*narrow)(void *job, const struct json *narrowing, struct err *err);

@@ -47,8 +47,8 @@ static bool plan_again(struct transfer *transfer, bool was_keyed, struct err *er
 static bool prepare(struct transfer *transfer, struct err *err)
 {
     bool keyed = transfer->target.keyed;
-    bool provisional = transfer->target.destructive && !resume_has_plan(transfer) &&
-                       !transfer->saved.offsets && (transfer->narrowing || transfer->saved.next_cursors);
+    bool provisional = transfer->target.destructive && !resume_has_plan(transfer) && !transfer->saved.offsets &&
+                       (transfer->narrowing || transfer->saved.next_cursors);
     return resume_begin(transfer, provisional ? STAGE_UNPLANNED : STAGE_PLANNED, err) &&
            (!transfer->writer->prepare || transfer->writer->prepare(transfer->writer_job, err)) &&
            (!transfer->target.destructive || transfer_describe_target(transfer, err)) &&

@@ -49,7 +49,8 @@ static void count_change(const struct host *host, const char *column, const char
     }
 }
 
-static bool find_table(const struct host *host, const struct table_request *request, const struct change_table **table, struct err *err)
+static bool find_table(const struct host *host, const struct table_request *request, const struct change_table **table,
+                       struct err *err)
 {
     return transfer_find_table(((const struct plugin_host *)host)->transfer, request, table, err);
 }

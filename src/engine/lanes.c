@@ -107,7 +107,8 @@ bool transfer_copy(struct transfer *transfer, struct err *err)
            err_set(err, ERR_FATAL, "a channel stopped before its splits were finished");
 }
 
-bool transfer_keep_position(struct transfer *transfer, const struct progress *progress, enum durability durability, struct err *err)
+bool transfer_keep_position(struct transfer *transfer, const struct progress *progress, enum durability durability,
+                            struct err *err)
 {
     pthread_mutex_lock(&transfer->ack_lock);
     const char *kept = arena_string(&transfer->arena, progress->position);

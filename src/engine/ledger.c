@@ -115,7 +115,8 @@ void ledger_close(struct transfer *transfer, bool finished)
         abandon_unsettled(&pipeline->tally, finished ? 0 : pipeline->deferred);
         undone += finished ? 0 : pipeline->deferred;
         /* A table of changes that was described twice has one line, and one that got no change has none. */
-        if (!transfer->reader->gives_changes || (pipeline->tally.read + pipeline->tally.abandoned > 0 && !add_to_line(run, first_line, pipeline)))
+        if (!transfer->reader->gives_changes ||
+            (pipeline->tally.read + pipeline->tally.abandoned > 0 && !add_to_line(run, first_line, pipeline)))
             report_table(run, pipeline, transfer->writer->plugin.name);
     }
     abandon_unsettled(&run->progress.tally, undone);

@@ -12,7 +12,8 @@ const char *offsets_job_name(const struct transfer *transfer)
 
 bool offsets_are_wanted(const struct transfer *transfer)
 {
-    return transfer->reader->start_at && (transfer->run->job->settings.state.url || (transfer->reader->default_name && offsets_job_name(transfer)));
+    return transfer->reader->start_at &&
+           (transfer->run->job->settings.state.url || (transfer->reader->default_name && offsets_job_name(transfer)));
 }
 
 static void add_members(struct buf *out, const struct json *object)
@@ -26,7 +27,8 @@ static void add_members(struct buf *out, const struct json *object)
 }
 
 /* `positions` may have gaps. The parser keeps a repeated key's last value. */
-static bool merge(struct transfer *transfer, const struct json *earlier, const char *const *positions, size_t count, struct err *err)
+static bool merge(struct transfer *transfer, const struct json *earlier, const char *const *positions, size_t count,
+                  struct err *err)
 {
     struct saved *saved = &transfer->saved;
     AUTO_ARENA scratch = {0};
@@ -34,7 +36,8 @@ static bool merge(struct transfer *transfer, const struct json *earlier, const c
     buf_add_char(&text, '{');
     add_members(&text, earlier);
     for (size_t i = 0; i < count; i++) {
-        const struct json *position = positions[i] ? json_parse(&scratch, bytes_of(positions[i]), JSON_STRICT, err) : NULL;
+        const struct json *position =
+            positions[i] ? json_parse(&scratch, bytes_of(positions[i]), JSON_STRICT, err) : NULL;
         if (positions[i] && !position)
             return false;
         add_members(&text, position);
@@ -66,10 +69,12 @@ bool offsets_load(struct transfer *transfer, struct err *err)
             return false;
         positions[i] = record.position;
     }
-    return merge(transfer, cursors && cursors->count > 0 ? json_get(cursors->items, "offsets") : NULL, positions, stored->record_count, err);
+    return merge(transfer, cursors && cursors->count > 0 ? json_get(cursors->items, "offsets") : NULL, positions,
+                 stored->record_count, err);
 }
 
 bool offsets_advance(struct transfer *transfer, struct err *err)
 {
-    return !transfer->saved.offsets || merge(transfer, transfer->saved.offsets, transfer->last_positions, transfer->splits.count, err);
+    return !transfer->saved.offsets ||
+           merge(transfer, transfer->saved.offsets, transfer->last_positions, transfer->splits.count, err);
 }

@@ -37,7 +37,8 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
     transfer->reader_host.transfer = transfer;
     transfer->reader_host.host.changes = transfer->writer_host.host.changes = transfer->reader->gives_changes;
     if (transfer->reader->gives_changes && !transfer->writer->find_table)
-        return err_set(err, ERR_CONFIG, "%s: %s takes only rows, and %s gives changes, which a database's writer or sqlfilewriter takes",
+        return err_set(err, ERR_CONFIG,
+                       "%s: %s takes only rows, and %s gives changes, which a database's writer or sqlfilewriter takes",
                        entry->writer.path, transfer->writer->plugin.name, transfer->reader->plugin.name);
     transfer->transformer_hosts = ARENA_NEW(&transfer->arena, struct plugin_host, entry->transformer_count);
     if (!transfer->transformer_hosts)
@@ -88,7 +89,8 @@ bool schema_copy(struct schema *copy, const struct schema *schema, struct arena 
     return true;
 }
 
-static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, bool transformed, struct arena *arena, struct err *err)
+static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, bool transformed, struct arena *arena,
+                          struct err *err)
 {
     size_t steps = transfer->entry->transformer_count;
     struct schema *schemas = ARENA_NEW(arena, struct schema, steps + 1);
@@ -140,7 +142,8 @@ bool transfer_describe_source(struct transfer *transfer, struct err *err)
             (struct table){pipelines[i].source->name, &pipelines[i].schemas[transfer->entry->transformer_count]};
     }
     transfer->pipelines = count > 0 ? pipelines : NULL;
-    transfer->run->endless = transfer->writer_host.host.endless = transfer->state_host.host.endless = transfer->source.endless;
+    transfer->run->endless = transfer->writer_host.host.endless = transfer->state_host.host.endless =
+        transfer->source.endless;
     transfer->transformed = (struct source){.tables = tables, .table_count = count};
     return true;
 }

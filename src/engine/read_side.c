@@ -34,7 +34,8 @@ static bool open_steps(struct reading *reading, struct steps *steps, struct err 
     struct transfer *transfer = reading->transfer;
     const struct pipeline *pipeline = steps->pipeline;
     size_t count = transfer->entry->transformer_count;
-    bool transformed = count > 0 && pipeline->source->schema->count > 0 && !(transfer->reader->gives_changes && pipeline == reading->pipeline);
+    bool transformed = count > 0 && pipeline->source->schema->count > 0 &&
+                       !(transfer->reader->gives_changes && pipeline == reading->pipeline);
     steps->transformers = transformed ? ARENA_NEW(&reading->arena, void *, count) : NULL;
     struct schema *schemas = ARENA_NEW(&reading->arena, struct schema, count);
     if ((transformed && !steps->transformers) || !schemas)
@@ -44,12 +45,12 @@ static bool open_steps(struct reading *reading, struct steps *steps, struct err 
         if (!schema_copy(&schemas[i], &pipeline->schemas[i], &reading->arena, err))
             return false;
         steps->transformers[i] = ((const struct transformer_plugin *)step->plugin)
-                                       ->open(step->config, &transfer->transformer_hosts[i].host, &schemas[i], err);
+                                     ->open(step->config, &transfer->transformer_hosts[i].host, &schemas[i], err);
         if (!steps->transformers[i])
             return false;
     }
     steps->cast = cast_new(&pipeline->schemas[count], pipeline->target ? pipeline->target->schema : NULL,
-                             transfer->target.fit, &transfer->writer_host.host, err);
+                           transfer->target.fit, &transfer->writer_host.host, err);
     return steps->cast != NULL;
 }
 
@@ -163,7 +164,8 @@ static void reject_transformed_old_keys(struct batch *batch)
         size_t field = batch->schema->key[i];
         for (size_t row = 0; batch->columns[field].cells != batch->as_read[field].cells && row < batch->rows; row++)
             if (batch->changes.operations[row] == ROW_REKEY)
-                batch_reject(batch, row, (int)field, "a transformer cannot follow a change of the key; the reader's `values` can");
+                batch_reject(batch, row, (int)field,
+                             "a transformer cannot follow a change of the key; the reader's `values` can");
     }
 }
 

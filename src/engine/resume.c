@@ -43,9 +43,9 @@ bool resume_open(struct transfer *transfer, bool lock, struct err *err)
         return true;
     if (!saved_load(transfer, lock, err))
         return false;
-    bool has_cursors = saved->offsets ? saved->offsets->count > 0 : job->settings.increment.column && json_get(saved->document, "cursors");
-    if (has_cursors &&
-        !identity_check(job, transfer->index, IDENTITY_ROWS, json_get(saved->document, "identity"), err))
+    bool has_cursors = saved->offsets ? saved->offsets->count > 0
+                                      : job->settings.increment.column && json_get(saved->document, "cursors");
+    if (has_cursors && !identity_check(job, transfer->index, IDENTITY_ROWS, json_get(saved->document, "identity"), err))
         return err_set(err, ERR_CONFIG,
                        "the job %s differs from the one that saved its cursor: %s; give it another job.name, start "
                        "again with `rowferry state reset`, or keep the cursor with `rowferry state reset --accept`",

@@ -92,15 +92,18 @@ MUST_USE bool transfer_open(struct transfer *transfer, struct run *run, size_t i
 MUST_USE bool transfer_describe_source(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_describe_target(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_split(struct transfer *transfer, struct err *err);
-MUST_USE bool transfer_find_table(struct transfer *transfer, const struct table_request *request, const struct change_table **table, struct err *err);
+MUST_USE bool transfer_find_table(struct transfer *transfer, const struct table_request *request,
+                                  const struct change_table **table, struct err *err);
 void transfer_close(struct transfer *transfer);
 /* A copy whose fields a transformer may change. */
 MUST_USE bool schema_copy(struct schema *copy, const struct schema *schema, struct arena *arena, struct err *err);
 
 /* lanes.c: copies every split. The cause of a failure is the supervisor's error. */
 MUST_USE bool transfer_copy(struct transfer *transfer, struct err *err);
-/* Keeps the position of a last or deferred commit, and tells the reader of the deferred ones once the writer has finished. */
-MUST_USE bool transfer_keep_position(struct transfer *transfer, const struct progress *progress, enum durability durability, struct err *err);
+/* Keeps the position of a last or deferred commit, and tells the reader of the deferred ones once the writer has
+ * finished. */
+MUST_USE bool transfer_keep_position(struct transfer *transfer, const struct progress *progress,
+                                     enum durability durability, struct err *err);
 MUST_USE bool transfer_ack_deferred(struct transfer *transfer, struct err *err);
 
 /* read_side.c and write_side.c: the work of a lane's two threads. */

@@ -13,8 +13,7 @@ bool saved_open_store(struct transfer *transfer, struct err *err)
     const char *name = offsets_job_name(transfer);
     if (!name)
         return err_set(err, ERR_CONFIG, "job.name: a job that saves its progress needs a name to save it under");
-    saved->name =
-        transfer->index == 0 ? name : arena_printf(&transfer->arena, "%s#%zu", name, transfer->index);
+    saved->name = transfer->index == 0 ? name : arena_printf(&transfer->arena, "%s#%zu", name, transfer->index);
     if (!saved->name)
         return err_no_memory(err);
     if (elsewhere->url) {
@@ -51,9 +50,10 @@ bool saved_load(struct transfer *transfer, bool lock, struct err *err)
         return err_set(err, ERR_CONFIG,
                        "the progress of %s in %s has format version %" PRId64 ", and this release reads only up to %d",
                        saved->name, store->place, version, SAVED_VERSION);
-    return version > 0 ? offsets_load(transfer, err) :
-           err_set(err, ERR_CONFIG, "the progress of %s in %s is damaged; `rowferry state reset` forgets it",
-                   saved->name, store->place);
+    return version > 0
+               ? offsets_load(transfer, err)
+               : err_set(err, ERR_CONFIG, "the progress of %s in %s is damaged; `rowferry state reset` forgets it",
+                         saved->name, store->place);
 }
 
 static void write_member(struct buf *out, const char *key, const struct json *value)

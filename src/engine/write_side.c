@@ -111,7 +111,8 @@ static bool write_parcel(struct writing *writing, struct parcel *parcel, struct 
     return written;
 }
 
-static void count_written(struct run *run, struct pipeline *pipeline, uint64_t rows, uint64_t skipped, enum durability durability)
+static void count_written(struct run *run, struct pipeline *pipeline, uint64_t rows, uint64_t skipped,
+                          enum durability durability)
 {
     ledger_add(run, pipeline, &(struct tally){.written = rows - skipped, .skipped = skipped});
     pthread_mutex_lock(&run->lock);

@@ -77,12 +77,14 @@ static void report_misses(struct sql_applier *applier, struct batch *batch, cons
         buf_printf(&key, "%s%s = ", k > 0 ? ", " : "", schema->fields[schema->key[k]].name);
         value_describe(&key, column_get(moved ? &batch->changes.old_key[k] : &batch->columns[schema->key[k]], row));
     }
-    log_warn("%s %s %" PRIu64 ": the update found no row of %s with %s%s", batch->origins ? batch->origins[row] : batch->origin,
-             batch->ordinal_name, batch->ordinals[row], batch->changes.table->name, buf_text(&key),
+    log_warn("%s %s %" PRIu64 ": the update found no row of %s with %s%s",
+             batch->origins ? batch->origins[row] : batch->origin, batch->ordinal_name, batch->ordinals[row],
+             batch->changes.table->name, buf_text(&key),
              ++applier->writer->logged_misses == MOST_LOGGED_MISSES ? "; further such updates are only counted" : "");
 }
 
-/* Takes the next set if there is one at `first`, and otherwise all the rows before the next. Sets `*end` to their end. */
+/* Takes the next set if there is one at `first`, and otherwise all the rows before the next. Sets `*end` to their end.
+ */
 static bool apply_some(struct sql_applier *applier, const struct batch *batch, size_t first, size_t *end,
                        struct misses *misses, struct err *err)
 {
@@ -128,7 +130,8 @@ bool sql_applier_apply(struct sql_applier *applier, struct batch *batch, struct 
             continue;
         }
         struct err cause = *err;
-        if (cause.kind != ERR_DIRTY_ROW || (driver->first_savepoint && !sql_execute(applier->conn, SQL_UNDO, NULL, err)))
+        if (cause.kind != ERR_DIRTY_ROW ||
+            (driver->first_savepoint && !sql_execute(applier->conn, SQL_UNDO, NULL, err)))
             return err_wrap(err, "table %s", batch->changes.table->name);
         window = MAX_OF((end - first) / 2, 1);
         if (end - first == 1)

@@ -27,14 +27,16 @@ static inline uint64_t digest(struct value value)
         return hash_bytes(value.as.bytes);
     if (!type_holds_datetime(value.type))
         return value.as.natural;
-    return (((uint64_t)when->year * 16 + when->month) * 32 + when->day) * (uint64_t)NANOS_PER_DAY + (uint64_t)datetime_nanos_of_day(when);
+    return (((uint64_t)when->year * 16 + when->month) * 32 + when->day) * (uint64_t)NANOS_PER_DAY +
+           (uint64_t)datetime_nanos_of_day(when);
 }
 
 static inline bool same_value(struct value a, struct value b)
 {
     if (type_holds_bytes(a.type))
         return a.type == b.type && bytes_equal(a.as.bytes, b.as.bytes);
-    return a.type == b.type && digest(a) == digest(b) && (!type_holds_datetime(a.type) || a.as.datetime.year == b.as.datetime.year);
+    return a.type == b.type && digest(a) == digest(b) &&
+           (!type_holds_datetime(a.type) || a.as.datetime.year == b.as.datetime.year);
 }
 
 /* The slot that has the key's entry, or the free one for it. */
@@ -49,7 +51,8 @@ static uint32_t *find_slot(const struct planning *planning, size_t row, bool old
         size_t k = 0;
         while (*slot && k < parts &&
                same_value(key_part(planning->batch, row, k, old),
-                          key_part(planning->batch, planning->set->entries[*slot - 1].first_row, k, planning->old_keys[*slot - 1])))
+                          key_part(planning->batch, planning->set->entries[*slot - 1].first_row, k,
+                                   planning->old_keys[*slot - 1])))
             k++;
         if (!*slot || k == parts)
             return slot;
@@ -64,7 +67,8 @@ static struct set_entry *add_entry(struct planning *planning, uint32_t *slot, si
     if (!sources)
         return NULL;
     memset(sources, 0xFF, planning->schema->count * sizeof *sources);
-    set->entries[set->count] = (struct set_entry){.first_row = (uint32_t)row, .operation = (uint8_t)operation, .sources = sources};
+    set->entries[set->count] =
+        (struct set_entry){.first_row = (uint32_t)row, .operation = (uint8_t)operation, .sources = sources};
     *slot = (uint32_t)++set->count;
     return &set->entries[set->count - 1];
 }
@@ -73,7 +77,8 @@ static struct set_entry *add_entry(struct planning *planning, uint32_t *slot, si
 static bool take_move(struct planning *planning, size_t row)
 {
     struct change_set *set = planning->set;
-    if (!sql_table_of(planning->batch)->exact_key || *find_slot(planning, row, true) || *find_slot(planning, row, false))
+    if (!sql_table_of(planning->batch)->exact_key || *find_slot(planning, row, true) ||
+        *find_slot(planning, row, false))
         return false;
     planning->old_keys[set->count] = true;
     if (!add_entry(planning, find_slot(planning, row, true), row, ROW_REKEY))
@@ -95,7 +100,8 @@ static bool merge(struct planning *planning, struct set_entry *entry, size_t row
 {
     size_t width = planning->schema->count;
     /* If the row is missing now, the updates' values must not get into the insert. */
-    if (entry->operation == ROW_REKEY || (entry->operation == ROW_UPDATE && operation == ROW_INSERT && !covers(planning, row, entry)))
+    if (entry->operation == ROW_REKEY ||
+        (entry->operation == ROW_UPDATE && operation == ROW_INSERT && !covers(planning, row, entry)))
         return false;
     if (entry->operation == ROW_DELETE && operation == ROW_UPDATE) {
         misses_add(&planning->set->misses, row, 1);
@@ -148,7 +154,9 @@ bool sql_plan_set(const struct batch *batch, size_t first, size_t end, struct ar
     *set = (struct change_set){.end = first,
                                .entries = arena_aligned(arena, most * sizeof *set->entries),
                                .moves = arena_aligned(arena, most * sizeof *set->moves)};
-    struct planning planning = {batch, batch->schema, set, ARENA_NEW(arena, uint32_t, slots), slots - 1, ARENA_NEW(arena, bool, most), arena, false};
+    struct planning planning = {
+        batch, batch->schema, set, ARENA_NEW(arena, uint32_t, slots), slots - 1, ARENA_NEW(arena, bool, most),
+        arena, false};
     if (!set->entries || !set->moves || !planning.slots || !planning.old_keys)
         return false;
     while (set->end < end && (batch->fates[set->end] != ROW_KEPT || take_row(&planning, first, set->end)))

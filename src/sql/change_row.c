@@ -35,7 +35,8 @@ struct drafting {
 void sql_add_assignments(const struct sql_change_table *table, const struct sql_driver *driver, const char *prefix,
                          struct buf *settings, struct buf *names, struct buf *values)
 {
-    for (const struct assignment *item = table->assignments; item < table->assignments + table->assignment_count; item++) {
+    for (const struct assignment *item = table->assignments; item < table->assignments + table->assignment_count;
+         item++) {
         struct buf *named = settings ? settings : names;
         buf_printf(named, "%s%s", named->size > 0 ? ", " : "", prefix);
         sql_add_name(named, driver, item->column);
@@ -58,7 +59,8 @@ static void add_parameter(struct drafting *draft, struct buf *sql, size_t field,
         buf_add_char(sql, '?');
 }
 
-static void add_pair(struct drafting *draft, struct buf *sql, size_t field, const char *relation, struct parameter parameter)
+static void add_pair(struct drafting *draft, struct buf *sql, size_t field, const char *relation,
+                     struct parameter parameter)
 {
     sql_add_name(sql, draft->driver, draft->schema->fields[field].name);
     buf_printf(sql, " %s ", relation);
@@ -116,7 +118,8 @@ static void draft_insert(struct drafting *draft, struct buf *sql, bool if_missin
         buf_printf(sql, "VALUES (%s)", buf_text(&values));
         return;
     }
-    buf_printf(sql, "SELECT %s%s WHERE NOT EXISTS (SELECT 1 FROM %s", buf_text(&values), dialect->no_table, draft->table->sql_name);
+    buf_printf(sql, "SELECT %s%s WHERE NOT EXISTS (SELECT 1 FROM %s", buf_text(&values), dialect->no_table,
+               draft->table->sql_name);
     add_match(draft, sql, false);
     buf_add_char(sql, ')');
 }
@@ -141,8 +144,10 @@ static bool prepare(struct sql_applier *applier, struct sql_statement *statement
     const struct schema *schema = &table->base.schema;
     statement->shape = (struct bytes){buf_keep(&applier->shape, &feeder->arena, err), applier->shape.size};
     statement->parameters = ARENA_NEW(&feeder->arena, struct parameter, schema->count + schema->key_count);
-    feeder->target = (struct sql_target){.name = table->sql_name, .table = &table->table,
-                                         .schema.fields = ARENA_NEW(&feeder->arena, struct field, schema->count + schema->key_count)};
+    feeder->target = (struct sql_target){
+        .name = table->sql_name,
+        .table = &table->table,
+        .schema.fields = ARENA_NEW(&feeder->arena, struct field, schema->count + schema->key_count)};
     if (!statement->shape.data || !statement->parameters || !feeder->target.schema.fields)
         return err_no_memory(err);
     struct drafting draft = {statement, applier->conn->driver, table, schema, statement->shape.data + 1, false};
@@ -155,7 +160,8 @@ static bool prepare(struct sql_applier *applier, struct sql_statement *statement
     else
         draft_delete(&draft, &sql, verb == VERB_DELETE);
     sql.failed |= draft.failed;
-    return (feeder->target.statement = buf_keep(&sql, &feeder->arena, err)) && sql_feeder_open(feeder, applier->conn, err) &&
+    return (feeder->target.statement = buf_keep(&sql, &feeder->arena, err)) &&
+           sql_feeder_open(feeder, applier->conn, err) &&
            batch_reset(&feeder->batch, &feeder->target.schema, 1, 0, err);
 }
 
@@ -175,7 +181,8 @@ void sql_forget_statements(struct sql_applier *applier)
 }
 
 /* The list has the most recently used first. */
-static struct sql_statement *find_statement(struct sql_applier *applier, const struct sql_change_table *table, struct err *err)
+static struct sql_statement *find_statement(struct sql_applier *applier, const struct sql_change_table *table,
+                                            struct err *err)
 {
     struct sql_statement **link = &applier->statements;
     while (*link && ((*link)->table != table || !bytes_equal((*link)->shape, buf_bytes(&applier->shape)))) {
@@ -202,13 +209,15 @@ static struct sql_statement *find_statement(struct sql_applier *applier, const s
     return NULL;
 }
 
-static bool run(struct sql_applier *applier, const struct batch *batch, size_t row, enum verb verb, bool *found, struct err *err)
+static bool run(struct sql_applier *applier, const struct batch *batch, size_t row, enum verb verb, bool *found,
+                struct err *err)
 {
     applier->shape.size = 0;
     buf_add_char(&applier->shape, (char)verb);
     for (size_t i = 0; i < batch->schema->count; i++)
         buf_add_char(&applier->shape, (char)(verb != VERB_DELETE && batch->changes.present[i][row]));
-    struct sql_statement *statement = buf_ok(&applier->shape, err) ? find_statement(applier, sql_table_of(batch), err) : NULL;
+    struct sql_statement *statement =
+        buf_ok(&applier->shape, err) ? find_statement(applier, sql_table_of(batch), err) : NULL;
     if (!statement)
         return false;
     struct sql_feeder *feeder = &statement->feeder;
@@ -216,7 +225,8 @@ static bool run(struct sql_applier *applier, const struct batch *batch, size_t r
         return applier->conn->driver->execute(applier->conn, feeder->target.statement, NULL, err);
     for (size_t i = 0; i < feeder->target.sent_count; i++) {
         struct parameter from = statement->parameters[i];
-        column_set(&feeder->batch.columns[i], 0, column_get(from.old ? &batch->changes.old_key[from.index] : &batch->columns[from.index], row));
+        column_set(&feeder->batch.columns[i], 0,
+                   column_get(from.old ? &batch->changes.old_key[from.index] : &batch->columns[from.index], row));
     }
     size_t missed = 0;
     feeder->batch.rows = 1;
@@ -238,7 +248,8 @@ static bool sets_something(const struct batch *batch, size_t row)
     return sql_table_of(batch)->assignment_count > 0;
 }
 
-bool sql_apply_row(struct sql_applier *applier, const struct batch *batch, size_t row, struct misses *misses, struct err *err)
+bool sql_apply_row(struct sql_applier *applier, const struct batch *batch, size_t row, struct misses *misses,
+                   struct err *err)
 {
     enum row_operation operation = (enum row_operation)batch->changes.operations[row];
     bool found = true, ok = true;

@@ -87,10 +87,13 @@ static bool draft_stage(const struct applying *applying, struct sql_stage *stage
     fields[schema->count + STAGE_ENTRY].name = "rowferry_entry";
     fields[schema->count + STAGE_GROUP].name = "rowferry_group";
     fields[schema->count + STAGE_PRESENT].name = "rowferry_present";
-    buf_printf(&columns, "1000000 AS rowferry_entry, 1000000 AS rowferry_group, REPEAT('0', %zu) AS rowferry_present", schema->count);
+    buf_printf(&columns, "1000000 AS rowferry_entry, 1000000 AS rowferry_group, REPEAT('0', %zu) AS rowferry_present",
+               schema->count);
     stage->as_table = (struct sql_table){.transactional = true, .bulk_loadable = true};
-    stage->feeder.target = (struct sql_target){.name = name, .table = &stage->as_table, .schema = {fields, schema->count + STAGE_EXTRA}, .fast = true};
-    applying->syntax->add_create(sql, name, applying->table->sql_name, buf_text(&columns), applying->table->exact_key ? NULL : buf_text(&key));
+    stage->feeder.target = (struct sql_target){
+        .name = name, .table = &stage->as_table, .schema = {fields, schema->count + STAGE_EXTRA}, .fast = true};
+    applying->syntax->add_create(sql, name, applying->table->sql_name, buf_text(&columns),
+                                 applying->table->exact_key ? NULL : buf_text(&key));
     sql->failed |= columns.failed || key.failed;
     return (stage->match = buf_keep(&match, arena, applying->err)) != NULL;
 }
@@ -117,7 +120,8 @@ static bool open_stage(struct applying *applying)
         return sql_feeder_open(&stage->feeder, applier->conn, applying->err);
     if (applier->conn->broken || applying->err->kind == ERR_TRANSIENT || applying->err->kind == ERR_CANCELLED)
         return false;
-    log_warn("%s gets its changes one by one, since no temporary table could be made: %s", applying->table->base.name, applying->err->text);
+    log_warn("%s gets its changes one by one, since no temporary table could be made: %s", applying->table->base.name,
+             applying->err->text);
     return sql_execute(applier->conn, SQL_UNDO, NULL, applying->err);
 }
 
@@ -131,10 +135,12 @@ void sql_forget_stages(struct sql_applier *applier)
     }
 }
 
-/* A CASE may keep such a column as it is. Times may pass through a zone, or be set by the server if they are left out. */
+/* A CASE may keep such a column as it is. Times may pass through a zone, or be set by the server if they are left out.
+ */
 static bool may_vary(const struct field *field)
 {
-    return field->type != TYPE_INSTANT && field->type != TYPE_TIMESTAMP && field->type != TYPE_BITS && field->type != TYPE_NAMED;
+    return field->type != TYPE_INSTANT && field->type != TYPE_TIMESTAMP && field->type != TYPE_BITS &&
+           field->type != TYPE_NAMED;
 }
 
 static bool belongs_with(const struct schema *schema, const struct set_entry *entry, const struct set_entry *model)
@@ -142,7 +148,8 @@ static bool belongs_with(const struct schema *schema, const struct set_entry *en
     if (entry->operation != model->operation || entry->delete_first != model->delete_first)
         return false;
     for (size_t i = 0; entry->operation != ROW_DELETE && i < schema->count; i++)
-        if ((entry->sources[i] == NO_ROW) != (model->sources[i] == NO_ROW) && (entry->operation == ROW_INSERT || !may_vary(&schema->fields[i])))
+        if ((entry->sources[i] == NO_ROW) != (model->sources[i] == NO_ROW) &&
+            (entry->operation == ROW_INSERT || !may_vary(&schema->fields[i])))
             return false;
     return true;
 }
@@ -176,15 +183,18 @@ static bool stage_entry(struct applying *applying, const struct batch *batch, si
     bool complete = true;
     for (size_t i = 0; i < width; i++) {
         bool has = entry->sources[i] != NO_ROW;
-        column_set(&staged->columns[i], row, has ? column_get(&batch->columns[i], entry->sources[i]) : (struct value){TYPE_NULL});
+        column_set(&staged->columns[i], row,
+                   has ? column_get(&batch->columns[i], entry->sources[i]) : (struct value){TYPE_NULL});
         present[i] = has ? '1' : '0';
         complete &= has;
         group->in_any[i] |= has;
         group->in_all[i] &= has;
     }
     column_set(&staged->columns[width + STAGE_ENTRY], row, (struct value){TYPE_INT, {.natural = index}});
-    column_set(&staged->columns[width + STAGE_GROUP], row, (struct value){TYPE_INT, {.integer = group - applying->groups}});
-    column_set(&staged->columns[width + STAGE_PRESENT], row, (struct value){TYPE_TEXT, {.bytes = {present, complete ? 0 : width}}});
+    column_set(&staged->columns[width + STAGE_GROUP], row,
+               (struct value){TYPE_INT, {.integer = group - applying->groups}});
+    column_set(&staged->columns[width + STAGE_PRESENT], row,
+               (struct value){TYPE_TEXT, {.bytes = {present, complete ? 0 : width}}});
     return true;
 }
 
@@ -212,17 +222,20 @@ static bool load_stage(struct applying *applying, const struct batch *batch)
     applying->stage->holds_rows = true;
     /* A loader that changes its method undoes everything since the savepoint, so it comes first. */
     size_t skipped = 0;
-    bool ok = sql_applier_mark(applier, applying->err) &&
-              (staged->rows == 0 || applying->driver->load(feeder->loader, staged, 0, staged->rows, &skipped, applying->err));
+    bool ok =
+        sql_applier_mark(applier, applying->err) &&
+        (staged->rows == 0 || applying->driver->load(feeder->loader, staged, 0, staged->rows, &skipped, applying->err));
     batch_free(staged);
     return ok;
 }
 
 static void add_members(const struct applying *applying, struct buf *sql, const struct group *group, bool missing_only)
 {
-    buf_printf(sql, " FROM %s s WHERE s.rowferry_group = %td", applying->stage->feeder.target.name, group - applying->groups);
+    buf_printf(sql, " FROM %s s WHERE s.rowferry_group = %td", applying->stage->feeder.target.name,
+               group - applying->groups);
     if (missing_only)
-        buf_printf(sql, " AND NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", applying->table->sql_name, applying->stage->match);
+        buf_printf(sql, " AND NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", applying->table->sql_name,
+                   applying->stage->match);
 }
 
 static const char *match_of(const struct applying *applying, const struct group *group, struct buf *out)
@@ -240,7 +253,8 @@ static bool count_misses(const struct applying *applying, const struct group *gr
     if (!run(applying, &sql, &rows))
         return false;
     for (size_t i = 0; i < rows.rows; i++) {
-        const struct set_entry *entry = &applying->set->entries[(size_t)sql_cell_int(&rows, i, 0) % applying->set->count];
+        const struct set_entry *entry =
+            &applying->set->entries[(size_t)sql_cell_int(&rows, i, 0) % applying->set->count];
         misses_add(applying->misses, entry->first_row, entry->early_updates);
     }
     return true;
@@ -271,7 +285,8 @@ static bool update(const struct applying *applying, const struct group *group, s
     if (settings.size == 0)
         return buf_ok(&settings, applying->err);
     struct sql_rows rows;
-    applying->syntax->add_update(&sql, applying->stage->feeder.target.name, applying->table->sql_name, buf_text(&settings), match_of(applying, group, &match));
+    applying->syntax->add_update(&sql, applying->stage->feeder.target.name, applying->table->sql_name,
+                                 buf_text(&settings), match_of(applying, group, &match));
     sql.failed |= settings.failed || match.failed;
     if (!run(applying, &sql, &rows))
         return false;
@@ -292,7 +307,8 @@ static bool insert(const struct applying *applying, const struct group *group, b
         add_column(applying, &names, names.size > 0 ? ", " : "", i);
     }
     sql_add_assignments(applying->table, applying->driver, "", NULL, &names, &values);
-    buf_printf(&sql, "INSERT INTO %s (%s)%s SELECT %s", applying->table->sql_name, buf_text(&names), applying->driver->changes->insert_option, buf_text(&values));
+    buf_printf(&sql, "INSERT INTO %s (%s)%s SELECT %s", applying->table->sql_name, buf_text(&names),
+               applying->driver->changes->insert_option, buf_text(&values));
     add_members(applying, &sql, group, missing_only);
     sql.failed |= names.failed || values.failed;
     return run(applying, &sql, &rows);
@@ -310,7 +326,8 @@ static bool apply_group(const struct applying *applying, const struct group *gro
         AUTO_BUF match = {0};
         AUTO_BUF sql = {0};
         struct sql_rows rows;
-        applying->syntax->add_delete(&sql, applying->stage->feeder.target.name, applying->table->sql_name, match_of(applying, group, &match));
+        applying->syntax->add_delete(&sql, applying->stage->feeder.target.name, applying->table->sql_name,
+                                     match_of(applying, group, &match));
         sql.failed |= match.failed;
         if (!run(applying, &sql, &rows))
             return false;
@@ -327,7 +344,8 @@ static bool check_independence(const struct applying *applying, bool *independen
     AUTO_BUF differs = {0};
     AUTO_BUF sql = {0};
     *independent = true;
-    if (table->grouping == GROUP_BY_KEY || applying->group_count == 0 || applying->groups[0].model->operation == ROW_DELETE)
+    if (table->grouping == GROUP_BY_KEY || applying->group_count == 0 ||
+        applying->groups[0].model->operation == ROW_DELETE)
         return true;
     for (size_t i = 0; i < applying->schema->count; i++) {
         if (!table->other_unique[i])
@@ -351,8 +369,14 @@ bool sql_apply_set(struct sql_applier *applier, const struct batch *batch, const
                    struct misses *misses, bool *applied, struct err *err)
 {
     const struct sql_driver *driver = applier->conn->driver;
-    struct applying applying = {.applier = applier, .driver = driver, .syntax = driver->changes->sets, .table = sql_table_of(batch),
-                                .schema = batch->schema, .set = set, .misses = misses, .err = err};
+    struct applying applying = {.applier = applier,
+                                .driver = driver,
+                                .syntax = driver->changes->sets,
+                                .table = sql_table_of(batch),
+                                .schema = batch->schema,
+                                .set = set,
+                                .misses = misses,
+                                .err = err};
     *applied = false;
     if (!open_stage(&applying))
         return sql_blame_no_row(err);

@@ -44,7 +44,8 @@ static bool resolve_name(const struct finding *finding, const char **name, const
     bool is_sql = (restricted || request->named_by_job) && wanted && strpbrk(wanted, ".\"`[");
     AUTO_ARENA scratch = {0};
     struct sql_rows tables = {.arena = &scratch};
-    if (wanted && !is_sql && !sql_execute(finding->conn, finding->conn->driver->changes->list_tables, &tables, finding->err))
+    if (wanted && !is_sql &&
+        !sql_execute(finding->conn, finding->conn->driver->changes->list_tables, &tables, finding->err))
         return false;
     const char *found = is_sql ? wanted : wanted ? find_listed(&tables, wanted) : NULL;
     if (!found)
@@ -63,7 +64,8 @@ static bool read_columns(const struct finding *finding)
     if (!finding->conn->driver->describe_table(finding->conn, made->sql_name, &made->table, finding->err))
         return false;
     if (!made->table.transactional)
-        return err_set(finding->err, ERR_CONFIG, "it has no transactions, so changes cannot be applied to it exactly once");
+        return err_set(finding->err, ERR_CONFIG,
+                       "it has no transactions, so changes cannot be applied to it exactly once");
     size_t count = made->table.column_count;
     struct field *fields = ARENA_NEW(finding->arena, struct field, count);
     if (!fields)
@@ -107,7 +109,8 @@ static bool choose_key(const struct finding *finding)
     const struct sql_key *first = NULL;
     if (request->key.count > 0)
         return change_key_set(&made->base.schema, request->key, finding->arena, finding->err);
-    for (const struct sql_key *key = made->table.keys.items; key && key < made->table.keys.items + made->table.keys.count; key++) {
+    for (const struct sql_key *key = made->table.keys.items;
+         key && key < made->table.keys.items + made->table.keys.count; key++) {
         bool whole = key->unique;
         for (size_t i = 0; i < key->column_count; i++)
             whole &= schema_find_field(&brought, key->columns[i]) != NO_FIELD;
@@ -133,7 +136,8 @@ static bool depends_on_history(const char *sql, const struct schema *schema)
         for (size_t i = 0; size > 0 && i < schema->count; i++)
             if (bytes_is_any_case(word, schema->fields[i].name))
                 return true;
-        if (bytes_is_any_case(word, "select") || bytes_is_any_case(word, "default") || starts_with_any_case(at, "next") || *at == '"' || *at == '`' || *at == '@')
+        if (bytes_is_any_case(word, "select") || bytes_is_any_case(word, "default") ||
+            starts_with_any_case(at, "next") || *at == '"' || *at == '`' || *at == '@')
             return true;
         const char *close = *at == '\'' ? strchr(at + 1, '\'') : NULL;
         at = close ? close + 1 : at + MAX_OF(size, 1);
@@ -154,7 +158,8 @@ static bool read_assignments(const struct finding *finding, bool *required)
         size_t field = schema_find_field(schema, given->column);
         if (field == NO_FIELD || (schema_is_key(schema, field) && finding->request->field_count > 0))
             return err_set(finding->err, ERR_CONFIG, "assign: %s %s", given->column,
-                           field == NO_FIELD ? "is none of its columns" : "is in the key, which must come from the messages");
+                           field == NO_FIELD ? "is none of its columns"
+                                             : "is in the key, which must come from the messages");
         made->assignments[i] = (struct assignment){schema->fields[field].name, given->sql};
         required[field] = false;
         if (depends_on_history(given->sql, schema))
@@ -223,7 +228,8 @@ static bool describe(const struct finding *finding)
     made->grouping = dialect->sets && finding->writer->config->access.fast_path ? GROUP_BY_KEY : GROUP_NEVER;
     weigh_order(made, &links, other_unique);
     if (made->base.keyless && made->base.schema.key_count > 0)
-        log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one", made->base.name);
+        log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
+                 made->base.name);
     return read_assignments(finding, required);
 }
 

@@ -1,8 +1,8 @@
 /* changes.h: the writer's side of change apply.
  *
  * The result is always that of one statement for each change, in order. change_row.c does just that. Where it cannot be
- * told apart, change_plan.c turns a run of changes into a set with one entry for each key, which change_set.c loads into
- * a temporary table and applies by joins. */
+ * told apart, change_plan.c turns a run of changes into a set with one entry for each key, which change_set.c loads
+ * into a temporary table and applies by joins. */
 #ifndef SQL_CHANGES_H
 #define SQL_CHANGES_H
 
@@ -50,7 +50,8 @@ struct sql_applier {
 };
 
 /* change_apply.c */
-void sql_applier_begin(struct sql_applier *applier, struct sql_writer *writer, struct sql_conn *conn); /* A transaction. */
+void sql_applier_begin(struct sql_applier *applier, struct sql_writer *writer,
+                       struct sql_conn *conn); /* A transaction. */
 MUST_USE bool sql_applier_apply(struct sql_applier *applier, struct batch *batch, struct err *err);
 void sql_applier_close(struct sql_applier *applier);
 /* The rest of the attempt can be undone up to here. */
@@ -107,7 +108,8 @@ struct change_set {
 };
 
 /* Takes as many rows from `first` up to `end` as can be applied together, and at least one. False: out of memory. */
-MUST_USE bool sql_plan_set(const struct batch *batch, size_t first, size_t end, struct arena *arena, struct change_set *set);
+MUST_USE bool sql_plan_set(const struct batch *batch, size_t first, size_t end, struct arena *arena,
+                           struct change_set *set);
 
 /* change_set.c. `*applied` is false if nothing was done, and the rows must go one by one. */
 MUST_USE bool sql_apply_set(struct sql_applier *applier, const struct batch *batch, const struct change_set *set,

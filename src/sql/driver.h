@@ -37,9 +37,9 @@ struct sql_conn {
     struct sql_login *login;
     enum sql_purpose purpose;
     struct watch *watch;
-    int socket;       /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
-    bool broken;      /* Not to be used again. */
-    bool interrupted; /* The server may still be running a statement. */
+    int socket;          /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
+    bool broken;         /* Not to be used again. */
+    bool interrupted;    /* The server may still be running a statement. */
     bool made_temporary; /* A table, in this transaction. MySQL then warns of that at each rollback. */
     struct sql_conn *next;
 };

@@ -30,7 +30,8 @@ struct state_store *sql_writer_open_state(void *job, const char *name, struct er
 bool sql_writer_use_state(void *job, struct state_store *store, bool resumable, struct err *err);
 bool sql_writer_ask_for_narrowing(void *job, const char **narrowing, struct err *err);
 bool sql_writer_describe(void *job, const struct source *source, struct target *target, struct err *err);
-bool sql_writer_find_table(void *job, const struct table_request *request, struct change_table **table, struct err *err);
+bool sql_writer_find_table(void *job, const struct table_request *request, struct change_table **table,
+                           struct err *err);
 bool sql_writer_prepare(void *job, struct err *err);
 bool sql_writer_finish(void *job, const char *state, struct err *err);
 void sql_writer_abort(void *job);

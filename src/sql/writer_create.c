@@ -17,7 +17,8 @@ static const struct opt connection_options[] = {
      .type = OPT_STRINGS,
      FIELD(tables),
      .flags = OPT_TEMPLATE | OPT_IDENTITY,
-     .help = "One table for all the rows, or one for each source table, in order. `t_[0-99]` stands for a hundred. Required, except for changes."},
+     .help = "One table for all the rows, or one for each source table, in order. `t_[0-99]` stands for a hundred. "
+             "Required, except for changes."},
     {.name = "driver", .type = OPT_IGNORED, .help = "No Java driver is used."},
     {0},
 };
@@ -41,7 +42,8 @@ const struct opt sql_writer_options[] = {
      FIELD(columns),
      .flags = OPT_TEMPLATE,
      .example = "[\"*\"]",
-     .help = "The target's columns, in the order of the reader's, or `[\"*\"]` for all of them. Required, except for changes."},
+     .help = "The target's columns, in the order of the reader's, or `[\"*\"]` for all of them. Required, except for "
+             "changes."},
     {.name = "matchColumns",
      .type = OPT_CHOICE,
      FIELD(column_mapping),
@@ -190,7 +192,8 @@ static bool check_change_options(const struct sql_writer *writer, struct err *er
     if (config->swap)
         return host_refuse(host, "swap", err, "changes are applied to the table itself");
     if (config->columns.count > 0 && !sql_names(config->columns.items[0], "*"))
-        log_warn("%s.column: ignored, since changes name their columns; the reader's `columns` chooses among them", host->path);
+        log_warn("%s.column: ignored, since changes name their columns; the reader's `columns` chooses among them",
+                 host->path);
     if (config->mode)
         log_warn("%s.writeMode: ignored, since each change says what it does", host->path);
     return true;
@@ -241,7 +244,8 @@ void *sql_writer_create(const struct sql_driver *driver, const void *config, con
     }
     writer->config = config;
     sql_pool_init(&writer->pool, driver, &writer->config->access, host, SQL_WRITE);
-    bool ok = read_mode(writer, err) && check_columns(writer, err) && (!host->changes || check_change_options(writer, err));
+    bool ok =
+        read_mode(writer, err) && check_columns(writer, err) && (!host->changes || check_change_options(writer, err));
     for (size_t i = 0; ok && i < writer->config->connections.count; i++)
         ok = read_connection(writer, i, err);
     if (ok && (!writer->config->swap || swap_check_options(writer, err)))

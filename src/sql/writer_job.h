@@ -37,9 +37,9 @@ struct sql_writer {
 
     struct state_store *store; /* May be NULL. */
     bool resumable;
-    struct sql_conn *swap_holders; /* One for each database. */
+    struct sql_conn *swap_holders;          /* One for each database. */
     uint64_t missed_updates, logged_misses; /* Of changes: in the open transaction, and in all. */
-    bool staged_all;               /* This process made the staging tables. */
+    bool staged_all;                        /* This process made the staging tables. */
 };
 
 /* The steps before the rows, or those after them. */

@@ -243,8 +243,11 @@ static bool describe_for_changes(struct sql_writer *writer, struct target *targe
     if (!writer->routes)
         return err_no_memory(err);
     *writer->routes = (struct route){writer->tables, {.table = &any_table}};
-    *target = (struct target){.fit = config->fit, .records_progress = true, .transactions = true,
-                              .commit_rows = (uint64_t)config->batch_rows, .commit_bytes = (uint64_t)config->batch_bytes};
+    *target = (struct target){.fit = config->fit,
+                              .records_progress = true,
+                              .transactions = true,
+                              .commit_rows = (uint64_t)config->batch_rows,
+                              .commit_bytes = (uint64_t)config->batch_bytes};
     struct sql_conn *conn = sql_pool_open(&writer->pool, writer->tables->login, SQL_WRITE, err);
     bool ok = conn ? sql_writer_check_scripts(writer, conn, writer->tables, err)
                    : writer->pool.driver->one_writer && err->kind == ERR_CONFIG && sql_writer_may_create(writer);

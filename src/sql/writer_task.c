@@ -55,7 +55,8 @@ static bool fail(struct writer_task *task, struct err *err)
         task->conn->broken = true;
     let_go(task);
     sql_blame_no_row(err);
-    return task->writer->pool.host->changes ? err_wrap(err, "applying changes") : err_wrap(err, "writing %s", task->route->table->name);
+    return task->writer->pool.host->changes ? err_wrap(err, "applying changes")
+                                            : err_wrap(err, "writing %s", task->route->table->name);
 }
 
 static bool begin(struct writer_task *task, struct err *err)
@@ -123,7 +124,8 @@ static bool store(struct writer_task *task, struct batch *batch, struct err *err
 bool sql_writer_write(void *task_object, struct batch *batch, struct err *err)
 {
     struct writer_task *task = task_object;
-    if (!begin(task, err) || !(batch->changes.table ? sql_applier_apply(&task->applier, batch, err) : store(task, batch, err)))
+    if (!begin(task, err) ||
+        !(batch->changes.table ? sql_applier_apply(&task->applier, batch, err) : store(task, batch, err)))
         return fail(task, err);
     task->rows += batch->rows - batch->marked - batch->skipped;
     return true;
@@ -164,7 +166,8 @@ static bool end_transaction(struct writer_task *task, const struct progress *pro
     if (!ok && !(task->conn->broken && settle_lost_commit(task, progress->split, stamp, err)))
         return false;
     if (task->writer->pool.host->changes)
-        host_count_change(task->writer->pool.host, "the key", "not in the target, so their updates were skipped", task->writer->missed_updates);
+        host_count_change(task->writer->pool.host, "the key", "not in the target, so their updates were skipped",
+                          task->writer->missed_updates);
     task->route->table->rows_staged += task->rows;
     task->in_transaction = false;
     task->rows = 0;

@@ -33,7 +33,9 @@ static void close_step(void *self)
 static size_t find_field(const struct schema *schema, const char *name)
 {
     uint64_t index;
-    return name[0] == '$' && uint_parse(bytes_of(name + 1), &index) && index < schema->count ? index : schema_find_field(schema, name);
+    return name[0] == '$' && uint_parse(bytes_of(name + 1), &index) && index < schema->count
+               ? index
+               : schema_find_field(schema, name);
 }
 
 static bool bind_names(struct step *step, const struct config *config, const char *key, struct schema *schema,

@@ -9,7 +9,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void decode(const struct change *change, struct encoding encoding, const struct json *member, enum type type, struct arena *arena)
+static void decode(const struct change *change, struct encoding encoding, const struct json *member, enum type type,
+                   struct arena *arena)
 {
     const struct field target = {.name = "c", .type = type, .declared = "text[]", .flags = FIELD_SCALED, .scale = 2};
     struct value value;
@@ -17,7 +18,7 @@ static void decode(const struct change *change, struct encoding encoding, const 
     struct err err;
     bool ok = (encoding.kind || encoding_infer(change, member, &target, &encoding, &err)) &&
               encoding_decode(encoding, member, arena, &value, &err) && encoding_respell(&target, arena, &value, &err);
-    if (!ok ? err.kind != ERR_DIRTY_ROW
+    if (!ok                          ? err.kind != ERR_DIRTY_ROW
         : value.type == TYPE_DECIMAL ? !decimal_parse(value.as.bytes, &decimal)
                                      : value.type == TYPE_TEXT && !utf8_valid(value.as.bytes))
         abort();

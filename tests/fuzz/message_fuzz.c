@@ -10,7 +10,8 @@ static bool read_row(const struct message_style *style, const struct schema *sch
                      struct batch *batch, struct arena *scratch)
 {
     struct err err;
-    if (!batch_reset(batch, schema, 1, 0, &err) || !message_read(style, message, marked, batch, batch_add_row(batch, 0), scratch))
+    if (!batch_reset(batch, schema, 1, 0, &err) ||
+        !message_read(style, message, marked, batch, batch_add_row(batch, 0), scratch))
         abort();
     return batch->marked == 0;
 }
@@ -18,7 +19,8 @@ static bool read_row(const struct message_style *style, const struct schema *sch
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"a", "b", "c"}, *const delimiters[] = {",", "||", "x5", "，"};
-    static const enum column_type types[] = {COLUMN_STRING, COLUMN_BYTES, COLUMN_DOUBLE}, other_types[] = {COLUMN_DATE, COLUMN_LONG, COLUMN_BOOLEAN};
+    static const enum column_type types[] = {COLUMN_STRING, COLUMN_BYTES, COLUMN_DOUBLE},
+                                  other_types[] = {COLUMN_DATE, COLUMN_LONG, COLUMN_BOOLEAN};
     if (size == 0)
         return 0;
     AUTO_ARENA arena = {0};
@@ -28,8 +30,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct field fields[] = {{.name = "a"}, {.name = "b"}, {.name = "c"}};
     const struct schema schema = {.fields = fields, .count = 3};
     const struct text_rules rules = {.zone = zone_open(&arena, "UTC", &err)};
-    struct message_style style = {.form = (enum message_form)(data[0] % 3), .delimiter = bytes_of(delimiters[data[0] / 4 % 4]),
-                                  .null_text = bytes_of(data[0] & 16 ? "" : "null"), .rules = &rules, .types = data[0] & 32 ? types : other_types};
+    struct message_style style = {.form = (enum message_form)(data[0] % 3),
+                                  .delimiter = bytes_of(delimiters[data[0] / 4 % 4]),
+                                  .null_text = bytes_of(data[0] & 16 ? "" : "null"),
+                                  .rules = &rules,
+                                  .types = data[0] & 32 ? types : other_types};
     struct batch first = {0}, second = {0};
     if (message_name_columns(&style, names, 3, &arena) &&
         read_row(&style, &schema, (struct bytes){(const char *)data + 1, size - 1}, data[0] & 64, &first, &scratch)) {

@@ -51,10 +51,14 @@ static bool configure(struct job *job, struct err *err)
     job->router.host = host;
     job->router.rules = &job->rules;
     job->router.unknown_columns = (enum unknown_columns)config->unknown_columns;
-    job->setup = (struct stream_setup){.router = &job->router, .format = (enum change_format)config->format, .rows = config->rows,
-                                       .follow = config->follow, .leftovers = &job->leftovers};
+    job->setup = (struct stream_setup){.router = &job->router,
+                                       .format = (enum change_format)config->format,
+                                       .rows = config->rows,
+                                       .follow = config->follow,
+                                       .leftovers = &job->leftovers};
     return rules_read(&job->rules, config->tables, host, &job->router.arena, err) &&
-           (job->setup.feed = from_files ? file_feed_new(config->paths, host, err) : topic_feed_new(&config->topics, host, config->follow, err));
+           (job->setup.feed = from_files ? file_feed_new(config->paths, host, err)
+                                         : topic_feed_new(&config->topics, host, config->follow, err));
 }
 
 static void *create_job(const void *config, const struct host *host, struct err *err)

@@ -49,7 +49,8 @@ static bool refuse(const struct decoding *decoding, const char *expected)
 
 static bool keep(const struct decoding *decoding, enum type type, const struct buf *content)
 {
-    *decoding->value = (struct value){type, {.bytes = {buf_keep(content, decoding->arena, decoding->err), content->size}}};
+    *decoding->value =
+        (struct value){type, {.bytes = {buf_keep(content, decoding->arena, decoding->err), content->size}}};
     return decoding->value->as.bytes.data != NULL;
 }
 
@@ -128,7 +129,10 @@ static bool as_scaled(const struct decoding *decoding, const struct json *json, 
     if (!digits)
         return err_no_memory(decoding->err);
     AUTO_BUF text = {0};
-    struct decimal decimal = {.negative = negative, .whole = bytes_of(digits + (digits[0] == '0')), .fraction = {"", 0}, .exponent = (int32_t)-scale};
+    struct decimal decimal = {.negative = negative,
+                              .whole = bytes_of(digits + (digits[0] == '0')),
+                              .fraction = {"", 0},
+                              .exponent = (int32_t)-scale};
     (void)decimal_write(&text, &decimal, MAX_OF(scale, 0));
     OPENSSL_free(digits);
     return keep(decoding, TYPE_DECIMAL, &text);
@@ -155,7 +159,8 @@ static bool as_geometry(const struct decoding *decoding)
 {
     uint32_t system = htole32((uint32_t)json_get_int(decoding->json, "srid", 0));
     decoding->value->type = TYPE_BYTES;
-    if (!read_octets(decoding, ENCODING_BASE64, json_get(decoding->json, "wkb"), sizeof system, &decoding->value->as.bytes))
+    if (!read_octets(decoding, ENCODING_BASE64, json_get(decoding->json, "wkb"), sizeof system,
+                     &decoding->value->as.bytes))
         return false;
     memcpy((char *)decoding->value->as.bytes.data, &system, sizeof system);
     return true;
@@ -174,15 +179,18 @@ static bool as_count(const struct decoding *decoding)
     }
     *value = (struct value){kind == ENCODING_DAYS ? TYPE_DATE : TYPE_TIMESTAMP, {.datetime = {0}}};
     if (count == POSTGRESQL_INFINITY || count == POSTGRESQL_MINUS_INFINITY) {
-        value->as.datetime = (struct datetime){.year = count > 0 ? YEAR_INFINITY : YEAR_MINUS_INFINITY, .month = 1, .day = 1};
+        value->as.datetime =
+            (struct datetime){.year = count > 0 ? YEAR_INFINITY : YEAR_MINUS_INFINITY, .month = 1, .day = 1};
         return true;
     }
     int64_t per_second = kind == ENCODING_DAYS ? 1 : NANOS_PER_SECOND / tick;
-    int64_t rest = (count % per_second + per_second) % per_second, whole = count / per_second - (count % per_second < 0);
+    int64_t rest = (count % per_second + per_second) % per_second,
+            whole = count / per_second - (count % per_second < 0);
     int64_t days = kind == ENCODING_DAYS ? whole : whole / SECONDS_PER_DAY;
     if (days < -MOST_DAYS || days > MOST_DAYS)
         return refuse(decoding, "a date in range");
-    value->as.datetime = kind == ENCODING_DAYS ? datetime_from_days(days) : datetime_from_seconds(whole, (uint32_t)(rest * tick));
+    value->as.datetime =
+        kind == ENCODING_DAYS ? datetime_from_days(days) : datetime_from_seconds(whole, (uint32_t)(rest * tick));
     return true;
 }
 
@@ -195,7 +203,10 @@ static bool as_datetime_text(const struct decoding *decoding)
     text.size -= local && text.size > 0 && text.data[text.size - 1] == 'Z';
     if (!datetime_parse(text, &parsed))
         return refuse(decoding, "a date or a time");
-    *value = (struct value){!local ? TYPE_INSTANT : parsed.has_time ? TYPE_TIMESTAMP : TYPE_DATE, {.datetime = parsed.when}};
+    *value = (struct value){!local            ? TYPE_INSTANT
+                            : parsed.has_time ? TYPE_TIMESTAMP
+                                              : TYPE_DATE,
+                            {.datetime = parsed.when}};
     if (local && !parsed.has_date && parsed.has_time)
         *value = (struct value){TYPE_TIME, {.integer = datetime_nanos_of_day(&parsed.when)}};
     else if (!local && datetime_is_real(&parsed.when))
@@ -206,7 +217,8 @@ static bool as_datetime_text(const struct decoding *decoding)
 /* Appends the label that comes next in "'a','it''s')" to `out`, unless that is NULL. False after the last. */
 static bool take_label(struct bytes *labels, struct buf *out)
 {
-    const char *end = labels->data + labels->size, *at = labels->size > 0 ? memchr(labels->data, '\'', labels->size) : NULL;
+    const char *end = labels->data + labels->size,
+               *at = labels->size > 0 ? memchr(labels->data, '\'', labels->size) : NULL;
     if (!at)
         return false;
     for (at++; at < end; at++) {

@@ -99,7 +99,8 @@ static void drop_missing_columns(struct json *image)
     bool flagged = false;
     for (size_t i = 0; image && i < image->count; i++) {
         struct json *flag = &image->items[i];
-        if (flag->kind != JSON_BOOL || flag->key.size <= suffix || strcmp(flag->key.data + flag->key.size - suffix, MISSING_SUFFIX) != 0)
+        if (flag->kind != JSON_BOOL || flag->key.size <= suffix ||
+            strcmp(flag->key.data + flag->key.size - suffix, MISSING_SUFFIX) != 0)
             continue;
         const struct json *column = image_member(image, (struct bytes){flag->key.data, flag->key.size - suffix}, i - 1);
         if (column && flag->text.data[0] == 't')
@@ -128,7 +129,8 @@ static const struct json *image_fields(const struct json *schema, const char *im
 /* For the two formats that have `before` and `after`. */
 static void take_images(struct change *change, const struct json *document, const struct json *schema)
 {
-    struct json *before = object_or_null(json_get(document, "before")), *after = object_or_null(json_get(document, "after"));
+    struct json *before = object_or_null(json_get(document, "before")),
+                *after = object_or_null(json_get(document, "after"));
     if (change->format == FORMAT_OGG) {
         drop_missing_columns(before);
         drop_missing_columns(after);
@@ -142,8 +144,8 @@ static void take_images(struct change *change, const struct json *document, cons
 
 static bool parse_ogg(struct parsing *parsing, const struct json *document, const struct json *schema)
 {
-    static const struct word words[] = {{"I", ROW_INSERT},      {"U", ROW_UPDATE},        {"D", ROW_DELETE},
-                                        {"T", ROW_TRUNCATE},    {"INSERT", ROW_INSERT},   {"UPDATE", ROW_UPDATE},
+    static const struct word words[] = {{"I", ROW_INSERT},      {"U", ROW_UPDATE},          {"D", ROW_DELETE},
+                                        {"T", ROW_TRUNCATE},    {"INSERT", ROW_INSERT},     {"UPDATE", ROW_UPDATE},
                                         {"DELETE", ROW_DELETE}, {"TRUNCATE", ROW_TRUNCATE}, {0}};
     struct change change = {.format = FORMAT_OGG, .key_names = json_get(document, "primary_keys")};
     struct bytes operation = text_member(document, "op_type");
@@ -157,7 +159,8 @@ static bool parse_ogg(struct parsing *parsing, const struct json *document, cons
 /* Under Kafka Connect's `schemas.enable`, a key or a value lies beside its schema. */
 static struct json *unwrap(struct json *document, const struct json **schema)
 {
-    bool wrapped = document->count == 2 && image_member(document, bytes_of("payload"), 1) && image_member(document, bytes_of("schema"), 0);
+    bool wrapped = document->count == 2 && image_member(document, bytes_of("payload"), 1) &&
+                   image_member(document, bytes_of("schema"), 0);
     *schema = wrapped ? json_get(document, "schema") : NULL;
     return wrapped ? json_get(document, "payload") : document;
 }
@@ -191,7 +194,8 @@ bool envelope_tombstone(struct change *change, struct bytes key, struct arena *a
 
 static bool parse_debezium(struct parsing *parsing, const struct json *document, const struct json *schema)
 {
-    static const struct word words[] = {{"u", ROW_UPDATE}, {"c", ROW_INSERT}, {"r", ROW_INSERT}, {"d", ROW_DELETE}, {"t", ROW_TRUNCATE}, {0}};
+    static const struct word words[] = {{"u", ROW_UPDATE}, {"c", ROW_INSERT},   {"r", ROW_INSERT},
+                                        {"d", ROW_DELETE}, {"t", ROW_TRUNCATE}, {0}};
     const struct json *source = json_get(document, "source");
     struct bytes operation = text_member(document, "op"), connector = text_member(source, "connector"), unused;
     struct change change = {
@@ -211,12 +215,19 @@ static bool parse_debezium(struct parsing *parsing, const struct json *document,
     return add(parsing, &change);
 }
 
-static const struct word sql_words[] = {{"update", ROW_UPDATE},           {"insert", ROW_INSERT}, {"delete", ROW_DELETE}, {"truncate", ROW_TRUNCATE},
-                                        {"bootstrap-insert", ROW_INSERT}, {"init", ROW_INSERT},   {0}};
+static const struct word sql_words[] = {{"update", ROW_UPDATE},
+                                        {"insert", ROW_INSERT},
+                                        {"delete", ROW_DELETE},
+                                        {"truncate", ROW_TRUNCATE},
+                                        {"bootstrap-insert", ROW_INSERT},
+                                        {"init", ROW_INSERT},
+                                        {0}};
 
 static struct change start_mysql_change(enum change_format format, const struct json *document, const char *key_names)
 {
-    return (struct change){.format = format, .from_mysql = true, .key_names = json_get(document, key_names),
+    return (struct change){.format = format,
+                           .from_mysql = true,
+                           .key_names = json_get(document, key_names),
                            .names = {text_member(document, "database"), {"", 0}, text_member(document, "table")}};
 }
 
@@ -225,7 +236,8 @@ static bool parse_canal(struct parsing *parsing, const struct json *document)
     struct change change = start_mysql_change(FORMAT_CANAL, document, "pkNames");
     struct bytes type = text_member(document, "type");
     if (!find_word(sql_words, type, &change))
-        return json_get_bool(document, "isDdl") || bytes_is(type, "QUERY") ? add_no_row(parsing) : refuse_operation(parsing, "type", type);
+        return json_get_bool(document, "isDdl") || bytes_is(type, "QUERY") ? add_no_row(parsing)
+                                                                           : refuse_operation(parsing, "type", type);
     if (change.operation == ROW_TRUNCATE)
         return add(parsing, &change);
     const struct json *rows = json_get(document, "data"), *old = json_get(document, "old");
@@ -236,7 +248,8 @@ static bool parse_canal(struct parsing *parsing, const struct json *document)
     change.row.types = change.old.types = json_get(document, "mysqlType");
     for (size_t i = 0; i < rows->count; i++) {
         change.row.values = object_or_null(&rows->items[i]);
-        change.old.values = change.operation == ROW_UPDATE && old && old->count > 0 ? object_or_null(&old->items[i]) : NULL;
+        change.old.values =
+            change.operation == ROW_UPDATE && old && old->count > 0 ? object_or_null(&old->items[i]) : NULL;
         if (!add(parsing, &change))
             return false;
     }
@@ -248,8 +261,10 @@ static bool parse_maxwell(struct parsing *parsing, const struct json *document)
     struct change change = start_mysql_change(FORMAT_MAXWELL, document, "primary_key_columns");
     struct bytes type = text_member(document, "type");
     if (!find_word(sql_words, type, &change))
-        return starts_with(type.data, "bootstrap-") || starts_with(type.data, "table-") || starts_with(type.data, "database-")
-                   ? add_no_row(parsing) : refuse_operation(parsing, "type", type);
+        return starts_with(type.data, "bootstrap-") || starts_with(type.data, "table-") ||
+                       starts_with(type.data, "database-")
+                   ? add_no_row(parsing)
+                   : refuse_operation(parsing, "type", type);
     if (change.operation != ROW_TRUNCATE)
         change.row.values = object_or_null(json_get(document, "data"));
     if (change.operation == ROW_UPDATE)
@@ -271,7 +286,9 @@ static enum change_format detect(const struct json *document)
 /* Debezium's heartbeats, transaction markers and changes of schema. */
 static bool is_debezium_notice(const struct json *document)
 {
-    return (document->count == 1 && json_get(document, "ts_ms")) || (json_get(document, "status") && json_get(document, "id") && image_member(document, bytes_of("event_count"), 0)) ||
+    return (document->count == 1 && json_get(document, "ts_ms")) ||
+           (json_get(document, "status") && json_get(document, "id") &&
+            image_member(document, bytes_of("event_count"), 0)) ||
            (json_get(document, "source") && (json_get(document, "ddl") || json_get(document, "tableChanges")));
 }
 

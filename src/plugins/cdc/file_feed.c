@@ -31,17 +31,18 @@ struct feed_cursor {
     struct buf text; /* From `taken` on, it is what has been read and not passed. */
     size_t taken;
     bool in_comment;
-    uint64_t line;             /* The number of the next. */
-    uint64_t first_wanted;     /* 0 until the file's first message is known. */
+    uint64_t line;         /* The number of the next. */
+    uint64_t first_wanted; /* 0 until the file's first message is known. */
     size_t message_size, message_lines;
-    struct buf key, finished;  /* Members of the position: this file's name, and the earlier files whole. */
+    struct buf key, finished; /* Members of the position: this file's name, and the earlier files whole. */
 };
 
 static bool plan(struct feed *self, const struct json *saved, struct err *err)
 {
     struct file_feed *feed = (struct file_feed *)self;
     feed->saved = saved;
-    return search_files(feed->store, feed->paths, &feed->arena, &feed->files, err) || err_wrap(err, "%s.path", feed->store->host->path);
+    return search_files(feed->store, feed->paths, &feed->arena, &feed->files, err) ||
+           err_wrap(err, "%s.path", feed->store->host->path);
 }
 
 static struct feed_cursor *open_cursor(struct feed *self, const struct feed_request *request, struct err *err)
@@ -99,7 +100,8 @@ static bool read_more(struct feed_cursor *cursor, struct err *err)
     text->size -= cursor->taken;
     cursor->taken = 0;
     if (text->size > LONGEST_MESSAGE)
-        return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": the message is longer than 256 MiB", path_of(cursor), cursor->line);
+        return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": the message is longer than 256 MiB", path_of(cursor),
+                       cursor->line);
     size_t wanted = MAX_OF(text->size, (size_t)READ_BYTES), got = 0;
     char *room = buf_reserve(text, wanted);
     if (!buf_ok(text, err) || !cursor->content->calls->read(cursor->content, room, wanted, &got, err))
@@ -153,7 +155,8 @@ static bool measure_message(struct feed_cursor *cursor, struct bytes line, struc
     bool is_list = trimmed.data[0] == '[';
     cursor->message_size = line.size;
     cursor->message_lines = 1;
-    if (!is_list && (trimmed.data[0] != '{' || trimmed.data[trimmed.size - 1] == '}') && !(cursor->text.size > cursor->taken + line.size && strchr(" \t,}", line.data[line.size])))
+    if (!is_list && (trimmed.data[0] != '{' || trimmed.data[trimmed.size - 1] == '}') &&
+        !(cursor->text.size > cursor->taken + line.size && strchr(" \t,}", line.data[line.size])))
         return true;
     for (int64_t depth = depth_change(line); depth > 0; depth += depth_change(line)) {
         if (!find_line(cursor, cursor->message_size, &line, err))
@@ -182,7 +185,8 @@ static bool identify_file(struct feed_cursor *cursor, struct err *err)
 {
     buf_printf(&cursor->key, "%s#%016" PRIx64, path_of(cursor), hash_bytes(message_text(cursor)));
     const char *key = buf_text(&cursor->key);
-    cursor->first_wanted = (uint64_t)MAX_OF(json_get_int(cursor->position, key, json_get_int(cursor->feed->saved, key, 1)), 1);
+    cursor->first_wanted =
+        (uint64_t)MAX_OF(json_get_int(cursor->position, key, json_get_int(cursor->feed->saved, key, 1)), 1);
     return buf_ok(&cursor->key, err);
 }
 
@@ -192,8 +196,10 @@ static bool find_message(struct feed_cursor *cursor, struct err *err)
     for (struct bytes line; find_line(cursor, 0, &line, err); advance(cursor)) {
         if (line.size == 0)
             return cursor->line >= cursor->first_wanted ||
-                   err_set(err, ERR_FATAL, "%s is shorter than the %" PRIu64 " lines that were applied from it; `rowferry "
-                           "state reset` forgets them", path_of(cursor), cursor->first_wanted - 1);
+                   err_set(err, ERR_FATAL,
+                           "%s is shorter than the %" PRIu64 " lines that were applied from it; `rowferry "
+                           "state reset` forgets them",
+                           path_of(cursor), cursor->first_wanted - 1);
         bool has_mark = cursor->line == 1 && line.size >= 3 && memcmp(line.data, "\xEF\xBB\xBF", 3) == 0;
         cursor->message_size = has_mark ? 3 : line.size;
         cursor->message_lines = !has_mark;
@@ -207,7 +213,8 @@ static bool find_message(struct feed_cursor *cursor, struct err *err)
     return false;
 }
 
-static bool peek(struct feed_cursor *cursor, int wait_ms, enum feed_event *event, struct feed_message *message, struct err *err)
+static bool peek(struct feed_cursor *cursor, int wait_ms, enum feed_event *event, struct feed_message *message,
+                 struct err *err)
 {
     (void)wait_ms;
     while (cursor->message_size == 0) {
@@ -252,8 +259,13 @@ static void close_feed(struct feed *self)
 
 struct feed *file_feed_new(struct strings paths, const struct host *host, struct err *err)
 {
-    static const struct feed_calls calls = {.plan = plan, .open = open_cursor, .peek = peek, .advance = advance,
-                                            .position = position, .close_cursor = close_cursor, .close = close_feed};
+    static const struct feed_calls calls = {.plan = plan,
+                                            .open = open_cursor,
+                                            .peek = peek,
+                                            .advance = advance,
+                                            .position = position,
+                                            .close_cursor = close_cursor,
+                                            .close = close_feed};
     struct file_feed *feed = calloc(1, sizeof *feed);
     if (!feed) {
         (void)err_no_memory(err);

@@ -18,19 +18,24 @@ static bool keeps_only_millis(const struct field *target)
 
 /* A count in the wrong unit is a date within weeks of 1970, or thousands of years away. Only milliseconds after 2100
  * look like microseconds of the 1970s. */
-static bool infer_timestamp(const struct json *json, const struct field *target, struct encoding *encoding, struct err *err)
+static bool infer_timestamp(const struct json *json, const struct field *target, struct encoding *encoding,
+                            struct err *err)
 {
     const int64_t until_2100 = INT64_C(4200000000000), until_9999 = INT64_C(260000000000000);
     int64_t count;
     if (!int_parse(json->text, &count))
         return true;
     uint64_t size = count < 0 ? -(uint64_t)count : (uint64_t)count;
-    *encoding = (struct encoding){.kind = ENCODING_TIMESTAMP, .size = size > (uint64_t)until_9999 * 1000 ? NANO : size > (uint64_t)until_9999 ? MICRO : MILLI};
+    *encoding = (struct encoding){.kind = ENCODING_TIMESTAMP,
+                                  .size = size > (uint64_t)until_9999 * 1000 ? NANO
+                                          : size > (uint64_t)until_9999      ? MICRO
+                                                                             : MILLI};
     return size <= (uint64_t)until_2100 || size > (uint64_t)until_9999 || keeps_only_millis(target) ||
            ask_for_type(json, "is a likely time in two units", "millis or micros", err);
 }
 
-static bool infer_decimal(const struct json *json, const struct field *target, struct encoding *encoding, struct err *err)
+static bool infer_decimal(const struct json *json, const struct field *target, struct encoding *encoding,
+                          struct err *err)
 {
     struct decimal decimal;
     if (decimal_parse(json->text, &decimal))
@@ -49,18 +54,22 @@ static bool infer_debezium(const struct change *change, const struct json *json,
 {
     enum type type = target->type;
     bool is_interval = type == TYPE_NAMED && target->declared && starts_with(target->declared, "interval");
-    if (json->kind == JSON_OBJECT && type != TYPE_JSON && json->count == 2 && json_get(json, "scale") && json_get(json, "value"))
+    if (json->kind == JSON_OBJECT && type != TYPE_JSON && json->count == 2 && json_get(json, "scale") &&
+        json_get(json, "value"))
         encoding->kind = ENCODING_VARIABLE_SCALE;
     else if (json->kind == JSON_OBJECT && type == TYPE_BYTES)
         encoding->kind = ENCODING_GEOMETRY;
     else if (json->kind == JSON_STRING && type == TYPE_BITS)
-        *encoding = (struct encoding){.kind = ENCODING_BITS, .size = target->flags & FIELD_PADDED ? (int64_t)target->length : 0};
+        *encoding = (struct encoding){.kind = ENCODING_BITS,
+                                      .size = target->flags & FIELD_PADDED ? (int64_t)target->length : 0};
     else if (json->kind == JSON_STRING && type_is_number(type))
         return infer_decimal(json, target, encoding, err);
     else if (json->kind == JSON_NUMBER && type == TYPE_DATE)
         encoding->kind = ENCODING_DAYS;
     else if (json->kind == JSON_NUMBER && (type == TYPE_TIME || type == TYPE_DURATION || is_interval))
-        *encoding = (struct encoding){.kind = ENCODING_TIME, .size = !change->from_mysql && !is_interval && keeps_only_millis(target) ? MILLI : MICRO};
+        *encoding =
+            (struct encoding){.kind = ENCODING_TIME,
+                              .size = !change->from_mysql && !is_interval && keeps_only_millis(target) ? MILLI : MICRO};
     else if (json->kind == JSON_NUMBER && type_holds_datetime(type))
         return infer_timestamp(json, target, encoding, err);
     return true;
@@ -72,7 +81,8 @@ static bool is_set_for(const struct json *list, const struct field *target)
     for (size_t i = 0; i < list->count; i++)
         if (list->items[i].kind != JSON_STRING || memchr(list->items[i].text.data, ',', list->items[i].text.size))
             return false;
-    return target->type <= TYPE_TEXT && !(target->declared && (strcasestr(target->declared, "longtext") || strcasestr(target->declared, "json")));
+    return target->type <= TYPE_TEXT &&
+           !(target->declared && (strcasestr(target->declared, "longtext") || strcasestr(target->declared, "json")));
 }
 
 bool encoding_infer(const struct change *change, const struct json *json, const struct field *target,
@@ -128,7 +138,8 @@ bool encoding_respell(const struct field *target, struct arena *arena, struct va
         if (before_offset)
             memcpy(copy + (space - text.data), space + 1, (size_t)(text.data + text.size - space - 1));
         value->as.bytes = (struct bytes){copy, text.size - before_offset};
-    } else if (value->type == TYPE_JSON && target->type == TYPE_NAMED && text.data[0] == '[' && target->declared && strstr(target->declared, "[]")) {
+    } else if (value->type == TYPE_JSON && target->type == TYPE_NAMED && text.data[0] == '[' && target->declared &&
+               strstr(target->declared, "[]")) {
         AUTO_BUF literal = {0};
         const struct json *list = json_parse(arena, text, JSON_STRICT, err);
         if (!list || !add_array(&literal, list, err))

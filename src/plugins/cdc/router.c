@@ -9,8 +9,11 @@ enum { LOOK_AGAIN_MS = 1000, MOST_COLUMNS = 4096 };
 
 static struct table_request start_request(const struct rule *rule, const char *name)
 {
-    return (struct table_request){.name = name, .named_by_job = !is_blank(rule->config->target), .key = rule->key,
-                                  .assignments = rule->assignments, .assignment_count = rule->assignment_count};
+    return (struct table_request){.name = name,
+                                  .named_by_job = !is_blank(rule->config->target),
+                                  .key = rule->key,
+                                  .assignments = rule->assignments,
+                                  .assignment_count = rule->assignment_count};
 }
 
 static bool check_rule(const struct router *router, const struct rule *rule, struct err *err)
@@ -26,7 +29,8 @@ static bool check_rule(const struct router *router, const struct rule *rule, str
         return err_wrap(err, "%s", rule->path);
     if (!table)
         return err_set(err, ERR_CONFIG, "%s.target: the target has no table %s", rule->path, name);
-    for (size_t i = 0; i < rule->column_count && !table->takes_any_column && router->unknown_columns == UNKNOWN_STOP; i++) {
+    for (size_t i = 0; i < rule->column_count && !table->takes_any_column && router->unknown_columns == UNKNOWN_STOP;
+         i++) {
         const char *column = rule->columns[i].target;
         if (column && *column && schema_find_field(&table->schema, column) == NO_FIELD)
             return err_set(err, ERR_CONFIG, "%s.columns: %s has no column %s", rule->path, table->name, column);
@@ -73,7 +77,8 @@ static struct source_table *add_source(struct router *router, const struct chang
         log_info("%s is not among the job's tables, so its changes are filtered", source->name);
         return source;
     }
-    source->destination = destination_for(router, rule, is_blank(rule->config->target) ? source->names[2].data : rule->config->target);
+    source->destination =
+        destination_for(router, rule, is_blank(rule->config->target) ? source->names[2].data : rule->config->target);
     return source->destination ? source : NULL;
 }
 
@@ -87,7 +92,9 @@ struct source_table *router_source(struct router *router, const struct change *c
 {
     if (router->last && is_source_of(router->last, change))
         return router->last;
-    struct source_table **bucket = &router->buckets[(hash_bytes(change->names[2]) + 31 * hash_bytes(change->names[0]) + hash_bytes(change->names[1])) % ROUTER_BUCKETS];
+    struct source_table **bucket = &router->buckets[(hash_bytes(change->names[2]) + 31 * hash_bytes(change->names[0]) +
+                                                     hash_bytes(change->names[1])) %
+                                                    ROUTER_BUCKETS];
     struct source_table *source = *bucket;
     while (source && !is_source_of(source, change))
         source = source->next;
@@ -133,8 +140,10 @@ static void wish_for_image(struct wishes *wishes, const struct rule *rule, const
     for (size_t i = 0; image->values && i < image->values->count; i++) {
         const struct json *member = &image->values->items[i];
         const struct column_rule *column = rule_find_column(rule, member->key.data);
-        struct encoding encoding = column && column->encoding.kind ? column->encoding : encoding_declared(image, member->key, i);
-        wish_for(wishes, rule_target_column(rule, member->key.data), column && column->expr ? TYPE_TEXT : encoding_type(encoding, member));
+        struct encoding encoding =
+            column && column->encoding.kind ? column->encoding : encoding_declared(image, member->key, i);
+        wish_for(wishes, rule_target_column(rule, member->key.data),
+                 column && column->expr ? TYPE_TEXT : encoding_type(encoding, member));
     }
 }
 
@@ -150,7 +159,8 @@ static struct strings message_key(const struct rule *rule, const struct json *gi
     const char **names = ARENA_NEW(&wishes->arena, const char *, count + 3);
     wishes->failed |= !names;
     for (size_t i = 0; names && i < count; i++) {
-        names[i] = rule_target_column(rule, given->kind == JSON_OBJECT ? given->items[i].key.data : given->items[i].text.data);
+        names[i] =
+            rule_target_column(rule, given->kind == JSON_OBJECT ? given->items[i].key.data : given->items[i].text.data);
         if (!names[i])
             return (struct strings){0};
     }
@@ -165,7 +175,8 @@ static bool share_slot(struct router *router, struct destination *destination, s
     for (const struct destination *other = router->destinations; other && !destination->slot; other = other->next)
         if (other->slot && other->table && strcmp(other->table->name, destination->table->name) == 0)
             destination->slot = other->slot;
-    return destination->slot || (destination->slot = ARENA_NEW(&router->arena, struct window_slot, 1)) || err_no_memory(err);
+    return destination->slot || (destination->slot = ARENA_NEW(&router->arena, struct window_slot, 1)) ||
+           err_no_memory(err);
 }
 
 static bool ask_target(struct router *router, struct destination *destination, const struct change *change, bool add,
@@ -271,7 +282,8 @@ static bool bind_columns(struct router *router, struct source_table *source, con
         if (*lacking)
             source->table = NULL;
     }
-    return bind_image(router, source, change->row.values, lacking, err) && bind_image(router, source, change->old.values, lacking, err);
+    return bind_image(router, source, change->row.values, lacking, err) &&
+           bind_image(router, source, change->old.values, lacking, err);
 }
 
 bool router_bind(struct router *router, struct source_table *source, const struct change *change, bool settled,
@@ -280,7 +292,8 @@ bool router_bind(struct router *router, struct source_table *source, const struc
     struct destination *destination = source->destination;
     if (!destination)
         return true;
-    bool ask = destination->table ? destination->provisional && change->operation != ROW_TRUNCATE : clock_nanos() >= destination->look_again;
+    bool ask = destination->table ? destination->provisional && change->operation != ROW_TRUNCATE
+                                  : clock_nanos() >= destination->look_again;
     if (ask && !ask_target(router, destination, change, false, err))
         return false;
     const char *lacking = NULL;
@@ -290,12 +303,14 @@ bool router_bind(struct router *router, struct source_table *source, const struc
     if (!lacking || *must_settle)
         return true;
     /* Someone may have added it since the table was described. */
-    if (!ask_target(router, destination, change, router->unknown_columns == UNKNOWN_ADD, err) || !bind_columns(router, source, change, &lacking, err))
+    if (!ask_target(router, destination, change, router->unknown_columns == UNKNOWN_ADD, err) ||
+        !bind_columns(router, source, change, &lacking, err))
         return false;
-    return !lacking || err_set(err, ERR_FATAL,
-                               "%s has no column %s for this change of %s. All before it is applied; add the column, or set "
-                               "\"unknownColumns\" to \"add\" or \"ignore\", and run again",
-                               destination->table->name, lacking, source->name);
+    return !lacking ||
+           err_set(err, ERR_FATAL,
+                   "%s has no column %s for this change of %s. All before it is applied; add the column, or set "
+                   "\"unknownColumns\" to \"add\" or \"ignore\", and run again",
+                   destination->table->name, lacking, source->name);
 }
 
 bool router_merges(const struct router *router, const struct source_table *source)
@@ -307,7 +322,8 @@ bool router_merges(const struct router *router, const struct source_table *sourc
     const char *target = own->rule->config->target;
     for (size_t i = 0; !is_blank(target) && i < router->rules->count; i++) {
         const struct rule *rule = &router->rules->items[i];
-        if (rule == own->rule ? rule->is_pattern && !is_blank(rule->config->source) : rule->config->target && strcasecmp(rule->config->target, target) == 0)
+        if (rule == own->rule ? rule->is_pattern && !is_blank(rule->config->source)
+                              : rule->config->target && strcasecmp(rule->config->target, target) == 0)
             return true;
     }
     return sources > 1;

@@ -37,7 +37,8 @@ static inline bool read_value(const struct filling *filling, const struct image 
     /* Kafka Connect's schema for GoldenGate calls bytes a string. */
     if (filling->change->format == FORMAT_OGG && encoding.type == TYPE_TEXT)
         encoding.kind = ENCODING_UNKNOWN;
-    return (encoding.kind || encoding_infer(filling->change, member, rule && rule->expr ? &untyped : field, &encoding, filling->err)) &&
+    return (encoding.kind ||
+            encoding_infer(filling->change, member, rule && rule->expr ? &untyped : field, &encoding, filling->err)) &&
            encoding_decode(encoding, member, filling->scratch, value, filling->err) && compute(filling, rule, value) &&
            encoding_respell(field, filling->scratch, value, filling->err);
 }
@@ -53,7 +54,8 @@ static inline bool store(const struct filling *filling, bool read, struct column
         value = (struct value){TYPE_TEXT, {.bytes = written}};
     }
     if (type_holds_bytes(value.type))
-        return batch_set_bytes(filling->batch, column, filling->row, value.type, value.as.bytes) || err_no_memory(filling->err);
+        return batch_set_bytes(filling->batch, column, filling->row, value.type, value.as.bytes) ||
+               err_no_memory(filling->err);
     column_set(column, filling->row, value);
     return true;
 }
@@ -175,7 +177,8 @@ static void check_key(const struct filling *filling)
             batch_reject(batch, row, (int)field, "%s",
                          keyless ? "the table has no key, so a change must have every column; primaryKey can name one"
                                  : "the change lacks this column of the key; primaryKey can name another key");
-        else if (!keyless && (batch->columns[field].types[row] == TYPE_NULL || (moves && batch->changes.old_key[k].types[row] == TYPE_NULL)))
+        else if (!keyless && (batch->columns[field].types[row] == TYPE_NULL ||
+                              (moves && batch->changes.old_key[k].types[row] == TYPE_NULL)))
             batch_reject(batch, row, (int)field, "the key is NULL, which finds no row");
     }
 }
@@ -192,11 +195,13 @@ static void check_truncate(const struct router *router, const struct filling *fi
     else if (rule == TRUNCATE_IF_SAFE && !confined && router_merges(router, source))
         batch_reject(filling->batch, filling->row, NO_COLUMN,
                      "truncating %s would also remove the rows that other source tables have in %s; keep $table in a "
-                     "column, or set the table's \"truncate\" to \"apply\" or \"ignore\"", source->name, source->table->name);
+                     "column, or set the table's \"truncate\" to \"apply\" or \"ignore\"",
+                     source->name, source->table->name);
 }
 
 bool change_fill_row(const struct router *router, struct row_options options, struct source_table *source,
-                     const struct change *change, struct batch *batch, size_t row, struct arena *scratch, struct err *err)
+                     const struct change *change, struct batch *batch, size_t row, struct arena *scratch,
+                     struct err *err)
 {
     const struct filling filling = {source, change, batch->schema, batch, row, scratch, err};
     batch->changes.operations[row] = (uint8_t)change->operation;

@@ -25,7 +25,8 @@ static bool read_map(const struct reading *reading, const char *key, const struc
     bool sound = (*map)->kind == JSON_OBJECT;
     for (size_t i = 0; sound && i < (*map)->count; i++)
         sound = (*map)->items[i].kind != JSON_NULL && (*map)->items[i].kind < JSON_ARRAY;
-    return sound || err_set(reading->err, ERR_CONFIG, "%s.%s: expected an object whose members are text", reading->rule->path, key);
+    return sound || err_set(reading->err, ERR_CONFIG, "%s.%s: expected an object whose members are text",
+                            reading->rule->path, key);
 }
 
 const struct column_rule *rule_find_column(const struct rule *rule, const char *source)
@@ -64,8 +65,9 @@ static bool read_expression(const struct reading *reading, const struct json *me
         return err_wrap(reading->err, "%s.values.%s", path, name);
     for (size_t i = 0; i < expr_name_count(column->expr); i++)
         if (strcasecmp(expr_name(column->expr, i), name) != 0)
-            log_warn("%s.values.%s: %s is null here, since an expression sees only its own column; dx_expr sees them all",
-                     path, name, expr_name(column->expr, i));
+            log_warn(
+                "%s.values.%s: %s is null here, since an expression sees only its own column; dx_expr sees them all",
+                path, name, expr_name(column->expr, i));
     column->inputs = ARENA_NEW(reading->arena, struct value, expr_name_count(column->expr));
     return column->inputs || err_no_memory(reading->err);
 }
@@ -75,7 +77,8 @@ static bool read_columns(const struct reading *reading)
     struct rule *rule = reading->rule;
     const struct json *names, *values, *types;
     if (!read_map(reading, "columns", rule->config->columns, &names) ||
-        !read_map(reading, "values", rule->config->values, &values) || !read_map(reading, "types", rule->config->types, &types))
+        !read_map(reading, "values", rule->config->values, &values) ||
+        !read_map(reading, "types", rule->config->types, &types))
         return false;
     rule->columns = ARENA_NEW(reading->arena, struct column_rule, names->count + values->count + types->count);
     if (!rule->columns)
@@ -83,14 +86,16 @@ static bool read_columns(const struct reading *reading)
     for (size_t i = 0; i < names->count; i++) {
         const char *source = names->items[i].key.data, *target = names->items[i].text.data;
         rule->columns[rule->column_count++] = (struct column_rule){.source = source, .target = target};
-        rule->lists_columns |= strcmp(source, name_columns[0]) != 0 && strcmp(source, name_columns[1]) != 0 && strcmp(source, name_columns[2]) != 0;
+        rule->lists_columns |= strcmp(source, name_columns[0]) != 0 && strcmp(source, name_columns[1]) != 0 &&
+                               strcmp(source, name_columns[2]) != 0;
     }
     for (size_t i = 0; i < values->count; i++)
         if (!read_expression(reading, &values->items[i]))
             return false;
     for (size_t i = 0; i < types->count; i++)
         if (!encoding_named(types->items[i].text.data, &column_for(rule, &types->items[i])->encoding))
-            return err_set(reading->err, ERR_CONFIG, "%s.types.%s: expected %s", rule->path, types->items[i].key.data, encoding_names);
+            return err_set(reading->err, ERR_CONFIG, "%s.types.%s: expected %s", rule->path, types->items[i].key.data,
+                           encoding_names);
     return true;
 }
 
@@ -106,7 +111,8 @@ static bool read_assignments(const struct reading *reading)
     for (; rule->assignment_count < map->count; rule->assignment_count++) {
         const struct json *member = &map->items[rule->assignment_count];
         if (is_blank(member->text.data))
-            return err_set(reading->err, ERR_CONFIG, "%s.assign.%s: expected SQL, such as now() or 'text'", rule->path, member->key.data);
+            return err_set(reading->err, ERR_CONFIG, "%s.assign.%s: expected SQL, such as now() or 'text'", rule->path,
+                           member->key.data);
         rule->assignments[rule->assignment_count] = (struct assignment){member->key.data, member->text.data};
     }
     return true;
@@ -146,7 +152,8 @@ static bool read_source(const struct reading *reading)
     return rule->regex || err_wrap(reading->err, "%s.source", rule->path);
 }
 
-bool rules_read(struct rules *rules, struct objects tables, const struct host *host, struct arena *arena, struct err *err)
+bool rules_read(struct rules *rules, struct objects tables, const struct host *host, struct arena *arena,
+                struct err *err)
 {
     static const struct rule_config every_table = {0};
     const struct rule_config *configs = tables.count > 0 ? tables.items : &every_table;

@@ -55,7 +55,8 @@ static void add_literal(struct script *script, struct value value)
         buf_add_text(out, "X'");
         buf_add_hex(out, value.as.bytes);
         buf_add_char(out, '\'');
-    } else if (value.type <= TYPE_UINT || (value.type == TYPE_DECIMAL && is_digit(value.as.bytes.data[value.as.bytes.size - 1]))) {
+    } else if (value.type <= TYPE_UINT ||
+               (value.type == TYPE_DECIMAL && is_digit(value.as.bytes.data[value.as.bytes.size - 1]))) {
         value_format_canonical(out, value);
     } else if (type_holds_bytes(value.type)) {
         buf_add(out, "b", value.type == TYPE_BITS);
@@ -67,7 +68,8 @@ static void add_literal(struct script *script, struct value value)
     }
 }
 
-static void add_pair(struct script *script, const char *before, size_t field, const char *relation, const struct column *column)
+static void add_pair(struct script *script, const char *before, size_t field, const char *relation,
+                     const struct column *column)
 {
     buf_add_text(&script->text, before);
     add_name(&script->text, script->batch->schema->fields[field].name);
@@ -100,7 +102,8 @@ static void add_match(struct script *script, bool old)
     bool keyless = script->table->base.keyless;
     for (size_t k = 0; k < batch->schema->key_count; k++) {
         size_t field = batch->schema->key[k];
-        add_pair(script, k > 0 ? " AND " : " WHERE ", field, keyless ? " <=> " : " = ", old ? &batch->changes.old_key[k] : &batch->columns[field]);
+        add_pair(script, k > 0 ? " AND " : " WHERE ", field, keyless ? " <=> " : " = ",
+                 old ? &batch->changes.old_key[k] : &batch->columns[field]);
     }
     buf_add_text(&script->text, keyless ? " LIMIT 1" : "");
 }
@@ -161,7 +164,8 @@ static void close_script(struct encoder *encoder)
     free(encoder);
 }
 
-static struct encoder *open_script(const struct write_format *format, struct output *output, const struct schema *schema, struct err *err)
+static struct encoder *open_script(const struct write_format *format, struct output *output,
+                                   const struct schema *schema, struct err *err)
 {
     static const struct encoder_calls calls = {.write = write_batch, .finish = finish_script, .close = close_script};
     (void)schema;
@@ -170,7 +174,8 @@ static struct encoder *open_script(const struct write_format *format, struct out
         (void)err_no_memory(err);
         return NULL;
     }
-    *script = (struct script){.base = {&calls}, .rules = ((const struct script_format *)format)->rules, .output = output};
+    *script =
+        (struct script){.base = {&calls}, .rules = ((const struct script_format *)format)->rules, .output = output};
     buf_add_text(&script->text, script_start);
     return &script->base;
 }
@@ -185,7 +190,10 @@ static void *create_job(const void *config, const struct host *host, struct err 
 {
     static const struct write_format_calls calls = {.check = takes_any_schema, .open = open_script};
     if (!host->changes) {
-        err_record(err, ERR_CONFIG, "%s: sqlfilewriter takes the changes of cdcreader; for rows, txtfilewriter has \"fileFormat\": \"sql\"", host->path);
+        err_record(
+            err, ERR_CONFIG,
+            "%s: sqlfilewriter takes the changes of cdcreader; for rows, txtfilewriter has \"fileFormat\": \"sql\"",
+            host->path);
         return NULL;
     }
     struct file_sink *job = file_sink_new(config, host, err);
@@ -214,19 +222,25 @@ static bool find_table(void *self, const struct table_request *request, struct c
 {
     struct arena *arena = &((struct file_sink *)self)->arena;
     struct script_table *table = ARENA_NEW(arena, struct script_table, 1);
-    struct schema schema = {.fields = ARENA_NEW(arena, struct field, request->field_count + request->key.count), .named = true};
+    struct schema schema = {.fields = ARENA_NEW(arena, struct field, request->field_count + request->key.count),
+                            .named = true};
     bool ok = table && schema.fields;
     for (size_t i = 0; ok && i < request->field_count + request->key.count; i++)
-        ok = add_field(&schema, i < request->field_count ? request->fields[i].name : request->key.items[i - request->field_count], arena);
+        ok = add_field(
+            &schema, i < request->field_count ? request->fields[i].name : request->key.items[i - request->field_count],
+            arena);
     const char *name = arena_string(arena, request->name);
     AUTO_BUF quoted = {0};
     add_name(&quoted, request->name);
     if (!ok || !name)
         return err_no_memory(err);
     *table = (struct script_table){{.name = name, .schema = schema, .order = ORDER_STRICT, .takes_any_column = true},
-                                   request->named_by_job ? name : buf_keep(&quoted, arena, err), request->assignments, request->assignment_count};
+                                   request->named_by_job ? name : buf_keep(&quoted, arena, err),
+                                   request->assignments,
+                                   request->assignment_count};
     *found = &table->base;
-    ok = table->sql_name && (request->key.count > 0 ? change_key_set(&table->base.schema, request->key, arena, err) : change_key_guess(&table->base, request, arena, err));
+    ok = table->sql_name && (request->key.count > 0 ? change_key_set(&table->base.schema, request->key, arena, err)
+                                                    : change_key_guess(&table->base, request, arena, err));
     if (ok && table->base.keyless && schema.count > 0)
         log_warn("neither the job nor the messages name a key for %s, so its statements match whole rows", name);
     return ok;

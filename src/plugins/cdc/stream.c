@@ -33,8 +33,8 @@ struct stream {
     struct arena arena, scratch;
     struct history *histories;
     struct buf position;
-    bool settled;       /* All that was given out is committed. */
-    bool flush, ended;  /* After the window that is being given out. */
+    bool settled;      /* All that was given out is committed. */
+    bool flush, ended; /* After the window that is being given out. */
     int64_t next_report;
     uint64_t messages;
     size_t reject_room; /* Left for the window. */
@@ -72,7 +72,8 @@ void stream_close(void *self)
 static struct batch *add_row(struct stream *stream, struct window_slot *slot, const struct change_table *table,
                              const struct feed_message *message, size_t *row, struct err *err)
 {
-    struct batch *batch = window_batch(&stream->window, slot, table, table ? &table->schema : stream->setup->leftovers, err);
+    struct batch *batch =
+        window_batch(&stream->window, slot, table, table ? &table->schema : stream->setup->leftovers, err);
     if (batch) {
         *row = batch_add_row(batch, message->ordinal);
         batch->origins[*row] = message->origin;
@@ -93,7 +94,9 @@ static bool add_leftover(struct stream *stream, const struct feed_message *messa
         return true;
     }
     batch_reject(batch, row, NO_COLUMN, "%s", reason);
-    return batch_set_bytes(batch, batch->columns, row, utf8_valid(message->value) ? TYPE_TEXT : TYPE_BYTES, message->value) || err_no_memory(err);
+    return batch_set_bytes(batch, batch->columns, row, utf8_valid(message->value) ? TYPE_TEXT : TYPE_BYTES,
+                           message->value) ||
+           err_no_memory(err);
 }
 
 static struct history *history_of(struct stream *stream, const char *origin)
@@ -113,12 +116,14 @@ static struct history *history_of(struct stream *stream, const char *origin)
 
 /* After compaction a tombstone may be all that is left of a delete. Its table is the one that the key names, the only
  * one that the partition has shown, the one that the topic is called after, or the only one that the job names. */
-static void read_tombstone(struct stream *stream, struct history *history, const struct feed_message *message, struct change *change)
+static void read_tombstone(struct stream *stream, struct history *history, const struct feed_message *message,
+                           struct change *change)
 {
     const struct rules *rules = stream->setup->router->rules;
     enum change_format format = stream->setup->format;
     bool repeats = message->key.size > 0 && bytes_equal(buf_bytes(&history->deleted_key), message->key);
-    if (repeats || (format != FORMAT_DETECT && format != FORMAT_DEBEZIUM) || !envelope_tombstone(change, message->key, &stream->scratch)) {
+    if (repeats || (format != FORMAT_DETECT && format != FORMAT_DEBEZIUM) ||
+        !envelope_tombstone(change, message->key, &stream->scratch)) {
         *change = (struct change){.no_row = true};
         return;
     }
@@ -132,7 +137,8 @@ static void read_tombstone(struct stream *stream, struct history *history, const
     else if (change->names[2].size == 0 && !history->several_tables && rules->count == 1 && !rules->items[0].is_pattern)
         change_set_name(change, bytes_of(rules->items[0].config->source));
     change->no_row = change->names[2].size == 0;
-    host_count_change(stream->host, "the key", "tombstones of a table that is not known, and were passed over", change->no_row);
+    host_count_change(stream->host, "the key", "tombstones of a table that is not known, and were passed over",
+                      change->no_row);
 }
 
 static bool add_change(struct stream *stream, struct history *history, const struct feed_message *message,
@@ -186,9 +192,11 @@ static bool add_message(struct stream *stream, const struct feed_message *messag
         stream->window.bytes += message->value.size;
         return why.kind == ERR_DIRTY_ROW && add_leftover(stream, message, why.text, err);
     }
-    for (const struct change *change = envelope.changes; change < envelope.changes + envelope.count && !*must_settle; change++) {
+    for (const struct change *change = envelope.changes; change < envelope.changes + envelope.count && !*must_settle;
+         change++) {
         struct source_table *source = change->no_row ? NULL : router_source(router, change);
-        if (!change->no_row && (source ? !router_bind(router, source, change, settled, must_settle, err) : !err_no_memory(err)))
+        if (!change->no_row &&
+            (source ? !router_bind(router, source, change, settled, must_settle, err) : !err_no_memory(err)))
             return false;
     }
     if (*must_settle)
@@ -209,7 +217,8 @@ static void report_lag(struct stream *stream, int64_t now)
         return;
     uint64_t lag = calls->lag(stream->cursor);
     if (lag > 0 || stream->messages > 0 || !stream->next_report)
-        log_info("following: the lag is %" PRIu64 " messages; %" PRIu64 " were read since the last report", lag, stream->messages);
+        log_info("following: the lag is %" PRIu64 " messages; %" PRIu64 " were read since the last report", lag,
+                 stream->messages);
     stream->messages = 0;
     stream->next_report = now + LAG_EVERY_MS * NANOS_PER_MILLI;
 }
@@ -259,7 +268,8 @@ bool stream_next(void *self, struct batch *batch, bool *end, struct err *err)
     struct stream *stream = self;
     struct change_window *window = &stream->window;
     stream->reject_room = batch->reject_room;
-    if (window->count == 0 && !fill_window(stream, batch->capacity < UNLIMITED_CAPACITY ? batch->capacity : MOST_WINDOW_ROWS, err))
+    if (window->count == 0 &&
+        !fill_window(stream, batch->capacity < UNLIMITED_CAPACITY ? batch->capacity : MOST_WINDOW_ROWS, err))
         return false;
     if (window->count > 0)
         window_give(window, batch);

@@ -31,14 +31,15 @@ static bool add_vectors(struct batch *batch, const struct change_table *table)
         ok = (changes->present[i] = ARENA_NEW(storage, uint8_t, batch->capacity)) != NULL;
     }
     for (size_t i = 0; ok && i < schema->key_count; i++) {
-        changes->old_key[i] = (struct column){ARENA_NEW(storage, uint8_t, batch->capacity), arena_aligned(storage, batch->capacity * sizeof(union cell))};
+        changes->old_key[i] = (struct column){ARENA_NEW(storage, uint8_t, batch->capacity),
+                                              arena_aligned(storage, batch->capacity * sizeof(union cell))};
         ok = changes->old_key[i].types && changes->old_key[i].cells;
     }
     return ok;
 }
 
-static struct batch *start_batch(struct change_window *window, struct window_slot *slot, const struct change_table *table,
-                                 const struct schema *schema, struct err *err)
+static struct batch *start_batch(struct change_window *window, struct window_slot *slot,
+                                 const struct change_table *table, const struct schema *schema, struct err *err)
 {
     if (window->count == window->room) {
         size_t room = MAX_OF(window->room * 2, 8);
@@ -56,7 +57,8 @@ static struct batch *start_batch(struct change_window *window, struct window_slo
     /* A small batch must not sit on the memory of a large one that came before it. */
     if (item->batch.capacity > 16 * capacity)
         batch_free(&item->batch);
-    if (!batch_reset(&item->batch, schema, capacity, BATCH_BYTES, err) || !(add_vectors(&item->batch, table) || err_no_memory(err)))
+    if (!batch_reset(&item->batch, schema, capacity, BATCH_BYTES, err) ||
+        !(add_vectors(&item->batch, table) || err_no_memory(err)))
         return NULL;
     item->slot = slot;
     *slot = (struct window_slot){window->number, window->count++, capacity};
@@ -76,7 +78,8 @@ struct batch *window_batch(struct change_window *window, struct window_slot *slo
     enum table_order order = table ? table->order : ORDER_ALONE;
     struct batch *batch = slot->window == window->number ? &window->batches[slot->batch].batch : NULL;
     if (!batch || batch->schema != schema || (table && slot->batch < window->first_open) ||
-        (order == ORDER_LINKED && slot->batch != window->last_linked) || (order == ORDER_STRICT && slot->batch + 1 != window->count)) {
+        (order == ORDER_LINKED && slot->batch != window->last_linked) ||
+        (order == ORDER_STRICT && slot->batch + 1 != window->count)) {
         slot->capacity = batch ? batch->rows * 2 : slot->capacity;
         return start_batch(window, slot, table, schema, err);
     }
@@ -91,7 +94,8 @@ struct batch *window_batch(struct change_window *window, struct window_slot *slo
 
 bool window_is_full(const struct change_window *window, size_t most_rows)
 {
-    return window->rows >= most_rows || window->has_full_batch || window->bytes >= WINDOW_BYTES || window->count >= MOST_BATCHES;
+    return window->rows >= most_rows || window->has_full_batch || window->bytes >= WINDOW_BYTES ||
+           window->count >= MOST_BATCHES;
 }
 
 void window_give(struct change_window *window, struct batch *batch)

@@ -40,7 +40,7 @@
         .ask_for_narrowing = sql_writer_ask_for_narrowing,                                                    \
         .abort = sql_writer_abort,                                                                            \
         .describe = sql_writer_describe,                                                                      \
-        .find_table = sql_writer_find_table, \
+        .find_table = sql_writer_find_table,                                                                  \
         .prepare = sql_writer_prepare,                                                                        \
         .finish = sql_writer_finish,                                                                          \
         .close = sql_writer_close,                                                                            \

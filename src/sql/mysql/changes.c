@@ -12,7 +12,8 @@ static void add_links_query(struct buf *sql, const char *table)
     for (int both = 0; both < 2; both++)
         buf_printf(sql, "), (SELECT COUNT(*) FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE (%s) %s (%s)",
                    buf_text(&child), both ? "AND" : "OR", buf_text(&parent));
-    buf_add_text(sql, "), (SELECT COUNT(DISTINCT INDEX_NAME) FROM information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND ");
+    buf_add_text(sql,
+                 "), (SELECT COUNT(DISTINCT INDEX_NAME) FROM information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND ");
     my_add_table_match(sql, "TABLE_SCHEMA", "TABLE_NAME", table);
     buf_add_char(sql, ')');
     sql->failed |= child.failed || parent.failed;
@@ -20,18 +21,25 @@ static void add_links_query(struct buf *sql, const char *table)
 
 static const char *column_type(enum type type)
 {
-    static const char *const names[] = {[TYPE_BOOL] = "BOOLEAN", [TYPE_INT] = "BIGINT", [TYPE_DOUBLE] = "DOUBLE",
-                                        [TYPE_DECIMAL] = "DECIMAL(65,30)", [TYPE_BYTES] = "LONGBLOB", [TYPE_DATE] = "DATE",
-                                        [TYPE_DURATION] = "TIME(6)", [TYPE_TIMESTAMP] = "DATETIME(6)",
-                                        [TYPE_INSTANT] = "TIMESTAMP(6) NULL", [TYPE_JSON] = "JSON", [TYPE_NAMED] = NULL};
+    static const char *const names[] = {[TYPE_BOOL] = "BOOLEAN",
+                                        [TYPE_INT] = "BIGINT",
+                                        [TYPE_DOUBLE] = "DOUBLE",
+                                        [TYPE_DECIMAL] = "DECIMAL(65,30)",
+                                        [TYPE_BYTES] = "LONGBLOB",
+                                        [TYPE_DATE] = "DATE",
+                                        [TYPE_DURATION] = "TIME(6)",
+                                        [TYPE_TIMESTAMP] = "DATETIME(6)",
+                                        [TYPE_INSTANT] = "TIMESTAMP(6) NULL",
+                                        [TYPE_JSON] = "JSON",
+                                        [TYPE_NAMED] = NULL};
     return names[type] ? names[type] : "LONGTEXT CHARACTER SET utf8mb4";
 }
 
 /* The outer join makes every column nullable, and keeps its type and collation. */
 static void add_create(struct buf *sql, const char *stage, const char *table, const char *columns, const char *key)
 {
-    buf_printf(sql, "CREATE TEMPORARY TABLE %s %s%s%s SELECT %s FROM (SELECT 1) one LEFT JOIN %s t ON FALSE LIMIT 0", stage,
-               key ? "(PRIMARY KEY (" : "", key ? key : "", key ? "))" : "", columns, table);
+    buf_printf(sql, "CREATE TEMPORARY TABLE %s %s%s%s SELECT %s FROM (SELECT 1) one LEFT JOIN %s t ON FALSE LIMIT 0",
+               stage, key ? "(PRIMARY KEY (" : "", key ? key : "", key ? "))" : "", columns, table);
 }
 
 static void add_update(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match)

@@ -184,7 +184,8 @@ bool my_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, s
     bool ok = (mysql_real_query(my->mysql, sql, strlen(sql)) == 0 || my_fail(my, err)) && read_result(my, rows, err) &&
               my_drain(my, err);
     /* Such a table may hide behind a view or a trigger. */
-    if (sql_leave(conn, ok, err) && starts_with(sql, "ROLLBACK TO") && mysql_warning_count(my->mysql) > 0 && !conn->made_temporary)
+    if (sql_leave(conn, ok, err) && starts_with(sql, "ROLLBACK TO") && mysql_warning_count(my->mysql) > 0 &&
+        !conn->made_temporary)
         return err_set(
             err, ERR_FATAL,
             "a batch failed, and part of it is in a table without transactions, so it cannot be tried again");

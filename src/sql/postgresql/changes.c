@@ -5,33 +5,43 @@
 static void add_links_query(struct buf *sql, const char *table)
 {
     AUTO_BUF oid = {0};
-    buf_printf(sql,
-               "WITH RECURSIVE own (id) AS (SELECT %s::oid), "
-               "family (id) AS (SELECT id FROM own UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN family ON inhparent = id), "
-               "links AS (SELECT conrelid IN (TABLE family) AS child, confrelid IN (TABLE family) AS parent "
-               "FROM pg_catalog.pg_constraint WHERE contype = 'f') "
-               "SELECT (SELECT count(*) FROM pg_catalog.pg_trigger WHERE NOT tgisinternal AND tgrelid IN (TABLE family)) + "
-               "(SELECT count(*) FROM pg_catalog.pg_rewrite WHERE ev_class IN (TABLE family)), "
-               "(SELECT count(*) FROM links WHERE child OR parent), (SELECT count(*) FROM links WHERE child AND parent), "
-               "(SELECT max(n) FROM (SELECT count(*) AS n FROM pg_catalog.pg_index WHERE (indisunique OR indisexclusion) AND "
-               "indrelid IN (TABLE family) GROUP BY indrelid) counts)",
-               pg_table_oid(&oid, table));
+    buf_printf(
+        sql,
+        "WITH RECURSIVE own (id) AS (SELECT %s::oid), "
+        "family (id) AS (SELECT id FROM own UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN family ON inhparent "
+        "= id), "
+        "links AS (SELECT conrelid IN (TABLE family) AS child, confrelid IN (TABLE family) AS parent "
+        "FROM pg_catalog.pg_constraint WHERE contype = 'f') "
+        "SELECT (SELECT count(*) FROM pg_catalog.pg_trigger WHERE NOT tgisinternal AND tgrelid IN (TABLE family)) + "
+        "(SELECT count(*) FROM pg_catalog.pg_rewrite WHERE ev_class IN (TABLE family)), "
+        "(SELECT count(*) FROM links WHERE child OR parent), (SELECT count(*) FROM links WHERE child AND parent), "
+        "(SELECT max(n) FROM (SELECT count(*) AS n FROM pg_catalog.pg_index WHERE (indisunique OR indisexclusion) AND "
+        "indrelid IN (TABLE family) GROUP BY indrelid) counts)",
+        pg_table_oid(&oid, table));
     sql->failed |= oid.failed;
 }
 
 static const char *column_type(enum type type)
 {
-    static const char *const names[] = {[TYPE_BOOL] = "boolean", [TYPE_INT] = "bigint", [TYPE_DOUBLE] = "double precision",
-                                        [TYPE_DECIMAL] = "numeric", [TYPE_BYTES] = "bytea", [TYPE_DATE] = "date",
-                                        [TYPE_DURATION] = "interval", [TYPE_TIMESTAMP] = "timestamp",
-                                        [TYPE_INSTANT] = "timestamptz", [TYPE_JSON] = "json", [TYPE_NAMED] = NULL};
+    static const char *const names[] = {[TYPE_BOOL] = "boolean",
+                                        [TYPE_INT] = "bigint",
+                                        [TYPE_DOUBLE] = "double precision",
+                                        [TYPE_DECIMAL] = "numeric",
+                                        [TYPE_BYTES] = "bytea",
+                                        [TYPE_DATE] = "date",
+                                        [TYPE_DURATION] = "interval",
+                                        [TYPE_TIMESTAMP] = "timestamp",
+                                        [TYPE_INSTANT] = "timestamptz",
+                                        [TYPE_JSON] = "json",
+                                        [TYPE_NAMED] = NULL};
     return names[type] ? names[type] : "text";
 }
 
 /* Nothing vacuums a temporary table, so each commit empties it. */
 static void add_create(struct buf *sql, const char *stage, const char *table, const char *columns, const char *key)
 {
-    buf_printf(sql, "CREATE TEMP TABLE %s ON COMMIT DELETE ROWS AS SELECT %s FROM %s t WITH NO DATA", stage, columns, table);
+    buf_printf(sql, "CREATE TEMP TABLE %s ON COMMIT DELETE ROWS AS SELECT %s FROM %s t WITH NO DATA", stage, columns,
+               table);
     if (key)
         buf_printf(sql, "; CREATE UNIQUE INDEX ON %s (%s)", stage, key);
 }
@@ -59,8 +69,9 @@ static const struct sql_set_syntax sets = {
 };
 
 const struct sql_change_dialect postgresql_changes = {
-    .list_tables = "SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE "
-                   "relkind IN ('r', 'p', 'v', 'f') AND nspname = ANY (pg_catalog.current_schemas(false))",
+    .list_tables =
+        "SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE "
+        "relkind IN ('r', 'p', 'v', 'f') AND nspname = ANY (pg_catalog.current_schemas(false))",
     .add_links_query = add_links_query,
     .column_type = column_type,
     .numbers_parameters = true,

@@ -105,7 +105,9 @@ static bool send_insert(struct pg_loader *loader, const char *sql, const struct 
         values[i] = sizes[i] < 0 ? NULL : texts->data + offset;
     if (!sql_enter(&conn->base, sql, err))
         return false;
-    AUTO_RESULT result = loader->prepared[0] ? PQexecPrepared(conn->pq, loader->prepared, (int)count, values, NULL, NULL, 0) : PQexecParams(conn->pq, sql, (int)count, NULL, values, NULL, NULL, 0);
+    AUTO_RESULT result = loader->prepared[0]
+                             ? PQexecPrepared(conn->pq, loader->prepared, (int)count, values, NULL, NULL, 0)
+                             : PQexecParams(conn->pq, sql, (int)count, NULL, values, NULL, NULL, 0);
     if (sql_leave(&conn->base, pg_check(conn, result, PGRES_COMMAND_OK, err), err)) {
         *stored += strtoull(PQcmdTuples(result), NULL, 10);
         return true;

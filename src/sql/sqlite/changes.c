@@ -19,14 +19,16 @@ static void add_links_query(struct buf *sql, const char *table)
 /* A column of numeric affinity could not hold a long decimal. */
 static const char *column_type(enum type type)
 {
-    static const char *const names[] = {[TYPE_BOOL] = "BOOLEAN", [TYPE_INT] = "INTEGER", [TYPE_DOUBLE] = "REAL", [TYPE_BYTES] = "BLOB",
-                                        [TYPE_DATE] = "DATE", [TYPE_DURATION] = "TIME", [TYPE_TIMESTAMP] = "DATETIME",
-                                        [TYPE_INSTANT] = "DATETIME", [TYPE_NAMED] = NULL};
+    static const char *const names[] = {
+        [TYPE_BOOL] = "BOOLEAN",       [TYPE_INT] = "INTEGER",      [TYPE_DOUBLE] = "REAL",
+        [TYPE_BYTES] = "BLOB",         [TYPE_DATE] = "DATE",        [TYPE_DURATION] = "TIME",
+        [TYPE_TIMESTAMP] = "DATETIME", [TYPE_INSTANT] = "DATETIME", [TYPE_NAMED] = NULL};
     return names[type] ? names[type] : "TEXT";
 }
 
 const struct sql_change_dialect sqlite_changes = {
-    .list_tables = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'",
+    .list_tables =
+        "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'",
     .add_links_query = add_links_query,
     .column_type = column_type,
     .same = "IS",
