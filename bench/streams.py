@@ -98,7 +98,11 @@ def random_changes(count: int, keys: int) -> Iterator[tuple[str, str]]:
     for number in range(count):
         kind, place = pick.choice("UUUUUUUUID"), pick.randrange(len(alive))
         when = f"2026-01-01 {number // 3600 % 24:02}:{number // 60 % 60:02}:{number % 60:02}"
-        row: dict[str, Any] = {"status": pick.choice(["paid", "shipped"]), "amount": pick.randrange(10**6) / 100, "updated_at": when}
+        row: dict[str, Any] = {
+            "status": pick.choice(["paid", "shipped"]),
+            "amount": pick.randrange(10**6) / 100,
+            "updated_at": when,
+        }
         key = keys + 1 + number if kind == "I" else alive[place]
         if kind == "I":
             alive.append(key)

@@ -59,6 +59,7 @@ def test_every_template_passes_check_once_filled_in(rowferry):
     assert len(listed) >= 4
     for name in listed:
         pair = (name, "streamwriter") if name.endswith("reader") else ("streamreader", name)
+        pair = ("cdcreader", "sqlfilewriter") if name in ("cdcreader", "sqlfilewriter") else pair
         document = json.loads(rowferry.command("template", *pair).stdout)
         for connection in document["job"]["content"][0][name[-6:]]["parameter"].get("connection", []):
             assert set(connection) == {"jdbcUrl", "table"}

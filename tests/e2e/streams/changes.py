@@ -85,7 +85,11 @@ class Model:
     def _image(self, table):
         pick = self.random
         text = pick.choice(["x", "it's", "a,b", "\\", "😀"])
-        values = {"a": pick.choice([None, *pick.choices(range(self.keys * 2), k=5)]), "b": pick.randrange(99), "s": text}
+        values = {
+            "a": pick.choice([None, *pick.choices(range(self.keys * 2), k=5)]),
+            "b": pick.randrange(99),
+            "s": text,
+        }
         image = {name: value for name, value in values.items() if name in KEYS[table] or pick.random() < 0.7}
         return {"id": pick.randrange(self.keys), **image}
 

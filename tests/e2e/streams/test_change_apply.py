@@ -31,7 +31,9 @@ def test_the_kettle_steps_settings(rowferry, database):
         "values": '{"AMT": "AMT*100", "CODE": "CODE.substring(0,3)"}',
         "assign": {"etl_at": "sysdate(6)" if database.dialect == "mysql" else "CURRENT_TIMESTAMP", "etl_by": "'ETL'"},
     }
-    first = [ogg("I", "ORDERS", {"ID": i, "SHOP": 2, "AMT": 19.99, "CODE": "'\\😀DE", "X": 1, "Y": 2}) for i in range(30)]
+    first = [
+        ogg("I", "ORDERS", {"ID": i, "SHOP": 2, "AMT": 19.99, "CODE": "'\\😀DE", "X": 1, "Y": 2}) for i in range(30)
+    ]
     later = [
         ogg("U", "ORDERS", {"ID": 1, "SHOP": 2, "AMT": None}),
         ogg("U", "ORDERS", {"ID": 2, "SHOP": 3, "CODE": "A"}, {"ID": 2, "SHOP": 2}),
@@ -41,7 +43,9 @@ def test_the_kettle_steps_settings(rowferry, database):
         ogg("D", "ORDERS", before={"ID": 0}),
     ]
     result = apply(rowferry, database, first + later, expect=3, format="ogg", tables=[table])
-    assert database.query("SELECT id, shop_id, cents, code, etl_by FROM orders WHERE etl_at IS NOT NULL ORDER BY 1") == [
+    assert database.query(
+        "SELECT id, shop_id, cents, code, etl_by FROM orders WHERE etl_at IS NOT NULL ORDER BY 1"
+    ) == [
         (0, 2, 1999, "'\\😀", "ETL"),
         (1, 2, None, "'\\😀", "ETL"),
         (2, 3, 1999, "A", "ETL"),
@@ -64,14 +68,18 @@ def test_sets_give_what_single_changes_give(rowferry, database, seed):
 
 @pytest.mark.parametrize("database", MYSQL, indirect=True)
 def test_changes_of_one_key_become_one_and_neighbours_share_a_statement(rowferry, database):
-    database.execute("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "CREATE TABLE u (id INT PRIMARY KEY, n INT UNIQUE, m INT)")
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT)", "CREATE TABLE u (id INT PRIMARY KEY, n INT UNIQUE, m INT)"
+    )
     messages = [ogg("I", table, {"id": i, "n": i}) for i in range(500) for table in "tu"]
     messages += [ogg("U", "t", {"id": i % 500, "n": i}) for i in range(2000)]
     messages += [ogg("U", "u", {"id": i, "n": i, "m": 1}) for i in range(500)]
     before = int(database.query("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1])
     apply(rowferry, database, messages)
     assert int(database.query("SHOW GLOBAL STATUS LIKE 'Questions'")[0][1]) - before < 250
-    assert rows(database) == [(i, i + 1500) for i in range(500)] and rows(database, "u") == [(i, i, 1) for i in range(500)]
+    assert rows(database) == [(i, i + 1500) for i in range(500)] and rows(database, "u") == [
+        (i, i, 1) for i in range(500)
+    ]
 
 
 @pytest.mark.parametrize("database", MYSQL, indirect=True)
@@ -93,7 +101,9 @@ def test_triggers_and_counters_see_every_change(rowferry, database):
     )
     action = "INSERT INTO seen SELECT NEW.n, n FROM u"
     if database.dialect == "postgresql":
-        database.execute(f"CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {action}; RETURN NULL; END $$")
+        database.execute(
+            f"CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {action}; RETURN NULL; END $$"
+        )
     body = "EXECUTE FUNCTION f()" if database.dialect == "postgresql" else f"BEGIN {action}; END"
     database.execute(f"CREATE TRIGGER g AFTER UPDATE ON t FOR EACH ROW {body}")
     messages = [ogg("U", table, {"id": 1, "n": n}) for n in range(1, 41) for table in "ut"]
@@ -114,8 +124,14 @@ def test_tables_without_a_key_and_with_nothing_else(rowferry, database):
 
 
 def test_shards_merge_and_a_truncate_keeps_to_its_own(rowferry, database):
-    database.execute("CREATE TABLE t (shard VARCHAR(20), id INT, PRIMARY KEY (shard, id))", "CREATE TABLE u (id INT PRIMARY KEY, n INT)")
-    tables = [{"source": r"shop\.t_\d+", "target": "t", "columns": {"$table": "shard"}}, {"source": "shop.u_*", "target": "u"}]
+    database.execute(
+        "CREATE TABLE t (shard VARCHAR(20), id INT, PRIMARY KEY (shard, id))",
+        "CREATE TABLE u (id INT PRIMARY KEY, n INT)",
+    )
+    tables = [
+        {"source": r"shop\.t_\d+", "target": "t", "columns": {"$table": "shard"}},
+        {"source": "shop.u_*", "target": "u"},
+    ]
     messages = [ogg("I", table, {"id": n}) for n, table in enumerate(["T_1", "T_2", "T_x", "U_1", "U_2"])]
     result = apply(rowferry, database, [*messages, ogg("T", "T_1"), ogg("T", "U_1")], expect=3, tables=tables)
     assert rows(database) == [("T_2", 1)] and rows(database, "u") == [(3, None), (4, None)]
@@ -144,8 +160,22 @@ def test_documents_in_one_message_and_damaged_ones(rowferry, kafka, sqlite):
     topic = kafka.topic(2)
     flagged = {"id": 1, "id_isMissing": False, "s": None, "s_isMissing": True}
     pretty = json.dumps(json.loads(insert(3)), indent=2)
-    good = [insert(1) + insert(2), f"{pretty}\nSEP{insert(4)}SEP", f"[{insert(5)}]", ogg("U", "t", flagged), '{"ts_ms":1}']
-    bad = [insert(6) + insert(7)[:-9], "junk", b"\xff", '{"a":1}', ogg("X", "t"), "[" * 9999, ogg("I", "t", {"id": "x"})]
+    good = [
+        insert(1) + insert(2),
+        f"{pretty}\nSEP{insert(4)}SEP",
+        f"[{insert(5)}]",
+        ogg("U", "t", flagged),
+        '{"ts_ms":1}',
+    ]
+    bad = [
+        insert(6) + insert(7)[:-9],
+        "junk",
+        b"\xff",
+        '{"a":1}',
+        ogg("X", "t"),
+        "[" * 9999,
+        ogg("I", "t", {"id": "x"}),
+    ]
     topic.send(good + bad, partition=1)
     result = rowferry.run(job(topic.changes(), applier(sqlite), errorLimit={"record": 7}))
     assert rows(sqlite) == [(n, '}{"') for n in range(1, 6)]
@@ -185,7 +215,12 @@ def test_debezium_by_its_schema(rowferry, postgresql):
         "d": ("time", field("d", "time.Time"), 1500, "00:00:01.5"),
         "e": ("timestamp", field("e", "time.MicroTimestamp"), -1, "1969-12-31 23:59:59.999999"),
         "f": ("timestamp", field("f", "time.MicroTimestamp"), 9223372036825200000, "infinity"),
-        "g": ("timestamptz", field("g", "time.ZonedTimestamp", "string"), "2024-01-01T00:00:00+01:00", "2023-12-31 23:00:00+00"),
+        "g": (
+            "timestamptz",
+            field("g", "time.ZonedTimestamp", "string"),
+            "2024-01-01T00:00:00+01:00",
+            "2023-12-31 23:00:00+00",
+        ),
         "h": ("timestamp", field("h", "time.IsoTimestamp", "string"), "2024-01-01T10:00:00Z", "2024-01-01 10:00:00"),
         "i": ("bit(10)", field("i", "data.Bits", "bytes", length="10"), "BQ==", "0000000101"),
         "j": ("bytea", field("j", kind="bytes"), "AP8=", "\\x00ff"),
@@ -194,13 +229,21 @@ def test_debezium_by_its_schema(rowferry, postgresql):
         "m": ("jsonb", field("m", "data.Json", "string"), '{"a":1}', '{"a": 1}'),
         "n": ("text", field("n", kind="string"), "large", "large"),
     }
-    postgresql.execute(f"CREATE TABLE t ({', '.join(f'{name} {c[0]}' for name, c in columns.items())}, PRIMARY KEY (id))")
+    postgresql.execute(
+        f"CREATE TABLE t ({', '.join(f'{name} {c[0]}' for name, c in columns.items())}, PRIMARY KEY (id))"
+    )
     fields, row = [c[1] for c in columns.values()], {name: c[2] for name, c in columns.items()}
     marker = "__debezium_unavailable_value"
     unchanged = {**row, "n": marker, "k": [marker], "j": base64.b64encode(marker.encode()).decode()}
     for copies in (1, 20):
-        apply(rowferry, postgresql, [debezium("r", "t", row, fields=fields), debezium("u", "t", unchanged, fields=fields)] * copies)
-        assert postgresql.query(f"SELECT {', '.join(f'{name}::text' for name in columns)} FROM t") == [tuple(c[3] for c in columns.values())]
+        apply(
+            rowferry,
+            postgresql,
+            [debezium("r", "t", row, fields=fields), debezium("u", "t", unchanged, fields=fields)] * copies,
+        )
+        assert postgresql.query(f"SELECT {', '.join(f'{name}::text' for name in columns)} FROM t") == [
+            tuple(c[3] for c in columns.values())
+        ]
         postgresql.execute("DELETE FROM t")
 
 
@@ -220,7 +263,10 @@ def test_debezium_without_a_schema_goes_by_the_target_and_never_guesses(rowferry
     ]
     assert [r["column"] for r in result.rejects] == ["a", "w"] and all("`types`" in r["reason"] for r in result.rejects)
     apply(rowferry, postgresql, messages[2:], tables=[{"types": {"a": "number", "w": "millis"}}])
-    assert postgresql.query("SELECT a, w FROM t WHERE id > 2 ORDER BY id") == [(1234, None), (None, datetime.datetime(9999, 12, 31))]
+    assert postgresql.query("SELECT a, w FROM t WHERE id > 2 ORDER BY id") == [
+        (1234, None),
+        (None, datetime.datetime(9999, 12, 31)),
+    ]
 
 
 @pytest.mark.parametrize("database", MYSQL, indirect=True)
@@ -233,15 +279,49 @@ def test_times_bytes_and_sets_of_the_other_formats(rowferry, database):
     head = {"database": "d", "table": "t"}
     types = {"id": "int", "b": "blob", "s": "set('a','b','c')", "e": "enum('x','y')"}
     messages = [
-        ogg("I", "t", {"id": 1, "w": "2024-03-05:10:20:30.000000000", "z": "2024-03-05:18:20:30 +08:00", "b": "AP8=", "s": "a,c", "j": "[1]", "f": 0.1, "e": "y"}),
+        ogg(
+            "I",
+            "t",
+            {
+                "id": 1,
+                "w": "2024-03-05:10:20:30.000000000",
+                "z": "2024-03-05:18:20:30 +08:00",
+                "b": "AP8=",
+                "s": "a,c",
+                "j": "[1]",
+                "f": 0.1,
+                "e": "y",
+            },
+        ),
         json.dumps({**head, "type": "bootstrap-start", "data": {}}),
-        json.dumps({**head, "type": "insert", "data": {"id": 2, "w": when, "z": when, "b": "AP8=", "s": ["a", "c"], "j": [1], "f": 0.1, "e": "y"}}),
+        json.dumps(
+            {
+                **head,
+                "type": "insert",
+                "data": {"id": 2, "w": when, "z": when, "b": "AP8=", "s": ["a", "c"], "j": [1], "f": 0.1, "e": "y"},
+            }
+        ),
         ogg("I", "t", {"id": 3, "w": when, "z": f"{when}Z", "j": "[1]", "f": 0.1}),
-        json.dumps({**head, "type": "UPDATE", "isDdl": False, "mysqlType": types, "data": [{"id": "3", "b": "\0ÿ", "s": "5", "e": "2"}]}),
+        json.dumps(
+            {
+                **head,
+                "type": "UPDATE",
+                "isDdl": False,
+                "mysqlType": types,
+                "data": [{"id": "3", "b": "\0ÿ", "s": "5", "e": "2"}],
+            }
+        ),
     ]
     apply(rowferry, database, messages)
     # A set of updates with differing columns must keep each absent value as it is.
-    apply(rowferry, database, [ogg("U", "t", {"id": 3, "b": "AP8=", "s": "a,c", "j": "[1]", "f": 0.1, "e": "y"}), *[ogg("U", "t", {"id": 1 + i % 2, "e": "y"}) for i in range(20)]])
+    apply(
+        rowferry,
+        database,
+        [
+            ogg("U", "t", {"id": 3, "b": "AP8=", "s": "a,c", "j": "[1]", "f": 0.1, "e": "y"}),
+            *[ogg("U", "t", {"id": 1 + i % 2, "e": "y"}) for i in range(20)],
+        ],
+    )
     moment = datetime.datetime.fromisoformat(when)
     assert rows(database) == [(n, moment, moment, b"\0\xff", "a,c", "[1]", 0.1, "y") for n in (1, 2, 3)]
 
@@ -249,7 +329,10 @@ def test_times_bytes_and_sets_of_the_other_formats(rowferry, database):
 def test_maxwell_without_nulls(rowferry, sqlite):
     sqlite.execute("CREATE TABLE t (id INT PRIMARY KEY, a INT DEFAULT 5, b INT DEFAULT 6)")
     head = {"database": "d", "table": "t"}
-    messages = [json.dumps({**head, "type": "insert", "data": {"id": 1, "a": 1}}), json.dumps({**head, "type": "update", "data": {"id": 1}, "old": {"a": 1}})]
+    messages = [
+        json.dumps({**head, "type": "insert", "data": {"id": 1, "a": 1}}),
+        json.dumps({**head, "type": "update", "data": {"id": 1}, "old": {"a": 1}}),
+    ]
     apply(rowferry, sqlite, messages)
     assert rows(sqlite) == [(1, None, 6)]
     apply(rowferry, sqlite, messages, absentIsNull=True)
@@ -270,7 +353,11 @@ def test_tombstones(rowferry, kafka, sqlite):
 
 def test_transformers_work_on_changes(rowferry, sqlite, tmp_path):
     sqlite.execute("CREATE TABLE t (id INT PRIMARY KEY, a INT, total INT)")
-    messages = [*[ogg("I", "t", {"id": i, "a": i}) for i in range(3)], ogg("U", "t", {"id": 1, "a": 5}), ogg("D", "t", before={"id": 2})]
+    messages = [
+        *[ogg("I", "t", {"id": i, "a": i}) for i in range(3)],
+        ogg("U", "t", {"id": 1, "a": 5}),
+        ogg("D", "t", before={"id": 2}),
+    ]
     steps = [step("dx_expr", drop="a == 0"), step("dx_expr", column="total", expression="a * 10 + id")]
     rowferry.run(job(from_file(tmp_path, messages), applier(sqlite), transformers=steps))
     assert rows(sqlite) == [(1, 5, 51)]
@@ -296,12 +383,24 @@ def test_the_script_gives_the_same_tables(rowferry, database, tmp_path):
     changes = [change for change in model.changes(1500) if change[1] != "coded"]
     model.database.execute("DELETE FROM coded")
     text = "\\'; --\r\n\0\x1a😀\\"
-    messages = [*[message("ogg", *change) for change in changes], ogg("I", "odd`name", {"select": text, "b": "AP8="}, primary_keys=["select"])]
-    tables = [{"source": "pair", "primaryKey": ["id", "s"]}, {"source": "log"}, {"source": "odd*", "types": {"b": "base64"}}, {"primaryKey": "id"}]
-    rowferry.run(job(from_file(tmp_path, messages, tables=tables), step("sqlfilewriter", path="out", fileName="changes")))
+    messages = [
+        *[message("ogg", *change) for change in changes],
+        ogg("I", "odd`name", {"select": text, "b": "AP8="}, primary_keys=["select"]),
+    ]
+    tables = [
+        {"source": "pair", "primaryKey": ["id", "s"]},
+        {"source": "log"},
+        {"source": "odd*", "types": {"b": "base64"}},
+        {"primaryKey": "id"},
+    ]
+    rowferry.run(
+        job(from_file(tmp_path, messages, tables=tables), step("sqlfilewriter", path="out", fileName="changes"))
+    )
     [script] = (tmp_path / "out").glob("changes*.sql")
     client = ["mariadb", "--no-defaults", "-S", database.server.folder / "socket", "-uroot", database.name]
-    subprocess.run([*client, "--init-command=SET sql_mode='NO_BACKSLASH_ESCAPES'"], input=script.read_bytes(), check=True)
+    subprocess.run(
+        [*client, "--init-command=SET sql_mode='NO_BACKSLASH_ESCAPES'"], input=script.read_bytes(), check=True
+    )
     model.check(database)
     assert rows(database, "`odd``name`") == [(text, b"\0\xff")]
 

@@ -73,7 +73,9 @@ def test_a_bad_message_stops_the_job_just_before_it(rowferry, kafka, sqlite):
 
 
 def test_a_transaction_ends_only_between_messages(rowferry, kafka, postgresql):
-    postgresql.execute("CREATE TABLE a (n int, tx xid8 DEFAULT pg_current_xact_id())", "CREATE TABLE b (LIKE a INCLUDING ALL)")
+    postgresql.execute(
+        "CREATE TABLE a (n int, tx xid8 DEFAULT pg_current_xact_id())", "CREATE TABLE b (LIKE a INCLUDING ALL)"
+    )
     topic = kafka.topic()
     topic.send(["".join(ogg("I", table, {"n": n}) for table in "ab" * 50) for n in range(5)])
     rowferry.run(job(topic.changes(), applier(postgresql, batchSize=7)))
@@ -111,7 +113,9 @@ def test_a_lost_commit_repeats_nothing(rowferry, kafka, database, proxy):
     topic, link = kafka.topic(), proxy(database)
     plain = {"sslmode": "disable"} if database.kind == "postgresql" else {}
     topic.send(logged(0, 1))
-    process = rowferry.start(job(topic.changes(follow=True), applier(database, url=database.url_with(link.port, **plain))))
+    process = rowferry.start(
+        job(topic.changes(follow=True), applier(database, url=database.url_with(link.port, **plain)))
+    )
     wait_until(lambda: count(database) == 1, "the first change")
     link.cut_reply_to(b"COMMIT")
     topic.send(logged(1, 2))
@@ -150,7 +154,14 @@ def test_following_outlives_restarts_and_finds_new_partitions(rowferry, kafka, o
 
     def await_rows(table, total):
         cursor = database.connect().cursor()
-        wait_until(lambda: not process.running or (cursor.execute(f"SELECT count(*) FROM {table}"), cursor.fetchone())[1] == (total,), table, 90)
+        wait_until(
+            lambda: (
+                not process.running
+                or (cursor.execute(f"SELECT count(*) FROM {table}"), cursor.fetchone())[1] == (total,)
+            ),
+            table,
+            90,
+        )
         assert process.running, process.stderr
 
     topic.send(logged(0, 20))
@@ -192,7 +203,9 @@ def test_scripts_carry_their_offsets(rowferry, kafka, tmp_path):
         topic.send(logged(n, n + 1))
         rowferry.run(job(topic.changes(), writer))
     scripts = [path.read_text() for path in sorted((tmp_path / "out").glob("changes*.sql"))]
-    assert [script.splitlines()[3:] for script in scripts] == [[f"INSERT INTO `log` SET `n` = {n};", "COMMIT;"] for n in range(2)]
+    assert [script.splitlines()[3:] for script in scripts] == [
+        [f"INSERT INTO `log` SET `n` = {n};", "COMMIT;"] for n in range(2)
+    ]
     assert saved(rowferry, job(topic.changes(), writer))["offsets"] == {f"{topic.name}/0": 2}
     assert "never ends" in rowferry.run(job(topic.changes(follow=True), writer), expect=2).stderr
 

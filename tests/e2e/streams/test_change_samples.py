@@ -97,8 +97,14 @@ def test_every_type_arrives_in_columns_that_are_added(rowferry, database, form):
 
     assert Decimal(value("_numeric")) == Decimal("12345.110")
     assert Decimal(value("_fixed")) == Decimal("123456789876543212345678987654321.110")
-    assert [str(value(c)) for c in ("_date", "_time", "_datetime6")] == ["2023-03-23", "10:13:23", "2023-03-23 14:30:05.123456"]
-    assert datetime.datetime.fromisoformat(str(value("_datetime3"))) == datetime.datetime(2023, 3, 23, 14, 30, 5, 123000)
+    assert [str(value(c)) for c in ("_date", "_time", "_datetime6")] == [
+        "2023-03-23",
+        "10:13:23",
+        "2023-03-23 14:30:05.123456",
+    ]
+    assert datetime.datetime.fromisoformat(str(value("_datetime3"))) == datetime.datetime(
+        2023, 3, 23, 14, 30, 5, 123000
+    )
     assert (value("_enum"), value("_set"), value("_varbin")) == ("value1", "a,b", b"more bytes")
     assert value("_bin") == (b"bytes" if form == "canal" else b"bytes\0\0\0\0\0")
     if form == "canal":
@@ -120,7 +126,9 @@ def test_every_type_arrives_in_the_sources_own_columns(rowferry, database):
     lines = shared_data("cdc/canal-alltypes.txt").read_text().splitlines()
     types = json.loads(next(line for line in lines if line.startswith("{")))["mysqlType"]
     types |= {"_bit1": "BIT(1)", "_bit": "BIT(64)", "_big_decimal": "DECIMAL(38,10)"}
-    database.execute(f"CREATE TABLE t ({', '.join(f'{name} {kind}' for name, kind in types.items())}, PRIMARY KEY (_id))")
+    database.execute(
+        f"CREATE TABLE t ({', '.join(f'{name} {kind}' for name, kind in types.items())}, PRIMARY KEY (_id))"
+    )
     shown = "_numeric, _fixed, _date, _time, _datetime6, _bin, _enum, _set, _year, _json, ST_AsText(_point), ST_AsText(_polygon)"
     rows = []
     for form in ("canal", "debezium"):
