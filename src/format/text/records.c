@@ -174,6 +174,18 @@ static bool check_safety(const struct records *records, struct err *err)
     return true;
 }
 
+static bool check_one_line(const struct records *records, struct err *err)
+{
+    const char *text = window_text(&records->window).data;
+    size_t size = records->record.spans[records->record.count - 1].end;
+    if (!memchr(text, '\n', size) && !memchr(text, '\r', size))
+        return true;
+    return fail_at(
+        records, records->line, err,
+        "a quote opens here and closes on a later line, which would join rows of Hive text. " STRAY_QUOTE_ADVICE
+        "; if it is CSV, set fileType to csv");
+}
+
 enum peek records_peek_data(struct records *records, struct err *err)
 {
     const struct csv_config *csv = &records->layout->config->csv;
@@ -182,6 +194,9 @@ enum peek records_peek_data(struct records *records, struct err *err)
         if (peek != PEEK_RECORD)
             return peek;
         if (csv->safety_switch && records->record.size > SAFE_FIELD_LENGTH && !check_safety(records, err))
+            return PEEK_FAILED;
+        if ((records->record.flags & SPAN_QUOTED) && records->layout->config->hive_rows &&
+            !check_one_line(records, err))
             return PEEK_FAILED;
         if (records->record.count > 0 && !is_skipped_as_empty(records))
             return PEEK_RECORD;

@@ -51,7 +51,9 @@ static bool start_reader(struct file_source *job, const struct reader_config *co
 static void *create_reader(const void *options, const struct host *host, struct err *err)
 {
     const struct reader_config *config = options;
-    struct file_source *job = formats_new_source(&config->files, &config->content, host, err);
+    struct format_read_config content = config->content;
+    content.text.hive_rows = content.format == FORMAT_TEXT && is_blank(content.text.csv.record_delimiter);
+    struct file_source *job = formats_new_source(&config->files, &content, host, err);
     if (!job || start_reader(job, config, err))
         return job;
     file_source_close(job);

@@ -265,6 +265,32 @@ def test_hive_text_keeps_its_row_count(rowferry, place, sqlite):
     assert gzip.decompress(place.content()) == b'1\x01a\\nb\n2\x01a\\\x01b\n3\x01a\\rb\n4\x01\n5\x01"\\\\\n'
 
 
+@on("local")
+def test_quotes_never_join_rows_of_hive_text(rowferry, place):
+    place.put("quoted", b'1,"a"\r\n2,"b"')
+    assert download(rowferry, place.reader("quoted", fileType="text")) == b"1,a\n2,b\n"
+    place.put("t", b'0,x\n1,"5\n2,inch"')
+    assert "line 2: a quote opens here" in failure(rowferry, place.reader("t", fileType="text"))
+    download(rowferry, place.reader("t", fileType="text", csvReaderConfig={"useTextQualifier": False}))
+    assert output_rows(rowferry) == [["0", "x"], ["1", '"5'], ["2", 'inch"']]
+    download(rowferry, place.reader("t", fileType="csv"))
+    assert output_rows(rowferry) == [["0", "x"], ["1", "5\n2,inch"]]
+
+
+@on("local")
+def test_escaped_hive_text_is_read_back(rowferry, place, sqlite):
+    values = ["a\nb", "a\x01b", '""', "\\N", "", None, " a\r"]
+    target = sqlite.another()
+    for database in (sqlite, target):
+        database.execute("CREATE TABLE t (n INTEGER, s TEXT)")
+    sqlite.insert("t", list(enumerate(values)))
+    hive = {"fileType": "text", "fieldDelimiter": "\x01", "nullFormat": "\\N"}
+    rowferry.run(job(sqlite.reader("t"), place.writer(onDelimiter="escape", **hive)))
+    dialect = {"useTextQualifier": False, "trimWhitespace": False, "escapeMode": 2}
+    rowferry.run(job(place.reader("out", csvReaderConfig=dialect, **hive), target.writer("t")))
+    assert target.query("SELECT * FROM t") == list(enumerate(values))
+
+
 @on("local", "hdfs", "s3")
 def test_overwrite_replaces_the_folder_s_files(rowferry, place):
     for name in ["000000_0", "t.csv", "dt=1/kept"]:
