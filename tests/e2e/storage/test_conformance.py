@@ -132,7 +132,7 @@ def test_increments(rowferry, place, sqlite):
     assert [name.rsplit(".")[-1] for name in place.names() if name.startswith(".")] == ["state"]
 
 
-def slow_increment(sqlite, place, speed=3):
+def slow_increment(sqlite, place, speed=2):
     sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)")
     sqlite.insert("t", [(n,) for n in range(40)])
     writer = place.writer(writeMode="append", leaseTimeout=2)
@@ -161,7 +161,7 @@ def check_frozen_holder(rowferry, place, slow, quick, patience=3):
     holder = rowferry.start(slow)
     wait_until(lambda: any(name.endswith(".lock") for name in place.names()), "the run's lock")
     waited = 0
-    while waited <= patience:
+    while waited < patience:
         refused = rowferry.run(quick, expect=4)
         waited += refused.seconds
     holder.signal(signal.SIGSTOP)
