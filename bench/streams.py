@@ -125,7 +125,7 @@ def random_changes(count: int, keys: int) -> Iterator[tuple[str, str]]:
 def apply_changes(lab: Lab, rows: int) -> Setup:
     """Half as many changes as the table has rows. The statements themselves give the expected result."""
     broker, server, (source, _) = lab.server("kafka"), lab.server("mariadb"), lab.source("mariadb", rows)
-    messages, script = FOLDER / "changes.json", FOLDER / "changes.sql"
+    messages, script = FOLDER / "changes.jsonl", FOLDER / "changes.sql"
     with open(messages, "w") as as_messages, open(script, "w") as as_statements:
         for message, statement in random_changes(rows // 2, rows):
             print(message, file=as_messages)

@@ -187,7 +187,8 @@ bool transfer_find_table(struct transfer *transfer, const struct table_request *
     struct pipeline *last = transfer->pipelines;
     while (last->next)
         last = last->next;
-    found->engine = last->next = pipeline;
+    last->next = pipeline;
+    found->engine = pipeline;
     return true;
 }
 

@@ -34,7 +34,7 @@ void sql_applier_begin(struct sql_applier *applier, struct sql_writer *writer, s
     writer->missed_updates = 0;
     applier->writer = writer;
     applier->conn = conn;
-    conn->made_temporary = false;
+    conn->used_temporary = false;
     applier->savepoint = conn->driver->first_savepoint;
     applier->plans_fixed = false;
 }

@@ -9,8 +9,10 @@ enum sql_link { LINK_TRIGGERS, LINK_FOREIGN_KEYS, LINK_OWN_KEYS /* To itself. */
 
 /* Statements about a set of changes name the target `t` and the staging table `s`. */
 struct sql_set_syntax {
-    /* `columns` is a select list over `t`. `key`, unless it is NULL, must be unique among the rows. */
-    void (*add_create)(struct buf *sql, const char *stage, const char *table, const char *columns, const char *key);
+    /* `columns` is a select list over `t`. `key`, unless it is NULL, must be unique among the rows.
+     * Returns whether a rollback undoes the table's rows, which bulk loading relies on. */
+    bool (*add_create)(struct sql_conn *conn, struct buf *sql, const char *stage, const char *table,
+                       const char *columns, const char *key);
     void (*add_update)(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match);
     void (*add_delete)(struct buf *sql, const char *stage, const char *table, const char *match);
     struct field integer, text; /* As the loader takes the types of 1000000 and of REPEAT(). */

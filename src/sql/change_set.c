@@ -89,11 +89,14 @@ static bool draft_stage(const struct applying *applying, struct sql_stage *stage
     fields[schema->count + STAGE_PRESENT].name = "rowferry_present";
     buf_printf(&columns, "1000000 AS rowferry_entry, 1000000 AS rowferry_group, REPEAT('0', %zu) AS rowferry_present",
                schema->count);
-    stage->as_table = (struct sql_table){.transactional = true, .bulk_loadable = true};
-    stage->feeder.target = (struct sql_target){
-        .name = name, .table = &stage->as_table, .schema = {fields, schema->count + STAGE_EXTRA}, .fast = true};
-    applying->syntax->add_create(sql, name, applying->table->sql_name, buf_text(&columns),
-                                 applying->table->exact_key ? NULL : buf_text(&key));
+    stage->feeder.target = (struct sql_target){.name = name,
+                                               .table = &stage->as_table,
+                                               .schema = {.fields = fields, .count = schema->count + STAGE_EXTRA},
+                                               .fast = true};
+    stage->as_table.transactional = true;
+    stage->as_table.bulk_loadable =
+        applying->syntax->add_create(applying->applier->conn, sql, name, applying->table->sql_name, buf_text(&columns),
+                                     applying->table->exact_key ? NULL : buf_text(&key));
     sql->failed |= columns.failed || key.failed;
     return (stage->match = buf_keep(&match, arena, applying->err)) != NULL;
 }
@@ -115,7 +118,7 @@ static bool open_stage(struct applying *applying)
     if (!draft_stage(applying, stage, number, &sql) || !sql_applier_mark(applier, applying->err))
         return false;
     applier->savepoint = applying->driver->next_savepoint;
-    applier->conn->made_temporary = true;
+    applier->conn->used_temporary = true;
     if (sql_run(applier->conn, &sql, NULL, applying->err))
         return sql_feeder_open(&stage->feeder, applier->conn, applying->err);
     if (applier->conn->broken || applying->err->kind == ERR_TRANSIENT || applying->err->kind == ERR_CANCELLED)
@@ -184,7 +187,7 @@ static bool stage_entry(struct applying *applying, const struct batch *batch, si
     for (size_t i = 0; i < width; i++) {
         bool has = entry->sources[i] != NO_ROW;
         column_set(&staged->columns[i], row,
-                   has ? column_get(&batch->columns[i], entry->sources[i]) : (struct value){TYPE_NULL});
+                   has ? column_get(&batch->columns[i], entry->sources[i]) : (struct value){.type = TYPE_NULL});
         present[i] = has ? '1' : '0';
         complete &= has;
         group->in_any[i] |= has;
@@ -219,7 +222,7 @@ static bool load_stage(struct applying *applying, const struct batch *batch)
         if (!sql_runf(applier->conn, NULL, applying->err, "DELETE FROM %s", feeder->target.name))
             return false;
     }
-    applying->stage->holds_rows = true;
+    applying->stage->holds_rows = applier->conn->used_temporary = true;
     /* A loader that changes its method undoes everything since the savepoint, so it comes first. */
     size_t skipped = 0;
     bool ok =
@@ -229,13 +232,17 @@ static bool load_stage(struct applying *applying, const struct batch *batch)
     return ok;
 }
 
+/* For NOT EXISTS, MariaDB may read the whole target. */
 static void add_members(const struct applying *applying, struct buf *sql, const struct group *group, bool missing_only)
 {
-    buf_printf(sql, " FROM %s s WHERE s.rowferry_group = %td", applying->stage->feeder.target.name,
-               group - applying->groups);
+    buf_printf(sql, " FROM %s s", applying->stage->feeder.target.name);
     if (missing_only)
-        buf_printf(sql, " AND NOT EXISTS (SELECT 1 FROM %s t WHERE %s)", applying->table->sql_name,
-                   applying->stage->match);
+        buf_printf(sql, " LEFT JOIN %s t ON %s", applying->table->sql_name, applying->stage->match);
+    buf_printf(sql, " WHERE s.rowferry_group = %td", group - applying->groups);
+    if (missing_only) {
+        add_column(applying, sql, " AND t.", applying->schema->key[0]);
+        buf_printf(sql, " %s", applying->driver->is_null);
+    }
 }
 
 static const char *match_of(const struct applying *applying, const struct group *group, struct buf *out)

@@ -40,7 +40,7 @@ struct sql_conn {
     int socket;          /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
     bool broken;         /* Not to be used again. */
     bool interrupted;    /* The server may still be running a statement. */
-    bool made_temporary; /* A table, in this transaction. MySQL then warns of that at each rollback. */
+    bool used_temporary; /* A table, in this transaction. MySQL then warns of that at each rollback. */
     struct sql_conn *next;
 };
 

@@ -263,7 +263,7 @@ bool encoding_decode(struct encoding encoding, const struct json *json, struct a
 {
     const struct decoding decoding = {encoding, json, arena, value, err};
     bool is_text = json->kind == JSON_STRING;
-    *value = (struct value){TYPE_NULL};
+    *value = (struct value){.type = TYPE_NULL};
     if (json->kind == JSON_NULL)
         return true;
     switch (encoding.kind) {

@@ -176,7 +176,7 @@ static struct image read_key(struct bytes key, struct arena *arena, struct bytes
     if (name.size > strlen(".Key") && strcmp(name.data + name.size - strlen(".Key"), ".Key") == 0)
         *table = (struct bytes){name.data, name.size - strlen(".Key")};
     struct json *marker = json_get(root, TABLE_IN_KEY);
-    if (marker) {
+    if (root && marker) {
         *table = marker->text;
         *marker = root->items[--root->count];
     }

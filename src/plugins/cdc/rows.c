@@ -63,7 +63,7 @@ static inline bool store(const struct filling *filling, bool read, struct column
 static inline bool store_member(const struct filling *filling, const struct image *image, const struct json *member,
                                 const struct source_column *column, struct column *into)
 {
-    struct value value = {TYPE_NULL};
+    struct value value = {.type = TYPE_NULL};
     bool read = read_value(filling, image, member, column, &value);
     return store(filling, read, into, column->field, value, member->text);
 }

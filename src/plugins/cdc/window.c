@@ -41,7 +41,7 @@ static bool add_vectors(struct batch *batch, const struct change_table *table)
 static struct batch *start_batch(struct change_window *window, struct window_slot *slot,
                                  const struct change_table *table, const struct schema *schema, struct err *err)
 {
-    if (window->count == window->room) {
+    if (!window->batches || window->count == window->room) {
         size_t room = MAX_OF(window->room * 2, 8);
         struct window_batch *grown = reallocarray(window->batches, room, sizeof *grown);
         if (!grown) {

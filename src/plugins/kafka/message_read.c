@@ -291,7 +291,7 @@ bool message_read(const struct message_style *style, struct bytes value, bool ma
     if (!root || !check_shape(style, root, batch->schema, &why))
         return why.kind != ERR_FATAL && reject_message(batch, row, value, why.text);
     for (size_t i = 0; i < batch->schema->count; i++) {
-        struct value cell = {TYPE_NULL};
+        struct value cell = {.type = TYPE_NULL};
         const struct json *item =
             style->form == MESSAGE_LIST ? &root->items[i] : find_member(root, batch->schema->fields[i].name, i);
         if (!(style->form == MESSAGE_LIST ? read_element(style, style->types[i], item, scratch, &cell, &why)

@@ -35,11 +35,17 @@ static const char *column_type(enum type type)
     return names[type] ? names[type] : "LONGTEXT CHARACTER SET utf8mb4";
 }
 
-/* The outer join makes every column nullable, and keeps its type and collation. */
-static void add_create(struct buf *sql, const char *stage, const char *table, const char *columns, const char *key)
+/* The outer join makes every column nullable, and keeps its type and collation. Aria keeps no undo log. */
+static bool add_create(struct sql_conn *conn, struct buf *sql, const char *stage, const char *table,
+                       const char *columns, const char *key)
 {
-    buf_printf(sql, "CREATE TEMPORARY TABLE %s %s%s%s SELECT %s FROM (SELECT 1) one LEFT JOIN %s t ON FALSE LIMIT 0",
-               stage, key ? "(PRIMARY KEY (" : "", key ? key : "", key ? "))" : "", columns, table);
+    bool aria = my_conn_of(conn)->mariadb;
+    buf_printf(sql, "CREATE TEMPORARY TABLE %s", stage);
+    if (key)
+        buf_printf(sql, " (PRIMARY KEY (%s))", key);
+    buf_printf(sql, " ENGINE = %s SELECT %s FROM (SELECT 1) one LEFT JOIN %s t ON FALSE LIMIT 0",
+               aria ? "Aria ROW_FORMAT = DYNAMIC" : "InnoDB", columns, table);
+    return !aria;
 }
 
 static void add_update(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match)

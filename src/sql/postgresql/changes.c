@@ -38,12 +38,15 @@ static const char *column_type(enum type type)
 }
 
 /* Nothing vacuums a temporary table, so each commit empties it. */
-static void add_create(struct buf *sql, const char *stage, const char *table, const char *columns, const char *key)
+static bool add_create(struct sql_conn *conn, struct buf *sql, const char *stage, const char *table,
+                       const char *columns, const char *key)
 {
+    (void)conn;
     buf_printf(sql, "CREATE TEMP TABLE %s ON COMMIT DELETE ROWS AS SELECT %s FROM %s t WITH NO DATA", stage, columns,
                table);
     if (key)
         buf_printf(sql, "; CREATE UNIQUE INDEX ON %s (%s)", stage, key);
+    return true;
 }
 
 static void add_update(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match)

@@ -90,8 +90,10 @@ static bool compute_short(struct expr *expr, enum operation operation, const str
     if (operation == OP_MULTIPLY) {
         sum = left * right;
         scale *= 2;
+    } else if (operation == OP_REMAINDER) {
+        sum = right ? left % right : 0;
     } else {
-        sum = operation == OP_REMAINDER ? left % right : operation == OP_ADD ? left + right : left - right;
+        sum = operation == OP_ADD ? left + right : left - right;
     }
     unsigned __int128 magnitude = (unsigned __int128)(sum < 0 ? -sum : sum);
     char digits[2 * SHORT_DIGITS + 2];
@@ -182,7 +184,7 @@ bool expr_compute(struct expr *expr, enum operation operation, struct value a, s
 
 bool expr_floor(struct expr *expr, struct value value, struct value *result)
 {
-    struct value fraction;
+    struct value fraction = {0};
     int sign;
     return expr_compute(expr, OP_REMAINDER, value, expr_int(1), &fraction) &&
            expr_compute(expr, OP_SUBTRACT, value, fraction, result) &&

@@ -3,11 +3,11 @@
 #include "data/value_text.h"
 #include "transform/expr/tree.h"
 
-bool expr_refuse(struct expr *expr, struct value value, const char *problem)
+void expr_record_refusal(struct expr *expr, struct value value, const char *problem)
 {
     AUTO_BUF shown = {0};
     value_describe(&shown, value);
-    return err_set(expr->err, ERR_DIRTY_ROW, "%s %s", buf_text(&shown), problem);
+    err_record(expr->err, ERR_DIRTY_ROW, "%s %s", buf_text(&shown), problem);
 }
 
 bool expr_keep_scratch(struct expr *expr, enum type type, struct value *value)
@@ -102,7 +102,7 @@ static bool index_json(struct expr *expr, struct value whole, struct value index
     for (size_t i = 0; i < root->count; i++)
         if (root->kind == JSON_ARRAY ? (int64_t)i == index.as.integer : bytes_equal(root->items[i].key, index.as.bytes))
             item = &root->items[i];
-    *result = (struct value){TYPE_NULL};
+    *result = (struct value){.type = TYPE_NULL};
     if (!item || item->kind == JSON_NULL)
         return true;
     if (item->kind < JSON_ARRAY) {
@@ -158,7 +158,7 @@ static bool evaluate(struct expr *expr, struct node *node, struct value *result)
         return add(expr, operands[0], operands[1], result);
     if (operation >= OP_LESS)
         return compare(expr, operation, operands[0], operands[1], result);
-    *result = (struct value){TYPE_NULL};
+    *result = (struct value){.type = TYPE_NULL};
     if (has_null) {
         if (operation == OP_CALL && operands[0].type != TYPE_NULL && starts_with(node->function->name, "equals"))
             *result = expr_bool(false);

@@ -221,7 +221,7 @@ static struct node *parse_primary(struct parser *parser)
                    : fail(parser, text.data, "there is no such function; methods follow their value, as in x.trim()");
     if (bytes_is(text, "true") || bytes_is(text, "false"))
         return make_constant(parser, expr_bool(text.data[0] == 't'));
-    return bytes_is(text, "null") ? make_constant(parser, (struct value){TYPE_NULL}) : make_input(parser, text);
+    return bytes_is(text, "null") ? make_constant(parser, (struct value){.type = TYPE_NULL}) : make_input(parser, text);
 }
 
 static struct node *parse_postfix(struct parser *parser)

@@ -86,7 +86,8 @@ MUST_USE bool expr_to_index(struct expr *expr, struct value *value);
 /* Makes the scratch buffer's content a value. */
 MUST_USE bool expr_keep_scratch(struct expr *expr, enum type type, struct value *value);
 /* Records "<value> <problem>" as a dirty row. Gives false. */
-bool expr_refuse(struct expr *expr, struct value value, const char *problem);
+void expr_record_refusal(struct expr *expr, struct value value, const char *problem);
+#define expr_refuse(expr, value, problem) (expr_record_refusal(expr, value, problem), err_failed())
 
 static inline struct value expr_bool(bool truth)
 {

@@ -273,7 +273,8 @@ def test_debezium_without_a_schema_goes_by_the_target_and_never_guesses(rowferry
 def test_times_bytes_and_sets_of_the_other_formats(rowferry, database):
     database.execute(
         "SET time_zone = '+00:00'",
-        "CREATE TABLE t (id INT PRIMARY KEY, w DATETIME(3), z TIMESTAMP NULL, b BLOB, s SET('a','b','c'), j JSON, f FLOAT, e ENUM('x','y'))",
+        "CREATE TABLE t (id INT PRIMARY KEY, w DATETIME(3), z TIMESTAMP NULL, b BLOB, "
+        "s SET('a','b','c'), j JSON, f FLOAT, e ENUM('x','y'))",
     )
     when = "2024-03-05 10:20:30"
     head = {"database": "d", "table": "t"}

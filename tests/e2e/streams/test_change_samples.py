@@ -66,7 +66,8 @@ def test_one_stream_feeds_three_tables(rowferry, database):
     database.execute(
         f"CREATE TABLE product {PRODUCT.format('INT')}",
         f"CREATE TABLE project {PRODUCT.format('VARCHAR(9)')}",
-        "CREATE TABLE orders (order_number INT PRIMARY KEY, order_date DATE, purchaser INT, quantity INT, product_id INT)",
+        "CREATE TABLE orders (order_number INT PRIMARY KEY, order_date DATE, purchaser INT, quantity INT, "
+        "product_id INT)",
     )
     result = run_sample(rowferry, database, "canal-data-filter-table", format="canal")
     assert (products(database, "product"), products(database, "project")) == (B, E)
@@ -129,7 +130,8 @@ def test_every_type_arrives_in_the_sources_own_columns(rowferry, database):
     database.execute(
         f"CREATE TABLE t ({', '.join(f'{name} {kind}' for name, kind in types.items())}, PRIMARY KEY (_id))"
     )
-    shown = "_numeric, _fixed, _date, _time, _datetime6, _bin, _enum, _set, _year, _json, ST_AsText(_point), ST_AsText(_polygon)"
+    shown = "_numeric, _fixed, _date, _time, _datetime6, _bin, _enum, _set, _year, _json, "
+    shown += "ST_AsText(_point), ST_AsText(_polygon)"
     rows = []
     for form in ("canal", "debezium"):
         database.execute("DELETE FROM t")
