@@ -13,7 +13,7 @@ def test_text_jobs_run(rowferry, tmp_path):
 
 def test_the_version_lists_what_is_missing(rowferry):
     missing = rowferry.command("--version").lines[1].removeprefix("built without: ").split(", ")
-    assert {"libcurl", "yaml-0.1", "libmariadb", "libpq", "sqlite3"} <= set(missing)
+    assert {"libcurl", "yaml-0.1", "libmariadb", "libpq", "sqlite3", "rdkafka"} <= set(missing)
 
 
 @pytest.mark.parametrize(

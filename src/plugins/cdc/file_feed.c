@@ -178,7 +178,7 @@ static void advance(struct feed_cursor *cursor)
 
 static struct bytes message_text(const struct feed_cursor *cursor)
 {
-    return bytes_trim((struct bytes){cursor->text.data + cursor->taken, cursor->message_size});
+    return bytes_trim((struct bytes){buf_bytes(&cursor->text).data + cursor->taken, cursor->message_size});
 }
 
 static bool identify_file(struct feed_cursor *cursor, struct err *err)

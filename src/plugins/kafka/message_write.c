@@ -84,7 +84,7 @@ static bool write_plain_text(struct buf *out, const struct message_style *style,
         buf_add_bytes(out, delimiter);
         if (out->failed)
             return true;
-        struct bytes text = {out->data + start, size};
+        struct bytes text = {buf_bytes(out).data + start, size};
         if (value.type != TYPE_NULL &&
             (bytes_equal(text, style->null_text) || (value.type == TYPE_BYTES && !utf8_valid(text))))
             return false;

@@ -126,6 +126,7 @@ def test_a_lost_commit_repeats_nothing(rowferry, kafka, database, proxy):
 
 
 @pytest.mark.threads
+@pytest.mark.parametrize("database", ["mariadb", "postgresql", "sqlite"], indirect=True)
 def test_following(rowferry, kafka, database):
     database.execute("CREATE TABLE log (n INT)")
     topic = kafka.topic()
