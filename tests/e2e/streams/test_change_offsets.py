@@ -125,7 +125,6 @@ def test_a_lost_commit_repeats_nothing(rowferry, kafka, database, proxy):
     assert process.running and database.query("SELECT n FROM log ORDER BY n") == [(0,), (1,), (2,)], process.stderr
 
 
-@pytest.mark.threads
 @pytest.mark.parametrize("database", ["mariadb", "postgresql", "sqlite"], indirect=True)
 def test_following(rowferry, kafka, database):
     database.execute("CREATE TABLE log (n INT)")

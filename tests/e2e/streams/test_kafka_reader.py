@@ -2,7 +2,6 @@ import json
 import signal
 import threading
 
-import pytest
 from confluent_kafka import TopicPartition
 
 from harness import job, step, stream_writer, wait_until
@@ -18,7 +17,6 @@ def printed(rowferry, topic, channels=None, **parameters):
     return rowferry.run(job(reader, stream_writer(), channels=channels)).lines
 
 
-@pytest.mark.threads
 def test_the_read_ends_at_the_offsets_of_its_start(rowferry, kafka):
     topic = kafka.topic(3)
     topic.send(numbers(0, 5000), partition=1)

@@ -137,7 +137,6 @@ def test_a_refusal_in_a_delivery_report_fails_the_job(rowferry, kafka, people):
     assert "0 of 2 messages confirmed" in result.stderr and "written" not in result.counts
 
 
-@pytest.mark.threads
 def test_a_late_acknowledgement_is_awaited_and_nothing_repeats(rowferry, kafka, sqlite):
     sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)")
     sqlite.insert("t", [(i,) for i in range(3000)])
