@@ -12,6 +12,15 @@ static const char *skip_quoted(const char *at, bool backslash_escapes)
     return at + (*at != '\0');
 }
 
+/* OFFSET and WINDOW are not reserved everywhere, so a column may be called that. */
+static bool is_column_name(const char *word, const char *after)
+{
+    after += strspn(after, " \t\r\n");
+    return sql_starts_with(word, "offset window") &&
+           (!*after || strchr("<>=!+-*/%|,", *after) ||
+            (is_word(*after) && sql_starts_with(after, "is in not between like and or")));
+}
+
 /* The first of the words that is outside brackets, quotes and comments, or NULL. */
 static const char *find_word(const struct sql_driver *driver, const char *sql, const char *words)
 {
@@ -30,7 +39,7 @@ static const char *find_word(const struct sql_driver *driver, const char *sql, c
             while (is_word(*at))
                 at++;
             bool plain = (start == sql || start[-1] != '.') && !memchr(start, '_', (size_t)(at - start));
-            if (depth == 0 && plain && sql_starts_with(start, words))
+            if (depth == 0 && plain && sql_starts_with(start, words) && !is_column_name(start, at))
                 return start;
         } else {
             depth += (*at == '(') - (*at == ')');

@@ -44,6 +44,15 @@ def test_the_condition_finds_its_place_in_a_query(rowferry, database):
     assert "subquery" in rowferry.run(job(union, writer), expect=2).stderr
 
 
+def test_a_column_may_be_called_offset(rowferry, sqlite):
+    sqlite.execute("CREATE TABLE s (offset INTEGER)", "CREATE TABLE t (offset INTEGER)", "INSERT INTO t VALUES (1)")
+    sqlite.insert("s", [(1,), (2,), (3,), (4,)])
+    writer = sqlite.writer("t", readerWhereSql="SELECT ' AND offset > ' || max(offset) FROM @table")
+    rowferry.run(job(sqlite.reader(querySql="SELECT * FROM s WHERE offset IS NOT NULL LIMIT 1 OFFSET 1"), writer))
+    rowferry.run(job(sqlite.reader("s"), writer))
+    assert sqlite.query("SELECT * FROM t") == [(1,), (3,), (4,)]
+
+
 def test_parameters_are_read_once_after_pre_sql_and_a_definition_wins(rowferry, database):
     numbered(database, "s", 300)
     numbered(database, "t", 100, key="")
