@@ -58,6 +58,7 @@ struct sql_key {
     size_t column_count;
     bool primary, unique;
     bool nullable;
+    bool own_collation; /* Values that it tells apart may be equal in a query. */
 };
 
 /* A table's whole-column indexes, the primary key first. */

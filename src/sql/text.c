@@ -216,7 +216,7 @@ void sql_add_key_columns(struct buf *out, const struct sql_driver *driver, const
 /* SQLite lets a primary key hold NULL, but hardly any table relies on that, and most leave NOT NULL out. */
 bool sql_key_identifies(const struct sql_driver *driver, const struct sql_key *key)
 {
-    return key->unique && (!key->nullable || (key->primary && driver->one_writer));
+    return key->unique && !key->own_collation && (!key->nullable || (key->primary && driver->one_writer));
 }
 
 bool sql_target_is_keyed(const struct sql_driver *driver, const struct sql_target *target)

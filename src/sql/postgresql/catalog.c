@@ -80,10 +80,11 @@ bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
     AUTO_BUF oid = {0};
     struct sql_rows rows = {.arena = &scratch};
     *keys = (struct sql_keys){0};
-    /* A deferrable key cannot serve an upsert, and a parent's key does not cover its children's rows. */
+    /* A deferrable key cannot serve an upsert, and a parent's key does not cover its children's rows.
+     * Only a collation that a user made (from id 16384 on) can take different texts for equal. */
     if (!sql_runf(conn, &rows, err,
                   "SELECT place, indisprimary, indisunique AND indimmediate, attname, NOT attnotnull OR "
-                  "(relhassubclass AND relkind = 'r') "
+                  "(relhassubclass AND relkind = 'r'), indcollation[place] <> attcollation AND attcollation >= 16384 "
                   "FROM (SELECT *, pg_catalog.generate_series(0, %s - 1) AS place FROM pg_catalog.pg_index "
                   "WHERE indrelid = %s AND indisvalid AND indpred IS NULL AND indexprs IS NULL) i "
                   "JOIN pg_catalog.pg_attribute ON attrelid = indrelid AND attnum = indkey[place] "
@@ -101,6 +102,7 @@ bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
             return false;
         if (!sql_keys_add_column(keys, sql_cell_text(&rows, row, 3), is_true(&rows, row, 4), conn->login->arena, err))
             return false;
+        keys->items[keys->count - 1].own_collation |= is_true(&rows, row, 5);
     }
     return true;
 }

@@ -112,6 +112,18 @@ static const char *pragma_arguments(struct buf *out, const char *table)
 /* A lone INTEGER primary key is the row id: it has no index, and is never NULL. */
 #define IS_ROW_ID "(c.pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%1$s) WHERE origin = 'pk'))"
 
+/* Whether the column's own collation may take values for equal that this one tells apart. */
+static bool is_coarser(struct sql_conn *conn, const char *table, const char *column, const char *collation)
+{
+    AUTO_BUF name = {0};
+    const char *own = NULL;
+    sql_add_bare_name(&name, table);
+    return collation &&
+           sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&name), column, NULL, &own, NULL, NULL,
+                                         NULL) == SQLITE_OK &&
+           own && strcasecmp(own, "BINARY") != 0 && strcasecmp(own, collation) != 0;
+}
+
 bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err)
 {
     AUTO_ARENA scratch = {0};
@@ -119,11 +131,12 @@ bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_key
     struct sql_rows rows = {.arena = &scratch};
     *keys = (struct sql_keys){0};
     if (!sql_runf(conn, &rows, err,
-                  "SELECT 1, 1, -1, 0, c.name, 0 FROM pragma_table_xinfo(%1$s) c WHERE " IS_ROW_ID " UNION ALL "
-                  "SELECT i.origin = 'pk', i.\"unique\", i.seq, p.seqno, c.name, NOT c.\"notnull\" "
-                  "FROM pragma_index_list(%1$s) i, pragma_index_info(i.name) p JOIN pragma_table_xinfo(%1$s) c ON "
+                  "SELECT 1, 1, -1, 0, c.name, 0, NULL FROM pragma_table_xinfo(%1$s) c WHERE " IS_ROW_ID " UNION ALL "
+                  "SELECT i.origin = 'pk', i.\"unique\", i.seq, p.seqno, c.name, NOT c.\"notnull\", p.coll "
+                  "FROM pragma_index_list(%1$s) i, pragma_index_xinfo(i.name) p JOIN pragma_table_xinfo(%1$s) c ON "
                   "c.cid = p.cid "
-                  "WHERE NOT i.partial AND NOT EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE cid < 0) ORDER BY "
+                  "WHERE p.key AND NOT i.partial AND NOT EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE cid < "
+                  "0) ORDER BY "
                   "1 DESC, 2 DESC, 3, 4",
                   pragma_arguments(&arguments, table)))
         return false;
@@ -134,6 +147,8 @@ bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_key
         if (!sql_keys_add_column(keys, sql_cell_text(&rows, row, 4), sql_cell_int(&rows, row, 5), conn->login->arena,
                                  err))
             return false;
+        keys->items[keys->count - 1].own_collation |=
+            is_coarser(conn, table, sql_cell_text(&rows, row, 4), sql_cell(&rows, row, 6));
     }
     return true;
 }

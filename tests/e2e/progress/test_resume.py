@@ -80,6 +80,22 @@ def test_what_cannot_be_resumed_is_refused_up_front(rowferry, sqlite):
     assert ids(sqlite, "t") == [1]
 
 
+@pytest.mark.parametrize("database", ["postgresql", "sqlite"], indirect=True)
+def test_a_key_that_is_finer_than_its_column_s_collation_is_no_key_to_go_on_from(rowferry, database):
+    if database.dialect == "postgresql":
+        database.execute("CREATE COLLATION nocase (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+    exact = '"C"' if database.dialect == "postgresql" else "BINARY"
+    database.execute(
+        "CREATE TABLE s (k TEXT COLLATE nocase NOT NULL)",
+        f"CREATE UNIQUE INDEX fine ON s (k COLLATE {exact})",
+        "CREATE TABLE t (k TEXT)",
+    )
+    document = named(job(database.reader("s"), database.writer("t")))
+    assert "cannot be resumed" in rowferry.run(document, "--resume", expect=2).stderr
+    database.execute("CREATE UNIQUE INDEX plain ON s (k)")
+    rowferry.run(document, "--resume")
+
+
 def test_a_changed_job_is_refused_with_the_difference_named(rowferry, sqlite):
     source = prepare(sqlite)
     kill_when(rowferry, slowly(source.reader("s"), logged_writer(sqlite), 500), lambda: count(sqlite, "t"), "--resume")
