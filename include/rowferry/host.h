@@ -32,6 +32,7 @@ struct host {
     const char *path; /* JSON path of the plugin's parameters, for messages: "job.content[0].reader.parameter". */
     const struct json *parameters;  /* As given, for a plugin whose default differs from that of a shared table. */
     const struct text_rules *rules; /* The job's `common.column`. */
+    const char *job_name;           /* NULL if it has none. */
     int channels;
     bool incremental; /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */
     bool changes;     /* The reader gives changes, not rows. */

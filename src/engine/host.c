@@ -79,6 +79,7 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
         .side = side,
         .path = path,
         .rules = &run->job->rules,
+        .job_name = run->job->name,
         .channels = run->job->settings.channels,
         .incremental = run->job->settings.increment.column != NULL,
         .peer_name = peer ? peer->plugin->name : "",

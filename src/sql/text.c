@@ -118,6 +118,14 @@ bool sql_starts_with(const char *sql, const char *words)
     return url_word_index(words, word) >= 0;
 }
 
+bool sql_mentions(const char *sql, const char *name)
+{
+    for (const char *at = sql; (at = strcasestr(at, name)); at++)
+        if ((at == sql || !is_word(at[-1])) && !is_word(at[strlen(name)]))
+            return true;
+    return false;
+}
+
 void sql_add_replacing(struct buf *out, const char *text, const char *mark, const char *replacement)
 {
     for (const char *found; (found = strstr(text, mark)); text = found + strlen(mark)) {

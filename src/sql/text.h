@@ -14,6 +14,8 @@ MUST_USE bool sql_expand_tables(const char *entry, const char ***tables, size_t 
 const char *sql_tidy(const char *sql, struct arena *arena);
 /* Whether the statement starts with one of the words, after comments and brackets. */
 bool sql_starts_with(const char *sql, const char *words);
+/* Whether the name stands anywhere in it as a whole word, in any letter case. */
+bool sql_mentions(const char *sql, const char *name);
 /* Appends `text` with `replacement` for each `mark`. */
 void sql_add_replacing(struct buf *out, const char *text, const char *mark, const char *replacement);
 

@@ -7,14 +7,6 @@
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
-static bool mentions(const char *sql, const char *name)
-{
-    for (const char *at = sql; (at = strcasestr(at, name)); at++)
-        if ((at == sql || !is_word(at[-1])) && !is_word(at[strlen(name)]))
-            return true;
-    return false;
-}
-
 bool swap_check_options(const struct sql_writer *writer, struct err *err)
 {
     const struct host *host = writer->pool.host;
@@ -26,7 +18,7 @@ bool swap_check_options(const struct sql_writer *writer, struct err *err)
         AUTO_BUF name = {0};
         sql_add_bare_name(&name, writer->tables[i].name);
         for (size_t k = 0; k < config->pre_sql.count; k++)
-            if (strstr(config->pre_sql.items[k], "@table") || mentions(config->pre_sql.items[k], buf_text(&name)))
+            if (strstr(config->pre_sql.items[k], "@table") || sql_mentions(config->pre_sql.items[k], buf_text(&name)))
                 return host_refuse(
                     host, "swap", err,
                     "preSql[%zu] names %s, which must stay as it is until the swap; remove that statement", k,
@@ -70,14 +62,16 @@ static struct sql_conn *holder_of(const struct sql_writer *writer, const struct 
     return conn;
 }
 
-/* A resumable run's staging table outlives it, so it has a name that no other run would take. */
+/* A resumable run's staging table outlives it, so it has a name that no other job would take. */
 static bool name_staging(struct sql_writer *writer, struct target_table *table, struct buf *identity, struct err *err)
 {
     const char *dot = sql_schema_dot(table->name);
     sql_add_bare_name(identity, table->name);
+    uint64_t owner =
+        writer->resumable && writer->pool.host->job_name ? hash_bytes(bytes_of(writer->pool.host->job_name)) : 0;
     table->staging =
         arena_printf(&writer->pool.arena, "%.*srowferry_stage_%016" PRIx64 "%s", dot ? (int)(dot + 1 - table->name) : 0,
-                     table->name, hash_bytes(buf_bytes(identity)), writer->resumable ? "_r" : "");
+                     table->name, hash_bytes(buf_bytes(identity)) ^ owner, writer->resumable ? "_r" : "");
     return table->staging || err_no_memory(err);
 }
 

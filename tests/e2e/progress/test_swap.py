@@ -102,6 +102,20 @@ def test_a_swap_can_be_resumed(rowferry, database):
     assert (ids(database, "t"), staging_tables(database)) == (list(range(1, 2001)), [])
 
 
+def test_two_unfinished_swaps_of_one_table_keep_their_rows_apart(rowferry, sqlite):
+    numbered(sqlite, "t")
+    documents = []
+    for name in ("a", "b"):
+        numbered(sqlite, name, 5, text=f"'{name}'")
+        sqlite.execute(f"UPDATE {name} SET v = CAST(x'ff' AS TEXT) WHERE id = 4")
+        slow = job(sqlite.reader(name), sqlite.writer("t", swap=True, batchSize=1), speed={"record": 10})
+        documents.append(named(slow, name))
+        rowferry.run(documents[-1], "--resume", expect=1)
+    sqlite.execute("UPDATE a SET v = 'a'")
+    assert rowferry.run(documents[0], "--resume").report["read"] < 5
+    assert rows(sqlite, "t") == rows(sqlite, "a")
+
+
 @each_target
 def test_several_tables_change_together(rowferry, database):
     for number in (0, 1):
