@@ -145,6 +145,28 @@ bool resume_restore_plan(struct transfer *transfer, struct err *err)
     return true;
 }
 
+/* A changed job that was accepted may list its tables in another order, or under other names.
+ * A table that is named after the date is a new one each day. */
+static const struct json *find_cursor(const struct transfer *transfer, const struct json *cursors, size_t table)
+{
+    const struct source *source = &transfer->source;
+    const char *name = source->tables[table].name;
+    for (size_t step = 0; step < cursors->count; step++) {
+        const struct json *item = &cursors->items[(table + step) % cursors->count];
+        if (json_get(item, "table") && bytes_is(json_get(item, "table")->text, name))
+            return json_get(item, "cursor");
+    }
+    if (identity_source_is_dated(transfer->run->job, transfer->index))
+        return NULL;
+    const char *former = json_get_string(&cursors->items[table], "table");
+    for (size_t i = 0; former && i < source->table_count; i++)
+        if (strcmp(source->tables[i].name, former) == 0)
+            return NULL;
+    log_warn("%s goes on from the cursor of %s; if it holds other rows, run `rowferry state reset`", name,
+             former ? former : "another table");
+    return json_get(&cursors->items[table], "cursor");
+}
+
 bool resume_advance(struct transfer *transfer, const struct json *cursors, struct err *err)
 {
     struct increment increment = transfer->run->job->settings.increment;
@@ -160,7 +182,7 @@ bool resume_advance(struct transfer *transfer, const struct json *cursors, struc
     for (size_t i = 0; i < transfer->source.table_count; i++) {
         const char *next;
         if (!transfer->reader->advance(transfer->reader_job, i, &increment,
-                                       cursors ? json_get(&cursors->items[i], "cursor") : NULL, &next, err))
+                                       cursors ? find_cursor(transfer, cursors, i) : NULL, &next, err))
             return err_wrap(err, "job.setting.incremental: %s", transfer->source.tables[i].name);
         buf_printf(&list, "%s{\"table\":", i > 0 ? "," : "");
         json_write_string(&list, bytes_of(transfer->source.tables[i].name));

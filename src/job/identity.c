@@ -162,3 +162,12 @@ bool identity_target_is_dated(const struct job *job, size_t entry)
     buf_free(&print.path);
     return print.dated;
 }
+
+bool identity_source_is_dated(const struct job *job, size_t entry)
+{
+    AUTO_BUF unused = {0};
+    struct fingerprint print = {.out = &unused};
+    add_part(&print, undated_entry(job, entry), "", "reader.parameter.connection", 0);
+    buf_free(&print.path);
+    return print.dated;
+}

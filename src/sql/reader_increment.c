@@ -207,6 +207,17 @@ static void warn_if_held(const struct advance *advance, bool held)
                  advance->increment->keyed ? "the cursor stays where it is" : "no new row is copied");
 }
 
+/* The fewest columns of a unique key that starts with the cursor column; SIZE_MAX if there is none. */
+static size_t unique_key_size(const struct advance *advance)
+{
+    const struct sql_keys *keys = &advance->table->keys;
+    size_t size = SIZE_MAX;
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i].unique && sql_names(advance->column, keys->items[i].columns[0]))
+            size = MIN_OF(size, keys->items[i].column_count);
+    return size;
+}
+
 /* The largest id is read first: an id below it that has no row yet belongs to a transaction that is then open. */
 static bool advance_ids(struct advance *advance, struct err *err)
 {
@@ -220,9 +231,14 @@ static bool advance_ids(struct advance *advance, struct err *err)
     int64_t settled = horizon_settled_id(&advance->horizon, next, advance->cursor, &advance->notes);
     warn_if_held(advance, settled == NO_POINT && advance->to != NO_POINT);
     if (advance->increment->keyed) {
-        advance->next_from = MIN_OF(minus(advance->to, advance->overlap), settled);
+        int64_t first_open = unique_key_size(advance) == 1 ? advance->to : advance->newest;
+        advance->next_from = MIN_OF(minus(first_open, advance->overlap), settled);
         return true;
     }
+    if (advance->table->keys.count > 0 && unique_key_size(advance) == SIZE_MAX)
+        log_warn("%s: the cursor column %s is not unique and the target has no key, so a row that repeats a value "
+                 "already copied is missed; if it holds epoch time, set unit to s or ms",
+                 advance->table->path, advance->column);
     /* Ids have no clock, so where transactions cannot be seen, an overlap holds the newest back for one run. */
     if (!guarded && advance->increment->overlap)
         settled = MAX_OF(minus(next, advance->overlap), last_next);
@@ -254,6 +270,10 @@ static bool warn_of_future(const struct advance *advance, int64_t now, struct er
     enum { ALLOWED_DRIFT_SECONDS = 60 };
     struct sql_rows rows;
     int64_t beyond = axis_floor(&advance->axis, now + ALLOWED_DRIFT_SECONDS * MICROS_PER_SECOND);
+    if (advance->from > beyond)
+        log_warn("%s: the cursor lies ahead of the source's clock, so rows that change until then are not copied; "
+                 "`rowferry state reset --to` moves it",
+                 advance->table->path);
     if (!ask_about_window(advance, "MIN", sure_bound(advance, beyond, 1), NO_POINT, false, &rows, err))
         return false;
     if (sql_cell(&rows, 0, 0))

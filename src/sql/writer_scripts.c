@@ -37,9 +37,27 @@ static bool check_script(struct sql_conn *conn, struct strings script, const cha
     return true;
 }
 
+/* Not an error: the table may be a landing place that postSql merges from. */
+static void warn_if_emptied(const struct sql_writer *writer, const struct target_table *table)
+{
+    AUTO_BUF name = {0};
+    sql_add_bare_name(&name, table->name);
+    for (size_t i = 0; i < writer->config->pre_sql.count; i++) {
+        const char *sql = writer->config->pre_sql.items[i];
+        bool empties =
+            sql_starts_with(sql, "truncate drop") || (sql_starts_with(sql, "delete") && !sql_mentions(sql, "where"));
+        if (empties && !sql_mentions(sql, "index") && (strstr(sql, "@table") || sql_mentions(sql, buf_text(&name))))
+            log_warn("%s.preSql[%zu]: it empties %s, but an increment brings only the new rows; remove it to keep the "
+                     "older ones",
+                     writer->pool.host->path, i, table->name);
+    }
+}
+
 bool sql_writer_check_scripts(const struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
                               struct err *err)
 {
+    if (writer->pool.host->incremental)
+        warn_if_emptied(writer, table);
     return check_script(conn, writer->config->pre_sql, "preSql", table->name, err) &&
            check_script(conn, writer->config->post_sql, "postSql", table->name, err);
 }

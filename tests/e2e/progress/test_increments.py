@@ -1,6 +1,7 @@
 """job.setting.incremental into a table."""
 
 import time
+from datetime import date, timedelta
 
 import pytest
 
@@ -211,6 +212,34 @@ def test_a_changed_job_is_refused_until_it_is_accepted(rowferry, sqlite):
     assert rowferry.run(changed).counts == {}
 
 
+def test_an_accepted_cursor_stays_with_its_table(rowferry, sqlite):
+    for table in ("a", "b", "c", "t"):
+        numbered(sqlite, table)
+    sqlite.execute("INSERT INTO a VALUES (100, 'a')", "INSERT INTO b VALUES (1, 'b')", "INSERT INTO c VALUES (0, 'c')")
+
+    def accept(*tables):
+        document = increments(sqlite.reader(tables), sqlite.writer("t"), "id", overlap=0)
+        state(rowferry, document, "reset", "--accept")
+        return rowferry.run(document)
+
+    accept("a", "b")
+    sqlite.execute("INSERT INTO b VALUES (2, 'b')")
+    accept("b", "c")
+    assert ids(sqlite, "t") == [0, 1, 2, 100]
+    assert "a goes on from the cursor of c" in accept("b", "a").stderr
+
+
+def test_a_table_that_is_named_by_the_date_starts_with_no_cursor(rowferry, sqlite):
+    numbered(sqlite, "t", key="")
+    document = increments(sqlite.reader("s_${date:yyyyMMdd}"), sqlite.writer("t"), "id")
+    for day in range(-2, 3):
+        numbered(sqlite, f"s_{date.today() + timedelta(day):%Y%m%d}", 2)
+    # The job's zone stands in for the passing of a day.
+    for zone in ("GMT-12", "GMT+12"):
+        rowferry.run({**document, "common": {"column": {"timeZone": zone}}})
+    assert ids(sqlite, "t") == [1, 1, 2, 2]
+
+
 def test_what_cannot_be_incremental_is_refused_before_anything_is_touched(rowferry, sqlite):
     numbered(sqlite, "s", 5)
     numbered(sqlite, "t", 1)
@@ -238,7 +267,7 @@ def test_a_query_can_be_incremental_and_a_dry_run_saves_nothing(rowferry, databa
     rowferry.run(document, "--dry-run")
     assert rowferry.run(document).report["read"] == 4
     database.execute("INSERT INTO s VALUES (6, 'new')")
-    assert rowferry.run(document).report["read"] == 1
+    assert rowferry.run(document).report["read"] == 2  # A query shows no key, so its newest value may repeat.
 
 
 @each_target
@@ -286,3 +315,29 @@ def test_the_hour_that_a_zone_repeats_loses_no_row(rowferry, postgresql):
         postgresql.execute(f"INSERT INTO s VALUES ({number}, 'a', '2024-11-03 {moment}')")
         rowferry.run(increments(reader, postgresql.writer("t"), overlap=0))
     assert ids(postgresql, "t") == [0, 1, 2]
+
+
+def test_a_pre_sql_that_empties_the_target_gets_a_warning(rowferry, sqlite):
+    numbered(sqlite, "s", 2)
+    numbered(sqlite, "t")
+    for statement, warned in [("DELETE FROM t", True), ("DELETE FROM @table", True), ("DELETE FROM t WHERE 0", False)]:
+        result = rowferry.run(increments(sqlite.reader("s"), sqlite.writer("t", preSql=[statement]), "id"))
+        assert ("it empties t" in result.stderr) == warned
+
+
+def test_an_integer_that_repeats_the_newest_value_is_copied_or_warned_of(rowferry, sqlite):
+    two_tables(sqlite, at="INTEGER NOT NULL")
+    for number in (1, 2):
+        sqlite.execute(f"INSERT INTO s VALUES ({number}, 'tie', 5)")
+        assert "not unique" not in rowferry.run(sync(sqlite, overlap=0)).stderr
+    assert ids(sqlite, "t") == [1, 2]
+    timed(sqlite, "log", key="", at="INTEGER")
+    assert "not unique" in rowferry.run(named(increments(sqlite.reader("s"), sqlite.writer("log")), "log")).stderr
+
+
+def test_a_cursor_ahead_of_the_clock_gets_a_warning(rowferry, sqlite):
+    two_tables(sqlite)
+    sqlite.execute(f"INSERT INTO s VALUES (1, 'a', {now_sql(sqlite)})")
+    assert "cursor lies ahead" not in rowferry.run(sync(sqlite)).stderr
+    state(rowferry, sync(sqlite), "reset", "--to", "2099-01-01")
+    assert "cursor lies ahead" in rowferry.run(sync(sqlite)).stderr
