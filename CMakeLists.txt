@@ -94,6 +94,18 @@ else()
   add_compile_definitions(HAVE_BZIP2=0)
 endif()
 
+optional_library(MICROHTTPD libmicrohttpd)
+if(WITH_MICROHTTPD AND MICROHTTPD_FOUND AND WITH_SQLITE AND SQLITE_FOUND AND WITH_CURL AND CURL_FOUND)
+  file(GLOB pages CONFIGURE_DEPENDS src/serve/pages/*)
+  add_custom_command(OUTPUT pages.c DEPENDS ${pages} cmake/embed.cmake
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/serve/pages -DOUTPUT=pages.c -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+  list(APPEND core_sources ${PROJECT_BINARY_DIR}/pages.c)
+  add_compile_definitions(HAVE_SERVE=1)
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/src/serve/")
+  add_compile_definitions(HAVE_SERVE=0)
+endif()
+
 # The program
 
 add_library(rowferry_core STATIC ${core_sources})

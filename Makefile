@@ -56,7 +56,7 @@ test-minimal:
 	ROWFERRY=build-minimal/rowferry scripts/pytest -q tests/e2e/minimal_build.py
 
 test-long: build-tests build-fuzzers
-	scripts/install servers spark
+	scripts/install servers spark xxl
 	scripts/pytest -q --long -m long --timeout 7200
 	scripts/fuzz $(FUZZ_SECONDS)
 

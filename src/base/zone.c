@@ -7,6 +7,7 @@
 #include "base/buf.h"
 #include "base/datetime.h"
 #include "base/scanner.h"
+#include "base/small_file.h"
 #include "base/zone_rule.h"
 
 enum { LARGEST_FILE = 128 * 1024, LONGEST_NAME = 128, TZIF_HEADER = 44, TZIF_TYPE = 6 };
@@ -194,6 +195,18 @@ static bool read_zone_file(const char *name, struct buf *content)
     bool read = !ferror(file);
     (void)fclose(file);
     return read;
+}
+
+const struct zone *zone_of_machine(struct arena *arena, struct err *err)
+{
+    const char *name = getenv("TZ");
+    name = name ? name + (name[0] == ':') : "";
+    if (*name && *name != '/')
+        return zone_open(arena, name, err);
+    AUTO_BUF content = {0};
+    if (!small_file_read(*name ? name : "/etc/localtime", LARGEST_FILE, &content, err))
+        return zone_open(arena, "UTC", err);
+    return zone_from_tzif(arena, "local", buf_bytes(&content), err);
 }
 
 const struct zone *zone_open(struct arena *arena, const char *name, struct err *err)

@@ -12,6 +12,9 @@ struct zone;
  * An unknown name is ERR_CONFIG. */
 const struct zone *zone_open(struct arena *arena, const char *name, struct err *err);
 
+/* That of $TZ, or else of /etc/localtime, or else UTC. It is for schedules and logs, never for data. */
+const struct zone *zone_of_machine(struct arena *arena, struct err *err);
+
 struct zone_transition {
     int64_t at;     /* Seconds since 1970 in UTC. */
     int32_t offset; /* Seconds east of UTC from then on. */

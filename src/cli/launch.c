@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "cli/shell_words.h"
+#include "base/secret.h"
+#include "base/shell_words.h"
 #include "engine/engine.h"
+#include "job/secrets.h"
 #include "plugins/registry.h"
 #include "sql/side_databases.h"
 
@@ -23,6 +25,7 @@ enum option_id {
     OPTION_HOME,
     OPTION_REPORT,
     OPTION_REJECTS,
+    OPTION_PROGRESS,
     OPTION_DRY_RUN,
     OPTION_RESUME,
     OPTION_COUNT,
@@ -49,6 +52,7 @@ static const struct {
     [OPTION_HOME] = {.name = "home"},
     [OPTION_REPORT] = {.name = "report"},
     [OPTION_REJECTS] = {.name = "rejects"},
+    [OPTION_PROGRESS] = {.name = "progress"},
     [OPTION_DRY_RUN] = {"dry-run", .is_flag = true},
     [OPTION_RESUME] = {"resume", .is_flag = true},
 };
@@ -216,6 +220,22 @@ static bool define_from(struct launch *launch, const struct parser *parser, enum
     return true;
 }
 
+static bool define_from_environment(struct launch *launch, struct err *err)
+{
+    const char *text = getenv(JOB_VARIABLES_VARIABLE);
+    const struct json *object = json_parse(&launch->arena, bytes_of(is_blank(text) ? "{}" : text), JSON_STRICT, err);
+    if (!object || object->kind != JSON_OBJECT)
+        return err_set(err, ERR_CONFIG, JOB_VARIABLES_VARIABLE ": expected a JSON object");
+    for (size_t i = 0; i < object->count; i++) {
+        const struct json *item = &object->items[i];
+        const char *definition = arena_printf(&launch->arena, "%s=%.*s", item->key.data, BYTES_ARGS(item->text));
+        if (!definition || !define(launch, definition, err) ||
+            (name_suggests_secret(item->key.data) && !secret_add(strchr(definition, '=') + 1)))
+            return err_no_memory(err);
+    }
+    return true;
+}
+
 static const char *find_variable(const struct launch *launch, const char *name)
 {
     for (size_t i = launch->variables.count; i > 0; i--)
@@ -249,7 +269,8 @@ static bool read_values(struct launch *launch, const struct parser *parser, cons
     if (!level)
         return err_no_memory(err);
     if (!define_from(launch, parser, OPTION_JVM, err) || !define(launch, level, err) ||
-        !define_from(launch, parser, OPTION_PARAMS, err) || !define_from(launch, parser, OPTION_DEFINE, err))
+        !define_from_environment(launch, err) || !define_from(launch, parser, OPTION_PARAMS, err) ||
+        !define_from(launch, parser, OPTION_DEFINE, err))
         return false;
     if (!launch->home)
         launch->home = find_variable(launch, "datax.home");
@@ -282,6 +303,7 @@ bool launch_parse(struct launch *launch, int count, char **words, struct err *er
     launch->home = last[OPTION_HOME];
     launch->report = last[OPTION_REPORT];
     launch->rejects = last[OPTION_REJECTS];
+    launch->progress = last[OPTION_PROGRESS];
     launch->reader = last[OPTION_READER];
     launch->writer = last[OPTION_WRITER];
     launch->help = last[OPTION_HELP] != NULL;

@@ -11,9 +11,9 @@ struct launch {
     const char **jobs;
     size_t job_count;
     struct job_variables variables;
-    const char *home, *report, *rejects; /* Each may be NULL, */
-    const char *reader, *writer;         /* as may these, which ask for a template. */
-    int64_t job_id;                      /* 0 if there is none. */
+    const char *home, *report, *rejects, *progress; /* Each may be NULL, */
+    const char *reader, *writer;                    /* as may these, which ask for a template. */
+    int64_t job_id;                                 /* 0 if there is none. */
     enum log_level log_level;
     bool help, dry_run, resume;
     bool bad_option; /* The failure is an unknown option or a missing value, and not what a value holds. */

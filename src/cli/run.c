@@ -31,6 +31,7 @@ const struct command run_command = {
         "  --resume           Saves progress in the target, and finishes a run that was cut short.\n"
         "  --report FILE      Writes the outcome as JSON, whatever it is.\n"
         "  --rejects FILE     Where rejected rows go. By default, a new file in ./rowferry-rejects/.\n"
+        "  --progress FILE    Appends the counts as a line of JSON twice a second.\n"
         "  --home DIR         DataX's home, for conf/core.json and conf/.secret.properties.\n"
         "  --loglevel LEVEL   debug, info, warn, error or off.\n\n"
         "DataX's other options (-j, --jobid, -m, -d) and the words of a direct Java launch line are accepted.\n\n"

@@ -1,5 +1,6 @@
 #include "cli/runner.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,11 +9,25 @@
 #include "job/source.h"
 
 enum { PROGRESS_INTERVAL_MS = 100 };
+#define PROGRESS_LINE_SECONDS 0.5
 
 struct ticker {
     const struct display *display;
     double interval_seconds, next_due;
+    int file; /* Of --progress, or -1. */
+    double next_line;
 };
+
+/* A line that a slow reader has no room for is dropped. */
+static void write_progress_line(struct ticker *ticker, const struct run_progress *progress)
+{
+    if (ticker->file < 0 || progress->seconds < ticker->next_line)
+        return;
+    ticker->next_line = progress->seconds + PROGRESS_LINE_SECONDS;
+    AUTO_BUF line = {0};
+    report_write_progress(&line, progress);
+    (void)!write(ticker->file, line.data, line.failed ? 0 : line.size);
+}
 
 static void on_progress(void *context, const struct run_progress *progress)
 {
@@ -21,6 +36,7 @@ static void on_progress(void *context, const struct run_progress *progress)
     if (due)
         ticker->next_due = progress->seconds + ticker->interval_seconds;
     outcome_note_progress(progress);
+    write_progress_line(ticker, progress);
     ticker->display->progress(progress, due);
 }
 
@@ -66,7 +82,10 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
     if (!reject_path_choose(launch, job, display->reject_folder, &reject_file, &err))
         return conclude_unstarted(job, &err, display);
     double interval = (double)job->settings.report_interval_ms / 1e3;
-    struct ticker ticker = {display, interval, interval};
+    struct ticker ticker = {display, interval, interval, -1, 0};
+    if (launch->progress &&
+        (ticker.file = open(launch->progress, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666)) < 0)
+        log_warn("--progress: cannot write %s", launch->progress);
     struct run_options options = {
         .dry_run = launch->dry_run || job->settings.dry_run,
         .resume = launch->resume,
@@ -85,6 +104,8 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
     enum run_status status = conclude(job, run_execute(run), display);
     outcome_watch(NULL, NULL);
     run_free(run);
+    if (ticker.file >= 0)
+        (void)close(ticker.file);
     return status;
 }
 

@@ -88,6 +88,8 @@ static bool run_entry(struct transfer *transfer, struct err *err)
     if (!ok && transfer->writer->abort)
         transfer->writer->abort(transfer->writer_job);
     ledger_close(transfer, ok);
+    if (ok && transfer->saved.next_cursors)
+        run->report.cursors = arena_string(&run->arena, transfer->saved.next_cursors);
     bool waits = run->options.resume && run->job->entry_count > 1;
     return ok && (!transfer->saved.store || saved_end_run(transfer, true, waits ? STAGE_DONE : STAGE_NONE, err)) &&
            transfer_ack_deferred(transfer, err);

@@ -58,6 +58,8 @@ void report_write_json(struct buf *out, const struct report *report)
     write_text(out, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
     buf_add_text(out, ",\n  ");
     write_text(out, "rejectFile", report->reject_file);
+    buf_add_text(out, ",\n  \"cursors\": ");
+    secret_mask(out, report->cursors ? report->cursors : "null");
     buf_add_text(out, ",\n  \"changes\": [");
     for (size_t i = 0; i < report->change_count; i++) {
         buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
@@ -76,4 +78,12 @@ void report_write_json(struct buf *out, const struct report *report)
         buf_add_char(out, '}');
     }
     buf_add_text(out, "]\n}\n");
+}
+
+void report_write_progress(struct buf *out, const struct run_progress *progress)
+{
+    buf_printf(out, "{\"milliseconds\": %.0f", progress->seconds * 1000);
+    write_tally(out, &progress->tally, ", ");
+    buf_printf(out, ", \"expected\": %" PRIu64 ", \"splits\": %zu, \"finishedSplits\": %zu}\n", progress->expected_rows,
+               progress->splits, progress->finished_splits);
 }

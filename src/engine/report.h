@@ -52,6 +52,7 @@ struct report {
     struct run_progress totals;
     double seconds;          /* Of the whole run. */
     const char *reject_file; /* NULL if no row was rejected. */
+    const char *cursors;     /* A JSON list, once an increment has moved them; or NULL. */
     const struct table_report *tables;
     size_t table_count;
     const struct change_report *changes;
@@ -60,5 +61,8 @@ struct report {
 
 /* The document of `--report`, masked. A zeroed report with a status and an error is one too. */
 void report_write_json(struct buf *out, const struct report *report);
+
+/* One line of `--progress`. */
+void report_write_progress(struct buf *out, const struct run_progress *progress);
 
 #endif

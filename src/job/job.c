@@ -9,6 +9,7 @@
 #include "job/home.h"
 #include "job/nearest.h"
 #include "job/options.h"
+#include "job/schedule.h"
 #include "job/secrets.h"
 #include "job/settings.h"
 #include "job/tree.h"
@@ -61,6 +62,7 @@ static const struct opt job_options[] = {
     {KEY("preHandler", OPT_OBJECT, given_job, before), .nested = handler_options},
     {KEY("postHandler", OPT_OBJECT, given_job, after), .nested = handler_options},
     {.name = "setting", .type = OPT_IGNORED},
+    {.name = "schedule", .type = OPT_IGNORED},
     {.name = "jobInfo", .type = OPT_IGNORED},
     {0},
 };
@@ -189,9 +191,11 @@ static bool read_job(struct job *job, struct err *err)
 {
     const struct loader loader = {job->plugins, &job->arena};
     struct given_job given = {0};
+    struct schedule schedule;
     if (!fill_dates(job, err) || !options_fill(root_options, job->root, &given, "", &job->arena, err) ||
         !check_handler(&loader, "preHandler", given.before, err) ||
-        !check_handler(&loader, "postHandler", given.after, err) || !settings_read(job, err))
+        !check_handler(&loader, "postHandler", given.after, err) || !settings_read(job, err) ||
+        !schedule_read(&schedule, job->root, &job->arena, err))
         return false;
     job->name = is_blank(given.name) ? NULL : given.name;
     job->entry_count = tree_item_count(given.content);

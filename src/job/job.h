@@ -66,6 +66,9 @@ struct job_variable {
     const char *name, *value;
 };
 
+/* An environment variable with more of them as a JSON object, for values that no command line may show. */
+#define JOB_VARIABLES_VARIABLE "ROWFERRY_VARIABLES"
+
 /* The last of a name wins. */
 struct job_variables {
     struct job_variable *items;

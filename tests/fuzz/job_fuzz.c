@@ -4,7 +4,7 @@
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/small_file.h"
-#include "cli/shell_words.h"
+#include "base/shell_words.h"
 #include "job/home.h"
 #include "plugins/registry.h"
 

@@ -1,6 +1,6 @@
 /* shell_words.h: splits text by the POSIX shell's quoting rules. Nothing is expanded or executed. */
-#ifndef CLI_SHELL_WORDS_H
-#define CLI_SHELL_WORDS_H
+#ifndef BASE_SHELL_WORDS_H
+#define BASE_SHELL_WORDS_H
 
 #include "rowferry/arena.h"
 

@@ -1,0 +1,10 @@
+# Writes the files of FOLDER into OUTPUT as the C array console_pages.
+file(GLOB files RELATIVE ${FOLDER} ${FOLDER}/*)
+set(text "#include \"serve/console.h\"\n\nconst struct page console_pages[] = {\n")
+foreach(name ${files})
+  file(READ ${FOLDER}/${name} hex HEX)
+  file(SIZE ${FOLDER}/${name} size)
+  string(REGEX REPLACE "(..)" "0x\\1," octets "${hex}")
+  string(APPEND text "    {\"${name}\", (const unsigned char[]){${octets}}, ${size}},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${text}    {0},\n};\n")

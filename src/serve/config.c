@@ -1,0 +1,200 @@
+#include "serve/config.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/secret.h"
+#include "base/small_file.h"
+#include "job/options.h"
+#include "job/variables.h"
+
+enum { LARGEST_FILE = 1 << 20, LEAST_PARALLEL = 4 };
+
+#define KEY(key, opt_type, member) .name = (key), .type = (opt_type), .offset = offsetof(struct alert_target, member)
+
+static const char *const alert_kinds[] = {"webhook", "dingtalk", "wecom", "feishu", "slack", "email", NULL};
+
+static const struct opt alert_options[] = {
+    {KEY("type", OPT_CHOICE, kind), .choices = alert_kinds, .fallback = "webhook"},
+    {KEY("url", OPT_STRING, url), .flags = OPT_REQUIRED | OPT_SECRET, .help = "It is the hook's, or the mail server's."},
+    {KEY("secret", OPT_STRING, secret), .flags = OPT_SECRET},
+    {KEY("from", OPT_STRING, from)},
+    {KEY("to", OPT_STRINGS, to)},
+    {KEY("username", OPT_STRING, username)},
+    {KEY("password", OPT_STRING, password), .flags = OPT_SECRET},
+    {KEY("requireTls", OPT_BOOL, require_tls)},
+    {KEY("caFile", OPT_STRING, certificate)},
+    {0},
+};
+
+#undef KEY
+#define KEY(key, opt_type, member) .name = (key), .type = (opt_type), .offset = offsetof(struct serve_config, member)
+
+const struct opt serve_options[] = {
+    {KEY("jobs", OPT_STRING, jobs), .flags = OPT_REQUIRED, .help = "Give the folder of job files with --jobs."},
+    {KEY("data", OPT_STRING, data), .fallback = "rowferry-data"},
+    {KEY("home", OPT_STRING, home)},
+    {KEY("listen", OPT_STRING, listen), .fallback = "127.0.0.1:8700"},
+    {KEY("publicUrl", OPT_STRING, public_url)},
+    {KEY("token", OPT_STRING, token), .flags = OPT_SECRET},
+    {KEY("tokenFile", OPT_STRING, token_file)},
+    {KEY("timeZone", OPT_STRING, zone_name)},
+    {KEY("maxParallel", OPT_INT, max_parallel), .min = 1, .max = 256},
+    {KEY("maxQueued", OPT_INT, max_queued), .fallback = "1000", .min = 1, .max = 10000},
+    {KEY("keepFor", OPT_DURATION, keep_ms), .fallback = "30d"},
+    {KEY("keepRuns", OPT_INT, keep_runs), .fallback = "1000000", .min = 1, .max = INT32_MAX},
+    {KEY("alerts", OPT_OBJECTS, alerts), .nested = alert_options, .item_size = sizeof(struct alert_target)},
+    {KEY("xxlAdmin", OPT_STRINGS, xxl_admins)},
+    {KEY("xxlApp", OPT_STRING, xxl_app)},
+    {KEY("xxlListen", OPT_STRING, xxl_listen)},
+    {KEY("xxlAddress", OPT_STRING, xxl_address)},
+    {KEY("xxlAllow", OPT_STRINGS, xxl_allowed)},
+    {KEY("xxlCaFile", OPT_STRING, xxl_certificate)},
+    {KEY("xxlToken", OPT_STRING, xxl_token), .flags = OPT_SECRET},
+    {KEY("xxlTokenFile", OPT_STRING, xxl_token_file)},
+    {KEY("xxlWeakToken", OPT_BOOL, xxl_weak_token)},
+    {KEY("allowGlue", OPT_STRINGS, glue)},
+    {0},
+};
+
+/* A secret has no flag, since a command line is public. */
+static const struct opt *find_flag(struct bytes flag)
+{
+    for (const struct opt *option = serve_options; option->name; option++) {
+        AUTO_BUF spelled = {0};
+        buf_add_text(&spelled, "--");
+        for (const char *c = option->name; *c; c++)
+            buf_printf(&spelled, "%s%c", *c < 'a' ? "-" : "", *c | 0x20);
+        if (bytes_equal(flag, buf_bytes(&spelled)) && !(option->flags & OPT_SECRET) && !option->nested)
+            return option;
+    }
+    return NULL;
+}
+
+/* Gives the members of an object, in which a later one wins. */
+static bool read_flags(int count, char **words, struct json *flags, const char **file, struct err *err)
+{
+    for (int i = 0; i < count; i++) {
+        struct bytes flag = {words[i], strcspn(words[i], "=")};
+        const struct opt *option = find_flag(flag);
+        if (!option && !bytes_is(flag, "--config"))
+            return err_set(err, ERR_CONFIG, "there is no option %.*s", BYTES_ARGS(flag));
+        const char *value = flag.data[flag.size] ? flag.data + flag.size + 1 : option && option->type == OPT_BOOL ? "true" : i + 1 < count ? words[++i] : NULL;
+        if (!value)
+            return err_set(err, ERR_CONFIG, "%.*s needs a value", BYTES_ARGS(flag));
+        if (!option) {
+            *file = value;
+            continue;
+        }
+        struct json *member = json_get(flags, option->name);
+        if (member && option->type == OPT_STRINGS)
+            return err_set(err, ERR_CONFIG, "give %.*s once, with commas between its values", BYTES_ARGS(flag));
+        *(member ? member : &flags->items[flags->count++]) = (struct json){.kind = JSON_STRING, .key = bytes_of(option->name), .text = bytes_of(value)};
+    }
+    return true;
+}
+
+static bool merge_file(const char *path, struct json *settings, struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    if (!small_file_read(path, LARGEST_FILE, &text, err))
+        return err_wrap(err, "--config");
+    struct json *file = json_parse(arena, buf_bytes(&text), JSON_LENIENT, err);
+    if (!file || !variables_expand(&(struct job_input){0}, file, true, arena, err))
+        return err_wrap(err, "%s", path);
+    if (file->kind != JSON_OBJECT)
+        return err_set(err, ERR_CONFIG, "%s: expected an object", path);
+    struct json *items = ARENA_NEW(arena, struct json, settings->count + file->count);
+    if (!items)
+        return err_no_memory(err);
+    settings->items = memcpy(items, settings->items, settings->count * sizeof *items);
+    for (size_t i = 0; i < file->count; i++)
+        if (!json_get(settings, file->items[i].key.data))
+            items[settings->count++] = file->items[i];
+    return true;
+}
+
+static bool split_at_commas(struct strings *list, struct arena *arena, struct err *err)
+{
+    const char **items = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        for (struct bytes rest = bytes_of(list->items[i]), part; bytes_next_part(&rest, ',', &part);) {
+            part = bytes_trim(part);
+            if (part.size > 0 && (!(items = (const char **)arena_grow(arena, (void *)items, count, sizeof *items)) || !(items[count++] = arena_copy(arena, part.data, part.size))))
+                return err_no_memory(err);
+        }
+    }
+    *list = (struct strings){items, count};
+    return true;
+}
+
+/* The variable is removed, so that no run inherits it. */
+static bool read_token(const char **token, const char *file, const char *variable, struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    if (file && !small_file_read(file, LARGEST_FILE, &text, err))
+        return false;
+    const char *given = file ? "" : *token ? *token : getenv(variable);
+    buf_add_text(&text, given ? given : "");
+    (void)unsetenv(variable);
+    struct bytes trimmed = bytes_trim(bytes_of(buf_text(&text)));
+    *token = NULL;
+    for (size_t i = 0; i < trimmed.size; i++)
+        if ((unsigned char)trimmed.data[i] < ' ')
+            return err_set(err, ERR_CONFIG, "%s: a token must be one line", file ? file : variable);
+    return trimmed.size == 0 || ((*token = arena_copy(arena, trimmed.data, trimmed.size)) && secret_add(*token)) || err_no_memory(err);
+}
+
+static bool is_one_line(const char *text)
+{
+    return text && *text && !strpbrk(text, "\r\n<>");
+}
+
+static bool check_alerts(const struct serve_config *config, struct err *err)
+{
+    const struct alert_target *targets = config->alerts.items;
+    for (size_t i = 0; i < config->alerts.count; i++) {
+        const struct alert_target *target = &targets[i];
+        bool mail = target->kind == ALERT_EMAIL;
+        if (!starts_with(target->url, mail ? "smtp://" : "http://") && !starts_with(target->url, mail ? "smtps://" : "https://"))
+            return err_set(err, ERR_CONFIG, "alerts[%zu].url: expected %s", i, mail ? "smtp:// or smtps://" : "http:// or https://");
+        bool addressed = is_one_line(target->from) && target->to.count > 0;
+        for (size_t k = 0; k < target->to.count; k++)
+            addressed &= is_one_line(target->to.items[k]);
+        if (mail && !addressed)
+            return err_set(err, ERR_CONFIG, "alerts[%zu]: an e-mail needs from and to, as plain addresses", i);
+    }
+    return true;
+}
+
+static bool check_xxl(const struct serve_config *config, struct err *err)
+{
+    if (config->xxl_admins.count == 0 && !config->xxl_listen && !config->xxl_app)
+        return true;
+    if (config->xxl_admins.count == 0 || !is_one_line(config->xxl_app) || is_blank(config->xxl_listen))
+        return err_set(err, ERR_CONFIG, "an XXL-JOB executor needs --xxl-admin, --xxl-app and --xxl-listen");
+    for (size_t i = 0; i < config->xxl_admins.count; i++)
+        if (!starts_with(config->xxl_admins.items[i], "http://") && !starts_with(config->xxl_admins.items[i], "https://"))
+            return err_set(err, ERR_CONFIG, "--xxl-admin: expected whole URLs, such as http://admin:8080/xxl-job-admin");
+    if (!config->xxl_weak_token && (!config->xxl_token || strcmp(config->xxl_token, "default_token") == 0))
+        return err_set(err, ERR_CONFIG, "XXL-JOB's token is blank or the one that it ships with, so anyone could start jobs here; set " XXL_TOKEN_VARIABLE " or --xxl-token-file, or accept that with --xxl-weak-token");
+    for (size_t i = 0; i < config->glue.count; i++)
+        if (strcmp(config->glue.items[i], "shell") != 0 && strcmp(config->glue.items[i], "python") != 0)
+            return err_set(err, ERR_CONFIG, "--allow-glue: expected shell or python");
+    return true;
+}
+
+bool serve_config_read(struct serve_config *config, int count, char **words, struct err *err)
+{
+    *config = (struct serve_config){.max_parallel = MAX_OF(2 * sysconf(_SC_NPROCESSORS_ONLN), LEAST_PARALLEL)};
+    struct arena *arena = &config->arena;
+    struct json settings = {.kind = JSON_OBJECT, .items = ARENA_NEW(arena, struct json, (size_t)count + 1)};
+    const char *file = NULL;
+    if (!settings.items)
+        return err_no_memory(err);
+    return read_flags(count, words, &settings, &file, err) && (!file || merge_file(file, &settings, arena, err)) && options_fill(serve_options, &settings, config, "", arena, err) &&
+           split_at_commas(&config->xxl_admins, arena, err) && split_at_commas(&config->xxl_allowed, arena, err) && split_at_commas(&config->glue, arena, err) &&
+           read_token(&config->token, config->token_file, CONSOLE_TOKEN_VARIABLE, arena, err) && read_token(&config->xxl_token, config->xxl_token_file, XXL_TOKEN_VARIABLE, arena, err) &&
+           check_alerts(config, err) && check_xxl(config, err) && (config->zone = config->zone_name ? zone_open(arena, config->zone_name, err) : zone_of_machine(arena, err));
+}

@@ -1,0 +1,40 @@
+/* config.h: the service's settings, from a JSON file and from flags, which win. */
+#ifndef SERVE_CONFIG_H
+#define SERVE_CONFIG_H
+
+#include "job/job.h"
+
+#define CONSOLE_TOKEN_VARIABLE "ROWFERRY_TOKEN"
+#define XXL_TOKEN_VARIABLE "ROWFERRY_XXL_TOKEN"
+
+enum alert_kind { ALERT_WEBHOOK, ALERT_DINGTALK, ALERT_WECOM, ALERT_FEISHU, ALERT_SLACK, ALERT_EMAIL };
+
+struct alert_target {
+    int kind;
+    const char *url, *secret;
+    const char *from, *username, *password, *certificate;
+    struct strings to;
+    bool require_tls;
+};
+
+struct serve_config {
+    struct arena arena;
+    const char *jobs, *data, *home, *listen, *public_url;
+    const char *token, *token_file; /* `token` is NULL where there is none; likewise for XXL-JOB. */
+    const char *zone_name;
+    const struct zone *zone;
+    int64_t max_parallel, max_queued, keep_ms, keep_runs;
+    struct objects alerts;
+
+    struct strings xxl_admins, xxl_allowed, glue;
+    const char *xxl_app, *xxl_listen, *xxl_address, *xxl_certificate;
+    const char *xxl_token, *xxl_token_file;
+    bool xxl_weak_token;
+};
+
+extern const struct opt serve_options[];
+
+/* `--xxl-admin` is the key `xxlAdmin`. A mistake is ERR_CONFIG. Free the arena afterwards, whatever it returns. */
+MUST_USE bool serve_config_read(struct serve_config *config, int count, char **words, struct err *err);
+
+#endif

@@ -1,0 +1,149 @@
+/* /run: from the admin's request to a queued run. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/shell_words.h"
+#include "base/small_file.h"
+#include "serve/members.h"
+#include "serve/xxl.h"
+
+#define HANDLER "rowferry"
+
+enum { LONGEST_PARAMETERS = 32 * 1024, MOST_SHARDS = 100000 };
+
+static const char *text_of(const struct json *body, const char *key)
+{
+    const char *text = json_get_string(body, key);
+    return text ? text : "";
+}
+
+static bool add_variable(struct buf *variables, const char *word, size_t index, struct err *err)
+{
+    size_t size = strcspn(word, "=");
+    if (!starts_with(word, "-D") || size <= 2)
+        return err_set(err, ERR_CONFIG, "word %zu is not -Dname=value, -p, --resume, --dry-run or --run-id; put a value that holds spaces between quotes", index + 1);
+    put_key(variables, NULL);
+    json_write_string(variables, bytes_between(word + 2, word + size));
+    buf_add_char(variables, ':');
+    json_write_string(variables, bytes_of(word + size + (word[size] != '\0')));
+    return true;
+}
+
+/* The words are split as a shell would, but none ever sees them. */
+static bool read_words(const char *text, const char **name, struct run_request *request, struct arena *arena, struct err *err)
+{
+    struct shell_words words, inner;
+    AUTO_BUF variables = {0};
+    buf_add_char(&variables, '{');
+    bool ok = shell_split(text, arena, &words, err);
+    for (size_t i = 0; ok && i < words.count; i++) {
+        const char *word = words.items[i].text, *next = i + 1 < words.count ? words.items[i + 1].text : NULL;
+        if (word[0] != '-' && !*name) {
+            *name = word;
+        } else if (strcmp(word, "--resume") == 0) {
+            request->resume = true;
+        } else if (strcmp(word, "--dry-run") == 0) {
+            request->dry_run = true;
+        } else if (starts_with(word, "--run-id=") || (strcmp(word, "--run-id") == 0 && next)) {
+            request->run_id = strchr(word, '=') ? strchr(word, '=') + 1 : words.items[++i].text;
+        } else if (strcmp(word, "-p") == 0 && next) {
+            ok = shell_split(words.items[++i].text, arena, &inner, err);
+            for (size_t k = 0; ok && k < inner.count; k++)
+                ok = add_variable(&variables, inner.items[k].text, i, err);
+        } else {
+            ok = add_variable(&variables, word, i, err);
+        }
+    }
+    buf_add_char(&variables, '}');
+    return ok && (request->variables = buf_keep(&variables, arena, err)) && (*name || err_set(err, ERR_CONFIG, "it names no job; write it as: orders -Dday=2025-01-31"));
+}
+
+static bool read_job(const struct service *service, const struct json *body, struct run_request *request, struct arena *arena, struct err *err)
+{
+    const char *name = NULL;
+    if (strcmp(text_of(body, "executorHandler"), HANDLER) != 0)
+        return err_set(err, ERR_CONFIG, "there is no handler \"%.100s\" here; the handler is " HANDLER, text_of(body, "executorHandler"));
+    return (read_words(text_of(body, "executorParams"), &name, request, arena, err) || err_wrap(err, "the job's parameter")) && catalog_resolve(service, name, request, arena, err);
+}
+
+/* By a new name, since a shell reads its script as it goes. */
+static bool save_script(const char *path, const char *source, struct arena *arena, struct err *err)
+{
+    const char *draft = arena_printf(arena, "%s.new", path);
+    if (!draft || !make_folders_above(path, err))
+        return draft ? false : err_no_memory(err);
+    int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+    bool written = file >= 0 && dprintf(file, "%s", source) >= 0;
+    written = file >= 0 && close(file) == 0 && written;
+    return (written && rename(draft, path) == 0) || err_errno(err, errno, "saving %s", path);
+}
+
+static bool read_script(const struct service *service, const struct json *body, struct run_request *request, struct arena *arena, struct err *err)
+{
+    const char *type = text_of(body, "glueType");
+    const char *kind = strcmp(type, "GLUE_SHELL") == 0 ? "shell" : strcmp(type, "GLUE_PYTHON") == 0 ? "python" : NULL;
+    struct strings allowed = service->config->glue;
+    for (size_t i = 0; kind && i < allowed.count; i++)
+        if (strcmp(allowed.items[i], kind) == 0)
+            request->interpreter = kind[0] == 's' ? "bash" : "python3";
+    if (!request->interpreter)
+        return kind ? err_set(err, ERR_CONFIG, "scripts are switched off here; --allow-glue %s runs them", kind) : err_set(err, ERR_CONFIG, "the glue type \"%.40s\" cannot run here; use BEAN", type);
+    request->argument = text_of(body, "executorParams");
+    request->job = arena_printf(arena, "xxl-script-%" PRId64, request->xxl->job);
+    request->path = arena_printf(arena, "%s/scripts/%" PRId64 ".%s", service->config->data, request->xxl->job, kind);
+    return (request->job && request->path) || err_no_memory(err);
+}
+
+/* A changed definition ends the job's runs, whatever the strategy. */
+static bool find_place(const struct service *service, const struct xxl_trigger *trigger, const char *strategy, bool *replaces, struct err *err)
+{
+    bool busy = false;
+    *replaces = strcmp(strategy, "COVER_EARLY") == 0;
+    for (const struct active_run *run = service->runs; run; run = run->next) {
+        if (run->request.xxl && run->xxl.log == trigger->log)
+            return err_set(err, ERR_HELD, "the run with logId %" PRId64 " is already here", trigger->log);
+        if (run->request.xxl && run->xxl.job == trigger->job && !run->stop_status) {
+            busy = true;
+            *replaces |= run->xxl.definition != trigger->definition;
+        }
+    }
+    return !busy || *replaces || strcmp(strategy, "DISCARD_LATER") != 0 || err_set(err, ERR_HELD, "the job is still running here, and its block strategy is DISCARD_LATER");
+}
+
+static bool accept_trigger(struct service *service, const struct json *body, struct run_request *request, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    bool replaces;
+    if (!(strcmp(text_of(body, "glueType"), "BEAN") == 0 ? read_job : read_script)(service, body, request, &arena, err) ||
+        !find_place(service, request->xxl, text_of(body, "executorBlockStrategy"), &replaces, err) ||
+        (request->interpreter && !save_script(request->path, text_of(body, "glueSource"), &arena, err)))
+        return false;
+    int64_t id = runs_submit(service, request, err);
+    for (struct active_run *run = service->runs; id && replaces && run; run = run->next)
+        if (run->id != id && run->request.xxl && run->xxl.job == request->xxl->job)
+            runs_stop(run, "stopped", "a later trigger took its place");
+    if (id)
+        run_log(service, id, "accepted as run %" PRId64, id);
+    return id != 0;
+}
+
+bool xxl_trigger(struct service *service, const struct json *body, bool wrapped, struct err *err)
+{
+    AUTO_BUF definition = {0};
+    buf_printf(&definition, "%s %" PRId64, text_of(body, "glueType"), strcmp(text_of(body, "glueType"), "BEAN") == 0 ? 0 : json_get_int(body, "glueUpdatetime", 0));
+    struct xxl_trigger trigger = {json_get_int(body, "jobId", 0), json_get_int(body, "logId", 0), json_get_int(body, "logDateTime", json_get_int(body, "logDateTim", 0)),
+                                  hash_bytes(buf_bytes(&definition)), wrapped};
+    struct run_request request = {.cause = "xxl", .xxl = &trigger, .shard = json_get_int(body, "broadcastIndex", 0), .shards = json_get_int(body, "broadcastTotal", 1),
+                                  .timeout_ms = MIN_OF(MAX_OF(json_get_int(body, "executorTimeout", 0), 0), INT32_MAX) * 1000};
+    if (strlen(text_of(body, "executorParams")) > LONGEST_PARAMETERS)
+        return err_set(err, ERR_CONFIG, "the job's parameter is longer than %d bytes", LONGEST_PARAMETERS);
+    if (request.shard < 0 || request.shard >= MAX_OF(request.shards, 1) || request.shards > MOST_SHARDS)
+        return err_set(err, ERR_CONFIG, "broadcastIndex is not below broadcastTotal");
+    pthread_mutex_lock(&service->lock);
+    bool accepted = accept_trigger(service, body, &request, err);
+    pthread_mutex_unlock(&service->lock);
+    return accepted;
+}

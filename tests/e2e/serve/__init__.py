@@ -1,0 +1,1 @@
+"""rowferry serve."""

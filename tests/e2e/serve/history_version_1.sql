@@ -1,0 +1,14 @@
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE runs (id INTEGER PRIMARY KEY AUTOINCREMENT, job TEXT NOT NULL, cause TEXT NOT NULL, status TEXT NOT NULL, attempt INTEGER NOT NULL, variables TEXT NOT NULL, queued INTEGER NOT NULL, started INTEGER, finished INTEGER, exit INTEGER, message TEXT, read INTEGER NOT NULL DEFAULT 0, written INTEGER NOT NULL DEFAULT 0, rejected INTEGER NOT NULL DEFAULT 0, bytes INTEGER NOT NULL DEFAULT 0, cursors TEXT, samples TEXT, xxl_log INTEGER, xxl_time INTEGER, xxl_wrapped INTEGER, xxl_owed INTEGER NOT NULL DEFAULT 0);
+INSERT INTO runs VALUES(1,'a','schedule','done',1,'{}',1798191725621,1798191725622,1798191725646,0,NULL,1,1,0,8,NULL,'[]',NULL,NULL,NULL,0);
+CREATE TABLE hours (hour INTEGER PRIMARY KEY, done INTEGER NOT NULL, failed INTEGER NOT NULL, written INTEGER NOT NULL);
+INSERT INTO hours VALUES(499497,1,0,1);
+DELETE FROM sqlite_sequence;
+INSERT INTO sqlite_sequence VALUES('runs',1);
+CREATE INDEX runs_by_job ON runs (job, id);
+CREATE INDEX runs_by_xxl_log ON runs (xxl_log) WHERE xxl_log IS NOT NULL;
+CREATE INDEX runs_owed ON runs (id) WHERE xxl_owed;
+CREATE INDEX runs_unfinished ON runs (id) WHERE finished IS NULL;
+COMMIT;
+PRAGMA user_version = 1;
