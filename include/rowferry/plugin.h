@@ -121,6 +121,7 @@ struct target {
     struct fit_rules fit;
     bool takes_ragged;     /* Otherwise rows of another width than the schema's are rejected. */
     bool keyed;            /* A row that is written again replaces itself, or is left out. */
+    bool rerunnable;       /* Running the whole job once more, even while it is read, does no harm. */
     bool refuses_rejects;  /* Unless the job sets a limit, one rejected row fails it. */
     bool records_progress; /* `commit` stores the progress's record. Otherwise the engine does, after it. */
     bool destructive;      /* `prepare` may destroy data. */

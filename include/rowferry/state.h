@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "rowferry/err.h"
+#include "rowferry/arena.h"
 
 /* Besides a record for each split, an unfinished run counts the steps done before and after its rows. */
 enum state_item { STATE_STEPS_BEFORE = -2, STATE_STEPS_AFTER = -3 };
@@ -23,6 +23,13 @@ struct state_store {
     const struct state_calls *calls;
     const char *place; /* For messages. */
     struct saved_state saved;
+    bool shared; /* It was joined, so other processes work on the same run. */
+};
+
+enum split_claim {
+    SPLIT_CLAIMED,
+    SPLIT_BUSY, /* A process that is alive has it. */
+    SPLIT_GONE, /* The run is over. */
 };
 
 /* Once another run has taken the lock, every change fails with ERR_HELD. */
@@ -38,6 +45,13 @@ struct state_calls {
     /* Saves the document, or forgets it if that is NULL, and forgets the records and steps. */
     bool (*end_run)(struct state_store *store, const char *document, struct err *err);
     void (*close)(struct state_store *store);
+
+    /* Both optional, for shards. `join` is as `lock`, but leaves each split to the process that has it. */
+    bool (*join)(struct state_store *store, struct err *err);
+    /* Any thread. Takes a split of the run that was last loaded or begun, if it is free or its process has died, and
+     * gives its record or NULL. It lets the job's lock go until the next `join`. */
+    bool (*claim)(struct state_store *store, size_t split, enum split_claim *outcome, const char **record,
+                  struct arena *arena, struct err *err);
 };
 
 /* How long `lock` waits: a server needs a moment to notice that the last holder was killed. */

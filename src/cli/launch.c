@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "base/secret.h"
 #include "base/shell_words.h"
+#include "base/utf8.h"
 #include "engine/engine.h"
 #include "job/secrets.h"
 #include "plugins/registry.h"
@@ -28,6 +29,8 @@ enum option_id {
     OPTION_PROGRESS,
     OPTION_DRY_RUN,
     OPTION_RESUME,
+    OPTION_SHARD,
+    OPTION_RUN_ID,
     OPTION_COUNT,
     DATAX_OPTION_COUNT = OPTION_JOB,
 };
@@ -53,6 +56,8 @@ static const struct {
     [OPTION_REPORT] = {.name = "report"},
     [OPTION_REJECTS] = {.name = "rejects"},
     [OPTION_PROGRESS] = {.name = "progress"},
+    [OPTION_SHARD] = {.name = "shard"},
+    [OPTION_RUN_ID] = {.name = "run-id"},
     [OPTION_DRY_RUN] = {"dry-run", .is_flag = true},
     [OPTION_RESUME] = {"resume", .is_flag = true},
 };
@@ -259,6 +264,23 @@ static bool parse_log_level(const char *text, enum log_level *level, struct err 
     return err_set(err, ERR_CONFIG, "--loglevel: expected debug, info, warn, error or off");
 }
 
+static bool read_shard(struct launch *launch, const char *text, struct err *err)
+{
+    enum { MOST_SHARDS = 1000, LONGEST_RUN_ID = 200 };
+    const char *slash = text ? strchr(text, '/') : NULL;
+    int64_t index = 0, count = 1;
+    if (text && (!slash || !int_parse(bytes_between(text, slash), &index) || !int_parse(bytes_of(slash + 1), &count) ||
+                 index < 0 || index >= count || count > MOST_SHARDS))
+        return err_set(err, ERR_CONFIG, "--shard: expected I/N, where I counts from 0 and N is at most %d",
+                       MOST_SHARDS);
+    launch->shard = (int)index;
+    launch->shards = (int)count;
+    return !launch->run_id ||
+           (!is_blank(launch->run_id) && strlen(launch->run_id) <= LONGEST_RUN_ID &&
+            utf8_valid(bytes_of(launch->run_id))) ||
+           err_set(err, ERR_CONFIG, "--run-id: expected a text of 1 to %d bytes", LONGEST_RUN_ID);
+}
+
 static bool read_values(struct launch *launch, const struct parser *parser, const char *const *last, struct err *err)
 {
     if (last[OPTION_JOB_ID] && !int_parse(bytes_of(last[OPTION_JOB_ID]), &launch->job_id))
@@ -309,7 +331,9 @@ bool launch_parse(struct launch *launch, int count, char **words, struct err *er
     launch->help = last[OPTION_HELP] != NULL;
     launch->dry_run = last[OPTION_DRY_RUN] != NULL;
     launch->resume = last[OPTION_RESUME] != NULL;
-    return !launch->bad_option && read_values(launch, &parser, last, err);
+    launch->run_id = last[OPTION_RUN_ID];
+    return !launch->bad_option && read_shard(launch, last[OPTION_SHARD], err) &&
+           read_values(launch, &parser, last, err);
 }
 
 void launch_free(struct launch *launch)

@@ -14,6 +14,8 @@ struct launch {
     const char *home, *report, *rejects, *progress; /* Each may be NULL, */
     const char *reader, *writer;                    /* as may these, which ask for a template. */
     int64_t job_id;                                 /* 0 if there is none. */
+    int shard, shards;
+    const char *run_id; /* May be NULL. */
     enum log_level log_level;
     bool help, dry_run, resume;
     bool bad_option; /* The failure is an unknown option or a missing value, and not what a value holds. */

@@ -29,6 +29,8 @@ const struct command run_command = {
         "  -p, --params TEXT  The same, as DataX takes it: -p \"-Da=1 -Db='x y'\".\n"
         "  --dry-run          Connects and checks everything, and changes nothing.\n"
         "  --resume           Saves progress in the target, and finishes a run that was cut short.\n"
+        "  --shard I/N        Shares the run with other processes. I counts from 0.\n"
+        "  --run-id ID        Does nothing if a run with this id has finished.\n"
         "  --report FILE      Writes the outcome as JSON, whatever it is.\n"
         "  --rejects FILE     Where rejected rows go. By default, a new file in ./rowferry-rejects/.\n"
         "  --progress FILE    Appends the counts as a line of JSON twice a second.\n"

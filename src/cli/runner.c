@@ -89,6 +89,9 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
     struct run_options options = {
         .dry_run = launch->dry_run || job->settings.dry_run,
         .resume = launch->resume,
+        .shard = launch->shard,
+        .shards = launch->shards,
+        .run_id = launch->run_id,
         .reject_file = buf_text(&reject_file),
         .on_progress = on_progress,
         .on_reject = display->reject,

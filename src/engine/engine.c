@@ -24,7 +24,7 @@ struct run *run_new(const struct job *job, const struct run_options *options, st
     run->job = job;
     run->options = *options;
     run->options.dry_run |= job->settings.dry_run;
-    run->options.resume |= job->settings.resume;
+    run->options.resume |= job->settings.resume || options->shards > 1 || options->run_id;
     run->row_throttle.per_second = job->settings.records_per_second;
     run->byte_throttle.per_second = job->settings.bytes_per_second;
     pthread_mutex_init(&run->lock, NULL);

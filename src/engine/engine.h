@@ -16,6 +16,8 @@ struct rejected_row {
 struct run_options {
     bool dry_run;            /* Also true if the job says so. */
     bool resume;             /* Likewise. */
+    int shard, shards;       /* With two or more, processes share the run. */
+    const char *run_id;      /* A run that has finished under this id is not done again. May be NULL. */
     const char *reject_file; /* Made when the first row is rejected. */
     /* Optional. Called every `progress_interval_ms` while rows move, on the engine's watching thread. */
     void (*on_progress)(void *context, const struct run_progress *progress);

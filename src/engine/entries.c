@@ -12,9 +12,15 @@ static bool plan_target(struct transfer *transfer, struct err *err)
     return !rehearse || !transfer->reader->rehearse || transfer->reader->rehearse(transfer->reader_job, err);
 }
 
+/* Until the job has been loaded as of another time, or for good. */
+static bool is_called_off(const struct run *run)
+{
+    return run->wanted_date_clock || run->repeated;
+}
+
 static bool has_work(const struct transfer *transfer)
 {
-    return !transfer->saved.done && !transfer->run->wanted_date_clock;
+    return !transfer->saved.done && !is_called_off(transfer->run);
 }
 
 /* Checks an entry, and leaves nothing open: by its turn, the entries before it may have changed what it reads. */
@@ -66,7 +72,7 @@ static bool finish(struct transfer *transfer, struct err *err)
     return !transfer->writer->finish || transfer->writer->finish(transfer->writer_job, state, err);
 }
 
-static bool load(struct transfer *transfer, struct err *err)
+static bool load(struct transfer *transfer, bool *finishes, struct err *err)
 {
     struct run *run = transfer->run;
     /* A rejected row would fall behind saved progress for good. */
@@ -74,7 +80,8 @@ static bool load(struct transfer *transfer, struct err *err)
     run->rejects.keep_file |= transfer->saved.store != NULL;
     return prepare(transfer, err) && transfer_copy(transfer, err) && ledger_check(transfer, err) &&
            rejects_check_fraction(&run->rejects, &run->progress.tally, err) && rejects_sync(&run->rejects, err) &&
-           supervisor_running(&run->supervisor, err) && finish(transfer, err);
+           supervisor_running(&run->supervisor, err) && shards_rejoin(transfer, finishes, err) &&
+           (!*finishes || finish(transfer, err));
 }
 
 static bool run_entry(struct transfer *transfer, struct err *err)
@@ -84,15 +91,28 @@ static bool run_entry(struct transfer *transfer, struct err *err)
         !supervisor_running(&run->supervisor, err))
         return false;
     run->touched = true;
-    bool ok = load(transfer, err);
+    bool finishes = false, ok = load(transfer, &finishes, err);
     if (!ok && transfer->writer->abort)
         transfer->writer->abort(transfer->writer_job);
     ledger_close(transfer, ok);
     if (ok && transfer->saved.next_cursors)
         run->report.cursors = arena_string(&run->arena, transfer->saved.next_cursors);
     bool waits = run->options.resume && run->job->entry_count > 1;
-    return ok && (!transfer->saved.store || saved_end_run(transfer, true, waits ? STAGE_DONE : STAGE_NONE, err)) &&
+    return ok &&
+           (!transfer->saved.store || !finishes ||
+            saved_end_run(transfer, true, waits ? STAGE_DONE : STAGE_NONE, err)) &&
            transfer_ack_deferred(transfer, err);
+}
+
+/* An increment that was resumed ends where it was planned to, and a run with another id is not the one asked for. */
+static bool is_behind(const struct transfer *transfer)
+{
+    const struct run_options *options = &transfer->run->options;
+    const char *id = saved_run_id(transfer);
+    if (options->run_id)
+        return !id || strcmp(id, options->run_id) != 0;
+    return transfer->saved.run && transfer->run->job->settings.increment.column && !transfer->target.destructive &&
+           options->shards < 2;
 }
 
 /* The first entry's store holds the job's lock, so it is opened before all else and closed last. */
@@ -101,10 +121,10 @@ static bool run_transfers(struct run *run, struct transfer *transfers, struct er
     size_t count = run->job->entry_count;
     if (!transfer_open(&transfers[0], run, 0, err) || !resume_open(&transfers[0], true, err))
         return false;
-    for (size_t i = 1; i < count && !run->wanted_date_clock; i++)
+    for (size_t i = 1; i < count && !is_called_off(run); i++)
         if (!check_entry(run, i, err))
             return false;
-    for (size_t i = 0; i < count && !run->wanted_date_clock; i++) {
+    for (size_t i = 0; i < count && !is_called_off(run); i++) {
         struct transfer *transfer = &transfers[i];
         if (i > 0 && (!transfer_open(transfer, run, i, err) || !resume_open(transfer, true, err)))
             return false;
@@ -112,11 +132,11 @@ static bool run_transfers(struct run *run, struct transfer *transfers, struct er
             log_info("%s was finished by an earlier run", transfer->saved.name);
         else if (!run_entry(transfer, err))
             return false;
-        run->behind |= transfer->saved.run && run->job->settings.increment.column && !transfer->target.destructive;
+        run->behind |= is_behind(transfer);
         if (!transfer->saved.store)
             transfer_close(transfer);
     }
-    for (size_t i = 0; i < count && !run->wanted_date_clock; i++)
+    for (size_t i = 0; i < count && !is_called_off(run); i++)
         if ((transfers[i].saved.done || (run->options.resume && count > 1)) &&
             !saved_end_run(&transfers[i], true, STAGE_NONE, err))
             return false;
@@ -127,7 +147,7 @@ static bool run_once(struct run *run, struct err *err)
 {
     size_t count = run->job->entry_count;
     bool ok = true;
-    for (size_t i = 0; ok && run->options.dry_run && i < count && !run->wanted_date_clock; i++)
+    for (size_t i = 0; ok && run->options.dry_run && i < count && !is_called_off(run); i++)
         ok = check_entry(run, i, err);
     if (run->options.dry_run || count == 0)
         return ok;
@@ -160,12 +180,19 @@ static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
 
 bool run_entries(struct run *run, struct err *err)
 {
-    /* An unfinished run keeps the time at which it began, and so its date variables. */
-    if (!run_once(run, err) || (run->wanted_date_clock && !run_at_date(run, run->wanted_date_clock, err)))
-        return false;
-    /* An increment that was resumed ends where it was planned to, so a new one follows. */
-    if (run->behind && !run->wanted_date_clock && !run_once(run, err))
-        return false;
-    return !run->wanted_date_clock ||
-           err_set(err, ERR_HELD, "another run of the job %s got in between", run->job->name);
+    enum { MOST_ROUNDS = 4 };
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        run->behind = false;
+        run->wanted_date_clock = 0;
+        /* An unfinished run keeps the time at which it began, and so its date variables. */
+        if (!run_once(run, err) || (run->wanted_date_clock && !run_at_date(run, run->wanted_date_clock, err)))
+            return false;
+        /* The run that was found ended while the job was loaded again. For a shard, that was its own. */
+        if (run->wanted_date_clock && !run->options.run_id)
+            return run->options.shards > 1 ||
+                   err_set(err, ERR_HELD, "another run of the job %s got in between", run->job->name);
+        if (!run->behind && !run->wanted_date_clock)
+            return true;
+    }
+    return err_set(err, ERR_HELD, "other runs of the job %s keep getting in between", run->job->name);
 }

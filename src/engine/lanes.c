@@ -64,8 +64,9 @@ static void announce(struct transfer *transfer, size_t lanes)
     pthread_mutex_lock(&run->lock);
     if (!run->moving_since)
         run->moving_since = clock_nanos();
-    run->progress.splits += transfer->queued;
-    for (size_t i = 0; i < transfer->queued; i++)
+    size_t own = run->options.shards > 1 ? 0 : transfer->queued;
+    run->progress.splits += own;
+    for (size_t i = 0; i < own; i++)
         run->progress.expected_rows += transfer->splits.items[transfer->queue[i]].rows;
     pthread_mutex_unlock(&run->lock);
 }
@@ -81,6 +82,8 @@ bool transfer_copy(struct transfer *transfer, struct err *err)
     if (!lanes || !sides || !transfer->deferred_positions || !transfer->last_positions)
         return err_no_memory(err);
     announce(transfer, count);
+    if (run->options.shards > 1)
+        shards_begin(transfer);
     size_t finished_before = ledger_progress(run).finished_splits;
 
     for (size_t i = 0; i < count; i++) {
@@ -103,7 +106,8 @@ bool transfer_copy(struct transfer *transfer, struct err *err)
 
     if (!supervisor_running(&run->supervisor, err))
         return false;
-    return ledger_progress(run).finished_splits - finished_before == transfer->queued ||
+    return ledger_progress(run).finished_splits - finished_before ==
+               (run->options.shards > 1 ? transfer->shards.claimed : transfer->queued) ||
            err_set(err, ERR_FATAL, "a channel stopped before its splits were finished");
 }
 

@@ -30,6 +30,7 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
         .writer = (const struct writer_plugin *)entry->writer.plugin,
     };
     pthread_mutex_init(&transfer->ack_lock, NULL);
+    pthread_mutex_init(&transfer->shards.lock, NULL);
     plugin_host_init(&transfer->reader_host, run, "reader", entry->reader.path, &entry->writer);
     plugin_host_init(&transfer->writer_host, run, "writer", entry->writer.path, &entry->reader);
     transfer->reader_host.host.parameters = entry->reader.parameters;
@@ -44,6 +45,7 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
     if (!transfer->transformer_hosts)
         return err_no_memory(err);
 
+    transfer->reader_host.host.channels *= MAX_OF(run->options.shards, 1);
     transfer->reader_job = transfer->reader->create(entry->reader.config, &transfer->reader_host.host, err);
     if (!transfer->reader_job)
         return false;
@@ -74,6 +76,8 @@ void transfer_close(struct transfer *transfer)
     if (transfer->reader_job)
         transfer->reader->close(transfer->reader_job);
     pthread_mutex_destroy(&transfer->ack_lock);
+    pthread_mutex_destroy(&transfer->shards.lock);
+    arena_free(&transfer->shards.arena);
     arena_free(&transfer->change_arena);
     arena_free(&transfer->arena);
     *transfer = (struct transfer){0};

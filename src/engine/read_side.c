@@ -260,11 +260,26 @@ static bool read_split(struct reading *reading, struct err *err)
     return true;
 }
 
+static bool take_split(struct transfer *transfer, size_t *split, bool *found, struct err *err)
+{
+    if (transfer->run->options.shards > 1)
+        return shards_claim(transfer, split, found, err);
+    size_t next = transfer->taken++;
+    *found = next < transfer->queued;
+    *split = *found ? transfer->queue[next] : 0;
+    return true;
+}
+
 bool lane_read(struct lane *lane, struct err *err)
 {
     struct transfer *transfer = lane->transfer;
-    for (size_t next; (next = transfer->taken++) < transfer->queued;) {
-        size_t split = transfer->queue[next];
+    for (;;) {
+        size_t split = 0;
+        bool found;
+        if (!take_split(transfer, &split, &found, err))
+            return false;
+        if (!found)
+            break;
         struct reading reading = {
             .lane = lane,
             .transfer = transfer,

@@ -21,6 +21,13 @@ static bool find_run(struct transfer *transfer, struct err *err)
     struct saved *saved = &transfer->saved;
     const struct json *found = json_get(saved->document, "run");
     int64_t started = json_get_int(found, "started", 0);
+    const struct json *finished = json_get(saved->document, "finished");
+    for (size_t i = 0; transfer->index == 0 && run->options.run_id && finished && i < finished->count; i++)
+        run->repeated |= bytes_is(finished->items[i].text, run->options.run_id);
+    if (run->repeated) {
+        log_info("the run %s of %s has already finished, so there is nothing to do", run->options.run_id, saved->name);
+        return true;
+    }
     saved->done = json_get_bool(found, "done");
     if (transfer->index == 0 && (found ? started != run->job->date_clock : run->resuming)) {
         run->wanted_date_clock = found ? started : run->job->date_clock;
@@ -60,16 +67,20 @@ bool resume_attach(struct transfer *transfer, struct err *err)
 {
     struct saved *saved = &transfer->saved;
     const struct target *target = &transfer->target;
-    bool asked = transfer->run->options.resume;
+    const struct run_options *options = &transfer->run->options;
     if (!saved->store)
         return true;
+    if (!shards_check(transfer, err))
+        return false;
     /* Without a key, only a record of each slice keeps the run after a failed one from doubling its rows. */
-    saved->resumable = !saved->offsets && (asked || saved->run || (target->transactions && !target->keyed));
+    saved->resumable = !saved->offsets && (options->resume || saved->run || (target->transactions && !target->keyed));
     if (transfer->writer->use_state &&
         !transfer->writer->use_state(transfer->writer_job, saved->store, saved->resumable, err))
         return false;
     if (!saved->resumable || !target->transactions || transfer->source.repeatable)
         return true;
+    /* For shards, a split that has no key to go on from is one transaction, which another can do again. */
+    bool asked = options->resume && options->shards < 2;
     if (transfer->reader->track_positions)
         return transfer->reader->track_positions(transfer->reader_job, asked, err);
     return !asked ||
@@ -209,9 +220,9 @@ static void announce_resumption(struct transfer *transfer)
         &started, (struct value){TYPE_INSTANT,
                                  {.datetime = datetime_from_seconds(
                                       json_get_int(transfer->saved.run, "started", 0) / MICROS_PER_SECOND, 0)}});
-    log_info("resuming the run of %s that began at %s: %" PRIu64 " rows and %zu of %zu splits are done",
-             transfer->saved.name, buf_text(&started), rows, transfer->splits.count - transfer->queued,
-             transfer->splits.count);
+    log_info("%s the run of %s that began at %s: %" PRIu64 " rows and %zu of %zu splits are done",
+             transfer->run->options.shards > 1 ? "joining" : "resuming", transfer->saved.name, buf_text(&started), rows,
+             transfer->splits.count - transfer->queued, transfer->splits.count);
 }
 
 bool resume_begin(struct transfer *transfer, enum run_stage stage, struct err *err)

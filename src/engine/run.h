@@ -17,7 +17,8 @@ struct run {
     int64_t wanted_date_clock; /* Not 0 once an unfinished run is found that began at another time. */
     bool resuming;             /* `job` has that time. */
     bool endless;              /* The entry in hand runs until it is stopped. */
-    bool behind;               /* An unfinished increment was completed, and newer rows may wait. */
+    bool behind;               /* An unfinished run was completed, and the one that was asked for is still to do. */
+    bool repeated;             /* Its id is that of a finished run. */
 
     pthread_mutex_t lock; /* Guards the rest, and every pipeline's tally. */
     struct arena arena;
@@ -46,6 +47,13 @@ struct pipeline {
     struct pipeline *_Atomic next;
 };
 
+struct shards {
+    pthread_mutex_t lock;
+    struct arena arena;
+    size_t left; /* The first so many in the queue are neither this process's nor finished. */
+    size_t next, claimed;
+};
+
 /* One entry of the job's `content`. */
 struct transfer {
     struct run *run;
@@ -68,6 +76,7 @@ struct transfer {
     size_t *queue; /* The splits, in the order in which they are taken. */
     size_t queued;
     atomic_size_t taken;
+    struct shards shards;
     pthread_mutex_t ack_lock;        /* While lanes run it also guards `arena`. */
     const char **deferred_positions; /* By split. */
     const char **last_positions;     /* Likewise: those with which the splits ended, durable or not. */
@@ -105,6 +114,15 @@ MUST_USE bool transfer_copy(struct transfer *transfer, struct err *err);
 MUST_USE bool transfer_keep_position(struct transfer *transfer, const struct progress *progress,
                                      enum durability durability, struct err *err);
 MUST_USE bool transfer_ack_deferred(struct transfer *transfer, struct err *err);
+
+/* shards.c, in the order of a run. Only `begin` and `claim` are for sharded runs alone. */
+MUST_USE bool shards_lock(struct transfer *transfer, struct err *err);
+MUST_USE bool shards_check(const struct transfer *transfer, struct err *err);
+void shards_begin(struct transfer *transfer);
+/* Waits while other shards have splits that they may yet leave. Nothing is found once all are finished. */
+MUST_USE bool shards_claim(struct transfer *transfer, size_t *split, bool *found, struct err *err);
+/* Takes the job's lock again, and says whether the run is still there to be finished. */
+MUST_USE bool shards_rejoin(struct transfer *transfer, bool *finishes, struct err *err);
 
 /* read_side.c and write_side.c: the work of a lane's two threads. */
 MUST_USE bool lane_read(struct lane *lane, struct err *err);

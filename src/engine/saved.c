@@ -38,7 +38,7 @@ bool saved_load(struct transfer *transfer, bool lock, struct err *err)
 {
     struct saved *saved = &transfer->saved;
     struct state_store *store = saved->store;
-    if (lock && !store->calls->lock(store, err))
+    if (lock && !shards_lock(transfer, err))
         return err->kind == ERR_HELD ? err_wrap(err, "another run holds the job %s", saved->name) : false;
     if (!store->calls->load(store, err))
         return false;
@@ -64,10 +64,32 @@ static void write_member(struct buf *out, const char *key, const struct json *va
     json_write(out, value, 0);
 }
 
+const char *saved_run_id(const struct transfer *transfer)
+{
+    return transfer->saved.run ? json_get_string(transfer->saved.run, "id") : transfer->run->options.run_id;
+}
+
+/* The newest first. */
+static void write_finished_ids(struct buf *out, const struct json *earlier, const char *id)
+{
+    enum { MOST_IDS = 100 };
+    buf_add_text(out, ",\"finished\":[");
+    json_write_string(out, bytes_of(id));
+    for (size_t i = 0; earlier && i < MIN_OF(earlier->count, MOST_IDS - 1); i++) {
+        buf_add_char(out, ',');
+        json_write(out, &earlier->items[i], 0);
+    }
+    buf_add_char(out, ']');
+}
+
 static void write_run(struct buf *out, const struct transfer *transfer, enum run_stage stage)
 {
     buf_printf(out, ",\"run\":{\"started\":%" PRId64 ",\"identity\":", transfer->run->job->date_clock);
     identity_write(transfer->run->job, transfer->index, IDENTITY_WHOLE, out);
+    if (saved_run_id(transfer)) {
+        buf_add_text(out, ",\"id\":");
+        json_write_string(out, bytes_of(saved_run_id(transfer)));
+    }
     if (stage == STAGE_DONE)
         buf_add_text(out, ",\"done\":true");
     if (stage == STAGE_PLANNED) {
@@ -100,6 +122,10 @@ bool saved_document(struct transfer *transfer, bool advanced, enum run_stage sta
         write_member(&out, "identity", json_get(saved->document, "identity"));
         write_member(&out, "cursors", json_get(saved->document, "cursors"));
     }
+    if (advanced && stage == STAGE_NONE && saved_run_id(transfer))
+        write_finished_ids(&out, json_get(saved->document, "finished"), saved_run_id(transfer));
+    else
+        write_member(&out, "finished", json_get(saved->document, "finished"));
     if (stage != STAGE_NONE)
         write_run(&out, transfer, stage);
     *text = NULL;

@@ -46,6 +46,8 @@ MUST_USE bool saved_load(struct transfer *transfer, bool lock, struct err *err);
 /* With `advanced`, the document has the cursors that hold once this run is over. `*text` is NULL if it is empty. */
 MUST_USE bool saved_document(struct transfer *transfer, bool advanced, enum run_stage stage, const char **text,
                              struct err *err);
+/* Of the run in hand, which is an unfinished one if there was one. May be NULL. */
+const char *saved_run_id(const struct transfer *transfer);
 MUST_USE bool saved_end_run(struct transfer *transfer, bool advanced, enum run_stage stage, struct err *err);
 MUST_USE bool saved_read_record(const char *text, struct split_record *record, struct arena *arena, struct err *err);
 void saved_write_record(struct buf *out, const struct split_record *record);

@@ -12,7 +12,7 @@
 
 #define HANDLER "rowferry"
 
-enum { LONGEST_PARAMETERS = 32 * 1024, MOST_SHARDS = 100000 };
+enum { LONGEST_PARAMETERS = 32 * 1024, MOST_SHARDS = 1000 };
 
 static const char *text_of(const struct json *body, const char *key)
 {
@@ -24,7 +24,10 @@ static bool add_variable(struct buf *variables, const char *word, size_t index, 
 {
     size_t size = strcspn(word, "=");
     if (!starts_with(word, "-D") || size <= 2)
-        return err_set(err, ERR_CONFIG, "word %zu is not -Dname=value, -p, --resume, --dry-run or --run-id; put a value that holds spaces between quotes", index + 1);
+        return err_set(err, ERR_CONFIG,
+                       "word %zu is not -Dname=value, -p, --resume, --dry-run or --run-id; put a value that holds "
+                       "spaces between quotes",
+                       index + 1);
     put_key(variables, NULL);
     json_write_string(variables, bytes_between(word + 2, word + size));
     buf_add_char(variables, ':');
@@ -33,7 +36,8 @@ static bool add_variable(struct buf *variables, const char *word, size_t index, 
 }
 
 /* The words are split as a shell would, but none ever sees them. */
-static bool read_words(const char *text, const char **name, struct run_request *request, struct arena *arena, struct err *err)
+static bool read_words(const char *text, const char **name, struct run_request *request, struct arena *arena,
+                       struct err *err)
 {
     struct shell_words words, inner;
     AUTO_BUF variables = {0};
@@ -58,15 +62,20 @@ static bool read_words(const char *text, const char **name, struct run_request *
         }
     }
     buf_add_char(&variables, '}');
-    return ok && (request->variables = buf_keep(&variables, arena, err)) && (*name || err_set(err, ERR_CONFIG, "it names no job; write it as: orders -Dday=2025-01-31"));
+    return ok && (request->variables = buf_keep(&variables, arena, err)) &&
+           (*name || err_set(err, ERR_CONFIG, "it names no job; write it as: orders -Dday=2025-01-31"));
 }
 
-static bool read_job(const struct service *service, const struct json *body, struct run_request *request, struct arena *arena, struct err *err)
+static bool read_job(const struct service *service, const struct json *body, struct run_request *request,
+                     struct arena *arena, struct err *err)
 {
     const char *name = NULL;
     if (strcmp(text_of(body, "executorHandler"), HANDLER) != 0)
-        return err_set(err, ERR_CONFIG, "there is no handler \"%.100s\" here; the handler is " HANDLER, text_of(body, "executorHandler"));
-    return (read_words(text_of(body, "executorParams"), &name, request, arena, err) || err_wrap(err, "the job's parameter")) && catalog_resolve(service, name, request, arena, err);
+        return err_set(err, ERR_CONFIG, "there is no handler \"%.100s\" here; the handler is " HANDLER,
+                       text_of(body, "executorHandler"));
+    return (read_words(text_of(body, "executorParams"), &name, request, arena, err) ||
+            err_wrap(err, "the job's parameter")) &&
+           catalog_resolve(service, name, request, arena, err);
 }
 
 /* By a new name, since a shell reads its script as it goes. */
@@ -81,7 +90,8 @@ static bool save_script(const char *path, const char *source, struct arena *aren
     return (written && rename(draft, path) == 0) || err_errno(err, errno, "saving %s", path);
 }
 
-static bool read_script(const struct service *service, const struct json *body, struct run_request *request, struct arena *arena, struct err *err)
+static bool read_script(const struct service *service, const struct json *body, struct run_request *request,
+                        struct arena *arena, struct err *err)
 {
     const char *type = text_of(body, "glueType");
     const char *kind = strcmp(type, "GLUE_SHELL") == 0 ? "shell" : strcmp(type, "GLUE_PYTHON") == 0 ? "python" : NULL;
@@ -90,7 +100,8 @@ static bool read_script(const struct service *service, const struct json *body, 
         if (strcmp(allowed.items[i], kind) == 0)
             request->interpreter = kind[0] == 's' ? "bash" : "python3";
     if (!request->interpreter)
-        return kind ? err_set(err, ERR_CONFIG, "scripts are switched off here; --allow-glue %s runs them", kind) : err_set(err, ERR_CONFIG, "the glue type \"%.40s\" cannot run here; use BEAN", type);
+        return kind ? err_set(err, ERR_CONFIG, "scripts are switched off here; --allow-glue %s runs them", kind)
+                    : err_set(err, ERR_CONFIG, "the glue type \"%.40s\" cannot run here; use BEAN", type);
     request->argument = text_of(body, "executorParams");
     request->job = arena_printf(arena, "xxl-script-%" PRId64, request->xxl->job);
     request->path = arena_printf(arena, "%s/scripts/%" PRId64 ".%s", service->config->data, request->xxl->job, kind);
@@ -98,7 +109,8 @@ static bool read_script(const struct service *service, const struct json *body, 
 }
 
 /* A changed definition ends the job's runs, whatever the strategy. */
-static bool find_place(const struct service *service, const struct xxl_trigger *trigger, const char *strategy, bool *replaces, struct err *err)
+static bool find_place(const struct service *service, const struct xxl_trigger *trigger, const char *strategy,
+                       bool *replaces, struct err *err)
 {
     bool busy = false;
     *replaces = strcmp(strategy, "COVER_EARLY") == 0;
@@ -110,14 +122,17 @@ static bool find_place(const struct service *service, const struct xxl_trigger *
             *replaces |= run->xxl.definition != trigger->definition;
         }
     }
-    return !busy || *replaces || strcmp(strategy, "DISCARD_LATER") != 0 || err_set(err, ERR_HELD, "the job is still running here, and its block strategy is DISCARD_LATER");
+    return !busy || *replaces || strcmp(strategy, "DISCARD_LATER") != 0 ||
+           err_set(err, ERR_HELD, "the job is still running here, and its block strategy is DISCARD_LATER");
 }
 
-static bool accept_trigger(struct service *service, const struct json *body, struct run_request *request, struct err *err)
+static bool accept_trigger(struct service *service, const struct json *body, struct run_request *request,
+                           struct err *err)
 {
     AUTO_ARENA arena = {0};
     bool replaces;
-    if (!(strcmp(text_of(body, "glueType"), "BEAN") == 0 ? read_job : read_script)(service, body, request, &arena, err) ||
+    if (!(strcmp(text_of(body, "glueType"), "BEAN") == 0 ? read_job : read_script)(service, body, request, &arena,
+                                                                                   err) ||
         !find_place(service, request->xxl, text_of(body, "executorBlockStrategy"), &replaces, err) ||
         (request->interpreter && !save_script(request->path, text_of(body, "glueSource"), &arena, err)))
         return false;
@@ -133,11 +148,17 @@ static bool accept_trigger(struct service *service, const struct json *body, str
 bool xxl_trigger(struct service *service, const struct json *body, bool wrapped, struct err *err)
 {
     AUTO_BUF definition = {0};
-    buf_printf(&definition, "%s %" PRId64, text_of(body, "glueType"), strcmp(text_of(body, "glueType"), "BEAN") == 0 ? 0 : json_get_int(body, "glueUpdatetime", 0));
-    struct xxl_trigger trigger = {json_get_int(body, "jobId", 0), json_get_int(body, "logId", 0), json_get_int(body, "logDateTime", json_get_int(body, "logDateTim", 0)),
+    buf_printf(&definition, "%s %" PRId64, text_of(body, "glueType"),
+               strcmp(text_of(body, "glueType"), "BEAN") == 0 ? 0 : json_get_int(body, "glueUpdatetime", 0));
+    struct xxl_trigger trigger = {json_get_int(body, "jobId", 0), json_get_int(body, "logId", 0),
+                                  json_get_int(body, "logDateTime", json_get_int(body, "logDateTim", 0)),
                                   hash_bytes(buf_bytes(&definition)), wrapped};
-    struct run_request request = {.cause = "xxl", .xxl = &trigger, .shard = json_get_int(body, "broadcastIndex", 0), .shards = json_get_int(body, "broadcastTotal", 1),
-                                  .timeout_ms = MIN_OF(MAX_OF(json_get_int(body, "executorTimeout", 0), 0), INT32_MAX) * 1000};
+    struct run_request request = {.cause = "xxl",
+                                  .xxl = &trigger,
+                                  .shard = json_get_int(body, "broadcastIndex", 0),
+                                  .shards = json_get_int(body, "broadcastTotal", 1),
+                                  .timeout_ms =
+                                      MIN_OF(MAX_OF(json_get_int(body, "executorTimeout", 0), 0), INT32_MAX) * 1000};
     if (strlen(text_of(body, "executorParams")) > LONGEST_PARAMETERS)
         return err_set(err, ERR_CONFIG, "the job's parameter is longer than %d bytes", LONGEST_PARAMETERS);
     if (request.shard < 0 || request.shard >= MAX_OF(request.shards, 1) || request.shards > MOST_SHARDS)

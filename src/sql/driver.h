@@ -208,6 +208,8 @@ struct sql_driver {
                     struct err *err);
     /* Takes a lock that lasts as long as the connection, or fails with ERR_HELD after STATE_LOCK_WAIT_MS. */
     bool (*lock)(struct sql_conn *conn, const char *name, struct err *err);
+    /* Whether some connection has that lock. One that asks in the same instant may count as such. */
+    bool (*is_locked)(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
     /* Gives one row: the qualified name that rowferry_state has or would have, and whether it exists. */
     const char *find_state_table;
     const char *state_columns; /* What follows the name in its CREATE TABLE. */

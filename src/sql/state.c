@@ -20,9 +20,11 @@ struct sql_state {
 
     pthread_mutex_t lock; /* Of the connection. */
     struct sql_conn *conn;
-    bool wants_lock, table_exists;
+    const char *lock_name; /* The job's, or this shard's own; NULL for none. */
+    bool table_exists;
     const char *table; /* Qualified, since a job's own statements may change the default schema. */
     int64_t epoch;
+    int64_t plan; /* Names a run that shards share: the stamp of its document. */
 };
 
 /* What a piece of work is given, and gives back. */
@@ -31,6 +33,8 @@ struct change {
     int64_t item, stamp;
     size_t splits;
     bool committed;
+    enum split_claim claim;
+    struct arena *arena;
 };
 typedef bool work_fn(struct sql_state *state, struct change *change, struct err *err);
 
@@ -52,9 +56,9 @@ static bool connect_once(struct sql_state *state, struct err *err)
     const struct sql_driver *driver = state->login->driver;
     if (state->conn)
         return true;
-    state->conn = sql_connect(state->login, state->wants_lock ? SQL_SCRIPT : SQL_READ, err);
-    return state->conn && (!state->wants_lock || !driver->configure || driver->configure(state->conn, err)) &&
-           (!state->wants_lock || driver->lock(state->conn, state->name, err)) && find_table(state, err);
+    state->conn = sql_connect(state->login, state->lock_name ? SQL_SCRIPT : SQL_READ, err);
+    return state->conn && (!state->lock_name || !driver->configure || driver->configure(state->conn, err)) &&
+           (!state->lock_name || driver->lock(state->conn, state->lock_name, err)) && find_table(state, err);
 }
 
 /* Each piece of work can be done twice. A new connection takes the lock again, but keeps the epoch. */
@@ -100,31 +104,114 @@ static bool taken_over(struct err *err)
     return err_set(err, ERR_HELD, "another run has taken this job over");
 }
 
+/* A shard shows that it is alive by a lock that is named after its epoch. */
+static const char *shard_lock(const struct sql_state *state, int64_t epoch, struct arena *arena)
+{
+    return arena_printf(arena, "%s, shard %" PRId64, state->name, epoch);
+}
+
+static bool is_alive(struct sql_state *state, int64_t epoch, bool *alive, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    const char *name = shard_lock(state, epoch, &arena);
+    *alive = false;
+    return name ? epoch < 0 || state->conn->driver->is_locked(state->conn, name, alive, err) : err_no_memory(err);
+}
+
 /* The update waits for a killed run's last transaction, so what is loaded afterwards is final. */
 static bool raise_epoch(struct sql_state *state, struct change *change, struct err *err)
 {
-    (void)change;
-    /* The clock keeps an epoch from coming back after a reset. Nothing depends on its being right. */
-    state->epoch = clock_wall_micros();
-    if (!state->table_exists)
-        return true;
+    bool shared = state->base.shared;
     struct sql_rows rows = {.arena = &state->arena};
-    if (!begin(state, err) ||
-        !sql_runf(state->conn, &rows, err, "SELECT MAX(epoch) FROM %s WHERE job = %s", state->table, state->job))
+    if (state->table_exists &&
+        !sql_runf(state->conn, &rows, err, "SELECT epoch, MAX(item) FROM %s WHERE job = %s GROUP BY epoch",
+                  state->table, state->job))
         return false;
-    state->epoch = MAX_OF(state->epoch, sql_cell_int(&rows, 0, 0) + 1);
-    return sql_runf(state->conn, NULL, err, "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s", state->table,
-                    state->epoch, state->job) &&
-           commit(state, err);
+    /* The clock keeps an epoch from coming back after a reset. Nothing depends on its being right. */
+    int64_t epoch = clock_wall_micros();
+    for (size_t row = 0; row < rows.rows; row++) {
+        bool alive = false;
+        epoch = MAX_OF(epoch, sql_cell_int(&rows, row, 0) + 1);
+        if (!shared && sql_cell_int(&rows, row, 1) >= 0 &&
+            (!is_alive(state, sql_cell_int(&rows, row, 0), &alive, err) || alive))
+            return alive ? err_set(err, ERR_HELD, "its shards are at work") : false;
+    }
+    state->epoch = change->stamp ? change->stamp : epoch;
+    return !state->table_exists ||
+           (begin(state, err) &&
+            sql_runf(state->conn, NULL, err, "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s%s", state->table,
+                     state->epoch, state->job, shared ? " AND item < 0" : "") &&
+            (!shared ||
+             sql_runf(state->conn, NULL, err, "UPDATE %s SET stamp = epoch WHERE job = %s AND item = -1 AND stamp = 0",
+                      state->table, state->job)) &&
+            commit(state, err));
+}
+
+/* A lock is let go by closing its connection. */
+static void want_lock(struct sql_state *state, const char *name)
+{
+    sql_disconnect(state->conn);
+    state->conn = NULL;
+    state->lock_name = name;
 }
 
 static bool lock(struct state_store *store, struct err *err)
 {
     struct sql_state *state = (struct sql_state *)store;
-    sql_disconnect(state->conn);
-    state->conn = NULL;
-    state->wants_lock = true;
-    return perform(store, raise_epoch, NULL, err);
+    want_lock(state, state->name);
+    return perform(store, raise_epoch, &(struct change){.stamp = store->shared ? state->epoch : 0}, err);
+}
+
+static bool join(struct state_store *store, struct err *err)
+{
+    store->shared = true;
+    return lock(store, err);
+}
+
+static bool read_split(struct sql_state *state, struct change *change, int64_t *owner, struct err *err)
+{
+    struct sql_rows rows = {.arena = change->arena};
+    if (!sql_runf(state->conn, &rows, err,
+                  "SELECT s.epoch, s.state FROM %s s, %s d WHERE s.job = %s AND s.item = %" PRId64
+                  " AND d.job = s.job AND d.item = -1 AND d.stamp = %" PRId64,
+                  state->table, state->table, state->job, change->item, state->plan))
+        return false;
+    *owner = sql_cell_int(&rows, 0, 0);
+    change->text = *sql_cell_text(&rows, 0, 1) ? sql_cell(&rows, 0, 1) : NULL;
+    change->claim = rows.rows == 0 ? SPLIT_GONE : *owner == state->epoch ? SPLIT_CLAIMED : SPLIT_BUSY;
+    return true;
+}
+
+/* No two runs' splits ever have the same epoch, so the update cannot take a later run's. */
+static bool take_split(struct sql_state *state, struct change *change, struct err *err)
+{
+    int64_t owner;
+    bool alive = true;
+    if (!read_split(state, change, &owner, err) ||
+        (change->claim == SPLIT_BUSY && !is_alive(state, owner, &alive, err)))
+        return false;
+    return alive ||
+           (sql_runf(state->conn, NULL, err,
+                     "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s AND item = %" PRId64 " AND epoch = %" PRId64,
+                     state->table, state->epoch, state->job, change->item, owner) &&
+            read_split(state, change, &owner, err));
+}
+
+static bool claim(struct state_store *store, size_t split, enum split_claim *outcome, const char **record,
+                  struct arena *arena, struct err *err)
+{
+    struct sql_state *state = (struct sql_state *)store;
+    pthread_mutex_lock(&state->lock);
+    const char *own =
+        state->lock_name == state->name ? shard_lock(state, state->epoch, &state->arena) : state->lock_name;
+    if (own && own != state->lock_name)
+        want_lock(state, own);
+    pthread_mutex_unlock(&state->lock);
+    struct change change = {.item = (int64_t)split, .arena = arena};
+    bool ok = own ? perform(store, take_split, &change, err) : err_no_memory(err);
+    *outcome = change.claim;
+    *record = change.text;
+    return ok;
 }
 
 static bool read_rows(struct sql_state *state, struct change *change, struct err *err)
@@ -135,8 +222,8 @@ static bool read_rows(struct sql_state *state, struct change *change, struct err
     *saved = (struct saved_state){0};
     if (!state->table_exists)
         return true;
-    if (!sql_runf(state->conn, &rows, err, "SELECT item, state FROM %s WHERE job = %s ORDER BY item DESC", state->table,
-                  state->job))
+    if (!sql_runf(state->conn, &rows, err, "SELECT item, state, stamp FROM %s WHERE job = %s ORDER BY item DESC",
+                  state->table, state->job))
         return false;
     int64_t last = rows.rows > 0 ? sql_cell_int(&rows, 0, 0) : -1;
     saved->record_count = (size_t)MIN_OF(MAX_OF(last + 1, 0), MOST_SPLITS);
@@ -146,6 +233,7 @@ static bool read_rows(struct sql_state *state, struct change *change, struct err
     saved->records = records;
     for (size_t row = 0; row < rows.rows; row++) {
         int64_t item = sql_cell_int(&rows, row, 0);
+        state->plan = item == DOCUMENT_ITEM ? sql_cell_int(&rows, row, 2) : state->plan;
         if (item == DOCUMENT_ITEM)
             saved->document = sql_cell(&rows, row, 1);
         else if (item == STATE_STEPS_BEFORE)
@@ -163,7 +251,7 @@ static bool load(struct state_store *store, struct err *err)
     struct sql_state *state = (struct sql_state *)store;
     /* A file that does not exist yet holds nothing. */
     return perform(store, read_rows, NULL, err) ||
-           (state->login->driver->one_writer && !state->wants_lock && err->kind == ERR_CONFIG && err->native != 0);
+           (state->login->driver->one_writer && !state->lock_name && err->kind == ERR_CONFIG && err->native != 0);
 }
 
 static bool create_table(struct sql_state *state, struct err *err)
@@ -202,7 +290,10 @@ static void add_row(const struct sql_state *state, struct buf *sql, int64_t item
         buf_printf(sql, "INSERT INTO %s (job, item, epoch, stamp, state) VALUES ", state->table);
     else
         buf_add_text(sql, ", ");
-    buf_printf(sql, "(%s, %" PRId64 ", %" PRId64 ", 0, ", state->job, item, state->epoch);
+    /* Among shards a new split belongs to none, which a negative epoch says. */
+    bool shared = state->base.shared;
+    buf_printf(sql, "(%s, %" PRId64 ", %" PRId64 ", %" PRId64 ", ", state->job, item,
+               shared && item >= 0 ? -state->epoch : state->epoch, shared && item == DOCUMENT_ITEM ? state->epoch : 0);
     sql_add_text(sql, state->login->driver, text);
     buf_add_char(sql, ')');
 }
@@ -214,6 +305,7 @@ static bool write_run(struct sql_state *state, struct change *change, struct err
         !sql_runf(state->conn, NULL, err, "DELETE FROM %s WHERE job = %s AND item >= -1", state->table, state->job))
         return false;
     AUTO_BUF sql = {0};
+    state->plan = state->epoch;
     add_row(state, &sql, DOCUMENT_ITEM, change->text);
     for (int64_t item = STATE_STEPS_BEFORE; item >= STATE_STEPS_AFTER; item--)
         if (!exists[-1 - item])
@@ -304,7 +396,7 @@ static void close_store(struct state_store *store)
     free(state);
 }
 
-static const struct state_calls calls = {lock, load, begin_run, record, end_run, close_store};
+static const struct state_calls calls = {lock, load, begin_run, record, end_run, close_store, join, claim};
 
 bool sql_state_is_on(const struct state_store *store, const struct sql_login *login)
 {

@@ -70,6 +70,8 @@ void swap_unlock(struct sql_writer *writer);
 
 /* writer_scripts.c */
 MUST_USE bool sql_script_run(struct steps *steps, struct strings script, const char *key, struct err *err);
+/* Whether it is sure to leave the rows that are there as they are. */
+bool sql_script_keeps_rows(struct strings script);
 /* Whether it leaves every table's definition as it is. */
 bool sql_script_only_changes_rows(struct strings script);
 bool sql_writer_has_pre_sql(const struct sql_writer *writer);

@@ -297,6 +297,8 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         .tables = tables,
         .fit = config->fit,
         .keyed = keyed,
+        .rerunnable =
+            (keyed || config->swap || writer->pool.host->incremental) && sql_script_keeps_rows(config->pre_sql),
         .refuses_rejects = config->swap,
         .records_progress = true,
         .destructive = sql_writer_has_pre_sql(writer) || config->swap,

@@ -147,3 +147,13 @@ bool sql_script_only_changes_rows(struct strings script)
             return false;
     return true;
 }
+
+bool sql_script_keeps_rows(struct strings script)
+{
+    for (size_t i = 0; i < script.count; i++)
+        if (!is_blank(script.items[i]) &&
+            (!sql_starts_with(script.items[i], "insert create select set use pragma analyze grant") ||
+             !is_one_statement(script.items[i]) || strcasestr(script.items[i], "replace")))
+            return false;
+    return true;
+}

@@ -113,7 +113,12 @@ bool swap_begin(struct steps *steps, struct err *err)
             (!drop_staging(conn, table, err) || !conn->driver->create_like(conn, table->staging, &table->target, err)))
             return err_wrap(err, "%s: making a staging table for %s", table->path, table->name);
     }
-    return !writer->staged_all || steps_record(steps, err);
+    bool recorded = !writer->staged_all || steps_record(steps, err);
+    if (writer->store && writer->store->shared) {
+        writer->staged_all = false;
+        swap_unlock(writer);
+    }
+    return recorded;
 }
 
 /* Only a run whose lock has died can find another's rows there, or its own gone. */
@@ -154,7 +159,7 @@ static bool refill(const struct steps *steps, struct sql_conn *conn, struct err 
  * run is fenced by its records too, and so may go on with a new connection. */
 static bool revive_holders(struct sql_writer *writer, struct err *err)
 {
-    bool alive = true;
+    bool alive = writer->swap_holders != NULL;
     for (struct sql_conn *conn = writer->swap_holders; writer->resumable && conn; conn = conn->next)
         alive = alive && sql_execute(conn, "SELECT 1", NULL, err);
     if (alive)

@@ -169,7 +169,12 @@ static void close_manifest(struct state_store *self)
 
 struct state_store *manifest_open(struct store *store, const char *folder, const char *job, struct err *err)
 {
-    static const struct state_calls calls = {lock, load, begin_run, record, end_run, close_manifest};
+    static const struct state_calls calls = {.lock = lock,
+                                             .load = load,
+                                             .begin_run = begin_run,
+                                             .record = record,
+                                             .end_run = end_run,
+                                             .close = close_manifest};
     struct manifest *manifest = malloc(sizeof *manifest);
     if (!manifest) {
         (void)err_no_memory(err);

@@ -11,7 +11,7 @@ const gauge = (label, text, fraction) => h("div.gauge", h("div.bar.small", h("sp
 function resultCell({ last, problem }, now) {
   if (problem && (!last || last.finished)) return h("td", pill("broken"), h("div.small.bad.clip", { title: problem }, problem));
   if (!last) return h("td.muted", "—");
-  const detail = last.status === "running" ? meter(fractionDone(last.progress)) : last.message && h("div.small.muted.clip", { title: last.message }, last.message);
+  const detail = last.status === "running" ? [h("span.small.muted", ` · ${t("rowsRead", count(counts(last).read))}`), meter(fractionDone(last.progress))] : last.message && h("div.small.muted.clip", { title: last.message }, last.message);
   return h("td", h("a", { href: `#/runs/${last.id}` }, pill(last.status), " ", h("span.small.muted", relative(last.finished ?? last.started ?? last.queued, now)), detail));
 }
 

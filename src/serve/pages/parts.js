@@ -62,8 +62,9 @@ export const jobLink = (name) => `#/runs?job=${encodeURIComponent(name)}`;
 
 /** @param {number} fraction @returns {Element} */
 export function meter(fraction) {
+  if (!(fraction > 0)) return h("div.meter.unknown");
   const level = h("i");
-  level.style.width = `${Math.round(Math.min(fraction || 0, 1) * 100)}%`;
+  level.style.width = `${Math.round(Math.min(fraction, 1) * 100)}%`;
   return h("div.meter", level);
 }
 

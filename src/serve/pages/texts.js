@@ -9,6 +9,7 @@ const texts = {
   didNot: ["did not", "未成功"],
   runningNow: ["running, {} waiting", "运行中，{} 个排队"],
   rowsWritten: ["rows written", "写入行数"],
+  rowsRead: ["{} rows read", "已读取 {} 行"],
   byDay: ["Runs by day", "每日运行次数"],
   dayTitle: ["{}: {} succeeded, {} did not", "{}：成功 {} 次，未成功 {} 次"],
   machine: ["Host", "主机"],
@@ -77,7 +78,7 @@ const texts = {
   broken: ["Broken", "配置有误"],
   schedule: ["Schedule", "定时"],
   after: ["Earlier job", "上游任务"],
-  manual: ["Hand", "手动"],
+  manual: ["By hand", "手动"],
   xxl: ["XXL-JOB", "XXL-JOB"],
   "dry run": ["Dry run", "试运行"],
 };

@@ -77,6 +77,7 @@ const struct sql_driver mysql_driver = {
     .changes = &mysql_changes,
     .observe = my_observe,
     .lock = my_lock,
+    .is_locked = my_is_locked,
     .find_state_table = "SELECT CONCAT('`', REPLACE(DATABASE(), '`', '``'), '`.rowferry_state'), COUNT(*) FROM "
                         "information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE() AND TABLE_NAME = 'rowferry_state'",
     .state_columns =

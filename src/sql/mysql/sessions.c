@@ -60,15 +60,27 @@ bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
     return !conn->broken && err->kind != ERR_CANCELLED;
 }
 
+/* The names are the server's, not a database's. */
+#define LOCK_NAME "'rowferry.%016" PRIx64 ".%016" PRIx64 "'"
+#define LOCK_NAME_ARGS(conn, name) hash_bytes(bytes_of((conn)->login->url.database)), hash_bytes(bytes_of(name))
+
 bool my_lock(struct sql_conn *conn, const char *name, struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
-    /* The names are the server's, not a database's. MySQL waits only whole seconds. */
+    /* MySQL waits only whole seconds. */
     if (!sql_execute(conn, "SET wait_timeout = 2147483", NULL, err) ||
-        !sql_runf(conn, &rows, err, "SELECT GET_LOCK('rowferry.%016" PRIx64 ".%016" PRIx64 "', %g)",
-                  hash_bytes(bytes_of(conn->login->url.database)), hash_bytes(bytes_of(name)),
+        !sql_runf(conn, &rows, err, "SELECT GET_LOCK(" LOCK_NAME ", %g)", LOCK_NAME_ARGS(conn, name),
                   my_conn_of(conn)->mariadb ? STATE_LOCK_WAIT_MS / 1000.0 : 1.0))
         return false;
     return sql_cell_int(&rows, 0, 0) == 1 || err_set(err, ERR_HELD, "its lock is taken");
+}
+
+bool my_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    bool ok = sql_runf(conn, &rows, err, "SELECT IS_FREE_LOCK(" LOCK_NAME ")", LOCK_NAME_ARGS(conn, name));
+    *locked = sql_cell_int(&rows, 0, 0) == 0;
+    return ok;
 }

@@ -45,6 +45,7 @@ const struct sql_driver postgresql_driver = {
     .changes = &postgresql_changes,
     .observe = pg_observe,
     .lock = pg_lock,
+    .is_locked = pg_is_locked,
     .find_state_table =
         "SELECT pg_catalog.quote_ident(pg_catalog.current_schema()) || '.rowferry_state', count(*) FROM "
         "pg_catalog.pg_tables WHERE schemaname = pg_catalog.current_schema() AND tablename = 'rowferry_state'",

@@ -125,6 +125,7 @@ void pg_close_loader(struct sql_loader *any);
 /* sessions.c */
 bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                 struct err *err);
+bool pg_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
 bool pg_lock(struct sql_conn *conn, const char *name, struct err *err);
 
 /* reload.c */

@@ -54,15 +54,31 @@ bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
     return true;
 }
 
+#define LOCK_KEY "%" PRIu64 " # pg_catalog.hashtext(coalesce(pg_catalog.current_schema(), ''))::bigint"
+
+static uint64_t lock_number(const char *name)
+{
+    return hash_bytes(bytes_of(name)) >> 1;
+}
+
 bool pg_lock(struct sql_conn *conn, const char *name, struct err *err)
 {
     /* Keep-alives let the server free the lock of a machine that has vanished. */
     if (sql_runf(conn, NULL, err,
                  "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10; %s SET LOCAL lock_timeout = %d; "
-                 "SELECT pg_catalog.pg_advisory_lock(%" PRIu64
-                 " # pg_catalog.hashtext(coalesce(pg_catalog.current_schema(), ''))::bigint)",
+                 "SELECT pg_catalog.pg_advisory_lock(" LOCK_KEY ")",
                  PQserverVersion(pg_conn_of(conn)->pq) >= 140000 ? "SET idle_session_timeout = 0;" : "",
-                 STATE_LOCK_WAIT_MS, hash_bytes(bytes_of(name)) >> 1))
+                 STATE_LOCK_WAIT_MS, lock_number(name)))
         return true;
     return strcmp(err->sqlstate, "55P03") == 0 && err_set(err, ERR_HELD, "its lock is taken");
+}
+
+bool pg_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    bool ok = sql_runf(conn, &rows, err, "SELECT pg_catalog.pg_try_advisory_xact_lock_shared(" LOCK_KEY ")::integer",
+                       lock_number(name));
+    *locked = sql_cell_int(&rows, 0, 0) == 0;
+    return ok;
 }

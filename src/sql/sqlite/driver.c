@@ -57,6 +57,7 @@ const struct sql_driver sqlite_driver = {
     .changes = &sqlite_changes,
     .observe = lite_observe,
     .lock = lite_lock,
+    .is_locked = lite_is_locked,
     .find_state_table = "SELECT 'main.rowferry_state', count(*) FROM main.sqlite_master WHERE name = 'rowferry_state'",
     .state_columns = "(job TEXT NOT NULL, item INTEGER NOT NULL, epoch INTEGER NOT NULL, stamp INTEGER NOT NULL, state "
                      "TEXT NOT NULL, PRIMARY KEY (job, item))",

@@ -15,21 +15,37 @@ bool lite_observe(struct sql_conn *conn, bool transactions, struct sql_activity 
     return true;
 }
 
+static struct claim *claim(struct lite_conn *conn, const char *name, int64_t wait_ms, struct err *err)
+{
+    AUTO_BUF path = {0};
+    buf_printf(&path, "%s-rowferry-%016" PRIx64 ".lock", sqlite3_db_filename(conn->db, "main"),
+               hash_bytes(bytes_of(name)));
+    const char *text = buf_text(&path);
+    if (!buf_ok(&path, err) ||
+        (!conn->lock_folder && !(conn->lock_folder = local_store_open(conn->base.login->host, err))))
+        return NULL;
+    return store_claim_patiently(conn->lock_folder, text, wait_ms, err);
+}
+
 bool lite_lock(struct sql_conn *conn, const char *name, struct err *err)
 {
     struct lite_conn *lite = lite_conn_of(conn);
-    AUTO_BUF path = {0};
-    buf_printf(&path, "%s-rowferry-%016" PRIx64 ".lock", sqlite3_db_filename(lite->db, "main"),
-               hash_bytes(bytes_of(name)));
-    const char *text = buf_text(&path);
     struct claim **locks = arena_grow(&lite->arena, lite->locks, lite->lock_count, sizeof(struct claim *));
-    if (!locks || path.failed)
+    if (!locks)
         return err_no_memory(err);
     lite->locks = locks;
-    if (!lite->lock_folder && !(lite->lock_folder = local_store_open(conn->login->host, err)))
-        return false;
-    struct claim *lock = store_claim_patiently(lite->lock_folder, text, STATE_LOCK_WAIT_MS, err);
+    struct claim *lock = claim(lite, name, STATE_LOCK_WAIT_MS, err);
     if (lock)
         locks[lite->lock_count++] = lock;
     return lock != NULL;
+}
+
+bool lite_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err)
+{
+    struct lite_conn *lite = lite_conn_of(conn);
+    struct claim *lock = claim(lite, name, 0, err);
+    *locked = !lock;
+    if (lock)
+        lite->lock_folder->calls->release(lite->lock_folder, lock);
+    return lock || err->kind == ERR_HELD;
 }
