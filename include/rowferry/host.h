@@ -17,6 +17,7 @@ struct host_calls {
     bool (*stopping)(const struct host *host);
     bool (*pause)(const struct host *host, int64_t milliseconds, struct err *err);
     void (*count_change)(const struct host *host, const char *column, const char *change, uint64_t count);
+    void (*report_lag)(const struct host *host, uint64_t messages);
     bool (*find_table)(const struct host *host, const struct table_request *request, const struct change_table **table,
                        struct err *err);
     struct watch *(*watch_new)(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context);
@@ -71,6 +72,12 @@ static inline bool host_find_table(const struct host *host, const struct table_r
                                    const struct change_table **table, struct err *err)
 {
     return host->calls->find_table(host, request, table, err);
+}
+
+/* For a reader that never ends: how far it is behind its source. */
+static inline void host_report_lag(const struct host *host, uint64_t messages)
+{
+    host->calls->report_lag(host, messages);
 }
 
 /* A watch guards calls that can block. Between watch_begin and watch_end the engine warns of a stall, and calls

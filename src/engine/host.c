@@ -55,6 +55,15 @@ static bool find_table(const struct host *host, const struct table_request *requ
     return transfer_find_table(((const struct plugin_host *)host)->transfer, request, table, err);
 }
 
+static void report_lag(const struct host *host, uint64_t messages)
+{
+    struct run *run = run_of(host);
+    pthread_mutex_lock(&run->lock);
+    run->progress.has_lag = true;
+    run->progress.lag = messages;
+    pthread_mutex_unlock(&run->lock);
+}
+
 static struct watch *new_watch(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context)
 {
     return supervisor_watch(&run_of(host)->supervisor, host, limit_ms, interrupt, context);
@@ -67,6 +76,7 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
         .stopping = stopping,
         .pause = pause_for,
         .count_change = count_change,
+        .report_lag = report_lag,
         .find_table = find_table,
         .watch_new = new_watch,
         .watch_begin = supervisor_watch_begin,

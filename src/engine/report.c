@@ -84,6 +84,8 @@ void report_write_progress(struct buf *out, const struct run_progress *progress)
 {
     buf_printf(out, "{\"milliseconds\": %.0f", progress->seconds * 1000);
     write_tally(out, &progress->tally, ", ");
+    if (progress->has_lag)
+        buf_printf(out, ", \"lag\": %" PRIu64, progress->lag);
     buf_printf(out, ", \"expected\": %" PRIu64 ", \"splits\": %zu, \"finishedSplits\": %zu}\n", progress->expected_rows,
                progress->splits, progress->finished_splits);
 }

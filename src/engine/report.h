@@ -31,6 +31,8 @@ struct run_progress {
     double seconds;                                  /* Since the first row could move. */
     double writer_wait_seconds, reader_wait_seconds; /* Summed over channels: for the writer, and for the reader. */
     double transform_seconds;
+    bool has_lag;
+    uint64_t lag; /* In messages. */
 };
 
 struct table_report {

@@ -14,7 +14,16 @@ from harness.runner import Rowferry  # noqa: E402
 
 SERVER_KINDS = ("mariadb", "mysql8", "postgresql")
 DATABASE_KINDS = (*SERVER_KINDS, "sqlite")
-NEED_INSTALLING = {"browser", "java", "storage_servers", "kafka_server", "mariadb_server", "mysql8_server", "postgresql_server", "python2"}
+NEED_INSTALLING = {
+    "browser",
+    "java",
+    "storage_servers",
+    "kafka_server",
+    "mariadb_server",
+    "mysql8_server",
+    "postgresql_server",
+    "python2",
+}
 
 
 def pytest_addoption(parser):

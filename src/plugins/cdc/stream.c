@@ -213,9 +213,12 @@ static bool add_message(struct stream *stream, const struct feed_message *messag
 static void report_lag(struct stream *stream, int64_t now)
 {
     const struct feed_calls *calls = stream->setup->feed->calls;
-    if (!stream->setup->follow || now < stream->next_report)
+    if (!stream->setup->follow)
         return;
     uint64_t lag = calls->lag(stream->cursor);
+    host_report_lag(stream->setup->host, lag);
+    if (now < stream->next_report)
+        return;
     if (lag > 0 || stream->messages > 0 || !stream->next_report)
         log_info("following: the lag is %" PRIu64 " messages; %" PRIu64 " were read since the last report", lag,
                  stream->messages);

@@ -52,7 +52,11 @@ def test_shards_that_start_apart_copy_each_row_once_while_the_source_grows(rowfe
 def test_the_others_take_over_from_a_dead_shard(rowferry, database, kind):
     source_key = "NOT NULL" if kind == "no key" else "PRIMARY KEY"
     _, steps = prepare(database, source_key=source_key, swap=kind == "swap")
-    document = increments(*steps, "id", settings={"speed": {"record": 1500}}) if kind == "incremental" else slowly(*steps, 1500, channels=1)
+    document = (
+        increments(*steps, "id", settings={"speed": {"record": 1500}})
+        if kind == "incremental"
+        else slowly(*steps, 1500, channels=1)
+    )
     extra = ["--run-id", "1"] if kind == "no key" else []
     shards = [start_shard(rowferry, document, index, *extra) for index in range(3)]
     for shard in shards:
@@ -87,7 +91,11 @@ def test_an_unfinished_run_is_finished_before_the_one_that_is_asked_for(rowferry
 def test_what_a_latecomer_could_harm_is_refused(rowferry, sqlite):
     _, (reader, inserter) = prepare(sqlite, key="PRIMARY KEY")
     emptier = sqlite.writer("t", writeMode="replace", preSql=["DELETE FROM t"])
-    for writer, cause in [(inserter, "--run-id"), (emptier, "--run-id"), (csv_writer(rowferry.folder), "must be a database")]:
+    for writer, cause in [
+        (inserter, "--run-id"),
+        (emptier, "--run-id"),
+        (csv_writer(rowferry.folder), "must be a database"),
+    ]:
         assert cause in rowferry.run(named(job(reader, writer)), "--shard", "0/2", expect=2).stderr
     for shard in ("2/2", "1", "-1/2"):
         assert "I/N" in rowferry.run(named(job(reader, inserter)), f"--shard={shard}", expect=2).stderr
@@ -99,7 +107,9 @@ def test_what_a_latecomer_could_harm_is_refused(rowferry, sqlite):
 def test_three_executors_of_which_one_is_killed(rowferry, mariadb, postgresql):
     numbered(mariadb, "s", ROWS)
     numbered(postgresql, "t")
-    rowferry.write_job(slowly(mariadb.reader("s", autoPk=True), postgresql.writer("t", writeMode="update"), 500), "jobs/orders.json")
+    rowferry.write_job(
+        slowly(mariadb.reader("s", autoPk=True), postgresql.writer("t", writeMode="update"), 500), "jobs/orders.json"
+    )
     admin = Recorder()
     executors = [Executor(rowferry, admin, data=f"data{index}") for index in range(3)]
     for index, executor in enumerate(executors):

@@ -26,6 +26,12 @@ def java():
     def command(version):
         folder = local_servers.cache_folder() / f"xxl-{version}" / "lib"
         assert folder.exists(), f"{folder} is not installed; run 'scripts/install servers xxl'"
-        return [local_servers.find_program("java"), "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp", f"{folder}/*"]
+        return [
+            local_servers.find_program("java"),
+            "-XX:TieredStopAtLevel=1",
+            "-Dfile.encoding=UTF-8",
+            "-cp",
+            f"{folder}/*",
+        ]
 
     return command

@@ -34,14 +34,20 @@ def printing(text="x", **schedule):
 
 def lasting(seconds, **schedule):
     document = printing(**schedule)
-    document["job"]["content"][0] = {"reader": stream_reader("x", rows=int(seconds * 100)), "writer": stream_writer(print=False)}
+    document["job"]["content"][0] = {
+        "reader": stream_reader("x", rows=int(seconds * 100)),
+        "writer": stream_writer(print=False),
+    }
     document["job"]["setting"] = {"speed": {"record": 100}}
     return document
 
 
 def failing(**schedule):
     document = printing(**schedule)
-    document["job"]["content"][0]["reader"] = {"name": "txtfilereader", "parameter": {"path": ["<b>missing</b>.csv"], "column": ["*"]}}
+    document["job"]["content"][0]["reader"] = {
+        "name": "txtfilereader",
+        "parameter": {"path": ["<b>missing</b>.csv"], "column": ["*"]},
+    }
     return document
 
 

@@ -53,7 +53,10 @@ def test_rejects_cursors_and_metrics(rowferry, jobs, sqlite):
     assert [each["id"] for each in service.api("runs?failed=1")["runs"]] == [run["id"]]
     families = text_string_to_metric_families(request(service.url + "metrics")[1])
     values = {(s.name, s.labels.get("name")): s.value for family in families for s in family.samples}
-    assert values["rowferry_job_last_run_success", 'di"rty'] == 0 and values["rowferry_job_last_run_rows_written", "inc"] == 3
+    assert (
+        values["rowferry_job_last_run_success", 'di"rty'] == 0
+        and values["rowferry_job_last_run_rows_written", "inc"] == 3
+    )
     assert values["rowferry_runs_done_total", None] == values["rowferry_runs_failed_total", None] == 1
 
 
@@ -61,7 +64,12 @@ def test_another_site_s_page_cannot_drive_it(rowferry, jobs):
     jobs(a=printing())
     service = Service(rowferry)
     start = service.url + "api/runs", {"job": "a"}
-    for headers in [{"Origin": "http://evil.example"}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}, {"Sec_Fetch_Site": "cross-site"}]:
+    for headers in [
+        {"Origin": "http://evil.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec_Fetch_Site": "cross-site"},
+    ]:
         assert request(*start, **headers)[0] == 403
     for host in ("evil.example", "127.0.0.1.evil.example:80"):
         assert request(*start, Host=host, Origin=f"http://{host}")[0] == request(service.url, Host=host)[0] == 403

@@ -27,7 +27,12 @@ class Browser(webdriver.Chrome):
 
     def press(self, selector):
         """In one step, since a refresh may replace the element."""
-        wait_until(lambda: self.execute_script("const e = document.querySelector(arguments[0]); e?.click(); return !!e", selector), selector)
+        wait_until(
+            lambda: self.execute_script(
+                "const e = document.querySelector(arguments[0]); e?.click(); return !!e", selector
+            ),
+            selector,
+        )
 
     def picture(self, name):
         if folder := os.environ.get("SCREENSHOTS"):
@@ -38,7 +43,14 @@ class Browser(webdriver.Chrome):
 def browser():
     options = webdriver.ChromeOptions()
     options.binary_location = local_servers.find_program("chromium")
-    flags = ["headless=new", "no-sandbox", "disable-gpu", "disable-dev-shm-usage", "window-size=1360,1000", "no-proxy-server"]
+    flags = [
+        "headless=new",
+        "no-sandbox",
+        "disable-gpu",
+        "disable-dev-shm-usage",
+        "window-size=1360,1000",
+        "no-proxy-server",
+    ]
     for flag in [*flags, "disable-background-networking", "host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]:
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
@@ -49,12 +61,18 @@ def browser():
 def test_a_morning_at_the_console(rowferry, jobs, sqlite, browser):
     sqlite.execute("CREATE TABLE t (n INTEGER, s TEXT)")
     dirty = job(given(rowferry, [(1, "a"), (MARKUP, "9007199254740993")]), sqlite.writer("t"))
-    jobs(greet=printing("hello ${who}", cron="0 3 * * *"), slow=lasting(600), dirty=dirty, bad=failing(), **{MARKUP: "{"})
+    jobs(
+        greet=printing("hello ${who}", cron="0 3 * * *"), slow=lasting(600), dirty=dirty, bad=failing(), **{MARKUP: "{"}
+    )
     service = Service(rowferry)
     service.ended(service.start("bad"))
     browser.get(service.url)
     browser.shows("Need attention (2)")
-    assert MARKUP in browser.text("#jobs") and "<b>missing</b>" in browser.text("#jobs") and "0 3 * * *" in browser.text("#jobs")
+    assert (
+        MARKUP in browser.text("#jobs")
+        and "<b>missing</b>" in browser.text("#jobs")
+        and "0 3 * * *" in browser.text("#jobs")
+    )
     assert "Memory" in browser.text() and browser.find("svg.chart rect.failed")
     browser.picture("jobs")
 

@@ -13,7 +13,9 @@ COUNT = 12
 
 
 def times(rowferry, expression, start=START, zone="UTC", count=COUNT):
-    result = rowferry.command("cron", expression, "--zone", zone, "--from", str(start), "--count", str(count), expect=None)
+    result = rowferry.command(
+        "cron", expression, "--zone", zone, "--from", str(start), "--count", str(count), expect=None
+    )
     return result.lines if result.status == 0 else "bad"
 
 
@@ -25,15 +27,44 @@ def field(dice, low, high, wraps):
     a, b = dice.sample(range(low, high + 1), 2)
     a, b = (a, b) if wraps else sorted((a, b))
     step = dice.randint(2, 5)
-    return dice.choice(["*", f"{a}", f"{a},{b}", f"{a}-{b}", f"*/{step}", f"{a}-{b}/{step}", f"{a}/{step}" if wraps else "*"])
+    return dice.choice(
+        ["*", f"{a}", f"{a},{b}", f"{a}-{b}", f"*/{step}", f"{a}-{b}/{step}", f"{a}/{step}" if wraps else "*"]
+    )
 
 
 def test_quartz_agrees(rowferry, java):
     dice = random.Random(1)
-    days = ["L ?", "L-3 ?", "LW ?", "L-2W ?", "15W ?", "1W ?", "? 6L", "? 6#3", "? 2#5", "? L", "? fri-mon", "? MON,WED"]
+    days = [
+        "L ?",
+        "L-3 ?",
+        "LW ?",
+        "L-2W ?",
+        "15W ?",
+        "1W ?",
+        "? 6L",
+        "? 6#3",
+        "? 2#5",
+        "? L",
+        "? fri-mon",
+        "? MON,WED",
+    ]
     expressions = [f"0 0 1 {day.replace(' ', ' * ')}" for day in days]
-    expressions += ["0 0 0 29 FEB ?", "0 0 22-2 1 NOV-FEB ? 2025-2026", "/20 * * * * ?", "0 0 0 30 2 ?", "0 0 1 * * ? *"]
-    expressions += ["* * * * * *", "0 0 0 ? * ?", "0 0 0 ? * 0", "60 * * * * ?", "0 0 0 ? * 2#6", "0 0 0 32 * ?", "0 0 0 ? * 1,6L"]
+    expressions += [
+        "0 0 0 29 FEB ?",
+        "0 0 22-2 1 NOV-FEB ? 2025-2026",
+        "/20 * * * * ?",
+        "0 0 0 30 2 ?",
+        "0 0 1 * * ? *",
+    ]
+    expressions += [
+        "* * * * * *",
+        "0 0 0 ? * ?",
+        "0 0 0 ? * 0",
+        "60 * * * * ?",
+        "0 0 0 ? * 2#6",
+        "0 0 0 32 * ?",
+        "0 0 0 ? * 1,6L",
+    ]
     for _ in range(80):
         day, weekday = dice.choice([(field(dice, 1, 31, True), "?"), ("?", field(dice, 1, 7, True))])
         clock = [field(dice, 0, high, True) for high in (59, 59, 23)]
@@ -72,6 +103,8 @@ def test_changes_of_the_clock(rowferry, expression, start, expected):
     assert found == [f"2024-{time}:00" for time in expected]
 
 
-@pytest.mark.parametrize("expression", ["", "* * * *", "0 0 ? * *", "5-1 * * * *", "*/0 * * * *", "1,,2 * * * *", "0 " * 8])
+@pytest.mark.parametrize(
+    "expression", ["", "* * * *", "0 0 ? * *", "5-1 * * * *", "*/0 * * * *", "1,,2 * * * *", "0 " * 8]
+)
 def test_a_bad_expression_is_refused(rowferry, expression):
     assert times(rowferry, expression) == "bad"

@@ -27,7 +27,12 @@ EVERY_SECOND = "* * * * * ?"
 
 
 def test_jobs_run_on_time_and_never_overlap(rowferry, jobs):
-    jobs(even=printing(cron="0/2 * * * * ?"), slow=lasting(1.5, cron=EVERY_SECOND), once=printing(cron="@reboot"), unasked=printing())
+    jobs(
+        even=printing(cron="0/2 * * * * ?"),
+        slow=lasting(1.5, cron=EVERY_SECOND),
+        once=printing(cron="@reboot"),
+        unasked=printing(),
+    )
     service = Service(rowferry)
     wait_until(lambda: len(service.runs("slow", "done")) == 2)
     first, second = service.runs("slow", "done")
@@ -38,9 +43,17 @@ def test_jobs_run_on_time_and_never_overlap(rowferry, jobs):
 
 def test_the_zone_is_the_schedule_s_then_the_job_s_then_the_machine_s(rowferry, jobs):
     daily = {"cron": "0 9 * * *"}
-    jobs(own=printing(**daily, timeZone="Asia/Tokyo"), plain=printing(**daily), data={**printing(**daily), "common": {"column": {"timeZone": "GMT+8"}}})
+    jobs(
+        own=printing(**daily, timeZone="Asia/Tokyo"),
+        plain=printing(**daily),
+        data={**printing(**daily), "common": {"column": {"timeZone": "GMT+8"}}},
+    )
     listed = Service(rowferry, env={"TZ": "Asia/Dubai"}).jobs()
-    assert {name: datetime.fromtimestamp(each["next"] / 1000, UTC).hour for name, each in listed.items()} == {"own": 0, "data": 1, "plain": 5}
+    assert {name: datetime.fromtimestamp(each["next"] / 1000, UTC).hour for name, each in listed.items()} == {
+        "own": 0,
+        "data": 1,
+        "plain": 5,
+    }
 
 
 def test_edits_are_picked_up_and_a_broken_job_fails_aloud(rowferry, jobs):
@@ -50,7 +63,10 @@ def test_edits_are_picked_up_and_a_broken_job_fails_aloud(rowferry, jobs):
     wait_until(lambda: service.runs("a", "done"))
     path.write_text('{"job": ')
     wait_until(lambda: service.jobs()["a"]["problem"] and service.runs("a", "failed"))
-    rowferry.write_job("job:\n  schedule: {cron: '* * * * * ?'}\n  content: " + json.dumps(printing()["job"]["content"]), "jobs/team/b.yaml")
+    rowferry.write_job(
+        "job:\n  schedule: {cron: '* * * * * ?'}\n  content: " + json.dumps(printing()["job"]["content"]),
+        "jobs/team/b.yaml",
+    )
     path.unlink()
     wait_until(lambda: service.runs("team/b", "done") and "a" not in service.jobs())
 
@@ -81,7 +97,9 @@ def test_a_job_runs_after_all_that_it_follows(rowferry, jobs):
 
 def test_a_timed_job_waits_for_those_that_it_follows(rowferry, jobs):
     start = {"cron": "@reboot"}
-    jobs(z=lasting(0.5, **start), bad=failing(**start), a=printing(**start, after="z"), b=printing(**start, after="bad"))
+    jobs(
+        z=lasting(0.5, **start), bad=failing(**start), a=printing(**start, after="z"), b=printing(**start, after="bad")
+    )
     service = Service(rowferry)
     wait_until(lambda: service.runs("a", "done") and service.runs("b", "skipped"))
     assert service.runs("z")[0]["finished"] <= service.runs("a")[0]["started"]
@@ -119,7 +137,14 @@ def test_a_failure_sends_each_kind_of_alert_once(rowferry, jobs):
     hooks, deaf = Recorder(b'{"errcode": 0, "code": 0}'), Recorder(b'{"errcode": 310000}')
     kinds = ["webhook", "dingtalk", "wecom", "feishu", "slack"]
     alerts = [{"type": kind, "url": f"{hooks.url}/{kind}?key=url-secret", "secret": "${env:SIGN}"} for kind in kinds]
-    alerts.append({"type": "email", "url": f"smtp://127.0.0.1:{smtp.port}", "from": "sync@example.com", "to": ["a@example.com", "b@example.com"]})
+    alerts.append(
+        {
+            "type": "email",
+            "url": f"smtp://127.0.0.1:{smtp.port}",
+            "from": "sync@example.com",
+            "to": ["a@example.com", "b@example.com"],
+        }
+    )
     alerts.append({"type": "wecom", "url": f"{deaf.url}/hook?key=url-secret"})
     name = "订单" * 9
     jobs(**{name: failing(retries=1, retryDelay=0)}, good=printing())

@@ -17,7 +17,9 @@ pytestmark = pytest.mark.threads
 LONG_LOG_ID = 2**53 + 1
 
 
-@pytest.mark.parametrize("version", ["2.2.0", "3.3.2", *(pytest.param(v, marks=pytest.mark.long) for v in ("2.4.1", "3.1.0"))])
+@pytest.mark.parametrize(
+    "version", ["2.2.0", "3.3.2", *(pytest.param(v, marks=pytest.mark.long) for v in ("2.4.1", "3.1.0"))]
+)
 def test_xxl_job_s_own_client(rowferry, jobs, admin, java, version):
     jobs(greet=printing("${who}"), slow=lasting(60))
     executor = Executor(rowferry, admin)
@@ -58,13 +60,29 @@ def test_it_registers_with_the_first_admin_that_agrees_and_leaves_again(rowferry
     settings = {"jobs": "jobs", "xxlAdmin": urls, "xxlApp": "b", "xxlListen": "127.0.0.1:0", "xxlTokenFile": "token"}
     second = rowferry.spawn([rowferry.binary, "serve", "--config", rowferry.write_job(settings), "--listen", "off"])
     second.wait_for_output("registered")
-    assert down.refused and admin.calls[-1][0] == "/api/registry" and admin.calls[-1][1]["XXL-JOB-ACCESS-TOKEN"] == "from-a-file"
+    assert (
+        down.refused
+        and admin.calls[-1][0] == "/api/registry"
+        and admin.calls[-1][1]["XXL-JOB-ACCESS-TOKEN"] == "from-a-file"
+    )
     down.close()
 
 
 @pytest.mark.parametrize("token", ["", "default_token"])
 def test_a_weak_token_must_be_asked_for(rowferry, admin, token):
-    words = ["serve", "--jobs", ".", "--listen", "off", "--xxl-admin", admin.url, "--xxl-app", "a", "--xxl-listen", "127.0.0.1:0"]
+    words = [
+        "serve",
+        "--jobs",
+        ".",
+        "--listen",
+        "off",
+        "--xxl-admin",
+        admin.url,
+        "--xxl-app",
+        "a",
+        "--xxl-listen",
+        "127.0.0.1:0",
+    ]
     assert "--xxl-weak-token" in rowferry.command(*words, env={"ROWFERRY_XXL_TOKEN": token}, expect=2).stderr
     executor = Executor(rowferry, admin, "--xxl-weak-token", env={"ROWFERRY_XXL_TOKEN": token})
     assert executor.call("beat", b"", token or None)["code"] == 200
@@ -79,7 +97,16 @@ def test_refusals(rowferry, jobs, admin):
     assert request(executor.executor + "beat", XXL_JOB_ACCESS_TOKEN=TOKEN)[1]["code"] == 500
     for route, body, headers in [("run", b'{"jobId":', {}), ("other", {}, {}), ("beat", {}, {"XXL_JOB_APPNAME": "b"})]:
         assert executor.call(route, body, **headers)["code"] == 500
-    for parameters in ["../outside", str(outside), "link", "", "ok --report /tmp/x", "ok; id", "ok '", json.dumps(printing())]:
+    for parameters in [
+        "../outside",
+        str(outside),
+        "link",
+        "",
+        "ok --report /tmp/x",
+        "ok; id",
+        "ok '",
+        json.dumps(printing()),
+    ]:
         executor.trigger(1, parameters, expect=500)
     assert "＜b＞" in executor.trigger(1, "ok", executorHandler="<b>", expect=500)
     assert "--allow-glue shell" in executor.trigger(1, "", glueType="GLUE_SHELL", glueSource="touch ran", expect=500)
@@ -93,7 +120,9 @@ def test_a_beat_needs_no_length_and_a_huge_body_is_refused_unread(rowferry, admi
     address = urlsplit(Executor(rowferry, admin, "--xxl-allow", "127.0.0.0/8").executor)
     for length, expected in [("", b'{"code":200}'), ("Content-Length: 6000000\r\n", b"too large")]:
         with socket.create_connection((address.hostname, address.port), 5) as link:
-            link.sendall(f"POST /beat HTTP/1.1\r\nHost: x\r\nConnection: close\r\nXXL-JOB-ACCESS-TOKEN: {TOKEN}\r\n{length}\r\n".encode())
+            link.sendall(
+                f"POST /beat HTTP/1.1\r\nHost: x\r\nConnection: close\r\nXXL-JOB-ACCESS-TOKEN: {TOKEN}\r\n{length}\r\n".encode()
+            )
             assert expected in link.makefile("rb").read()
 
 
@@ -113,7 +142,9 @@ def test_results_logs_and_the_two_forms_of_callback(rowferry, jobs, admin):
     assert admin.result(2)["handleCode"] == 500 and "＜b＞missing" in admin.result(2)["handleMsg"]
     assert list(admin.bodies("/api/callback")[-1]) == ["callbackList"]
     executor.trigger(3, "slow -Dpassword=hunter2secret", executorTimeout=1)
-    pid = wait_until(lambda: Path(f"/proc/{executor.process.pid}/task/{executor.process.pid}/children").read_text().strip())
+    pid = wait_until(
+        lambda: Path(f"/proc/{executor.process.pid}/task/{executor.process.pid}/children").read_text().strip()
+    )
     assert b"hunter2" not in Path(f"/proc/{pid}/cmdline").read_bytes()
     assert admin.result(3)["executeResult"]["code"] == 502
 
@@ -157,10 +188,16 @@ def test_results_survive_a_crash_of_either_side(rowferry, jobs, admin, fault):
 def test_scripts_run_only_when_allowed_and_are_killed_whole(rowferry, admin):
     executor = Executor(rowferry, admin, "--allow-glue", "shell")
     script = {"glueType": "GLUE_SHELL", "glueUpdatetime": 1, "broadcastIndex": 1, "broadcastTotal": 3}
-    executor.trigger(1, "a 'b' $HOME", **script, glueSource='echo "[$1][$2][$3][$ROWFERRY_XXL_TOKEN]"; seq 900000; exit 3')
+    executor.trigger(
+        1, "a 'b' $HOME", **script, glueSource='echo "[$1][$2][$3][$ROWFERRY_XXL_TOKEN]"; seq 900000; exit 3'
+    )
     assert "status 3" in admin.result(1)["handleMsg"]
     log = executor.read_log(1)
-    assert "[a 'b' $HOME][1][3][]" in log["logContent"] and "\n900000\n" in log["logContent"] and "left out" in log["logContent"]
+    assert (
+        "[a 'b' $HOME][1][3][]" in log["logContent"]
+        and "\n900000\n" in log["logContent"]
+        and "left out" in log["logContent"]
+    )
     executor.trigger(2, "", **script, glueSource="(while echo . >>ticks; do sleep 0.02; done) & wait")
     ticks = rowferry.folder / "ticks"
     wait_until(ticks.exists)
