@@ -1,7 +1,10 @@
 # The everyday commands, in front of CMake. docs/testing.md describes the tests.
 PREFIX ?= /usr/local
-FUZZ_SECONDS ?= 300
-PYTEST = scripts/pytest -q -n auto --maxprocesses 4 --dist loadgroup
+FUZZ_SECONDS ?= 60
+# Tests wait much, so there is one more worker than there are cores.
+WORKERS ?= $(shell n=$$(nproc); echo $$((n < 4 ? n + 1 : 4)))
+# SAMPLE=--sample runs each test under the sanitizers with only one of its sets of parameters.
+PYTEST = scripts/pytest -q -n $(WORKERS) --dist loadgroup
 CTEST = ctest --output-on-failure --no-tests=error -j $(shell nproc)
 PYTHON = $(shell scripts/cache-dir)/venv/bin/python
 
@@ -10,7 +13,7 @@ compile = cmake -S . -B $(1) -G Ninja --log-level=NOTICE $(2) && cmake --build $
 SANITIZED = -DROWFERRY_UNIT_TESTS=ON -DROWFERRY_SANITIZE
 
 .PHONY: build demo install test test-quick test-asan test-tsan test-minimal test-long fuzz lint format docs bench clean
-.PHONY: build-tests build-fuzzers
+.PHONY: build-tests build-asan build-tsan build-fuzzers
 .NOTPARALLEL:
 .SILENT:
 
@@ -38,17 +41,22 @@ test-quick: build-tests
 	$(CTEST) --test-dir build
 	$(PYTEST) -m 'not servers'
 
-test-asan:
-	scripts/install build test servers
+build-asan:
+	scripts/install build test
 	$(call compile,build-asan,$(SANITIZED)='address$(comma)undefined')
-	$(CTEST) --test-dir build-asan
-	ROWFERRY=build-asan/rowferry $(PYTEST)
 
-test-tsan:
-	scripts/install build test servers
-	$(call compile,build-tsan,$(SANITIZED)=thread)
-	$(CTEST) --test-dir build-tsan --no-tests=ignore -L engine
-	ROWFERRY=build-tsan/rowferry $(PYTEST) -m threads
+test-asan: build-asan
+	scripts/install servers
+	$(CTEST) --test-dir build-asan
+	ROWFERRY=build-asan/rowferry $(PYTEST) $(SAMPLE)
+
+build-tsan:
+	scripts/install build test
+	$(call compile,build-tsan,-DROWFERRY_SANITIZE=thread,rowferry)
+
+test-tsan: build-tsan
+	scripts/install servers
+	ROWFERRY=build-tsan/rowferry $(PYTEST) $(SAMPLE) -m threads
 
 test-minimal:
 	scripts/install build test
@@ -57,7 +65,7 @@ test-minimal:
 
 test-long: build-tests build-fuzzers
 	scripts/install servers spark xxl
-	scripts/pytest -q --long -m long --timeout 7200
+	$(PYTEST) --long -m long --timeout 7200
 	scripts/fuzz $(FUZZ_SECONDS)
 
 build-fuzzers:

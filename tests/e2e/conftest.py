@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests. A server starts when the first test needs it, and a missing one is a failure."""
 
 import contextlib
+import zlib
 
 import pytest
 
@@ -28,6 +29,16 @@ NEED_INSTALLING = {
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
+    parser.addoption("--sample", action="store_true", help="run each test with one of its sets of parameters")
+
+
+def sample(items):
+    """The choice is fixed by the test's name, so that different tests take different databases."""
+    variants = {}
+    for item in items:
+        variants.setdefault((item.path.name, item.originalname), []).append(item)
+    chosen = {group[zlib.crc32(name.encode()) % len(group)] for (_, name), group in variants.items()}
+    return [item for item in items if item in chosen]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -41,6 +52,8 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--long"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
         items[:] = [item for item in items if not item.get_closest_marker("long")]
+    if config.getoption("--sample"):
+        items[:] = sample(items)
 
 
 @pytest.fixture

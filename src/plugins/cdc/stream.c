@@ -216,7 +216,7 @@ static void report_lag(struct stream *stream, int64_t now)
     if (!stream->setup->follow)
         return;
     uint64_t lag = calls->lag(stream->cursor);
-    host_report_lag(stream->setup->host, lag);
+    host_report_lag(stream->host, lag);
     if (now < stream->next_report)
         return;
     if (lag > 0 || stream->messages > 0 || !stream->next_report)

@@ -120,9 +120,8 @@ def test_a_beat_needs_no_length_and_a_huge_body_is_refused_unread(rowferry, admi
     address = urlsplit(Executor(rowferry, admin, "--xxl-allow", "127.0.0.0/8").executor)
     for length, expected in [("", b'{"code":200}'), ("Content-Length: 6000000\r\n", b"too large")]:
         with socket.create_connection((address.hostname, address.port), 5) as link:
-            link.sendall(
-                f"POST /beat HTTP/1.1\r\nHost: x\r\nConnection: close\r\nXXL-JOB-ACCESS-TOKEN: {TOKEN}\r\n{length}\r\n".encode()
-            )
+            head = f"POST /beat HTTP/1.1\r\nHost: x\r\nConnection: close\r\nXXL-JOB-ACCESS-TOKEN: {TOKEN}\r\n"
+            link.sendall(f"{head}{length}\r\n".encode())
             assert expected in link.makefile("rb").read()
 
 

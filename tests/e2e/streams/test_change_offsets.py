@@ -130,7 +130,7 @@ def test_following(rowferry, kafka, database):
     database.execute("CREATE TABLE log (n INT)")
     topic = kafka.topic()
     document = job(topic.changes(follow=True), applier(database))
-    process = rowferry.start(document)
+    process = rowferry.start(document, "--progress", "progress.jsonl")
     process.wait_for_output("the lag is 0 messages")
     delays = []
     for n in range(5):
@@ -139,6 +139,7 @@ def test_following(rowferry, kafka, database):
         wait_until(lambda n=n: count(database) == n + 1, "the change")
         delays.append(time.monotonic() - sent)
     assert sorted(delays)[2] < 1
+    wait_until(lambda: '"lag": 0' in (rowferry.folder / "progress.jsonl").read_text())
     assert "another run holds" in rowferry.run(document, expect=4).stderr
     wait_until(lambda: topic.committed() == [5], "the copy of the offsets")
     process.signal()
