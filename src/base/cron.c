@@ -33,8 +33,10 @@ static bool matches_day(const struct cron *cron, int64_t days)
         return false;
     bool by_number = has(cron->days, date.day) || has(cron->days_from_end, last - date.day);
     for (int day = date.day - 2; day <= date.day + 2; day++)
-        by_number |= (has(cron->workdays, day) || has(cron->workdays_from_end, last - day)) && is_nearest_workday(&date, weekday, day);
-    bool by_weekday = has(cron->weekdays, weekday) && (cron->week == 0 || (cron->week < 0 ? date.day + 7 > last : (date.day + 6) / 7 == cron->week));
+        by_number |= (has(cron->workdays, day) || has(cron->workdays_from_end, last - day)) &&
+                     is_nearest_workday(&date, weekday, day);
+    bool by_weekday = has(cron->weekdays, weekday) &&
+                      (cron->week == 0 || (cron->week < 0 ? date.day + 7 > last : (date.day + 6) / 7 == cron->week));
     return cron->either_day ? by_number || by_weekday : by_number && by_weekday;
 }
 

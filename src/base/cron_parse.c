@@ -20,7 +20,8 @@ static bool read_value(const struct field *field, struct bytes text, int *value)
         }
     }
     int64_t number;
-    if (text.size == 0 || !is_digit(text.data[0]) || !int_parse(text, &number) || number < field->low || number > field->high)
+    if (text.size == 0 || !is_digit(text.data[0]) || !int_parse(text, &number) || number < field->low ||
+        number > field->high)
         return false;
     *value = (int)number;
     return true;
@@ -66,7 +67,8 @@ static bool read_quartz_day(struct cron *cron, const struct field *field, struct
     bool workday = take_letter(&text, 'W');
     int day = 0;
     if (text.size > 0 && (text.data[0] & ~0x20) == 'L') {
-        if (text.size > 1 && (text.data[1] != '-' || !read_value(&back, (struct bytes){text.data + 2, text.size - 2}, &day)))
+        if (text.size > 1 &&
+            (text.data[1] != '-' || !read_value(&back, (struct bytes){text.data + 2, text.size - 2}, &day)))
             return false;
         *(workday ? &cron->workdays_from_end : &cron->days_from_end) |= UINT64_C(1) << day;
         return true;
@@ -87,7 +89,8 @@ static bool read_quartz_weekday(struct cron *cron, const struct field *field, st
     bool last = take_letter(&name, 'L');
     if (!last && !text.data)
         return read_range(field, name, &cron->weekdays, 1);
-    if (!alone || (text.data && (last || !read_value(&weeks, text, &cron->week))) || ((name.size > 0 || !last) && !read_value(field, name, &day)))
+    if (!alone || (text.data && (last || !read_value(&weeks, text, &cron->week))) ||
+        ((name.size > 0 || !last) && !read_value(field, name, &day)))
         return false;
     cron->week = last && name.size > 0 ? -1 : cron->week;
     cron->weekdays = UINT64_C(1) << (day - 1);
@@ -105,17 +108,20 @@ static bool read_field(struct cron *cron, int index, struct bytes text, bool qua
         {"day of the week", quartz, 7, "SUNMONTUEWEDTHUFRISAT", quartz},
         {"year", CRON_FIRST_YEAR, CRON_LAST_YEAR, NULL, quartz},
     };
-    uint64_t *const sets[FIELDS] = {&cron->seconds, &cron->minutes, &cron->hours, &cron->days, &cron->months, &cron->weekdays, cron->years};
+    uint64_t *const sets[FIELDS] = {&cron->seconds, &cron->minutes,  &cron->hours, &cron->days,
+                                    &cron->months,  &cron->weekdays, cron->years};
     const struct field *field = &fields[index];
     bool alone = !memchr(text.data, ',', text.size);
     if (quartz && (index == DAY || index == WEEKDAY) && bytes_is(text, "?"))
         text = bytes_of("*");
     for (struct bytes rest = text, part; bytes_next_part(&rest, ',', &part);) {
-        bool ok = quartz && index == DAY       ? read_quartz_day(cron, field, part)
-                  : quartz && index == WEEKDAY ? read_quartz_weekday(cron, field, part, alone)
-                                               : read_range(field, part, sets[index], index == YEAR ? CRON_FIRST_YEAR : 0);
+        bool ok = quartz && index == DAY ? read_quartz_day(cron, field, part)
+                  : quartz && index == WEEKDAY
+                      ? read_quartz_weekday(cron, field, part, alone)
+                      : read_range(field, part, sets[index], index == YEAR ? CRON_FIRST_YEAR : 0);
         if (!ok)
-            return err_set(err, ERR_CONFIG, "\"%.*s\" is no %s in %s, where it runs from %d to %d", (int)MIN_OF(part.size, 40), part.data, field->name,
+            return err_set(err, ERR_CONFIG, "\"%.*s\" is no %s in %s, where it runs from %d to %d",
+                           (int)MIN_OF(part.size, 40), part.data, field->name,
                            quartz ? "Quartz's dialect" : "a crontab", field->low, field->high);
     }
     return true;
@@ -123,8 +129,9 @@ static bool read_field(struct cron *cron, int index, struct bytes text, bool qua
 
 static const char *expand_nickname(const char *text)
 {
-    static const char *const names[][2] = {{"@hourly", "0 * * * *"}, {"@daily", "0 0 * * *"},  {"@midnight", "0 0 * * *"}, {"@weekly", "0 0 * * 0"},
-                                           {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"}, {"@annually", "0 0 1 1 *"}};
+    static const char *const names[][2] = {
+        {"@hourly", "0 * * * *"},  {"@daily", "0 0 * * *"},  {"@midnight", "0 0 * * *"}, {"@weekly", "0 0 * * 0"},
+        {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"}, {"@annually", "0 0 1 1 *"}};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (bytes_is_any_case(bytes_trim(bytes_of(text)), names[i][0]))
             return names[i][1];
@@ -141,7 +148,8 @@ bool cron_parse(struct cron *cron, const char *text, struct err *err)
     for (text = expand_nickname(text); *(text += strspn(text, " \t\n")) && count <= FIELDS; text += words[count++].size)
         words[count] = (struct bytes){text, strcspn(text, " \t\n")};
     if (count < WEEKDAY || count > FIELDS)
-        return err_set(err, ERR_CONFIG, "expected five fields as in a crontab, or six or seven as in Quartz, which starts with seconds");
+        return err_set(err, ERR_CONFIG,
+                       "expected five fields as in a crontab, or six or seven as in Quartz, which starts with seconds");
     bool quartz = count > WEEKDAY;
     if (!quartz) {
         memmove(words + 1, words, count++ * sizeof *words);

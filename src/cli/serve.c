@@ -12,7 +12,8 @@ static int run(int count, char **words)
         return EXIT_DONE;
 #else
     (void)count, (void)words;
-    err_record(&err, ERR_FATAL, "this build of Rowferry lacks libmicrohttpd, libcurl or SQLite, and serve needs all three");
+    err_record(&err, ERR_FATAL,
+               "this build of Rowferry lacks libmicrohttpd, libcurl or SQLite, and serve needs all three");
 #endif
     if (err.kind == ERR_CONFIG)
         return command_misuse(&serve_command, err.text);

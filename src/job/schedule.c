@@ -33,5 +33,6 @@ bool schedule_read(struct schedule *schedule, const struct json *root, struct ar
     }
     if (!cron_parse(&schedule->cron, schedule->cron_text, err))
         return err_wrap(err, "job.schedule.cron");
-    return is_blank(given.zone) || (schedule->zone = zone_open(arena, given.zone, err)) || err_wrap(err, "job.schedule.timeZone");
+    return is_blank(given.zone) || (schedule->zone = zone_open(arena, given.zone, err)) ||
+           err_wrap(err, "job.schedule.timeZone");
 }

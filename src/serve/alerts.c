@@ -10,7 +10,14 @@
 #include "serve/post.h"
 #include "serve/service.h"
 
-enum { MOST_WAITING = 1000, ATTEMPTS = 3, CALL_LIMIT_MS = 10000, LAST_CALL_LIMIT_MS = 2000, MAIL_LINE_BYTES = 57, SUBJECT_WORD_BYTES = 42 };
+enum {
+    MOST_WAITING = 1000,
+    ATTEMPTS = 3,
+    CALL_LIMIT_MS = 10000,
+    LAST_CALL_LIMIT_MS = 2000,
+    MAIL_LINE_BYTES = 57,
+    SUBJECT_WORD_BYTES = 42
+};
 
 struct alert {
     struct arena arena;
@@ -36,7 +43,8 @@ void alerts_raise(struct service *service, const char *job, int64_t run, const c
     if (service->config->alerts.count == 0)
         return;
     struct alert *alert = service->alert_count < MOST_WAITING ? calloc(1, sizeof *alert) : NULL;
-    if (!alert || !(alert->job = arena_string(&alert->arena, job)) || !(alert->message = arena_string(&alert->arena, message))) {
+    if (!alert || !(alert->job = arena_string(&alert->arena, job)) ||
+        !(alert->message = arena_string(&alert->arena, message))) {
         service->totals.alerts_failed++;
         log_error("too many alerts are waiting, so none is sent for %s", job);
         free_alert(alert);
@@ -58,8 +66,10 @@ static void word(struct wording *wording, const struct alert *alert, const char 
     (void)gethostname(wording->host, sizeof wording->host - 1);
     buf_printf(&wording->title, "Rowferry: %s: %s", alert->job, alert->status);
     if (public_url && alert->run)
-        buf_printf(&wording->link, "%s%s#/runs/%" PRId64, public_url, public_url[strlen(public_url) - 1] == '/' ? "" : "/", alert->run);
-    buf_printf(&wording->text, "%s\n%s\nRun %" PRId64 " on %s\n%s", buf_text(&wording->title), alert->message, alert->run, wording->host, buf_text(&wording->link));
+        buf_printf(&wording->link, "%s%s#/runs/%" PRId64, public_url,
+                   public_url[strlen(public_url) - 1] == '/' ? "" : "/", alert->run);
+    buf_printf(&wording->text, "%s\n%s\nRun %" PRId64 " on %s\n%s", buf_text(&wording->title), alert->message,
+               alert->run, wording->host, buf_text(&wording->link));
 }
 
 /* A chat would take markup and mentions in a value for its own. */
@@ -67,7 +77,10 @@ static void put_chat_text(struct buf *out, const char *key, const char *text, bo
 {
     AUTO_BUF plain = {0};
     for (; *text; text++) {
-        const char *escape = *text == '<' ? (entities ? "&lt;" : "＜") : *text == '>' ? (entities ? "&gt;" : "＞") : *text == '&' && entities ? "&amp;" : NULL;
+        const char *escape = *text == '<'               ? (entities ? "&lt;" : "＜")
+                             : *text == '>'             ? (entities ? "&gt;" : "＞")
+                             : *text == '&' && entities ? "&amp;"
+                                                        : NULL;
         buf_add(&plain, escape ? escape : text, escape ? strlen(escape) : 1);
     }
     put_text(out, key, buf_text(&plain));
@@ -76,7 +89,8 @@ static void put_chat_text(struct buf *out, const char *key, const char *text, bo
 static void add_signature(struct buf *out, struct bytes key, struct bytes text)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH];
-    out->failed |= !HMAC(EVP_sha256(), key.data, (int)key.size, (const unsigned char *)text.data, text.size, digest, NULL);
+    out->failed |=
+        !HMAC(EVP_sha256(), key.data, (int)key.size, (const unsigned char *)text.data, text.size, digest, NULL);
     if (!out->failed)
         base64_encode(out, (struct bytes){(const char *)digest, sizeof digest});
 }
@@ -90,7 +104,8 @@ static void sign(const struct alert_target *target, struct buf *url, struct buf 
     AUTO_BUF signature = {0};
     buf_printf(&time, "%" PRId64, wall_ms() / (in_url ? 1 : 1000));
     buf_printf(&both, "%s\n%s", buf_text(&time), target->secret);
-    add_signature(&signature, in_url ? bytes_of(target->secret) : buf_bytes(&both), in_url ? buf_bytes(&both) : bytes_of(""));
+    add_signature(&signature, in_url ? bytes_of(target->secret) : buf_bytes(&both),
+                  in_url ? buf_bytes(&both) : bytes_of(""));
     if (!in_url) {
         put_text(body, "timestamp", buf_text(&time));
         put_text(body, "sign", buf_text(&signature));
@@ -101,7 +116,8 @@ static void sign(const struct alert_target *target, struct buf *url, struct buf 
         buf_printf(url, is_word(*c) ? "%c" : "%%%02X", *c);
 }
 
-static void write_hook(const struct alert_target *target, const struct alert *alert, struct wording *wording, struct buf *body)
+static void write_hook(const struct alert_target *target, const struct alert *alert, struct wording *wording,
+                       struct buf *body)
 {
     const char *text = buf_text(&wording->text);
     if (target->kind == ALERT_WEBHOOK) {
@@ -124,7 +140,8 @@ static void write_hook(const struct alert_target *target, const struct alert *al
     }
 }
 
-static bool send_hook(const struct alert_target *target, const struct alert *alert, struct wording *wording, long limit_ms, struct err *err)
+static bool send_hook(const struct alert_target *target, const struct alert *alert, struct wording *wording,
+                      long limit_ms, struct err *err)
 {
     AUTO_BUF url = {0};
     AUTO_BUF body = {0};
@@ -136,11 +153,14 @@ static bool send_hook(const struct alert_target *target, const struct alert *ale
     if (target->secret && (target->kind == ALERT_DINGTALK || target->kind == ALERT_FEISHU))
         sign(target, &url, &body);
     buf_add_char(&body, '}');
-    if (!buf_ok(&body, err) || !post_json(&(struct post){buf_text(&url), buf_bytes(&body), NULL, target->certificate, limit_ms}, &reply, err))
+    if (!buf_ok(&body, err) ||
+        !post_json(&(struct post){buf_text(&url), buf_bytes(&body), NULL, target->certificate, limit_ms}, &reply, err))
         return false;
     /* These chats refuse a message with status 200. */
-    const struct json *answer = target->kind == ALERT_WEBHOOK ? NULL : json_parse(&arena, buf_bytes(&reply), JSON_STRICT, err);
-    return json_get_int(answer, target->kind == ALERT_FEISHU ? "code" : "errcode", 0) == 0 || err_set(err, ERR_TRANSIENT, "it answered %.200s", buf_text(&reply));
+    const struct json *answer =
+        target->kind == ALERT_WEBHOOK ? NULL : json_parse(&arena, buf_bytes(&reply), JSON_STRICT, err);
+    return json_get_int(answer, target->kind == ALERT_FEISHU ? "code" : "errcode", 0) == 0 ||
+           err_set(err, ERR_TRANSIENT, "it answered %.200s", buf_text(&reply));
 }
 
 /* As encoded words, so no character of a job's name can end the header. None splits a character. */
@@ -148,7 +168,8 @@ static void add_subject(struct buf *mail, struct bytes title)
 {
     buf_add_text(mail, "Subject:");
     for (size_t size; title.size > 0; title = (struct bytes){title.data + size, title.size - size}) {
-        for (size = MIN_OF(title.size, SUBJECT_WORD_BYTES); size > 1 && size < title.size && (title.data[size] & 0xC0) == 0x80;)
+        for (size = MIN_OF(title.size, SUBJECT_WORD_BYTES);
+             size > 1 && size < title.size && (title.data[size] & 0xC0) == 0x80;)
             size--;
         buf_add_text(mail, " =?UTF-8?B?");
         base64_encode(mail, (struct bytes){title.data, size});
@@ -156,19 +177,24 @@ static void add_subject(struct buf *mail, struct bytes title)
     }
 }
 
-static bool send_mail(const struct alert_target *target, const struct alert *alert, struct wording *wording, long limit_ms, struct err *err)
+static bool send_mail(const struct alert_target *target, const struct alert *alert, struct wording *wording,
+                      long limit_ms, struct err *err)
 {
     AUTO_BUF mail = {0};
     char date[64];
     struct tm fields;
     (void)strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S +0000", gmtime_r(&(time_t){alert->time / 1000}, &fields));
-    buf_printf(&mail, "Date: %s\r\nMessage-ID: <%" PRId64 ".%" PRId64 ".rowferry@%s>\r\nFrom: %s\r\nTo:", date, alert->time, alert->run, wording->host, target->from);
+    buf_printf(&mail, "Date: %s\r\nMessage-ID: <%" PRId64 ".%" PRId64 ".rowferry@%s>\r\nFrom: %s\r\nTo:", date,
+               alert->time, alert->run, wording->host, target->from);
     for (size_t i = 0; i < target->to.count; i++)
         buf_printf(&mail, " %s%s\r\n", target->to.items[i], i + 1 < target->to.count ? "," : "");
     add_subject(&mail, buf_bytes(&wording->title));
-    buf_add_text(&mail, "MIME-Version: 1.0\r\nContent-Type: text/plain; charset=UTF-8\r\nContent-Transfer-Encoding: base64\r\n\r\n");
+    buf_add_text(
+        &mail,
+        "MIME-Version: 1.0\r\nContent-Type: text/plain; charset=UTF-8\r\nContent-Transfer-Encoding: base64\r\n\r\n");
     for (size_t done = 0; done < wording->text.size; done += MAIL_LINE_BYTES) {
-        base64_encode(&mail, (struct bytes){wording->text.data + done, MIN_OF(wording->text.size - done, MAIL_LINE_BYTES)});
+        base64_encode(&mail,
+                      (struct bytes){wording->text.data + done, MIN_OF(wording->text.size - done, MAIL_LINE_BYTES)});
         buf_add_text(&mail, "\r\n");
     }
     return buf_ok(&mail, err) && post_mail(target, buf_bytes(&mail), limit_ms, err);
@@ -183,7 +209,8 @@ static bool deliver(struct service *service, const struct alert *alert, size_t i
     bool sent = false;
     word(&wording, alert, is_blank(service->config->public_url) ? NULL : service->config->public_url);
     for (int attempt = 1; !sent && attempt <= (service->stopped ? 1 : ATTEMPTS); attempt++) {
-        for (int64_t until = clock_nanos() + (attempt - 1) * NANOS_PER_SECOND; !service->stopped && clock_nanos() < until;)
+        for (int64_t until = clock_nanos() + (attempt - 1) * NANOS_PER_SECOND;
+             !service->stopped && clock_nanos() < until;)
             service_wait(service, until);
         long limit_ms = service->stopped ? LAST_CALL_LIMIT_MS : CALL_LIMIT_MS;
         pthread_mutex_unlock(&service->lock);

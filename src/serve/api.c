@@ -5,10 +5,18 @@
 #include "serve/console.h"
 #include "serve/members.h"
 
-#define RUN_COLUMNS "id, job, cause, status, attempt, queued, started, finished, exit, message, read, written, rejected, bytes"
+#define RUN_COLUMNS \
+    "id, job, cause, status, attempt, queued, started, finished, exit, message, read, written, rejected, bytes"
 
 enum { ACCEPTED = 202, BAD_REQUEST = 400, NOT_FOUND = 404, NOT_ALLOWED = 405, CONFLICT = 409, UNAVAILABLE = 503 };
-enum { USUAL_RUNS = 50, MOST_RUNS = 500, RECENT_RUNS = 12, USUAL_DAYS = 14, MOST_DAYS = 366, FILE_PIECE_BYTES = 256 * 1024 };
+enum {
+    USUAL_RUNS = 50,
+    MOST_RUNS = 500,
+    RECENT_RUNS = 12,
+    USUAL_DAYS = 14,
+    MOST_DAYS = 366,
+    FILE_PIECE_BYTES = 256 * 1024
+};
 
 static void put_run(const struct service *service, struct buf *out, const char *key, sqlite3_stmt *row)
 {
@@ -44,8 +52,13 @@ static void get_status(struct service *service, struct http_exchange *exchange, 
 
 static void put_job_history(struct service *service, struct buf *out, const char *name)
 {
-    AUTO_QUERY runs = history_query(&service->history, "SELECT " RUN_COLUMNS " FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?", "ti", name, (int64_t)RECENT_RUNS);
-    AUTO_QUERY cursors = history_query(&service->history, "SELECT cursors FROM (SELECT cursors FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?) WHERE cursors NOT NULL", "ti", name, (int64_t)MOST_RUNS);
+    AUTO_QUERY runs =
+        history_query(&service->history, "SELECT " RUN_COLUMNS " FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?",
+                      "ti", name, (int64_t)RECENT_RUNS);
+    AUTO_QUERY cursors = history_query(
+        &service->history,
+        "SELECT cursors FROM (SELECT cursors FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?) WHERE cursors NOT NULL",
+        "ti", name, (int64_t)MOST_RUNS);
     AUTO_BUF recent = {0};
     while (history_next(runs)) {
         if (recent.size == 0) {
@@ -94,8 +107,12 @@ static void get_runs(struct service *service, struct http_exchange *exchange, in
     const char *job = http_query(exchange, "job");
     int64_t limit = MIN_OF(MAX_OF(http_query_int(exchange, "limit", USUAL_RUNS), 1), MOST_RUNS);
     (void)id;
-#define RUNS_WHERE(job) "SELECT " RUN_COLUMNS " FROM runs WHERE " job " AND id < ?2 AND (NOT ?3 OR status IN ('failed', 'timeout', 'rejects', 'skipped')) ORDER BY id DESC LIMIT ?4"
-    AUTO_QUERY runs = history_query(&service->history, job ? RUNS_WHERE("job = ?1") : RUNS_WHERE("?1 IS NULL"), "tiii", job, http_query_int(exchange, "before", INT64_MAX), http_query_int(exchange, "failed", 0), limit);
+#define RUNS_WHERE(job)                           \
+    "SELECT " RUN_COLUMNS " FROM runs WHERE " job \
+    " AND id < ?2 AND (NOT ?3 OR status IN ('failed', 'timeout', 'rejects', 'skipped')) ORDER BY id DESC LIMIT ?4"
+    AUTO_QUERY runs =
+        history_query(&service->history, job ? RUNS_WHERE("job = ?1") : RUNS_WHERE("?1 IS NULL"), "tiii", job,
+                      http_query_int(exchange, "before", INT64_MAX), http_query_int(exchange, "failed", 0), limit);
     put_json(&exchange->reply, "runs", "[");
     while (history_next(runs)) {
         put_run(service, &exchange->reply, NULL, runs);
@@ -111,7 +128,11 @@ static void get_run(struct service *service, struct http_exchange *exchange, int
     AUTO_BUF samples = {0};
     if (active)
         run_put_samples(&samples, active);
-    AUTO_QUERY run = history_query(&service->history, "SELECT " RUN_COLUMNS ", xxl_log AS xxlLogId, variables AS '@variables', cursors AS '@cursors', coalesce(samples, ?, '[]') AS '@samples' FROM runs WHERE id = ?", "ti", active ? buf_text(&samples) : NULL, id);
+    AUTO_QUERY run =
+        history_query(&service->history,
+                      "SELECT " RUN_COLUMNS ", xxl_log AS xxlLogId, variables AS '@variables', cursors AS '@cursors', "
+                      "coalesce(samples, ?, '[]') AS '@samples' FROM runs WHERE id = ?",
+                      "ti", active ? buf_text(&samples) : NULL, id);
     buf_clear(out);
     if (history_next(run))
         put_run(service, out, NULL, run);
@@ -151,13 +172,18 @@ static void get_rejects(struct service *service, struct http_exchange *exchange,
 static void get_days(struct service *service, struct http_exchange *exchange, int64_t id)
 {
     int64_t days = MIN_OF(MAX_OF(http_query_int(exchange, "days", USUAL_DAYS), 1), MOST_DAYS);
-    int64_t east = http_query_int(exchange, "offsetMinutes", zone_offset_at(service->config->zone, wall_ms() / 1000) / 60) % (24 * 60);
+    int64_t east =
+        http_query_int(exchange, "offsetMinutes", zone_offset_at(service->config->zone, wall_ms() / 1000) / 60) %
+        (24 * 60);
     int64_t today = (wall_ms() / 60000 + east) / (24 * 60);
     (void)id;
-    AUTO_QUERY query = history_query(&service->history,
-                                     "WITH RECURSIVE days (n) AS (SELECT ?1 UNION ALL SELECT n + 1 FROM days WHERE n < ?2) SELECT date(n * 86400, 'unixepoch') AS day,"
-                                     " coalesce(sum(done), 0) AS done, coalesce(sum(failed), 0) AS failed, coalesce(sum(written), 0) AS written"
-                                     " FROM days LEFT JOIN hours ON hour BETWEEN n * 24 - ?3 AND n * 24 - ?3 + 23 GROUP BY n", "iii", today - days + 1, today, east / 60);
+    AUTO_QUERY query = history_query(
+        &service->history,
+        "WITH RECURSIVE days (n) AS (SELECT ?1 UNION ALL SELECT n + 1 FROM days WHERE n < ?2) SELECT date(n * 86400, "
+        "'unixepoch') AS day,"
+        " coalesce(sum(done), 0) AS done, coalesce(sum(failed), 0) AS failed, coalesce(sum(written), 0) AS written"
+        " FROM days LEFT JOIN hours ON hour BETWEEN n * 24 - ?3 AND n * 24 - ?3 + 23 GROUP BY n",
+        "iii", today - days + 1, today, east / 60);
     put_json(&exchange->reply, "days", "[");
     while (history_next(query)) {
         put_json(&exchange->reply, NULL, "{");
@@ -175,7 +201,8 @@ static bool read_request(const struct json *body, struct run_request *request, s
         plain = variables->items[i].kind >= JSON_BOOL && variables->items[i].kind <= JSON_STRING;
     if (!json_get_string(body, "job") || !plain)
         return err_set(err, ERR_CONFIG, "expected {\"job\": NAME, \"variables\": {NAME: TEXT}}");
-    *request = (struct run_request){.cause = "manual", .resume = json_get_bool(body, "resume"), .dry_run = json_get_bool(body, "dryRun")};
+    *request = (struct run_request){
+        .cause = "manual", .resume = json_get_bool(body, "resume"), .dry_run = json_get_bool(body, "dryRun")};
     return !variables || (request->variables = json_keep(variables, arena, err));
 }
 
@@ -230,9 +257,11 @@ void api_handle(struct service *service, struct http_exchange *exchange)
         const char *method, *pattern;
         void (*write_members)(struct service *service, struct http_exchange *exchange, int64_t id);
     } routes[] = {
-        {"GET", "/api/status", get_status}, {"GET", "/api/jobs", get_jobs},       {"GET", "/api/days", get_days},
-        {"GET", "/api/runs", get_runs},     {"POST", "/api/runs", post_run},      {"GET", "/api/runs/#", get_run},
-        {"GET", "/api/runs/#/log", get_log}, {"GET", "/api/runs/#/rejects", get_rejects}, {"POST", "/api/runs/#/stop", post_stop},
+        {"GET", "/api/status", get_status},      {"GET", "/api/jobs", get_jobs},
+        {"GET", "/api/days", get_days},          {"GET", "/api/runs", get_runs},
+        {"POST", "/api/runs", post_run},         {"GET", "/api/runs/#", get_run},
+        {"GET", "/api/runs/#/log", get_log},     {"GET", "/api/runs/#/rejects", get_rejects},
+        {"POST", "/api/runs/#/stop", post_stop},
     };
     bool known = false;
     for (size_t i = 0; i < COUNT_OF(routes); i++) {
@@ -247,5 +276,6 @@ void api_handle(struct service *service, struct http_exchange *exchange)
             buf_add_char(&exchange->reply, '}');
         return;
     }
-    console_refuse(exchange, known ? NOT_ALLOWED : NOT_FOUND, known ? "that method is not served here" : "there is no such route");
+    console_refuse(exchange, known ? NOT_ALLOWED : NOT_FOUND,
+                   known ? "that method is not served here" : "there is no such route");
 }

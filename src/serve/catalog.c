@@ -21,7 +21,8 @@ static bool stat_inside(const struct service *service, const char *path, struct 
 {
     char real[PATH_MAX];
     size_t size = strlen(service->jobs_folder);
-    return realpath(path, real) && strncmp(real, service->jobs_folder, size) == 0 && real[size] == '/' && stat(real, status) == 0;
+    return realpath(path, real) && strncmp(real, service->jobs_folder, size) == 0 && real[size] == '/' &&
+           stat(real, status) == 0;
 }
 
 /* Without a job file's extension, if it has one. */
@@ -36,7 +37,8 @@ static struct bytes stem_of(const char *name)
 
 static bool is_same_version(const struct stat *a, const struct stat *b)
 {
-    return a->st_ino == b->st_ino && a->st_size == b->st_size && a->st_ctim.tv_sec == b->st_ctim.tv_sec && a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
+    return a->st_ino == b->st_ino && a->st_size == b->st_size && a->st_ctim.tv_sec == b->st_ctim.tv_sec &&
+           a->st_ctim.tv_nsec == b->st_ctim.tv_nsec;
 }
 
 struct listed_job *catalog_find(const struct service *service, const char *name)
@@ -189,14 +191,16 @@ void catalog_free(struct service *service)
     }
 }
 
-bool catalog_resolve(const struct service *service, const char *name, struct run_request *request, struct arena *arena, struct err *err)
+bool catalog_resolve(const struct service *service, const char *name, struct run_request *request, struct arena *arena,
+                     struct err *err)
 {
     struct bytes stem = stem_of(name);
     bool plain = name[0] != '.' && name[0] != '/' && !strstr(name, "/.") && !strstr(name, "//");
     request->job = arena_copy(arena, stem.data, stem.size);
     for (size_t i = 0; plain && request->job && i < COUNT_OF(extensions); i++) {
         struct stat status;
-        request->path = arena_printf(arena, "%s/%s%s", service->jobs_folder, request->job, name[stem.size] ? name + stem.size : extensions[i]);
+        request->path = arena_printf(arena, "%s/%s%s", service->jobs_folder, request->job,
+                                     name[stem.size] ? name + stem.size : extensions[i]);
         if (request->path && stat_inside(service, request->path, &status) && S_ISREG(status.st_mode))
             return true;
     }
@@ -208,5 +212,6 @@ bool catalog_resolve(const struct service *service, const char *name, struct run
             matches++;
         }
     }
-    return matches == 1 || err_set(err, ERR_CONFIG, "there is %s job \"%.200s\" in the jobs folder", matches ? "more than one" : "no", name);
+    return matches == 1 || err_set(err, ERR_CONFIG, "there is %s job \"%.200s\" in the jobs folder",
+                                   matches ? "more than one" : "no", name);
 }

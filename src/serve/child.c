@@ -22,8 +22,10 @@ static _Noreturn void become(const struct child_request *request, char **environ
     (void)signal(SIGXFSZ, SIG_DFL);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     int progress = request->progress < 0 ? -1 : fcntl(request->progress, F_DUPFD, SPARE_DESCRIPTOR);
-    bool ready = prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent && dup2(request->output, STDOUT_FILENO) >= 0 && dup2(request->output, STDERR_FILENO) >= 0 &&
-                 dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0 && (request->progress < 0 || dup2(progress, PROGRESS_DESCRIPTOR) >= 0);
+    bool ready = prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent &&
+                 dup2(request->output, STDOUT_FILENO) >= 0 && dup2(request->output, STDERR_FILENO) >= 0 &&
+                 dup2(open("/dev/null", O_RDONLY), STDIN_FILENO) >= 0 &&
+                 (request->progress < 0 || dup2(progress, PROGRESS_DESCRIPTOR) >= 0);
     for (int descriptor = PROGRESS_DESCRIPTOR + (request->progress >= 0); descriptor < USUAL_DESCRIPTORS; descriptor++)
         (void)close(descriptor);
     if (ready)

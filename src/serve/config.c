@@ -16,7 +16,8 @@ static const char *const alert_kinds[] = {"webhook", "dingtalk", "wecom", "feish
 
 static const struct opt alert_options[] = {
     {KEY("type", OPT_CHOICE, kind), .choices = alert_kinds, .fallback = "webhook"},
-    {KEY("url", OPT_STRING, url), .flags = OPT_REQUIRED | OPT_SECRET, .help = "It is the hook's, or the mail server's."},
+    {KEY("url", OPT_STRING, url), .flags = OPT_REQUIRED | OPT_SECRET,
+     .help = "It is the hook's, or the mail server's."},
     {KEY("secret", OPT_STRING, secret), .flags = OPT_SECRET},
     {KEY("from", OPT_STRING, from)},
     {KEY("to", OPT_STRINGS, to)},
@@ -79,7 +80,10 @@ static bool read_flags(int count, char **words, struct json *flags, const char *
         const struct opt *option = find_flag(flag);
         if (!option && !bytes_is(flag, "--config"))
             return err_set(err, ERR_CONFIG, "there is no option %.*s", BYTES_ARGS(flag));
-        const char *value = flag.data[flag.size] ? flag.data + flag.size + 1 : option && option->type == OPT_BOOL ? "true" : i + 1 < count ? words[++i] : NULL;
+        const char *value = flag.data[flag.size]                 ? flag.data + flag.size + 1
+                            : option && option->type == OPT_BOOL ? "true"
+                            : i + 1 < count                      ? words[++i]
+                                                                 : NULL;
         if (!value)
             return err_set(err, ERR_CONFIG, "%.*s needs a value", BYTES_ARGS(flag));
         if (!option) {
@@ -89,7 +93,8 @@ static bool read_flags(int count, char **words, struct json *flags, const char *
         struct json *member = json_get(flags, option->name);
         if (member && option->type == OPT_STRINGS)
             return err_set(err, ERR_CONFIG, "give %.*s once, with commas between its values", BYTES_ARGS(flag));
-        *(member ? member : &flags->items[flags->count++]) = (struct json){.kind = JSON_STRING, .key = bytes_of(option->name), .text = bytes_of(value)};
+        *(member ? member : &flags->items[flags->count++]) =
+            (struct json){.kind = JSON_STRING, .key = bytes_of(option->name), .text = bytes_of(value)};
     }
     return true;
 }
@@ -121,7 +126,8 @@ static bool split_at_commas(struct strings *list, struct arena *arena, struct er
     for (size_t i = 0; i < list->count; i++) {
         for (struct bytes rest = bytes_of(list->items[i]), part; bytes_next_part(&rest, ',', &part);) {
             part = bytes_trim(part);
-            if (part.size > 0 && (!(items = (const char **)arena_grow(arena, (void *)items, count, sizeof *items)) || !(items[count++] = arena_copy(arena, part.data, part.size))))
+            if (part.size > 0 && (!(items = (const char **)arena_grow(arena, (void *)items, count, sizeof *items)) ||
+                                  !(items[count++] = arena_copy(arena, part.data, part.size))))
                 return err_no_memory(err);
         }
     }
@@ -143,7 +149,8 @@ static bool read_token(const char **token, const char *file, const char *variabl
     for (size_t i = 0; i < trimmed.size; i++)
         if ((unsigned char)trimmed.data[i] < ' ')
             return err_set(err, ERR_CONFIG, "%s: a token must be one line", file ? file : variable);
-    return trimmed.size == 0 || ((*token = arena_copy(arena, trimmed.data, trimmed.size)) && secret_add(*token)) || err_no_memory(err);
+    return trimmed.size == 0 || ((*token = arena_copy(arena, trimmed.data, trimmed.size)) && secret_add(*token)) ||
+           err_no_memory(err);
 }
 
 static bool is_one_line(const char *text)
@@ -157,8 +164,10 @@ static bool check_alerts(const struct serve_config *config, struct err *err)
     for (size_t i = 0; i < config->alerts.count; i++) {
         const struct alert_target *target = &targets[i];
         bool mail = target->kind == ALERT_EMAIL;
-        if (!starts_with(target->url, mail ? "smtp://" : "http://") && !starts_with(target->url, mail ? "smtps://" : "https://"))
-            return err_set(err, ERR_CONFIG, "alerts[%zu].url: expected %s", i, mail ? "smtp:// or smtps://" : "http:// or https://");
+        if (!starts_with(target->url, mail ? "smtp://" : "http://") &&
+            !starts_with(target->url, mail ? "smtps://" : "https://"))
+            return err_set(err, ERR_CONFIG, "alerts[%zu].url: expected %s", i,
+                           mail ? "smtp:// or smtps://" : "http:// or https://");
         bool addressed = is_one_line(target->from) && target->to.count > 0;
         for (size_t k = 0; k < target->to.count; k++)
             addressed &= is_one_line(target->to.items[k]);
@@ -175,10 +184,14 @@ static bool check_xxl(const struct serve_config *config, struct err *err)
     if (config->xxl_admins.count == 0 || !is_one_line(config->xxl_app) || is_blank(config->xxl_listen))
         return err_set(err, ERR_CONFIG, "an XXL-JOB executor needs --xxl-admin, --xxl-app and --xxl-listen");
     for (size_t i = 0; i < config->xxl_admins.count; i++)
-        if (!starts_with(config->xxl_admins.items[i], "http://") && !starts_with(config->xxl_admins.items[i], "https://"))
-            return err_set(err, ERR_CONFIG, "--xxl-admin: expected whole URLs, such as http://admin:8080/xxl-job-admin");
+        if (!starts_with(config->xxl_admins.items[i], "http://") &&
+            !starts_with(config->xxl_admins.items[i], "https://"))
+            return err_set(err, ERR_CONFIG,
+                           "--xxl-admin: expected whole URLs, such as http://admin:8080/xxl-job-admin");
     if (!config->xxl_weak_token && (!config->xxl_token || strcmp(config->xxl_token, "default_token") == 0))
-        return err_set(err, ERR_CONFIG, "XXL-JOB's token is blank or the one that it ships with, so anyone could start jobs here; set " XXL_TOKEN_VARIABLE " or --xxl-token-file, or accept that with --xxl-weak-token");
+        return err_set(err, ERR_CONFIG,
+                       "XXL-JOB's token is blank or the one that it ships with, so anyone could start jobs here; "
+                       "set " XXL_TOKEN_VARIABLE " or --xxl-token-file, or accept that with --xxl-weak-token");
     for (size_t i = 0; i < config->glue.count; i++)
         if (strcmp(config->glue.items[i], "shell") != 0 && strcmp(config->glue.items[i], "python") != 0)
             return err_set(err, ERR_CONFIG, "--allow-glue: expected shell or python");
@@ -193,8 +206,12 @@ bool serve_config_read(struct serve_config *config, int count, char **words, str
     const char *file = NULL;
     if (!settings.items)
         return err_no_memory(err);
-    return read_flags(count, words, &settings, &file, err) && (!file || merge_file(file, &settings, arena, err)) && options_fill(serve_options, &settings, config, "", arena, err) &&
-           split_at_commas(&config->xxl_admins, arena, err) && split_at_commas(&config->xxl_allowed, arena, err) && split_at_commas(&config->glue, arena, err) &&
-           read_token(&config->token, config->token_file, CONSOLE_TOKEN_VARIABLE, arena, err) && read_token(&config->xxl_token, config->xxl_token_file, XXL_TOKEN_VARIABLE, arena, err) &&
-           check_alerts(config, err) && check_xxl(config, err) && (config->zone = config->zone_name ? zone_open(arena, config->zone_name, err) : zone_of_machine(arena, err));
+    return read_flags(count, words, &settings, &file, err) && (!file || merge_file(file, &settings, arena, err)) &&
+           options_fill(serve_options, &settings, config, "", arena, err) &&
+           split_at_commas(&config->xxl_admins, arena, err) && split_at_commas(&config->xxl_allowed, arena, err) &&
+           split_at_commas(&config->glue, arena, err) &&
+           read_token(&config->token, config->token_file, CONSOLE_TOKEN_VARIABLE, arena, err) &&
+           read_token(&config->xxl_token, config->xxl_token_file, XXL_TOKEN_VARIABLE, arena, err) &&
+           check_alerts(config, err) && check_xxl(config, err) &&
+           (config->zone = config->zone_name ? zone_open(arena, config->zone_name, err) : zone_of_machine(arena, err));
 }

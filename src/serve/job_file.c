@@ -47,7 +47,8 @@ static bool keep_schedule(struct job_file *file, const struct json *root, struct
         json_write(&text, schedule, 0);
     buf_add_text(&text, "}}");
     struct json *small = buf_ok(&text, err) ? json_parse(&file->arena, buf_bytes(&text), JSON_STRICT, err) : NULL;
-    return small && variables_expand(&(struct job_input){0}, small, true, &file->arena, err) && schedule_read(&file->schedule, small, &file->arena, err);
+    return small && variables_expand(&(struct job_input){0}, small, true, &file->arena, err) &&
+           schedule_read(&file->schedule, small, &file->arena, err);
 }
 
 static bool read_outline(struct job_file *file, const char *path, struct err *err)
@@ -57,7 +58,8 @@ static bool read_outline(struct job_file *file, const char *path, struct err *er
     if (!small_file_read(path, JOB_MAX_SIZE, &text, err))
         return false;
     list_variables(file, buf_text(&text));
-    const struct json *root = job_location_is_yaml(path) ? yaml_job_parse(&arena, buf_bytes(&text), err) : json_parse(&arena, buf_bytes(&text), JSON_LENIENT, err);
+    const struct json *root = job_location_is_yaml(path) ? yaml_job_parse(&arena, buf_bytes(&text), err)
+                                                         : json_parse(&arena, buf_bytes(&text), JSON_LENIENT, err);
     if (!root)
         return false;
     const struct json *content = tree_find(root, "job.content");
@@ -74,7 +76,8 @@ static bool read_until_end(int pipe, struct buf *out)
     int64_t deadline = clock_nanos() + CHECK_LIMIT_MS * NANOS_PER_MILLI;
     char piece[4096];
     for (ssize_t size = 1; size > 0;) {
-        if (poll(&(struct pollfd){.fd = pipe, .events = POLLIN}, 1, (int)MAX_OF((deadline - clock_nanos()) / NANOS_PER_MILLI, 0)) <= 0)
+        if (poll(&(struct pollfd){.fd = pipe, .events = POLLIN}, 1,
+                 (int)MAX_OF((deadline - clock_nanos()) / NANOS_PER_MILLI, 0)) <= 0)
             return false;
         size = read(pipe, piece, sizeof piece);
         if (size > 0 && out->size < LARGEST_VERDICT)

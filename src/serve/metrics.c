@@ -8,7 +8,8 @@ enum { SUCCESS, END, SECONDS, WRITTEN, REJECTED, LAG, BROKEN, JOB_METRICS };
 
 static void introduce(struct buf *out, const char *name, const char *help)
 {
-    buf_printf(out, "# HELP rowferry_%s %s\n# TYPE rowferry_%s %s\n", name, help, name, strstr(name, "_total") ? "counter" : "gauge");
+    buf_printf(out, "# HELP rowferry_%s %s\n# TYPE rowferry_%s %s\n", name, help, name,
+               strstr(name, "_total") ? "counter" : "gauge");
 }
 
 static void add_sample(struct buf *out, const char *name, const char *job, double value)
@@ -45,7 +46,11 @@ static void write_jobs(struct service *service, struct buf *out)
     };
     struct buf lines[JOB_METRICS] = {0};
     for (const struct listed_job *job = service->jobs; job; job = job->next) {
-        AUTO_QUERY last = history_query(&service->history, "SELECT status = 'done', finished / 1e3, (finished - coalesce(started, finished)) / 1e3, written, rejected FROM runs WHERE job = ? AND finished ORDER BY id DESC LIMIT 1", "t", job->name);
+        AUTO_QUERY last =
+            history_query(&service->history,
+                          "SELECT status = 'done', finished / 1e3, (finished - coalesce(started, finished)) / 1e3, "
+                          "written, rejected FROM runs WHERE job = ? AND finished ORDER BY id DESC LIMIT 1",
+                          "t", job->name);
         bool has_run = history_next(last);
         for (int i = SUCCESS; has_run && i <= REJECTED; i++)
             add_sample(&lines[i], metrics[i][0], job->name, sqlite3_column_double(last, i));

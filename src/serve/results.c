@@ -7,7 +7,12 @@
 #include "engine/report.h"
 #include "serve/service.h"
 
-enum { LARGEST_REPORT = 1 << 20, LONGEST_CURSORS = 4096, LONGEST_RETRY_DELAY_MS = 3600 * 1000, MS_PER_HOUR = 3600 * 1000 };
+enum {
+    LARGEST_REPORT = 1 << 20,
+    LONGEST_CURSORS = 4096,
+    LONGEST_RETRY_DELAY_MS = 3600 * 1000,
+    MS_PER_HOUR = 3600 * 1000
+};
 
 struct result {
     const char *status, *message;
@@ -36,7 +41,9 @@ static const struct json *read_report(const struct service *service, const struc
 
 static struct result judge(const struct service *service, const struct active_run *run, struct arena *arena)
 {
-    struct result result = {"failed", NULL, run->exited && WIFEXITED(run->wait_status) ? WEXITSTATUS(run->wait_status) : -1, read_report(service, run, arena)};
+    struct result result = {"failed", NULL,
+                            run->exited && WIFEXITED(run->wait_status) ? WEXITSTATUS(run->wait_status) : -1,
+                            read_report(service, run, arena)};
     bool own = !run->request.interpreter;
     if (result.exit == RUN_DONE && (own || !run->stop_status)) {
         result.status = "done";
@@ -45,12 +52,15 @@ static struct result judge(const struct service *service, const struct active_ru
         result.message = run->stop_reason;
     } else if (own && result.exit == RUN_DONE_WITH_REJECTS) {
         result.status = "rejects";
-        result.message = arena_printf(arena, "%" PRId64 " rows were rejected, and the job sets no errorLimit", json_get_int(result.counts, "rejected", 0));
+        result.message = arena_printf(arena, "%" PRId64 " rows were rejected, and the job sets no errorLimit",
+                                      json_get_int(result.counts, "rejected", 0));
     } else {
         result.status = own && result.exit == RUN_HELD ? "held" : "failed";
         result.message = json_get_string(result.counts, "error");
         if (!result.message)
-            result.message = result.exit >= 0 ? arena_printf(arena, "it exited with status %" PRId64, result.exit) : arena_printf(arena, "it was killed by signal %d", WTERMSIG(run->wait_status));
+            result.message = result.exit >= 0
+                                 ? arena_printf(arena, "it exited with status %" PRId64, result.exit)
+                                 : arena_printf(arena, "it was killed by signal %d", WTERMSIG(run->wait_status));
     }
     return result;
 }
@@ -59,8 +69,10 @@ static void count_hour(struct service *service, bool done, bool failed, int64_t 
 {
     service->totals.done += done;
     service->totals.failed += failed;
-    history_change(&service->history, "INSERT INTO hours VALUES (?1, ?2, ?3, ?4) ON CONFLICT (hour) DO UPDATE SET done = done + ?2, failed = failed + ?3, written = written + ?4", "iiii",
-                   wall_ms() / MS_PER_HOUR, (int64_t)done, (int64_t)failed, written);
+    history_change(&service->history,
+                   "INSERT INTO hours VALUES (?1, ?2, ?3, ?4) ON CONFLICT (hour) DO UPDATE SET done = done + ?2, "
+                   "failed = failed + ?3, written = written + ?4",
+                   "iiii", wall_ms() / MS_PER_HOUR, (int64_t)done, (int64_t)failed, written);
 }
 
 static void store(struct service *service, const struct active_run *run, const struct result *result)
@@ -69,14 +81,18 @@ static void store(struct service *service, const struct active_run *run, const s
     AUTO_BUF cursors = {0};
     run_put_samples(&samples, run);
     const struct json *list = json_get(result->counts, "cursors");
-    for (struct json some = list ? *list : (struct json){0}; some.count > 0 && (cursors.size == 0 || cursors.size > LONGEST_CURSORS); some.count /= 2) {
+    for (struct json some = list ? *list : (struct json){0};
+         some.count > 0 && (cursors.size == 0 || cursors.size > LONGEST_CURSORS); some.count /= 2) {
         buf_clear(&cursors);
         json_write(&cursors, &some, 0);
     }
     history_change(&service->history,
-                   "UPDATE runs SET status = ?, message = ?, exit = nullif(?, -1), finished = ?, read = ?, written = ?, rejected = ?, bytes = ?, cursors = ?, samples = ? WHERE id = ?",
-                   "ttiiiiiitti", result->status, result->message, result->exit, wall_ms(), json_get_int(result->counts, "read", 0), json_get_int(result->counts, "written", 0),
-                   json_get_int(result->counts, "rejected", 0), json_get_int(result->counts, "bytes", 0), cursors.size > 0 && !cursors.failed ? buf_text(&cursors) : NULL,
+                   "UPDATE runs SET status = ?, message = ?, exit = nullif(?, -1), finished = ?, read = ?, written = "
+                   "?, rejected = ?, bytes = ?, cursors = ?, samples = ? WHERE id = ?",
+                   "ttiiiiiitti", result->status, result->message, result->exit, wall_ms(),
+                   json_get_int(result->counts, "read", 0), json_get_int(result->counts, "written", 0),
+                   json_get_int(result->counts, "rejected", 0), json_get_int(result->counts, "bytes", 0),
+                   cursors.size > 0 && !cursors.failed ? buf_text(&cursors) : NULL,
                    samples.failed ? NULL : buf_text(&samples), run->id);
 }
 
@@ -102,9 +118,11 @@ void results_record(struct service *service, struct active_run *run)
     AUTO_ARENA arena = {0};
     struct result result = judge(service, run, &arena);
     const char *colon = result.message ? ": " : "", *message = result.message ? result.message : "";
-    bool broke = is(&result, "failed") || is(&result, "timeout"), bad = broke || is(&result, "rejects") || is(&result, "skipped");
+    bool broke = is(&result, "failed") || is(&result, "timeout"),
+         bad = broke || is(&result, "rejects") || is(&result, "skipped");
     run_log(service, run->id, "%s%s%s", result.status, colon, message);
-    log_write(bad ? LOG_WARN : LOG_INFO, "run %" PRId64 " of %s: %s%s%s", run->id, run->request.job, result.status, colon, message);
+    log_write(bad ? LOG_WARN : LOG_INFO, "run %" PRId64 " of %s: %s%s%s", run->id, run->request.job, result.status,
+              colon, message);
     store(service, run, &result);
     count_hour(service, is(&result, "done"), bad, json_get_int(result.counts, "written", 0));
     if (bad && !(broke && retry(service, run)))
@@ -125,7 +143,9 @@ void results_recover(struct service *service)
         alerts_raise(service, history_text(query, 1), sqlite3_column_int64(query, 0), "failed", message);
     }
     history_end_query(&query);
-    history_change(&service->history, "UPDATE runs SET status = 'failed', message = ?, finished = ? WHERE finished IS NULL", "ti", message, wall_ms());
+    history_change(&service->history,
+                   "UPDATE runs SET status = 'failed', message = ?, finished = ? WHERE finished IS NULL", "ti", message,
+                   wall_ms());
     while (count-- > 0)
         count_hour(service, false, true, 0);
     history_commit(&service->history);

@@ -32,13 +32,15 @@ void run_log(const struct service *service, int64_t id, const char *fmt, ...)
     struct err err;
     const char *name = run_file(service, id, "log", &path);
     int file = make_folders_above(name, &err) ? open(name, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
-    if (file < 0 || dprintf(file, "[%.*s] %s\n", BYTES_ARGS(bytes_between(time, datetime_format(time, &now))), text) < 0)
+    if (file < 0 ||
+        dprintf(file, "[%.*s] %s\n", BYTES_ARGS(bytes_between(time, datetime_format(time, &now))), text) < 0)
         log_error("cannot write %s", name);
     if (file >= 0)
         (void)close(file);
 }
 
-int64_t run_file_read(const struct service *service, int64_t id, const char *ending, int64_t offset, size_t most, struct buf *out)
+int64_t run_file_read(const struct service *service, int64_t id, const char *ending, int64_t offset, size_t most,
+                      struct buf *out)
 {
     AUTO_BUF path = {0};
     struct stat status;
@@ -63,9 +65,13 @@ bool runs_purge(struct service *service)
     int64_t oldest = service->config->keep_ms > 0 ? wall_ms() - service->config->keep_ms : 0, ids[PURGED_AT_ONCE];
     AUTO_QUERY newest = history_query(history, "SELECT max(id) FROM runs", "");
     int64_t surplus = history_next(newest) ? sqlite3_column_int64(newest, 0) - service->config->keep_runs : 0;
-    AUTO_QUERY query = history_query(history, "SELECT id, queued, finished AND NOT xxl_owed AND id < (SELECT max(id) FROM runs n WHERE n.job = r.job) FROM runs r ORDER BY id", "");
+    AUTO_QUERY query = history_query(history,
+                                     "SELECT id, queued, finished AND NOT xxl_owed AND id < (SELECT max(id) FROM runs "
+                                     "n WHERE n.job = r.job) FROM runs r ORDER BY id",
+                                     "");
     size_t count = 0;
-    while (count < PURGED_AT_ONCE && history_next(query) && (sqlite3_column_int64(query, 0) <= surplus || sqlite3_column_int64(query, 1) < oldest))
+    while (count < PURGED_AT_ONCE && history_next(query) &&
+           (sqlite3_column_int64(query, 0) <= surplus || sqlite3_column_int64(query, 1) < oldest))
         if (sqlite3_column_int(query, 2))
             ids[count++] = sqlite3_column_int64(query, 0);
     (void)sqlite3_reset(newest);

@@ -69,10 +69,12 @@ bool run_start(struct service *service, struct active_run *run, struct err *err)
     else
         write_job_line(&line, service, run);
     /* Variables may be secrets, and anyone can read a command line. */
-    const char *variables = arena_printf(&run->arena, JOB_VARIABLES_VARIABLE "=%s", request->variables ? request->variables : "{}");
+    const char *variables =
+        arena_printf(&run->arena, JOB_VARIABLES_VARIABLE "=%s", request->variables ? request->variables : "{}");
     if (line.failed || !variables)
         return err_no_memory(err);
-    run_log(service, run->id, "run %" PRId64 " of %s starts%s", run->id, request->job, request->attempt > 1 ? " as a retry" : "");
+    run_log(service, run->id, "run %" PRId64 " of %s starts%s", run->id, request->job,
+            request->attempt > 1 ? " as a retry" : "");
     AUTO_BUF path = {0};
     int ends[2] = {-1, -1}, log = open(run_file(service, run->id, "log", &path), O_WRONLY | O_APPEND | O_CLOEXEC);
     if (log < 0)
@@ -81,7 +83,9 @@ bool run_start(struct service *service, struct active_run *run, struct err *err)
     if (!request->interpreter && pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
         err_record_errno(err, errno, "making a pipe");
     else
-        child = child_start(&(struct child_request){request->interpreter ? "/bin/bash" : OWN_PROGRAM, line.words, variables, log, ends[1]}, err);
+        child = child_start(&(struct child_request){request->interpreter ? "/bin/bash" : OWN_PROGRAM, line.words,
+                                                    variables, log, ends[1]},
+                            err);
     (void)close(log);
     if (ends[1] >= 0)
         (void)close(ends[1]);
@@ -94,7 +98,8 @@ bool run_start(struct service *service, struct active_run *run, struct err *err)
 static void add_sample(struct active_run *run, int64_t milliseconds, int64_t rows)
 {
     struct samples *samples = run->samples ? run->samples : (run->samples = calloc(1, sizeof *samples));
-    if (!samples || (samples->count > 0 && milliseconds - samples->items[samples->count - 1].milliseconds < samples->spacing_ms))
+    if (!samples ||
+        (samples->count > 0 && milliseconds - samples->items[samples->count - 1].milliseconds < samples->spacing_ms))
         return;
     if (samples->count == MOST_SAMPLES) {
         samples->count /= 2;
@@ -155,6 +160,7 @@ void run_put_samples(struct buf *out, const struct active_run *run)
 {
     buf_add_char(out, '[');
     for (size_t i = 0; run->samples && i < run->samples->count; i++)
-        buf_printf(out, "%s[%" PRId64 ",%" PRId64 "]", i > 0 ? "," : "", run->samples->items[i].milliseconds, run->samples->items[i].rows);
+        buf_printf(out, "%s[%" PRId64 ",%" PRId64 "]", i > 0 ? "," : "", run->samples->items[i].milliseconds,
+                   run->samples->items[i].rows);
     buf_add_char(out, ']');
 }

@@ -33,26 +33,35 @@ static bool insert(struct service *service, struct active_run *run, struct err *
     const struct run_request *request = &run->request;
     AUTO_ARENA arena = {0};
     AUTO_BUF shown = {0};
-    const struct json *variables = json_parse(&arena, bytes_of(request->variables ? request->variables : "{}"), JSON_STRICT, err);
+    const struct json *variables =
+        json_parse(&arena, bytes_of(request->variables ? request->variables : "{}"), JSON_STRICT, err);
     if (!variables)
         return false;
     secrets_write_masked(&shown, variables);
     struct history *history = &service->history;
-    if (!history_change(history, "INSERT INTO runs (job, cause, status, attempt, variables, queued) VALUES (?, ?, 'queued', ?, ?, ?)", "ttiti", request->job,
-                        request->dry_run ? "dry run" : request->cause, request->attempt, buf_text(&shown), wall_ms()))
+    if (!history_change(
+            history,
+            "INSERT INTO runs (job, cause, status, attempt, variables, queued) VALUES (?, ?, 'queued', ?, ?, ?)",
+            "ttiti", request->job, request->dry_run ? "dry run" : request->cause, request->attempt, buf_text(&shown),
+            wall_ms()))
         return err_set(err, ERR_FATAL, "the run history cannot be written");
     run->id = sqlite3_last_insert_rowid(history->db);
     /* Whoever is told that a run was accepted must learn of its end, even after a crash. */
     bool promised = request->xxl || strcmp(request->cause, "manual") == 0;
-    return ((!request->xxl || history_change(history, "UPDATE runs SET xxl_log = ?, xxl_time = ?, xxl_wrapped = ?, xxl_owed = 1 WHERE id = ?", "iiii", run->xxl.log, run->xxl.time, (int64_t)run->xxl.wrapped, run->id)) &&
-            (!promised || history_commit(history))) || err_set(err, ERR_FATAL, "the run history cannot be written");
+    return ((!request->xxl ||
+             history_change(history,
+                            "UPDATE runs SET xxl_log = ?, xxl_time = ?, xxl_wrapped = ?, xxl_owed = 1 WHERE id = ?",
+                            "iiii", run->xxl.log, run->xxl.time, (int64_t)run->xxl.wrapped, run->id)) &&
+            (!promised || history_commit(history))) ||
+           err_set(err, ERR_FATAL, "the run history cannot be written");
 }
 
 int64_t runs_submit(struct service *service, const struct run_request *request, struct err *err)
 {
     if (service->stopping || service->queued >= (size_t)service->config->max_queued) {
         service->totals.refused++;
-        return err_set(err, ERR_HELD, "%s", service->stopping ? "the service is stopping" : "the queue is full; see maxQueued");
+        return err_set(err, ERR_HELD, "%s",
+                       service->stopping ? "the service is stopping" : "the queue is full; see maxQueued");
     }
     struct active_run *run = malloc(sizeof *run);
     if (!run)
@@ -113,14 +122,16 @@ static bool try_to_start(struct service *service, struct active_run *run)
 {
     const char *failed;
     struct err err;
-    if (clock_nanos() < run->request.not_before || waits_its_turn(service, run) || scheduler_holds(service, run, &failed))
+    if (clock_nanos() < run->request.not_before || waits_its_turn(service, run) ||
+        scheduler_holds(service, run, &failed))
         return false;
     if (failed) {
         runs_stop(run, "skipped", failed);
     } else if (run_start(service, run, &err)) {
         service->queued--;
         service->running++;
-        history_change(&service->history, "UPDATE runs SET status = 'running', started = ? WHERE id = ?", "ii", wall_ms(), run->id);
+        history_change(&service->history, "UPDATE runs SET status = 'running', started = ? WHERE id = ?", "ii",
+                       wall_ms(), run->id);
     } else {
         const char *reason = arena_string(&run->arena, err.text);
         runs_stop(run, "failed", reason ? reason : "it could not be started");
@@ -164,7 +175,9 @@ void runs_tick(struct service *service)
     }
     /* A few at a time, so that the lock is not kept from requests. */
     int starts = 0;
-    for (struct active_run *run = service->runs; run && service->running < (size_t)service->config->max_parallel && starts < MOST_STARTS_AT_ONCE; run = run->next)
+    for (struct active_run *run = service->runs;
+         run && service->running < (size_t)service->config->max_parallel && starts < MOST_STARTS_AT_ONCE;
+         run = run->next)
         starts += !run->pid && !run->stop_status && try_to_start(service, run);
     if (starts > 0)
         service_wake(service);

@@ -12,7 +12,9 @@ static const struct schedule *schedule_of(const struct listed_job *job)
 
 static int64_t next_due(const struct service *service, const struct schedule *schedule, int64_t after)
 {
-    return schedule->cron_text ? cron_next(&schedule->cron, schedule->zone ? schedule->zone : service->config->zone, after) : CRON_NEVER;
+    return schedule->cron_text
+               ? cron_next(&schedule->cron, schedule->zone ? schedule->zone : service->config->zone, after)
+               : CRON_NEVER;
 }
 
 void scheduler_adopt(struct service *service, struct listed_job *job)
@@ -20,10 +22,13 @@ void scheduler_adopt(struct service *service, struct listed_job *job)
     const struct schedule *schedule = schedule_of(job);
     int64_t now = wall_ms() / 1000;
     /* A time that has come but was not yet acted on must not be lost to an edit. */
-    job->next_due = schedule->cron.at_start && !service->scanned ? now : next_due(service, schedule, MIN_OF(now, job->next_due - 1));
+    job->next_due = schedule->cron.at_start && !service->scanned
+                        ? now
+                        : next_due(service, schedule, MIN_OF(now, job->next_due - 1));
 }
 
-static bool leads_to(const struct service *service, const struct listed_job *from, const struct listed_job *to, int depth, int *visits)
+static bool leads_to(const struct service *service, const struct listed_job *from, const struct listed_job *to,
+                     int depth, int *visits)
 {
     struct strings after = schedule_of(from)->after;
     for (size_t i = 0; depth < LONGEST_CHAIN && i < after.count && ++*visits < MOST_VISITS; i++) {
@@ -39,9 +44,12 @@ void scheduler_check_order(struct service *service)
     for (struct listed_job *job = service->jobs; job; job = job->next) {
         struct strings after = schedule_of(job)->after;
         int visits = 0;
-        const char *problem = leads_to(service, job, job, 0, &visits) ? "job.schedule.after: the job comes after itself" : NULL;
+        const char *problem =
+            leads_to(service, job, job, 0, &visits) ? "job.schedule.after: the job comes after itself" : NULL;
         for (size_t i = 0; i < after.count; i++)
-            problem = catalog_find(service, after.items[i]) ? problem : "job.schedule.after: it names a job that is not in the folder";
+            problem = catalog_find(service, after.items[i])
+                          ? problem
+                          : "job.schedule.after: it names a job that is not in the folder";
         if (problem && problem != job->order_problem)
             log_warn("%s: %s", job->name, problem);
         job->order_problem = problem;
@@ -87,13 +95,17 @@ void scheduler_tick(struct service *service)
 /* When its latest run ended well, or else 0. */
 static int64_t succeeded_at(struct service *service, const char *name)
 {
-    AUTO_QUERY query = history_query(&service->history, "SELECT finished * (status = 'done') FROM runs WHERE job = ? AND finished AND cause <> 'dry run' ORDER BY id DESC LIMIT 1", "t", name);
+    AUTO_QUERY query = history_query(&service->history,
+                                     "SELECT finished * (status = 'done') FROM runs WHERE job = ? AND finished AND "
+                                     "cause <> 'dry run' ORDER BY id DESC LIMIT 1",
+                                     "t", name);
     return history_next(query) ? sqlite3_column_int64(query, 0) : 0;
 }
 
 bool scheduler_holds(struct service *service, const struct active_run *run, const char **failed)
 {
-    const struct listed_job *job = strcmp(run->request.cause, "schedule") == 0 ? catalog_find(service, run->request.job) : NULL;
+    const struct listed_job *job =
+        strcmp(run->request.cause, "schedule") == 0 ? catalog_find(service, run->request.job) : NULL;
     struct strings after = schedule_of(job)->after;
     *failed = job ? job->order_problem : NULL;
     for (size_t i = 0; !*failed && i < after.count; i++)
@@ -106,7 +118,9 @@ bool scheduler_holds(struct service *service, const struct active_run *run, cons
 
 static bool is_ready(struct service *service, const struct listed_job *job)
 {
-    AUTO_QUERY query = history_query(&service->history, "SELECT queued FROM runs WHERE job = ? AND attempt = 1 ORDER BY id DESC LIMIT 1", "t", job->name);
+    AUTO_QUERY query =
+        history_query(&service->history,
+                      "SELECT queued FROM runs WHERE job = ? AND attempt = 1 ORDER BY id DESC LIMIT 1", "t", job->name);
     int64_t last = history_next(query) ? sqlite3_column_int64(query, 0) : 0;
     struct strings after = schedule_of(job)->after;
     for (size_t i = 0; i < after.count; i++)
@@ -124,7 +138,8 @@ void scheduler_release_followers(struct service *service, const char *name)
         bool concerned = schedule->after.count > 0 && strcmp(job->name, name) == 0;
         for (size_t i = 0; i < schedule->after.count; i++)
             concerned |= strcmp(schedule->after.items[i], name) == 0;
-        if (concerned && !schedule->cron_text && !job->order_problem && !runs_has_job(service, job->name) && is_ready(service, job))
+        if (concerned && !schedule->cron_text && !job->order_problem && !runs_has_job(service, job->name) &&
+            is_ready(service, job))
             fire(service, job, "after");
     }
 }

@@ -53,13 +53,13 @@ struct xxl_trigger {
 
 /* What to run. Its texts are copied. */
 struct run_request {
-    const char *job, *path;   /* `path` is a job file, or a script for `interpreter`. */
-    const char *cause;        /* A literal: schedule, after, manual or xxl. */
-    const char *variables;    /* A JSON object, or NULL. */
-    const char *interpreter;  /* A literal, or NULL. */
-    const char *argument;     /* The script's. */
-    const char *run_id;       /* May be NULL. */
-    int64_t shard, shards;    /* With fewer than 2 shards it is no shard. */
+    const char *job, *path;  /* `path` is a job file, or a script for `interpreter`. */
+    const char *cause;       /* A literal: schedule, after, manual or xxl. */
+    const char *variables;   /* A JSON object, or NULL. */
+    const char *interpreter; /* A literal, or NULL. */
+    const char *argument;    /* The script's. */
+    const char *run_id;      /* May be NULL. */
+    int64_t shard, shards;   /* With fewer than 2 shards it is no shard. */
     bool resume, dry_run;
     int64_t timeout_ms, retries, retry_delay_ms;
     int64_t attempt, not_before;
@@ -72,8 +72,8 @@ struct active_run {
     struct run_request request;
     struct xxl_trigger xxl;
     int64_t id;
-    pid_t pid; /* 0 while it is queued. */
-    int64_t started, kill_at, noted_at; /* On the steady clock. */
+    pid_t pid;                             /* 0 while it is queued. */
+    int64_t started, kill_at, noted_at;    /* On the steady clock. */
     const char *stop_status, *stop_reason; /* Literals, once it is being stopped. */
     bool exited;
     int wait_status;
@@ -118,11 +118,12 @@ void service_wake(const struct service *service);
 void service_wait(struct service *service, int64_t deadline);
 
 /* catalog.c. The thread takes the lock itself. */
-void *catalog_watch(void *service);
+void *catalog_watch(void *argument);
 void catalog_free(struct service *service);
 struct listed_job *catalog_find(const struct service *service, const char *name);
 /* Sets the request's job and path, also for a file that no scan has seen yet. ERR_CONFIG if there is none. */
-MUST_USE bool catalog_resolve(const struct service *service, const char *name, struct run_request *request, struct arena *arena, struct err *err);
+MUST_USE bool catalog_resolve(const struct service *service, const char *name, struct run_request *request,
+                              struct arena *arena, struct err *err);
 
 /* job_file.c. Needs no lock. NULL when memory runs out. */
 struct job_file *job_file_read(const struct serve_config *config, const char *path, const struct stat *status);
@@ -158,7 +159,8 @@ void run_put_samples(struct buf *out, const struct active_run *run);
 const char *run_file(const struct service *service, int64_t id, const char *ending, struct buf *path);
 void run_log(const struct service *service, int64_t id, const char *fmt, ...) PRINTF_LIKE(3);
 /* Appends at most `most` bytes from `offset` on; a negative one counts from the end. Gives the file's size, or -1. */
-int64_t run_file_read(const struct service *service, int64_t id, const char *ending, int64_t offset, size_t most, struct buf *out);
+int64_t run_file_read(const struct service *service, int64_t id, const char *ending, int64_t offset, size_t most,
+                      struct buf *out);
 /* Removes some of the runs that are past keeping, and says whether more are left. */
 bool runs_purge(struct service *service);
 
@@ -169,6 +171,6 @@ void results_recover(struct service *service);
 
 /* alerts.c */
 void alerts_raise(struct service *service, const char *job, int64_t run, const char *status, const char *message);
-void *alerts_send(void *service);
+void *alerts_send(void *argument);
 
 #endif

@@ -21,6 +21,6 @@ MUST_USE bool xxl_trigger(struct service *service, const struct json *body, bool
 void xxl_read_log(struct service *service, int64_t log, int64_t first_line, struct buf *out);
 
 /* xxl_admin.c: the thread that registers, and hands results in. */
-void *xxl_call_admin(void *service);
+void *xxl_call_admin(void *argument);
 
 #endif

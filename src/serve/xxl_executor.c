@@ -31,11 +31,13 @@ static bool admit(void *context, struct http_exchange *exchange)
 {
     const struct serve_config *config = ((const struct service *)context)->config;
     const char *app = http_header(exchange, XXL_APP_HEADER);
-    const char *why = strcmp(exchange->method, "POST") != 0 ? "only POST is served here"
-                      : config->xxl_token && !http_token_matches(http_header(exchange, XXL_TOKEN_HEADER), config->xxl_token) ? "The access token is wrong."
-                      : app && strcmp(app, config->xxl_app) != 0 ? "this executor has another app name"
-                      : http_header(exchange, "Origin") ? "a web page may not call an executor"
-                                                        : NULL;
+    const char *why =
+        strcmp(exchange->method, "POST") != 0 ? "only POST is served here"
+        : config->xxl_token && !http_token_matches(http_header(exchange, XXL_TOKEN_HEADER), config->xxl_token)
+            ? "The access token is wrong."
+        : app && strcmp(app, config->xxl_app) != 0 ? "this executor has another app name"
+        : http_header(exchange, "Origin")          ? "a web page may not call an executor"
+                                                   : NULL;
     if (why)
         refuse(exchange, 0, why);
     return !why;
@@ -61,7 +63,8 @@ static bool visit_runs(struct service *service, int64_t job, bool stop)
 static bool serve_route(struct service *service, struct http_exchange *exchange, struct buf *payload, struct err *err)
 {
     const char *route = exchange->path + strspn(exchange->path, "/");
-    bool idle_beat = strcmp(route, "idleBeat") == 0, trigger = strcmp(route, "trigger") == 0, log = strcmp(route, "log") == 0;
+    bool idle_beat = strcmp(route, "idleBeat") == 0, trigger = strcmp(route, "trigger") == 0,
+         log = strcmp(route, "log") == 0;
     if (strcmp(route, "beat") == 0)
         return true;
     if (!idle_beat && !trigger && !log && strcmp(route, "run") != 0 && strcmp(route, "kill") != 0)
@@ -74,7 +77,8 @@ static bool serve_route(struct service *service, struct http_exchange *exchange,
         return xxl_trigger(service, body, trigger, err);
     if (log)
         xxl_read_log(service, json_get_int(body, "logId", 0), json_get_int(body, "fromLineNum", 0), payload);
-    return log || !visit_runs(service, json_get_int(body, "jobId", 0), !idle_beat) || !idle_beat || err_set(err, ERR_HELD, "the job is running or queued here");
+    return log || !visit_runs(service, json_get_int(body, "jobId", 0), !idle_beat) || !idle_beat ||
+           err_set(err, ERR_HELD, "the job is running or queued here");
 }
 
 static void handle(void *context, struct http_exchange *exchange)
@@ -96,7 +100,13 @@ static void handle(void *context, struct http_exchange *exchange)
 struct http_server *xxl_open(struct service *service, struct arena *arena, struct err *err)
 {
     const struct serve_config *config = service->config;
-    struct http_site site = {.address = config->xxl_listen, .allowed = config->xxl_allowed, .largest_body = LARGEST_BODY, .context = service, .admit = admit, .handle = handle, .refuse = refuse};
+    struct http_site site = {.address = config->xxl_listen,
+                             .allowed = config->xxl_allowed,
+                             .largest_body = LARGEST_BODY,
+                             .context = service,
+                             .admit = admit,
+                             .handle = handle,
+                             .refuse = refuse};
     struct http_server *server = http_open(&site, err);
     if (!server)
         return NULL;

@@ -32,7 +32,8 @@ static bool read_excerpt(const struct service *service, int64_t id, struct excer
         buf_clear(&piece);
         if ((size = run_file_read(service, id, "log", offset, PIECE_BYTES, &piece)) < 0)
             return false;
-        for (struct bytes rest = buf_bytes(&piece), line; bytes_next_part(&rest, '\n', &line); excerpt->lines += rest.data != NULL)
+        for (struct bytes rest = buf_bytes(&piece), line; bytes_next_part(&rest, '\n', &line);
+             excerpt->lines += rest.data != NULL)
             add_line_part(excerpt, (struct bytes){line.data, line.size + (rest.data != NULL)});
         if (piece.size < PIECE_BYTES)
             break;
@@ -56,7 +57,8 @@ void xxl_read_log(struct service *service, int64_t log, int64_t first_line, stru
     int64_t id = find_run(service, log);
     bool found = id && read_excerpt(service, id, &excerpt);
     if (excerpt.left_out > 0)
-        buf_printf(&excerpt.head, "\n[%" PRId64 " bytes are left out here; the console has them as run %" PRId64 "]\n", excerpt.left_out, id);
+        buf_printf(&excerpt.head, "\n[%" PRId64 " bytes are left out here; the console has them as run %" PRId64 "]\n",
+                   excerpt.left_out, id);
     buf_add_bytes(&excerpt.head, buf_bytes(&excerpt.tail));
     /* A line that is still being written comes with the next request. */
     struct bytes text = buf_bytes(&excerpt.head);

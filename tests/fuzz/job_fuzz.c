@@ -3,8 +3,8 @@
 
 #include "base/log.h"
 #include "base/secret.h"
-#include "base/small_file.h"
 #include "base/shell_words.h"
+#include "base/small_file.h"
 #include "job/home.h"
 #include "plugins/registry.h"
 
