@@ -197,8 +197,7 @@ static bool walk(struct search *search, const char *pattern, struct file_info fo
     return true;
 }
 
-/* Without doubled slashes and "./", so that two spellings of a path are equal. */
-static char *tidy(struct arena *arena, const char *path)
+char *search_tidy(struct arena *arena, const char *path)
 {
     char *tidied = arena_string(arena, path), *out = tidied;
     for (const char *c = path; tidied && *c; c++) {
@@ -267,7 +266,7 @@ static bool find_sorted(struct store *store, const char *path, struct search_rul
                         struct file_list *found, struct err *err)
 {
     struct search search = {.store = store, .arena = arena, .rules = rules};
-    const char *tidied = tidy(arena, path);
+    const char *tidied = search_tidy(arena, path);
     bool searched = tidied ? search_path(&search, tidied, err) : err_no_memory(err);
     pcre2_code_free(search.patterns[LITERAL]);
     pcre2_code_free(search.patterns[REGULAR_EXPRESSION]);

@@ -23,6 +23,9 @@ struct search_rules {
     bool allow_none;
 };
 
+/* A path as the files that are found spell it: without doubled slashes and "./". NULL when memory runs out. */
+char *search_tidy(struct arena *arena, const char *path);
+
 MUST_USE bool search_files_by(struct store *store, struct strings paths, struct search_rules rules, struct arena *arena,
                               struct file_list *files, struct err *err);
 

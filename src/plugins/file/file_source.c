@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bytes.h"
 #include "base/json_write.h"
 #include "base/log.h"
 
@@ -115,27 +116,44 @@ static bool sample_file(struct file_source *job, size_t index, bool *settled, st
     return sampled;
 }
 
-/* Whether a name that the job's paths do not spell out starts with a dot, or with an underscore and is no partition. */
-static bool is_marker(const char *path, struct strings given)
+static bool has_name(const char *pattern, struct bytes name)
 {
-    size_t spelled = 0;
-    for (size_t i = 0; i < given.count; i++) {
-        size_t same = 0;
-        while (path[same] && path[same] == given.items[i][same])
-            same++;
-        spelled = MAX_OF(spelled, same);
-    }
-    for (const char *name = path + spelled; *name; name++)
-        if ((name == path || name[-1] == '/') && (*name == '.' || (*name == '_' && name[strcspn(name, "=/")] != '=')))
+    for (struct bytes rest = bytes_of(pattern), part; bytes_next_part(&rest, '/', &part);)
+        if (bytes_equal(part, name))
             return true;
     return false;
 }
 
-static void drop_markers(const struct file_source *job, struct file_list *files)
+/* Whether a name that `given` does not spell out starts with a dot, or with an underscore and is no partition. */
+static bool is_marker_under(const char *path, const char *given)
 {
+    size_t same = 0;
+    while (path[same] && path[same] == given[same])
+        same++;
+    bool wildcard = given[same] && strchr("*?[{", given[same]);
+    bool whole = !given[same] && (!path[same] || path[same] == '/');
+    while (!wildcard && !whole && same > 0 && path[same - 1] != '/')
+        same--;
+    for (const char *name = path + same; *name; name++)
+        if ((name == path || name[-1] == '/') && (*name == '.' || (*name == '_' && name[strcspn(name, "=/")] != '=')) &&
+            !(wildcard && has_name(given + same, bytes_between(name, strchrnul(name, '/')))))
+            return true;
+    return false;
+}
+
+static bool drop_markers(struct file_source *job, struct file_list *files, struct err *err)
+{
+    struct strings paths = job->config->paths;
+    const char **given = ARENA_NEW(&job->arena, const char *, paths.count);
+    for (size_t i = 0; i < paths.count; i++)
+        if (!given || !(given[i] = search_tidy(&job->arena, paths.items[i])))
+            return err_no_memory(err);
     size_t kept = 0;
     for (size_t i = 0; i < files->count; i++) {
-        if (is_marker(files->items[i].path, job->config->paths))
+        bool marker = true;
+        for (size_t k = 0; marker && k < paths.count; k++)
+            marker = is_marker_under(files->items[i].path, given[k]);
+        if (marker)
             log_write(files->items[i].size > 0 && !strstr(files->items[i].path, ".crc") ? LOG_INFO : LOG_DEBUG,
                       "%s is passed over, as Hive and Spark do with names that start with _ or a dot",
                       files->items[i].path);
@@ -143,6 +161,7 @@ static void drop_markers(const struct file_source *job, struct file_list *files)
             files->items[kept++] = files->items[i];
     }
     files->count = kept;
+    return true;
 }
 
 bool file_source_describe(void *self, struct source *source, struct err *err)
@@ -151,8 +170,8 @@ bool file_source_describe(void *self, struct source *source, struct err *err)
     struct file_list files;
     if (!search_files_by(job->store, job->config->paths, job->search, &job->arena, &files, err))
         return err_wrap(err, "%s.path", job->host->path);
-    if (job->skip_markers)
-        drop_markers(job, &files);
+    if (job->skip_markers && !drop_markers(job, &files, err))
+        return false;
     struct table *tables = ARENA_NEW(&job->arena, struct table, files.count);
     job->begun = arena_array(&job->arena, files.count, sizeof(struct file_reading *));
     job->files = files;

@@ -5,7 +5,7 @@ import random
 import pyarrow as pa
 import pytest
 
-from harness import job, stream_writer
+from harness import job, step, stream_writer
 from harness.files import output_files
 from harness.sample_tables import flat_table
 from harness.tables import json_rows, read_rows, save, table_reader, table_writer
@@ -98,6 +98,15 @@ def test_the_markers_of_hive_and_spark_are_passed_over(rowferry, tmp_path, form)
     (tmp_path / "_t/_SUCCESS").touch()
     (tmp_path / "_t/.part.crc").write_text("crc")
     assert len(read_rows(rowferry, "_t", form)) == len(read_rows(rowferry, "_t/_temporary", form)) == 2
+
+
+@pytest.mark.parametrize("path", ["./a/_raw", "a//_raw/", "./a/_raw/part", "*/_raw/*", "a/_r*", ["a/_raw", "a/_old"]])
+def test_a_name_that_the_path_spells_out_is_no_marker(rowferry, tmp_path, path):
+    for name in ["_raw/part", "_raw/_temporary/part", "_old/_temporary/part"]:
+        (tmp_path / "a" / name).parent.mkdir(parents=True, exist_ok=True)
+        save(PEOPLE, tmp_path / "in.parquet").rename(tmp_path / "a" / name)
+    reader = step("txtfilereader", path=path, fileFormat="parquet")
+    assert rowferry.run(job(reader, stream_writer())).counts["written"] == 2
 
 
 def test_only_the_named_columns_are_decoded(rowferry, tmp_path):
