@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/utf8.h"
 
 #define STRAY_QUOTE_ADVICE \
@@ -61,7 +62,7 @@ bool text_layout_init(struct text_layout *layout, const struct text_read_config 
 
 struct records records_on(const struct text_layout *layout, struct input *input, struct piece piece)
 {
-    return (struct records){layout, window_on(input, piece, layout->encoding), {0}, piece.first_ordinal};
+    return (struct records){layout, window_on(input, piece, layout->encoding), .line = piece.first_ordinal};
 }
 
 void records_free(struct records *records)
@@ -200,6 +201,12 @@ enum peek records_peek_data(struct records *records, struct err *err)
             return PEEK_FAILED;
         if (records->record.count > 0 && !is_skipped_as_empty(records))
             return PEEK_RECORD;
+        if (records->record.count == 1 && records->layout->config->hive_rows && !records->told_of_empty_lines) {
+            records->told_of_empty_lines = true;
+            log_warn("%s has empty lines, which are rows in Hive but are passed over, as in DataX; to read them, set "
+                     "csvReaderConfig.skipEmptyRecords to false",
+                     records->window.input->name);
+        }
     }
 }
 

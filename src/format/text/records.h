@@ -25,6 +25,7 @@ struct records {
     struct window window;
     struct record record; /* The one that was peeked at. Its text starts the window's. */
     uint64_t line;        /* On which it starts. */
+    bool told_of_empty_lines;
 };
 
 enum peek { PEEK_FAILED, PEEK_RECORD, PEEK_END };

@@ -63,6 +63,9 @@ static const char *other_kind_of_file(struct bytes head)
         return "a Parquet file; set fileFormat to \"parquet\"";
     if (holds(head, 0, bytes_of("ORC")) && memchr(head.data, 0, MIN_OF(head.size, (size_t)64)))
         return "an ORC file; set fileFormat to \"orc\"";
+    if ((holds(head, 0, bytes_of("SEQ\x06")) || holds(head, 0, bytes_of("RCF\x01"))) &&
+        memchr(head.data, 0, MIN_OF(head.size, (size_t)256)))
+        return "a Hadoop sequence or RC file, which cannot be read; store the table as text, ORC or Parquet";
     return holds(head, 0, (struct bytes){"SQLite format 3", 16}) ? "an SQLite database; use sqlitereader" : NULL;
 }
 

@@ -278,6 +278,25 @@ def test_quotes_never_join_rows_of_hive_text(rowferry, place):
 
 
 @on("local")
+def test_empty_lines_of_hive_text_are_not_lost_in_silence(rowferry, place):
+    place.put("t", b"a\n\n\nb\n")
+    run = rowferry.run(job(place.reader("t", fileType="text"), place.writer()))
+    assert run.counts["read"] == 2 and "/t has empty lines" in run.stderr
+    reader = place.reader("t", fileType="text", csvReaderConfig={"skipEmptyRecords": False})
+    run = rowferry.run(job(reader, place.writer()))
+    assert run.counts["read"] == 4 and "has empty lines" not in run.stderr
+
+
+@on("local")
+def test_sequence_and_rc_files_are_not_read_as_text(rowferry, place):
+    for head in [b"SEQ\x06" + b"\x19org.apache.hadoop.io.Text" * 2, b"RCF\x01"]:
+        place.put("t", head + b"\0\0\0\0\0\0abc\n")
+        assert "a Hadoop sequence or RC file" in failure(rowferry, place.reader("t", fileType="text"))
+    place.put("t", b"RCF\x01a\n")
+    assert download(rowferry, place.reader("t", fileType="text", fieldDelimiter="\x01")) == b"RCF,a\n"
+
+
+@on("local")
 def test_escaped_hive_text_is_read_back(rowferry, place, sqlite):
     values = ["a\nb", "a\x01b", '""', "\\N", "", None, " a\r"]
     target = sqlite.another()
