@@ -169,6 +169,10 @@ static bool check_handler(const struct loader *loader, const char *key, struct g
 {
     if (is_blank(handler.type))
         return true;
+    if (strcmp(key, "preHandler") == 0 && handler.name && strcmp(handler.name, "osswriter") == 0)
+        return err_set(err, ERR_CONFIG,
+                       "job.preHandler: in DataX it puts osswriter in the writer's place; name osswriter as the "
+                       "writer, with the parameters that are under oss");
     bool reader = strcasecmp(handler.type, "reader") == 0;
     if (!reader && strcasecmp(handler.type, "writer") != 0)
         return err_set(err, ERR_CONFIG, "job.%s.pluginType: expected reader or writer; Java handlers cannot run", key);

@@ -122,7 +122,7 @@ def test_a_wrong_later_entry_stops_the_first(rowferry):
     [
         ({"pluginType": "", "pluginName": ""}, 0),
         ({"pluginType": "WRITER", "pluginName": "streamwriter"}, 0),
-        ({"pluginType": "writer", "pluginName": "osswriter"}, 2),
+        ({"pluginType": "writer", "pluginName": "nowriter"}, 2),
         ({"pluginType": "handler", "pluginName": "mine"}, 2),
     ],
 )
@@ -131,6 +131,12 @@ def test_handlers_are_accepted_where_they_do_nothing(rowferry, key, handler, sta
     document = echo()
     document["job"][key] = handler
     assert (f"job.{key}" in rowferry.run(document, expect=status).stderr) == (status == 2)
+
+
+def test_the_handler_that_would_replace_the_writer_is_refused(rowferry):
+    document = echo()
+    document["job"]["preHandler"] = {"pluginType": "writer", "pluginName": "osswriter"}
+    assert "name osswriter as the writer" in rowferry.run(document, expect=2).stderr
 
 
 def test_references_are_inserted_as_they_are(rowferry, tmp_path):
