@@ -118,9 +118,10 @@ bool scheduler_holds(struct service *service, const struct active_run *run, cons
 
 static bool is_ready(struct service *service, const struct listed_job *job)
 {
-    AUTO_QUERY query =
-        history_query(&service->history,
-                      "SELECT queued FROM runs WHERE job = ? AND attempt = 1 ORDER BY id DESC LIMIT 1", "t", job->name);
+    AUTO_QUERY query = history_query(
+        &service->history,
+        "SELECT queued FROM runs WHERE job = ? AND attempt = 1 AND cause <> 'dry run' ORDER BY id DESC LIMIT 1", "t",
+        job->name);
     int64_t last = history_next(query) ? sqlite3_column_int64(query, 0) : 0;
     struct strings after = schedule_of(job)->after;
     for (size_t i = 0; i < after.count; i++)

@@ -95,6 +95,14 @@ def test_a_job_runs_after_all_that_it_follows(rowferry, jobs):
     assert "itself" in service.jobs()["loop"]["problem"] and "not in the folder" in service.jobs()["lost"]["problem"]
 
 
+def test_a_dry_run_does_not_take_a_follower_s_turn(rowferry, jobs):
+    jobs(a=printing(), b=printing(), both=printing(after=["a", "b"]))
+    service = Service(rowferry)
+    for name in ("a", "both", "b"):
+        service.ended(service.start(name, dryRun=name == "both"))
+    assert [run["cause"] for run in service.runs("both")] == ["dry run", "after"]
+
+
 def test_a_timed_job_waits_for_those_that_it_follows(rowferry, jobs):
     start = {"cron": "@reboot"}
     jobs(
