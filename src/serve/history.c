@@ -28,6 +28,7 @@ static const char schema[] = "BEGIN;"
 static bool fail(struct history *history)
 {
     history->failing = true;
+    history->failures++;
     log_error("run history: %s", sqlite3_errmsg(history->db));
     return false;
 }

@@ -8,7 +8,8 @@
 
 struct history {
     sqlite3 *db;
-    bool failing; /* A statement has failed since the last commit. */
+    bool failing;     /* A statement has failed since the last commit. */
+    int64_t failures; /* While this stays the same, no change has been lost. */
 };
 
 MUST_USE bool history_open(struct history *history, const char *path, struct err *err);

@@ -75,8 +75,9 @@ static void count_hour(struct service *service, bool done, bool failed, int64_t 
                    "iiii", wall_ms() / MS_PER_HOUR, (int64_t)done, (int64_t)failed, written);
 }
 
-static void store(struct service *service, const struct active_run *run, const struct result *result)
+static void store(struct service *service, struct active_run *run, const struct result *result)
 {
+    run->history_failures = service->history.failures;
     AUTO_BUF samples = {0};
     AUTO_BUF cursors = {0};
     run_put_samples(&samples, run);
@@ -113,6 +114,14 @@ static bool retry(struct service *service, const struct active_run *run)
     return id != 0;
 }
 
+static void pass_on(struct service *service, const struct active_run *run)
+{
+    scheduler_release_followers(service, run->request.job);
+    service->results_owed |= run->request.xxl != NULL;
+    if (run->request.xxl)
+        pthread_cond_broadcast(&service->changed);
+}
+
 void results_record(struct service *service, struct active_run *run)
 {
     AUTO_ARENA arena = {0};
@@ -127,10 +136,15 @@ void results_record(struct service *service, struct active_run *run)
     count_hour(service, is(&result, "done"), bad, json_get_int(result.counts, "written", 0));
     if (bad && !(broke && retry(service, run)))
         alerts_raise(service, run->request.job, run->id, result.status, message);
-    scheduler_release_followers(service, run->request.job);
-    service->results_owed |= run->request.xxl != NULL;
-    if (run->request.xxl)
-        pthread_cond_broadcast(&service->changed);
+    pass_on(service, run);
+}
+
+void results_store_again(struct service *service, struct active_run *run)
+{
+    AUTO_ARENA arena = {0};
+    struct result result = judge(service, run, &arena);
+    store(service, run, &result);
+    pass_on(service, run);
 }
 
 void results_recover(struct service *service)

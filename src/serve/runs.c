@@ -6,7 +6,7 @@
 #include "serve/members.h"
 #include "serve/service.h"
 
-enum { NOTE_EVERY_SECONDS = 25, MOST_STARTS_AT_ONCE = 16 };
+enum { NOTE_EVERY_SECONDS = 25, MOST_STARTS_AT_ONCE = 16, SAVE_AGAIN_SECONDS = 3 };
 
 static bool copy_texts(struct run_request *request, struct arena *arena)
 {
@@ -39,13 +39,14 @@ static bool insert(struct service *service, struct active_run *run, struct err *
         return false;
     secrets_write_masked(&shown, variables);
     struct history *history = &service->history;
-    if (!history_change(
-            history,
-            "INSERT INTO runs (job, cause, status, attempt, variables, queued) VALUES (?, ?, 'queued', ?, ?, ?)",
-            "ttiti", request->job, request->dry_run ? "dry run" : request->cause, request->attempt, buf_text(&shown),
-            wall_ms()))
+    /* Left to itself, SQLite would give out again the id of a run whose row a failed commit has lost. */
+    if (!history_change(history,
+                        "INSERT INTO runs (id, job, cause, status, attempt, variables, queued) VALUES (nullif(?, 0) + "
+                        "1, ?, ?, 'queued', ?, ?, ?)",
+                        "ittiti", service->last_id, request->job, request->dry_run ? "dry run" : request->cause,
+                        request->attempt, buf_text(&shown), wall_ms()))
         return err_set(err, ERR_FATAL, "the run history cannot be written");
-    run->id = sqlite3_last_insert_rowid(history->db);
+    run->id = service->last_id = sqlite3_last_insert_rowid(history->db);
     /* Whoever is told that a run was accepted must learn of its end, even after a crash. */
     bool promised = request->xxl || strcmp(request->cause, "manual") == 0;
     return ((!request->xxl ||
@@ -171,7 +172,8 @@ void runs_tick(struct service *service)
         *link = run->next;
         --*(run->pid ? &service->running : &service->queued);
         results_record(service, run);
-        free_run(run);
+        run->next = service->unsaved;
+        service->unsaved = run;
     }
     /* A few at a time, so that the lock is not kept from requests. */
     int starts = 0;
@@ -181,4 +183,24 @@ void runs_tick(struct service *service)
         starts += !run->pid && !run->stop_status && try_to_start(service, run);
     if (starts > 0)
         service_wake(service);
+}
+
+void runs_save(struct service *service, bool last_chance)
+{
+    struct history *history = &service->history;
+    (void)history_commit(history);
+    for (struct active_run **link = &service->unsaved, *run; (run = *link);) {
+        if (run->history_failures != history->failures && clock_nanos() >= service->save_again_at) {
+            results_store_again(service, run);
+            (void)history_commit(history);
+            if (run->history_failures != history->failures)
+                service->save_again_at = clock_nanos() + SAVE_AGAIN_SECONDS * NANOS_PER_SECOND;
+        }
+        if (run->history_failures == history->failures || last_chance) {
+            *link = run->next;
+            free_run(run);
+        } else {
+            link = &run->next;
+        }
+    }
 }

@@ -133,8 +133,8 @@ static void loop(struct service *service, int signals)
         runs_tick(service);
         if (clock_nanos() >= next_purge && !runs_purge(service))
             next_purge = clock_nanos() + PURGE_EVERY_SECONDS * NANOS_PER_SECOND;
-        (void)history_commit(&service->history);
         going = !service->stopping || service->runs;
+        runs_save(service, !going);
         pthread_mutex_unlock(&service->lock);
     }
 }

@@ -77,6 +77,7 @@ struct active_run {
     const char *stop_status, *stop_reason; /* Literals, once it is being stopped. */
     bool exited;
     int wait_status;
+    int64_t history_failures; /* Their count before its result was last stored. */
 
     int progress_pipe;
     struct buf partial, progress; /* What has come of the next line, and the last whole one. */
@@ -97,6 +98,8 @@ struct service {
     bool scanned;
     struct active_run *runs; /* Oldest first. */
     size_t queued, running;
+    struct active_run *unsaved; /* Ended, and kept until the history has their results for good. */
+    int64_t last_id, save_again_at;
 
     struct alert *alerts; /* Waiting to be sent, oldest first. */
     size_t alert_count;
@@ -147,6 +150,8 @@ bool runs_has_job(const struct service *service, const char *name);
 void runs_stop(struct active_run *run, const char *status, const char *reason);
 /* Reaps, times out and starts runs. */
 void runs_tick(struct service *service);
+/* Commits the history, and now and then stores again the results that a failure has lost. */
+void runs_save(struct service *service, bool last_chance);
 
 /* run_process.c */
 MUST_USE bool run_start(struct service *service, struct active_run *run, struct err *err);
@@ -166,6 +171,7 @@ bool runs_purge(struct service *service);
 
 /* results.c */
 void results_record(struct service *service, struct active_run *run);
+void results_store_again(struct service *service, struct active_run *run);
 /* Ends the runs that a crash left unfinished. */
 void results_recover(struct service *service);
 

@@ -1,7 +1,9 @@
 """The XXL-JOB executor. The admin's client is the real one; its server is a recorder, since it is not published."""
 
+import contextlib
 import json
 import socket
+import sqlite3
 import subprocess
 import time
 from pathlib import Path
@@ -206,3 +208,15 @@ def test_scripts_run_only_when_allowed_and_are_killed_whole(rowferry, admin):
     time.sleep(0.2)
     assert ticks.stat().st_size == size
     executor.trigger(4, "", glueType="GLUE_GROOVY", expect=500)
+
+
+def test_a_result_that_could_not_be_saved_is_saved_and_sent_later(rowferry, admin):
+    executor = Executor(rowferry, admin, "--allow-glue", "shell")
+    executor.trigger(1, "", glueType="GLUE_SHELL", glueSource="until [ -e go ]; do sleep 0.02; done")
+    wait_until(lambda: executor.runs(status="running"))
+    with contextlib.closing(sqlite3.connect(rowferry.folder / "data/history.sqlite")) as history:
+        history.execute("BEGIN IMMEDIATE")
+        (rowferry.folder / "go").touch()
+        executor.process.wait_for_output("run history: database is locked")
+    assert wait_until(lambda: admin.results().get(1), "the result", 15)["handleCode"] == 200
+    assert [run["status"] for run in executor.runs()] == ["done"]
