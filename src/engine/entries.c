@@ -1,6 +1,7 @@
 /* The order of a job's steps: every check, then each entry in turn, then the end of its saved run. */
 #include <errno.h>
 
+#include "base/json_write.h"
 #include "base/log.h"
 #include "engine/run.h"
 
@@ -160,6 +161,21 @@ static bool run_once(struct run *run, struct err *err)
     return ok;
 }
 
+/* With no id, shards take any unfinished run for their own. One that is older than their broadcast and has other dates
+ * is not, and theirs is still to do. */
+static bool is_of_other_dates(const struct run *run, const struct job *asked, const struct job *found)
+{
+    enum { BROADCAST_SECONDS = 30 };
+    if (run->options.shards < 2 || run->options.run_id || run->options.dry_run ||
+        asked->date_clock - found->date_clock < BROADCAST_SECONDS * MICROS_PER_SECOND)
+        return false;
+    AUTO_BUF asked_text = {0};
+    AUTO_BUF found_text = {0};
+    json_write(&asked_text, asked->root, 0);
+    json_write(&found_text, found->root, 0);
+    return asked_text.failed || !bytes_equal(buf_bytes(&asked_text), buf_bytes(&found_text));
+}
+
 static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
 {
     const struct job *given = run->job;
@@ -172,6 +188,10 @@ static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
     run->wanted_date_clock = 0;
     run->resuming = true;
     bool ok = run_once(run, err);
+    if (ok && redated && is_of_other_dates(run, given, redated)) {
+        log_info("that run had earlier dates, so the one that was asked for follows");
+        run->behind = true;
+    }
     run->resuming = false;
     run->job = given;
     job_free(redated);
@@ -188,7 +208,7 @@ bool run_entries(struct run *run, struct err *err)
         if (!run_once(run, err) || (run->wanted_date_clock && !run_at_date(run, run->wanted_date_clock, err)))
             return false;
         /* The run that was found ended while the job was loaded again. For a shard, that was its own. */
-        if (run->wanted_date_clock && !run->options.run_id)
+        if (run->wanted_date_clock && !run->options.run_id && !run->behind)
             return run->options.shards > 1 ||
                    err_set(err, ERR_HELD, "another run of the job %s got in between", run->job->name);
         if (!run->behind && !run->wanted_date_clock)

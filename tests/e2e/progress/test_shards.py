@@ -88,6 +88,21 @@ def test_an_unfinished_run_is_finished_before_the_one_that_is_asked_for(rowferry
     assert (ids(sqlite, "t"), count(sqlite, "calls")) == (EVERY_ID, 4)
 
 
+@pytest.mark.parametrize(("pattern", "runs"), [("yyyyMMdd", 2), ("G", 1)], ids=["other text", "same text"])
+def test_finishing_yesterday_s_run_does_not_stand_for_today_s(rowferry, sqlite, pattern, runs):
+    source, (_, writer) = prepare(sqlite, key="PRIMARY KEY", writeMode="replace")
+    steps = source.reader("s", ["id", f"'${{date:{pattern}}}'"], splitPk="id"), writer
+    shard = start_shard(rowferry, slowly(*steps, 100), 0)
+    wait_until(lambda: count(sqlite, "t"))
+    shard.kill()
+    sqlite.execute(
+        "UPDATE rowferry_state SET state = json_set(state, '$.run.started', "
+        "json_extract(state, '$.run.started') - 86400000000) WHERE item = -1"
+    )
+    start_shard(rowferry, named(job(*steps)), 1).wait().expect(0)
+    assert (ids(sqlite, "t"), count(sqlite, "calls")) == (EVERY_ID, 2 * runs)
+
+
 def test_what_a_latecomer_could_harm_is_refused(rowferry, sqlite):
     _, (reader, inserter) = prepare(sqlite, key="PRIMARY KEY")
     emptier = sqlite.writer("t", writeMode="replace", preSql=["DELETE FROM t"])
