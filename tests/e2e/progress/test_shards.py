@@ -1,5 +1,6 @@
 """--shard and --run-id."""
 
+import copy
 import random
 import time
 
@@ -29,19 +30,28 @@ def start_shard(rowferry, document, index, *arguments):
     return rowferry.start(document, "--shard", f"{index}/3", *arguments)
 
 
+def start_working(rowferry, document, index, *arguments):
+    """Returns once the shard has a split."""
+    progress = rowferry.folder / f"progress{index}"
+    shard = start_shard(rowferry, document, index, "--progress", progress, *arguments)
+    wait_until(lambda: not shard.running or (progress.exists() and progress.stat().st_size))
+    return shard
+
+
 def test_shards_that_start_apart_copy_each_row_once_while_the_source_grows(rowferry, database):
     source, steps = prepare(database, preSql=["DELETE FROM t", *LOGGED["preSql"]])
     if database.kind == "sqlite":
         source.execute("PRAGMA journal_mode = WAL")
-    document, shards = slowly(*steps, 700, channels=1), []
-    for index in range(3):
-        shards.append(start_shard(rowferry, document, index, "--run-id", "monday"))
-        shards[-1].wait_for_output("splits on")
+    shards = []
+    for index, speed in enumerate([60, 60, 100000]):
+        shards.append(start_working(rowferry, slowly(*steps, speed, channels=1), index, "--run-id", "monday"))
         source.execute(f"INSERT INTO s VALUES ({ROWS + 1 + index}, 'since')")
     written = [shard.wait().expect(0).report["written"] for shard in shards]
     stored = ids(database, "t")
     assert stored[:ROWS] == EVERY_ID and len(stored) == len(set(stored)) == sum(written) and all(written)
-    assert "already finished" in start_shard(rowferry, document, 0, "--run-id", "monday").wait().expect(0).stderr
+    assert (
+        "already finished" in start_shard(rowferry, named(job(*steps)), 0, "--run-id", "monday").wait().expect(0).stderr
+    )
     assert rows(database, "calls") == [("post",), ("pre",)]
     assert rowferry.run(named(job(*steps)), "--run-id", "tuesday").report["read"] == ROWS + 3
     assert rowferry.run(named(job(*steps)), "--run-id", "monday").counts == {}
@@ -52,16 +62,15 @@ def test_shards_that_start_apart_copy_each_row_once_while_the_source_grows(rowfe
 def test_the_others_take_over_from_a_dead_shard(rowferry, database, kind):
     source_key = "NOT NULL" if kind == "no key" else "PRIMARY KEY"
     _, steps = prepare(database, source_key=source_key, swap=kind == "swap")
-    document = (
-        increments(*steps, "id", settings={"speed": {"record": 1500}})
-        if kind == "incremental"
-        else slowly(*steps, 1500, channels=1)
-    )
+    document = increments(*steps, "id") if kind == "incremental" else named(job(*steps))
     extra = ["--run-id", "1"] if kind == "no key" else []
-    shards = [start_shard(rowferry, document, index, *extra) for index in range(3)]
+    slow = copy.deepcopy(document)
+    slow["job"]["setting"]["speed"] = {"record": 5}
+    victim = start_working(rowferry, slow, 0, *extra)
+    shards = [start_shard(rowferry, document, index, *extra) for index in (1, 2)]
     for shard in shards:
         shard.wait_for_output("splits on")
-    shards.pop(0).kill()
+    victim.kill()
     for shard in shards:
         shard.wait().expect(0)
     assert (ids(database, "t"), rows(database, "calls")) == (EVERY_ID, [("post",), ("pre",)])
@@ -123,13 +132,16 @@ def test_three_executors_of_which_one_is_killed(rowferry, mariadb, postgresql):
     numbered(mariadb, "s", ROWS)
     numbered(postgresql, "t")
     rowferry.write_job(
-        slowly(mariadb.reader("s", autoPk=True), postgresql.writer("t", writeMode="update"), 500), "jobs/orders.json"
+        slowly(mariadb.reader("s", autoPk=True), postgresql.writer("t", writeMode="update"), "${speed}"),
+        "jobs/orders.json",
     )
     admin = Recorder()
     executors = [Executor(rowferry, admin, data=f"data{index}") for index in range(3)]
-    for index, executor in enumerate(executors):
-        executor.trigger(index + 1, "orders", broadcastIndex=index, broadcastTotal=3)
-    wait_until(lambda: (executors[1].api("runs/1")["progress"] or {}).get("read"))
+    executors[1].trigger(2, "orders -Dspeed=5", broadcastIndex=1, broadcastTotal=3)
+    wait_until(lambda: (executors[1].api("runs/1")["progress"] or {}).get("written"))
+    for index in (0, 2):
+        executors[index].trigger(index + 1, "orders -Dspeed=100000", broadcastIndex=index, broadcastTotal=3)
+    wait_until(lambda: count(postgresql, "t") > ROWS / 2)
     executors[1].process.kill()
     assert [admin.result(log)["handleCode"] for log in (1, 3)] == [200, 200]
     assert rows(postgresql, "t") == rows(mariadb, "s")
