@@ -161,19 +161,29 @@ static bool run_once(struct run *run, struct err *err)
     return ok;
 }
 
-/* With no id, shards take any unfinished run for their own. One that is older than their broadcast and has other dates
- * is not, and theirs is still to do. */
-static bool is_of_other_dates(const struct run *run, const struct job *asked, const struct job *found)
+static bool has_other_dates(const struct job *asked, const struct job *found)
 {
-    enum { BROADCAST_SECONDS = 30 };
-    if (run->options.shards < 2 || run->options.run_id || run->options.dry_run ||
-        asked->date_clock - found->date_clock < BROADCAST_SECONDS * MICROS_PER_SECOND)
-        return false;
     AUTO_BUF asked_text = {0};
     AUTO_BUF found_text = {0};
     json_write(&asked_text, asked->root, 0);
     json_write(&found_text, found->root, 0);
     return asked_text.failed || !bytes_equal(buf_bytes(&asked_text), buf_bytes(&found_text));
+}
+
+/* With no id, shards take any unfinished run for their own. One that is older than their broadcast is not. A plain run
+ * cannot tell a later day from a load stamp, with which a second run would double the rows. */
+static void mind_other_dates(struct run *run, const struct job *asked, const struct job *found)
+{
+    enum { BROADCAST_SECONDS = 30 };
+    if (run->options.run_id || run->options.dry_run || run->behind || !has_other_dates(asked, found))
+        return;
+    if (run->options.shards < 2) {
+        log_warn("this finished an earlier run, with that run's date variables; today's are for the next run, and "
+                 "--run-id would do both at once");
+    } else if (asked->date_clock - found->date_clock >= BROADCAST_SECONDS * MICROS_PER_SECOND) {
+        log_info("that run had earlier dates, so the one that was asked for follows");
+        run->behind = true;
+    }
 }
 
 static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
@@ -188,10 +198,8 @@ static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
     run->wanted_date_clock = 0;
     run->resuming = true;
     bool ok = run_once(run, err);
-    if (ok && redated && is_of_other_dates(run, given, redated)) {
-        log_info("that run had earlier dates, so the one that was asked for follows");
-        run->behind = true;
-    }
+    if (ok && redated)
+        mind_other_dates(run, given, redated);
     run->resuming = false;
     run->job = given;
     job_free(redated);

@@ -115,7 +115,7 @@ def test_date_variables_and_the_target_s_answers_are_saved_with_the_plan(rowferr
     }
     steps = reader, logged_writer(sqlite, **queries)
     kill_when(rowferry, slowly(*steps, 1000), lambda: count(sqlite, "t") > 400, "--resume")
-    rowferry.run(named(job(*steps)), "--resume")
+    assert "that run's date variables" in rowferry.run(named(job(*steps)), "--resume").stderr
     assert (ids(sqlite, "t"), sqlite.value("SELECT count(DISTINCT v) FROM t")) == (EVERY_ID, 1)
 
 

@@ -68,8 +68,9 @@ def test_the_others_take_over_from_a_dead_shard(rowferry, database, kind):
     slow["job"]["setting"]["speed"] = {"record": 5}
     victim = start_working(rowferry, slow, 0, *extra)
     shards = [start_shard(rowferry, document, index, *extra) for index in (1, 2)]
-    for shard in shards:
-        shard.wait_for_output("splits on")
+    if (database.kind, kind) != ("sqlite", "no key"):  # There the victim's one transaction keeps all others out.
+        for shard in shards:
+            shard.wait_for_output("splits on")
     victim.kill()
     for shard in shards:
         shard.wait().expect(0)
