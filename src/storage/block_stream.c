@@ -213,7 +213,7 @@ struct input *block_input(enum block_codec codec, enum framing framing, struct i
         (void)err_no_memory(err);
         return NULL;
     }
-    *self = (struct block_reader){{&calls, inner->name}, inner, framing, .coder.codec = codec};
+    *self = (struct block_reader){{&calls, .name = inner->name}, inner, framing, .coder.codec = codec};
     return &self->input;
 }
 

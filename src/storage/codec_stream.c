@@ -105,7 +105,7 @@ struct input *codec_input(const struct codec *codec, struct input *inner, struct
         (void)err_no_memory(err);
         return NULL;
     }
-    self->input = (struct input){&calls, inner->name};
+    self->input = (struct input){&calls, .name = inner->name};
     self->inner = inner;
     self->codec = codec;
     return &self->input;

@@ -186,7 +186,7 @@ struct unpacker *unpacker_open(struct input *file, uint64_t size, enum compressi
         (void)err_no_memory(err);
         return NULL;
     }
-    *self = (struct unpacker){.replay = {file->calls->read_at ? &file_calls : &stream_calls, file->name},
+    *self = (struct unpacker){.replay = {file->calls->read_at ? &file_calls : &stream_calls, file->name, file->local},
                               .file = file,
                               .compression = compression};
     if (start_unpacking(self, size, err))

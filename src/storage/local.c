@@ -137,7 +137,7 @@ static bool start_input(struct local_input *self, const struct host *host, uint6
         return err_errno(err, errno, "cannot open %s", self->path);
     if (!descriptor_attach(&self->descriptor, fd, self->path, host, err))
         return false;
-    self->input = (struct input){self->descriptor.watch ? &stream_calls : &file_calls, self->path};
+    self->input = (struct input){self->descriptor.watch ? &stream_calls : &file_calls, self->path, .local = true};
     if (offset > 0 && lseek(fd, (off_t)offset, SEEK_SET) < 0)
         return err_errno(err, errno, "cannot seek in %s", self->path);
     (void)posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);

@@ -29,6 +29,7 @@ struct file_list {
 struct input {
     const struct input_calls *calls;
     const char *name;
+    bool local; /* Many small ranges cost no more than a large one. */
 };
 
 struct input_calls {

@@ -200,8 +200,8 @@ static bool open_entry(struct zip *zip, struct err *err)
     if (number_at(header, 4) != ZIP_LOCAL_HEADER)
         return damaged(name, "the entry's header is missing", err);
     uint64_t start = entry->offset + LOCAL_SIZE + number_at(header + 26, 2) + number_at(header + 28, 2);
-    zip->stored = (struct stored){{&stored_calls, name}, zip->archive, start, entry->stored_size};
-    zip->content = (struct input){&content_calls, name};
+    zip->stored = (struct stored){{&stored_calls, .name = name}, zip->archive, start, entry->stored_size};
+    zip->content = (struct input){&content_calls, .name = name};
     zip->size_read = zip->crc_read = 0;
     return start_expander(zip, err);
 }

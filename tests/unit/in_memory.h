@@ -56,7 +56,7 @@ static inline bool memory_read(struct input *input, char *out, size_t size, size
 static inline struct memory_input memory_input(struct bytes content, size_t offset, size_t most)
 {
     static const struct input_calls calls = {.read = memory_read, .read_at = memory_read_at};
-    return (struct memory_input){{&calls, "memory"}, content, offset, most};
+    return (struct memory_input){{&calls, .name = "memory"}, content, offset, most};
 }
 
 struct memory_output {

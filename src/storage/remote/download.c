@@ -162,7 +162,7 @@ static bool start_download(struct download *self, const char *path, uint64_t off
 {
     static const struct input_calls calls = {read_stream, read_range, close_download};
     struct store *store = &self->remote->store;
-    self->input = (struct input){&calls, arena_printf(&self->arena, "%s%s%s", PLACE_ARGS(self->remote, path))};
+    self->input = (struct input){&calls, .name = arena_printf(&self->arena, "%s%s%s", PLACE_ARGS(self->remote, path))};
     path = arena_string(&self->arena, path);
     if (!path || !self->input.name)
         return err_no_memory(err);

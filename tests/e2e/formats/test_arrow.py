@@ -9,7 +9,7 @@ import pyarrow.orc
 import pyarrow.parquet as pq
 import pytest
 
-from harness import job
+from harness import job, step
 from harness.files import output_files
 from harness.sample_tables import flat_table, nested_table
 from harness.tables import assert_same_rows, load_output, plain_rows, read_rows, save, table_reader, table_writer
@@ -144,6 +144,13 @@ def test_parts_are_shared_among_channels(rowferry, tmp_path, form):
     rowferry.run(job(table_reader(source), table_writer(form), channels=3))
     assert len(output_files(rowferry)) >= 3
     assert load_output(rowferry, form).cast(large_table().schema).equals(large_table())
+
+
+def test_a_local_row_group_is_not_held_whole(rowferry, tmp_path):
+    table = pa.table({"v": pa.array([b"x" * 1000] * 23_000)})
+    source = save(table, tmp_path / "in.parquet", compression="none", use_dictionary=False)
+    result = rowferry.run(job(table_reader(source), step("streamwriter", print=False)), measure_memory=True)
+    assert result.counts["read"] == len(table) and (rowferry.sanitized or result.peak_memory < source.stat().st_size)
 
 
 @pytest.mark.parametrize("form", ["parquet", "orc"])
