@@ -55,6 +55,15 @@ bool staging_owns(const char *name)
     return starts_with_shape(name, HIDDEN RUN_SHAPE ".") || starts_with_shape(name, HIDDEN HEX_SHAPE ".new");
 }
 
+/* The objects "t.csv" and "t.0131.csv" have one prefix. `tail` follows the digits, and a label in it may hold dots. */
+static bool has_extension(const char *tail, const char *extension)
+{
+    size_t size = strlen(tail), wanted = strlen(extension);
+    if (*tail == '_' && !starts_with_shape(tail, "_xxxx."))
+        return size >= wanted && strcmp(tail + size - wanted, extension) == 0;
+    return strcmp(strchrnul(tail, '.'), extension) == 0;
+}
+
 static enum relation relation_to(const struct destination *to, const struct file_info *file)
 {
     const char *name = path_name(file->path);
@@ -70,7 +79,9 @@ static enum relation relation_to(const struct destination *to, const struct file
     for (const char *c = name; *c; c++)
         if (c != rest && starts_with_shape(c, shape) && !starts_with_shape(rest, shape))
             return UNRELATED;
-    bool own = to->naming == NAMING_SHORT_HEX ? starts_with_shape(rest, shape) : starts_with(rest, "__");
+    bool own = to->naming == NAMING_SHORT_HEX
+                   ? starts_with_shape(rest, shape) && has_extension(rest + strlen(shape), to->suffix)
+                   : starts_with(rest, "__");
     if (own && file->kind != FILE_FOLDER)
         return OWN_OUTPUT;
     return to->reach == REACH_OWN_FILES ? UNRELATED : SAME_START;
@@ -263,8 +274,9 @@ static bool remove_replaced(const struct destination *to, struct file_list befor
         if (relation == SAME_START && to->reach == REACH_FOLDER)
             log_warn("%s is kept: overwrite removes only files", before.items[i].path);
         else if (relation == SAME_START)
-            log_warn("%s is kept: truncate removes only files called %s%s*", before.items[i].path, to->prefix,
-                     to->naming == NAMING_SHORT_HEX ? "_<32 digits>" : "__");
+            log_warn("%s is kept: truncate removes only files called %s%s*%s", before.items[i].path, to->prefix,
+                     to->naming == NAMING_SHORT_HEX ? "_<32 digits>" : "__",
+                     to->naming == NAMING_SHORT_HEX ? to->suffix : "");
         if (relation == OWN_OUTPUT && !to->store->calls->remove(to->store, before.items[i].path, err))
             return err_wrap(err, "the new files are in place, but old ones are still beside them");
         removed += relation == OWN_OUTPUT;

@@ -95,6 +95,14 @@ def test_addax_names_and_defaults(rowferry, place, sqlite):
     assert b" x " in download(rowferry, place.reader(f"out/{name}"))
 
 
+def test_truncate_keeps_the_objects_of_another_extension(rowferry, place):
+    for rolled in ["t_{}_0001.0130.csv", "t_{}_0001.csv", "t_{}null"]:
+        place.put(f"out/{rolled.format('a' * 32)}", b"old\n")
+    for prefix in ["t.0131.csv", "t.json", "t.csv", "t.csv", "t"]:
+        upload(rowferry, place, prefix=prefix)
+    assert sorted(name[34:] for name in place.names()) == ["", ".0131.csv", ".csv", ".json", "_0001.0130.csv"]
+
+
 def test_oss_names_rolling_and_partitions(rowferry, place):
     place.plugin = "oss"
     upload(rowferry, place, lines(12), maxFileSize=4, suffix="csv", header=["n", "s"])
