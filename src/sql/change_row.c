@@ -67,6 +67,22 @@ static void add_pair(struct drafting *draft, struct buf *sql, size_t field, cons
     add_parameter(draft, sql, field, parameter);
 }
 
+/* Among rows that a collation finds equal, such as 'a' and 'A', the very same one comes first. */
+static void add_preference(struct drafting *draft, struct buf *sql, bool old)
+{
+    const struct sql_change_dialect *dialect = draft->driver->changes;
+    for (size_t k = 0, count = 0; dialect->before_bytes && k < draft->schema->key_count; k++) {
+        size_t field = draft->schema->key[k];
+        if (draft->schema->fields[field].type != TYPE_TEXT)
+            continue;
+        buf_printf(sql, "%s%s", count++ > 0 ? ", " : " ORDER BY ", dialect->before_bytes);
+        sql_add_name(sql, draft->driver, draft->schema->fields[field].name);
+        buf_printf(sql, "%s %s %s", dialect->after_bytes, dialect->same, dialect->before_bytes);
+        add_parameter(draft, sql, field, (struct parameter){old ? k : field, old});
+        buf_printf(sql, "%s DESC", dialect->after_bytes);
+    }
+}
+
 static void add_match(struct drafting *draft, struct buf *sql, bool old)
 {
     const struct sql_change_dialect *dialect = draft->driver->changes;
@@ -79,8 +95,22 @@ static void add_match(struct drafting *draft, struct buf *sql, bool old)
         buf_add_text(sql, k > 0 ? " AND " : "");
         add_pair(draft, sql, field, keyless ? dialect->same : "=", (struct parameter){old ? k : field, old});
     }
-    if (keyless)
-        buf_add_text(sql, dialect->row_id ? " LIMIT 1)" : " LIMIT 1");
+    if (!keyless)
+        return;
+    add_preference(draft, sql, old);
+    buf_add_text(sql, dialect->row_id ? " LIMIT 1)" : " LIMIT 1");
+}
+
+/* An update that sets nothing must still look for its row, so it sets a column to itself. */
+static void add_idle_setting(const struct drafting *draft, struct buf *settings)
+{
+    size_t field = draft->schema->key[0];
+    for (size_t i = 0; i < draft->schema->count; i++)
+        if (!(draft->schema->fields[i].flags & FIELD_COMPUTED) && !draft->table->table.columns[i].automatic)
+            field = i;
+    sql_add_name(settings, draft->driver, draft->schema->fields[field].name);
+    buf_add_text(settings, " = ");
+    sql_add_name(settings, draft->driver, draft->schema->fields[field].name);
 }
 
 static void draft_update(struct drafting *draft, struct buf *sql, bool moves)
@@ -93,6 +123,8 @@ static void draft_update(struct drafting *draft, struct buf *sql, bool moves)
         add_pair(draft, &settings, i, "=", (struct parameter){i, false});
     }
     sql_add_assignments(draft->table, draft->driver, "", &settings, NULL, NULL);
+    if (settings.size == 0)
+        add_idle_setting(draft, &settings);
     buf_printf(sql, "UPDATE %s SET %s", draft->table->sql_name, buf_text(&settings));
     draft->failed |= settings.failed;
     add_match(draft, sql, moves);
@@ -143,11 +175,11 @@ static bool prepare(struct sql_applier *applier, struct sql_statement *statement
     const struct sql_change_table *table = statement->table;
     const struct schema *schema = &table->base.schema;
     statement->shape = (struct bytes){buf_keep(&applier->shape, &feeder->arena, err), applier->shape.size};
-    statement->parameters = ARENA_NEW(&feeder->arena, struct parameter, schema->count + schema->key_count);
-    feeder->target = (struct sql_target){
-        .name = table->sql_name,
-        .table = &table->table,
-        .schema.fields = ARENA_NEW(&feeder->arena, struct field, schema->count + schema->key_count)};
+    size_t most_parameters = schema->count + 2 * schema->key_count;
+    statement->parameters = ARENA_NEW(&feeder->arena, struct parameter, most_parameters);
+    feeder->target = (struct sql_target){.name = table->sql_name,
+                                         .table = &table->table,
+                                         .schema.fields = ARENA_NEW(&feeder->arena, struct field, most_parameters)};
     if (!statement->shape.data || !statement->parameters || !feeder->target.schema.fields)
         return err_no_memory(err);
     struct drafting draft = {statement, applier->conn->driver, table, schema, statement->shape.data + 1, false};
@@ -252,15 +284,14 @@ bool sql_apply_row(struct sql_applier *applier, const struct batch *batch, size_
                    struct err *err)
 {
     enum row_operation operation = (enum row_operation)batch->changes.operations[row];
-    bool found = true, ok = true;
+    bool found = true;
     if (operation == ROW_DELETE || operation == ROW_TRUNCATE)
         return run(applier, batch, row, operation == ROW_DELETE ? VERB_DELETE : VERB_TRUNCATE, &found, err);
     if (operation == ROW_INSERT && sql_table_of(batch)->base.keyless)
         return run(applier, batch, row, VERB_INSERT, &found, err);
     if (operation == ROW_INSERT && !sets_something(batch, row))
         return run(applier, batch, row, VERB_INSERT_MISSING, &found, err);
-    if (operation == ROW_REKEY || sets_something(batch, row))
-        ok = run(applier, batch, row, operation == ROW_REKEY ? VERB_MOVE : VERB_UPDATE, &found, err);
+    bool ok = run(applier, batch, row, operation == ROW_REKEY ? VERB_MOVE : VERB_UPDATE, &found, err);
     if (ok && !found && operation == ROW_INSERT)
         return run(applier, batch, row, VERB_INSERT, &found, err);
     misses_add(misses, row, !found);

@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "plugins/cdc/encoding.h"
 
-enum { MILLI = 1000000, MICRO = 1000, NANO = 1 };
+enum { MILLI = 1000000, MICRO = 1000, NANO = 1, MILLIS_PER_DAY = 86400000 };
 
 static bool ask_for_type(const struct json *json, const char *doubt, const char *choices, struct err *err)
 {
@@ -17,7 +17,8 @@ static bool keeps_only_millis(const struct field *target)
 }
 
 /* A count in the wrong unit is a date within weeks of 1970, or thousands of years away. Only milliseconds after 2100
- * look like microseconds of the 1970s. */
+ * look like microseconds of the 1970s, and whole seconds of 1970's first day, which often stand for "never", like
+ * milliseconds. */
 static bool infer_timestamp(const struct json *json, const struct field *target, struct encoding *encoding,
                             struct err *err)
 {
@@ -30,8 +31,22 @@ static bool infer_timestamp(const struct json *json, const struct field *target,
                                   .size = size > (uint64_t)until_9999 * 1000 ? NANO
                                           : size > (uint64_t)until_9999      ? MICRO
                                                                              : MILLI};
-    return size <= (uint64_t)until_2100 || size > (uint64_t)until_9999 || keeps_only_millis(target) ||
+    bool like_never = size < MILLIS_PER_DAY * 1000ULL && size % 1000000 == 0 && size % MILLIS_PER_DAY != 0;
+    return (size <= (uint64_t)until_2100 && !like_never) || size > (uint64_t)until_9999 || keeps_only_millis(target) ||
            ask_for_type(json, "is a likely time in two units", "millis or micros", err);
+}
+
+/* MySQL's times and all intervals are microseconds. Whole seconds in milliseconds look like a day's first 86 seconds.
+ */
+static bool infer_time(const struct json *json, const struct field *target, bool always_micros,
+                       struct encoding *encoding, struct err *err)
+{
+    bool millis = !always_micros && keeps_only_millis(target);
+    int64_t count;
+    *encoding = (struct encoding){.kind = ENCODING_TIME, .size = millis ? MILLI : MICRO};
+    return always_micros || millis || !int_parse(json->text, &count) || count > MILLIS_PER_DAY || count % 1000 != 0 ||
+           count % 1000000 == 0 ||
+           ask_for_type(json, "is a likely time in two units", "time-millis or time-micros", err);
 }
 
 static bool infer_decimal(const struct json *json, const struct field *target, struct encoding *encoding,
@@ -67,9 +82,7 @@ static bool infer_debezium(const struct change *change, const struct json *json,
     else if (json->kind == JSON_NUMBER && type == TYPE_DATE)
         encoding->kind = ENCODING_DAYS;
     else if (json->kind == JSON_NUMBER && (type == TYPE_TIME || type == TYPE_DURATION || is_interval))
-        *encoding =
-            (struct encoding){.kind = ENCODING_TIME,
-                              .size = !change->from_mysql && !is_interval && keeps_only_millis(target) ? MILLI : MICRO};
+        return infer_time(json, target, change->from_mysql || is_interval, encoding, err);
     else if (json->kind == JSON_NUMBER && type_holds_datetime(type))
         return infer_timestamp(json, target, encoding, err);
     return true;

@@ -187,6 +187,8 @@ static bool ask_target(struct router *router, struct destination *destination, c
     struct wishes wishes = {0};
     for (size_t i = 0; before && before->takes_any_column && i < before->schema.count; i++)
         wish_for(&wishes, before->schema.fields[i].name, TYPE_NULL);
+    for (size_t k = 0; before && before->keyless && k < before->schema.key_count; k++)
+        wish_for(&wishes, before->schema.fields[before->schema.key[k]].name, TYPE_NULL);
     wish_for_image(&wishes, rule, &change->row);
     wish_for_image(&wishes, rule, &change->old);
     for (size_t part = 0; part < 3; part++)
@@ -286,6 +288,15 @@ static bool bind_columns(struct router *router, struct source_table *source, con
            bind_image(router, source, change->old.values, lacking, err);
 }
 
+/* A table without a key finds rows by the columns that messages have brought so far. */
+static bool outgrows_match(const struct source_table *source)
+{
+    for (size_t i = 0; source->table->keyless && i < source->column_count; i++)
+        if (source->columns[i].field != NO_FIELD && !schema_is_key(&source->table->schema, source->columns[i].field))
+            return true;
+    return false;
+}
+
 bool router_bind(struct router *router, struct source_table *source, const struct change *change, bool settled,
                  bool *must_settle, struct err *err)
 {
@@ -297,13 +308,14 @@ bool router_bind(struct router *router, struct source_table *source, const struc
     if (ask && !ask_target(router, destination, change, false, err))
         return false;
     const char *lacking = NULL;
+    size_t known = source->table == destination->table ? source->column_count : 0;
     if (destination->table && !bind_columns(router, source, change, &lacking, err))
         return false;
     *must_settle = lacking && !settled && !destination->table->takes_any_column;
-    if (!lacking || *must_settle)
+    if (lacking ? *must_settle : source->column_count == known || !outgrows_match(source))
         return true;
     /* Someone may have added it since the table was described. */
-    if (!ask_target(router, destination, change, router->unknown_columns == UNKNOWN_ADD, err) ||
+    if (!ask_target(router, destination, change, lacking && router->unknown_columns == UNKNOWN_ADD, err) ||
         !bind_columns(router, source, change, &lacking, err))
         return false;
     return !lacking ||
@@ -327,4 +339,50 @@ bool router_merges(const struct router *router, const struct source_table *sourc
             return true;
     }
     return sources > 1;
+}
+
+/* A rule's source, cut at its last dot. */
+struct source_halves {
+    struct bytes owner, table;
+};
+
+static struct source_halves halves_of(const struct rule *rule)
+{
+    const char *source = is_blank(rule->config->source) ? "" : rule->config->source, *dot = strrchr(source, '.');
+    return (struct source_halves){bytes_between(source, dot ? dot + 1 : source), bytes_of(dot ? dot + 1 : source)};
+}
+
+static bool has_wildcard(struct bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (strchr("*?[(|+{", text.data[i]) || (text.data[i] == '\\' && text.data[i + 1] != '.'))
+            return true;
+    return false;
+}
+
+static bool same_any_case(struct bytes a, struct bytes b)
+{
+    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
+}
+
+bool router_tells_apart(const struct router *router, const struct source_table *source)
+{
+    const struct rule *own = source->destination->rule;
+    const char *target = own->config->target;
+    bool keeps_owner = source->name_columns[0].field != NO_FIELD || source->name_columns[1].field != NO_FIELD,
+         keeps_table = source->name_columns[2].field != NO_FIELD;
+    if (is_blank(target) || (!keeps_owner && !keeps_table))
+        return keeps_owner;
+    struct source_halves mine = halves_of(own);
+    for (const struct rule *rule = router->rules->items; rule < router->rules->items + router->rules->count; rule++) {
+        if (!rule->config->target || strcasecmp(rule->config->target, target) != 0)
+            continue;
+        struct source_halves other = halves_of(rule);
+        bool shares_owner = rule == own ? mine.table.size == 0 || has_wildcard(mine.table)
+                                        : same_any_case(mine.owner, other.owner),
+             shares_table = rule == own ? has_wildcard(mine.owner) : same_any_case(mine.table, other.table);
+        if ((shares_owner && !keeps_table) || (shares_table && !keeps_owner))
+            return false;
+    }
+    return true;
 }

@@ -65,5 +65,7 @@ const struct source_column *source_column_named(struct source_table *source, str
 
 /* Whether other source tables may have rows in the same target table. */
 bool router_merges(const struct router *router, const struct source_table *source);
+/* Whether the parts of its name that the target's columns keep are those in which such tables differ. */
+bool router_tells_apart(const struct router *router, const struct source_table *source);
 
 #endif

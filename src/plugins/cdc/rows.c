@@ -187,15 +187,12 @@ static void check_truncate(const struct router *router, const struct filling *fi
 {
     const struct source_table *source = filling->source;
     int rule = source->destination->rule->config->truncate;
-    bool confined = false;
-    for (size_t part = 0; part < 3; part++)
-        confined |= source->name_columns[part].field != NO_FIELD;
     if (rule == TRUNCATE_IGNORE)
         batch_filter(filling->batch, filling->row);
-    else if (rule == TRUNCATE_IF_SAFE && !confined && router_merges(router, source))
+    else if (rule == TRUNCATE_IF_SAFE && !router_tells_apart(router, source) && router_merges(router, source))
         batch_reject(filling->batch, filling->row, NO_COLUMN,
-                     "truncating %s would also remove the rows that other source tables have in %s; keep $table in a "
-                     "column, or set the table's \"truncate\" to \"apply\" or \"ignore\"",
+                     "truncating %s would also remove the rows that other source tables have in %s; keep $database and "
+                     "$table in columns, or set the table's \"truncate\" to \"apply\" or \"ignore\"",
                      source->name, source->table->name);
 }
 

@@ -105,6 +105,16 @@ static void add_match(struct script *script, bool old)
         add_pair(script, k > 0 ? " AND " : " WHERE ", field, keyless ? " <=> " : " = ",
                  old ? &batch->changes.old_key[k] : &batch->columns[field]);
     }
+    /* Among rows that a collation finds equal, such as 'a' and 'A', the very same one comes first. */
+    for (size_t k = 0, count = 0; keyless && k < batch->schema->key_count; k++) {
+        size_t field = batch->schema->key[k];
+        const struct column *column = old ? &batch->changes.old_key[k] : &batch->columns[field];
+        if (column->types[script->row] != TYPE_TEXT)
+            continue;
+        add_pair(script, count++ > 0 ? ", HEX(CONVERT(" : " ORDER BY HEX(CONVERT(", field, " USING utf8mb4)) = HEX(",
+                 column);
+        buf_add_text(&script->text, ") DESC");
+    }
     buf_add_text(&script->text, keyless ? " LIMIT 1" : "");
 }
 

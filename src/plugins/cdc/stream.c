@@ -115,11 +115,11 @@ static struct history *history_of(struct stream *stream, const char *origin)
 }
 
 /* After compaction a tombstone may be all that is left of a delete. Its table is the one that the key names, the only
- * one that the partition has shown, the one that the topic is called after, or the only one that the job names. */
+ * one that the partition has shown, or the one that the topic is called after. The job's tables say nothing, since the
+ * topic may carry others. */
 static void read_tombstone(struct stream *stream, struct history *history, const struct feed_message *message,
                            struct change *change)
 {
-    const struct rules *rules = stream->setup->router->rules;
     enum change_format format = stream->setup->format;
     bool repeats = message->key.size > 0 && bytes_equal(buf_bytes(&history->deleted_key), message->key);
     if (repeats || (format != FORMAT_DETECT && format != FORMAT_DEBEZIUM) ||
@@ -134,8 +134,6 @@ static void read_tombstone(struct stream *stream, struct history *history, const
         memcpy(change->names, only->names, sizeof change->names);
     else if (change->names[2].size == 0 && first_dot && first_dot != memrchr(topic.data, '.', topic.size))
         change_set_name(change, bytes_between(first_dot + 1, topic.data + topic.size));
-    else if (change->names[2].size == 0 && !history->several_tables && rules->count == 1 && !rules->items[0].is_pattern)
-        change_set_name(change, bytes_of(rules->items[0].config->source));
     change->no_row = change->names[2].size == 0;
     host_count_change(stream->host, "the key", "tombstones of a table that is not known, and were passed over",
                       change->no_row);

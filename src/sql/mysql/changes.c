@@ -73,6 +73,8 @@ const struct sql_change_dialect mysql_changes = {
     .add_links_query = add_links_query,
     .column_type = column_type,
     .same = "<=>",
+    .before_bytes = "HEX(CONVERT(",
+    .after_bytes = " USING utf8mb4))",
     .insert_option = "",
     .no_table = " FROM DUAL",
     .sets = &sets,

@@ -1,0 +1,99 @@
+"""Changes that could be taken for other ones: they reach the right row and value, or none."""
+
+import datetime
+import subprocess
+
+import pytest
+
+from harness import job, step
+
+from .changes import applier, apply, debezium, from_file, ogg
+
+ALIKE = [
+    *[ogg("I", "t", {"a": n, "s": text}) for n in (1, 2) for text in ("é", "E", "e ", "e")],
+    ogg("D", "t", before={"a": 1, "s": "e"}),
+    ogg("U", "t", {"a": 3, "s": "E"}, {"a": 2, "s": "E"}),
+]
+ALIKE_LEFT = [(1, "E"), (1, "e "), (1, "é"), (2, "e "), (2, "e"), (2, "é"), (3, "E")]
+
+
+def rows(database):
+    return sorted(database.query("SELECT * FROM t"), key=repr)
+
+
+def test_a_table_without_a_key_is_matched_by_columns_that_come_later_too(rowferry, database):
+    database.execute("CREATE TABLE t (a INT, b INT)")
+    messages = [ogg("I", "t", {"a": 1}), ogg("I", "t", {"a": 1, "b": 2}), ogg("D", "t", before={"a": 1, "b": 2})]
+    apply(rowferry, database, messages)
+    assert rows(database) == [(1, None)]
+
+
+def test_a_table_without_a_key_tells_alike_text_apart(rowferry, database):
+    database.execute("CREATE TABLE t (a INT, s VARCHAR(9))")
+    apply(rowferry, database, ALIKE)
+    assert rows(database) == ALIKE_LEFT
+
+
+@pytest.mark.parametrize("database", ["mariadb"], indirect=True)
+def test_a_script_tells_alike_text_apart(rowferry, database, tmp_path):
+    database.execute("CREATE TABLE t (a INT, s VARCHAR(9) CHARACTER SET latin1)")
+    rowferry.run(job(from_file(tmp_path, ALIKE), step("sqlfilewriter", path="out", fileName="changes")))
+    [script] = (tmp_path / "out").glob("changes*.sql")
+    client = ["mariadb", "--no-defaults", "-S", database.server.folder / "socket", "-uroot", database.name]
+    subprocess.run(client, input=script.read_bytes(), check=True)
+    assert rows(database) == ALIKE_LEFT
+
+
+@pytest.mark.parametrize(
+    ("source", "kept", "shards", "safe"),
+    [
+        ("shop.t_*", "$database", ["shop.t_1", "shop.t_2"], False),
+        ("shop_*.t_*", "$table", ["shop_1.t_1", "shop_2.t_1"], False),
+        (r"shop_\d+\.t_\d+", "$table", ["shop_1.t_1", "shop_2.t_1"], False),
+        ("shop_*.t", "$database", ["shop_1.t", "shop_2.t"], True),
+        (r"shop_\d+\.t", "$database", ["shop_1.t", "shop_2.t"], True),
+        ("t_*", "$table", ["shop.t_1", "shop.t_2"], True),
+    ],
+)
+def test_a_truncate_needs_the_part_of_the_name_that_tells_shards_apart(rowferry, sqlite, source, kept, shards, safe):
+    sqlite.execute("CREATE TABLE t (id INT PRIMARY KEY, shard TEXT)")
+    tables = [{"source": source, "target": "t", "columns": {kept: "shard"}}]
+    inserts = [ogg("I", "", {"id": n}).replace("SHOP.", name) for n, name in enumerate(shards)]
+    apply(rowferry, sqlite, inserts, tables=tables)
+    apply(rowferry, sqlite, [ogg("T", "").replace("SHOP.", shards[0])], expect=0 if safe else 3, tables=tables)
+    assert [row[0] for row in rows(sqlite)] == ([1] if safe else [0, 1])
+
+
+def test_a_tombstone_that_starts_a_run_is_not_taken_for_the_jobs_only_table(rowferry, kafka, sqlite):
+    sqlite.execute("CREATE TABLE t (id INT PRIMARY KEY)")
+    topic, key = kafka.topic(), '{"id":7}'
+    document = job(topic.changes(tables=[{"source": "SHOP.t"}]), applier(sqlite))
+    topic.send([(key, debezium("c", "t", {"id": 7})), (key, debezium("d", "other", before={"id": 7}))])
+    rowferry.run(document)
+    topic.send([(key, None)])
+    assert "passed over" in rowferry.run(document).stderr
+    assert rows(sqlite) == [(7,)]
+
+
+def test_small_counts_without_a_unit_are_not_guessed(rowferry, postgresql):
+    postgresql.execute("CREATE TABLE t (id int PRIMARY KEY, w timestamp, t time)")
+    images = [
+        {"id": 1, "w": 8 * 3600 * 10**6},  # 1970-01-01 08:00 in microseconds, or 1970-11-30 in milliseconds.
+        {"id": 2, "t": 37230000},  # 10:20:30 in milliseconds, or 00:00:37.23 in microseconds.
+        {"id": 3, "w": 5 * 86400 * 1000, "t": 37000000},
+        {"id": 4, "w": 0, "t": 0},
+    ]
+    messages = [debezium("c", "t", image).replace('"mysql"', '"postgresql"') for image in images]
+    result = apply(rowferry, postgresql, messages, expect=3)
+    assert [r["column"] for r in result.rejects] == ["w", "t"] and all("`types`" in r["reason"] for r in result.rejects)
+    assert rows(postgresql) == [
+        (3, datetime.datetime(1970, 1, 6), datetime.time(0, 0, 37)),
+        (4, datetime.datetime(1970, 1, 1), datetime.time(0)),
+    ]
+
+
+def test_an_update_that_sets_nothing_and_finds_no_row_is_counted(rowferry, database):
+    database.execute("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 1)")
+    messages = [ogg("U", "t", {"id": n, "dropped": 1}) for n in (1, 2)]
+    result = apply(rowferry, database, messages, tables=[{"columns": {"id": "id", "n": "n"}}])
+    assert result.counts == {"read": 2, "written": 1, "skipped": 1} and rows(database) == [(1, 1)]
