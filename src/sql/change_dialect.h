@@ -30,6 +30,7 @@ struct sql_change_dialect {
     const char *same;                           /* Equality under which NULL equals NULL. */
     const char *row_id;                         /* NULL where UPDATE and DELETE take LIMIT. */
     const char *before_bytes, *after_bytes;     /* Around text, to compare it exactly. NULL where that is the rule. */
+    const char *before_json, *after_json;       /* Around JSON, to compare it. NULL where nothing is needed. */
     const char *insert_option;                  /* After an INSERT's columns. */
     const char *no_table;                       /* After a select list, so that WHERE may follow. */
     const struct sql_set_syntax *sets;          /* NULL where a statement costs no round trip. */

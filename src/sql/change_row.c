@@ -67,6 +67,17 @@ static void add_pair(struct drafting *draft, struct buf *sql, size_t field, cons
     add_parameter(draft, sql, field, parameter);
 }
 
+/* MySQL would take the parameter for a JSON string, and find no row. */
+static void add_json_pair(struct drafting *draft, struct buf *sql, size_t field, struct parameter parameter)
+{
+    const struct sql_change_dialect *dialect = draft->driver->changes;
+    buf_add_text(sql, dialect->before_json);
+    sql_add_name(sql, draft->driver, draft->schema->fields[field].name);
+    buf_printf(sql, "%s %s %s", dialect->after_json, dialect->same, dialect->before_json);
+    add_parameter(draft, sql, field, parameter);
+    buf_add_text(sql, dialect->after_json);
+}
+
 /* Among rows that a collation finds equal, such as 'a' and 'A', the very same one comes first. */
 static void add_preference(struct drafting *draft, struct buf *sql, bool old)
 {
@@ -93,7 +104,11 @@ static void add_match(struct drafting *draft, struct buf *sql, bool old)
     for (size_t k = 0; k < draft->schema->key_count; k++) {
         size_t field = draft->schema->key[k];
         buf_add_text(sql, k > 0 ? " AND " : "");
-        add_pair(draft, sql, field, keyless ? dialect->same : "=", (struct parameter){old ? k : field, old});
+        struct parameter parameter = {old ? k : field, old};
+        if (keyless && dialect->before_json && draft->schema->fields[field].type == TYPE_JSON)
+            add_json_pair(draft, sql, field, parameter);
+        else
+            add_pair(draft, sql, field, keyless ? dialect->same : "=", parameter);
     }
     if (!keyless)
         return;

@@ -75,6 +75,8 @@ const struct sql_change_dialect mysql_changes = {
     .same = "<=>",
     .before_bytes = "HEX(CONVERT(",
     .after_bytes = " USING utf8mb4))",
+    .before_json = "JSON_EXTRACT(",
+    .after_json = ", '$')",
     .insert_option = "",
     .no_table = " FROM DUAL",
     .sets = &sets,

@@ -34,6 +34,32 @@ def test_a_table_without_a_key_tells_alike_text_apart(rowferry, database):
     assert rows(database) == ALIKE_LEFT
 
 
+@pytest.mark.parametrize("database", ["mariadb", "mysql8"], indirect=True)
+def test_a_table_without_a_key_finds_values_of_any_type(rowferry, database):
+    values = {
+        "JSON": '{"b":1, "a":[null]}',
+        "FLOAT": 0.1,
+        "BIT(8)": 53,
+        "BLOB": "AP8=",
+        "BINARY(2)": "AP8=",
+        "ENUM('2','1')": "1",
+        "SET('a','b')": "a,b",
+        "YEAR": 2024,
+        "TIME(3)": "-10:00:00.5",
+        "CHAR(5)": "a  ",
+        "DECIMAL(30,2)": "1234567890123456789012345.5",
+        "BIGINT UNSIGNED": 2**64 - 1,
+        "TIMESTAMP(3) NULL": "2024-03-05:10:20:30.123",
+    }
+    messages = []
+    for n, (kind, value) in enumerate(values.items()):
+        database.execute(f"CREATE TABLE t{n} (v {kind})")
+        for row in ({"v": value}, {"v": None}):
+            messages += [ogg("I", f"t{n}", row), ogg("D", f"t{n}", before=row)]
+    apply(rowferry, database, messages)
+    assert [kind for n, kind in enumerate(values) if database.query(f"SELECT 1 FROM t{n}")] == []
+
+
 @pytest.mark.parametrize("database", ["mariadb"], indirect=True)
 def test_a_script_tells_alike_text_apart(rowferry, database, tmp_path):
     database.execute("CREATE TABLE t (a INT, s VARCHAR(9) CHARACTER SET latin1)")
