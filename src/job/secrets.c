@@ -6,9 +6,10 @@
 
 static bool bytes_suggest_secret(struct bytes name)
 {
-    static const char *const endings[] = {
-        "password",  "passwd",     "pwd",    "pass",       "passphrase",  "secret",     "token",         "accesskey",
-        "secretkey", "privatekey", "apikey", "credential", "credentials", "jaasconfig", "authorization", "accountkey"};
+    static const char *const endings[] = {"password",   "passwd",       "pwd",         "pass",       "passphrase",
+                                          "secret",     "token",        "accesskey",   "secretkey",  "privatekey",
+                                          "apikey",     "credential",   "credentials", "jaasconfig", "authorization",
+                                          "accountkey", "encryptionkey"};
     enum { TAIL = 24 };
     char tail[TAIL];
     size_t start = TAIL;

@@ -128,9 +128,10 @@ static void limits_have_their_defaults(void **state)
 static void secret_names_are_recognised(void **state)
 {
     (void)state;
-    static const char *const secret[] = {"password",          "*anything", "DB_PWD",
-                                         "fs.s3a.secret.key", "accessKey", "TOKEN_2"};
-    static const char *const plain[] = {"username", "splitPk", "keyVersion", "passiveMode", "key", ""};
+    static const char *const secret[] = {
+        "password", "*anything", "DB_PWD", "fs.s3a.secret.key", "accessKey", "TOKEN_2", "fs.s3a.encryption.key"};
+    static const char *const plain[] = {
+        "username", "splitPk", "keyVersion", "passiveMode", "key", "", "fs.s3a.encryption.algorithm"};
     for (size_t i = 0; i < COUNT_OF(secret); i++) {
         assert_true(name_suggests_secret(secret[i]));
         assert_false(name_suggests_secret(plain[i]));
