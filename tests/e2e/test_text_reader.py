@@ -217,7 +217,7 @@ def test_a_value_of_80_mb_costs_a_small_multiple_of_its_size(rowferry, tmp_path)
         ({"column": [{"name": "z", "type": "long"}], "skipHeader": True}, "column[0].name"),
         ({"column": ["*", "*"]}, "column[0]"),
         ({"encoding": "klingon"}, "encoding"),
-        ({"compress": "lzo"}, "compress"),
+        ({"compress": "rar"}, "compress"),
         ({"fieldDelimiter": "\n"}, "fieldDelimiter"),
         ({"fieldDelimiter": '"'}, "fieldDelimiter"),
         ({"csvReaderConfig": {"textQualifier": "ab"}}, "csvReaderConfig.textQualifier"),

@@ -70,7 +70,7 @@ def test_the_others_take_over_from_a_dead_shard(rowferry, database, kind):
     shards = [start_shard(rowferry, document, index, *extra) for index in (1, 2)]
     if (database.kind, kind) != ("sqlite", "no key"):  # There the victim's one transaction keeps all others out.
         for shard in shards:
-            shard.wait_for_output("splits on")
+            shard.wait_for_output(" channel")  # "1 split on 1 channel" if the other shard was quick.
     victim.kill()
     for shard in shards:
         shard.wait().expect(0)
