@@ -23,7 +23,7 @@ __attribute__((format(printf, 3, 0))) static void compose(struct err *err, const
     char text[sizeof err->text];
     (void)vsnprintf(text, sizeof text, fmt, args);
     size_t size = strlen(text);
-    if (tail && snprintf(text + size, sizeof text - size, ": %s", tail) < 0)
+    if (*tail && snprintf(text + size, sizeof text - size, ": %s", tail) < 0)
         text[size] = '\0';
     memcpy(err->text, text, strlen(text) + 1);
     drop_cut_character(err);
@@ -33,7 +33,7 @@ void err_record(struct err *err, enum err_kind kind, const char *fmt, ...)
 {
     va_list args;
     va_start(args, fmt);
-    compose(err, NULL, fmt, args);
+    compose(err, "", fmt, args);
     va_end(args);
     err->kind = kind;
     err->native = 0;
