@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/number.h"
 #include "base/utf8.h"
+#include "data/fixed_size_text.h"
 
 enum { SHOWN_CHARACTERS = 48, SHOWN_BYTES = 24 };
 
@@ -25,33 +26,6 @@ const struct zone *text_rules_zone(const struct text_rules *rules, const struct 
     return rules->zone;
 }
 
-/* Numbers and times. An instant is written as its fields are. */
-static inline char *put_fixed_size(char *out, struct value value)
-{
-    switch (value.type) {
-    case TYPE_BOOL:
-        return stpcpy(out, value.as.integer ? "true" : "false");
-    case TYPE_INT:
-        return int_format(out, value.as.integer);
-    case TYPE_UINT:
-        return uint_format(out, value.as.natural);
-    case TYPE_FLOAT:
-        return float_format(out, (float)value.as.real);
-    case TYPE_DOUBLE:
-        return double_format(out, value.as.real);
-    case TYPE_DATE:
-        return date_format(out, &value.as.datetime);
-    case TYPE_TIME:
-    case TYPE_DURATION:
-        return duration_format(out, value.as.integer);
-    case TYPE_TIMESTAMP:
-    case TYPE_INSTANT:
-        return datetime_format(out, &value.as.datetime);
-    default:
-        return out;
-    }
-}
-
 static inline void add_plain(struct buf *out, struct value value)
 {
     _Static_assert(NUMBER_TEXT_MAX <= DATETIME_TEXT_MAX, "the room below must suit every formatter");
@@ -61,7 +35,7 @@ static inline void add_plain(struct buf *out, struct value value)
     }
     char *room = buf_reserve(out, DATETIME_TEXT_MAX);
     if (room)
-        buf_end_at(out, put_fixed_size(room, value));
+        buf_end_at(out, put_fixed_size_text(room, value.type, &value.as));
 }
 
 void value_format_canonical(struct buf *out, struct value value)

@@ -1,4 +1,5 @@
 /* Checks a writer's options, and works out which values need no closer look. */
+#include "data/fixed_size_text.h"
 #include "format/text/lines.h"
 
 #define TYPE_BIT(type) (UINT32_C(1) << (type))
@@ -54,7 +55,7 @@ static bool scalars_need_care(const struct line_style *style, struct bytes marks
     static const char *const words[] = {"true", "false", "NaN", "Infinity", "-Infinity", "infinity", "-infinity"};
     static const char figures[] = "0123456789+-.: eE";
     for (size_t i = 0; i < marks.size; i++)
-        if (is_word(marks.data[i]) || strchr(figures, marks.data[i]))
+        if (fixed_size_text_may_hold(marks.data[i]))
             return true;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (bytes_is(style->null_text, words[i]))
@@ -77,14 +78,10 @@ static void choose_direct_types(struct line_style *style)
     style->direct_types |= TYPE_BIT(TYPE_TEXT) | TYPE_BIT(TYPE_JSON) | TYPE_BIT(TYPE_UUID) | TYPE_BIT(TYPE_NAMED);
     if (scalars_need_care(style, (struct bytes){marks, count}))
         return;
-    style->direct_types |= TYPE_BIT(TYPE_BOOL) | TYPE_BIT(TYPE_INT) | TYPE_BIT(TYPE_UINT) | TYPE_BIT(TYPE_FLOAT) |
-                           TYPE_BIT(TYPE_DOUBLE) | TYPE_BIT(TYPE_DECIMAL);
-    if (!style->rules.date_pattern)
-        style->direct_types |= TYPE_BIT(TYPE_DATE);
-    if (!style->rules.datetime_pattern)
-        style->direct_types |= TYPE_BIT(TYPE_TIMESTAMP);
-    if (!style->rules.time_pattern)
-        style->direct_types |= TYPE_BIT(TYPE_TIME) | TYPE_BIT(TYPE_DURATION);
+    style->direct_types |= TYPE_BIT(TYPE_DECIMAL);
+    for (enum type type = TYPE_BOOL; type <= TYPE_TIMESTAMP; type++)
+        if (type_has_fixed_size_text(type, &style->rules))
+            style->direct_types |= TYPE_BIT(type);
 }
 
 static bool choose_sql(struct line_style *style, const struct host *host, struct err *err)

@@ -2,6 +2,7 @@
 #include "format/text/lines.h"
 
 #include "base/base64.h"
+#include "data/fixed_size_text.h"
 #include "format/text/quick.h"
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
@@ -203,29 +204,12 @@ static inline bool has_plain_edges(const struct line_style *style, struct bytes 
 static inline char *put_direct(const struct line_style *style, char *out, const char *limit, enum type type,
                                const union cell *cell, bool first)
 {
-    switch (type) {
-    case TYPE_NULL:
-        return put_bytes(out, style->null_text);
-    case TYPE_BOOL:
-        return stpcpy(out, cell->integer ? "true" : "false");
-    case TYPE_INT:
+    if (type == TYPE_INT)
         return quick_int_format(out, cell->integer);
-    case TYPE_UINT:
-        return uint_format(out, cell->natural);
-    case TYPE_FLOAT:
-        return float_format(out, (float)cell->real);
-    case TYPE_DOUBLE:
-        return double_format(out, cell->real);
-    case TYPE_DATE:
-        return date_format(out, &cell->datetime);
-    case TYPE_TIMESTAMP:
-        return datetime_format(out, &cell->datetime);
-    case TYPE_TIME:
-    case TYPE_DURATION:
-        return duration_format(out, cell->integer);
-    default:
-        break;
-    }
+    if (type == TYPE_NULL)
+        return put_bytes(out, style->null_text);
+    if (!type_holds_bytes(type))
+        return put_fixed_size_text(out, type, cell);
     struct bytes text = cell->bytes;
     if (text.size == 0 || text.size > (size_t)(limit - out) || !has_plain_edges(style, text, first))
         return NULL;

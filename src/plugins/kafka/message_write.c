@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/utf8.h"
 #include "base/word.h"
-#include "data/value_text.h"
+#include "data/fixed_size_text.h"
 #include "plugins/kafka/message.h"
 
 #define ADD_LITERAL(out, text) buf_add(out, text, sizeof(text) - 1)
@@ -68,12 +68,39 @@ static inline void add_text_of(struct buf *out, const struct message_style *styl
         buf_end_at(out, offset_format(room, zone_offset_at(zone, datetime_seconds(&value.as.datetime))));
 }
 
+/* Writes values from `column` on that plainly need no escapes, each with the delimiter. Returns the first other's
+ * index. */
+static inline size_t add_direct_values(struct buf *out, const struct message_style *style, const struct batch *batch,
+                                       size_t row, size_t column, size_t count)
+{
+    const char delimiter = style->delimiter.data[0];
+    if (style->delimiter.size > 1 || fixed_size_text_may_hold(delimiter))
+        return column;
+    for (; column < count; column++) {
+        enum type type = (enum type)batch->columns[column].types[row];
+        const union cell *cell = batch_cell_in_turn(batch, column, row);
+        bool is_text = type_holds_bytes(type) && type != TYPE_BYTES;
+        if (is_text ? memchr(cell->bytes.data, delimiter, cell->bytes.size) != NULL
+                    : !type_has_fixed_size_text(type, style->rules))
+            break;
+        char *room = buf_reserve(out, (is_text ? cell->bytes.size : DATETIME_TEXT_MAX) + 1);
+        if (!room)
+            break;
+        char *end = is_text ? mempcpy(room, cell->bytes.data, cell->bytes.size) : put_fixed_size_text(room, type, cell);
+        if (bytes_equal(bytes_between(room, end), style->null_text))
+            break;
+        *end = delimiter;
+        buf_end_at(out, end + 1);
+    }
+    return column;
+}
+
 /* False if the message would be read back as another row. */
 static bool write_plain_text(struct buf *out, const struct message_style *style, const struct batch *batch, size_t row)
 {
     struct bytes delimiter = style->delimiter;
-    size_t width = width_of(batch, row);
-    for (size_t i = 0; i < width; i++) {
+    size_t width = width_of(batch, row), in_columns = MIN_OF(width, batch->schema->count);
+    for (size_t i = 0; (i = add_direct_values(out, style, batch, row, i, in_columns)) < width; i++) {
         struct value value = value_at(batch, row, i);
         size_t start = out->size;
         if (value.type == TYPE_NULL)
