@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(rowferry VERSION 0.1.0 LANGUAGES C)
+project(rowferry VERSION 0.2.0 LANGUAGES C)
 
 set(ROWFERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(ROWFERRY_LTO "Optimise the binary at link time, as `make` does" OFF)

@@ -8,7 +8,7 @@
 #define ROWFERRY_INTERFACE_H
 
 #define ROWFERRY_INTERFACE_MAJOR 1
-#define ROWFERRY_INTERFACE_MINOR 0
+#define ROWFERRY_INTERFACE_MINOR 1
 
 /* The program exports just the functions that are declared with this. The prefix keeps them from taking the place of
  * another library's function of the same name. */

@@ -29,6 +29,8 @@ enum opt_flag {
     OPT_TEMPLATE = 1U << 2, /* Shown in a template although it is not required. */
     OPT_IDENTITY = 1U << 3, /* Says which rows are copied, so saved progress is refused once it has changed. */
     OPT_ADDRESS = 1U << 4,  /* Says where the plugin connects or writes. On a reader it counts as OPT_IDENTITY. */
+    /* Since 1.1, for a key at the top of `parameter`: the plugin fills a `${name}` that the job leaves undefined. */
+    OPT_PLACEHOLDERS = 1U << 5,
 };
 
 /* `items` is NULL when the key is absent, and not NULL for an empty list. */

@@ -231,6 +231,9 @@ struct transformer_plugin {
     /* Changes values through batch_edit, and marks rows to drop. `batch->schema` is the schema before this step. */
     bool (*apply)(void *self, struct batch *batch, struct err *err);
     void (*close)(void *self);
+    /* Since 1.1. Otherwise the column that its `columnIndex` or `column` names counts as masked, and a rejected row
+     * never shows that column as it was read. */
+    bool never_masks;
 };
 
 /* Ends with NULL. */

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/printable.h"
 #include "base/secret.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -41,7 +42,11 @@ void log_write(enum log_level level, const char *fmt, ...)
         secret_mask(&masked, plain);
         free(plain);
     }
-    const char *message = size < 0 || masked.failed ? "out of memory while writing a message" : buf_text(&masked);
+    /* A line break in a name could pass for another message, so only a format that has one gives several lines. */
+    AUTO_BUF shown = {0};
+    printable_add(&shown, buf_bytes(&masked), strchr(fmt, '\n') ? BREAKS_KEPT : BREAKS_ESCAPED);
+    const char *message =
+        size < 0 || masked.failed || shown.failed ? "out of memory while writing a message" : buf_text(&shown);
 
     pthread_mutex_lock(&lock);
     if (current_sink)

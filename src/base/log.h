@@ -1,4 +1,4 @@
-/* log.h: where messages for the user go. Every message is masked: see secret.h. */
+/* log.h: where messages for the user go. Every message is masked and escaped: see secret.h and printable.h. */
 #ifndef BASE_LOG_H
 #define BASE_LOG_H
 

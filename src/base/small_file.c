@@ -2,10 +2,43 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <pthread.h>
 #include <unistd.h>
 
-enum { READ_SIZE = 16384 };
+enum { READ_SIZE = 16384, MAX_REMEMBERED = 1024 };
+
+/* The first files that were read. A job reads a few; only the service, which asks nothing of this, reads more. */
+static struct {
+    pthread_mutex_t lock;
+    struct {
+        dev_t device;
+        ino_t inode;
+    } files[MAX_REMEMBERED];
+    size_t count;
+} history = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool small_file_was_read(const struct stat *file)
+{
+    bool found = false;
+    pthread_mutex_lock(&history.lock);
+    for (size_t i = 0; i < history.count; i++)
+        found |= history.files[i].device == file->st_dev && history.files[i].inode == file->st_ino;
+    pthread_mutex_unlock(&history.lock);
+    return found;
+}
+
+static void remember(int fd)
+{
+    struct stat file;
+    if (fstat(fd, &file) != 0 || small_file_was_read(&file))
+        return;
+    pthread_mutex_lock(&history.lock);
+    if (history.count < MAX_REMEMBERED) {
+        history.files[history.count].device = file.st_dev;
+        history.files[history.count++].inode = file.st_ino;
+    }
+    pthread_mutex_unlock(&history.lock);
+}
 
 static bool read_all(int fd, const char *path, size_t limit, struct buf *out, struct err *err)
 {
@@ -31,9 +64,27 @@ bool small_file_read(const char *path, size_t limit, struct buf *out, struct err
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return err_errno(err, errno, "cannot read %s", path);
+    remember(fd);
     bool ok = read_all(fd, path, limit, out, err);
     (void)close(fd);
     return ok;
+}
+
+int private_file_open(const char *path, int flags, struct err *err)
+{
+    if (!make_folders_above(path, err))
+        return -1;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+    if (fd < 0) {
+        err_record_errno(err, errno, "cannot write %s", path);
+        return -1;
+    }
+    /* A file that was there keeps its mode. One that belongs to someone else, or behind /dev/stdout, is theirs to
+     * guard. */
+    struct stat file;
+    if (!starts_with(path, "/dev/") && fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_uid == geteuid())
+        (void)fchmod(fd, file.st_mode & S_IRWXU);
+    return fd;
 }
 
 bool make_folders_above(const char *path, struct err *err)

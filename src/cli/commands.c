@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/printable.h"
 
 bool is_flag_among(const char *word, const char *flags)
 {
@@ -32,8 +33,10 @@ int command_misuse(const struct command *command, const char *problem)
 int command_print(const struct buf *text)
 {
     struct err err;
-    struct bytes bytes = buf_bytes(text);
-    if (buf_ok(text, &err)) {
+    AUTO_BUF shown = {0};
+    printable_add(&shown, buf_bytes(text), BREAKS_KEPT);
+    struct bytes bytes = buf_bytes(&shown);
+    if (buf_ok(text, &err) && buf_ok(&shown, &err)) {
         if (fwrite(bytes.data, 1, bytes.size, stdout) == bytes.size && fflush(stdout) == 0)
             return EXIT_DONE;
         if (errno == EPIPE)

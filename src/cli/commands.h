@@ -23,7 +23,7 @@ bool is_flag_among(const char *word, const char *flags);
 int command_help(const struct command *command);
 /* Prints what is wrong and the usage line to stderr. Gives EXIT_USAGE. */
 int command_misuse(const struct command *command, const char *problem);
-/* Prints a command's result to stdout. EXIT_FAILED if that cannot be done. */
+/* Prints a command's result to stdout, with control characters escaped. EXIT_FAILED if that cannot be done. */
 int command_print(const struct buf *text);
 
 #endif

@@ -197,7 +197,7 @@ static void reject(void *unused, const struct rejected_row *rejected)
     add_masked_string(&text, rejected->summary);
     buf_add_text(&text, ",\"record\":[");
     for (size_t i = 0; i < batch->schema->count; i++) {
-        struct value value = column_get(&batch->as_read[i], rejected->row);
+        struct value value = rejected->values[i];
         buf_printf(&text, "%s{\"byteSize\":%zu,\"index\":%zu,\"rawData\":", i > 0 ? "," : "", value_size(value), i);
         add_raw_data(&text, value);
         buf_printf(&text, ",\"type\":\"%s\"}", datax_type(value.type));

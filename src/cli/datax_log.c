@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/printable.h"
 #include "base/small_file.h"
 #include "job/source.h"
 
@@ -46,8 +47,9 @@ void datax_log(enum log_level level, const char *logger, const char *message)
     pthread_mutex_lock(&state.lock);
     int milliseconds = read_clock(&now);
     (void)strftime(moment, sizeof moment, "%Y-%m-%d %H:%M:%S", &now);
-    buf_printf(&line, "%s.%03d [job-%" PRId64 "] %-5s %s - %s\n", moment, milliseconds, state.job_id, names[level],
-               logger, message);
+    buf_printf(&line, "%s.%03d [job-%" PRId64 "] %-5s %s - ", moment, milliseconds, state.job_id, names[level], logger);
+    printable_add(&line, bytes_of(message), BREAKS_KEPT);
+    buf_add_char(&line, '\n');
     if (state.file)
         write_line(state.file, buf_bytes(&line));
     write_line(stdout, buf_bytes(&line));

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/printable.h"
+
 struct phrase text_count(uint64_t count)
 {
     struct phrase phrase = {0};
@@ -63,10 +65,21 @@ static size_t take_character(const char **at)
     return is_wide(code_point) ? 2 : 1;
 }
 
+/* A tab would break the columns. */
+static const char *as_shown(struct buf *shown, const char *name)
+{
+    for (struct bytes rest = bytes_of(name), part; bytes_next_part(&rest, '\t', &part);) {
+        printable_add(shown, part, BREAKS_ESCAPED);
+        buf_add_text(shown, rest.data ? "\\t" : "");
+    }
+    return buf_text(shown);
+}
+
 size_t text_width(const char *name)
 {
+    AUTO_BUF shown = {0};
     size_t width = 0;
-    while (*name)
+    for (name = as_shown(&shown, name); *name;)
         width += take_character(&name);
     return width;
 }
@@ -75,13 +88,14 @@ void text_add_cell(struct buf *out, const char *name, size_t width)
 {
     const char *mark = text_width(name) > width && width > 3 ? "..." : "";
     size_t used = strlen(mark);
-    while (*name) {
+    AUTO_BUF shown = {0};
+    for (name = as_shown(&shown, name); *name;) {
         const char *start = name;
         size_t cells = take_character(&name);
         if (used + cells > width)
             break;
         used += cells;
-        buf_add_bytes(out, (unsigned char)*start < ' ' || *start == 0x7F ? bytes_of("?") : bytes_between(start, name));
+        buf_add_bytes(out, bytes_between(start, name));
     }
     buf_printf(out, "%s%*s", mark, (int)(width - used), "");
 }

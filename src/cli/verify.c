@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/number.h"
+#include "base/printable.h"
 #include "base/small_file.h"
 #include "cli/commands.h"
 #include "cli/outcome.h"
@@ -159,7 +160,11 @@ static bool show(const struct command_line *line, const struct launch *launch, c
     verify_describe(&text, verdict);
     bool stdout_taken =
         line->options.differences == stdout || (launch->report && is_flag_among(launch->report, "- /dev/stdout"));
-    return stdout_taken ? fputs(buf_text(&text), stderr) >= 0 : command_print(&text) == EXIT_DONE;
+    if (!stdout_taken)
+        return command_print(&text) == EXIT_DONE;
+    AUTO_BUF shown = {0};
+    printable_add(&shown, buf_bytes(&text), BREAKS_KEPT);
+    return fputs(buf_text(&shown), stderr) >= 0;
 }
 
 static int conclude(const struct command_line *line, const struct launch *launch, struct verdict verdict)

@@ -6,8 +6,11 @@
 #include "job/job.h"
 
 struct rejected_row {
-    const struct batch *batch; /* Its `as_read` columns hold the values. */
+    const struct batch *batch;
     size_t row;
+    const struct value *values; /* As they were read, except in the columns that transformers mask. */
+    size_t width;
+    const char *reason;
     const char *stage;   /* "reader", "transformer" or "writer". */
     const char *column;  /* May be NULL. */
     const char *summary; /* Place, key, column and reason; not yet masked. */

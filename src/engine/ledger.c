@@ -54,8 +54,13 @@ bool ledger_settle(struct run *run, struct pipeline *pipeline, struct parcel *pa
     for (size_t row = 0; row < batch->rows; row++)
         tally.filtered += batch->fates[row] == ROW_FILTERED;
     parcel->filtered += tally.filtered;
-    bool ok = tally.filtered == batch->marked || rejects_record(&run->rejects, ledger_own_rejects(run, pipeline), batch,
-                                                                pipeline->source->schema, stage, &tally, err);
+    struct reject_origin origin = {pipeline->source->schema, pipeline->masks, stage, 0};
+    if (strcmp(stage, "writer") == 0)
+        origin.steps_done = SIZE_MAX;
+    else if (strcmp(stage, "transformer") == 0) /* The batch already has the schema after the step that rejected. */
+        origin.steps_done = (size_t)(batch->schema - pipeline->schemas) - 1;
+    bool ok = tally.filtered == batch->marked ||
+              rejects_record(&run->rejects, ledger_own_rejects(run, pipeline), batch, &origin, &tally, err);
     /* At once, so that the channels which this stops do not report first. */
     if (!ok && err->kind != ERR_CANCELLED && !run_keeps_going(run))
         supervisor_fail(&run->supervisor, err);

@@ -107,7 +107,7 @@ static bool trace_schemas(struct transfer *transfer, struct pipeline *pipeline, 
             (transformed && schemas[0].count > 0 && !try_transformer(transfer, i, &schemas[i + 1], err)))
             return false;
     pipeline->schemas = schemas;
-    return true;
+    return masks_find(transfer->entry, transformed ? &schemas[0] : NULL, &pipeline->masks, arena, err);
 }
 
 /* A saved plan keeps the answer that the target gave before any row was written. */
@@ -139,10 +139,12 @@ bool transfer_describe_source(struct transfer *transfer, struct err *err)
     for (size_t i = 0; i < count; i++) {
         pipelines[i].source = &transfer->source.tables[i];
         pipelines[i].next = i + 1 < count ? &pipelines[i + 1] : NULL;
-        if (i > 0 && pipelines[i].source->schema == pipelines[i - 1].source->schema)
+        if (i > 0 && pipelines[i].source->schema == pipelines[i - 1].source->schema) {
             pipelines[i].schemas = pipelines[i - 1].schemas;
-        else if (!trace_schemas(transfer, &pipelines[i], !transfer->reader->gives_changes, &transfer->arena, err))
+            pipelines[i].masks = pipelines[i - 1].masks;
+        } else if (!trace_schemas(transfer, &pipelines[i], !transfer->reader->gives_changes, &transfer->arena, err)) {
             return false;
+        }
         tables[i] =
             (struct table){pipelines[i].source->name, &pipelines[i].schemas[transfer->entry->transformer_count]};
     }

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/json_write.h"
 #include "base/log.h"
 #include "base/secret.h"
+#include "base/small_file.h"
 #include "base/utf8.h"
 
 void rejects_init(struct rejects *rejects, const struct job_settings *settings, const struct run_options *options)
@@ -58,14 +58,13 @@ static void write_position(struct buf *out, const struct rejected_row *rejected,
         buf_add_text(out, i == 0 ? ",\"key\":{" : ",");
         json_write_string(out, bytes_of(source->fields[source->key[i]].name));
         buf_add_char(out, ':');
-        write_value(out, column_get(&batch->as_read[source->key[i]], rejected->row));
+        write_value(out, rejected->values[source->key[i]]);
     }
     buf_add_text(out, source->key_count > 0 ? "}}" : "}");
 }
 
 static void write_line(struct buf *out, const struct rejected_row *rejected, const struct schema *source)
 {
-    const struct batch *batch = rejected->batch;
     buf_add_text(out, "{\"position\":");
     write_position(out, rejected, source);
     buf_printf(out, ",\"stage\":\"%s\",\"column\":", rejected->stage);
@@ -75,14 +74,12 @@ static void write_line(struct buf *out, const struct rejected_row *rejected, con
         buf_add_text(out, "null");
     buf_add_text(out, ",\"reason\":");
     AUTO_BUF reason = {0};
-    secret_mask(&reason, batch->rejections[rejected->row].reason);
+    secret_mask(&reason, rejected->reason);
     json_write_string(out, buf_bytes(&reason));
     buf_add_text(out, ",\"values\":[");
-    size_t width = batch->shapes ? batch->shapes[rejected->row].width : source->count;
-    for (size_t i = 0; i < width; i++) {
+    for (size_t i = 0; i < rejected->width; i++) {
         buf_add_text(out, i > 0 ? "," : "");
-        write_value(out, i < source->count ? column_get(&batch->as_read[i], rejected->row)
-                                           : batch->shapes[rejected->row].extra[i - source->count]);
+        write_value(out, rejected->values[i]);
     }
     buf_add_text(out, "]}\n");
 }
@@ -94,12 +91,12 @@ static const char *summarize(struct buf *out, const struct rejected_row *rejecte
     buf_printf(out, "%s %s %" PRIu64, origin_of(rejected), batch->ordinal_name, batch->ordinals[rejected->row]);
     for (size_t i = 0; i < source->key_count; i++) {
         buf_printf(out, "%s%s = ", i == 0 ? " (" : ", ", source->fields[source->key[i]].name);
-        value_describe(out, column_get(&batch->as_read[source->key[i]], rejected->row));
+        value_describe(out, rejected->values[source->key[i]]);
     }
     buf_add_text(out, source->key_count > 0 ? ")" : "");
     if (rejected->column)
         buf_printf(out, ", column %s", rejected->column);
-    buf_printf(out, ": %s", batch->rejections[rejected->row].reason);
+    buf_printf(out, ": %s", rejected->reason);
     return buf_text(out);
 }
 
@@ -122,15 +119,8 @@ static void show(const struct rejects *rejects, struct rejected_row *rejected, c
 
 static bool open_file(struct rejects *rejects, struct err *err)
 {
-    const char *path = rejects->options->reject_file;
-    AUTO_BUF folder = {0};
-    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        folder.size = 0;
-        buf_add_bytes(&folder, bytes_between(path, slash));
-        (void)mkdir(buf_text(&folder), 0777); /* If this matters, the open below says so. */
-    }
-    rejects->file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (rejects->keep_file ? O_APPEND : O_TRUNC), 0666);
-    return rejects->file >= 0 || err_errno(err, errno, "creating the reject file %s", path);
+    rejects->file = private_file_open(rejects->options->reject_file, rejects->keep_file ? O_APPEND : O_TRUNC, err);
+    return rejects->file >= 0 || err_wrap(err, "creating the reject file");
 }
 
 static bool append(struct rejects *rejects, const struct buf *lines, struct err *err)
@@ -156,19 +146,24 @@ static int64_t record_limit(const struct rejects *rejects)
 }
 
 static bool record_locked(struct rejects *rejects, uint64_t *own_count, const struct batch *batch,
-                          const struct schema *source, const char *stage, struct tally *tally, struct err *err)
+                          const struct reject_origin *origin, struct tally *tally, struct err *err)
 {
     if (rejects->over_limit)
         return err_set(err, ERR_CANCELLED, "the job was stopped");
     int64_t limit = record_limit(rejects);
     AUTO_BUF lines = {0};
     AUTO_BUF last = {0};
+    __attribute__((cleanup(shown_row_free))) struct shown_row shown = {0};
+    const struct schema *source = origin->source;
     bool over_limit = false;
     for (size_t row = 0; row < batch->rows && !over_limit; row++) {
         if (batch->fates[row] != ROW_REJECTED)
             continue;
         int column = batch->rejections[row].column;
-        struct rejected_row rejected = {batch, row, stage, NULL, NULL};
+        if (!masks_show_row(origin->masks, origin->steps_done, batch, row, source->count, &shown))
+            return err_no_memory(err);
+        struct rejected_row rejected = {
+            batch, row, shown.values, shown.width, buf_text(&shown.reason), .stage = origin->stage};
         if (column >= 0 && (size_t)column < batch->schema->count)
             rejected.column = batch->schema->fields[column].name;
         rejects->count++;
@@ -193,10 +188,10 @@ static bool record_locked(struct rejects *rejects, uint64_t *own_count, const st
 }
 
 bool rejects_record(struct rejects *rejects, uint64_t *own_count, const struct batch *batch,
-                    const struct schema *source, const char *stage, struct tally *tally, struct err *err)
+                    const struct reject_origin *origin, struct tally *tally, struct err *err)
 {
     pthread_mutex_lock(&rejects->lock);
-    bool ok = record_locked(rejects, own_count, batch, source, stage, tally, err);
+    bool ok = record_locked(rejects, own_count, batch, origin, tally, err);
     pthread_mutex_unlock(&rejects->lock);
     return ok;
 }

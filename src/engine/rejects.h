@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "engine/engine.h"
+#include "engine/masks.h"
 
 struct rejects {
     const struct job_settings *settings;
@@ -22,11 +23,19 @@ struct rejects {
 void rejects_init(struct rejects *rejects, const struct job_settings *settings, const struct run_options *options);
 void rejects_destroy(struct rejects *rejects);
 
-/* Records the batch's rejected rows, in order, and adds them to `tally`. `source` is the schema as it was read.
+/* Where on its way a batch had rows rejected. */
+struct reject_origin {
+    const struct schema *source; /* As it was read. */
+    const struct masks *masks;   /* May be NULL. */
+    const char *stage;           /* "reader", "transformer" or "writer". */
+    size_t steps_done;           /* Transformers that the rows had passed. */
+};
+
+/* Records the batch's rejected rows, in order, and adds them to `tally`.
  * Fails at the row that crosses the limit, which is recorded too.
  * `own_count` is NULL, or one table's count, which this keeps and to which the limit then applies. */
 MUST_USE bool rejects_record(struct rejects *rejects, uint64_t *own_count, const struct batch *batch,
-                             const struct schema *source, const char *stage, struct tally *tally, struct err *err);
+                             const struct reject_origin *origin, struct tally *tally, struct err *err);
 
 /* How many more rows the limit allows. */
 size_t rejects_room(struct rejects *rejects, const uint64_t *own_count);

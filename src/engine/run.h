@@ -42,6 +42,7 @@ struct plugin_host {
 struct pipeline {
     const struct table *source, *target; /* `target` is NULL where the writer takes any schema. */
     const struct schema *schemas;        /* As read, then after each transformer. */
+    const struct masks *masks;           /* May be NULL. */
     struct tally tally;
     uint64_t deferred;              /* Rows among those written that count only once the writer has finished. */
     size_t splits, finished_splits; /* In this process. */

@@ -7,6 +7,7 @@
 
 #include "base/datetime.h"
 #include "base/log.h"
+#include "base/printable.h"
 #include "base/small_file.h"
 #include "serve/service.h"
 
@@ -28,12 +29,14 @@ void run_log(const struct service *service, int64_t id, const char *fmt, ...)
     va_end(arguments);
     struct datetime now = datetime_from_seconds(wall_ms() / 1000, 0);
     zone_to_local(service->config->zone, &now);
+    AUTO_BUF shown = {0};
+    printable_add(&shown, bytes_of(text), BREAKS_ESCAPED);
     AUTO_BUF path = {0};
     struct err err;
     const char *name = run_file(service, id, "log", &path);
     int file = make_folders_above(name, &err) ? open(name, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600) : -1;
-    if (file < 0 ||
-        dprintf(file, "[%.*s] %s\n", BYTES_ARGS(bytes_between(time, datetime_format(time, &now))), text) < 0)
+    if (file < 0 || dprintf(file, "[%.*s] %s\n", BYTES_ARGS(bytes_between(time, datetime_format(time, &now))),
+                            buf_text(&shown)) < 0)
         log_error("cannot write %s", name);
     if (file >= 0)
         (void)close(file);

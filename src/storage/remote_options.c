@@ -23,7 +23,7 @@ static const struct opt network_options[] = {
 };
 
 const struct opt hadoop_options[] = {
-    {.name = "hadoopConfig", .type = OPT_JSON, HADOOP(properties),
+    {.name = "hadoopConfig", .type = OPT_JSON, HADOOP(properties), .flags = OPT_PLACEHOLDERS,
      .help = "Hadoop properties, which override those of the configuration folder: name services, NameNode addresses, "
              "and fs.s3a.* or fs.oss.* keys."},
     {.name = "hadoopConfDir", .type = OPT_STRING, HADOOP(conf_folder),

@@ -184,4 +184,5 @@ STEP_OPTIONS(filter_options, "[\"<\", \"100\"]",
              "An operator (like, not like, >, <, >=, <=, = or !=), and a value or a regular expression.");
 
 const struct transformer_plugin filter_transformer =
-    STEP_PLUGIN("dx_filter", "Drops the rows for which a test of one column is true.", filter_options, open_filter);
+    STEP_PLUGIN("dx_filter", "Drops the rows for which a test of one column is true.", filter_options, open_filter,
+                .never_masks = true);

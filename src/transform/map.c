@@ -191,5 +191,5 @@ static void *open_map(const void *config, const struct host *host, struct schema
 
 STEP_OPTIONS(map_options, "[\"*\", \"100\"]", "One of + - * / % ^, and a number.");
 
-const struct transformer_plugin map_transformer =
-    STEP_PLUGIN("dx_map", "Does arithmetic on a column, in exact decimals.", map_options, open_map);
+const struct transformer_plugin map_transformer = STEP_PLUGIN(
+    "dx_map", "Does arithmetic on a column, in exact decimals.", map_options, open_map, .never_masks = true);

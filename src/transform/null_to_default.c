@@ -114,4 +114,5 @@ const struct transformer_plugin null_to_default_transformer = {
     .open = open_defaults,
     .apply = apply_defaults,
     .close = free,
+    .never_masks = true,
 };

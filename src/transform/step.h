@@ -29,14 +29,15 @@ struct step_config {
         {0},                                                \
     }
 
-#define STEP_PLUGIN(plugin_name, plugin_summary, table, open_function)     \
-    {                                                                      \
-        .plugin = {.kind = PLUGIN_TRANSFORMER,                             \
-                   .name = (plugin_name),                                  \
-                   .summary = (plugin_summary),                            \
-                   .options = (table),                                     \
-                   .config_size = sizeof(struct step_config)},             \
-        .open = (open_function), .apply = step_apply, .close = step_close, \
+/* Further members of the plugin may follow. */
+#define STEP_PLUGIN(plugin_name, plugin_summary, table, open_function, ...)            \
+    {                                                                                  \
+        .plugin = {.kind = PLUGIN_TRANSFORMER,                                         \
+                   .name = (plugin_name),                                              \
+                   .summary = (plugin_summary),                                        \
+                   .options = (table),                                                 \
+                   .config_size = sizeof(struct step_config)},                         \
+        .open = (open_function), .apply = step_apply, .close = step_close, __VA_ARGS__ \
     }
 
 struct step;
