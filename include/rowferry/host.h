@@ -33,6 +33,7 @@ struct host_calls {
     void (*leave_out)(const struct host *host, const char *table, const char *what);
     void (*count_skipped)(const struct host *host, uint64_t rows);
     bool (*preview)(const struct host *host, size_t table, host_preview_fn *visit, void *context, struct err *err);
+    bool (*reject_written)(const struct host *host, size_t table, struct batch *batch, struct err *err);
 };
 
 /* One for each plugin that a job names. It outlives the plugin's job object. */
@@ -52,11 +53,26 @@ struct host {
     const struct json *peer; /* and its parameters. */
     bool dry_run;            /* The job is only checked against its source and target. */
     bool verifying; /* Nothing will be written, so a writer needs no right to, and minds no rows that are there. */
+    /* Since 1.1. */
+    bool staging; /* The target of an increment is a staging area: each run may empty it, and so may others. */
+    bool exact;   /* The job keeps none of DataX's guesses and roundings, like those that `copy` builds. */
+    bool sharded; /* Several processes work on the run. */
 };
 
 /* A mistake in the job, as "<path>.<key>: <text>". Gives false. */
 #define host_refuse(host, key, err, ...) \
     (err_record(err, ERR_CONFIG, __VA_ARGS__), err_wrap(err, "%s.%s", (host)->path, key))
+
+/* For a writer that is about to remove what its target holds, because of the option `key`. */
+static inline bool host_allow_emptying(const struct host *host, const char *key, const char *target, struct err *err)
+{
+    return !host->incremental || host->staging || host->verifying ||
+           host_refuse(host, key, err,
+                       "it empties %s, but an increment brings only the new rows, so the older ones would be lost; "
+                       "append or upsert instead, or set job.setting.incremental.staging to true if the target is a "
+                       "staging area",
+                       target);
+}
 
 /* True once the job is stopping. A plugin need look only in work that may take long without returning. */
 static inline bool host_stopping(const struct host *host)
@@ -107,6 +123,13 @@ static inline void host_leave_out(const struct host *host, const char *table, co
 static inline void host_count_skipped(const struct host *host, uint64_t rows)
 {
     host->calls->count_skipped(host, rows);
+}
+
+/* Since 1.1. The marked rows were counted as written, but the writer had only set them aside, and now rejects them.
+ * `batch` holds copies of them as they came. Fails if the job's error limit is crossed. */
+static inline bool host_reject_written(const struct host *host, size_t table, struct batch *batch, struct err *err)
+{
+    return host->calls->reject_written(host, table, batch, err);
 }
 
 /* For a writer's `prepare`: shows it the rows of one source table, or of ALL_TABLES. It shows none unless the source is

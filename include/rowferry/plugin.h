@@ -123,6 +123,8 @@ struct reader_plugin {
     /* Optional, with `start_at`: the starts that `describe` chose and a later run could not choose again, as one
      * position. It is saved before any row. */
     bool (*chosen_starts)(void *job, const char **position, struct err *err);
+    /* Optional, since 1.1, after `describe`: the zone in which the source's sessions show times, or NULL for none. */
+    bool (*session_zone)(void *job, const struct zone **zone, struct err *err);
 };
 
 /* How values are fitted to a target's fields. */
@@ -221,6 +223,8 @@ struct writer_plugin {
 
     /* Optional, for `rowferry verify`, which calls only `create`, `describe`, this for each table, and `close`. */
     bool (*read_back)(void *job, const struct read_back_request *request, struct read_back *back, struct err *err);
+    /* Optional, since 1.1: as for a reader. */
+    bool (*session_zone)(void *job, const struct zone **zone, struct err *err);
 };
 
 struct transformer_plugin {

@@ -13,6 +13,12 @@ struct secret {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct secret *secrets;
+static rewording_fn *rewording;
+
+void secret_mask_reword(rewording_fn *reword)
+{
+    rewording = reword;
+}
 
 bool secret_add(const char *secret)
 {
@@ -53,7 +59,9 @@ void secret_mask(struct buf *out, const char *text)
                 longest = secret->size;
         if (longest > 0)
             buf_add_text(out, "***");
-        else
+        else if (rewording && (at == text || !is_word(at[-1])))
+            longest = rewording(out, at);
+        if (longest == 0)
             buf_add_char(out, *at);
         at += MAX_OF(longest, 1);
     }

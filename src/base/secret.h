@@ -12,4 +12,9 @@ MUST_USE bool secret_add(const char *secret);
  * under 8 bytes is masked only as a whole word, and one of under 4 only between quotes. */
 void secret_mask(struct buf *out, const char *text);
 
+/* For a command whose users never see the job that it builds. If a name from the job starts at `at`, the function
+ * appends the command's own word for it, and gives the name's size; otherwise 0. Set it before threads start. */
+typedef size_t rewording_fn(struct buf *out, const char *at);
+void secret_mask_reword(rewording_fn *reword);
+
 #endif

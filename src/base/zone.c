@@ -181,11 +181,16 @@ static bool is_file_name(const char *name)
     return is_word(name[0]) && strlen(name) <= LONGEST_NAME && strcmp(name, "localtime") != 0;
 }
 
-static bool read_zone_file(const char *name, struct buf *content)
+const char *zone_folder(void)
 {
     const char *folder = secure_getenv("TZDIR");
+    return is_blank(folder) ? "/usr/share/zoneinfo" : folder;
+}
+
+static bool read_zone_file(const char *name, struct buf *content)
+{
     AUTO_BUF path = {0};
-    buf_printf(&path, "%s/%s", is_blank(folder) ? "/usr/share/zoneinfo" : folder, name);
+    buf_printf(&path, "%s/%s", zone_folder(), name);
     FILE *file = fopen(buf_text(&path), "rbe");
     if (!file)
         return false;
@@ -228,6 +233,11 @@ const struct zone *zone_open(struct arena *arena, const char *name, struct err *
         return NULL;
     }
     return buf_ok(&content, err) ? zone_from_tzif(arena, name, buf_bytes(&content), err) : NULL;
+}
+
+void zone_assign(const struct zone *zone, const struct zone *other)
+{
+    *(struct zone *)zone = *other;
 }
 
 const char *zone_name(const struct zone *zone)

@@ -12,7 +12,7 @@ struct zone;
  * An unknown name is ERR_CONFIG. */
 const struct zone *zone_open(struct arena *arena, const char *name, struct err *err);
 
-/* That of $TZ, or else of /etc/localtime, or else UTC. It is for schedules and logs, never for data. */
+/* That of $TZ, or else of /etc/localtime, or else UTC. */
 const struct zone *zone_of_machine(struct arena *arena, struct err *err);
 
 struct zone_transition {
@@ -26,6 +26,12 @@ const struct zone *zone_from_transitions(struct arena *arena, const char *name, 
 
 /* A zone from the content of a TZif file (RFC 9636). Anything else is ERR_CONFIG. */
 const struct zone *zone_from_tzif(struct arena *arena, const char *name, struct bytes file, struct err *err);
+
+/* Makes `zone` a copy of `other`, whose arena must outlive it. No other thread may be using it. */
+void zone_assign(const struct zone *zone, const struct zone *other);
+
+/* The folder of the system's TZif files. */
+const char *zone_folder(void);
 
 const char *zone_name(const struct zone *zone);
 bool zone_is_fixed(const struct zone *zone);

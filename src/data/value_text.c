@@ -18,10 +18,11 @@ const struct zone *text_rules_zone(const struct text_rules *rules, const struct 
     /* The flag is shared by all channels, so each thread writes to it only once. */
     static _Thread_local const atomic_flag *seen;
     if (rules->zone_announced && rules->zone_announced != seen) {
+        const char *origin = rules->choice ? rules->choice->origin : NULL;
         seen = rules->zone_announced;
         if (!atomic_flag_test_and_set(rules->zone_announced))
-            log_info("Instants and wall-clock times are converted in the zone %s (common.column.timeZone).",
-                     zone_name(rules->zone));
+            log_info("Instants and wall-clock times are converted in the zone %s%s%s (common.column.timeZone).",
+                     zone_name(rules->zone), origin ? ", " : "", origin ? origin : "");
     }
     return rules->zone;
 }

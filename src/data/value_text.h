@@ -8,8 +8,19 @@
 #include "base/zone.h"
 #include "rowferry/schema.h"
 
+/* As `common.column.timeZone`: the engine chooses the zone once the source and the target are known. */
+#define SESSION_ZONE "session"
+
+struct zone_choice {
+    const struct zone *zone; /* That of the rules. It is the machine's until the choice is made. */
+    struct arena *arena;
+    const char *origin; /* Such as "that of the source's session"; NULL until then. */
+};
+
 struct text_rules {
     const struct zone *zone;
+    struct zone_choice *choice; /* NULL if the job has a zone of its own. */
+    int64_t epoch_nanos;        /* In one unit of an integer that becomes a time; 0 where the job names no unit. */
     /* NULL where the job keeps DataX's default: ISO text, with the fraction when it is not zero. */
     const struct date_pattern *datetime_pattern, *date_pattern, *time_pattern;
     const struct date_pattern *const *extra_patterns; /* For parsing only. */

@@ -74,7 +74,10 @@ static bool finish(struct transfer *transfer, struct err *err)
     if (transfer->saved.store &&
         !saved_document(transfer, true, transfer->run->options.resume ? STAGE_DONE : STAGE_NONE, &state, err))
         return false;
-    return !transfer->writer->finish || transfer->writer->finish(transfer->writer_job, state, err);
+    if (transfer->writer->finish && !transfer->writer->finish(transfer->writer_job, state, err))
+        return false;
+    /* The writer may have given up more tables. */
+    return resume_hold_failed_cursors(transfer, err);
 }
 
 static bool load(struct transfer *transfer, bool *finishes, struct err *err)

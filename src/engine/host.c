@@ -106,6 +106,19 @@ static void count_skipped(const struct host *host, uint64_t rows)
     ledger_skip_deferred(((const struct plugin_host *)host)->transfer, rows);
 }
 
+static bool reject_written(const struct host *host, size_t table, struct batch *batch, struct err *err)
+{
+    struct transfer *transfer = ((const struct plugin_host *)host)->transfer;
+    struct run *run = transfer->run;
+    struct pipeline *pipeline = &transfer->pipelines[table];
+    struct parcel parcel = {.batch = *batch};
+    ledger_add(run, pipeline, &(struct tally){.written = -(uint64_t)batch->marked});
+    bool ok = ledger_settle(run, pipeline, &parcel, "writer", err);
+    *batch = parcel.batch;
+    struct tally total = ledger_progress(run).tally;
+    return ok && rejects_check_fraction(&run->rejects, &total, err) && rejects_sync(&run->rejects, err);
+}
+
 static struct watch *new_watch(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt, void *context)
 {
     return supervisor_watch(&run_of(host)->supervisor, host, limit_ms, interrupt, context);
@@ -129,6 +142,7 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
         .leave_out = leave_out,
         .count_skipped = count_skipped,
         .preview = preview,
+        .reject_written = reject_written,
     };
     host->run = run;
     host->host = (struct host){
@@ -141,6 +155,9 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
         .incremental = run->job->settings.increment.column != NULL,
         .dry_run = run->options.dry_run,
         .verifying = run->options.verifying,
+        .staging = run->job->settings.staging,
+        .exact = run->job->settings.exact,
+        .sharded = run->options.shards > 1,
         .peer_name = peer ? peer->plugin->name : "",
         .peer = peer ? peer->parameters : NULL,
     };

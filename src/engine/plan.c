@@ -3,6 +3,7 @@
 
 #include "data/cast.h"
 #include "engine/run.h"
+#include "engine/zone_choice.h"
 
 static const struct transformer_plugin *transformer_of(const struct transfer *transfer, size_t index)
 {
@@ -164,6 +165,7 @@ bool transfer_describe_target(struct transfer *transfer, struct err *err)
     transfer->target = (struct target){0};
     if (!transfer->writer->describe(transfer->writer_job, &transfer->transformed, &transfer->target, err))
         return false;
+    transfer->target.fit.exact |= transfer->run->job->settings.exact;
     if (transfer->source.endless && !transfer->target.transactions)
         return err_set(err, ERR_CONFIG, "%s: %s stores its rows only when the job ends, and this reader never ends",
                        transfer->entry->writer.path, transfer->writer->plugin.name);
@@ -177,7 +179,7 @@ bool transfer_describe_target(struct transfer *transfer, struct err *err)
         if (!transfer_give_up(transfer, i, err))
             return false;
     }
-    return transfer_has_survivors(transfer, err);
+    return transfer_has_survivors(transfer, err) && transfer_choose_zone(transfer, err);
 }
 
 bool transfer_find_table(struct transfer *transfer, const struct table_request *request,

@@ -3,6 +3,7 @@
 
 #include "base/json_write.h"
 #include "engine/run.h"
+#include "engine/zone_choice.h"
 #include "job/identity.h"
 
 bool saved_open_store(struct transfer *transfer, struct err *err)
@@ -144,6 +145,7 @@ bool saved_document(struct transfer *transfer, bool advanced, enum run_stage sta
     *text = NULL;
     if (out.size == empty)
         return buf_ok(&out, err);
+    zone_choice_write(transfer, &out);
     buf_add_char(&out, '}');
     *text = buf_keep(&out, &transfer->arena, err);
     return *text != NULL;

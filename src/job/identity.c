@@ -61,7 +61,11 @@ static void add_leaf(struct fingerprint *print, const struct json *value, unsign
     if ((print->wanted && !(flags & print->wanted)) || (flags & print->unwanted))
         return;
     AUTO_BUF content = {0};
-    add_content(&content, value, flags);
+    /* `copy` named UTC here in release 0.1, whose unfinished runs go on. The zone in use is saved on its own. */
+    static const struct json utc = {.kind = JSON_STRING, .text = {"UTC", sizeof "UTC" - 1}};
+    bool session_zone =
+        bytes_is(buf_bytes(&print->path), "common.column.timeZone") && bytes_is(value->text, SESSION_ZONE);
+    add_content(&content, session_zone ? &utc : value, flags);
     print->dated |= content.size > 0 && memmem(content.data, content.size, DATE_VARIABLE, strlen(DATE_VARIABLE));
     print->out->failed |= content.failed || print->path.failed;
     buf_add_text(print->out, print->count++ > 0 ? "," : "");

@@ -39,6 +39,7 @@ struct job_settings {
     int64_t report_interval_ms;
     const char *reject_file; /* May be NULL. */
     bool dry_run, resume, keep_going;
+    bool exact, staging;        /* As in `struct host`. */
     struct increment increment; /* Its column is NULL in a job that has none. */
     struct job_database state;  /* Its URL is NULL where progress is saved in the target. */
 };

@@ -1,6 +1,7 @@
 #include "job/schedule.h"
 
 #include "base/bytes.h"
+#include "data/value_text.h"
 #include "job/json_schema.h"
 #include "job/options.h"
 #include "job/tree.h"
@@ -25,6 +26,8 @@ const struct opt job_schedule_options[] = {
 bool schedule_read(struct schedule *schedule, const struct json *root, struct arena *arena, struct err *err)
 {
     struct given given = {.zone = json_get_string(tree_find(root, "common.column"), "timeZone")};
+    if (given.zone && strcmp(given.zone, SESSION_ZONE) == 0)
+        given.zone = NULL;
     if (!options_fill(job_schedule_options, tree_find(root, "job.schedule"), &given, "job.schedule", arena, err))
         return false;
     *schedule = given.schedule;

@@ -16,9 +16,9 @@ struct given {
     double error_fraction;
     int64_t stall_timeout_ms, stall_warning_ms, report_interval_ms, logged_rejects;
     const char *reject_file;
-    bool dry_run, resume, keep_going;
+    bool dry_run, resume, keep_going, exact, staging;
     struct increment increment;
-    int epoch_unit;
+    int epoch_unit, integer_time_unit;
     const char *increment_zone;
     struct job_database state;
     const char *datetime_format, *date_format, *time_format, *zone, *encoding, *locale;
@@ -47,6 +47,7 @@ struct given {
 #define DEFAULT_ZONE "GMT+8"
 
 static const char *const epoch_units[] = {"s", "ms", NULL};
+static const char *const integer_time_units[] = {"s", "ms", "us", "ns", NULL};
 
 /* clang-format off */
 const struct opt job_setting_options[] = {
@@ -64,11 +65,13 @@ const struct opt job_setting_options[] = {
     {KEY("rejectFile", OPT_STRING, reject_file)},
     {KEY("resume", OPT_BOOL, resume)},
     {KEY("keepGoing", OPT_BOOL, keep_going)},
+    {KEY("exact", OPT_BOOL, exact)},
     GROUP("incremental",
           {KEY("column", OPT_STRING, increment.column)},
           {KEY("overlap", OPT_STRING, increment.overlap)},
           {KEY("unit", OPT_CHOICE, epoch_unit), .choices = epoch_units},
           {KEY("timeZone", OPT_STRING, increment_zone)},
+          {KEY("staging", OPT_BOOL, staging)},
           {KEY("holdForTransactions", OPT_BOOL, increment.hold_for_transactions), .fallback = "true"}),
     GROUP("state",
           {KEY("jdbcUrl", OPT_STRING, state.url)},
@@ -109,6 +112,7 @@ const struct opt job_common_options[] = {
           {KEY("timeFormat", OPT_STRING, time_format)},
           {KEY("extraFormats", OPT_STRINGS, extra_formats), .fallback = "yyyyMMdd"},
           {KEY("timeZone", OPT_STRING, zone)},
+          {KEY("epochUnit", OPT_CHOICE, integer_time_unit), .choices = integer_time_units},
           {KEY("encoding", OPT_STRING, encoding)},
           {KEY("locale", OPT_STRING, locale), .fallback = "zh_CN"}),
     {0},
@@ -153,6 +157,8 @@ static struct job_settings resolve_settings(const struct given *given)
         .dry_run = given->dry_run,
         .resume = given->resume,
         .keep_going = given->keep_going,
+        .exact = given->exact,
+        .staging = given->staging,
         .increment = given->increment,
         .state = given->state,
     };
@@ -189,6 +195,26 @@ static bool read_extra_patterns(struct job *job, struct strings formats, struct 
     return true;
 }
 
+static bool read_zone(struct job *job, const char *name, struct err *err)
+{
+    struct text_rules *rules = &job->rules;
+    bool chosen_later = name && strcmp(name, SESSION_ZONE) == 0;
+    rules->zone = chosen_later ? zone_of_machine(&job->arena, err)
+                               : zone_open(&job->arena, is_blank(name) ? DEFAULT_ZONE : name, err);
+    /* $TZ may hold a rule and not a name, which must not stop a job whose source has a zone. */
+    if (!rules->zone && chosen_later)
+        rules->zone = zone_open(&job->arena, "UTC", err);
+    if (!rules->zone)
+        return err_wrap(err, "common.column.timeZone");
+    if (!chosen_later)
+        return true;
+    rules->choice = ARENA_NEW(&job->arena, struct zone_choice, 1);
+    if (!rules->choice)
+        return err_no_memory(err);
+    *rules->choice = (struct zone_choice){.zone = rules->zone, .arena = &job->arena};
+    return true;
+}
+
 static bool read_rules(struct job *job, const struct given *given, struct err *err)
 {
     struct text_rules *rules = &job->rules;
@@ -197,9 +223,10 @@ static bool read_rules(struct job *job, const struct given *given, struct err *e
     if (!rules->zone_announced)
         return err_no_memory(err);
     atomic_flag_clear(rules->zone_announced);
-    rules->zone = zone_open(&job->arena, is_blank(given->zone) ? DEFAULT_ZONE : given->zone, err);
-    if (!rules->zone)
-        return err_wrap(err, "common.column.timeZone");
+    static const int64_t unit_nanos[] = {1000000000, 1000000, 1000, 1};
+    rules->epoch_nanos = given->integer_time_unit < 0 ? 0 : unit_nanos[given->integer_time_unit];
+    if (!read_zone(job, given->zone, err))
+        return false;
     if (!is_blank(given->encoding) && !charset_is_utf8(given->encoding)) {
         struct charset *trial = charset_open(given->encoding, CHARSET_DECODE, err);
         if (!trial)
@@ -239,7 +266,7 @@ static bool read_progress(struct job *job, const struct given *given, struct err
 
 bool settings_read_rules(struct job *job, struct err *err)
 {
-    struct given given = {0};
+    struct given given = {.integer_time_unit = -1};
     return read_section(job, "common", job_common_options, &given, err) && read_rules(job, &given, err);
 }
 

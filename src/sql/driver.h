@@ -60,6 +60,8 @@ struct sql_key {
     bool primary, unique;
     bool nullable;
     bool own_collation; /* Values that it tells apart may be equal in a query. */
+    bool folds;         /* It may take different texts for equal, such as "ab" and "AB". */
+    bool deferrable;    /* It is unique, but `unique` is not set, since no upsert can match on it. */
 };
 
 /* A table's whole-column indexes, the primary key first. */
@@ -90,10 +92,11 @@ struct sql_scan {
 
 struct sql_column {
     struct field field;
-    bool not_null;  /* As declared, whatever a trigger may fill in. */
-    bool required;  /* An insert that leaves it out fails. */
-    bool invisible; /* Not part of "*". */
-    bool automatic; /* A sequence fills it. */
+    bool not_null;         /* As declared, whatever a trigger may fill in. */
+    bool required;         /* An insert that leaves it out fails. */
+    bool invisible;        /* Not part of "*". */
+    bool automatic;        /* A sequence fills it. */
+    const char *collation; /* NULL where it compares bytes, or holds no text. */
 };
 
 struct sql_table {
@@ -108,6 +111,9 @@ struct sql_table {
 
 enum sql_write_mode { SQL_INSERT, SQL_INSERT_IGNORE, SQL_REPLACE, SQL_UPDATE };
 
+/* How an upsert compares the texts of a key that folds, before it updates the row that the key finds. */
+enum sql_spelling { SQL_ANY_SPELLING, SQL_SAME_BUT_FOR_CASE, SQL_SAME_SPELLING };
+
 /* A table, and how a job writes it. */
 struct sql_target {
     const char *name; /* As the job wrote it. */
@@ -118,10 +124,18 @@ struct sql_target {
     enum sql_write_mode mode;
     const struct sql_key *key; /* That rows are matched on; NULL if the written columns include none. */
     bool key_named;            /* By the job, so no other key may match. */
+    bool one_key;              /* Nor may one in this job, which must not merge distinct rows. */
+    enum sql_spelling spelling;
     bool fast;
     /* In place of an INSERT: a statement for one row, with the sent fields as its parameters. If it finds no row, the
      * row counts as skipped. */
     const char *statement;
+};
+
+/* The end of a swap. */
+struct sql_refill {
+    struct strings deletions; /* Statements that remove the old rows. */
+    const char *from;         /* The table that has the new rows. */
 };
 
 /* A transaction that may yet commit rows. */
@@ -142,9 +156,10 @@ struct sql_activity {
 
 struct sql_driver {
     const char *name;
-    const char *schemes; /* Words, as for url_word_index. */
-    char quote;          /* Around a name. */
-    const char *is_null; /* Follows a column, and is true for NULL alone. */
+    const char *schemes;    /* Words, as for url_word_index. */
+    char quote;             /* Around a name. */
+    const char *is_null;    /* Follows a column, and is true for NULL alone. */
+    const char *as_spelled; /* The text in place of the "@", such that it equals only the very same text. */
     const char *begin;
     /* The first savepoint of a transaction, and each one after it. NULL if `load` marks the bad rows itself. */
     const char *first_savepoint, *next_savepoint;
@@ -180,6 +195,12 @@ struct sql_driver {
     bool (*describe_table)(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
     /* Optional: appends what tells the table from the others behind its URL, however a job or a session names it. */
     bool (*identify_table)(struct sql_conn *conn, const char *name, struct buf *out, struct err *err);
+    /* Optional: whether the two connections reach the same tables, whatever addresses they were opened with. */
+    bool (*same_database)(struct sql_conn *conn, struct sql_conn *other, bool *same, struct err *err);
+    /* With it: adds the names of the tables that a query reads, also through views. Runs nothing. */
+    bool (*list_read_tables)(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err);
+    /* Optional: the zone in which the session shows instants. It lives in the login's arena. */
+    const struct zone *(*session_zone)(struct sql_conn *conn, struct err *err);
     /* Optional. */
     bool (*estimate_rows)(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
     /* Looks for the first row, for about `limit_ms` at most, and changes nothing. Running out of time is no error. */
@@ -215,6 +236,8 @@ struct sql_driver {
     bool (*lock)(struct sql_conn *conn, const char *name, struct err *err);
     /* Whether some connection has that lock. One that asks in the same instant may count as such. */
     bool (*is_locked)(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
+    /* Optional: whether a pooler stands before the server, so that a lock could outlive the connection. */
+    bool (*is_pooled)(struct sql_conn *conn, bool *pooled, struct err *err);
     /* Gives one row: the qualified name that rowferry_state has or would have, and whether it exists. */
     const char *find_state_table;
     const char *state_columns; /* What follows the name in its CREATE TABLE. */
@@ -224,11 +247,17 @@ struct sql_driver {
     bool (*create_like)(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
     /* Sets `*referrer` to a table with a foreign key to this one, or to NULL. Allocates in the login's arena. */
     bool (*find_referrer)(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
-    /* Within a transaction, replaces the table's rows with those of `from`. */
-    bool (*refill)(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
+    /* Within a transaction, replaces the table's rows. */
+    bool (*refill)(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
+                   struct err *err);
+    /* Optional, where all sessions share one table of locks: how many a transaction may take without harm. */
+    bool (*count_spare_locks)(struct sql_conn *conn, size_t *locks, struct err *err);
 
     const struct sql_ddl *ddl; /* Optional: lists, tells and makes tables. */
 };
+
+/* The SQLSTATE, whatever the driver, of a row that has the value of another row in a unique key. */
+#define SQL_UNIQUE_VIOLATION "23505"
 
 #define SQL_SAVEPOINT "SAVEPOINT rowferry"
 #define SQL_UNDO "ROLLBACK TO " SQL_SAVEPOINT

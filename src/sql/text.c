@@ -248,31 +248,6 @@ bool sql_target_sends(const struct sql_target *target, const char *column)
     return false;
 }
 
-void sql_add_on_conflict(struct buf *out, const struct sql_driver *driver, const struct sql_target *target)
-{
-    if (target->mode == SQL_INSERT_IGNORE)
-        buf_add_text(out, " ON CONFLICT DO NOTHING");
-    if (target->mode < SQL_REPLACE || !target->key)
-        return;
-    buf_add_text(out, " ON CONFLICT (");
-    sql_add_key_columns(out, driver, target->key);
-    buf_add_text(out, ") DO ");
-    size_t set = 0;
-    for (size_t i = 0; i < target->table->column_count; i++) {
-        const struct sql_column *column = &target->table->columns[i];
-        const char *name = column->field.name;
-        /* A replaced row takes the defaults of the columns that the job leaves out. */
-        bool reset = target->mode == SQL_REPLACE && !column->automatic && !(column->field.flags & FIELD_COMPUTED);
-        if (sql_key_has(target->key, name) || (!reset && !sql_target_sends(target, name)))
-            continue;
-        buf_add_text(out, set++ == 0 ? "UPDATE SET " : ", ");
-        sql_add_name(out, driver, name);
-        buf_add_text(out, " = excluded.");
-        sql_add_name(out, driver, name);
-    }
-    buf_add_text(out, set == 0 ? "NOTHING" : "");
-}
-
 const char *sql_missing_column(const struct sql_target *target)
 {
     for (size_t i = 0; i < target->table->column_count; i++) {

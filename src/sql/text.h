@@ -41,8 +41,6 @@ void sql_add_select(struct buf *out, struct sql_select select);
 /* Pieces of statements about a target. "a, b", from the sent columns or from a key: */
 void sql_add_columns(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
 void sql_add_key_columns(struct buf *out, const struct sql_driver *driver, const struct sql_key *key);
-/* The " ON CONFLICT ..." of PostgreSQL and SQLite for the target's mode, if it needs one. */
-void sql_add_on_conflict(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
 
 static inline const struct field *sql_sent_field(const struct sql_target *target, size_t index)
 {

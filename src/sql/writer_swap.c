@@ -13,7 +13,7 @@ bool swap_check_options(const struct sql_writer *writer, struct err *err)
     const struct sql_writer_config *config = writer->config;
     if (!writer->pool.driver->refill)
         return host_refuse(host, "swap", err, "it is not supported through %s", writer->pool.driver->name);
-    if (host->incremental || !is_blank(config->reader_condition))
+    if ((host->incremental && !host->staging) || !is_blank(config->reader_condition))
         return host_refuse(host, "swap", err, "it replaces every row, but %s reads only the new ones",
                            host->incremental ? "job.setting.incremental" : "readerWhereSql");
     for (size_t i = 0; i < writer->table_count; i++) {
@@ -151,7 +151,9 @@ static bool refill_table(const struct sql_writer *writer, struct sql_conn *conn,
     log_info("swap: replacing the rows of %s", table->name);
     if (may_fail_alone && !sql_execute(conn, SQL_SAVEPOINT, NULL, err))
         return false;
-    if (check_staged(writer, conn, table, err) && conn->driver->refill(conn, &table->target, table->staging, err))
+    const char *deletion = arena_printf(conn->login->arena, "DELETE FROM %s", table->name);
+    struct sql_refill refill = {{&deletion, 1}, table->staging};
+    if (check_staged(writer, conn, table, err) && conn->driver->refill(conn, &table->target, &refill, err))
         return !may_fail_alone || sql_execute(conn, "RELEASE " SQL_SAVEPOINT, NULL, err);
     struct err ignored;
     err_prefix(err, "%s: %s keeps its old rows: swapping", table->path, table->name);

@@ -4,6 +4,7 @@
 
 #include "plugins/database/database_plugins.h"
 #include "sql/reader.h"
+#include "sql/session_zone.h"
 #include "sql/writer.h"
 
 #if HAVE_MYSQL
@@ -56,6 +57,7 @@
         .describe = sql_reader_describe,                                                          \
         .rehearse = sql_reader_rehearse,                                                          \
         .split = sql_reader_split,                                                                \
+        .session_zone = sql_reader_session_zone,                                                  \
         .rest = sql_reader_rest,                                                                  \
         .close = sql_reader_close,                                                                \
         .open = sql_reader_open,                                                                  \
@@ -89,6 +91,7 @@
         .open = sql_writer_open,                                                                  \
         .write = sql_writer_write,                                                                \
         .commit = sql_writer_commit,                                                              \
+        .session_zone = sql_writer_session_zone,                                                  \
         .read_back = sql_writer_read_back,                                                        \
         .close_task = sql_writer_close_task,                                                      \
     }

@@ -69,6 +69,12 @@ void file_sink_inspect(void *self)
         log_warn("%s.path: %s", job->host->path, why.text);
 }
 
+static bool check_truncation(const struct file_sink *job, struct err *err)
+{
+    return job->destination.mode != WRITE_TRUNCATE || job->to_stdout ||
+           host_allow_emptying(job->host, "writeMode", job->destination.folder, err);
+}
+
 struct state_store *file_sink_open_state(void *self, const char *name, struct err *err)
 {
     struct file_sink *job = self;
@@ -77,9 +83,8 @@ struct state_store *file_sink_open_state(void *self, const char *name, struct er
                           "standard output cannot keep progress; name a database in job.setting.state");
         return NULL;
     }
-    if (job->destination.mode == WRITE_TRUNCATE && job->host->incremental)
-        log_warn("%s.writeMode: with truncate each increment removes the files of the one before; append keeps them",
-                 job->host->path);
+    if (!check_truncation(job, err))
+        return NULL;
     job->manifest = manifest_open(job->destination.store, job->destination.folder, name, err);
     return job->manifest;
 }
@@ -148,6 +153,8 @@ bool file_sink_describe(void *self, const struct source *source, struct target *
     struct table *tables = ARENA_NEW(&job->arena, struct table, source->table_count);
     if (!tables)
         return err_no_memory(err);
+    if (!check_truncation(job, err))
+        return false;
     bool separate = sink_names_follow_tables(job);
     if (!(separate ? sink_names_choose(job, source, err) : check_one_file(job, source, err)))
         return false;

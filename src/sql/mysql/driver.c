@@ -49,6 +49,7 @@ const struct sql_driver mysql_driver = {
     .quote = '`',
     /* IS NULL is also true for a zero date in a NOT NULL column. */
     .is_null = "<=> NULL",
+    .as_spelled = "CAST(CONVERT(@ USING utf8mb4) AS BINARY)",
     .begin = "BEGIN",
     .first_savepoint = SQL_SAVEPOINT,
     .next_savepoint = SQL_SAVEPOINT,
@@ -76,6 +77,9 @@ const struct sql_driver mysql_driver = {
     .load = my_load,
     .close_loader = my_close_loader,
     .changes = &mysql_changes,
+    .session_zone = my_session_zone,
+    .same_database = my_same_database,
+    .list_read_tables = my_list_read_tables,
     .observe = my_observe,
     .lock = my_lock,
     .is_locked = my_is_locked,

@@ -140,6 +140,11 @@ extern const struct sql_ddl mysql_ddl;
 /* reload.c */
 bool my_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
 bool my_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
-bool my_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
+bool my_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
+               struct err *err);
+
+/* same_table.c */
+bool my_same_database(struct sql_conn *conn, struct sql_conn *other, bool *same, struct err *err);
+bool my_list_read_tables(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err);
 
 #endif

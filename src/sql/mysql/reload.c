@@ -18,7 +18,7 @@ bool my_find_referrer(struct sql_conn *conn, const char *table, const char **ref
     return ok;
 }
 
-bool my_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err)
+bool my_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill, struct err *err)
 {
     AUTO_BUF columns = {0};
     sql_add_columns(&columns, conn->driver, target);
@@ -28,9 +28,11 @@ bool my_refill(struct sql_conn *conn, const struct sql_target *target, const cha
         !sql_execute(conn, "SET @rowferry_checks = @@foreign_key_checks, foreign_key_checks = 0", NULL, err))
         return false;
     struct err later;
-    bool emptied = sql_runf(conn, NULL, err, "DELETE FROM %s", target->name);
+    bool emptied = true;
+    for (size_t i = 0; emptied && i < refill->deletions.count; i++)
+        emptied = sql_execute(conn, refill->deletions.items[i], NULL, err);
     if (!conn->broken && !sql_execute(conn, "SET foreign_key_checks = @rowferry_checks", NULL, emptied ? err : &later))
         conn->broken = true;
     return emptied && !conn->broken &&
-           sql_runf(conn, NULL, err, "INSERT INTO %s (%s) SELECT %s FROM %s", target->name, list, list, from);
+           sql_runf(conn, NULL, err, "INSERT INTO %s (%s) SELECT %s FROM %s", target->name, list, list, refill->from);
 }

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "sql/postgresql/pg.h"
 #include "sql/text.h"
+#include "sql/upsert.h"
 
 enum { FEWEST_TO_COPY = 8, FEWEST_TO_STAGE = 64, MOST_PARAMETERS = 65535, MOST_INSERT_ROWS = 1000 };
 #define STAGE "pg_temp.rowferry_stage"

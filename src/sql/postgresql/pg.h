@@ -125,7 +125,15 @@ bool pg_load(struct sql_loader *loader, struct batch *batch, size_t first, size_
              struct err *err);
 void pg_close_loader(struct sql_loader *any);
 
+/* session_zone.c */
+const struct zone *pg_session_zone(struct sql_conn *conn, struct err *err);
+
+/* same_table.c */
+bool pg_same_database(struct sql_conn *conn, struct sql_conn *other, bool *same, struct err *err);
+bool pg_list_read_tables(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err);
+
 /* sessions.c */
+bool pg_is_pooled(struct sql_conn *conn, bool *pooled, struct err *err);
 bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                 struct err *err);
 bool pg_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
@@ -141,6 +149,8 @@ extern const struct sql_ddl postgresql_ddl;
 /* reload.c */
 bool pg_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
 bool pg_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
-bool pg_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
+bool pg_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
+               struct err *err);
+bool pg_count_spare_locks(struct sql_conn *conn, size_t *locks, struct err *err);
 
 #endif

@@ -23,13 +23,28 @@ bool pg_find_referrer(struct sql_conn *conn, const char *table, const char **ref
 }
 
 /* TRUNCATE would show older snapshots an empty table. The lock keeps writers out, and lets readers in. */
-bool pg_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err)
+bool pg_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill, struct err *err)
 {
     AUTO_BUF sql = {0};
-    buf_printf(&sql, "LOCK TABLE %s IN EXCLUSIVE MODE; DELETE FROM %s; ", target->name, target->name);
+    buf_printf(&sql, "LOCK TABLE %s IN EXCLUSIVE MODE; ", target->name);
+    for (size_t i = 0; i < refill->deletions.count; i++)
+        buf_printf(&sql, "%s; ", refill->deletions.items[i]);
     pg_add_insert_head(&sql, pg_conn_of(conn), target);
     buf_add_text(&sql, "SELECT ");
     sql_add_columns(&sql, conn->driver, target);
-    buf_printf(&sql, " FROM %s", from);
+    buf_printf(&sql, " FROM %s", refill->from);
     return sql_run(conn, &sql, NULL, err);
+}
+
+/* A quarter of the server's table of locks. Once that is full, it refuses even new connections. */
+bool pg_count_spare_locks(struct sql_conn *conn, size_t *locks, struct err *err)
+{
+    AUTO_ARENA scratch = {0};
+    struct sql_rows rows = {.arena = &scratch};
+    bool ok = sql_execute(conn,
+                          "SELECT pg_catalog.current_setting('max_locks_per_transaction')::bigint * "
+                          "pg_catalog.current_setting('max_connections')::bigint / 4",
+                          &rows, err);
+    *locks = (size_t)sql_cell_int(&rows, 0, 0);
+    return ok;
 }

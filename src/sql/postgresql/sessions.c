@@ -82,3 +82,13 @@ bool pg_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct 
     *locked = sql_cell_int(&rows, 0, 0) == 0;
     return ok;
 }
+
+/* A pooler answers the login itself, and makes up the process id that it gives. */
+bool pg_is_pooled(struct sql_conn *conn, bool *pooled, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    bool ok = sql_execute(conn, "SELECT pg_catalog.pg_backend_pid()", &rows, err);
+    *pooled = sql_cell_int(&rows, 0, 0) != PQbackendPID(pg_conn_of(conn)->pq);
+    return ok;
+}

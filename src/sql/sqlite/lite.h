@@ -92,6 +92,11 @@ extern const struct sql_ddl sqlite_ddl;
 const char *lite_find_columns(const char *definition);
 bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
 bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
-bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err);
+bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
+                 struct err *err);
+
+/* same_table.c */
+bool lite_same_database(struct sql_conn *conn, struct sql_conn *other, bool *same, struct err *err);
+bool lite_list_read_tables(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "sql/sqlite/lite.h"
 #include "sql/text.h"
+#include "sql/upsert.h"
 #include "sql/wire_text.h"
 
 struct lite_loader {

@@ -45,11 +45,15 @@ bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **r
     return ok;
 }
 
-bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const char *from, struct err *err)
+bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
+                 struct err *err)
 {
     AUTO_BUF columns = {0};
     sql_add_columns(&columns, conn->driver, target);
     const char *list = buf_text(&columns);
-    return buf_ok(&columns, err) && sql_runf(conn, NULL, err, "DELETE FROM %s; INSERT INTO %s (%s) SELECT %s FROM %s",
-                                             target->name, target->name, list, list, from);
+    for (size_t i = 0; i < refill->deletions.count; i++)
+        if (!sql_execute(conn, refill->deletions.items[i], NULL, err))
+            return false;
+    return buf_ok(&columns, err) &&
+           sql_runf(conn, NULL, err, "INSERT INTO %s (%s) SELECT %s FROM %s", target->name, list, list, refill->from);
 }
