@@ -86,3 +86,18 @@ bool offsets_advance(struct transfer *transfer, struct err *err)
     return !transfer->saved.offsets ||
            merge(transfer, transfer->saved.offsets, transfer->last_positions, transfer->splits.count, err);
 }
+
+void offsets_show(const struct json *offsets, struct buf *out)
+{
+    bool first = true;
+    buf_add_char(out, '{');
+    for (size_t i = 0; i < offsets->count; i++) {
+        if (offsets->items[i].kind != JSON_NUMBER)
+            continue;
+        buf_add(out, ",", !first);
+        json_write_string(out, offsets->items[i].key);
+        buf_printf(out, ":%s", offsets->items[i].text.data);
+        first = false;
+    }
+    buf_add_char(out, '}');
+}

@@ -61,6 +61,8 @@ const char *offsets_job_name(const struct transfer *transfer); /* May be NULL. *
 MUST_USE bool offsets_load(struct transfer *transfer, struct err *err);
 MUST_USE bool offsets_begin(struct transfer *transfer, struct err *err);
 MUST_USE bool offsets_advance(struct transfer *transfer, struct err *err);
+/* Appends the offsets alone, without what a reader keeps beside them. */
+void offsets_show(const struct json *offsets, struct buf *out);
 
 /* resume.c, in the order of a run. Each does nothing in a job that saves nothing. */
 MUST_USE bool resume_open(struct transfer *transfer, bool lock, struct err *err);

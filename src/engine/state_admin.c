@@ -40,7 +40,7 @@ static bool show(struct transfer *transfer, struct buf *out, struct err *err)
     const struct json *run = json_get(saved->document, "run");
     if (saved->offsets) {
         buf_add_text(out, ",\"offsets\":");
-        json_write(out, saved->offsets, 0);
+        offsets_show(saved->offsets, out);
         cursors = NULL;
     }
     buf_add_text(out, cursors ? ",\"cursors\":" : ",\"cursors\":[]");

@@ -1,17 +1,21 @@
 /* feed.h: numbered messages in parts that each keep their order: a topic's partitions, or files.
  * A feed is planned by one thread; cursors may then be opened by many, and each belongs to one.
- * A position is a JSON object that gives each part's key the number of its next message. */
+ * A position is a JSON object that gives each part's key the number of its next message. Its other members,
+ * which are not numbers, serve to check that it still fits. */
 #ifndef PLUGINS_KAFKA_FEED_H
 #define PLUGINS_KAFKA_FEED_H
 
 #include "base/buf.h"
 #include "plugins/kafka/access.h"
 
+#define FEED_LAST_SUFFIX "#last"
+
 struct feed_part {
     const char *origin; /* For messages: "orders partition 3". */
     const char *key;    /* In a position: "orders/3". */
     int64_t start, end;
-    bool must_save; /* A later run would choose a later start, so this one is saved even if no message comes. */
+    const char *last; /* NULL, or the fingerprint of the message before `start`, for the member "KEY#last". */
+    bool must_save;   /* A later run would choose a later start, so this one is saved even if no message comes. */
 };
 
 struct feed {

@@ -291,7 +291,8 @@ static bool chosen_starts(void *self, const char **position, struct err *err)
     buf_add_char(&text, '{');
     for (const struct feed_part *part = job->feed->parts; part < job->feed->parts + job->feed->part_count; part++)
         if (part->must_save)
-            buf_printf(&text, "%s\"%s\":%" PRId64, text.size > 1 ? "," : "", part->key, part->start);
+            buf_printf(&text, "%s\"%s\":%" PRId64 ",\"%s" FEED_LAST_SUFFIX "\":\"%s\"", text.size > 1 ? "," : "",
+                       part->key, part->start, part->key, part->last ? part->last : "");
     buf_add_char(&text, '}');
     *position = buf_keep(&text, &job->arena, err);
     return *position != NULL;

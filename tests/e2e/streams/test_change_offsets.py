@@ -310,3 +310,52 @@ def test_increments_go_to_a_topic_once(rowferry, kafka, sqlite):
     rowferry.run(document)
     rowferry.run(document)
     assert topic.values() == [b"1\n", b"2\n", b"3\n"]
+
+
+EARLIEST = {"auto.offset.reset": "earliest"}
+
+
+def loader(topic, database, plugin, **parameters):
+    if plugin == "cdcreader":
+        return job(topic.changes(**parameters), applier(database))
+    document = job(topic.reader(readType="text", **parameters), database.writer("log"), resume=True)
+    document["job"]["name"] = "rows"
+    return document
+
+
+@pytest.mark.parametrize("plugin", ["cdcreader", "kafkareader"])
+def test_a_topic_that_is_made_anew_and_grows_past_the_offset_stops_the_job(rowferry, kafka, sqlite, plugin):
+    def send(start, stop, partition=0):
+        topic.send(logged(start, stop) if plugin == "cdcreader" else map(str, range(start, stop)), partition)
+
+    sqlite.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic(2)
+    send(0, 3)
+    send(3, 5, partition=1)
+    for _ in range(2):
+        rowferry.run(loader(topic, sqlite, plugin))
+    topic.remake()
+    send(5, 10)
+    send(10, 14, partition=1)
+    for properties in (None, LATEST):
+        stopped = rowferry.run(loader(topic, sqlite, plugin, properties=properties), expect=1)
+        assert f"the topic {topic.name} was made again" in stopped.stderr and count(sqlite) == 5
+    assert json.dumps(EARLIEST) in stopped.stderr
+    for _ in range(2):
+        rowferry.run(loader(topic, sqlite, plugin, properties=EARLIEST))
+    assert sqlite.query("SELECT n FROM log ORDER BY n") == [(n,) for n in range(14)]
+
+
+def test_a_new_topic_with_a_marker_where_the_last_message_was_stops_the_job(rowferry, kafka, sqlite):
+    sqlite.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic()
+    topic.send(logged(0, 2))
+    rowferry.run(loader(topic, sqlite, "cdcreader"))
+    topic.remake()
+    producer = kafka.producer(**{"transactional.id": topic.name})
+    producer.init_transactions(60)
+    for text in logged(2, 5):
+        producer.begin_transaction()
+        producer.produce(topic.name, text)
+        producer.commit_transaction(60)
+    assert "was made again" in rowferry.run(loader(topic, sqlite, "cdcreader"), expect=1).stderr

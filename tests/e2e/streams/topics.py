@@ -43,6 +43,14 @@ class Topic:
     def partitions(self):
         return len(self.broker.admin.list_topics(self.name, timeout=30).topics[self.name].partitions)
 
+    def remake(self):
+        partitions, admin = self.partitions, self.broker.admin
+        admin.delete_topics([self.name])[self.name].result()
+        wait_until(lambda: self.name not in admin.list_topics(timeout=30).topics, "the topic to go")
+        admin.create_topics([NewTopic(self.name, partitions, 1)])[self.name].result()
+        self._producer = None
+        wait_until(lambda: self.partitions == partitions, "the new topic")
+
     def grow(self, partitions):
         self.broker.admin.create_partitions([NewPartitions(self.name, partitions)])[self.name].result()
         self._producer = None

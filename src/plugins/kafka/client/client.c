@@ -128,6 +128,13 @@ static bool will_pass(rd_kafka_resp_err_t code)
     }
 }
 
+bool kafka_fetch_error_passes(rd_kafka_resp_err_t code)
+{
+    return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
+           code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION ||
+           code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+}
+
 bool kafka_fail(struct kafka_client *client, rd_kafka_resp_err_t code, struct err *err)
 {
     (void)rd.poll(client->handle, 0);
@@ -207,4 +214,16 @@ bool kafka_list_led_partitions(struct kafka_client *client, rd_kafka_topic_t *to
 {
     led->size = 0;
     return kafka_ask(client, request_partitions, &(struct partition_count){topic, .led = led}, err) && buf_ok(led, err);
+}
+
+const char *kafka_topic_setting(rd_kafka_event_t *answer, const char *name)
+{
+    size_t count = 0, entry_count = 0;
+    const rd_kafka_ConfigResource_t **results =
+        rd.event_error(answer) ? NULL : rd.DescribeConfigs_result_resources(answer, &count);
+    const rd_kafka_ConfigEntry_t **entries = count == 1 ? rd.ConfigResource_configs(results[0], &entry_count) : NULL;
+    for (size_t i = 0; i < entry_count; i++)
+        if (strcmp(rd.ConfigEntry_name(entries[i]), name) == 0)
+            return rd.ConfigEntry_value(entries[i]);
+    return NULL;
 }

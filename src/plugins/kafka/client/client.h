@@ -40,6 +40,12 @@ MUST_USE bool kafka_ask(struct kafka_client *client, kafka_request_fn *request, 
 /* Records `code` as an error, with what the client knows of its cause. Gives false. */
 bool kafka_fail(struct kafka_client *client, rd_kafka_resp_err_t code, struct err *err);
 
+/* Whether librdkafka goes on by itself after a fetch has reported this. */
+bool kafka_fetch_error_passes(rd_kafka_resp_err_t code);
+
+/* From the answer to DescribeConfigs for one topic. NULL if the broker did not give it. */
+const char *kafka_topic_setting(rd_kafka_event_t *answer, const char *name);
+
 /* 0 for a topic that does not exist. */
 MUST_USE bool kafka_count_partitions(struct kafka_client *client, rd_kafka_topic_t *topic, int *count, struct err *err);
 /* An int32_t for each partition that has a leader. */

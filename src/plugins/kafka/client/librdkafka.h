@@ -15,7 +15,7 @@
     X(topic_partition_list_new) X(topic_partition_list_add) X(topic_partition_list_destroy) \
     X(offsets_for_times) X(get_watermark_offsets) X(committed) X(commit_queue) X(position) \
     X(queue_new) X(queue_destroy) X(queue_poll) X(queue_length) X(consume_start_queue) X(consume_stop) \
-    X(consume_batch_queue) X(consume_queue) X(message_destroy) X(message_errstr) X(message_headers) \
+    X(consume_batch_queue) X(consume_queue) X(message_destroy) X(message_errstr) X(message_headers) X(message_timestamp) \
     X(header_get_last) X(produce_batch) X(producev) X(flush) X(purge) X(event_destroy) X(event_error) X(event_error_string) \
     X(event_topic_partition_list) X(NewTopic_new) X(NewTopic_destroy) X(CreateTopics) X(CreateTopics_result_topics) \
     X(topic_result_error) X(topic_result_error_string) X(ConfigResource_new) X(ConfigResource_destroy) \

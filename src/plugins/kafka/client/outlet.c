@@ -99,17 +99,10 @@ static bool learn_limit(struct outlet *outlet, struct err *err)
     rd_kafka_event_t *event = await_answer(outlet, queue, err);
     if (!event)
         return false;
-    size_t count = 0, entry_count = 0;
-    const rd_kafka_ConfigResource_t **results =
-        rd.event_error(event) ? NULL : rd.DescribeConfigs_result_resources(event, &count);
-    const rd_kafka_ConfigEntry_t **entries = count == 1 ? rd.ConfigResource_configs(results[0], &entry_count) : NULL;
     int64_t of_topic = 0, of_job = number_property(outlet, "message.max.bytes", 0);
-    for (size_t i = 0; i < entry_count; i++) {
-        const char *value = rd.ConfigEntry_value(entries[i]);
-        if (strcmp(rd.ConfigEntry_name(entries[i]), "max.message.bytes") == 0 &&
-            !(value && int_parse(bytes_of(value), &of_topic)))
-            of_topic = 0;
-    }
+    const char *setting = kafka_topic_setting(event, "max.message.bytes");
+    if (setting && !int_parse(bytes_of(setting), &of_topic))
+        of_topic = 0;
     rd.event_destroy(event);
     int64_t limit = of_topic > 0 && of_job > 0 ? MIN_OF(of_topic, of_job) : MAX_OF(of_topic, of_job);
     outlet->most_bytes = limit > 0 ? MIN_OF(limit, LIBRARY_MOST_BYTES) : USUAL_MOST_BYTES;

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "plugins/kafka/client/topic_feed.h"
+#include "plugins/kafka/client/fingerprint.h"
 
 enum { HELD_MESSAGES = 512, NUDGE_MS = 2, NUDGE_ANSWER_MS = 10, SURVEY_EVERY_MS = 5000, SURVEY_MS = 500 };
 
@@ -15,6 +15,7 @@ struct reading {
     struct feed_part part;
     int64_t next;
     bool fetching;
+    char last[FINGERPRINT_SIZE]; /* Of the last message that was passed; may be empty. */
 };
 
 struct feed_cursor {
@@ -26,6 +27,9 @@ struct feed_cursor {
     size_t reading_count, unfinished;
     rd_kafka_message_t *held[HELD_MESSAGES];
     size_t held_count, taken;
+    /* The last message that was passed. Its fingerprint is made only once it ends a run of its partition's. */
+    rd_kafka_message_t *passed;
+    size_t passed_reading;
     size_t since_nudge;   /* Messages. */
     int64_t silent_since; /* 0 while messages come. */
     int64_t next_survey;
@@ -46,6 +50,9 @@ static bool add_reading(struct feed_cursor *cursor, size_t index, const struct j
     struct reading *reading = &cursor->readings[cursor->reading_count++];
     *reading = (struct reading){.partition = feed->partitions[index], .part = feed->feed.parts[index]};
     reading->next = json_get_int(position, reading->part.key, reading->part.start);
+    const char *last =
+        json_get(position, reading->part.key) ? fingerprint_in(position, reading->part.key) : reading->part.last;
+    (void)snprintf(reading->last, sizeof reading->last, "%s", last ? last : "");
     if (cursor->follow)
         reading->part.end = INT64_MAX;
     if (reading->next >= reading->part.end)
@@ -76,6 +83,8 @@ static inline void reach(struct feed_cursor *cursor, struct reading *reading, in
 
 void topic_cursor_close(struct feed_cursor *cursor)
 {
+    if (cursor->passed)
+        rd.message_destroy(cursor->passed);
     while (cursor->taken < cursor->held_count)
         rd.message_destroy(cursor->held[cursor->taken++]);
     for (size_t i = 0; i < cursor->reading_count; i++)
@@ -229,13 +238,6 @@ static bool fetch(struct feed_cursor *cursor, int wait_ms, struct err *err)
     return cursor->unfinished == 0 || bear_silence(cursor, err);
 }
 
-static bool is_passing(rd_kafka_resp_err_t code)
-{
-    return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
-           code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION ||
-           code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
-}
-
 bool topic_cursor_peek(struct feed_cursor *cursor, int wait_ms, enum feed_event *event, struct feed_message *message,
                        struct err *err)
 {
@@ -258,7 +260,7 @@ bool topic_cursor_peek(struct feed_cursor *cursor, int wait_ms, enum feed_event 
         }
         if (wanted && (!next->err || next->err == RD_KAFKA_RESP_ERR__PARTITION_EOF))
             reach(cursor, reading, next->offset);
-        else if ((wanted || !reading) && next->err && !is_passing(next->err))
+        else if ((wanted || !reading) && next->err && !kafka_fetch_error_passes(next->err))
             return err_set(err, ERR_FATAL, "%s, at offset %" PRId64 ": %s",
                            reading ? reading->part.origin : cursor->feed->topics[0].name,
                            reading ? reading->next : next->offset, rd.message_errstr(next));
@@ -270,7 +272,13 @@ void topic_cursor_advance(struct feed_cursor *cursor)
 {
     rd_kafka_message_t *message = cursor->held[cursor->taken++];
     reach(cursor, cursor->current, message->offset + 1);
-    rd.message_destroy(message);
+    size_t reading = (size_t)(cursor->current - cursor->readings);
+    if (cursor->passed && cursor->passed_reading != reading && cursor->feed->echoing)
+        fingerprint_make(cursor->passed, cursor->readings[cursor->passed_reading].last);
+    if (cursor->passed)
+        rd.message_destroy(cursor->passed);
+    cursor->passed = message;
+    cursor->passed_reading = reading;
 }
 
 bool topic_cursor_has_header(struct feed_cursor *cursor, const char *name)
@@ -285,8 +293,16 @@ bool topic_cursor_has_header(struct feed_cursor *cursor, const char *name)
 void topic_cursor_position(const struct feed_cursor *cursor, struct buf *out)
 {
     buf_add_char(out, '{');
-    for (size_t i = 0; i < cursor->reading_count; i++)
-        buf_printf(out, "%s\"%s\":%" PRId64, i > 0 ? "," : "", cursor->readings[i].part.key, cursor->readings[i].next);
+    for (size_t i = 0; i < cursor->reading_count; i++) {
+        const struct reading *reading = &cursor->readings[i];
+        buf_printf(out, "%s\"%s\":%" PRId64, i > 0 ? "," : "", reading->part.key, reading->next);
+        if (!cursor->feed->echoing)
+            continue;
+        char newest[FINGERPRINT_SIZE] = "";
+        if (cursor->passed && cursor->passed_reading == i)
+            fingerprint_make(cursor->passed, newest);
+        buf_printf(out, ",\"%s" FEED_LAST_SUFFIX "\":\"%s\"", reading->part.key, newest[0] ? newest : reading->last);
+    }
     buf_add_char(out, '}');
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "plugins/kafka/client/fingerprint.h"
 
 enum { LAST_ECHO_WAIT_MS = 2000, PREFETCH_KIB = 16 * 1024, LEAST_PREFETCH_KIB = 2048 };
 
@@ -73,7 +74,7 @@ bool topic_feed_add_parts(struct topic_feed *feed, struct topic *topic, int coun
         if (!part.origin || !part.key || !feed->feed.parts || !feed->partitions)
             return err_no_memory(err);
         feed->feed.parts[index] = part;
-        feed->partitions[index] = (struct partition){topic, id};
+        feed->partitions[index] = (struct partition){.topic = topic, .id = id};
         feed->feed.part_count++;
     }
     return true;
@@ -130,32 +131,79 @@ static const rd_kafka_topic_partition_t *entry_of(const offset_list *list, const
     return &none;
 }
 
+enum reset { RESET_NEVER, RESET_EARLIEST, RESET_LATEST };
+
+static enum reset reset_of(const struct topic_feed *feed)
+{
+    const char *reset = kafka_access_get(&feed->access, "auto.offset.reset");
+    if (!reset || strcmp(reset, "error") == 0)
+        return RESET_NEVER;
+    return !strcmp(reset, "latest") || !strcmp(reset, "largest") || !strcmp(reset, "end") ? RESET_LATEST
+                                                                                          : RESET_EARLIEST;
+}
+
+/* `err` says why an offset no longer fits. With `allowed` the run goes on from the beginning: `latest` only chooses
+ * where a first run starts, and never skips messages that are still there. */
+static bool go_on_regardless(bool allowed, struct err *err)
+{
+    if (allowed) {
+        log_warn("%s; going on at its beginning, as auto.offset.reset allows", err->text);
+        return true;
+    }
+    size_t size = strlen(err->text);
+    (void)snprintf(
+        err->text + size, sizeof err->text - size,
+        ". To go on regardless, from its beginning, set \"properties\": {\"auto.offset.reset\": \"earliest\"}");
+    return false;
+}
+
 /* `known` is negative for none. In a topic that has been read before, such a partition is new and all of it is unread.
  */
-static bool choose_start(const struct topic_feed *feed, size_t index, int64_t low, int64_t known, struct err *err)
+static bool choose_start(const struct topic_feed *feed, size_t index, int64_t known, struct err *err)
 {
     struct feed_part *part = &feed->feed.parts[index];
-    const char *reset = kafka_access_get(&feed->access, "auto.offset.reset");
-    bool latest = reset && (!strcmp(reset, "latest") || !strcmp(reset, "largest") || !strcmp(reset, "end"));
+    const struct partition *partition = &feed->partitions[index];
+    enum reset reset = reset_of(feed);
+    int64_t low = partition->low;
     if (low < 0 || part->end < low)
         return err_set(err, ERR_FATAL, "%s: the broker gave no offsets", part->origin);
-    bool is_new = known < 0 && feed->partitions[index].topic->read_before;
-    part->start = known >= low && known <= part->end ? known : latest && !is_new ? part->end : low;
-    part->must_save = latest && part->start != known;
+    bool from_end = reset == RESET_LATEST && !partition->topic->read_before;
+    part->start = known >= low && known <= part->end ? known : from_end ? part->end : low;
+    part->must_save = part->start != known && (reset == RESET_LATEST || known >= 0);
     if (known < 0 || known == part->start)
         return true;
     err_record(err, ERR_FATAL, "%s: reading should go on at offset %" PRId64 ", but %s %" PRId64, part->origin, known,
                known < low ? "unread messages were deleted up to offset"
                            : "the topic was made again or cut short, or has an open transaction: it ends at offset",
                known < low ? low : part->end);
-    if (reset && strcmp(reset, "error") != 0) {
-        log_warn("%s; going on at %" PRId64 ", as auto.offset.reset asks", err->text, part->start);
-        return true;
+    return go_on_regardless(known < low ? reset != RESET_NEVER : reset == RESET_EARLIEST, err);
+}
+
+/* A broker forgets a group's offsets with their topic, but the target does not. */
+static bool check_same_topics(struct topic_feed *feed, const struct json *saved, struct err *err)
+{
+    if (!fingerprints_check(feed, saved, err))
+        return false;
+    for (const struct topic *topic = feed->topics; topic < feed->topics + feed->topic_count; topic++) {
+        if (!topic->remade)
+            continue;
+        err_record(
+            err, ERR_FATAL,
+            "the topic %s was made again or cut short: it no longer has the messages that were read last, so the "
+            "saved offsets would skip new ones",
+            topic->name);
+        if (!go_on_regardless(reset_of(feed) == RESET_EARLIEST, err))
+            return false;
     }
-    size_t size = strlen(err->text);
-    (void)snprintf(err->text + size, sizeof err->text - size,
-                   ". To go on regardless, set \"properties\": {\"auto.offset.reset\": \"earliest\"}");
-    return false;
+    for (size_t i = 0; i < feed->feed.part_count; i++) {
+        struct feed_part *part = &feed->feed.parts[i];
+        if (!feed->partitions[i].topic->remade)
+            continue;
+        part->start = feed->partitions[i].low;
+        part->last = NULL;
+        part->must_save = true;
+    }
+    return true;
 }
 
 static int64_t known_start(const struct topic_feed *feed, size_t index, const struct json *saved,
@@ -183,12 +231,13 @@ static bool plan(struct feed *self, const struct json *saved, struct err *err)
     for (size_t i = 0; i < self->part_count; i++)
         feed->partitions[i].topic->read_before |= known_start(feed, i, saved, committed) >= 0;
     for (size_t i = 0; i < self->part_count; i++) {
-        const struct partition *partition = &feed->partitions[i];
+        struct partition *partition = &feed->partitions[i];
         self->parts[i].end = entry_of(ends, partition, i)->offset;
-        if (!choose_start(feed, i, entry_of(lows, partition, i)->offset, known_start(feed, i, saved, committed), err))
+        partition->low = entry_of(lows, partition, i)->offset;
+        if (!choose_start(feed, i, known_start(feed, i, saved, committed), err))
             return false;
     }
-    return true;
+    return !saved || check_same_topics(feed, saved, err);
 }
 
 static rd_kafka_resp_err_t take_commit_answer(rd_kafka_queue_t *queue, int timeout_ms)
@@ -247,6 +296,8 @@ static bool ack(struct feed *self, const char *position, struct err *err)
         return false;
     AUTO_OFFSETS *offsets = rd.topic_partition_list_new((int)root->count);
     for (size_t i = 0; i < root->count; i++) {
+        if (root->items[i].kind != JSON_NUMBER)
+            continue;
         const char *key = root->items[i].key.data, *slash = strchr(key, '/');
         const char *topic = slash ? arena_copy(&arena, key, (size_t)(slash - key)) : NULL;
         int64_t id, offset;

@@ -1,4 +1,4 @@
-/* topic_feed.h: the state that topic_feed.c and topic_cursor.c share. */
+/* topic_feed.h: the state that topic_feed.c, topic_cursor.c and fingerprint.c share. */
 #ifndef PLUGINS_KAFKA_CLIENT_TOPIC_FEED_H
 #define PLUGINS_KAFKA_CLIENT_TOPIC_FEED_H
 
@@ -12,11 +12,13 @@ struct topic {
     rd_kafka_topic_t *handle;
     int partition_count;
     bool read_before; /* An offset is known for one of its partitions. */
+    bool remade;      /* It is not the topic that those offsets count in. */
 };
 
 struct partition {
     struct topic *topic;
     int32_t id;
+    int64_t low; /* Its first offset, when the run was planned. */
 };
 
 struct topic_feed {
