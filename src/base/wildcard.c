@@ -30,3 +30,45 @@ bool wildcard_matches(struct bytes pattern, const char *name)
         at++;
     return at == end;
 }
+
+static bool starts_repetition(struct bytes pattern, size_t at)
+{
+    return at + 1 < pattern.size && pattern.data[at] == '.' &&
+           (pattern.data[at + 1] == '*' || pattern.data[at + 1] == '?');
+}
+
+bool wildcard_looks_like_regex(struct bytes pattern)
+{
+    for (size_t at = 0; at < pattern.size; at++)
+        if (starts_repetition(pattern, at) && (at == 0 || strchr("_-.", pattern.data[at - 1])))
+            return true;
+    return false;
+}
+
+void wildcard_add_regex_reading(struct buf *out, struct bytes pattern)
+{
+    for (size_t at = 0; at < pattern.size; at++)
+        if (!starts_repetition(pattern, at) && !(at + 1 == pattern.size && pattern.data[at] == '$'))
+            buf_add_char(out, pattern.data[at]);
+}
+
+bool wildcard_check(const char *patterns, struct err *err)
+{
+    for (struct bytes rest = bytes_of(patterns), pattern; bytes_next_part(&rest, ',', &pattern);) {
+        pattern = bytes_trim(pattern);
+        if (!wildcard_looks_like_regex(pattern))
+            continue;
+        AUTO_BUF as_regex = {0};
+        AUTO_BUF with_dot = {0};
+        wildcard_add_regex_reading(&as_regex, pattern);
+        for (size_t at = 0; at < pattern.size; at++) {
+            buf_add(&with_dot, "*", starts_repetition(pattern, at));
+            buf_add_char(&with_dot, pattern.data[at]);
+        }
+        return err_set(err, ERR_CONFIG,
+                       "%.*s has two readings. Patterns are not regular expressions: for any text, write %s. If the "
+                       "dot is meant, write %s",
+                       BYTES_ARGS(pattern), buf_text(&as_regex), buf_text(&with_dot));
+    }
+    return true;
+}

@@ -48,6 +48,8 @@ static bool resolve_name(const struct finding *finding, const char **name, const
         !sql_execute(finding->conn, finding->conn->driver->changes->list_tables, &tables, finding->err))
         return false;
     const char *found = is_sql ? wanted : wanted ? find_listed(&tables, wanted) : NULL;
+    if (!found && restricted && wanted)
+        return err_set(finding->err, ERR_CONFIG, "the writer lists the table %s, which the target lacks", wanted);
     if (!found)
         return true;
     AUTO_BUF quoted = {0};

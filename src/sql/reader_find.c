@@ -108,6 +108,8 @@ static bool expand(struct search *search, const struct source_table *entry, stru
     const struct host *host = search->reader->pool.host;
     if (is_starred_table(search, pattern))
         return append(search, *entry, err);
+    if (!wildcard_check(pattern, err))
+        return err_wrap(err, "%s", entry->path);
     bool wild = strpbrk(pattern, "*?") != NULL, exactly = false, any = false;
     for (size_t i = 0; !wild && i < search->listing.count; i++)
         exactly |= matches(pattern, &search->listing.items[i], true);
@@ -156,6 +158,9 @@ bool sql_reader_find_tables(struct sql_reader *reader, struct err *err)
         has_pattern |= sql_reader_is_pattern(reader, reader->tables[i].written.name);
     if (!has_pattern)
         return true;
+    for (size_t i = 0; i < reader->config->excluded_tables.count; i++)
+        if (!wildcard_check(reader->config->excluded_tables.items[i], err))
+            return err_wrap(err, "%s.excludeTable", reader->pool.host->path);
     struct search search = {.reader = reader};
     for (size_t i = 0; i < reader->database_count; i++)
         reader->databases[i].table_count = 0;

@@ -84,6 +84,14 @@ static bool matches_any(struct strings patterns, const char *name)
     return false;
 }
 
+static bool check_patterns(struct strings patterns, const char *flag, struct err *err)
+{
+    for (size_t i = 0; i < patterns.count; i++)
+        if (!wildcard_check(patterns.items[i], err))
+            return err_wrap(err, "%s", flag);
+    return true;
+}
+
 /* For one file there is nothing to choose, so a plain --table names its table. */
 static const char *choose_name(struct copy_plan *plan, const char *own, bool alone)
 {
@@ -145,6 +153,8 @@ bool copy_group_files(struct copy_plan *plan, struct store *store, struct file_l
     enum copy_format stated;
     if (!copy_parse_format(shares_flag ? request->format : request->source_format,
                            shares_flag ? "--format" : "--source-format", &stated, err))
+        return false;
+    if (!check_patterns(request->tables, "--table", err) || !check_patterns(request->excluded, "--exclude", err))
         return false;
     *groups = (struct file_groups){0};
     for (size_t i = 0; i < files.count; i++) {

@@ -6,6 +6,7 @@
 #include "base/decimal.h"
 #include "base/utf8.h"
 #include "plugins/cdc/encoding.h"
+#include "plugins/cdc/placeholder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -16,8 +17,9 @@ static void decode(const struct change *change, struct encoding encoding, const 
     struct value value;
     struct decimal decimal;
     struct err err;
-    bool ok = (encoding.kind || encoding_infer(change, member, &target, &encoding, &err)) &&
-              encoding_decode(encoding, member, arena, &value, &err) && encoding_respell(&target, arena, &value, &err);
+    if (!encoding.kind && encoding_infer(change, member, &target, &encoding))
+        return;
+    bool ok = encoding_decode(encoding, member, arena, &value, &err) && encoding_respell(&target, arena, &value, &err);
     if (!ok                          ? err.kind != ERR_DIRTY_ROW
         : value.type == TYPE_DECIMAL ? !decimal_parse(value.as.bytes, &decimal)
                                      : value.type == TYPE_TEXT && !utf8_valid(value.as.bytes))
@@ -26,9 +28,13 @@ static void decode(const struct change *change, struct encoding encoding, const 
 
 static void decode_image(const struct change *change, const struct image *image, struct arena *arena)
 {
+    struct placeholder placeholder;
+    struct err err;
+    if (!placeholder_init(&placeholder, "ab", arena, &err))
+        abort();
     for (size_t i = 0; image->values && i < image->values->count; i++) {
         const struct json *member = &image->values->items[i];
-        for (enum type type = TYPE_NULL; type <= TYPE_NAMED && !is_unavailable(member); type++)
+        for (enum type type = TYPE_NULL; type <= TYPE_NAMED && !placeholder_matches(&placeholder, member, true); type++)
             decode(change, encoding_declared(image, member->key, i), member, type, arena);
     }
 }

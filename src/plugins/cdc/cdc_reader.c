@@ -11,6 +11,7 @@ struct config {
     struct objects tables;
     bool follow;
     bool absent_is_null;
+    const char *placeholder;
 };
 
 struct job {
@@ -19,7 +20,6 @@ struct job {
     struct rules rules;
     struct router router;
     struct stream_setup setup;
-    const struct json *saved;
     struct field message;
     struct schema leftovers;
     struct table table;
@@ -32,6 +32,7 @@ static void close_job(void *self)
     if (job->setup.feed)
         job->setup.feed->calls->close(job->setup.feed);
     rules_free(&job->rules);
+    notes_free(&job->router.notes);
     arena_free(&job->router.arena);
     free(job);
 }
@@ -56,6 +57,8 @@ static bool configure(struct job *job, struct err *err)
                                        .format = (enum change_format)config->format,
                                        .follow = config->follow,
                                        .leftovers = &job->leftovers};
+    if (!placeholder_init(&job->router.placeholder, config->placeholder, &job->router.arena, err))
+        return err_wrap(err, "%s.unavailableValue", host->path);
     return rules_read(&job->rules, config->tables, host, &job->router.arena, err) &&
            (job->setup.feed = from_files ? file_feed_new(config->paths, host, err)
                                          : topic_feed_new(&config->topics, host, config->follow, err));
@@ -84,14 +87,14 @@ static const char *default_name(void *self)
 
 static void start_at(void *self, const struct json *offsets)
 {
-    ((struct job *)self)->saved = offsets;
+    ((struct job *)self)->router.notes.saved = offsets;
 }
 
 static bool describe(void *self, struct source *source, struct err *err)
 {
     struct job *job = self;
     *source = (struct source){.tables = &job->table, .table_count = 1, .endless = job->config->follow};
-    return job->setup.feed->calls->plan(job->setup.feed, job->saved, err);
+    return job->setup.feed->calls->plan(job->setup.feed, job->router.notes.saved, err);
 }
 
 /* All partitions are one split, since one transaction must be able to hold any of their changes. */
@@ -135,6 +138,8 @@ static const struct opt options[] = {
     {.name = "follow", .type = OPT_BOOL, FIELD(follow), .fallback = "false", .help = "Runs on past the end offsets, until it is stopped."},
     {.name = "absentIsNull", .type = OPT_BOOL, FIELD(absent_is_null), .fallback = "false",
      .help = "For Maxwell with output_nulls=false: a column that a row lacks is NULL, not unchanged."},
+    {.name = "unavailableValue", .type = OPT_STRING, FIELD(placeholder), .fallback = USUAL_PLACEHOLDER,
+     .help = "Debezium's unavailable.value.placeholder, which stands for a large value that did not change."},
     {0},
 };
 /* clang-format on */

@@ -10,8 +10,6 @@
 #include "data/value_text.h"
 #include "plugins/cdc/encoding.h"
 
-#define UNAVAILABLE "__debezium_unavailable_value"
-#define UNAVAILABLE_BASE64 "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="
 #define POSTGRESQL_INFINITY INT64_C(9223372036825200000)
 #define POSTGRESQL_MINUS_INFINITY INT64_C(-9223372036832400000)
 
@@ -24,20 +22,6 @@ struct decoding {
     struct value *value;
     struct err *err;
 };
-
-bool is_unavailable(const struct json *value)
-{
-    if (value->kind == JSON_STRING)
-        return bytes_is(value->text, UNAVAILABLE) || bytes_is(value->text, UNAVAILABLE_BASE64);
-    if (value->count == 1)
-        return value->items[0].kind == JSON_STRING && is_unavailable(&value->items[0]) &&
-               (value->kind == JSON_ARRAY || bytes_is(value->items[0].key, UNAVAILABLE));
-    int64_t byte;
-    for (size_t i = 0; i < value->count; i++)
-        if (value->count != strlen(UNAVAILABLE) || !int_parse(value->items[i].text, &byte) || byte != UNAVAILABLE[i])
-            return false;
-    return value->count > 0;
-}
 
 static bool refuse(const struct decoding *decoding, const char *expected)
 {

@@ -42,15 +42,14 @@ struct encoding encoding_declared(const struct image *image, struct bytes column
 enum type encoding_type(struct encoding encoding, const struct json *value);
 
 /* decode.c. New values are made in `arena`, and others point into the JSON. Errors are ERR_DIRTY_ROW. */
-/* Debezium's stand-in for a large value that did not change. */
-bool is_unavailable(const struct json *value);
 MUST_USE bool encoding_decode(struct encoding encoding, const struct json *json, struct arena *arena,
                               struct value *value, struct err *err);
 
 /* infer.c */
-/* For a column that the message does not declare. */
-MUST_USE bool encoding_infer(const struct change *change, const struct json *json, const struct field *target,
-                             struct encoding *encoding, struct err *err);
+/* For a column that the message does not declare. Gives NULL, or for a value with several readings the names that
+ * `types` has for them, such as "millis or micros". */
+const char *encoding_infer(const struct change *change, const struct json *json, const struct field *target,
+                           struct encoding *encoding);
 /* Rewrites text and JSON whose spelling the target would not understand: a date with a colon, a list for an array. */
 MUST_USE bool encoding_respell(const struct field *target, struct arena *arena, struct value *value, struct err *err);
 

@@ -188,6 +188,7 @@ bool envelope_tombstone(struct change *change, struct bytes key, struct arena *a
     struct bytes table = {"", 0};
     *change = (struct change){.format = FORMAT_DEBEZIUM, .operation = ROW_DELETE, .row = read_key(key, arena, &table)};
     change->key_names = change->row.values;
+    change->is_tombstone = change->may_count_nanos = true;
     change_set_name(change, table);
     return change->row.values != NULL;
 }
@@ -203,6 +204,8 @@ static bool parse_debezium(struct parsing *parsing, const struct json *document,
         .from_mysql = bytes_is(connector, "mysql") || bytes_is(connector, "mariadb"),
         .names = {text_member(source, "db"), text_member(source, "schema"), text_member(source, "table")},
     };
+    change.source = source;
+    change.may_count_nanos = !change.from_mysql && !bytes_is(connector, "postgresql");
     if (bytes_is(operation, "m"))
         return add_no_row(parsing);
     if (!find_word(words, operation, &change))
@@ -231,10 +234,19 @@ static struct change start_mysql_change(enum change_format format, const struct 
                            .names = {text_member(document, "database"), {"", 0}, text_member(document, "table")}};
 }
 
+static bool add_drop(struct parsing *parsing, struct change *change)
+{
+    change->operation = ROW_TRUNCATE;
+    change->drops_table = true;
+    return change->names[2].size > 0 ? add(parsing, change) : add_no_row(parsing);
+}
+
 static bool parse_canal(struct parsing *parsing, const struct json *document)
 {
     struct change change = start_mysql_change(FORMAT_CANAL, document, "pkNames");
     struct bytes type = text_member(document, "type");
+    if (bytes_is(type, "ERASE"))
+        return add_drop(parsing, &change);
     if (!find_word(sql_words, type, &change))
         return json_get_bool(document, "isDdl") || bytes_is(type, "QUERY") ? add_no_row(parsing)
                                                                            : refuse_operation(parsing, "type", type);
@@ -260,6 +272,8 @@ static bool parse_maxwell(struct parsing *parsing, const struct json *document)
 {
     struct change change = start_mysql_change(FORMAT_MAXWELL, document, "primary_key_columns");
     struct bytes type = text_member(document, "type");
+    if (bytes_is(type, "table-drop"))
+        return add_drop(parsing, &change);
     if (!find_word(sql_words, type, &change))
         return starts_with(type.data, "bootstrap-") || starts_with(type.data, "table-") ||
                        starts_with(type.data, "database-")

@@ -18,6 +18,10 @@ struct change {
     enum row_operation operation; /* Never ROW_REKEY. */
     bool no_row;                  /* A change of schema, a heartbeat or the like. Nothing else is set. */
     bool from_mysql;
+    bool may_count_nanos; /* Debezium's connector has types whose times are nanoseconds by default. */
+    bool is_tombstone;
+    bool drops_table;             /* It is a truncate that was sent as DROP TABLE. */
+    const struct json *source;    /* Debezium's member of that name. May be NULL. */
     struct bytes names[3];        /* Database, schema and table; only the last is never empty. */
     struct image row;             /* The new values, or those of the deleted row. Absent means unchanged. */
     struct image old;             /* What an update changed. A column that it lacks is as in `row`. */

@@ -1,91 +1,101 @@
-/* What a value must mean, given the column that it goes to. Where two readings are likely, none is chosen. */
+/* What a value must mean, given the kind of column that it goes to. Where it has two readings, none is chosen. That
+ * column's scale or precision is no evidence: the source's may differ. */
 #include "base/decimal.h"
 #include "base/number.h"
 #include "plugins/cdc/encoding.h"
 
-enum { MILLI = 1000000, MICRO = 1000, NANO = 1, MILLIS_PER_DAY = 86400000 };
+enum { MICRO = 1000, NANO = 1 };
 
-static bool ask_for_type(const struct json *json, const char *doubt, const char *choices, struct err *err)
+/* Milliseconds since 1970. */
+#define YEAR_1 INT64_C(-62135769600000)
+#define YEAR_2 INT64_C(-62104060800000)
+#define YEAR_1678 INT64_C(-9214560000000)
+#define YEAR_2262 INT64_C(9214646400000)
+#define YEAR_9999 INT64_C(253370764800000)
+#define YEAR_10000 INT64_C(253402300800000)
+#define MILLIS_PER_DAY INT64_C(86400000)
+
+static bool is_between(int64_t number, int64_t low, int64_t high)
 {
-    return err_set(err, ERR_DIRTY_ROW, "the message has no schema, and %.60s %s; say %s in the table's `types`",
-                   json->text.data, doubt, choices);
+    return number >= low && number < high;
 }
 
-static bool keeps_only_millis(const struct field *target)
+/* A unit is ruled out only by a year outside 1 to 9999. So a count of milliseconds is never certain: it is also a time
+ * near 1970 in microseconds. */
+static const char *infer_timestamp(const struct change *change, const struct json *json, struct encoding *encoding)
 {
-    return (target->flags & FIELD_SCALED) && target->scale <= 3;
-}
-
-/* A count in the wrong unit is a date within weeks of 1970, or thousands of years away. Only milliseconds after 2100
- * look like microseconds of the 1970s, and whole seconds of 1970's first day, which often stand for "never", like
- * milliseconds. */
-static bool infer_timestamp(const struct json *json, const struct field *target, struct encoding *encoding,
-                            struct err *err)
-{
-    const int64_t until_2100 = INT64_C(4200000000000), until_9999 = INT64_C(260000000000000);
     int64_t count;
     if (!int_parse(json->text, &count))
-        return true;
-    uint64_t size = count < 0 ? -(uint64_t)count : (uint64_t)count;
-    *encoding = (struct encoding){.kind = ENCODING_TIMESTAMP,
-                                  .size = size > (uint64_t)until_9999 * 1000 ? NANO
-                                          : size > (uint64_t)until_9999      ? MICRO
-                                                                             : MILLI};
-    bool like_never = size < MILLIS_PER_DAY * 1000ULL && size % 1000000 == 0 && size % MILLIS_PER_DAY != 0;
-    return (size <= (uint64_t)until_2100 && !like_never) || size > (uint64_t)until_9999 || keeps_only_millis(target) ||
-           ask_for_type(json, "is a likely time in two units", "millis or micros", err);
+        return NULL;
+    int64_t millis = count / 1000; /* If it counts microseconds. */
+    bool may_be_micros = is_between(millis, YEAR_1, YEAR_10000);
+    *encoding = (struct encoding){.kind = ENCODING_TIMESTAMP, .size = may_be_micros ? MICRO : NANO};
+    if (count == 0 || !may_be_micros)
+        return NULL;
+    if (is_between(count, YEAR_1 / MILLIS_PER_DAY, YEAR_10000 / MILLIS_PER_DAY))
+        return "days, millis or micros";
+    if (is_between(count, YEAR_1, YEAR_10000))
+        return change->may_count_nanos ? "millis, micros or nanos" : "millis or micros";
+    /* The other connectors count nanoseconds only if told to, which shows in years that nobody would store. */
+    bool usual = is_between(millis, YEAR_1678, YEAR_2262) || millis >= YEAR_9999 || millis < YEAR_2;
+    return usual && !change->may_count_nanos ? NULL : "micros or nanos";
 }
 
-/* MySQL's times and all intervals are microseconds. Whole seconds in milliseconds look like a day's first 86 seconds.
- */
-static bool infer_time(const struct json *json, const struct field *target, bool always_micros,
-                       struct encoding *encoding, struct err *err)
+/* Milliseconds and nanoseconds are only used for a time of day, so a count beyond one day rules them out. */
+static const char *infer_time(const struct change *change, const struct json *json, struct encoding *encoding)
 {
-    bool millis = !always_micros && keeps_only_millis(target);
     int64_t count;
-    *encoding = (struct encoding){.kind = ENCODING_TIME, .size = millis ? MILLI : MICRO};
-    return always_micros || millis || !int_parse(json->text, &count) || count > MILLIS_PER_DAY || count % 1000 != 0 ||
-           count % 1000000 == 0 ||
-           ask_for_type(json, "is a likely time in two units", "time-millis or time-micros", err);
+    *encoding = (struct encoding){.kind = ENCODING_TIME, .size = MICRO};
+    if (!int_parse(json->text, &count) || count <= 0)
+        return NULL;
+    if (count <= MILLIS_PER_DAY)
+        return change->may_count_nanos ? "time-millis, time-micros or time-nanos" : "time-millis or time-micros";
+    if (change->may_count_nanos && count <= MILLIS_PER_DAY * 1000)
+        return "time-micros or time-nanos";
+    if (change->may_count_nanos)
+        encoding->size = NANO;
+    return NULL;
 }
 
-static bool infer_decimal(const struct json *json, const struct field *target, struct encoding *encoding,
-                          struct err *err)
+/* Base64 holds a decimal's digits, but not where its point is. */
+static const char *infer_decimal(const struct json *json)
 {
     struct decimal decimal;
-    if (decimal_parse(json->text, &decimal))
-        return json->text.size % 4 != 0 || strpbrk(json->text.data, ".-") || decimal.class != DECIMAL_FINITE ||
-               ask_for_type(json, "is both digits and base64", "number or decimal(SCALE)", err);
     if (json->text.size == 0 || json->text.size % 4 != 0)
-        return true;
-    bool whole = target->type == TYPE_INT || target->type == TYPE_UINT;
-    *encoding = (struct encoding){.kind = ENCODING_SCALED, .size = whole ? 0 : target->scale};
-    return whole || (target->type == TYPE_DECIMAL && (target->flags & FIELD_SCALED)) ||
-           ask_for_type(json, "needs a scale, which the target's column lacks", "decimal(SCALE)", err);
+        return NULL;
+    if (!decimal_parse(json->text, &decimal))
+        return "decimal(SCALE)";
+    return strpbrk(json->text.data, ".-") || decimal.class != DECIMAL_FINITE ? NULL : "number or decimal(SCALE)";
 }
 
-static bool infer_debezium(const struct change *change, const struct json *json, const struct field *target,
-                           struct encoding *encoding, struct err *err)
+static bool is_named(const struct field *target, const char *type)
+{
+    return target->type == TYPE_NAMED && target->declared && starts_with(target->declared, type);
+}
+
+static const char *infer_debezium(const struct change *change, const struct json *json, const struct field *target,
+                                  struct encoding *encoding)
 {
     enum type type = target->type;
-    bool is_interval = type == TYPE_NAMED && target->declared && starts_with(target->declared, "interval");
     if (json->kind == JSON_OBJECT && type != TYPE_JSON && json->count == 2 && json_get(json, "scale") &&
         json_get(json, "value"))
         encoding->kind = ENCODING_VARIABLE_SCALE;
-    else if (json->kind == JSON_OBJECT && type == TYPE_BYTES)
+    else if (json->kind == JSON_OBJECT && (type == TYPE_BYTES || (type == TYPE_NAMED && json_get(json, "wkb"))))
         encoding->kind = ENCODING_GEOMETRY;
     else if (json->kind == JSON_STRING && type == TYPE_BITS)
         *encoding = (struct encoding){.kind = ENCODING_BITS,
                                       .size = target->flags & FIELD_PADDED ? (int64_t)target->length : 0};
     else if (json->kind == JSON_STRING && type_is_number(type))
-        return infer_decimal(json, target, encoding, err);
+        return infer_decimal(json);
     else if (json->kind == JSON_NUMBER && type == TYPE_DATE)
         encoding->kind = ENCODING_DAYS;
-    else if (json->kind == JSON_NUMBER && (type == TYPE_TIME || type == TYPE_DURATION || is_interval))
-        return infer_time(json, target, change->from_mysql || is_interval, encoding, err);
+    else if (json->kind == JSON_NUMBER && is_named(target, "interval"))
+        *encoding = (struct encoding){.kind = ENCODING_TIME, .size = MICRO};
+    else if (json->kind == JSON_NUMBER && (type == TYPE_TIME || type == TYPE_DURATION))
+        return infer_time(change, json, encoding);
     else if (json->kind == JSON_NUMBER && type_holds_datetime(type))
-        return infer_timestamp(json, target, encoding, err);
-    return true;
+        return infer_timestamp(change, json, encoding);
+    return NULL;
 }
 
 /* MariaDB's JSON is LONGTEXT. */
@@ -98,19 +108,19 @@ static bool is_set_for(const struct json *list, const struct field *target)
            !(target->declared && (strcasestr(target->declared, "longtext") || strcasestr(target->declared, "json")));
 }
 
-bool encoding_infer(const struct change *change, const struct json *json, const struct field *target,
-                    struct encoding *encoding, struct err *err)
+const char *encoding_infer(const struct change *change, const struct json *json, const struct field *target,
+                           struct encoding *encoding)
 {
     *encoding = (struct encoding){.kind = ENCODING_PLAIN};
     if (json->kind == JSON_STRING && target->type == TYPE_BYTES)
         encoding->kind = change->format == FORMAT_CANAL ? ENCODING_LATIN1 : ENCODING_BASE64;
     else if (change->format == FORMAT_DEBEZIUM)
-        return infer_debezium(change, json, target, encoding, err);
+        return infer_debezium(change, json, target, encoding);
     else if (change->format == FORMAT_MAXWELL && json->kind == JSON_STRING && target->type == TYPE_INSTANT)
         encoding->kind = ENCODING_UTC;
     else if (change->format == FORMAT_MAXWELL && json->kind == JSON_ARRAY && is_set_for(json, target))
         encoding->kind = ENCODING_SET;
-    return true;
+    return NULL;
 }
 
 static bool add_array(struct buf *out, const struct json *list, struct err *err)

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "plugins/cdc/merges.h"
+#include "plugins/cdc/renames.h"
 
 enum { LOOK_AGAIN_MS = 1000, MOST_COLUMNS = 4096 };
 
@@ -19,7 +21,7 @@ static struct table_request start_request(const struct rule *rule, const char *n
 static bool check_rule(const struct router *router, const struct rule *rule, struct err *err)
 {
     const char *source = rule->config->source, *name = rule->config->target;
-    if (is_blank(name) && rule->is_pattern)
+    if (rule->config->ignore || (is_blank(name) && rule->is_pattern))
         return true;
     if (is_blank(name))
         name = strrchr(source, '.') ? strrchr(source, '.') + 1 : source;
@@ -73,7 +75,8 @@ static struct source_table *add_source(struct router *router, const struct chang
     if (!source || !(source->name = buf_keep(&dotted, &router->arena, &ignored)))
         return NULL;
     const struct rule *rule = rules_find(router->rules, source->name);
-    if (!rule) {
+    source->unmatched = !rule;
+    if (!rule || rule->config->ignore) {
         log_info("%s is not among the job's tables, so its changes are filtered", source->name);
         return source;
     }
@@ -222,8 +225,6 @@ static bool ask_target(struct router *router, struct destination *destination, c
     arena_free(&wishes.arena);
     if (ok && !destination->table && (before || request.named_by_job))
         return err_set(err, ERR_CONFIG, "the target has no table %s", destination->name);
-    if (ok && !destination->table && !destination->look_again)
-        log_warn("the target has no table %s, so its changes are filtered", destination->name);
     destination->provisional = change->operation == ROW_TRUNCATE;
     destination->look_again = clock_nanos() + LOOK_AGAIN_MS * NANOS_PER_MILLI;
     return ok && (!destination->table || share_slot(router, destination, err));
@@ -245,19 +246,25 @@ static bool find_field(const struct source_table *source, struct source_column *
     return !target || field != NO_FIELD;
 }
 
-static bool remember(struct router *router, struct source_table *source, struct source_column column, struct err *err)
+/* Two columns may share a field if no row has both, as after a rename. */
+static bool remember(struct router *router, struct source_table *source, struct source_column column,
+                     const struct json *image, struct err *err)
 {
     if (source->column_count == MOST_COLUMNS)
         return err_set(err, ERR_FATAL, "%s has more than %d columns", source->name, MOST_COLUMNS);
     for (size_t i = 0; column.field != NO_FIELD && i < source->column_count; i++)
-        if (source->columns[i].field == column.field && strcasecmp(source->columns[i].name.data, column.name.data) != 0)
-            log_warn("the columns %s and %s of %s both go to %s", source->columns[i].name.data, column.name.data,
-                     source->name, source->table->schema.fields[column.field].name);
+        if (source->columns[i].field == column.field && image_member(image, source->columns[i].name, i))
+            return err_set(err, ERR_FATAL,
+                           "the columns %s and %s of %s would both go to %s; in the table's `columns`, send one "
+                           "elsewhere or map it to \"\"",
+                           source->columns[i].name.data, column.name.data, source->name,
+                           source->table->schema.fields[column.field].name);
     column.name.data = arena_copy(&router->arena, column.name.data, column.name.size);
     source->columns = arena_grow(&router->arena, source->columns, source->column_count, sizeof column);
     if (!source->columns || !column.name.data)
         return err_no_memory(err);
     source->columns[source->column_count++] = column;
+    source->checked_width = 0;
     return true;
 }
 
@@ -278,7 +285,7 @@ static bool bind_image(struct router *router, struct source_table *source, const
             }
             log_warn("%s has no column %s, so that column of %s is ignored", source->table->name, target, source->name);
         }
-        if (!remember(router, source, column, err))
+        if (!remember(router, source, column, image, err))
             return false;
     }
     return true;
@@ -290,8 +297,6 @@ static bool bind_columns(struct router *router, struct source_table *source, con
     struct destination *destination = source->destination;
     *lacking = NULL;
     if (source->table != destination->table) {
-        destination->source_count += !source->counted;
-        source->counted = true;
         source->table = destination->table;
         source->columns = NULL;
         source->column_count = 0;
@@ -322,26 +327,71 @@ static bool outgrows_match(const struct router *router, const struct source_tabl
     return false;
 }
 
-bool router_bind(struct router *router, struct source_table *source, const struct change *change, bool settled,
-                 bool *must_settle, struct err *err)
+static bool is_matched_by(const void *rule, const char *name)
+{
+    return rule_matches(rule, name);
+}
+
+/* `orders.*` is every table of the database `orders`, but its author may mean `orders_1` and so on. It is taken as it
+ * is once such a database has been seen. */
+static bool check_unmatched(const struct router *router, const struct source_table *source, struct err *err)
+{
+    for (const struct rule *rule = router->rules->items; rule < router->rules->items + router->rules->count; rule++)
+        if (!rule->config->ignore && rule_would_match_as_regex(rule, source->name) &&
+            !notes_any(&router->notes, SOURCES_NOTE, is_matched_by, rule))
+            return rule_refuse_two_readings(rule, source->name, err);
+    return true;
+}
+
+/* Where the job does not name a table, the target's tables say which ones are wanted. */
+static bool check_missing(struct router *router, const struct source_table *source, struct err *err)
+{
+    const struct destination *destination = source->destination;
+    bool named = !is_blank(destination->rule->config->source);
+    if (!named && !merges_was_applied(router, source)) {
+        log_warn("the target has no table %s, so the changes of %s are filtered", destination->name, source->name);
+        return true;
+    }
+    return err_set(err, ERR_FATAL,
+                   "the target has no table %s for the changes of %s, which %s%s. The job stops before them; create "
+                   "the table, or put {\"source\": \"%s\", \"ignore\": true} first in `tables`%s, and run again",
+                   destination->name, source->name, named ? destination->rule->path : "",
+                   named ? " names" : "earlier runs applied", source->name, named ? "" : ", with {} after it");
+}
+
+/* Once for each source table, and again when the target gets its table. */
+static bool admit(struct router *router, struct source_table *source, const struct change *change, struct err *err)
+{
+    const struct destination *destination = source->destination;
+    if (destination && destination->table)
+        return source->admitted || merges_admit(router, source, change, err);
+    if (!source->passed_over)
+        source->passed_over = destination ? check_missing(router, source, err)
+                                          : !source->unmatched || check_unmatched(router, source, err);
+    return source->passed_over;
+}
+
+/* For a check that failed: the job stops just before the change, so all earlier ones are committed first. */
+static bool stop_when_settled(bool settled, bool *must_settle)
+{
+    *must_settle = !settled;
+    return *must_settle;
+}
+
+/* For a change with a column that the table lacks, or that a table without a key must now find rows by. */
+static bool describe_again(struct router *router, struct source_table *source, const struct change *change,
+                           struct err *err)
 {
     struct destination *destination = source->destination;
-    if (!destination)
-        return true;
-    bool ask = destination->table ? destination->provisional && change->operation != ROW_TRUNCATE
-                                  : clock_nanos() >= destination->look_again;
-    if (ask && !ask_target(router, destination, change, false, err))
+    const char *lacking;
+    /* Someone may have added or renamed it since the table was described. */
+    if (!ask_target(router, destination, change, false, err) || !bind_columns(router, source, change, &lacking, err))
         return false;
-    const char *lacking = NULL;
-    size_t known = source->table == destination->table ? source->column_count : 0;
-    if (destination->table && !bind_columns(router, source, change, &lacking, err))
+    source->checked_width = 0;
+    if (source->table && !renames_check(router, source, change, err))
         return false;
-    *must_settle = lacking && !settled && !destination->table->takes_any_column;
-    if (lacking ? *must_settle : source->column_count == known || !outgrows_match(router, source, change))
-        return true;
-    /* Someone may have added it since the table was described. */
-    if (!ask_target(router, destination, change, lacking && router->unknown_columns == UNKNOWN_ADD, err) ||
-        !bind_columns(router, source, change, &lacking, err))
+    if (lacking && router->unknown_columns == UNKNOWN_ADD &&
+        (!ask_target(router, destination, change, true, err) || !bind_columns(router, source, change, &lacking, err)))
         return false;
     return !lacking ||
            err_set(err, ERR_FATAL,
@@ -350,64 +400,29 @@ bool router_bind(struct router *router, struct source_table *source, const struc
                    destination->table->name, lacking, source->name);
 }
 
-bool router_merges(const struct router *router, const struct source_table *source)
+bool router_bind(struct router *router, struct source_table *source, const struct change *change, bool settled,
+                 bool *must_settle, struct err *err)
 {
-    const struct destination *own = source->destination;
-    size_t sources = 0;
-    for (const struct destination *other = router->destinations; other; other = other->next)
-        sources += other->slot == own->slot ? other->source_count : 0;
-    const char *target = own->rule->config->target;
-    for (size_t i = 0; !is_blank(target) && i < router->rules->count; i++) {
-        const struct rule *rule = &router->rules->items[i];
-        if (rule == own->rule ? rule->is_pattern && !is_blank(rule->config->source)
-                              : rule->config->target && strcasecmp(rule->config->target, target) == 0)
-            return true;
-    }
-    return sources > 1;
-}
-
-/* A rule's source, cut at its last dot. */
-struct source_halves {
-    struct bytes owner, table;
-};
-
-static struct source_halves halves_of(const struct rule *rule)
-{
-    const char *source = is_blank(rule->config->source) ? "" : rule->config->source, *dot = strrchr(source, '.');
-    return (struct source_halves){bytes_between(source, dot ? dot + 1 : source), bytes_of(dot ? dot + 1 : source)};
-}
-
-static bool has_wildcard(struct bytes text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (strchr("*?[(|+{", text.data[i]) || (text.data[i] == '\\' && text.data[i + 1] != '.'))
-            return true;
-    return false;
-}
-
-static bool same_any_case(struct bytes a, struct bytes b)
-{
-    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
-}
-
-bool router_tells_apart(const struct router *router, const struct source_table *source)
-{
-    const struct rule *own = source->destination->rule;
-    const char *target = own->config->target;
-    bool keeps_owner = source->name_columns[0].field != NO_FIELD || source->name_columns[1].field != NO_FIELD,
-         keeps_table = source->name_columns[2].field != NO_FIELD;
-    if (is_blank(target) || (!keeps_owner && !keeps_table))
-        return keeps_owner;
-    struct source_halves mine = halves_of(own);
-    for (const struct rule *rule = router->rules->items; rule < router->rules->items + router->rules->count; rule++) {
-        if (!rule->config->target || strcasecmp(rule->config->target, target) != 0)
-            continue;
-        struct source_halves other = halves_of(rule);
-        bool shares_owner = rule == own ? mine.table.size == 0 || has_wildcard(mine.table)
-                                        : same_any_case(mine.owner, other.owner),
-             shares_table = rule == own ? has_wildcard(mine.owner) : same_any_case(mine.table, other.table);
-        if ((shares_owner && !keeps_table) || (shares_table && !keeps_owner))
-            return false;
-    }
-    return true;
+    struct destination *destination = source->destination;
+    bool ask = destination && (destination->table ? destination->provisional && change->operation != ROW_TRUNCATE
+                                                  : clock_nanos() >= destination->look_again);
+    if (ask && !ask_target(router, destination, change, false, err))
+        return false;
+    /* No row is lost with a table that never had a change here, and dumps begin by dropping theirs. */
+    if (change->drops_table && !(destination && destination->table && merges_was_applied(router, source)))
+        return true;
+    if (!admit(router, source, change, err))
+        return stop_when_settled(settled, must_settle);
+    if (!destination || !destination->table)
+        return true;
+    const char *lacking = NULL;
+    size_t known = source->table == destination->table ? source->column_count : 0;
+    if (!bind_columns(router, source, change, &lacking, err))
+        return false;
+    if (!lacking && !renames_check(router, source, change, err))
+        return stop_when_settled(settled, must_settle);
+    *must_settle = lacking && !settled && !destination->table->takes_any_column;
+    if (lacking ? *must_settle : source->column_count == known || !outgrows_match(router, source, change))
+        return true;
+    return describe_again(router, source, change, err);
 }

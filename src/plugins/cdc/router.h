@@ -4,6 +4,8 @@
 #define PLUGINS_CDC_ROUTER_H
 
 #include "data/change_key.h"
+#include "plugins/cdc/notes.h"
+#include "plugins/cdc/placeholder.h"
 #include "plugins/cdc/rules.h"
 #include "plugins/cdc/window.h"
 
@@ -18,7 +20,6 @@ struct destination {
     struct window_slot *slot;         /* Shared by all destinations of that table. */
     bool provisional;                 /* It was found without a row, so its key may be a poor choice. */
     int64_t look_again;               /* For a table that is missing. */
-    size_t source_count;
     struct destination *next;
 };
 
@@ -35,7 +36,11 @@ struct source_table {
     const struct change_table *table; /* That `columns` refer to. */
     struct source_column *columns;
     size_t column_count, guess;
-    bool counted; /* By its destination. */
+    bool unmatched;   /* No rule has its name. */
+    bool passed_over; /* Its changes may be filtered. */
+    bool admitted;    /* It may feed its target table. */
+    struct note *sources_note, *columns_note;
+    size_t checked_width; /* Of the last row that renames_check saw; 0 once a new column has come. */
     struct source_column name_columns[3];
     struct source_table *next;
 };
@@ -45,6 +50,8 @@ struct router {
     const struct rules *rules;
     enum unknown_columns unknown_columns;
     bool absent_is_null; /* Maxwell's output_nulls=false. */
+    struct placeholder placeholder;
+    struct notes notes;
     struct arena arena;
     struct source_table *buckets[ROUTER_BUCKETS], *last;
     struct destination *destinations;
@@ -61,17 +68,12 @@ MUST_USE bool router_check(const struct router *router, struct err *err);
 /* NULL when memory runs out. */
 struct source_table *router_source(struct router *router, const struct change *change);
 
-/* Makes `source` ready for the change; `source->table` is NULL if it goes nowhere. A column that the target lacks is
- * added or is an error only if all before it is committed (`settled`); until then, `*must_settle` is set. */
+/* Makes `source` ready for the change; `source->table` is NULL if it goes nowhere. A column is added, or the
+ * job stopped, only if all before the change is committed (`settled`); until then, `*must_settle` is set. */
 MUST_USE bool router_bind(struct router *router, struct source_table *source, const struct change *change, bool settled,
                           bool *must_settle, struct err *err);
 
 /* NULL for a column that was never bound. Columns that come in their usual order are found at once. */
 const struct source_column *source_column_named(struct source_table *source, struct bytes name);
-
-/* Whether other source tables may have rows in the same target table. */
-bool router_merges(const struct router *router, const struct source_table *source);
-/* Whether the parts of its name that the target's columns keep are those in which such tables differ. */
-bool router_tells_apart(const struct router *router, const struct source_table *source);
 
 #endif

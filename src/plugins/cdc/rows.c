@@ -1,8 +1,10 @@
 #include "plugins/cdc/rows.h"
 
-#include "base/bytes.h"
+#include "base/json_write.h"
+#include "plugins/cdc/merges.h"
 
 struct filling {
+    const struct router *router;
     struct source_table *source;
     const struct change *change;
     const struct schema *schema;
@@ -22,24 +24,73 @@ static bool compute(const struct filling *filling, const struct column_rule *rul
     return expr_evaluate(rule->expr, rule->inputs, filling->scratch, value, filling->err);
 }
 
-/* The target's type says nothing of a value that an expression has yet to change. */
-static inline bool read_value(const struct filling *filling, const struct image *image, const struct json *member,
-                              const struct source_column *column, struct value *value)
+/* As encoding_infer. The target's type says nothing of a value that an expression has yet to change. */
+static inline const char *choose_encoding(const struct filling *filling, const struct image *image,
+                                          const struct json *member, const struct source_column *column,
+                                          struct encoding *encoding)
 {
     static const struct field untyped = {.name = ""};
     const struct column_rule *rule = column->rule;
-    const struct field *field = &filling->schema->fields[column->field];
-    struct encoding encoding = {0};
-    if (rule)
-        encoding = rule->encoding;
-    if (!encoding.kind && image->types && member->kind != JSON_NULL)
-        encoding = encoding_declared(image, member->key, (size_t)(member - image->values->items));
+    *encoding = rule ? rule->encoding : (struct encoding){0};
+    if (!encoding->kind && image->types && member->kind != JSON_NULL)
+        *encoding = encoding_declared(image, member->key, (size_t)(member - image->values->items));
     /* Kafka Connect's schema for GoldenGate calls bytes a string. */
-    if (filling->change->format == FORMAT_OGG && encoding.type == TYPE_TEXT)
-        encoding.kind = ENCODING_UNKNOWN;
-    if (!(encoding.kind ||
-          encoding_infer(filling->change, member, rule && rule->expr ? &untyped : field, &encoding, filling->err)) ||
-        !encoding_decode(encoding, member, filling->scratch, value, filling->err) || !compute(filling, rule, value))
+    if (filling->change->format == FORMAT_OGG && encoding->type == TYPE_TEXT)
+        encoding->kind = ENCODING_UNKNOWN;
+    if (encoding->kind)
+        return NULL;
+    return encoding_infer(filling->change, member,
+                          rule && rule->expr ? &untyped : &filling->schema->fields[column->field], encoding);
+}
+
+static inline bool has_value(const struct router *router, const struct source_table *source,
+                             const struct change *change, const struct json *member, size_t field)
+{
+    return change->format != FORMAT_DEBEZIUM || member->kind < JSON_STRING ||
+           !placeholder_matches(&router->placeholder, member, source->table->schema.fields[field].type == TYPE_BYTES);
+}
+
+/* Names all such columns of the row, so that one edit of the job settles them. */
+static bool ask_for_types(const struct filling *filling, const struct image *image)
+{
+    struct source_table *source = filling->source;
+    const struct rule *rule = source->destination->rule;
+    AUTO_BUF types = {0};
+    for (size_t i = 0; i < image->values->count; i++) {
+        const struct json *member = &image->values->items[i];
+        const struct source_column *column = source_column_named(source, member->key);
+        struct encoding encoding;
+        if (column->field == NO_FIELD || !has_value(filling->router, source, filling->change, member, column->field))
+            continue;
+        const char *choices = choose_encoding(filling, image, member, column, &encoding);
+        if (!choices)
+            continue;
+        buf_add_text(&types, types.size > 0 ? ", " : "");
+        json_write_string(&types, member->key);
+        buf_printf(&types, ": \"%s\"", choices);
+    }
+    AUTO_BUF advice = {0};
+    if (is_blank(rule->config->source))
+        buf_printf(&advice,
+                   "begin `tables` with {\"source\": \"%s\", \"types\": {%s}}, and end it with {} for all others",
+                   source->name, buf_text(&types));
+    else
+        buf_printf(&advice, "give %s \"types\": {%s}", rule->path, buf_text(&types));
+    return err_set(filling->err, ERR_FATAL,
+                   "the message has no schema, so it does not say the scale or the unit of some columns of %s. Choose "
+                   "each as the source's column has it, and %s",
+                   source->name, buf_text(&advice));
+}
+
+static inline bool read_value(const struct filling *filling, const struct image *image, const struct json *member,
+                              const struct source_column *column, struct value *value)
+{
+    const struct column_rule *rule = column->rule;
+    const struct field *field = &filling->schema->fields[column->field];
+    struct encoding encoding;
+    if (choose_encoding(filling, image, member, column, &encoding))
+        return ask_for_types(filling, image);
+    if (!encoding_decode(encoding, member, filling->scratch, value, filling->err) || !compute(filling, rule, value))
         return false;
     /* A target that knows no types learns only from the value that it must be compared as JSON. */
     if (encoding.type == TYPE_JSON && field->type == TYPE_NULL && value->type == TYPE_TEXT && !(rule && rule->expr))
@@ -72,9 +123,15 @@ static inline bool store_member(const struct filling *filling, const struct imag
     return store(filling, read, into, column->field, value, member->text);
 }
 
-static inline bool has_value(const struct change *change, const struct json *member)
+bool change_has_placeholder(const struct router *router, struct source_table *source, const struct change *change)
 {
-    return change->format != FORMAT_DEBEZIUM || !is_unavailable(member);
+    for (size_t i = 0; change->row.values && i < change->row.values->count; i++) {
+        const struct json *member = &change->row.values->items[i];
+        size_t field = source_column_named(source, member->key)->field;
+        if (field != NO_FIELD && !has_value(router, source, change, member, field))
+            return true;
+    }
+    return false;
 }
 
 static bool fill_new_values(const struct filling *filling)
@@ -84,9 +141,16 @@ static bool fill_new_values(const struct filling *filling)
     for (size_t i = 0; change->row.values && i < change->row.values->count; i++) {
         const struct json *member = &change->row.values->items[i];
         const struct source_column *column = source_column_named(filling->source, member->key);
-        if (column->field == NO_FIELD || !has_value(change, member) ||
+        if (column->field == NO_FIELD ||
             (change->operation == ROW_DELETE && !schema_is_key(filling->schema, column->field)))
             continue;
+        if (!has_value(filling->router, filling->source, change, member, column->field)) {
+            if (change->operation == ROW_INSERT)
+                batch_reject(batch, filling->row, (int)column->field,
+                             "a new row has Debezium's placeholder for this value, and the delete of its old key did "
+                             "not come just before it; give the source table REPLICA IDENTITY FULL");
+            continue;
+        }
         batch->changes.present[column->field][filling->row] = 1;
         if (!store_member(filling, &change->row, member, column, &batch->columns[column->field]))
             return false;
@@ -136,7 +200,7 @@ static bool fill_old_key(const struct filling *filling)
         size_t k = 0;
         while (k < schema->key_count && schema->key[k] != column->field)
             k++;
-        if (k == schema->key_count || !has_value(change, member))
+        if (k == schema->key_count || !has_value(filling->router, filling->source, change, member, column->field))
             continue;
         const struct json *now = image_member(change->row.values, member->key, i);
         if (now && now->kind == member->kind && now->kind < JSON_ARRAY && bytes_equal(now->text, member->text))
@@ -198,7 +262,12 @@ static void check_truncate(const struct router *router, const struct filling *fi
     int rule = source->destination->rule->config->truncate;
     if (rule == TRUNCATE_IGNORE)
         batch_filter(filling->batch, filling->row);
-    else if (rule == TRUNCATE_IF_SAFE && !router_tells_apart(router, source) && router_merges(router, source))
+    else if (rule == TRUNCATE_IF_SAFE && filling->change->drops_table)
+        batch_reject(filling->batch, filling->row, NO_COLUMN,
+                     "%s was dropped, and %s still has its rows; set the table's \"truncate\" to \"apply\" to remove "
+                     "them, or to \"ignore\" to keep them",
+                     source->name, source->table->name);
+    else if (rule == TRUNCATE_IF_SAFE && !merges_tells_apart(router, source) && merges_has_others(router, source))
         batch_reject(filling->batch, filling->row, NO_COLUMN,
                      "truncating %s would also remove the rows that other source tables have in %s; keep $database and "
                      "$table in columns, or set the table's \"truncate\" to \"apply\" or \"ignore\"",
@@ -208,7 +277,7 @@ static void check_truncate(const struct router *router, const struct filling *fi
 bool change_fill_row(const struct router *router, struct source_table *source, const struct change *change,
                      struct batch *batch, size_t row, struct arena *scratch, struct err *err)
 {
-    const struct filling filling = {source, change, batch->schema, batch, row, scratch, err};
+    const struct filling filling = {router, source, change, batch->schema, batch, row, scratch, err};
     batch->changes.operations[row] = (uint8_t)change->operation;
     if (!fill_new_values(&filling))
         return false;

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/log.h"
+#include "base/wildcard.h"
 #include "transform/java_regex.h"
 
 const char *const name_columns[3] = {"$database", "$schema", "$table"};
@@ -45,14 +46,19 @@ const char *rule_target_column(const struct rule *rule, const char *source)
     return *target ? target : NULL;
 }
 
-bool rule_may_give_null(const struct rule *rule, const struct field *target)
+bool rule_fills(const struct rule *rule, const struct field *target)
 {
     bool fed = !rule->lists_columns;
     for (size_t i = 0; i < rule->column_count; i++)
         fed |= rule->columns[i].target && strcasecmp(rule->columns[i].target, target->name) == 0;
     for (size_t i = 0; i < rule->assignment_count; i++)
         fed &= strcasecmp(rule->assignments[i].column, target->name) != 0;
-    return fed && !(target->flags & (FIELD_COMPUTED | FIELD_NOT_NULL));
+    return fed && !(target->flags & FIELD_COMPUTED);
+}
+
+bool rule_may_give_null(const struct rule *rule, const struct field *target)
+{
+    return !(target->flags & FIELD_NOT_NULL) && rule_fills(rule, target);
 }
 
 static struct column_rule *column_for(struct rule *rule, const struct json *member)
@@ -149,12 +155,58 @@ static bool read_key(const struct reading *reading)
     return true;
 }
 
+bool rule_refuse_two_readings(const struct rule *rule, const char *name, struct err *err)
+{
+    const char *source = rule->config->source;
+    AUTO_BUF as_regex = {0};
+    AUTO_BUF as_wildcards = {0};
+    wildcard_add_regex_reading(&as_regex, bytes_of(source));
+    for (const char *at = source; *at; at++) {
+        buf_add_text(&as_wildcards, *at == '.' || *at == '$' ? "\\\\" : *at == '*' ? "." : "");
+        buf_add(&as_wildcards, *at == '?' ? "." : at, 1);
+    }
+    return err_set(err, ERR_CONFIG,
+                   "%s.source: \"%s\" has two readings%s%s. If it is meant as a regular expression, write \"%s\". If "
+                   "each of its dots stands between two names, write \"%s\"",
+                   rule->path, source, name ? ", and only one takes " : "", name ? name : "", buf_text(&as_regex),
+                   buf_text(&as_wildcards));
+}
+
+/* What would be another syntax's list or wildcard matches next to nothing, so all changes would be filtered. */
+static bool check_source(const struct rule *rule, bool is_regex, struct err *err)
+{
+    const char *source = rule->config->source;
+    if (!is_regex && wildcard_looks_like_regex(bytes_of(source)))
+        return rule_refuse_two_readings(rule, NULL, err);
+    for (const char *at = source; *at; at++) {
+        if (*at == '\\' && at[1])
+            at++;
+        else if (*at == '{')
+            at += strspn(at + 1, "0123456789,");
+        else if (*at == ',')
+            return err_set(err, ERR_CONFIG, "%s.source: \"%s\" has a comma; give each table an entry, or write (a|b)",
+                           rule->path, source);
+        else if (is_regex && is_word(*at) && at[1] == '*')
+            return err_set(err, ERR_CONFIG,
+                           "%s.source: \"%s\" is a regular expression, in which %c* has two readings. For any text "
+                           "after %c, write \"%.*s.%s\". To repeat %c, write \"%.*s{0,}%s\"",
+                           rule->path, source, *at, *at, (int)(at + 1 - source), source, at + 1, *at,
+                           (int)(at + 1 - source), source, at + 2);
+    }
+    return true;
+}
+
 static bool read_source(const struct reading *reading)
 {
     struct rule *rule = reading->rule;
     const char *source = rule->config->source;
     rule->is_pattern = is_blank(source) || strpbrk(source, "*?[\\(|+^{");
-    if (is_blank(source) || !strpbrk(source, "\\(|+^{"))
+    if (is_blank(source))
+        return true;
+    bool is_regex = strpbrk(source, "\\(|+^{");
+    if (!check_source(rule, is_regex, reading->err))
+        return false;
+    if (!is_regex)
         return true;
     AUTO_BUF pattern = {0};
     buf_printf(&pattern, "(?i)%s", source);
@@ -202,13 +254,40 @@ static bool matches(const struct rule *rule, const char *name)
     return is_blank(rule->config->source) || fnmatch(rule->config->source, name, FNM_CASEFOLD) == 0;
 }
 
+bool rule_matches(const struct rule *rule, const char *name)
+{
+    for (const char *end = name; end; end = strchr(end, '.') ? strchr(end, '.') + 1 : NULL)
+        if (matches(rule, end))
+            return true;
+    return false;
+}
+
 const struct rule *rules_find(const struct rules *rules, const char *name)
 {
     for (const struct rule *rule = rules->items; rule < rules->items + rules->count; rule++)
-        for (const char *end = name; end; end = strchr(end, '.') ? strchr(end, '.') + 1 : NULL)
-            if (matches(rule, end))
-                return rule;
+        if (rule_matches(rule, name))
+            return rule;
     return NULL;
+}
+
+static size_t count_dots(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '.';
+    return count;
+}
+
+bool rule_would_match_as_regex(const struct rule *rule, const char *name)
+{
+    if (rule->regex || is_blank(rule->config->source))
+        return false;
+    AUTO_BUF reading = {0};
+    wildcard_add_regex_reading(&reading, bytes_of(rule->config->source));
+    /* No wildcard is taken to span two names, or `shop.*` would be in doubt over shop2.orders. */
+    while (count_dots(name) > count_dots(buf_text(&reading)))
+        name += strcspn(name, ".") + 1;
+    return fnmatch(buf_text(&reading), name, FNM_CASEFOLD) == 0;
 }
 
 #define FIELD(member) .offset = offsetof(struct rule_config, member)
@@ -218,6 +297,7 @@ const struct opt rule_options[] = {
      .help = "The source table's name or its end, in any case. It may have * and ?, or be a regular expression. The default is every table."},
     {.name = "target", .type = OPT_STRING, FIELD(target), .flags = OPT_TEMPLATE | OPT_IDENTITY, .example = "\"orders\"",
      .help = "The target table. The default is the one with the source table's name."},
+    {.name = "ignore", .type = OPT_BOOL, FIELD(ignore), .fallback = "false", .help = "Filters the changes of these source tables."},
     {.name = "primaryKey", .type = OPT_STRINGS, FIELD(key), .help = "The target's columns that find a row. The default is its key."},
     {.name = "columns", .type = OPT_JSON, FIELD(columns),
      .help = "Source names to target names; the rest are dropped. $database, $schema and $table give the source's names."},
@@ -227,7 +307,7 @@ const struct opt rule_options[] = {
      .help = "Source names to encodings, such as decimal(2) or micros, where the messages do not say."},
     {.name = "truncate", .type = OPT_CHOICE, FIELD(truncate), .fallback = "safe",
      .choices = (const char *const[]){"safe", "apply", "ignore", NULL},
-     .help = "safe rejects a truncate that could remove other source tables' rows."},
+     .help = "safe rejects a truncate that could remove other source tables' rows, and the drop of a table that has had changes."},
     {0},
 };
 /* clang-format on */

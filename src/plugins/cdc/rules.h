@@ -13,6 +13,7 @@ struct rule_config {
     struct strings key;
     const struct json *columns, *values, *assign, *types;
     int truncate;
+    bool ignore;
 };
 
 extern const struct opt rule_options[];
@@ -54,11 +55,18 @@ void rules_free(struct rules *rules);
 
 /* The first rule that matches a dotted name or an end of it, or NULL. */
 const struct rule *rules_find(const struct rules *rules, const char *name);
+bool rule_matches(const struct rule *rule, const char *name);
+/* Whether a source with wildcards would match the name if it were a regular expression. */
+bool rule_would_match_as_regex(const struct rule *rule, const char *name);
+/* Gives false, and an error that spells each reading of such a source. `name` is a table that it fails to match. */
+bool rule_refuse_two_readings(const struct rule *rule, const char *name, struct err *err);
 /* May be NULL. */
 const struct column_rule *rule_find_column(const struct rule *rule, const char *source);
 /* The target's name for a source column; NULL if it is dropped. */
 const char *rule_target_column(const struct rule *rule, const char *source);
-/* Whether that column of the target gets its value from the messages, and takes NULL. */
+/* Whether that column of the target gets its value from the messages. */
+bool rule_fills(const struct rule *rule, const struct field *target);
+/* The same, and it takes NULL. */
 bool rule_may_give_null(const struct rule *rule, const struct field *target);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/utf8.h"
+#include "plugins/cdc/key_change.h"
 
 enum {
     MOST_WINDOW_ROWS = 32768,
@@ -21,6 +22,7 @@ struct history {
     struct source_table *only_table; /* NULL before the first change. */
     bool several_tables;
     struct buf deleted_key; /* Of the message just before, if that was a delete. */
+    struct last_delete last_delete;
     struct history *next;
 };
 
@@ -63,8 +65,10 @@ void stream_close(void *self)
 {
     struct stream *stream = self;
     stream->setup->feed->calls->close_cursor(stream->cursor);
-    for (struct history *history = stream->histories; history; history = history->next)
+    for (struct history *history = stream->histories; history; history = history->next) {
         buf_free(&history->deleted_key);
+        key_change_free(&history->last_delete);
+    }
     window_release(&stream->window);
     arena_free(&stream->arena);
     arena_free(&stream->scratch);
@@ -143,7 +147,7 @@ static void read_tombstone(struct stream *stream, struct history *history, const
 }
 
 static bool add_change(struct stream *stream, struct history *history, const struct feed_message *message,
-                       const struct change *change, bool rebind, struct err *err)
+                       struct change *change, bool rebind, struct err *err)
 {
     struct router *router = stream->setup->router;
     if (change->no_row)
@@ -159,14 +163,22 @@ static bool add_change(struct stream *stream, struct history *history, const str
         history->several_tables |= history->only_table && history->only_table != source;
         history->only_table = source;
     }
-    if (!source->table)
+    if (!source->table || (change->drops_table && !source->admitted)) {
+        history->last_delete.source = NULL;
         return add_leftover(stream, message, NULL, err);
+    }
+    key_change_join(&history->last_delete, router, source, &stream->window, change, &stream->scratch);
+    history->last_delete.source = NULL;
     size_t row;
-    struct batch *batch = add_row(stream, source->destination->slot, source->table, message, &row, err);
+    struct window_slot *slot = source->destination->slot;
+    struct batch *batch = add_row(stream, slot, source->table, message, &row, err);
     size_t used = batch ? batch->arena.used : 0;
     if (!batch || !change_fill_row(router, source, change, batch, row, &stream->scratch, err))
         return false;
     stream->window.bytes += batch->arena.used - used;
+    if (!rebind && !change->is_tombstone)
+        key_change_watch(&history->last_delete, source, change, message,
+                         (struct window_row){slot->window, slot->batch, row});
     return true;
 }
 
@@ -239,6 +251,14 @@ static bool await_message(struct stream *stream, enum feed_event *event, struct 
     return true;
 }
 
+/* A window that is full still takes the rest of a change of key: a tombstone and a create. */
+static bool continues_key_change(struct stream *stream, const struct feed_message *message, size_t beyond_full)
+{
+    const struct history *history = stream->histories;
+    return beyond_full < 2 && history->origin == message->origin &&
+           key_change_may_continue(&history->last_delete, message, &stream->scratch);
+}
+
 static bool fill_window(struct stream *stream, size_t most_rows, struct err *err)
 {
     const struct feed *feed = stream->setup->feed;
@@ -249,22 +269,27 @@ static bool fill_window(struct stream *stream, size_t most_rows, struct err *err
     if (!must_settle && !await_message(stream, &event, &message, err))
         return false;
     int64_t deadline = clock_nanos() + LONGEST_WINDOW_MS * NANOS_PER_MILLI;
-    while (event == FEED_MESSAGE) {
+    for (size_t beyond_full = 0; event == FEED_MESSAGE;) {
         if (!add_message(stream, &message, &must_settle, err))
             return err_wrap(err, "%s %s %" PRIu64, message.origin, feed->ordinal_name, message.ordinal);
         if (must_settle)
             break;
         feed->calls->advance(stream->cursor);
         stream->messages++;
-        if (window_is_full(&stream->window, most_rows) || (stream->setup->follow && clock_nanos() >= deadline))
+        bool full = window_is_full(&stream->window, most_rows) || (stream->setup->follow && clock_nanos() >= deadline);
+        bool after_delete = stream->histories->last_delete.source != NULL;
+        if (full && !after_delete)
             break;
-        if (!feed->calls->peek(stream->cursor, GATHER_MS, &event, &message, err))
+        if (!feed->calls->peek(stream->cursor, after_delete ? FEED_POLL_MS : GATHER_MS, &event, &message, err))
             return false;
+        if (full && event == FEED_MESSAGE && !continues_key_change(stream, &message, beyond_full++))
+            break;
     }
     stream->ended = event == FEED_END;
     stream->flush = must_settle || (stream->setup->follow && feed->calls->lag(stream->cursor) == 0);
     buf_clear(&stream->position);
     feed->calls->position(stream->cursor, &stream->position);
+    notes_add_to_position(&stream->setup->router->notes, &stream->position);
     return true;
 }
 

@@ -92,6 +92,14 @@ struct batch *window_batch(struct change_window *window, struct window_slot *slo
     return batch;
 }
 
+struct batch *window_ending_with(struct change_window *window, const struct window_slot *slot, struct window_row row)
+{
+    if (window->count == 0 || row.window != window->number || row.batch != slot->batch)
+        return NULL;
+    struct batch *batch = &window->batches[row.batch].batch;
+    return batch->rows == row.row + 1 ? batch : NULL;
+}
+
 bool window_is_full(const struct change_window *window, size_t most_rows)
 {
     return window->rows >= most_rows || window->has_full_batch || window->bytes >= WINDOW_BYTES ||

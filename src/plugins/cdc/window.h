@@ -26,6 +26,15 @@ struct change_window {
 struct batch *window_batch(struct change_window *window, struct window_slot *slot, const struct change_table *table,
                            const struct schema *schema, struct err *err);
 
+/* Where a row is. */
+struct window_row {
+    uint64_t window;
+    size_t batch, row;
+};
+
+/* The batch of a row that is still its table's last in the window; otherwise NULL. */
+struct batch *window_ending_with(struct change_window *window, const struct window_slot *slot, struct window_row row);
+
 /* Whether it should end after the current message. */
 bool window_is_full(const struct change_window *window, size_t most_rows);
 

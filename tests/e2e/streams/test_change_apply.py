@@ -3,7 +3,6 @@ import datetime
 import gzip
 import json
 import subprocess
-from decimal import Decimal
 
 import pytest
 
@@ -257,28 +256,6 @@ def test_debezium_by_its_schema(rowferry, postgresql):
         postgresql.execute("DELETE FROM t")
 
 
-def test_debezium_without_a_schema_goes_by_the_target_and_never_guesses(rowferry, postgresql):
-    postgresql.execute("CREATE TABLE t (id int PRIMARY KEY, a numeric(9,2), d date, w timestamp, t time)")
-    messages = [
-        debezium("c", "t", {"id": 1, "a": "BOI=", "d": 19787, "w": 1709634030123, "t": 1000000}),
-        debezium("c", "t", {"id": 2, "a": "12.5", "w": 1709634030123456}),
-        debezium("c", "t", {"id": 3, "a": "1234"}),
-        debezium("c", "t", {"id": 4, "w": 253402214400000}),
-    ]
-    result = apply(rowferry, postgresql, messages, expect=3)
-    moment = datetime.datetime(2024, 3, 5, 10, 20, 30, 123000)
-    assert rows(postgresql) == [
-        (1, Decimal("12.50"), moment.date(), moment, datetime.time(0, 0, 1)),
-        (2, Decimal("12.50"), None, moment.replace(microsecond=123456), None),
-    ]
-    assert [r["column"] for r in result.rejects] == ["a", "w"] and all("`types`" in r["reason"] for r in result.rejects)
-    apply(rowferry, postgresql, messages[2:], tables=[{"types": {"a": "number", "w": "millis"}}])
-    assert postgresql.query("SELECT a, w FROM t WHERE id > 2 ORDER BY id") == [
-        (1234, None),
-        (None, datetime.datetime(9999, 12, 31)),
-    ]
-
-
 @pytest.mark.parametrize("database", MYSQL, indirect=True)
 def test_times_bytes_and_sets_of_the_other_formats(rowferry, database):
     database.execute(
@@ -287,7 +264,7 @@ def test_times_bytes_and_sets_of_the_other_formats(rowferry, database):
         "s SET('a','b','c'), j JSON, f FLOAT, e ENUM('x','y'))",
     )
     when = "2024-03-05 10:20:30"
-    head = {"database": "d", "table": "t"}
+    head = {"database": "SHOP", "table": "t"}
     types = {"id": "int", "b": "blob", "s": "set('a','b','c')", "e": "enum('x','y')"}
     messages = [
         ogg(

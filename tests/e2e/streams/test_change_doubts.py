@@ -173,23 +173,6 @@ def test_a_tombstone_that_starts_a_run_is_not_taken_for_the_jobs_only_table(rowf
     assert rows(sqlite) == [(7,)]
 
 
-def test_small_counts_without_a_unit_are_not_guessed(rowferry, postgresql):
-    postgresql.execute("CREATE TABLE t (id int PRIMARY KEY, w timestamp, t time)")
-    images = [
-        {"id": 1, "w": 8 * 3600 * 10**6},  # 1970-01-01 08:00 in microseconds, or 1970-11-30 in milliseconds.
-        {"id": 2, "t": 37230000},  # 10:20:30 in milliseconds, or 00:00:37.23 in microseconds.
-        {"id": 3, "w": 5 * 86400 * 1000, "t": 37000000},
-        {"id": 4, "w": 0, "t": 0},
-    ]
-    messages = [debezium("c", "t", image).replace('"mysql"', '"postgresql"') for image in images]
-    result = apply(rowferry, postgresql, messages, expect=3)
-    assert [r["column"] for r in result.rejects] == ["w", "t"] and all("`types`" in r["reason"] for r in result.rejects)
-    assert rows(postgresql) == [
-        (3, datetime.datetime(1970, 1, 6), datetime.time(0, 0, 37)),
-        (4, datetime.datetime(1970, 1, 1), datetime.time(0)),
-    ]
-
-
 def test_an_update_that_sets_nothing_and_finds_no_row_is_counted(rowferry, database):
     database.execute("CREATE TABLE t (id INT PRIMARY KEY, n INT)", "INSERT INTO t VALUES (1, 1)")
     messages = [ogg("U", "t", {"id": n, "dropped": 1}) for n in (1, 2)]
