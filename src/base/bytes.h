@@ -85,6 +85,15 @@ static inline bool bytes_next_part(struct bytes *rest, char separator, struct by
     return true;
 }
 
+/* Whether `word` is one of `words`, which have spaces between them. */
+static inline bool word_is_in(const char *word, const char *words)
+{
+    for (struct bytes rest = bytes_of(words), part; bytes_next_part(&rest, ' ', &part);)
+        if (bytes_is(part, word))
+            return true;
+    return false;
+}
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -67,3 +67,16 @@ void secret_mask(struct buf *out, const char *text)
     }
     pthread_mutex_unlock(&lock);
 }
+
+bool secret_is_in(const char *text)
+{
+    bool found = false;
+    pthread_mutex_lock(&lock);
+    for (const struct secret *secret = secrets; secret && !found; secret = secret->next) {
+        found = strcmp(text, secret->text) == 0;
+        for (const char *at = text; *at && !found; at++)
+            found = stands_at(secret, at, (char)(at == text ? ' ' : at[-1]));
+    }
+    pthread_mutex_unlock(&lock);
+    return found;
+}

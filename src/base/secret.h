@@ -17,4 +17,7 @@ void secret_mask(struct buf *out, const char *text);
 typedef size_t rewording_fn(struct buf *out, const char *at);
 void secret_mask_reword(rewording_fn *reword);
 
+/* Whether the text is a secret, or has one that secret_mask would hide. */
+bool secret_is_in(const char *text);
+
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/printable.h"
 #include "base/secret.h"
 #include "cli/commands.h"
 #include "cli/launch.h"
@@ -11,8 +12,9 @@
 
 struct survey {
     struct job_input input;
-    struct buf warnings; /* Of the job in hand. */
-    size_t passed, failed;
+    struct buf warnings;  /* Of the job in hand. */
+    struct buf undefined; /* Its variables that lack a value. */
+    size_t passed, failed, unlimited;
     bool output_failed;
 };
 
@@ -28,16 +30,24 @@ static void conclude(struct survey *survey, const char *location, const struct e
     AUTO_BUF name = {0};
     AUTO_BUF out = {0};
     job_location_describe(location, &name);
-    buf_printf(&out, "%-6s %s\n", error ? "FAILED" : "ok", buf_text(&name));
+    bool needs = survey->undefined.size > 0;
+    buf_printf(&out, "%-6s ", error ? "FAILED" : needs ? "NEEDS" : "ok");
+    printable_add(&out, buf_bytes(&name), BREAKS_ESCAPED);
+    buf_add_char(&out, '\n');
+    if (needs)
+        buf_printf(&out, "       variables: %s; give each as -DNAME=VALUE\n", buf_text(&survey->undefined));
+    buf_clear(&survey->undefined);
     if (error) {
         buf_add_text(&name, ": ");
         buf_add_text(&out, "       error: ");
-        secret_mask(&out, error->text + (starts_with(error->text, buf_text(&name)) ? name.size : 0));
+        AUTO_BUF masked = {0};
+        secret_mask(&masked, error->text + (starts_with(error->text, buf_text(&name)) ? name.size : 0));
+        printable_add(&out, buf_bytes(&masked), BREAKS_ESCAPED);
         buf_add_char(&out, '\n');
     }
     buf_add_bytes(&out, buf_bytes(&survey->warnings));
     buf_clear(&survey->warnings);
-    ++*(error ? &survey->failed : &survey->passed);
+    ++*(error || needs ? &survey->failed : &survey->passed);
     survey->output_failed = survey->output_failed || command_print(&out) != EXIT_DONE;
 }
 
@@ -47,6 +57,10 @@ static void check_job(struct survey *survey, const char *location)
     log_set_sink(collect_warning, &survey->warnings);
     struct job *job = job_load_from(location, survey->input, &err);
     bool ok = job && engine_check(job, &err);
+    if (ok && job->settings.error_records == NO_LIMIT && job->settings.error_fraction < 0) {
+        buf_add_text(&survey->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0\n");
+        survey->unlimited++;
+    }
     job_free(job);
     log_set_sink(NULL, NULL);
     conclude(survey, location, ok ? NULL : &err);
@@ -100,6 +114,7 @@ static int check(int count, char **words)
 
     struct survey survey = {.input = launch_job_input(&launch)};
     survey.input.only_checking = true;
+    survey.input.undefined = &survey.undefined;
     log_set_level(MAX_OF(launch.log_level, LOG_WARN));
     for (size_t i = 0; i < launch.job_count; i++) {
         struct stat status;
@@ -112,7 +127,11 @@ static int check(int count, char **words)
         }
     }
     buf_free(&survey.warnings);
+    buf_free(&survey.undefined);
     AUTO_BUF summary = {0};
+    if (survey.unlimited > 0)
+        buf_printf(&summary, "%zu without an errorLimit; job.setting.errorLimit in conf/core.json sets one for all\n",
+                   survey.unlimited);
     buf_printf(&summary, "%zu will run, %zu will not\n", survey.passed, survey.failed);
     if (survey.output_failed || command_print(&summary) != EXIT_DONE)
         return EXIT_FAILED;
@@ -123,8 +142,10 @@ const struct command check_command = {
     .name = "check",
     .arguments = "[OPTIONS] JOB_OR_FOLDER...",
     .summary = "Says which jobs will run and what stops the others, without connecting.",
-    .details = "A folder stands for every .json, .yaml and .yml file under it. -D, -p and --home are as for 'run'.\n"
-               "What only this machine lacks, such as an input file or an environment variable, is a warning.\n\n"
-               "Exit status: 0 if every job will run, otherwise 2.\n",
+    .details =
+        "A folder stands for every .json, .yaml and .yml file under it. -D, -p, --home and --job-encoding\n"
+        "are as for 'run'. It lists the variables that a job still needs, and names the jobs without an errorLimit.\n"
+        "What only this machine lacks, such as an input file or an environment variable, is a warning.\n\n"
+        "Exit status: 0 if every job will run, otherwise 2.\n",
     .run = check,
 };

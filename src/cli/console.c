@@ -215,6 +215,10 @@ static void show_outcome(const struct job *job, const struct report *report,
         log_info("dry run: every check passed, and nothing was changed");
         return;
     }
+    if (done && report->nothing_done) {
+        log_warn("%s", report->nothing_done);
+        return;
+    }
     if (done || tally->read > 0 || (job && job->settings.keep_going && report->table_count > 1 && !report->dry_run))
         show_tables(job, report);
     if (done)

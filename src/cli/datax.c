@@ -20,7 +20,7 @@ static const char USAGE[] = "Usage: datax.py [options] job-url-or-path\n\n"
                             "  -d, --debug           Ignored.\n"
                             "  -r, --reader NAME     With -w, prints a job to fill in.\n"
                             "  -w, --writer NAME\n"
-                            "  --dry-run, --report FILE, --rejects FILE\n"
+                            "  --dry-run, --report FILE, --rejects FILE, --job-encoding NAME\n"
                             "                        As for 'rowferry run'.\n";
 
 static int print(const char *text)
@@ -63,9 +63,7 @@ static int datax(int count, char **words)
     }
     struct display display = datax_display_open(launch.job_id, datax_log_open(&launch));
     enum run_status status = runner_run(&launch, &display);
-    if (status == RUN_STOPPED)
-        return EXIT_STOPPED;
-    return status == RUN_DONE || status == RUN_DONE_WITH_REJECTS ? EXIT_DONE : EXIT_FAILED;
+    return status == RUN_DONE || status == RUN_DONE_WITH_REJECTS || status == RUN_STOPPED ? (int)status : EXIT_FAILED;
 }
 
 const struct command datax_command = {.name = "datax", .run = datax};

@@ -225,6 +225,8 @@ static void finish(const struct job *job, const struct report *report)
         datax_log(LOG_INFO, CONTAINER, "PreCheck通过");
         return;
     }
+    if (done && report->nothing_done)
+        log_warn("%s", report->nothing_done);
     if (done) {
         AUTO_BUF text = {0};
         buf_printf(&text, "DataX jobId [%" PRId64 "] completed successfully.", state.job_id);
@@ -234,8 +236,8 @@ static void finish(const struct job *job, const struct report *report)
         log_progress_line(&report->totals, &nothing, done);
     console_warn_of_losses(report);
     if (report->status == RUN_DONE_WITH_REJECTS)
-        log_warn("!!! ROWS ARE MISSING FROM THE TARGET. The exit status is 0 only because DataX's would be. Set "
-                 "job.setting.errorLimit.record to 0 to make this a failure. !!!");
+        log_warn("!!! ROWS ARE MISSING FROM THE TARGET. The good rows were loaded, and the exit status is 3. "
+                 "job.setting.errorLimit, in the job or in conf/core.json, says how many may be rejected. !!!");
     if (done && job)
         log_summary(job, report);
     else

@@ -5,9 +5,9 @@
 #include "base/number.h"
 #include "base/secret.h"
 #include "base/shell_words.h"
-#include "base/utf8.h"
 #include "engine/engine.h"
 #include "job/secrets.h"
+#include "job/source.h"
 #include "plugins/registry.h"
 #include "sql/side_databases.h"
 
@@ -31,6 +31,9 @@ enum option_id {
     OPTION_RESUME,
     OPTION_SHARD,
     OPTION_RUN_ID,
+    OPTION_TRIGGERED_AT,
+    OPTION_JOB_ENCODING,
+    OPTION_LITERAL_VARIABLES,
     OPTION_COUNT,
     DATAX_OPTION_COUNT = OPTION_JOB,
 };
@@ -58,9 +61,14 @@ static const struct {
     [OPTION_PROGRESS] = {.name = "progress"},
     [OPTION_SHARD] = {.name = "shard"},
     [OPTION_RUN_ID] = {.name = "run-id"},
+    [OPTION_TRIGGERED_AT] = {.name = "triggered-at"},
+    [OPTION_JOB_ENCODING] = {.name = "job-encoding"},
+    [OPTION_LITERAL_VARIABLES] = {"literal-variables", .is_flag = true},
     [OPTION_DRY_RUN] = {"dry-run", .is_flag = true},
     [OPTION_RESUME] = {"resume", .is_flag = true},
 };
+
+#define LATEST_MS INT64_C(253402300799999) /* The end of the year 9999. */
 
 struct argument {
     enum option_id id;
@@ -167,10 +175,10 @@ static bool define(struct launch *launch, const char *definition, struct err *er
 {
     size_t size = strcspn(definition, "=");
     struct job_variable variable = {arena_copy(&launch->arena, definition, size),
-                                    definition[size] ? definition + size + 1 : ""};
+                                    arena_string(&launch->arena, definition[size] ? definition + size + 1 : "")};
     struct job_variable *grown =
         arena_grow(&launch->arena, launch->variables.items, launch->variables.count, sizeof variable);
-    if (!variable.name || !grown)
+    if (!variable.name || !variable.value || !grown)
         return err_no_memory(err);
     launch->variables.items = grown;
     grown[launch->variables.count++] = variable;
@@ -266,7 +274,7 @@ static bool parse_log_level(const char *text, enum log_level *level, struct err 
 
 static bool read_shard(struct launch *launch, const char *text, struct err *err)
 {
-    enum { MOST_SHARDS = 1000, LONGEST_RUN_ID = 200 };
+    enum { MOST_SHARDS = 1000 };
     const char *slash = text ? strchr(text, '/') : NULL;
     int64_t index = 0, count = 1;
     if (text && (!slash || !int_parse(bytes_between(text, slash), &index) || !int_parse(bytes_of(slash + 1), &count) ||
@@ -275,10 +283,7 @@ static bool read_shard(struct launch *launch, const char *text, struct err *err)
                        MOST_SHARDS);
     launch->shard = (int)index;
     launch->shards = (int)count;
-    return !launch->run_id ||
-           (!is_blank(launch->run_id) && strlen(launch->run_id) <= LONGEST_RUN_ID &&
-            utf8_valid(bytes_of(launch->run_id))) ||
-           err_set(err, ERR_CONFIG, "--run-id: expected a text of 1 to %d bytes", LONGEST_RUN_ID);
+    return true;
 }
 
 static bool read_values(struct launch *launch, const struct parser *parser, const char *const *last, struct err *err)
@@ -286,6 +291,9 @@ static bool read_values(struct launch *launch, const struct parser *parser, cons
     if (last[OPTION_JOB_ID] && !int_parse(bytes_of(last[OPTION_JOB_ID]), &launch->job_id))
         return err_set(err, ERR_CONFIG, "--jobid: expected a whole number");
     launch->job_id = MAX_OF(launch->job_id, 0);
+    const char *triggered = last[OPTION_TRIGGERED_AT];
+    if (triggered && (!int_parse(bytes_of(triggered), &launch->triggered_ms) || launch->triggered_ms > LATEST_MS))
+        return err_set(err, ERR_CONFIG, "--triggered-at: expected milliseconds since 1970");
     const char *level =
         arena_printf(&launch->arena, "loglevel=%s", last[OPTION_LOG_LEVEL] ? last[OPTION_LOG_LEVEL] : "info");
     if (!level)
@@ -303,9 +311,34 @@ static bool read_values(struct launch *launch, const struct parser *parser, cons
     return parse_log_level(find_variable(launch, "loglevel"), &launch->log_level, err);
 }
 
+/* Quotes may have been taken off the value, so where it does not follow as it is, the rest of the word goes. */
+static void hide_definition(char *word, const struct job_variable *variable)
+{
+    size_t name_size = strlen(variable->name);
+    for (char *name = word; name_size > 0 && (name = strstr(name, variable->name)); name += name_size) {
+        if (name[name_size] != '=' || (name != word && (name - word < 2 || !starts_with(name - 2, "-D"))))
+            continue;
+        char *value = name + name_size + 1;
+        value += (*value == '\'' || *value == '"') && *value != variable->value[0];
+        memset(value, '*', strlen(starts_with(value, variable->value) ? variable->value : value));
+    }
+}
+
+/* Anyone can read a process's command line, so the values that are known to be secrets are overwritten in it. */
+static void hide_secrets(const struct launch *launch)
+{
+    for (size_t i = 0; i < launch->variables.count; i++) {
+        const struct job_variable *variable = &launch->variables.items[i];
+        if (!name_suggests_secret(variable->name) && !secret_is_in(variable->value))
+            continue;
+        for (size_t k = 0; k < launch->word_count; k++)
+            hide_definition(launch->words[k], variable);
+    }
+}
+
 bool launch_parse(struct launch *launch, int count, char **words, struct err *err)
 {
-    *launch = (struct launch){.log_level = LOG_INFO};
+    *launch = (struct launch){.log_level = LOG_INFO, .words = words, .word_count = (size_t)count};
     struct parser parser = {.at = words, .end = words + count};
     parser.arguments = ARENA_NEW(&launch->arena, struct argument, (size_t)count + 1);
     launch->jobs = ARENA_NEW(&launch->arena, const char *, (size_t)count + 1);
@@ -332,8 +365,12 @@ bool launch_parse(struct launch *launch, int count, char **words, struct err *er
     launch->dry_run = last[OPTION_DRY_RUN] != NULL;
     launch->resume = last[OPTION_RESUME] != NULL;
     launch->run_id = last[OPTION_RUN_ID];
-    return !launch->bad_option && read_shard(launch, last[OPTION_SHARD], err) &&
-           read_values(launch, &parser, last, err);
+    launch->encoding = last[OPTION_JOB_ENCODING];
+    launch->literal_variables = last[OPTION_LITERAL_VARIABLES] != NULL;
+    if (launch->bad_option || !read_shard(launch, last[OPTION_SHARD], err) || !read_values(launch, &parser, last, err))
+        return false;
+    hide_secrets(launch);
+    return true;
 }
 
 void launch_free(struct launch *launch)
@@ -347,5 +384,16 @@ struct job_input launch_job_input(const struct launch *launch)
                               .databases = &sql_side_databases,
                               .look_up = engine_look_up_settings,
                               .home = launch->home,
+                              .encoding = launch->encoding,
+                              .literal_variables = launch->literal_variables,
                               .plugins = builtin_plugins};
+}
+
+struct job *launch_load_job(const struct launch *launch, const char *location, struct err *err)
+{
+    struct job_input input = launch_job_input(launch);
+    input.text = bytes_of(launch->job_text ? launch->job_text : "");
+    struct job *job = launch->job_text ? job_load(&input, err) : job_load_from(location, input, err);
+    hide_secrets(launch);
+    return job;
 }

@@ -5,9 +5,11 @@
 #include "base/log.h"
 #include "job/job.h"
 
-/* Points into the words. */
+/* Points into the words, in which it overwrites the values of secret variables. */
 struct launch {
     struct arena arena;
+    char **words;
+    size_t word_count;
     const char **jobs;
     size_t job_count;
     const char *job_text; /* NULL, or the one job itself. Its location is then only a name. */
@@ -16,9 +18,11 @@ struct launch {
     const char *reader, *writer;                    /* as may these, which ask for a template. */
     int64_t job_id;                                 /* 0 if there is none. */
     int shard, shards;
-    const char *run_id; /* May be NULL. */
+    const char *run_id;   /* As given; may be NULL. */
+    int64_t triggered_ms; /* The time of the dates in it; 0 is the job's own. */
+    const char *encoding; /* Of the job file; may be NULL. */
     enum log_level log_level;
-    bool help, dry_run, resume;
+    bool help, dry_run, resume, literal_variables;
     bool bad_option; /* The failure is an unknown option or a missing value, and not what a value holds. */
 };
 
@@ -30,5 +34,8 @@ void launch_free(struct launch *launch);
 
 /* All but the text. */
 struct job_input launch_job_input(const struct launch *launch);
+
+/* Loads `job_text`, or else the job at `location`. */
+struct job *launch_load_job(const struct launch *launch, const char *location, struct err *err);
 
 #endif

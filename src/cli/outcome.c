@@ -23,11 +23,18 @@ static struct {
     struct run_progress progress;
     FILE *report; /* NULL once it is written. */
     const char *report_path;
+    bool report_decided; /* It was opened, or must not be. */
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-bool outcome_open_report(const char *path, struct err *err)
+void outcome_name_report(const char *path)
 {
     state.report_path = path;
+}
+
+static bool open_report_locked(struct err *err)
+{
+    const char *path = state.report_path;
+    state.report_decided = true;
     if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
         state.report = stdout;
     else if (make_folders_above(path, err) && !(state.report = fopen(path, "we")))
@@ -38,8 +45,28 @@ bool outcome_open_report(const char *path, struct err *err)
     return err_wrap(err, "--report");
 }
 
+bool outcome_open_outputs(const struct command_output *outputs, size_t count, const struct job *job, struct err *err)
+{
+    struct err clash;
+    pthread_mutex_lock(&state.lock);
+    bool apart = outputs_check(outputs, count, job, err);
+    /* A clash of another output is a failure like any other, and is reported. */
+    state.report_decided = !output_check(outputs[0], job, &clash);
+    bool ok = apart && (!state.report_path || open_report_locked(err));
+    pthread_mutex_unlock(&state.lock);
+    return ok;
+}
+
 static bool write_text_locked(const struct buf *text, struct err *err)
 {
+    if (state.report_path && !state.report_decided) {
+        state.report_decided = true;
+        if (!output_is_spare(state.report_path))
+            return err_set(err, ERR_CONFIG, "--report: %s is left as it is, since it is no report and may be an input",
+                           state.report_path);
+        if (!open_report_locked(err))
+            return false;
+    }
     FILE *file = state.report;
     if (!file)
         return true;

@@ -1,12 +1,11 @@
 #include "cli/runner.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/outcome.h"
 #include "cli/reject_path.h"
-#include "job/source.h"
+#include "cli/run_id.h"
 
 enum { PROGRESS_INTERVAL_MS = 100 };
 #define PROGRESS_LINE_SECONDS 0.5
@@ -40,24 +39,6 @@ static void on_progress(void *context, const struct run_progress *progress)
     ticker->display->progress(progress, due);
 }
 
-bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool open_outputs(const struct launch *launch, struct err *err)
-{
-    for (size_t i = 0; i < launch->job_count; i++)
-        if (is_same_file(launch->jobs[i], launch->report) || is_same_file(launch->jobs[i], launch->rejects))
-            return err_set(err, ERR_CONFIG, "--report or --rejects names the job file itself");
-    if (launch->report && !outcome_open_report(launch->report, err))
-        return false;
-    return !is_same_file(launch->report, launch->rejects) ||
-           err_set(err, ERR_CONFIG, "--report and --rejects name the same file");
-}
-
 static enum run_status conclude(const struct job *job, const struct report *report, const struct display *display)
 {
     struct err err;
@@ -79,7 +60,14 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
 {
     struct err err;
     AUTO_BUF reject_file = {0};
-    if (!reject_path_choose(launch, job, display->reject_folder, &reject_file, &err))
+    AUTO_BUF run_id = {0};
+    const struct command_output outputs[] = {{"--report", launch->report},
+                                             {"--progress", launch->progress},
+                                             {launch->rejects ? "--rejects" : "job.setting.rejectFile",
+                                              launch->rejects ? launch->rejects : job->settings.reject_file}};
+    if (!outcome_open_outputs(outputs, COUNT_OF(outputs), job, &err) ||
+        !reject_path_choose(launch, job, display->reject_folder, &reject_file, &err) ||
+        (launch->run_id && !run_id_fill(launch, job, &run_id, &err)))
         return conclude_unstarted(job, &err, display);
     double interval = (double)job->settings.report_interval_ms / 1e3;
     struct ticker ticker = {display, interval, interval, -1, 0};
@@ -91,7 +79,7 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
         .resume = launch->resume,
         .shard = launch->shard,
         .shards = launch->shards,
-        .run_id = launch->run_id,
+        .run_id = launch->run_id ? buf_text(&run_id) : NULL,
         .reject_file = buf_text(&reject_file),
         .on_progress = on_progress,
         .on_reject = display->reject,
@@ -115,11 +103,8 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
 enum run_status runner_run(const struct launch *launch, const struct display *display)
 {
     struct err err;
-    struct job *job = NULL;
-    struct job_input input = launch_job_input(launch);
-    input.text = bytes_of(launch->job_text ? launch->job_text : "");
-    if (open_outputs(launch, &err) && outcome_catch_signals(&err))
-        job = launch->job_text ? job_load(&input, &err) : job_load_from(launch->jobs[0], input, &err);
+    outcome_name_report(launch->report);
+    struct job *job = outcome_catch_signals(&err) ? launch_load_job(launch, launch->jobs[0], &err) : NULL;
     enum run_status status = job ? run_loaded(launch, job, display) : conclude_unstarted(NULL, &err, display);
     job_free(job);
     return status;
@@ -127,19 +112,15 @@ enum run_status runner_run(const struct launch *launch, const struct display *di
 
 enum run_status runner_fail(const struct launch *launch, const struct err *why, const struct display *display)
 {
-    struct err err;
-    if (!open_outputs(launch, &err))
-        log_error("%s", err.text);
+    outcome_name_report(launch->report);
     return conclude_unstarted(NULL, why, display);
 }
 
 void runner_refuse(const struct launch *launch, const struct err *why)
 {
-    /* With no job, the word after --report may be the job: `rowferry run --report job.json`. */
-    if (!launch->report || (launch->job_count == 0 && access(launch->report, F_OK) == 0))
-        return;
     struct err err;
     struct report report = {.status = RUN_WRONG_JOB, .error = *why};
-    if (!open_outputs(launch, &err) || !outcome_write_report(&report, &err))
+    outcome_name_report(launch->report);
+    if (!outcome_write_report(&report, &err))
         log_error("%s", err.text);
 }

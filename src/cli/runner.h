@@ -23,7 +23,4 @@ enum run_status runner_fail(const struct launch *launch, const struct err *why, 
 /* Writes the report of a launch line that is wrong, if it asks for one. */
 void runner_refuse(const struct launch *launch, const struct err *why);
 
-/* Whether both paths name one regular file. Either may be NULL. */
-bool is_same_file(const char *a, const char *b);
-
 #endif

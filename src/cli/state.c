@@ -4,7 +4,6 @@
 #include "cli/commands.h"
 #include "cli/launch.h"
 #include "engine/engine.h"
-#include "job/source.h"
 
 struct arguments {
     struct state_request request;
@@ -113,7 +112,7 @@ static int run(int count, char **words)
     log_set_level(MAX_OF(launch.log_level, LOG_ERROR));
     AUTO_BUF out = {0};
     AUTO_BUF unused = {0};
-    struct job *job = job_load_from(launch.jobs[0], launch_job_input(&launch), &err);
+    struct job *job = launch_load_job(&launch, launch.jobs[0], &err);
     bool ok = job && (arguments.request.action == STATE_SHOW || engine_state(job, &arguments.request, &unused, &err)) &&
               show(job, arguments.json, &out, &err);
     job_free(job);
@@ -133,7 +132,7 @@ const struct command state_command = {
         "  --to VALUE    reset: the next run reads from this value of the cursor column, inclusive.\n"
         "  --unfinished  reset: forgets only the unfinished run.\n"
         "  --accept      reset: keeps the cursors, and takes the changed job as the one that made them.\n"
-        "  -D, -p, --home  As for run.\n\n"
+        "  -D, -p, --home, --job-encoding  As for run.\n\n"
         "Exit status: 0 done; 1 failed; 2 wrong command line or job; 4 a run holds this job.\n",
     .run = run,
 };

@@ -1,16 +1,16 @@
 #include "tools/verify.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/number.h"
 #include "base/printable.h"
 #include "base/small_file.h"
 #include "cli/commands.h"
+#include "cli/launch.h"
 #include "cli/outcome.h"
-#include "cli/runner.h"
 #include "cli/verify_display.h"
-#include "job/source.h"
 #include "tools/copy.h"
 
 enum { DEFAULT_EXAMPLES = 20, MOST_EXAMPLES = 100000, DEFAULT_TEMP_MIB = 2048 };
@@ -46,7 +46,7 @@ static bool take_other_word(struct command_line *line, char **words, int count, 
 {
     char *word = words[(*at)++];
     const char **own = find_own_value(line, word), *equals = strchr(word, '=');
-    bool for_job = is_flag_among(word, "-p --params --home"),
+    bool for_job = is_flag_among(word, "-p --params --home --job-encoding"),
          has_value = own || for_job || is_flag_among(word, "--report --loglevel");
     if (has_value && !equals && *at == count)
         return err_set(err, ERR_CONFIG, "%s needs a value", word);
@@ -55,7 +55,7 @@ static bool take_other_word(struct command_line *line, char **words, int count, 
     } else if (strcmp(word, "--ignore-extra") == 0) {
         line->options.ignore_extra = true;
     } else if (has_value || starts_with(word, "-D") || is_flag_among(word, "--help -h")) {
-        line->job_flag = for_job || word[1] == 'D' ? "-D, -p and --home are" : line->job_flag;
+        line->job_flag = for_job || word[1] == 'D' ? "-D, -p, --home and --job-encoding are" : line->job_flag;
         line->others[line->other_count++] = word;
         if (has_value && !equals)
             line->others[line->other_count++] = words[(*at)++];
@@ -114,26 +114,25 @@ static bool check_line(struct command_line *line, struct err *err)
     return true;
 }
 
-static bool open_outputs(struct command_line *line, const struct launch *launch, struct err *err)
+static bool open_outputs(struct command_line *line, const struct launch *launch, const struct job *job, struct err *err)
 {
-    const char *inputs[] = {line->request.source, line->request.target};
-    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
-        const char *path = inputs[i] && starts_with(inputs[i], "sqlite:") ? strchr(inputs[i], ':') + 1 : inputs[i];
-        if (is_same_file(path, launch->report) || is_same_file(path, line->differences))
-            return err_set(err, ERR_CONFIG, "--report or --differences names a file that is to be read");
-    }
-    if (launch->report && !outcome_open_report(launch->report, err))
+    const struct command_output outputs[] = {{"--report", launch->report}, {"--differences", line->differences}};
+    if (line->differences && launch->report && strcmp(launch->report, line->differences) == 0)
+        return err_set(err, ERR_CONFIG, "--report and --differences name the same file");
+    if (!outcome_open_outputs(outputs, COUNT_OF(outputs), job, err))
         return false;
     if (!line->differences)
         return true;
-    if (launch->report &&
-        (strcmp(launch->report, line->differences) == 0 || is_same_file(launch->report, line->differences)))
-        return err_set(err, ERR_CONFIG, "--report and --differences name the same file");
-    if (strcmp(line->differences, "-") == 0)
+    if (strcmp(line->differences, "-") == 0) {
         line->options.differences = stdout;
-    else if (make_folders_above(line->differences, err) &&
-             !(line->options.differences = fopen(line->differences, "we")))
+        return true;
+    }
+    /* It holds the rows' values. */
+    int file = private_file_open(line->differences, O_TRUNC, err);
+    if (file >= 0 && !(line->options.differences = fdopen(file, "w"))) {
         err_record_errno(err, errno, "cannot write %s", line->differences);
+        (void)close(file);
+    }
     if (line->options.differences)
         return true;
     err->kind = ERR_CONFIG;
@@ -145,7 +144,7 @@ static struct job *load_job(const struct command_line *line, const struct launch
 {
     struct job_input input = launch_job_input(launch);
     if (!line->request.target)
-        return job_load_from(line->request.source, input, err);
+        return launch_load_job(launch, line->request.source, err);
     struct copy_job built;
     if (!copy_build_job(&line->request, &built, arena, err))
         return NULL;
@@ -199,9 +198,10 @@ static int compare(struct command_line *line, const struct launch *launch, struc
     struct err *err = &unstarted.error;
     log_set_level(launch->log_level);
     line->options.on_progress = isatty(STDERR_FILENO) && launch->log_level == LOG_INFO ? verify_show_progress : NULL;
-    struct job *job =
-        open_outputs(line, launch, err) && outcome_catch_signals(err) ? load_job(line, launch, arena, err) : NULL;
-    struct verifier *verifier = job ? verifier_new(job, &line->options, err) : NULL;
+    outcome_name_report(launch->report);
+    struct job *job = outcome_catch_signals(err) ? load_job(line, launch, arena, err) : NULL;
+    struct verifier *verifier =
+        job && open_outputs(line, launch, job, err) ? verifier_new(job, &line->options, err) : NULL;
     unstarted.status = err->kind == ERR_CONFIG ? RUN_WRONG_JOB : RUN_FAILED;
     /* The engine's notes are about copying. */
     log_set_level(launch->log_level == LOG_INFO ? LOG_WARN : launch->log_level);
@@ -245,7 +245,7 @@ const struct command verify_command = {
         "  --report FILE      Writes the outcome as JSON.\n"
         "  --temp-limit MIB   Room for the first reading in $TMPDIR, 2048 by default. Beyond it, tables that\n"
         "                     differ are read twice.\n"
-        "  -D, -p, --home, --loglevel  As for run.\n\n"
+        "  -D, -p, --home, --job-encoding, --loglevel  As for run.\n\n"
         "With SOURCE and TARGET, the options of copy apply too. With a JOB, only --channels "
         "does.\n\n" COPY_SELECTION_HELP "\n"
         "Exit status: 0 the same; 5 differences; 1 failed; 2 wrong command line or job; 143 stopped by a signal.\n",

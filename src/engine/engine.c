@@ -91,6 +91,9 @@ const struct report *run_execute(struct run *run)
     if (!ok)
         report->error = run->supervisor.error;
     report->status = status_of(run);
+    if (ok && run->repeated && !run->touched)
+        report->nothing_done = arena_printf(&run->arena, "nothing was copied, because the run %s has already finished",
+                                            run->options.run_id);
     report->dry_run = run->options.dry_run;
     report->over_error_limit = run->rejects.over_limit;
     report->totals = ledger_progress(run);

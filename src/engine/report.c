@@ -57,6 +57,8 @@ void report_write_json(struct buf *out, const struct report *report)
     buf_printf(out, ",\n  \"seconds\": %.3f,\n  ", report->seconds);
     write_text(out, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
     buf_add_text(out, ",\n  ");
+    write_text(out, "nothingDone", report->nothing_done);
+    buf_add_text(out, ",\n  ");
     write_text(out, "rejectFile", report->reject_file);
     buf_add_text(out, ",\n  \"cursors\": ");
     secret_mask(out, report->cursors ? report->cursors : "null");

@@ -56,7 +56,8 @@ struct report {
     enum run_status status;
     bool dry_run;
     bool over_error_limit;
-    struct err error; /* Of kind ERR_NONE unless the run failed. Not yet masked. */
+    struct err error;         /* Of kind ERR_NONE unless the run failed. Not yet masked. */
+    const char *nothing_done; /* Why the run had nothing to do, or NULL. */
     struct run_progress totals;
     double seconds;          /* Of the whole run. */
     const char *reject_file; /* NULL if no row was rejected. */

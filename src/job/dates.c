@@ -2,6 +2,9 @@
 
 #include "base/number.h"
 #include "job/tree.h"
+#include "job/variables.h"
+
+#define LITERAL_DATE LITERAL_DOLLAR "{date:"
 
 enum { LARGEST_STEP = 100000, MOST_STEPS = 8 };
 
@@ -82,25 +85,45 @@ static bool add_date(const struct dating *dating, struct bytes inside, struct bu
     return true;
 }
 
+static bool expand_text(struct dating *dating, const char *text, struct buf *out, struct err *err)
+{
+    for (const char *open; (open = strstr(text, "${"));) {
+        buf_add_bytes(out, bytes_between(text, open));
+        if (!starts_with(open, DATE_VARIABLE)) {
+            buf_add_char(out, '$');
+            text = open + (starts_with(open, LITERAL_DATE) ? strlen(LITERAL_DOLLAR) : 1);
+            continue;
+        }
+        dating->found = true;
+        const char *close = strchr(open, '}');
+        if (!close)
+            return err_set(err, ERR_CONFIG, "a date variable lacks its closing brace");
+        if (!add_date(dating, bytes_between(open + strlen(DATE_VARIABLE), close), out, err))
+            return false;
+        text = close + 1;
+    }
+    buf_add_text(out, text);
+    return buf_ok(out, err);
+}
+
+bool dates_expand_text(const char *text, int64_t clock, const struct text_rules *rules, struct buf *out,
+                       struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    return expand_text(&(struct dating){clock, rules, &arena, false}, text, out, err);
+}
+
 static bool expand(void *context, struct json *value, const char *key, const char *path, struct err *err)
 {
     struct dating *dating = context;
     (void)key;
-    if (value->kind != JSON_STRING || !strstr(value->text.data, DATE_VARIABLE))
+    if (value->kind != JSON_STRING || !strstr(value->text.data, &DATE_VARIABLE[1]))
         return true;
-    dating->found = true;
     AUTO_BUF out = {0};
-    const char *at = value->text.data;
-    for (const char *open; (open = strstr(at, DATE_VARIABLE));) {
-        const char *close = strchr(open, '}');
-        if (!close)
-            return err_set(err, ERR_CONFIG, "%s: a date variable lacks its closing brace", path);
-        buf_add_bytes(&out, bytes_between(at, open));
-        if (!add_date(dating, bytes_between(open + strlen(DATE_VARIABLE), close), &out, err))
-            return err_wrap(err, "%s", path);
-        at = close + 1;
-    }
-    buf_add_bytes(&out, bytes_between(at, value->text.data + value->text.size));
+    if (!expand_text(dating, value->text.data, &out, err))
+        return err_wrap(err, "%s", path);
+    size_t size = strlen(value->text.data);
+    buf_add(&out, value->text.data + size, value->text.size - size);
     value->text = (struct bytes){buf_keep(&out, dating->arena, err), out.size};
     return value->text.data != NULL;
 }

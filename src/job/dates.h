@@ -11,4 +11,8 @@
 MUST_USE bool dates_expand(struct json *root, int64_t clock, const struct text_rules *rules, bool *found,
                            struct arena *arena, struct err *err);
 
+/* The same for one text, which is appended. */
+MUST_USE bool dates_expand_text(const char *text, int64_t clock, const struct text_rules *rules, struct buf *out,
+                                struct err *err);
+
 #endif

@@ -3,8 +3,10 @@
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/small_file.h"
+#include "job/document.h"
 #include "job/secrets.h"
 #include "job/tree.h"
+#include "job/undefined.h"
 #include "job/variables.h"
 
 enum { LARGEST_FILE = 1 << 20, READER = 0, WRITER = 1 };
@@ -38,7 +40,10 @@ static bool read_file(struct environment *environment, struct err *err)
         err->kind = ERR_CONFIG;
         return err_wrap(err, "-Denv.conf.path");
     }
-    struct json *file = json_parse(environment->arena, buf_bytes(&text), JSON_LENIENT, err);
+    AUTO_BUF decoded = {0};
+    struct json *file = document_decode(buf_bytes(&text), environment->input->encoding, &decoded, err)
+                            ? json_parse(environment->arena, buf_bytes(&decoded), JSON_LENIENT, err)
+                            : NULL;
     if (!file)
         return err_wrap(err, "%s", environment->path);
     struct json *chosen = json_get(file, environment->name);
@@ -67,7 +72,8 @@ static bool look_up(const struct environment *environment, int side, struct json
         return err_set(err, ERR_CONFIG,
                        "%s.parameter.projectName is missing; it picks the %s's rows in the configuration database",
                        path, sides[side]);
-    if (!variables_expand(environment->input, project, true, environment->arena, err))
+    if (!undefined_check(environment->input, project, err) ||
+        !variables_expand(environment->input, project, true, environment->arena, err))
         return err_wrap(err, "%s.parameter.projectName", path);
     struct settings_query query = {environment->database, json_get_string(environment->file, "querySql"),
                                    json_get_string(json_get(environment->file, "tables"), alias ? alias : ""),

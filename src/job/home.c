@@ -4,6 +4,8 @@
 
 #include "base/properties.h"
 #include "base/small_file.h"
+#include "job/document.h"
+#include "job/undefined.h"
 #include "job/variables.h"
 
 enum { LARGEST_CONF_FILE = 1 << 20 };
@@ -29,19 +31,20 @@ static bool read_conf(const char *home, const char *name, struct arena *arena, c
 bool home_read_core(const struct job_input *input, struct arena *arena, struct json **core, struct err *err)
 {
     AUTO_BUF raw = {0};
-    AUTO_BUF text = {0};
     const char *path;
     *core = NULL;
     if (!read_conf(input->home, "core.json", arena, &path, &raw, err))
         return false;
     if (!path)
         return true;
-    struct bytes undefined;
-    variables_substitute(input->variables, buf_bytes(&raw), &text, &undefined);
-    *core = buf_ok(&text, err) ? json_parse(arena, buf_bytes(&text), JSON_LENIENT, err) : NULL;
+    struct job_input own = *input;
+    own.text = buf_bytes(&raw);
+    own.yaml = false;
+    *core = document_parse(&own, arena, err);
     if (*core && (*core)->kind != JSON_OBJECT)
         return err_set(err, ERR_CONFIG, "%s: expected an object", path);
-    return (*core && variables_expand(input, *core, true, arena, err)) || err_wrap(err, "%s", path);
+    return (*core && undefined_check(input, *core, err) && variables_expand(input, *core, true, arena, err)) ||
+           err_wrap(err, "%s", path);
 }
 
 bool home_read_secrets(const char *home, struct arena *arena, struct json **secrets, struct err *err)

@@ -19,18 +19,6 @@ struct fingerprint {
     bool dated;
 };
 
-/* Of the option of this name, however deep it lies. */
-static unsigned flags_of(const struct opt *table, const char *key)
-{
-    unsigned flags = 0;
-    for (; table && !option_ends_table(table); table++) {
-        if (table->name && (strcmp(table->name, key) == 0 || (table->alias && strcmp(table->alias, key) == 0)))
-            flags |= table->flags;
-        flags |= flags_of(table->nested, key);
-    }
-    return flags;
-}
-
 /* A URL's credentials and parameters say how to connect, not where. */
 static void add_address(struct buf *out, const char *url)
 {
@@ -90,7 +78,7 @@ static void add_value(struct fingerprint *print, const struct json *value, unsig
             buf_printf(&print->path, ".%s", key);
         else
             buf_printf(&print->path, "[%zu]", i);
-        add_value(print, &value->items[i], flags | (object ? flags_of(print->options, key) : 0));
+        add_value(print, &value->items[i], flags | (object ? options_flags_of(print->options, key) : 0));
         print->path.size = size;
     }
 }

@@ -6,6 +6,8 @@
 #include "base/err_reason.h"
 #include "job/dates.h"
 #include "job/decrypt.h"
+#include "job/document.h"
+#include "job/doubts.h"
 #include "job/environment.h"
 #include "job/external.h"
 #include "job/home.h"
@@ -16,8 +18,8 @@
 #include "job/secrets.h"
 #include "job/settings.h"
 #include "job/tree.h"
+#include "job/undefined.h"
 #include "job/variables.h"
-#include "job/yaml_job.h"
 
 struct given_step {
     const char *name;
@@ -66,6 +68,7 @@ static const struct opt job_options[] = {
     {KEY("postHandler", OPT_OBJECT, given_job, after), .nested = handler_options},
     {.name = "setting", .type = OPT_IGNORED},
     {.name = "schedule", .type = OPT_IGNORED},
+    {.name = "variables", .type = OPT_IGNORED}, /* document.c reads it. */
     {.name = "jobInfo", .type = OPT_IGNORED},
     {0},
 };
@@ -102,6 +105,28 @@ static const struct plugin *find_among(const struct plugin *const *plugins, enum
     return NULL;
 }
 
+/* A slip of the hand leaves one of these names far less often than a job that was written for that plugin does. */
+static bool is_in_datax(const char *name)
+{
+    return word_is_in(name,
+                      "adswriter cassandrareader cassandrawriter clickhousereader clickhousewriter databendwriter "
+                      "datahubreader datahubwriter doriswriter elasticsearchwriter gdbreader gdbwriter "
+                      "hbase094xreader hbase094xwriter hbase11xreader hbase11xwriter hbase11xsqlreader "
+                      "hbase11xsqlwriter hbase20xsqlreader hbase20xsqlwriter kuduwriter loghubreader loghubwriter "
+                      "milvuswriter mongodbreader mongodbwriter neo4jwriter obhbasereader obhbasewriter ocswriter "
+                      "odpsreader odpswriter opentsdbreader oscarwriter otsreader otsstreamreader otswriter "
+                      "selectdbwriter starrockswriter sybasereader sybasewriter tdenginereader tdenginewriter "
+                      "tsdbreader tsdbwriter");
+}
+
+/* Names share the ending "reader" or "writer", so only what stands before it shows how near two are. */
+static bool is_misspelt(const struct nearest *nearest, enum plugin_kind kind)
+{
+    enum { SHORT_NAME = 6 };
+    size_t ending = kind == PLUGIN_TRANSFORMER ? strlen("dx_") : strlen("reader");
+    return nearest_is_close(nearest) && (nearest->distance <= 1 || strlen(nearest->name) > ending + SHORT_NAME);
+}
+
 const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum plugin_kind kind, const char *name,
                                      struct err *err)
 {
@@ -112,7 +137,12 @@ const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum p
     if (*external_plugins()->refusals)
         err_record(err, ERR_CONFIG, "there is no %s named \"%.100s\", unless it is in a library that was refused: %s",
                    plugin_kind_name(kind), name, external_plugins()->refusals);
-    else if (nearest_is_close(&nearest))
+    else if (is_in_datax(name) && strstr(name, plugin_kind_name(kind)))
+        err_record(
+            err, ERR_CONFIG,
+            "there is no %s named \"%s\": DataX has it, and Rowferry does not; `rowferry plugins` lists what there is",
+            plugin_kind_name(kind), name);
+    else if (is_misspelt(&nearest, kind))
         err_record(err, ERR_CONFIG, "there is no %s named \"%.100s\"; did you mean \"%s\"?", plugin_kind_name(kind),
                    name, nearest.name);
     else
@@ -265,28 +295,20 @@ static bool read_job(struct job *job, struct err *err)
     return true;
 }
 
-static struct json *parse(const struct job_input *input, struct arena *arena, struct err *err)
+/* A job's own limit replaces the site's whole, since a `record` from there would override its `percentage`. */
+static bool merge_core(struct json *root, struct json *core, struct arena *arena, struct err *err)
 {
-    AUTO_BUF text = {0};
-    struct bytes undefined;
-    variables_substitute(input->variables, input->text, &text, &undefined);
-    if (!buf_ok(&text, err))
-        return NULL;
-    if (text.size > JOB_MAX_SIZE) {
-        err_record(err, ERR_CONFIG, "the job is larger than the limit of %zu MiB", JOB_MAX_SIZE >> 20);
-        return NULL;
-    }
-    struct json *root = input->yaml ? yaml_job_parse(arena, buf_bytes(&text), err)
-                                    : json_parse(arena, buf_bytes(&text), JSON_LENIENT, err);
-    if (!root && undefined.data)
-        err_record(err, err->kind, "%s; note that %.*s has no value", err->text, BYTES_ARGS(undefined));
-    return root;
+    const struct json *own = tree_find(root, "job.setting.errorLimit");
+    struct json *site = json_get(json_get(json_get(core, "job"), "setting"), "errorLimit");
+    if (site && (json_get(own, "record") || json_get(own, "percentage")))
+        *site = (struct json){.kind = JSON_NULL, .key = site->key};
+    return !core || tree_merge_defaults(arena, root, core) || err_no_memory(err);
 }
 
 static bool build_tree(const struct job_input *input, struct job *job, struct err *err)
 {
     struct arena *arena = &job->arena;
-    struct json *root = parse(input, arena, err), *core;
+    struct json *root = document_parse(input, arena, err), *core;
     if (!root)
         return false;
     struct json *written = tree_copy(arena, root);
@@ -299,18 +321,52 @@ static bool build_tree(const struct job_input *input, struct job *job, struct er
     job->date_clock = clock_wall_micros();
     if (!variables_expand(input, written, false, arena, err) || !run_pre_handler(input, root, arena, err) ||
         !environment_fill(input, root, &job->unfilled, arena, err) ||
+        !(job->unfilled || undefined_check(input, root, err)) ||
         !variables_expand(input, root, !job->unfilled, arena, err) || !decrypt_values(input, root, arena, err) ||
         !secrets_remember(root, err) || !home_read_core(input, arena, &core, err))
         return false;
-    return !core || tree_merge_defaults(arena, root, core) || err_no_memory(err);
+    return merge_core(root, core, arena, err);
 }
 
-struct job *job_load(const struct job_input *input, struct err *err)
+static void find_misspelt_in_step(const struct json *given, const struct job_step *step, struct buf *doubt)
 {
+    AUTO_BUF path = {0};
+    buf_add(&path, step->path, strlen(step->path) - strlen(".parameter"));
+    doubts_find_misspelt(step_options, given, buf_text(&path), doubt);
+    doubts_find_misspelt(step->plugin->options, step->parameters, step->path, doubt);
+}
+
+static bool check_doubts(const struct job *job, struct buf *doubt, struct err *err)
+{
+    const struct json *content = tree_find(job->root, "job.content");
+    doubts_find_misspelt(job_root_options, job->root, "", doubt);
+    doubts_find_misspelt(job_setting_options, tree_find(job->root, "job.setting"), "job.setting", doubt);
+    doubts_find_misspelt(job_common_options, tree_find(job->root, "common"), "common", doubt);
+    for (size_t i = 0; i < job->entry_count; i++) {
+        const struct json *given = tree_item(content, i);
+        const struct job_entry *entry = &job->entries[i];
+        AUTO_BUF path = {0};
+        buf_add(&path, entry->reader.path, strlen(entry->reader.path) - strlen(".reader.parameter"));
+        doubts_find_misspelt(entry_options, given, buf_text(&path), doubt);
+        find_misspelt_in_step(json_get(given, "reader"), &entry->reader, doubt);
+        find_misspelt_in_step(json_get(given, "writer"), &entry->writer, doubt);
+        for (size_t k = 0; k < entry->transformer_count; k++)
+            find_misspelt_in_step(tree_item(json_get(given, "transformer"), k), &entry->transformers[k], doubt);
+        if (entry->transformer_count == 0 && !doubts_check_transformers(job->root, given, buf_text(&path), err))
+            return false;
+    }
+    return doubts_settle(job, doubt, err);
+}
+
+struct job *job_load(const struct job_input *given, struct err *err)
+{
+    AUTO_BUF doubt = {0};
+    struct job_input input = *given;
+    input.doubt = &doubt;
     struct job *job = calloc(1, sizeof *job);
     if (!job)
         (void)err_no_memory(err);
-    else if (build_tree(input, job, err) && read_job(job, err))
+    else if (build_tree(&input, job, err) && read_job(job, err) && check_doubts(job, &doubt, err))
         return job;
     job_free(job);
     return NULL;

@@ -99,6 +99,10 @@ struct job_input {
                     struct job_variables *found, struct arena *arena, struct err *err);
     const char *home; /* DataX's home folder, which holds conf/; may be NULL. */
     const struct plugin *const *plugins;
+    const char *encoding;  /* Of the job and the files under conf/; NULL is UTF-8. */
+    struct buf *undefined; /* NULL, or it gets the names of the variables that lack a value, which are then no error. */
+    struct buf *doubt;     /* job_load sets this: see doubts.h. */
+    bool literal_variables; /* Each is one value, whatever it holds: see one_value.h. */
     bool yaml;
     bool only_checking; /* Environment variables, files and keys that this machine lacks are only warnings. */
 };

@@ -17,4 +17,8 @@ void nearest_offer(struct nearest *nearest, const char *name);
 /* Whether the difference is small enough for a slip of the hand. */
 bool nearest_is_close(const struct nearest *nearest);
 
+/* A stricter test, for where a wrong guess costs more: apart from letter case, the names differ by one letter or by
+ * two that changed places, or by two such slips if `known` has more than six letters. */
+bool is_slip_of(const char *typed, const char *known);
+
 #endif

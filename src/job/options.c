@@ -310,6 +310,29 @@ static bool fill_members(const struct opt *table, const struct json *object, cha
     return true;
 }
 
+unsigned options_flags_of(const struct opt *table, const char *key)
+{
+    unsigned flags = 0;
+    for (; table && !option_ends_table(table); table++) {
+        if (table->name && (strcmp(table->name, key) == 0 || (table->alias && strcmp(table->alias, key) == 0)))
+            flags |= table->flags;
+        flags |= options_flags_of(table->nested, key);
+    }
+    return flags;
+}
+
+const struct opt *options_find(const struct opt *table, const char *key)
+{
+    for (; table && !option_ends_table(table); table++) {
+        const struct opt *included = table->type == OPT_INCLUDE ? options_find(table->nested, key) : NULL;
+        if (included)
+            return included;
+        if (table->name && (strcmp(table->name, key) == 0 || (table->alias && strcmp(table->alias, key) == 0)))
+            return table;
+    }
+    return NULL;
+}
+
 static bool knows_key(const struct opt *table, struct nearest *nearest)
 {
     for (const struct opt *option = table; option && !option_ends_table(option); option++) {

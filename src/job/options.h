@@ -16,6 +16,12 @@ static inline bool option_ends_table(const struct opt *option)
 MUST_USE bool options_fill(const struct opt *table, const struct json *object, void *config, const char *path,
                            struct arena *arena, struct err *err);
 
+/* The flags of the options of this name, however deep they lie. */
+unsigned options_flags_of(const struct opt *table, const char *key);
+
+/* The option that reads this key at the table's own level, or NULL. */
+const struct opt *options_find(const struct opt *table, const char *key);
+
 /* The text of an OPT_DURATION. */
 MUST_USE bool options_parse_duration(struct bytes text, int64_t *milliseconds);
 

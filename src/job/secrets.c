@@ -88,6 +88,14 @@ static bool next_url_password(const char *text, struct bytes *found)
     return is_url && (find_userinfo_password(text, found) || find_parameter_password(text, text, found));
 }
 
+bool secrets_in_url_password(const char *text, const char *at)
+{
+    for (struct bytes password = {0}; next_url_password(text, &password);)
+        if (at >= password.data && at < password.data + password.size)
+            return true;
+    return false;
+}
+
 static bool holds_text(const struct json *value)
 {
     return value->kind == JSON_STRING || value->kind == JSON_NUMBER;

@@ -7,6 +7,7 @@
 #include "base/small_file.h"
 #include "base/utf8.h"
 #include "job/dates.h"
+#include "job/doubts.h"
 #include "job/secrets.h"
 #include "job/tree.h"
 
@@ -32,12 +33,30 @@ static const char *skip_word(const char *at, const char *end)
     return at;
 }
 
-/* Schedulers' own names have dots and hyphens, which are safe to take between braces. */
+/* Schedulers' own names have dots and hyphens, which like other scripts are safe to take between braces. */
 static const char *skip_long_name(const char *at, const char *end)
 {
-    while (at < end && (is_word(*at) || *at == '.' || *at == '-'))
+    while (at < end && (is_word(*at) || *at == '.' || *at == '-' || (unsigned char)*at >= 0x80))
         at++;
     return at;
+}
+
+struct bytes variables_name_at(const char *dollar)
+{
+    if (!starts_with(dollar, "${") || starts_with(dollar, "${env:") || starts_with(dollar, "${file:") ||
+        starts_with(dollar, DATE_VARIABLE))
+        return (struct bytes){0};
+    const char *name = dollar + 2, *after = name;
+    while (is_word(*after) || *after == '.' || *after == '-' || (unsigned char)*after >= 0x80)
+        after++;
+    bool closed = *after == '}' || (*after == ':' && after[strcspn(after, "${}")] == '}');
+    return closed ? bytes_between(name, after) : (struct bytes){0};
+}
+
+void variables_escape(struct buf *out, const char *text)
+{
+    for (; *text; text++)
+        buf_add_bytes(out, variables_name_at(text).size > 0 ? bytes_of(LITERAL_DOLLAR) : (struct bytes){text, 1});
 }
 
 /* Whether `dollar` directly follows a quoted key and its colon, so that a brace after the name closes an object. */
@@ -67,7 +86,7 @@ static const char *scan_variable(struct bytes text, const char *dollar, struct b
     return after + (closed && (opened || !is_bare_member(text.data, dollar)));
 }
 
-static void add_shielded(struct buf *out, const char *value)
+void variables_add_value(struct buf *out, const char *value)
 {
     for (const char *found; (found = strchr(value, '$')); value = found + 1) {
         buf_add_bytes(out, bytes_between(value, found));
@@ -88,7 +107,7 @@ void variables_substitute(struct job_variables variables, struct bytes text, str
         const char *value = name.size > 0 ? variables_find(variables, name) : NULL;
         buf_add_bytes(out, bytes_between(at, value ? dollar : dollar + 1));
         if (value)
-            add_shielded(out, value);
+            variables_add_value(out, value);
         else if (!undefined->data && name.size > 0 && dollar[1] == '{' && after[-1] == '}')
             *undefined = bytes_between(dollar, after);
         at = value ? after : dollar + 1;
@@ -100,7 +119,6 @@ struct expansion {
     const struct job_input *input;
     struct arena *arena;
     bool references;
-    bool filled_by_target; /* The writer's readerParamSql gives the reader's SQL its remaining variables. */
 };
 
 static void add_unshielded(struct buf *out, struct bytes text)
@@ -174,14 +192,6 @@ static bool add_braced(const struct expansion *expansion, struct bytes whole, co
 {
     bool from_file = starts_with(whole.data, "${file:");
     if (!from_file && !starts_with(whole.data, "${env:")) {
-        const char *name = whole.data + 2, *after = skip_long_name(name, whole.data + whole.size);
-        int size = (int)MIN_OF(after - name, 100);
-        bool filled_later =
-            starts_with(whole.data, DATE_VARIABLE) ||
-            (expansion->filled_by_target && (strstr(path, ".reader.") || strcmp(key, "readerWhereSql") == 0));
-        if (size > 0 && !filled_later && (*after == '}' || *after == ':'))
-            log_warn("%s: ${%.*s%s} has no value, so it stays as written; define it with -D%.*s=VALUE", path, size,
-                     name, *after == ':' ? ":..." : "", size, name);
         add_unshielded(out, whole);
         return true;
     }
@@ -195,6 +205,8 @@ static bool add_braced(const struct expansion *expansion, struct bytes whole, co
         add_unshielded(out, whole);
         return true;
     }
+    if (is_blank(buf_text(&value)) && expansion->input->doubt && doubts_blank_matters(key, buf_bytes(out)))
+        doubts_note(expansion->input->doubt, "%s: %.*s is blank", path, BYTES_ARGS(whole));
     buf_add_bytes(out, buf_bytes(&value));
     return is_plainly_no_secret(key, path, buf_text(&source)) || secret_add(buf_text(&value)) || err_no_memory(err);
 }
@@ -212,6 +224,13 @@ static bool expand(void *context, struct json *value, const char *key, const cha
     AUTO_BUF out = {0};
     const char *at = value->text.data, *end = at + value->text.size;
     for (const char *open; (open = memmem(at, (size_t)(end - at), "${", 2));) {
+        if (starts_with(open, LITERAL_DOLLAR)) {
+            add_unshielded(&out, bytes_between(at, open));
+            at = open + strlen(LITERAL_DOLLAR);
+            /* Dates are filled later, so dates_expand takes this one. */
+            buf_add_text(&out, starts_with(at, &DATE_VARIABLE[1]) ? LITERAL_DOLLAR : "$");
+            continue;
+        }
         const char *close = open + 2 + strcspn(open + 2, "${}");
         if (*close != '}') {
             if (starts_with(open, "${env:") || starts_with(open, "${file:"))
@@ -235,9 +254,6 @@ static bool expand(void *context, struct json *value, const char *key, const cha
 bool variables_expand(const struct job_input *input, struct json *root, bool references, struct arena *arena,
                       struct err *err)
 {
-    struct expansion expansion = {input, arena, references, false};
-    const struct json *content = tree_find(root, "job.content");
-    for (size_t i = 0; i < tree_item_count(content); i++)
-        expansion.filled_by_target |= tree_find(tree_item(content, i), "writer.parameter.readerParamSql") != NULL;
+    struct expansion expansion = {input, arena, references};
     return tree_walk(root, expand, &expansion, err);
 }

@@ -5,15 +5,26 @@
 
 #include "job/job.h"
 
+/* Stands for a dollar sign that starts no variable, so that `${$}{name}` is the text `${name}`. */
+#define LITERAL_DOLLAR "${$}"
+
 /* NULL for a blank value too, as in DataX. */
 const char *variables_find(struct job_variables variables, struct bytes name);
+
+/* The name in the `${name}` or `${name:...}` that starts at `dollar`. Empty for other text, a reference or a date. */
+struct bytes variables_name_at(const char *dollar);
 
 /* Appends `text` with the variables replaced, for a parser and then variables_expand. *undefined is the first
  * `${name}` that has no value, or has no data. */
 void variables_substitute(struct job_variables variables, struct bytes text, struct buf *out, struct bytes *undefined);
 
-/* Replaces the references, and warns of each `${name}` that is left. With `references` false it does neither, and only
- * finishes the work of variables_substitute. */
+/* Appends a variable's value as variables_substitute would. */
+void variables_add_value(struct buf *out, const char *value);
+
+/* Appends the text of a generated job so that no `${name}` in it is a variable. References and dates stay. */
+void variables_escape(struct buf *out, const char *text);
+
+/* Replaces the references. With `references` false it only finishes the work of variables_substitute. */
 MUST_USE bool variables_expand(const struct job_input *input, struct json *root, bool references, struct arena *arena,
                                struct err *err);
 

@@ -86,6 +86,7 @@ static void get_jobs(struct service *service, struct http_exchange *exchange, in
         put_text(out, "writer", job->file->writer);
         put_text(out, "problem", job->file->problem ? job->file->problem : job->order_problem);
         buf_printf(out, ",\"variables\":[%.*s]", BYTES_ARGS(buf_bytes(&job->file->variables)));
+        buf_printf(out, ",\"secretVariables\":[%.*s]", BYTES_ARGS(buf_bytes(&job->file->secret_variables)));
         put_text(out, "cron", schedule->cron_text);
         put_text(out, "timeZone", zone_name(schedule->zone ? schedule->zone : service->config->zone));
         put_json(out, "after", "[");
@@ -216,6 +217,8 @@ static void post_run(struct service *service, struct http_exchange *exchange, in
         console_refuse(exchange, BAD_REQUEST, err.text);
     } else if (!catalog_resolve(service, json_get_string(body, "job"), &request, &arena, &err)) {
         console_refuse(exchange, NOT_FOUND, err.text);
+    } else if (!job_file_admit_variables(service->config, &request, &arena, &err)) {
+        console_refuse(exchange, BAD_REQUEST, err.text);
     } else if (runs_has_job(service, request.job)) {
         console_refuse(exchange, CONFLICT, "the job is already running or queued");
     } else {

@@ -6,6 +6,7 @@
 #include "base/secret.h"
 #include "base/small_file.h"
 #include "job/options.h"
+#include "job/undefined.h"
 #include "job/variables.h"
 
 enum { LARGEST_FILE = 1 << 20, LEAST_PARALLEL = 4 };
@@ -35,10 +36,12 @@ const struct opt serve_options[] = {
     {KEY("jobs", OPT_STRING, jobs), .flags = OPT_REQUIRED, .help = "Give the folder of job files with --jobs."},
     {KEY("data", OPT_STRING, data), .fallback = "rowferry-data"},
     {KEY("home", OPT_STRING, home)},
+    {KEY("jobEncoding", OPT_STRING, job_encoding)},
     {KEY("listen", OPT_STRING, listen), .fallback = "127.0.0.1:8700"},
     {KEY("publicUrl", OPT_STRING, public_url)},
     {KEY("token", OPT_STRING, token), .flags = OPT_SECRET},
     {KEY("tokenFile", OPT_STRING, token_file)},
+    {KEY("noToken", OPT_BOOL, no_token)},
     {KEY("timeZone", OPT_STRING, zone_name)},
     {KEY("maxParallel", OPT_INT, max_parallel), .min = 1, .max = 256},
     {KEY("maxQueued", OPT_INT, max_queued), .fallback = "1000", .min = 1, .max = 10000},
@@ -105,7 +108,8 @@ static bool merge_file(const char *path, struct json *settings, struct arena *ar
     if (!small_file_read(path, LARGEST_FILE, &text, err))
         return err_wrap(err, "--config");
     struct json *file = json_parse(arena, buf_bytes(&text), JSON_LENIENT, err);
-    if (!file || !variables_expand(&(struct job_input){0}, file, true, arena, err))
+    if (!file || !undefined_check(&(struct job_input){0}, file, err) ||
+        !variables_expand(&(struct job_input){0}, file, true, arena, err))
         return err_wrap(err, "%s", path);
     if (file->kind != JSON_OBJECT)
         return err_set(err, ERR_CONFIG, "%s: expected an object", path);
@@ -212,6 +216,7 @@ bool serve_config_read(struct serve_config *config, int count, char **words, str
            split_at_commas(&config->glue, arena, err) &&
            read_token(&config->token, config->token_file, CONSOLE_TOKEN_VARIABLE, arena, err) &&
            read_token(&config->xxl_token, config->xxl_token_file, XXL_TOKEN_VARIABLE, arena, err) &&
+           (!config->no_token || !config->token || err_set(err, ERR_CONFIG, "--no-token: a token is given too")) &&
            check_alerts(config, err) && check_xxl(config, err) &&
            (config->zone = config->zone_name ? zone_open(arena, config->zone_name, err) : zone_of_machine(arena, err));
 }

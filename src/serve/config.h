@@ -19,8 +19,9 @@ struct alert_target {
 
 struct serve_config {
     struct arena arena;
-    const char *jobs, *data, *home, *listen, *public_url;
+    const char *jobs, *data, *home, *job_encoding, *listen, *public_url;
     const char *token, *token_file; /* `token` is NULL where there is none; likewise for XXL-JOB. */
+    bool no_token;
     const char *zone_name;
     const struct zone *zone;
     int64_t max_parallel, max_queued, keep_ms, keep_runs;

@@ -47,18 +47,22 @@ static bool is_own_origin(const struct serve_config *config, const char *origin,
 
 static bool admit(void *context, struct http_exchange *exchange)
 {
-    const struct serve_config *config = ((const struct service *)context)->config;
+    const struct service *service = context;
+    const struct serve_config *config = service->config;
     const char *host = http_header(exchange, "Host"), *origin = http_header(exchange, "Origin");
     const char *site = http_header(exchange, "Sec-Fetch-Site"), *authorization = http_header(exchange, "Authorization");
     bool guarded = starts_with(exchange->path, "/api/") || strcmp(exchange->path, "/metrics") == 0;
-    if (!config->token && host && !is_loopback_host(host))
+    /* Whoever gave a token may have a proxy on loopback in front, so only the service's own leaves the metrics open. */
+    bool open_metrics = strcmp(exchange->path, "/metrics") == 0 && !config->token && is_loopback_host(config->listen) &&
+                        (!host || is_loopback_host(host));
+    if (!service->token && host && !is_loopback_host(host))
         console_refuse(exchange, FORBIDDEN, "without a token the console answers only to localhost");
     else if ((origin && !is_own_origin(config, origin, host ? host : "")) ||
              (guarded && site && strcmp(site, "same-origin") != 0 && strcmp(site, "none") != 0))
         console_refuse(exchange, FORBIDDEN, "another site's page may not use the console");
-    else if (guarded && config->token &&
+    else if (guarded && service->token && !open_metrics &&
              !(authorization && starts_with_any_case(authorization, "Bearer ") &&
-               http_token_matches(authorization + strlen("Bearer "), config->token)))
+               http_token_matches(authorization + strlen("Bearer "), service->token)))
         console_refuse(exchange, UNAUTHORIZED, "send the token as \"Authorization: Bearer TOKEN\"");
     return exchange->status == 0;
 }
@@ -125,10 +129,8 @@ struct http_server *console_listen(struct service *service, struct err *err)
                              .admit = admit,
                              .handle = handle,
                              .refuse = console_refuse};
-    if (!service->config->token && !is_loopback_host(site.address)) {
-        err_record(err, ERR_CONFIG,
-                   "--listen: beyond loopback the console needs a token; set " CONSOLE_TOKEN_VARIABLE
-                   " or --token-file");
+    if (service->config->no_token && !is_loopback_host(site.address)) {
+        err_record(err, ERR_CONFIG, "--listen: beyond loopback the console needs a token; leave out --no-token");
         return NULL;
     }
     return http_open(&site, err);

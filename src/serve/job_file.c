@@ -7,32 +7,93 @@
 #include <unistd.h>
 
 #include "base/small_file.h"
+#include "job/document.h"
+#include "job/secrets.h"
 #include "job/source.h"
 #include "job/tree.h"
 #include "job/variables.h"
 #include "job/yaml_job.h"
+#include "plugins/registry.h"
 #include "serve/child.h"
 #include "serve/members.h"
 #include "serve/service.h"
 
-enum { CHECK_LIMIT_MS = 10000, LARGEST_VERDICT = 64 * 1024, MOST_VARIABLE_BYTES = 2048 };
+enum { CHECK_LIMIT_MS = 10000, LARGEST_VERDICT = 64 * 1024, MAX_VARIABLES = 100, MAX_NAME_BYTES = 100 };
 
 static const char *keep(struct job_file *file, const char *text)
 {
     return text ? arena_string(&file->arena, text) : NULL;
 }
 
-static void list_variables(struct job_file *file, const char *text)
+static bool list_variables(struct job_file *file, struct job_input input, struct arena *arena, struct err *err)
 {
-    for (const char *at = text; (at = strstr(at, "${")) && file->variables.size < MOST_VARIABLE_BYTES; at += 2) {
-        const char *end = at + 2;
-        while (is_word(*end) || *end == '.' || *end == '-')
-            end++;
-        AUTO_BUF quoted = {0};
-        json_write_string(&quoted, bytes_between(at + 2, end));
-        if (*end == '}' && end > at + 2 && !strstr(buf_text(&file->variables), buf_text(&quoted)))
-            put_json(&file->variables, NULL, buf_text(&quoted));
+    struct job_variables *found = &input.variables;
+    for (const char *at = input.text.data; (at = strstr(at, "${")) && found->count < MAX_VARIABLES; at += 2) {
+        struct bytes name = variables_name_at(at);
+        if (name.size == 0 || name.size > MAX_NAME_BYTES || variables_find(*found, name))
+            continue;
+        found->items = arena_grow(arena, found->items, found->count, sizeof *found->items);
+        const char *copy = arena_copy(arena, name.data, name.size);
+        if (!found->items || !copy)
+            return err_no_memory(err);
+        found->items[found->count++] = (struct job_variable){copy, "1"};
     }
+    bool secret[MAX_VARIABLES] = {0};
+    if (found->count > 0 && !document_judge_variables(&input, secret, err))
+        return false;
+    for (size_t i = 0; i < found->count; i++) {
+        put_text(&file->variables, NULL, found->items[i].name);
+        if (secret[i])
+            put_text(&file->secret_variables, NULL, found->items[i].name);
+    }
+    return true;
+}
+
+/* Gives the job as UTF-8 in `text`, to which the input points. */
+static bool read_input(const struct serve_config *config, const char *path, struct buf *text, struct job_input *input,
+                       struct err *err)
+{
+    AUTO_BUF raw = {0};
+    if (!small_file_read(path, JOB_MAX_SIZE, &raw, err) ||
+        !document_decode(buf_bytes(&raw), config->job_encoding, text, err))
+        return false;
+    *input = (struct job_input){
+        .text = {buf_text(text), text->size}, .plugins = builtin_plugins, .yaml = job_location_is_yaml(path)};
+    return true;
+}
+
+bool job_file_admit_variables(const struct serve_config *config, struct run_request *request, struct arena *arena,
+                              struct err *err)
+{
+    struct json *given = json_parse(arena, bytes_of(request->variables ? request->variables : "{}"), JSON_STRICT, err);
+    if (!given || given->count == 0)
+        return given != NULL;
+    struct job_variables variables = {ARENA_NEW(arena, struct job_variable, given->count), given->count};
+    bool *secret = ARENA_NEW(arena, bool, given->count);
+    if (!variables.items || !secret)
+        return err_no_memory(err);
+    for (size_t i = 0; i < given->count; i++) {
+        variables.items[i] = (struct job_variable){given->items[i].key.data, given->items[i].text.data};
+        /* A run takes NAME=VALUE as a C string, and would see another variable than the one judged here. */
+        if (strcspn(variables.items[i].name, "=") != given->items[i].key.size ||
+            strlen(variables.items[i].value) != given->items[i].text.size)
+            return err_set(err, ERR_CONFIG, "a variable holds a zero byte, or its name an equals sign");
+    }
+    AUTO_BUF text = {0};
+    struct job_input input = {0};
+    /* The run says why a job cannot be read. Until then any variable may be a secret. */
+    bool readable = read_input(config, request->path, &text, &input, err);
+    input.variables = variables;
+    input.literal_variables = true;
+    if (readable && !document_judge_variables(&input, secret, err))
+        return false;
+    for (size_t i = 0; i < given->count; i++)
+        if (secret[i] || !readable)
+            given->items[i] = (struct json){.kind = JSON_STRING, .key = given->items[i].key, .text = bytes_of("***")};
+    AUTO_BUF shown = {0};
+    secrets_write_masked(&shown, given);
+    request->shown_variables = buf_keep(&shown, arena, err);
+    return request->shown_variables != NULL;
 }
 
 /* Only the schedule is kept of the tree, which holds secrets and may be large. */
@@ -51,13 +112,13 @@ static bool keep_schedule(struct job_file *file, const struct json *root, struct
            schedule_read(&file->schedule, small, &file->arena, err);
 }
 
-static bool read_outline(struct job_file *file, const char *path, struct err *err)
+static bool read_outline(struct job_file *file, const struct serve_config *config, const char *path, struct err *err)
 {
     AUTO_BUF text = {0};
     AUTO_ARENA arena = {0};
-    if (!small_file_read(path, JOB_MAX_SIZE, &text, err))
+    struct job_input input;
+    if (!read_input(config, path, &text, &input, err) || !list_variables(file, input, &arena, err))
         return false;
-    list_variables(file, buf_text(&text));
     const struct json *root = job_location_is_yaml(path) ? yaml_job_parse(&arena, buf_bytes(&text), err)
                                                          : json_parse(&arena, buf_bytes(&text), JSON_LENIENT, err);
     if (!root)
@@ -92,7 +153,9 @@ static const char *check(struct job_file *file, const struct serve_config *confi
     struct err err;
     if (pipe2(ends, O_CLOEXEC) != 0)
         return "it could not be checked";
-    const char *const arguments[] = {"rowferry", "check", path, config->home ? "--home" : NULL, config->home, NULL};
+    const char *encoding = config->job_encoding ? config->job_encoding : "UTF-8";
+    const char *const arguments[] = {
+        "rowferry", "check", path, "--job-encoding", encoding, config->home ? "--home" : NULL, config->home, NULL};
     pid_t child = child_start(&(struct child_request){OWN_PROGRAM, arguments, NULL, ends[1], -1}, &err);
     (void)close(ends[1]);
     AUTO_BUF verdict = {0};
@@ -102,6 +165,14 @@ static const char *check(struct job_file *file, const struct serve_config *confi
     if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
         return NULL;
     const char *cause = strstr(buf_text(&verdict), "error: ");
+    /* Whoever starts the job gives its variables, but a schedule has none to give. */
+    if (starts_with(buf_text(&verdict), "NEEDS")) {
+        const char *names = strstr(buf_text(&verdict), "variables: ");
+        bool scheduled = file->has_schedule && (file->schedule.cron_text || file->schedule.after.count > 0);
+        return scheduled && names ? arena_printf(&file->arena, "its schedule gives no value to its %.*s",
+                                                 (int)strcspn(names, ";\n"), names)
+                                  : NULL;
+    }
     cause = cause ? cause + strlen("error: ") : "its check did not finish";
     return arena_copy(&file->arena, cause, strcspn(cause, "\n"));
 }
@@ -113,7 +184,7 @@ struct job_file *job_file_read(const struct serve_config *config, const char *pa
     if (!file)
         return NULL;
     file->status = *status;
-    file->has_schedule = read_outline(file, path, &err);
+    file->has_schedule = read_outline(file, config, path, &err);
     file->problem = check(file, config, path);
     if (!file->problem && !file->has_schedule)
         file->problem = keep(file, err.text);
@@ -125,6 +196,7 @@ void job_file_free(struct job_file *file)
     if (!file)
         return;
     buf_free(&file->variables);
+    buf_free(&file->secret_variables);
     arena_free(&file->arena);
     free(file);
 }

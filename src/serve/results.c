@@ -47,6 +47,7 @@ static struct result judge(const struct service *service, const struct active_ru
     bool own = !run->request.interpreter;
     if (result.exit == RUN_DONE && (own || !run->stop_status)) {
         result.status = "done";
+        result.message = json_get_string(result.counts, "nothingDone");
     } else if (run->stop_status) {
         result.status = run->stop_status;
         result.message = run->stop_reason;

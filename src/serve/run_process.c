@@ -52,8 +52,15 @@ static void write_job_line(struct command_line *line, const struct service *serv
         add(line, "--home", service->config->home);
     if (request->shards > 1)
         add(line, arena_printf(&run->arena, "--shard=%" PRId64 "/%" PRId64, request->shard, request->shards), NULL);
-    if (request->run_id)
+    if (service->config->job_encoding)
+        add(line, "--job-encoding", service->config->job_encoding);
+    if (request->variables)
+        add(line, "--literal-variables", NULL);
+    if (request->run_id) {
+        /* Shards that wait in different queues must still come to one id. */
         add(line, "--run-id", request->run_id);
+        add(line, arena_printf(&run->arena, "--triggered-at=%" PRId64, request->triggered_ms), NULL);
+    }
     if (request->resume)
         add(line, "--resume", NULL);
     if (request->dry_run)

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "job/secrets.h"
 #include "serve/members.h"
 #include "serve/service.h"
 
@@ -10,7 +9,8 @@ enum { NOTE_EVERY_SECONDS = 25, MOST_STARTS_AT_ONCE = 16, SAVE_AGAIN_SECONDS = 3
 
 static bool copy_texts(struct run_request *request, struct arena *arena)
 {
-    const char **texts[] = {&request->job, &request->path, &request->variables, &request->argument, &request->run_id};
+    const char **texts[] = {&request->job,      &request->path,  &request->variables, &request->shown_variables,
+                            &request->argument, &request->run_id};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (*texts[i] && !(*texts[i] = arena_string(arena, *texts[i])))
             return false;
@@ -31,20 +31,13 @@ static void free_run(struct active_run *run)
 static bool insert(struct service *service, struct active_run *run, struct err *err)
 {
     const struct run_request *request = &run->request;
-    AUTO_ARENA arena = {0};
-    AUTO_BUF shown = {0};
-    const struct json *variables =
-        json_parse(&arena, bytes_of(request->variables ? request->variables : "{}"), JSON_STRICT, err);
-    if (!variables)
-        return false;
-    secrets_write_masked(&shown, variables);
     struct history *history = &service->history;
     /* Left to itself, SQLite would give out again the id of a run whose row a failed commit has lost. */
     if (!history_change(history,
                         "INSERT INTO runs (id, job, cause, status, attempt, variables, queued) VALUES (nullif(?, 0) + "
                         "1, ?, ?, 'queued', ?, ?, ?)",
                         "ittiti", service->last_id, request->job, request->dry_run ? "dry run" : request->cause,
-                        request->attempt, buf_text(&shown), wall_ms()))
+                        request->attempt, request->shown_variables ? request->shown_variables : "{}", wall_ms()))
         return err_set(err, ERR_FATAL, "the run history cannot be written");
     run->id = service->last_id = sqlite3_last_insert_rowid(history->db);
     /* Whoever is told that a run was accepted must learn of its end, even after a crash. */
@@ -69,6 +62,7 @@ int64_t runs_submit(struct service *service, const struct run_request *request, 
         return err_no_memory(err);
     *run = (struct active_run){.request = *request, .progress_pipe = -1, .noted_at = clock_nanos()};
     run->request.attempt = MAX_OF(request->attempt, 1);
+    run->request.triggered_ms = request->triggered_ms > 0 ? request->triggered_ms : wall_ms();
     if (request->xxl) {
         run->xxl = *request->xxl;
         run->request.xxl = &run->xxl;

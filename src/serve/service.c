@@ -14,9 +14,11 @@
 
 #include "base/libcurl.h"
 #include "base/log.h"
+#include "base/secret.h"
 #include "base/small_file.h"
 #include "serve/console.h"
 #include "serve/serve.h"
+#include "serve/token.h"
 #include "serve/xxl.h"
 
 enum { TICK_MS = 250, PURGE_EVERY_SECONDS = 60 };
@@ -83,6 +85,15 @@ static bool start_thread(struct parts *parts, void *(*work)(void *), struct serv
     return failure == 0 || err_errno(err, failure, "starting a thread");
 }
 
+/* A link that signs in is the one message that holds a secret, so the token is masked only once it is out. */
+static bool announce_token(const struct service *service, const char *url, const char *path, struct err *err)
+{
+    const char *address = service->config->public_url ? service->config->public_url : url;
+    log_info("sign in with %s%s#token=%s (scripts find the token in %s)", address,
+             *address && address[strlen(address) - 1] == '/' ? "" : "/", service->token, path);
+    return secret_add(service->token) || err_no_memory(err);
+}
+
 static bool start(struct service *service, struct parts *parts, struct arena *arena, struct err *err)
 {
     const struct serve_config *config = service->config;
@@ -90,6 +101,13 @@ static bool start(struct service *service, struct parts *parts, struct arena *ar
     if (!open_signals(service, parts, err) || ((with_xxl || config->alerts.count > 0) && !libcurl_load(err)) ||
         (with_console && !(parts->console = console_listen(service, err))) ||
         (with_xxl && !(parts->executor = xxl_open(service, arena, err))) || !open_data(service, parts, arena, err))
+        return false;
+    bool makes_token = with_console && !config->token && !config->no_token;
+    const char *token_path = arena_printf(arena, "%s/token", config->data);
+    if (!token_path)
+        return err_no_memory(err);
+    service->token = makes_token ? token_keep(token_path, arena, err) : config->token;
+    if (makes_token && !service->token)
         return false;
     results_recover(service);
     if ((parts->console && !http_start(parts->console, err)) ||
@@ -100,6 +118,8 @@ static bool start(struct service *service, struct parts *parts, struct arena *ar
     AUTO_BUF url = {0};
     if (parts->console)
         http_add_url(parts->console, &url);
+    if (makes_token && !announce_token(service, buf_text(&url), token_path, err))
+        return false;
     if (with_xxl)
         log_info("the XXL-JOB executor %s is at %s", config->xxl_app, service->xxl_url);
     log_info("serving the jobs in %s%s%s", config->jobs, parts->console ? "; the console is at " : "", buf_text(&url));

@@ -20,6 +20,7 @@ struct job_file {
     const char *own_name, *reader, *writer; /* Each may be NULL. */
     const char *problem;                    /* Why it cannot run as it stands, or NULL. */
     struct buf variables;                   /* A JSON list's items: the names that it leaves to -D. */
+    struct buf secret_variables;            /* Likewise, those of them that stand where a secret does. */
     struct schedule schedule;
     bool has_schedule; /* It could be read. */
 };
@@ -53,16 +54,18 @@ struct xxl_trigger {
 
 /* What to run. Its texts are copied. */
 struct run_request {
-    const char *job, *path;  /* `path` is a job file, or a script for `interpreter`. */
-    const char *cause;       /* A literal: schedule, after, manual or xxl. */
-    const char *variables;   /* A JSON object, or NULL. */
-    const char *interpreter; /* A literal, or NULL. */
-    const char *argument;    /* The script's. */
-    const char *run_id;      /* May be NULL. */
-    int64_t shard, shards;   /* With fewer than 2 shards it is no shard. */
+    const char *job, *path;      /* `path` is a job file, or a script for `interpreter`. */
+    const char *cause;           /* A literal: schedule, after, manual or xxl. */
+    const char *variables;       /* A JSON object, or NULL. */
+    const char *shown_variables; /* The same without its secrets; set by job_file_admit_variables. */
+    const char *interpreter;     /* A literal, or NULL. */
+    const char *argument;        /* The script's. */
+    const char *run_id;          /* May be NULL. */
+    int64_t shard, shards;       /* With fewer than 2 shards it is no shard. */
     bool resume, dry_run;
     int64_t timeout_ms, retries, retry_delay_ms;
     int64_t attempt, not_before;
+    int64_t triggered_ms;          /* When it was first asked for; runs_submit sets it. */
     const struct xxl_trigger *xxl; /* May be NULL. */
 };
 
@@ -92,6 +95,7 @@ struct service {
     int wake;               /* An eventfd of the main thread. */
     bool stopping, stopped;
     int64_t started_ms;
+    const char *token; /* The console's: the one that was given, or else the service's own. NULL with --no-token. */
     const char *jobs_folder; /* Its real path. */
     struct history history;
     struct listed_job *jobs; /* By name. */
@@ -131,6 +135,9 @@ MUST_USE bool catalog_resolve(const struct service *service, const char *name, s
 /* job_file.c. Needs no lock. NULL when memory runs out. */
 struct job_file *job_file_read(const struct serve_config *config, const char *path, const struct stat *status);
 void job_file_free(struct job_file *file); /* Accepts NULL. */
+/* For a request whose path is set. ERR_CONFIG if one of its variables could change the job. */
+MUST_USE bool job_file_admit_variables(const struct serve_config *config, struct run_request *request,
+                                       struct arena *arena, struct err *err);
 
 /* scheduler.c */
 void scheduler_adopt(struct service *service, struct listed_job *job);

@@ -75,7 +75,8 @@ static bool read_job(const struct service *service, const struct json *body, str
                        text_of(body, "executorHandler"));
     return (read_words(text_of(body, "executorParams"), &name, request, arena, err) ||
             err_wrap(err, "the job's parameter")) &&
-           catalog_resolve(service, name, request, arena, err);
+           catalog_resolve(service, name, request, arena, err) &&
+           job_file_admit_variables(service->config, request, arena, err);
 }
 
 /* By a new name, since a shell reads its script as it goes. */

@@ -6,6 +6,7 @@
 #include "base/json_write.h"
 #include "base/number.h"
 #include "job/job.h"
+#include "job/variables.h"
 #include "sql/url.h"
 #include "tools/copy_plan.h"
 
@@ -206,12 +207,29 @@ static bool put_settings(struct copy_plan *plan, struct json *setting, struct er
     return true;
 }
 
+/* No shell and no -D filled it, and as text it would select other rows. */
+static bool check_no_variable(const char *flag, const char *text, struct err *err)
+{
+    for (const char *dollar = text; dollar && (dollar = strchr(dollar, '$')); dollar++) {
+        struct bytes name = variables_name_at(dollar);
+        if (name.size > 0)
+            return err_set(err, ERR_CONFIG,
+                           "%s: ${%.*s} has no value; let the shell fill it, or write " LITERAL_DOLLAR
+                           "{%.*s} for that very text",
+                           flag, BYTES_ARGS(name), BYTES_ARGS(name));
+    }
+    return true;
+}
+
 bool copy_build_job(const struct copy_request *request, struct copy_job *job, struct arena *arena, struct err *err)
 {
     struct copy_plan plan = {request, {.arena = arena}, .content.kind = JSON_ARRAY};
     struct draft *draft = &plan.draft;
     if (!request->source || !request->target)
         return err_set(err, ERR_CONFIG, "expected a SOURCE and a TARGET");
+    if (!check_no_variable("--where", request->where, err) || !check_no_variable("--to", request->to, err) ||
+        !check_no_variable("TARGET", request->target, err))
+        return false;
     if (!endpoint_parse(&plan.source, request->source, ENDPOINT_SOURCE, draft, err))
         return err_wrap(err, "SOURCE");
     if (!endpoint_parse(&plan.target, request->target, ENDPOINT_TARGET, draft, err))
@@ -227,8 +245,11 @@ bool copy_build_job(const struct copy_request *request, struct copy_job *job, st
     draft_text(draft, draft_object(draft, draft_object(draft, &root, "common"), "column"), "timeZone",
                request->zone ? request->zone : "UTC");
 
+    AUTO_BUF plain = {0};
     AUTO_BUF text = {0};
-    json_write(&text, &root, 2);
+    json_write(&plain, &root, 2);
+    variables_escape(&text, buf_text(&plain));
+    draft->failed |= plain.failed;
     buf_add_char(&text, '\n');
     const char *first = plan.source.variables, *second = plan.target.variables;
     *job = (struct copy_job){buf_keep(&text, arena, err),

@@ -44,9 +44,8 @@ export async function api(path, body) {
   return reply;
 }
 
-/** @param {string} name @returns {Element} */
-function variableRow(name) {
-  const secret = /pass|pwd|secret|token/i.test(name);
+/** @param {string} name @param {boolean} [secret] @returns {Element} */
+function variableRow(name, secret) {
   return h("div.variable",
     h("input", { value: name, placeholder: t("name"), "aria-label": t("name") }),
     h("input", { type: secret ? "password" : "text", placeholder: t("value"), "aria-label": t("value") }));
@@ -55,8 +54,8 @@ function variableRow(name) {
 /** @param {string} job @returns {Element} */
 export function runButton(job) {
   const onclick = async () => {
-    const names = (await api("jobs")).jobs.find(({ name }) => name === job)?.variables ?? [];
-    const rows = h("div.variables", names.map(variableRow));
+    const { variables: names = [], secretVariables = [] } = (await api("jobs")).jobs.find(({ name }) => name === job) ?? {};
+    const rows = h("div.variables", names.map((name) => variableRow(name, secretVariables.includes(name))));
     const [dryRun, resume] = [h("input", { type: "checkbox" }), h("input", { type: "checkbox" })];
     ask(t("runJob", job), t("run"), async () => {
       const pairs = [...rows.children].map((row) => [...row.children].map((input) => input.value));

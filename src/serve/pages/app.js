@@ -27,7 +27,17 @@ async function keepFresh(refresh) {
   }
 }
 
+// The link that the service prints carries the token, which must not stay in the address bar.
+function signInByLink() {
+  const token = location.hash.match(/^#token=(\w+)$/)?.[1];
+  if (!token) return;
+  localStorage.setItem("token", token);
+  history.replaceState(null, "", "#/");
+  document.getElementById("dialog").close();
+}
+
 function route() {
+  signInByLink();
   const [path, query] = location.hash.split("?"), [, section, id] = path.split("/"), onRuns = section === "runs";
   fill(nav, h(onRuns ? "a" : "a.current", { href: "#/" }, t("jobs")), h(onRuns ? "a.current" : "a", { href: "#/runs" }, t("runs")));
   view.replaceChildren();

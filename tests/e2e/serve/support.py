@@ -59,6 +59,8 @@ class Service:
         self.process = rowferry.spawn(words, env={"ROWFERRY_XXL_TOKEN": TOKEN, **(env or {})})
         self.process.wait_for_output("the console is at")
         self.url = re.search(r"console is at (\S+)", self.process.stderr)[1]
+        self.link = (re.findall(r"sign in with (\S+)", self.process.stderr) or [None])[0]
+        self.token = self.link.split("#token=")[1] if self.link else self.token
         self.executor = (re.findall(r"executor \S+ is at (\S+)", self.process.stderr) or [None])[0]
         wait_until(lambda: request(self.url + "healthz")[0] == 200, "the first scan", 120)
 

@@ -54,9 +54,8 @@ static void variables_are_replaced_once(void **state)
         {"V$SESSION pa$$word $ ${} $", "V$SESSION pa$$word $ ${} $", ""},
         {"$again", "$d${dt}", ""},
         {"${x.y}", "dots", ""},
-        {"${d.e}", "${d.e}", "${d.e} has no value"},
-        {"${d:-1}", "${d:-1}", "${d:...} has no value"},
-        {"${blank}", "${blank}", "job.content.reader.parameter.text: ${blank} has no value"},
+        {"${$}{d} ${$}d ${$}{none} ${$}{env:JOB_TEST_V} ${$}{date:y} $${d}",
+         "${d} $d ${none} ${env:JOB_TEST_V} ${date:y} $1", ""},
         {"<${env:JOB_TEST_V}>", "<\"$d\\${env:HOME}>", ""},
         {"${env:JOB_TEST_${name}}", "\"$d\\${env:HOME}", ""},
         {"$sly", "${env:JOB_TEST_V}", ""},
@@ -67,6 +66,24 @@ static void variables_are_replaced_once(void **state)
         assert_string_equal(((const struct config *)job->entries[0].reader.config)->text, cases[i].expected);
         assert_contains(captured_log(), cases[i].warning);
         assert_int_equal(captured.size > 0, cases[i].warning[0] != 0);
+    }
+}
+
+static void a_variable_without_a_value_is_an_error(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"${d.e}", "${d.e} has no value"},
+        {"${d:-1}", "${d} has no value"},
+        {"${blank}", "job.content.reader.parameter.text: ${blank} has no value"},
+        {"$blank", "${blank} has no value"},
+        {"${日期}", "${日期} has no value"},
+        {"${one} ${two} ${one}", "The job needs: one, two"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_false(load(cases[i][0], "", ""));
+        assert_int_equal(err.kind, ERR_CONFIG);
+        assert_contains(err.text, cases[i][1]);
     }
 }
 
@@ -174,9 +191,13 @@ static void properties_are_read_as_java_does(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(variables_are_replaced_once),      cmocka_unit_test(a_bare_variable_keeps_the_closing_brace),
-        cmocka_unit_test(channels_follow_the_speed_rules),  cmocka_unit_test(limits_have_their_defaults),
-        cmocka_unit_test(secret_names_are_recognised),      cmocka_unit_test(passwords_in_urls_are_masked),
+        cmocka_unit_test(variables_are_replaced_once),
+        cmocka_unit_test(a_variable_without_a_value_is_an_error),
+        cmocka_unit_test(a_bare_variable_keeps_the_closing_brace),
+        cmocka_unit_test(channels_follow_the_speed_rules),
+        cmocka_unit_test(limits_have_their_defaults),
+        cmocka_unit_test(secret_names_are_recognised),
+        cmocka_unit_test(passwords_in_urls_are_masked),
         cmocka_unit_test(properties_are_read_as_java_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
