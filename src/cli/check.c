@@ -14,14 +14,28 @@ struct survey {
     struct job_input input;
     struct buf warnings;  /* Of the job in hand. */
     struct buf undefined; /* Its variables that lack a value. */
-    size_t passed, failed, unlimited;
+    size_t passed, failed;
     bool output_failed;
 };
 
+/* A variable without a value stays as written, so what is said of that text says nothing of the job. */
+static bool is_about_a_variable(const struct survey *survey, const char *message)
+{
+    for (struct bytes rest = buf_bytes(&survey->undefined), name; bytes_next_part(&rest, ',', &name);) {
+        AUTO_BUF written = {0};
+        buf_printf(&written, "${%.*s}", BYTES_ARGS(bytes_trim(name)));
+        if (name.size > 0 && strstr(message, buf_text(&written)))
+            return true;
+    }
+    return false;
+}
+
 static void collect_warning(void *context, enum log_level level, const char *message)
 {
+    struct survey *survey = context;
     (void)level;
-    buf_printf(context, "       warning: %s\n", message);
+    if (!is_about_a_variable(survey, message))
+        buf_printf(&survey->warnings, "       warning: %s\n", message);
 }
 
 /* A NULL error is a pass. */
@@ -54,16 +68,15 @@ static void conclude(struct survey *survey, const char *location, const struct e
 static void check_job(struct survey *survey, const char *location)
 {
     struct err err;
-    log_set_sink(collect_warning, &survey->warnings);
+    log_set_sink(collect_warning, survey);
     struct job *job = job_load_from(location, survey->input, &err);
     bool ok = job && engine_check(job, &err);
-    if (ok && job->settings.error_records == NO_LIMIT && job->settings.error_fraction < 0) {
-        buf_add_text(&survey->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0\n");
-        survey->unlimited++;
-    }
+    if (ok && job->settings.error_records == NO_LIMIT && job->settings.error_fraction < 0)
+        buf_add_text(&survey->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0; "
+                                        "conf/core.json can set one for all jobs\n");
     job_free(job);
     log_set_sink(NULL, NULL);
-    conclude(survey, location, ok ? NULL : &err);
+    conclude(survey, location, ok || is_about_a_variable(survey, err.text) ? NULL : &err);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -129,9 +142,6 @@ static int check(int count, char **words)
     buf_free(&survey.warnings);
     buf_free(&survey.undefined);
     AUTO_BUF summary = {0};
-    if (survey.unlimited > 0)
-        buf_printf(&summary, "%zu without an errorLimit; job.setting.errorLimit in conf/core.json sets one for all\n",
-                   survey.unlimited);
     buf_printf(&summary, "%zu will run, %zu will not\n", survey.passed, survey.failed);
     if (survey.output_failed || command_print(&summary) != EXIT_DONE)
         return EXIT_FAILED;

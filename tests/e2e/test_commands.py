@@ -102,7 +102,8 @@ def test_the_demo(rowferry, tmp_path):
     for _ in range(2):  # A second run starts afresh.
         result = rowferry.spawn(demo, env={"ROWFERRY": rowferry.binary}).wait().expect(0)
     assert "The exported file is identical to the input." in result.stdout
-    assert "unknown key" not in rowferry.command("check", REPOSITORY / "examples").stdout
+    checked = rowferry.command("check", REPOSITORY / "examples", expect=2).stdout
+    assert "NEEDS" in checked and "FAILED" not in checked and "unknown key" not in checked
 
 
 @pytest.mark.parametrize(

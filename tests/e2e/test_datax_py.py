@@ -12,6 +12,7 @@ import pytest
 
 from harness import job, step, stream_reader, stream_writer
 
+PLAIN = job(stream_reader(), stream_writer())
 SHOW = job(stream_reader("<${startId}|${endId}>"), stream_writer())
 LABELS = [
     "任务启动时刻",
@@ -82,8 +83,8 @@ def test_the_output(rowferry):
     assert log.read_text().splitlines() == result.lines[5:]
 
 
-def test_dirty_records_without_a_limit_exit_0_under_a_warning(rowferry, tmp_path):
-    result = rowferry.datax(text_job(tmp_path, [1, "abc", 3]))
+def test_dirty_records_without_a_limit_exit_3_under_a_warning(rowferry, tmp_path):
+    result = rowferry.datax(text_job(tmp_path, [1, "abc", 3]), expect=3)
     dirty = json.loads(re.search(r"ERROR StdoutPluginCollector - 脏数据: \n(.*)", result.stdout)[1])
     assert dirty["type"] == "reader" and "line 2" in dirty["message"]
     assert dirty["record"] == [{"byteSize": 3, "index": 0, "rawData": "abc", "type": "STRING"}]
@@ -121,7 +122,7 @@ def test_a_failure_has_no_summary(rowferry, tmp_path):
         (["--h"], 0, "Usage: datax.py"),
         (["--re", "streamreader", "-w", "streamwriter"], 0, '"sliceRecordCount"'),
         (["-r", "nosuchreader", "-w", "streamwriter"], 1, "nosuchreader"),
-        (["-r", "streamreader", SHOW], 0, "completed successfully"),
+        (["-r", "streamreader", PLAIN], 0, "completed successfully"),
         ([job(stream_reader(), stream_writer(), dryRun=True)], 0, "PreCheck通过"),
     ],
 )
@@ -130,7 +131,7 @@ def test_exit_statuses(rowferry, words, status, text):
 
 
 def test_a_log_level_above_info_hides_the_summary(rowferry):
-    assert rowferry.datax("--loglevel=error", "-p-DstartId=1", SHOW).lines[5:] == ["<1|${endId}>"]
+    assert rowferry.datax("--loglevel=error", "-p-DstartId=1 -DendId=2", SHOW).lines[5:] == ["<1|2>"]
 
 
 def test_a_signal_to_the_launcher_stops_the_job(rowferry, python):
@@ -172,14 +173,14 @@ def test_a_password_never_garbles_the_totals(rowferry):
 
 def test_the_job_runs_when_no_log_file_can_be_made(rowferry):
     (rowferry.datax_home / "log").write_text("a file in the way")
-    assert totals(rowferry.datax(SHOW))["读出记录总数"] == "1"
+    assert totals(rowferry.datax(PLAIN))["读出记录总数"] == "1"
 
 
 def test_the_installed_launcher_finds_its_binary(rowferry, tmp_path):
     subprocess.run(
         ["cmake", "--install", rowferry.binary.parent, "--prefix", tmp_path], check=True, capture_output=True
     )
-    launcher = [sys.executable, tmp_path / "share/rowferry/bin/datax.py", rowferry.write_job(SHOW)]
+    launcher = [sys.executable, tmp_path / "share/rowferry/bin/datax.py", rowferry.write_job(PLAIN)]
     assert totals(rowferry.spawn(launcher).wait().expect(0))["读出记录总数"] == "1"
     shutil.rmtree(tmp_path / "bin")
     assert "cannot start rowferry" in rowferry.spawn(launcher, env={"PATH": os.devnull}).wait().expect(1).stderr

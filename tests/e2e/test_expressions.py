@@ -93,7 +93,11 @@ def test_columns_are_set_and_rows_dropped_or_rejected(rowferry, sqlite):
     result = rowferry.run(job(sqlite.reader("t"), target.writer("t"), transformers=steps), expect=3)
     assert target.query("SELECT * FROM t") == [(11, 5997, 3), (13, None, 1)]
     assert result.counts == {"read": 4, "written": 2, "rejected": 1, "filtered": 1}
-    assert "free" in result.rejects[0]["reason"] and result.rejects[0]["values"] == [2, "free", 1]
+    assert result.rejects[0]["reason"] == "*** is not a finite number" and result.rejects[0]["values"] == [
+        "***",
+        "***",
+        1,
+    ]
 
 
 def test_json_is_indexed(rowferry, postgresql):

@@ -86,7 +86,7 @@ def test_bad_yaml(rowferry, text, message):
         (echo(common={"column": {"dateFormat": "yyyy-qq"}}), "common.column.dateFormat"),
         (echo("${env:NOT_SET_ANYWHERE}"), "column[0].value: the environment variable NOT_SET_ANYWHERE is not set"),
         (echo("${file:absent.txt}"), "column[0].value: cannot read absent.txt"),
-        (echo("${file:${folder}/x}"), "holds a variable with no value"),
+        (echo("${file:${folder}/x}"), "${folder} has no value"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "",
 )

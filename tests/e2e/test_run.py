@@ -35,7 +35,7 @@ def with_bad_rows(folder, bad, good=10, **options):
         (["-p", "-Da='2024-01-01 00:00:00' -Db=p\\ q"], "2024-01-01 00:00:00\tp q"),
         (["-p-Da=1 -Da=2", "--params=-Db=3"], "2\t3"),
         (["--par", "-Da=p", "-j", "-Xmx1g -Da=j -Db=j"], "p\tj"),
-        (["-Da=direct", "-p", "-Da=p -Db"], "direct\t${b}"),
+        (["-Da=direct", "-p", "-Da=p -Db=q"], "direct\tq"),
         (["-p", "-Da=*;>x -Db='$HOME'", "-m", "local", "--jobid", "-1", "-d"], "*;>x\t$HOME"),
     ],
 )
@@ -62,8 +62,9 @@ def test_a_schedulers_line_reports_what_is_missing_before_presql(rowferry, sqlit
     writer = sqlite.writer("t", preSql=["DELETE FROM t WHERE a = '${missing}'"])
     document = job(stream_reader("${from}", "$d", "$dt", "V$SESSION"), writer)
     words = ["--jvm=-Xms1G -Xmx1G", "-p", "-Dfrom='2024-06-01 00:00:00' -Dd=1 -Ddt=2"]
-    first_line = rowferry.run(document, *words).stderr.splitlines()[0]
-    assert first_line.startswith("warning: job.content[0].writer.parameter.preSql[0]: ${missing} has no value")
+    first_line = rowferry.run(document, *words, expect=2).stderr.splitlines()[0]
+    assert "job.content[0].writer.parameter.preSql[0]: ${missing} has no value" in first_line
+    rowferry.run(document, *words, "-Dmissing=x")
     assert sqlite.query("SELECT * FROM t") == [("2024-06-01 00:00:00", "1", "2", "V$SESSION")]
 
 
@@ -174,11 +175,11 @@ def test_a_job_may_name_its_reject_file(rowferry, tmp_path):
 @pytest.mark.parametrize("path", [".", "in.csv/rejects.jsonl"])
 def test_an_unusable_reject_file_is_found_before_the_run(rowferry, tmp_path, path):
     result = rowferry.run(with_bad_rows(tmp_path, bad=1), "--rejects", path, expect=2)
-    assert "--rejects: cannot write" in result.stderr and result.stdout == ""
+    assert "error: --rejects: " in result.stderr and result.stdout == ""
 
 
 def test_a_clean_run_leaves_no_files(rowferry, tmp_path):
-    rowferry.command("run", rowferry.write_job(SHOW))
+    rowferry.command("run", rowferry.write_job(SHOW), "-Da=1", "-Db=2")
     assert list(tmp_path.iterdir()) == []
 
 
@@ -271,7 +272,7 @@ def test_a_signal_while_the_job_is_being_read(rowferry, tmp_path):
 def test_a_closed_pipe_is_a_failure_with_a_report(rowferry):
     with pipe() as (reading, writing):
         reading.close()
-        result = rowferry.run(SHOW, stdout=writing, expect=1)
+        result = rowferry.run(SHOW, "-Da=1", "-Db=2", stdout=writing, expect=1)
     assert "Broken pipe" in result.report["error"]
 
 

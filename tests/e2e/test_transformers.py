@@ -56,12 +56,12 @@ def test_digests_match_hashlib(transform):
     ]
 
 
-def test_transformers_run_in_order_and_rejects_keep_the_row_as_read(transform):
+def test_transformers_run_in_order_and_rejects_hide_what_they_cut(transform):
     steps = [dx("substr", "0", "4"), dx("filter", "=", "drop"), dx("substr", "3", "1")]
     assert transform(["keep me", "drop me", "ab", b"\xff"], *steps) == ["p", DROPPED, REJECTED, REJECTED]
     assert sorted((r["stage"], r["column"], str(r["values"][1])) for r in transform.result.rejects) == [
-        ("transformer", "v", "ab"),
-        ("transformer", "v", "{'hex': 'ff'}"),
+        ("transformer", "v", "***"),
+        ("transformer", "v", "***"),
     ]
 
 

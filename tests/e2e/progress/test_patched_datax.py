@@ -73,7 +73,8 @@ def test_a_null_answer_is_named_and_touches_nothing(rowferry, sqlite):
         ({"readerParamSql": "SELECT 1 AS LOW"}, "no column of that name"),
         ({"readerWhereSql": "SELEC 1"}, "readerWhereSql"),
     ]:
-        document = job(sqlite.reader("s", where="id > '${low}'"), sqlite.writer("t", **options))
+        where = "id > '${low}'" if "readerParamSql" in options else None
+        document = job(sqlite.reader("s", where=where), sqlite.writer("t", **options))
         assert cause in rowferry.run(document, expect=2).stderr
 
 

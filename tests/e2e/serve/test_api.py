@@ -62,7 +62,7 @@ def test_rejects_cursors_and_metrics(rowferry, jobs, sqlite):
 
 def test_another_site_s_page_cannot_drive_it(rowferry, jobs):
     jobs(a=printing())
-    service = Service(rowferry)
+    service = Service(rowferry, "--no-token")
     start = service.url + "api/runs", {"job": "a"}
     for headers in [
         {"Origin": "http://evil.example"},
@@ -79,7 +79,10 @@ def test_another_site_s_page_cannot_drive_it(rowferry, jobs):
 
 def test_beyond_loopback_it_needs_a_token(rowferry):
     for address in ("0.0.0.0:0", ":0", "[::]:0"):
-        assert "needs a token" in rowferry.command("serve", "--jobs", "absent", "--listen", address, expect=2).stderr
+        assert (
+            "needs a token"
+            in rowferry.command("serve", "--jobs", "absent", "--no-token", "--listen", address, expect=2).stderr
+        )
     service = Service(rowferry, env={"ROWFERRY_TOKEN": TOKEN})
     assert [request(service.url + path)[0] for path in ("api/jobs", "metrics", "healthz", "")] == [401, 401, 200, 200]
     assert request(service.url + "api/jobs", Authorization="Bearer wrong")[0] == 401
@@ -87,7 +90,7 @@ def test_beyond_loopback_it_needs_a_token(rowferry):
 
 
 def test_past_its_limits_it_refuses_at_once(rowferry):
-    service = Service(rowferry)
+    service = Service(rowferry, "--no-token")
     address = urlsplit(service.url).hostname, urlsplit(service.url).port
     with socket.create_connection(address, 5) as link:
         link.sendall(b"POST /api/runs HTTP/1.1\r\nHost: localhost\r\nContent-Length: 40000\r\n\r\n")

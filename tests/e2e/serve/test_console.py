@@ -66,8 +66,9 @@ def test_a_morning_at_the_console(rowferry, jobs, sqlite, browser):
     )
     service = Service(rowferry)
     service.ended(service.start("bad"))
-    browser.get(service.url)
-    browser.shows("Need attention (2)")
+    browser.get(service.link)
+    browser.shows("Need attention (3)")
+    assert service.token not in browser.current_url
     assert (
         MARKUP in browser.text("#jobs")
         and "<b>missing</b>" in browser.text("#jobs")
