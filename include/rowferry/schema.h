@@ -6,6 +6,7 @@
 
 struct zone;
 struct sql_origin;
+struct sql_stored_text;
 
 enum field_flag {
     FIELD_NOT_NULL = 1U << 0,
@@ -48,7 +49,8 @@ struct field {
     const struct zone *zone;   /* Where its instants are shown as wall-clock time; NULL is the job's zone. */
     const char *const *labels; /* The values that an enumeration allows. */
     size_t label_count;
-    void *reserved[2];
+    struct sql_stored_text *stored_text; /* Since 1.1: between the reader and the writer of a database; or NULL. */
+    void *reserved[1];
 };
 
 struct schema {

@@ -27,6 +27,7 @@ struct text_rules {
     size_t extra_pattern_count;
     const char *encoding; /* Between text and bytes; NULL is UTF-8. */
     const char *locale;
+    const char *user_zone;       /* The value of -Duser.timezone, or NULL. */
     atomic_flag *zone_announced; /* May be NULL. */
 };
 

@@ -12,6 +12,33 @@ static const char *skip_quoted(const char *at, bool backslash_escapes)
     return at + (*at != '\0');
 }
 
+/* PostgreSQL's $tag$...$tag$. NULL if `at` starts none. */
+static const char *skip_dollar_quoted(const char *at)
+{
+    const char *end = at + 1;
+    while (is_word(*end))
+        end++;
+    const char *close = *end == '$' ? memmem(end + 1, strlen(end + 1), at, (size_t)(end + 1 - at)) : NULL;
+    return close ? close + (end + 1 - at) : NULL;
+}
+
+const char *sql_skip_quote_or_comment(const struct sql_driver *driver, const char *at)
+{
+    bool mysql_like = driver->quote == '`';
+    const char *comment_end = starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL;
+    if (*at == '\'' || *at == '"' || *at == '`')
+        return skip_quoted(at, mysql_like && *at != '`');
+    if (comment_end)
+        return comment_end + 2;
+    if (starts_with(at, mysql_like ? "-- " : "--") || (mysql_like && *at == '#'))
+        return at + strcspn(at, "\n");
+    if (driver->escapes != SQL_ESCAPES_POSTGRESQL)
+        return NULL;
+    if (starts_with_any_case(at, "E'"))
+        return skip_quoted(at + 1, true);
+    return *at == '$' ? skip_dollar_quoted(at) : NULL;
+}
+
 /* OFFSET and WINDOW are not reserved everywhere, so a column may be called that. */
 static bool is_column_name(const char *word, const char *after)
 {
@@ -24,16 +51,11 @@ static bool is_column_name(const char *word, const char *after)
 /* The first of the words that is outside brackets, quotes and comments, or NULL. */
 static const char *find_word(const struct sql_driver *driver, const char *sql, const char *words)
 {
-    bool mysql_like = driver->quote == '`';
     int depth = 0;
     for (const char *at = sql; *at;) {
-        const char *comment_end = starts_with(at, "/*") ? strstr(at + 2, "*/") : NULL;
-        if (*at == '\'' || *at == '"' || *at == '`') {
-            at = skip_quoted(at, mysql_like && *at != '`');
-        } else if (comment_end) {
-            at = comment_end + 2;
-        } else if (starts_with(at, mysql_like ? "-- " : "--") || (mysql_like && *at == '#')) {
-            at += strcspn(at, "\n");
+        const char *after = sql_skip_quote_or_comment(driver, at);
+        if (after) {
+            at = after;
         } else if (is_word(*at)) {
             const char *start = at;
             while (is_word(*at))

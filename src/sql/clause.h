@@ -10,6 +10,9 @@ struct sql_addition {
     const char *tail;      /* From ORDER BY, LIMIT and the like on; NULL if there is none. */
 };
 
+/* What follows the literal, quoted name or comment that starts at `at`, or NULL if none does. */
+const char *sql_skip_quote_or_comment(const struct sql_driver *driver, const char *at);
+
 MUST_USE bool sql_read_addition(const struct sql_driver *driver, const char *text, struct sql_addition *addition,
                                 struct arena *arena, struct err *err);
 

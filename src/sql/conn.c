@@ -10,6 +10,16 @@
 
 #include "base/log.h"
 #include "base/number.h"
+#include "sql/escapes.h"
+
+bool sql_run_session(struct sql_conn *conn, struct err *err)
+{
+    struct strings session = conn->login->session;
+    for (size_t i = 0; i < session.count; i++)
+        if (!is_blank(session.items[i]) && !sql_execute_job_sql(conn, session.items[i], NULL, err))
+            return err_wrap(err, "%s.session[%zu]", conn->login->host->path, i);
+    return true;
+}
 
 struct sql_conn *sql_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err)
 {
@@ -18,10 +28,7 @@ struct sql_conn *sql_connect(struct sql_login *login, enum sql_purpose purpose, 
         err_wrap(err, "the %s cannot open %s", login->host->side, login->url.shown);
         return NULL;
     }
-    bool ok = true;
-    for (size_t i = 0; ok && i < login->session.count; i++)
-        ok = is_blank(login->session.items[i]) || sql_execute(conn, login->session.items[i], NULL, err) ||
-             err_wrap(err, "%s.session[%zu]", login->host->path, i);
+    bool ok = sql_run_session(conn, err);
     if (ok && (purpose == SQL_SCRIPT || !login->driver->configure || login->driver->configure(conn, err)))
         return conn;
     sql_disconnect(conn);
@@ -67,6 +74,12 @@ bool sql_runf(struct sql_conn *conn, struct sql_rows *rows, struct err *err, con
     bool ok = sql_execute(conn, sql, rows, err);
     free(sql);
     return ok;
+}
+
+bool sql_refuse_changed_columns(const char *column, struct err *err)
+{
+    return err_set(err, ERR_FATAL, "the source's columns changed while the job ran%s%s; run the same command again",
+                   column ? ", from " : "", column ? column : "");
 }
 
 const char *sql_cell_text(const struct sql_rows *rows, size_t row, size_t column)

@@ -18,6 +18,12 @@ MUST_USE bool sql_runf(struct sql_conn *conn, struct sql_rows *rows, struct err 
 /* Makes an error that no row can be blamed for fatal. Gives false. */
 bool sql_blame_no_row(struct err *err);
 
+/* After a statement that the job can do without has failed: whether the connection and the job go on. */
+static inline bool sql_may_go_on(const struct sql_conn *conn, const struct err *err)
+{
+    return !conn->broken && err->kind != ERR_CANCELLED;
+}
+
 static inline const char *sql_cell(const struct sql_rows *rows, size_t row, size_t column)
 {
     return row < rows->rows && column < rows->columns ? rows->cells[row * rows->columns + column] : NULL;
@@ -35,6 +41,8 @@ int64_t sql_cell_int(const struct sql_rows *rows, size_t row, size_t column);
 /* Takes a socket to shut down when a call is interrupted, or else -1 and a function that interrupts. */
 MUST_USE bool sql_conn_init(struct sql_conn *conn, struct sql_login *login, enum sql_purpose purpose, int socket,
                             watch_interrupt_fn *interrupt, int64_t stall_limit_ms, struct err *err);
+/* Runs the job's `session`, as sql_connect does. */
+MUST_USE bool sql_run_session(struct sql_conn *conn, struct err *err);
 void sql_conn_release(struct sql_conn *conn);
 /* Ends the traffic at once, so that closing does not wait for the rest of a result. */
 void sql_conn_abandon(struct sql_conn *conn);
@@ -42,6 +50,9 @@ void sql_conn_abandon(struct sql_conn *conn);
 /* Around each call that can block. sql_leave gives `ok`, and puts the cause of an interruption in `err`. */
 MUST_USE bool sql_enter(struct sql_conn *conn, const char *activity, struct err *err);
 bool sql_leave(struct sql_conn *conn, bool ok, struct err *err);
+
+/* The error of a scan whose result is not as planned. `column` is the first that differs, or NULL. Gives false. */
+bool sql_refuse_changed_columns(const char *column, struct err *err);
 
 /* Starts a result, and adds its cells one by one. `data` is NULL for NULL. */
 MUST_USE bool sql_rows_start(struct sql_rows *rows, size_t columns, struct err *err);

@@ -4,6 +4,8 @@
 #ifndef SQL_DRIVER_H
 #define SQL_DRIVER_H
 
+#include <stdatomic.h>
+
 #include "base/buf.h"
 #include "rowferry/plugin.h"
 #include "sql/url.h"
@@ -13,6 +15,8 @@ struct sql_change_dialect;
 struct sql_ddl;
 struct sql_cursor;
 struct sql_loader;
+struct sql_snapshot_dialect;
+struct sql_snapshot_table;
 
 enum sql_purpose {
     SQL_READ,
@@ -27,9 +31,10 @@ struct sql_login {
     struct jdbc_url url;
     const char *user, *password; /* Never NULL. */
     struct strings session;
-    struct arena *arena;     /* For the planning thread. */
-    const void *settings;    /* The driver's reading of the URL. */
-    const struct zone *zone; /* Of its sessions, once the planning thread has needed it. */
+    struct arena *arena;      /* For the planning thread. */
+    const void *settings;     /* The driver's reading of the URL. */
+    const struct zone *zone;  /* Of its sessions, once the planning thread has needed it. */
+    atomic_bool told_of_lack; /* The log has said why its connections share no snapshot. */
 };
 
 /* The first member of each driver's connection. */
@@ -42,6 +47,7 @@ struct sql_conn {
     bool broken;         /* Not to be used again. */
     bool interrupted;    /* The server may still be running a statement. */
     bool used_temporary; /* A table, in this transaction. MySQL then warns of that at each rollback. */
+    bool in_snapshot;    /* It has a transaction open that its cursors must leave so. */
     struct sql_conn *next;
 };
 
@@ -85,7 +91,7 @@ struct sql_shape {
 struct sql_scan {
     struct sql_select select;
     const struct sql_shape *shape;
-    const char *snapshot; /* From `share_snapshot`, or NULL. */
+    const struct sql_snapshot_table *table; /* Where the connection is `in_snapshot`; may be NULL. */
     bool fast;
     bool raw_text; /* Text comes as it is stored, not converted to UTF-8. */
 };
@@ -154,12 +160,18 @@ struct sql_activity {
     const char *blind; /* Why open transactions cannot be seen at all, or NULL. */
 };
 
+/* Whose JDBC driver's reading of {...} a job's SQL gets. ODBC drivers read it themselves. */
+enum sql_escapes { SQL_ESCAPES_NONE, SQL_ESCAPES_MYSQL, SQL_ESCAPES_POSTGRESQL };
+
 struct sql_driver {
     const char *name;
     const char *schemes;    /* Words, as for url_word_index. */
     char quote;             /* Around a name. */
     const char *is_null;    /* Follows a column, and is true for NULL alone. */
     const char *as_spelled; /* The text in place of the "@", such that it equals only the very same text. */
+    /* Optional. Follows a column of dates or times, and is true for a value that is no point in time. */
+    const char *is_timeless;
+    enum sql_escapes escapes;
     const char *begin;
     /* The first savepoint of a transaction, and each one after it. NULL if `load` marks the bad rows itself. */
     const char *first_savepoint, *next_savepoint;
@@ -206,8 +218,7 @@ struct sql_driver {
     /* Looks for the first row, for about `limit_ms` at most, and changes nothing. Running out of time is no error. */
     bool (*try_query)(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
 
-    /* Optional: opens a transaction whose view other connections can take, and returns its name. */
-    const char *(*share_snapshot)(struct sql_conn *conn, struct arena *arena, struct err *err);
+    const struct sql_snapshot_dialect *snapshots; /* Optional. */
     /* `scan` must outlive the cursor. */
     struct sql_cursor *(*scan)(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
     /* Rows are numbered from 1. */

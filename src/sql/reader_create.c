@@ -237,7 +237,6 @@ void *sql_reader_create(const struct sql_driver *driver, const void *config, con
     }
     reader->config = config;
     sql_pool_init(&reader->pool, driver, &reader->config->access, host, SQL_READ);
-    pthread_mutex_init(&reader->lock, NULL);
     if (read_config(reader, err))
         return reader;
     sql_reader_close(reader);
@@ -253,10 +252,7 @@ void sql_reader_inspect(void *job)
 void sql_reader_rest(void *job)
 {
     struct sql_reader *reader = job;
-    for (size_t i = 0; reader->databases && i < reader->database_count; i++) {
-        sql_disconnect(reader->databases[i].snapshot_holder);
-        reader->databases[i].snapshot_holder = NULL;
-    }
+    sql_reader_close_snapshots(reader);
     sql_pool_close_idle(&reader->pool);
 }
 
@@ -265,7 +261,5 @@ void sql_reader_close(void *job)
     struct sql_reader *reader = job;
     sql_reader_rest(reader);
     sql_pool_destroy(&reader->pool);
-    pthread_mutex_destroy(&reader->lock);
-    arena_free(&reader->snapshot_names);
     free(reader);
 }

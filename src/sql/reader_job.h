@@ -3,6 +3,7 @@
 #define SQL_READER_JOB_H
 
 #include "sql/reader.h"
+#include "sql/snapshot.h"
 
 /* One entry of `connection`. */
 struct source_database {
@@ -10,14 +11,7 @@ struct source_database {
     size_t alternative_count;
     struct sql_login *login; /* The first alternative that works. */
     size_t table_count;
-    size_t split_count;
     bool observed; /* Its open transactions have been looked at. */
-
-    /* Guarded by the reader's lock. */
-    struct sql_conn *snapshot_holder;
-    const char *snapshot;
-    size_t finished_splits;
-    bool snapshot_tried;
 };
 
 struct selection {
@@ -26,6 +20,7 @@ struct selection {
     const char *columns; /* The select list. */
     const char *filter;  /* May be NULL, */
     const char *tail;    /* as may this: what follows the WHERE clause. */
+    bool only;           /* Without the rows of the tables that inherit from it. */
 };
 
 /* How a table is read in the order of a key. */
@@ -58,6 +53,12 @@ struct source_table {
 
     const char *window; /* The condition on an increment's rows; NULL for all. */
     bool nothing_new, few_rows;
+
+    size_t split_count;
+    struct sql_snapshot *snapshot; /* NULL where one statement reads it. */
+    const struct sql_snapshot_table *snapshot_table;
+    size_t snapshot_index;
+    struct shared_scan *shared_scan; /* Where it is split, and has a snapshot. */
 };
 
 struct sql_reader {
@@ -69,10 +70,12 @@ struct sql_reader {
     size_t table_count;
     bool resumable, found;
 
-    pthread_mutex_t lock;
-    struct arena snapshot_names;
+    struct sql_snapshot **snapshots;
+    size_t snapshot_count;
 };
 
+/* False for a query, and for a "table" that is a subquery or a join. */
+bool selection_is_table(const struct selection *selection);
 /* Appends "FROM ... WHERE ...". `condition` may be NULL. */
 void selection_add_from(struct buf *out, const struct selection *selection, const char *condition);
 /* The query for a table's rows, within `range` if that is not NULL. */
@@ -94,7 +97,8 @@ MUST_USE bool source_table_narrow(struct sql_reader *reader, struct source_table
 MUST_USE bool source_table_mark_position(const struct sql_reader *reader, const struct source_table *table,
                                          struct batch *batch, struct err *err);
 
-/* Whether the job may have several splits of one database open at once. */
-bool sql_reader_may_split(const struct sql_reader *reader);
+/* reader_snapshots.c: gives the tables their snapshots, once they are split. */
+MUST_USE bool sql_reader_plan_snapshots(struct sql_reader *reader, struct err *err);
+void sql_reader_close_snapshots(struct sql_reader *reader);
 
 #endif

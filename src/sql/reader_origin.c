@@ -10,18 +10,6 @@ const struct sql_driver *sql_origin_driver(const struct schema *schema)
     return schema->origin ? schema->origin->reader->pool.driver : NULL;
 }
 
-/* A "table" may be a subquery or a join. */
-static bool is_table(const struct source_table *table)
-{
-    bool quoted = false;
-    for (const char *at = table->select.name; at && *at; at++) {
-        quoted ^= *at == '"' || *at == '`';
-        if (!quoted && (*at == '(' || is_space(*at)))
-            return false;
-    }
-    return table->select.name != NULL;
-}
-
 /* An expression may be given the name of a column. */
 static const struct sql_defined_column *find_own_column(const struct sql_origin *origin, size_t index)
 {
@@ -159,7 +147,7 @@ bool sql_origin_define(const struct schema *schema, unsigned doubts, struct sql_
         bool not_null = as_read && (field.flags & FIELD_NOT_NULL) && !type_holds_datetime(field.type);
         definition->columns[i] = (struct sql_defined_column){field, .not_null = not_null};
     }
-    if (origin && origin->reader->pool.driver->ddl && is_table(origin->table))
+    if (origin && origin->reader->pool.driver->ddl && selection_is_table(&origin->table->select))
         return ask_reader(schema, doubts, definition, err);
     return take_key(schema, definition, arena, err);
 }

@@ -3,17 +3,29 @@
 #include "base/log.h"
 #include "base/small_file.h"
 #include "sql/definition.h"
+#include "sql/escapes.h"
 #include "sql/reader_job.h"
 #include "sql/text.h"
 
 enum { REHEARSAL_MS = 2000, LONGEST_QUERY_FILE = 16 * 1024 * 1024 };
+
+bool selection_is_table(const struct selection *selection)
+{
+    bool quoted = false;
+    for (const char *at = selection->name; at && *at; at++) {
+        quoted ^= *at == '"' || *at == '`';
+        if (!quoted && (*at == '(' || is_space(*at)))
+            return false;
+    }
+    return selection->name != NULL;
+}
 
 void selection_add_from(struct buf *out, const struct selection *selection, const char *condition)
 {
     if (selection->query)
         buf_printf(out, "FROM (%s) rowferry", selection->query);
     else
-        buf_printf(out, "FROM %s", selection->name);
+        buf_printf(out, "FROM %s%s", selection->only ? "ONLY " : "", selection->name);
     if (selection->filter)
         buf_printf(out, " WHERE (%s)", selection->filter);
     if (condition)
@@ -44,7 +56,7 @@ static bool is_healthy(const struct sql_reader *reader, struct sql_conn *conn, s
         struct sql_rows rows = {.arena = &arena};
         if (is_blank(config->health_checks.items[i]))
             continue;
-        if (!sql_execute(conn, config->health_checks.items[i], &rows, err))
+        if (!sql_execute_job_sql(conn, config->health_checks.items[i], &rows, err))
             return err_wrap(err, "%s.preSql[%zu]", reader->pool.host->path, i);
         if (rows.rows != 1 || strcmp(sql_cell_text(&rows, 0, 0), "0") != 0)
             return err_set(
@@ -100,8 +112,19 @@ static bool load_query(struct source_table *table, struct arena *arena, struct e
     return table->select.query || err_no_memory(err);
 }
 
-static bool exclude_columns(const struct sql_reader *reader, struct source_table *table, struct arena *arena,
-                            struct err *err)
+static bool unescape_selection(struct selection *selection, const struct sql_driver *driver, struct arena *arena,
+                               struct err *err)
+{
+    const char **parts[] = {&selection->name, &selection->query, &selection->columns, &selection->filter};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (*parts[i] && !(*parts[i] = sql_unescape(driver, *parts[i], arena)))
+            return err_no_memory(err);
+    return true;
+}
+
+/* Puts the planned columns in the place of "*", which would follow the table's order on the day of each scan. */
+static bool name_columns(const struct sql_reader *reader, struct source_table *table, struct arena *arena,
+                         struct err *err)
 {
     struct strings excluded = reader->config->excluded_columns;
     AUTO_BUF list = {0};
@@ -194,16 +217,21 @@ static bool describe_table(struct sql_reader *reader, struct sql_conn *conn, str
     struct arena *arena = &reader->pool.arena;
     table->select = table->written;
     table->ordering = (struct ordering){0};
-    if ((table->select.query && !load_query(table, arena, err)) || !source_table_narrow(reader, table, err) ||
-        !describe_select(conn, table, err))
+    if ((table->select.query && !load_query(table, arena, err)) || !source_table_narrow(reader, table, err))
+        return false;
+    if (!unescape_selection(&table->select, conn->driver, arena, err) || !describe_select(conn, table, err))
         return false;
     if (table->select.query)
         return true;
     bool all_columns = strcmp(table->select.columns, "*") == 0;
     if (!include_invisible_columns(conn, table, err))
         return false;
-    if (reader->config->excluded_columns.count > 0 && all_columns &&
-        (!exclude_columns(reader, table, arena, err) || !describe_select(conn, table, err)))
+    /* A join may have two columns of one name. Its scan, and one through ODBC, compares the names instead. */
+    bool excludes = all_columns && reader->config->excluded_columns.count > 0;
+    bool by_name = all_columns && conn->driver->ddl && selection_is_table(&table->select);
+    if ((excludes || by_name) && !name_columns(reader, table, arena, err))
+        return false;
+    if (excludes && !describe_select(conn, table, err))
         return false;
     if (!conn->driver->describe_keys(conn, table->select.name, &table->keys, err) && !is_optional_failure(err))
         return false;
@@ -219,11 +247,6 @@ static bool name_schema(struct sql_reader *reader, struct source_table *table, s
         return true;
     sql_add_bare_name(&bare, table->written.name);
     return (table->shape.schema.table_name = buf_keep(&bare, &reader->pool.arena, err)) != NULL;
-}
-
-bool sql_reader_may_split(const struct sql_reader *reader)
-{
-    return reader->table_count > 1 || reader->config->auto_key || !is_blank(reader->config->split_key);
 }
 
 bool sql_reader_describe(void *job, struct source *source, struct err *err)
@@ -254,12 +277,10 @@ bool sql_reader_describe(void *job, struct source *source, struct err *err)
             return err_no_memory(err);
         tables[i] = (struct table){name, &table->shape.schema};
     }
-    /* A shared snapshot takes a connection of its own. */
-    int most = (int)reader->config->access.max_connections;
-    if (most > 1 && reader->pool.driver->share_snapshot && sql_reader_may_split(reader))
-        most--;
-    *source = (struct source){
-        .tables = tables, .table_count = reader->table_count, .max_tasks = most, .found = reader->found};
+    *source = (struct source){.tables = tables,
+                              .table_count = reader->table_count,
+                              .max_tasks = (int)reader->config->access.max_connections,
+                              .found = reader->found};
     return true;
 }
 

@@ -114,7 +114,7 @@ static bool add_split(struct sql_reader *reader, struct splits *splits, size_t t
         return err_no_memory(err);
     items[splits->count++] = (struct split){table, text, rows > 0 || range ? rows : reader->tables[table].size, rows};
     splits->items = items;
-    reader->tables[table].database->split_count++;
+    reader->tables[table].split_count++;
     return true;
 }
 
@@ -122,11 +122,10 @@ bool sql_reader_split(void *job, struct splits *splits, struct err *err)
 {
     struct sql_reader *reader = job;
     *splits = (struct splits){0};
-    for (size_t i = 0; i < reader->database_count; i++)
-        reader->databases[i].split_count = 0;
     for (size_t i = 0; i < reader->table_count; i++) {
         struct key_ranges ranges = {0};
         struct source_table *table = &reader->tables[i];
+        table->split_count = 0;
         if (table->nothing_new || host_table_is_given_up(reader->pool.host, i))
             continue;
         if (table->select.name && !(measure(reader, table, err) && find_ranges(reader, table, &ranges, err))) {
@@ -141,5 +140,5 @@ bool sql_reader_split(void *job, struct splits *splits, struct err *err)
                            k < ranges.even_count ? ranges.rows / ranges.even_count : 0, err))
                 return false;
     }
-    return true;
+    return sql_reader_plan_snapshots(reader, err);
 }

@@ -2,113 +2,45 @@
 #include <stdlib.h>
 
 #include "base/charset.h"
-#include "base/log.h"
 #include "base/utf8.h"
-#include "sql/reader_job.h"
+#include "sql/reader_scan.h"
+#include "sql/stored_text.h"
 #include "sql/text.h"
 
 struct reader_task {
     struct sql_reader *reader;
     const struct source_table *table;
-    struct arena arena;
-    struct sql_scan scan;
-    struct sql_conn *conn;
-    struct sql_cursor *cursor;
+    struct table_scan own;      /* Of the split's rows, */
+    struct shared_scan *shared; /* or else of the whole table's. */
     struct charset *decoder;
-    bool finished;
+    enum sql_split_end end;
+    bool gave_rows;
 };
 
-/* The snapshot is taken by the first task, so that it shows what the writer's preSql did. */
-static bool join_snapshot(struct sql_reader *reader, struct source_database *database, const char **snapshot,
-                          struct err *err)
+static bool start(struct reader_task *task, const struct read_task *request, struct err *err)
 {
-    if (!reader->pool.driver->share_snapshot || database->split_count < 2)
+    const struct source_table *table = task->table;
+    const char *encoding = task->reader->config->encoding;
+    if (!is_blank(encoding) && !(task->decoder = charset_open(encoding, CHARSET_DECODE, err)))
+        return false;
+    bool one_scan = false;
+    if (table->snapshot && !sql_snapshot_enter(table->snapshot, table->snapshot_index, &one_scan, err))
+        return false;
+    if (table->shared_scan && shared_scan_decide(table->shared_scan, one_scan)) {
+        task->shared = table->shared_scan;
         return true;
-    bool ok = true;
-    pthread_mutex_lock(&reader->lock);
-    if (!database->snapshot_tried && reader->config->access.max_connections == 1) {
-        log_warn("with maxConnections 1 the splits of %s cannot share a snapshot", database->login->url.shown);
-    } else if (!database->snapshot_tried) {
-        struct sql_conn *conn = sql_pool_take(&reader->pool, database->login, err);
-        database->snapshot = conn ? conn->driver->share_snapshot(conn, &reader->snapshot_names, err) : NULL;
-        ok = database->snapshot || (conn && err->kind != ERR_TRANSIENT && err->kind != ERR_CANCELLED);
-        if (database->snapshot)
-            database->snapshot_holder = conn;
-        else
-            sql_disconnect(conn);
-        if (ok && !database->snapshot)
-            log_warn("the splits of %s cannot share a snapshot: %s", database->login->url.shown, err->text);
     }
-    database->snapshot_tried = ok;
-    *snapshot = database->snapshot;
-    pthread_mutex_unlock(&reader->lock);
-    return ok;
-}
-
-static void leave_snapshot(struct sql_reader *reader, struct source_database *database)
-{
-    pthread_mutex_lock(&reader->lock);
-    if (++database->finished_splits == database->split_count) {
-        sql_disconnect(database->snapshot_holder);
-        database->snapshot_holder = NULL;
-    }
-    pthread_mutex_unlock(&reader->lock);
-}
-
-static bool write_select(struct reader_task *task, const struct read_task *request, struct err *err)
-{
-    const struct ordering *ordering = &task->table->ordering;
-    struct sql_select *select = &task->scan.select;
     AUTO_BUF condition = {0};
     sql_add_condition(&condition, json_get_string(request->split, "range"));
     sql_add_condition(&condition, json_get_string(request->position, "after"));
     const char *text = buf_text(&condition);
-    if (!buf_ok(&condition, err) || !source_table_select(task->table, *text ? text : NULL, select, &task->arena, err))
-        return false;
-    if (ordering->key) {
-        *select =
-            (struct sql_select){ordering->columns, arena_printf(&task->arena, "%s %s", select->rest, ordering->clause)};
-        task->scan.shape = &ordering->shape;
-    }
-    return select->rest || err_no_memory(err);
+    return buf_ok(&condition, err) && table_scan_open(&task->own, task->reader, table, *text ? text : NULL, err);
 }
 
-/* A snapshot dies with the connection that holds it. A run that could be resumed has no one view of the source anyway.
- */
-static void give_up_snapshot(struct reader_task *task, struct err *err)
+static bool fail(struct reader_task *task, struct err *err)
 {
-    if (!task->scan.snapshot || !task->reader->resumable || err->kind == ERR_CANCELLED || err->kind == ERR_TRANSIENT)
-        return;
-    pthread_mutex_lock(&task->reader->lock);
-    task->table->database->snapshot = NULL;
-    pthread_mutex_unlock(&task->reader->lock);
-    err->kind = ERR_TRANSIENT;
-}
-
-static bool start(struct reader_task *task, const struct read_task *request, struct err *err)
-{
-    struct sql_reader *reader = task->reader;
-    const struct source_table *table = task->table;
-    task->scan = (struct sql_scan){
-        .shape = &table->shape,
-        .fast = reader->config->access.fast_path,
-        .raw_text = !is_blank(reader->config->encoding),
-    };
-    if (task->scan.raw_text && !(task->decoder = charset_open(reader->config->encoding, CHARSET_DECODE, err)))
-        return false;
-    if (!write_select(task, request, err) || !join_snapshot(reader, table->database, &task->scan.snapshot, err))
-        return false;
-    task->conn = sql_pool_take(&reader->pool, table->database->login, err);
-    task->cursor = task->conn ? task->conn->driver->scan(task->conn, &task->scan, err) : NULL;
-    if (task->conn && !task->cursor)
-        give_up_snapshot(task, err);
-    return task->cursor != NULL;
-}
-
-static bool fail(const struct reader_task *task, struct err *err)
-{
-    if (task->conn)
-        task->conn->broken = true;
+    if (err->kind == ERR_TRANSIENT && (!task->gave_rows || task->reader->resumable))
+        task->end = SQL_SPLIT_RETRIED;
     sql_blame_no_row(err);
     return err_wrap(err, "reading %s", task->table->select.name ? task->table->select.name : task->table->path);
 }
@@ -122,6 +54,7 @@ void *sql_reader_open(void *job, const struct read_task *request, struct err *er
     }
     task->reader = job;
     task->table = &task->reader->tables[request->table];
+    task->end = SQL_SPLIT_FAILED;
     if (start(task, request, err))
         return task;
     fail(task, err);
@@ -161,35 +94,36 @@ static void check_text(struct batch *batch, size_t index)
     }
 }
 
-/* The key's own columns come after the job's, and the batch then leaves them out of its schema. */
-static bool fetch(struct reader_task *task, struct batch *batch, bool *end, struct err *err)
+static void reject_stored_codes(const struct field *field, struct batch *batch, size_t index)
 {
-    if (!task->table->ordering.key)
-        return task->conn->driver->fetch(task->cursor, batch, end, err);
-    const struct schema *schema = batch->schema;
-    const char *origin = batch->origin;
-    bool ok = batch_reset(batch, &task->scan.shape->schema, batch->capacity, batch->byte_budget * 2, err) &&
-              task->conn->driver->fetch(task->cursor, batch, end, err) &&
-              source_table_mark_position(task->reader, task->table, batch, err);
-    batch->schema = schema;
-    batch->origin = origin;
-    return ok;
+    const struct column *column = &batch->columns[index];
+    for (size_t row = 0; row < batch->rows; row++)
+        if (column->types[row] == TYPE_TEXT && sql_is_stored_codes(field, column->cells[row].bytes))
+            batch_reject(batch, row, (int)index,
+                         "the text has a %1$s code that Unicode lacks, so only a %1$s column can hold it",
+                         field->stored_text->charset);
 }
 
 bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct err *err)
 {
     struct reader_task *task = task_object;
-    if (!fetch(task, batch, end, err))
+    if (task->shared ? !shared_scan_fetch(task->shared, batch, end, err)
+                     : !table_scan_fetch(&task->own, batch, end, err))
         return fail(task, err);
-    task->finished = *end;
+    task->gave_rows |= batch->rows > 0;
+    if (*end)
+        task->end = SQL_SPLIT_FINISHED;
     for (size_t i = 0; i < batch->schema->count; i++) {
-        const struct field *field = &batch->schema->fields[i];
+        const struct field *field = &task->table->shape.schema.fields[i];
         if (field->type != TYPE_TEXT && field->type != TYPE_NULL && field->type < TYPE_JSON &&
             !(field->flags & FIELD_LOOSE))
             continue;
         if (task->decoder && !decode_text(task, batch, i, err))
             return false;
         check_text(batch, i);
+        /* `verify` compares the codes themselves. */
+        if (field->stored_text && !field->stored_text->kept && !task->decoder && !task->reader->pool.host->verifying)
+            reject_stored_codes(field, batch, i);
     }
     return true;
 }
@@ -197,12 +131,11 @@ bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct e
 void sql_reader_close_task(void *task_object)
 {
     struct reader_task *task = task_object;
-    if (task->cursor)
-        task->conn->driver->close_cursor(task->cursor);
-    sql_pool_give(&task->reader->pool, task->conn);
-    if (task->finished)
-        leave_snapshot(task->reader, task->table->database);
+    if (task->shared && task->end == SQL_SPLIT_FAILED)
+        shared_scan_abandon(task->shared);
+    table_scan_close(&task->own);
+    if (task->table->snapshot)
+        sql_snapshot_end_split(task->table->snapshot, task->end);
     charset_close(task->decoder);
-    arena_free(&task->arena);
     free(task);
 }

@@ -1,6 +1,7 @@
 /* readerWhereSql and readerParamSql: what the target says that the reader should read. */
 #include "base/json_write.h"
 #include "base/log.h"
+#include "sql/escapes.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
@@ -52,7 +53,8 @@ static bool ask(struct sql_conn *conn, const char *key, const char *query, const
     AUTO_BUF sql = {0};
     struct sql_rows rows = {.arena = &arena};
     sql_add_replacing(&sql, query, "@table", table ? table : "@table");
-    if (!sql_run(conn, &sql, &rows, err) || !(table ? write_condition : write_variables)(&rows, out, err))
+    if (!buf_ok(&sql, err) || !sql_execute_job_sql(conn, buf_text(&sql), &rows, err) ||
+        !(table ? write_condition : write_variables)(&rows, out, err))
         return err_wrap(err, "%s.%s", conn->login->host->path, key);
     log_info("%s gave %s", key, buf_text(out));
     return true;

@@ -1,5 +1,6 @@
 /* The job's own statements: preSql and postSql. */
 #include "base/log.h"
+#include "sql/escapes.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
@@ -24,13 +25,21 @@ bool sql_writer_may_create(const struct sql_writer *writer)
     return false;
 }
 
+static void add_statement(struct buf *sql, const struct sql_conn *conn, const char *written, const char *table)
+{
+    AUTO_BUF plain = {0};
+    sql_add_unescaped(&plain, conn->driver, written);
+    sql_add_replacing(sql, buf_text(&plain), "@table", table);
+    sql->failed |= plain.failed;
+}
+
 static bool check_script(struct sql_conn *conn, struct strings script, const char *key, const char *table,
                          struct err *err)
 {
     /* A SET can change how the statements after it are parsed. */
     for (size_t i = 0; i < script.count && !sql_starts_with(script.items[i], "set"); i++) {
         AUTO_BUF sql = {0};
-        sql_add_replacing(&sql, script.items[i], "@table", table);
+        add_statement(&sql, conn, script.items[i], table);
         if (!is_blank(buf_text(&sql)) && !conn->driver->check_syntax(conn, buf_text(&sql), err))
             return err_wrap(err, "%s.%s[%zu]", conn->login->host->path, key, i);
     }
@@ -110,7 +119,7 @@ static bool run_on_table(struct steps *steps, struct sql_conn *conn, struct stri
         if (is_blank(script.items[i]) || (is_step && steps_skip(steps)) || !conn)
             continue;
         AUTO_BUF sql = {0};
-        sql_add_replacing(&sql, script.items[i], "@table", table);
+        add_statement(&sql, conn, script.items[i], table);
         const char *text = buf_text(&sql);
         log_info("%s: %s", key, text);
         if (!buf_ok(&sql, err) || !(is_step ? run_step(steps, conn, text, err) : sql_execute(conn, text, NULL, err)))

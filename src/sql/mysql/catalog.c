@@ -65,6 +65,11 @@ static bool read_column(struct my_conn *conn, const struct sql_rows *rows, size_
     return my_read_column_type(conn, &column->field, sql_cell_named(rows, row, "Collation"), err);
 }
 
+bool my_engine_has_transactions(const char *engine)
+{
+    return url_word_index("MyISAM Aria MEMORY HEAP CSV ARCHIVE MRG_MyISAM FEDERATED CONNECT", engine) < 0;
+}
+
 static bool read_engine(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
 {
     AUTO_ARENA scratch = {0};
@@ -87,7 +92,7 @@ static bool read_engine(struct sql_conn *conn, const char *name, struct sql_tabl
     const char *word = arena_copy(&scratch, engine, strcspn(engine, " \n"));
     if (!word)
         return err_no_memory(err);
-    table->transactional = url_word_index("MyISAM Aria MEMORY HEAP CSV ARCHIVE MRG_MyISAM FEDERATED CONNECT", word) < 0;
+    table->transactional = my_engine_has_transactions(word);
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "sql/mysql/my.h"
+#include "sql/stored_text.h"
 
 #define YEAR_0_SECONDS INT64_C(-62167219200)
 #define YEAR_9999_LAST_SECOND UINT64_C(253402300799)
@@ -139,9 +140,23 @@ static bool read_labels(struct field *field, const char *at, struct arena *arena
     return true;
 }
 
+static bool note_charset(struct my_conn *conn, struct field *field, const char *collation, struct err *err)
+{
+    struct arena *arena = conn->base.login->arena;
+    if (starts_with(collation, "utf8"))
+        return true;
+    const char *charset = arena_copy(arena, collation, strcspn(collation, "_"));
+    field->stored_text = charset ? ARENA_NEW(arena, struct sql_stored_text, 1) : NULL;
+    if (field->stored_text)
+        field->stored_text->charset = charset;
+    return field->stored_text || err_no_memory(err);
+}
+
 bool my_read_column_type(struct my_conn *conn, struct field *field, const char *collation, struct err *err)
 {
     struct spelling type = read_spelling(field->declared);
+    if (collation && !note_charset(conn, field, collation, err))
+        return false;
     if (read_number(field, &type) || read_string(field, &type, collation))
         return true;
     if (read_time(conn, field, &type))

@@ -12,7 +12,7 @@
 #include "sql/aside.h"
 #include "sql/mysql/my.h"
 
-enum { DEFAULT_PORT = 3306, KILL_LIMIT_MS = 300, KEEP_ALIVE_SECONDS = 60 };
+enum { DEFAULT_PORT = 3306, KILL_LIMIT_MS = 300, KEEP_ALIVE_SECONDS = 60, MAX_OVERRIDES = 12 };
 
 /* One attempt to log in. It owns its strings, since it may outlive the job. */
 struct attempt {
@@ -175,6 +175,51 @@ static bool open_first_host(struct my_conn *conn, struct sql_login *login, enum 
     return conn->mysql != NULL;
 }
 
+/* Lifts the server's defaults that cut a result short, end a long read, or show rows that are not committed. */
+static size_t list_overrides(const struct my_conn *conn, const char **settings)
+{
+    unsigned long version = mysql_get_server_version(conn->mysql);
+    size_t count = 0;
+    settings[count++] = "sql_select_limit = 18446744073709551615";
+    settings[count++] = "group_concat_max_len = 1073741824";
+    if (conn->base.purpose != SQL_READ)
+        return count;
+    settings[count++] = "sql_big_selects = 1";
+    settings[count++] = "sql_auto_is_null = 0";
+    settings[count++] = "max_sort_length = GREATEST(@@max_sort_length, 1024)";
+    settings[count++] = "wait_timeout = 172800";
+    settings[count++] =
+        "sql_mode = TRIM(BOTH ',' FROM REPLACE(CONCAT(',', @@sql_mode, ','), ',PAD_CHAR_TO_FULL_LENGTH,', ','))";
+    settings[count++] = conn->mariadb ? "max_statement_time = 0" : "max_execution_time = 0";
+    settings[count++] = version >= (conn->mariadb ? 110100 : 50720) ? "transaction_isolation = 'REPEATABLE-READ'"
+                                                                    : "tx_isolation = 'REPEATABLE-READ'";
+    if (conn->mariadb && version >= 100304) {
+        settings[count++] = "idle_transaction_timeout = 0";
+        settings[count++] = "idle_readonly_transaction_timeout = 0";
+        settings[count++] = "system_versioning_asof = DEFAULT";
+    }
+    return count;
+}
+
+/* One statement does it all, unless the server lacks a setting, as older and compatible ones may. */
+static bool set_with_overrides(struct my_conn *conn, const char *required, struct err *err)
+{
+    const char *settings[MAX_OVERRIDES];
+    size_t count = list_overrides(conn, settings);
+    AUTO_BUF sql = {0};
+    buf_add_text(&sql, required);
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&sql, ", %s", settings[i]);
+    if (sql_run(&conn->base, &sql, NULL, err))
+        return true;
+    if (!sql_may_go_on(&conn->base, err) || !sql_execute(&conn->base, required, NULL, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!sql_runf(&conn->base, NULL, err, "SET %s", settings[i]) && !sql_may_go_on(&conn->base, err))
+            return false;
+    return true;
+}
+
 static bool apply_url_settings(struct my_conn *conn, struct err *err)
 {
     const struct my_settings *settings = conn->settings;
@@ -195,7 +240,7 @@ static bool apply_url_settings(struct my_conn *conn, struct err *err)
         buf_add_text(&sql, ", time_zone = ");
         my_add_text_literal(&sql, bytes_of(zone_name(settings->stated_zone)));
     }
-    if (!sql_run(&conn->base, &sql, NULL, err))
+    if (!buf_ok(&sql, err) || !set_with_overrides(conn, buf_text(&sql), err))
         return false;
     if (is_blank(settings->session_variables))
         return true;

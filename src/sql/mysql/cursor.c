@@ -1,12 +1,14 @@
 /* Streams a query's rows into batches: binary results by default, or text. */
 #include <endian.h>
+#include <mysqld_error.h>
 #include <stdlib.h>
 
 #include "base/datetime.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "base/zone.h"
-#include "sql/mysql/my.h"
+#include "sql/mysql/charsets.h"
+#include "sql/snapshot_dialect.h"
 #include "sql/wire_text.h"
 
 /* How a value lies in a binary row. */
@@ -44,7 +46,8 @@ struct my_cursor {
     struct batch epochs; /* Holds the epoch columns. */
     struct schema epoch_schema;
     uint64_t rows;
-    bool finished, out_of_memory;
+    bool as_stored; /* The session does not convert results. */
+    bool streaming, finished, out_of_memory;
     struct batch *batch;
 };
 
@@ -279,6 +282,36 @@ static void make_instants(struct batch *batch, size_t index, const struct column
     }
 }
 
+/* The server cuts some results and values short at one of its limits, and only warns. */
+static bool check_complete(struct my_cursor *cursor, struct err *err)
+{
+    enum { MARIADB_RESULT_INCOMPLETE = 1931 };
+    AUTO_ARENA arena = {0};
+    struct sql_rows warnings = {.arena = &arena};
+    if (mysql_warning_count(cursor->conn->mysql) == 0)
+        return true;
+    if (!sql_execute(&cursor->conn->base, "SHOW WARNINGS", &warnings, err))
+        return sql_may_go_on(&cursor->conn->base, err);
+    for (size_t i = 0; i < warnings.rows; i++) {
+        int64_t number = sql_cell_int(&warnings, i, 1);
+        if (number == ER_CUT_VALUE_GROUP_CONCAT || number == ER_WARN_ALLOWED_PACKET_OVERFLOWED ||
+            (number == MARIADB_RESULT_INCOMPLETE && cursor->conn->mariadb))
+            return err_set(
+                err, ERR_FATAL,
+                "the server cut the result short: %s (warning %d); raise that limit on the server, or in the "
+                "reader's `session`",
+                sql_cell_text(&warnings, i, 2), (int)number);
+    }
+    return true;
+}
+
+/* InnoDB's own words, "please retry transaction", would not say what happened. Gives false. */
+static bool explain_failure(const struct my_cursor *cursor, struct err *err)
+{
+    return cursor->conn->base.in_snapshot && err->native == ER_TABLE_DEF_CHANGED &&
+           sql_snapshot_refuse_changed(NULL, err);
+}
+
 bool my_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err *err)
 {
     struct my_cursor *cursor = (struct my_cursor *)any;
@@ -289,9 +322,14 @@ bool my_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err
     if (!sql_enter(&cursor->conn->base, buf_text(&cursor->sql), err) ||
         !sql_leave(&cursor->conn->base,
                    cursor->statement ? fetch_binary(cursor, batch, err) : fetch_text(cursor, batch, err), err))
-        return false;
+        return explain_failure(cursor, err);
     if (cursor->out_of_memory)
         return err_no_memory(err);
+    if (cursor->finished && !check_complete(cursor, err))
+        return false;
+    for (size_t i = 0; detail->charsets && !cursor->scan->raw_text && i < cursor->width; i++)
+        if (detail->charsets[i] && !my_charset_decode(detail->charsets[i], batch, i, err))
+            return false;
     for (size_t i = 0, epoch = 0; i < cursor->width; i++) {
         bool has_epochs = epoch < cursor->count - cursor->width && detail->epoch_of[epoch] == i;
         if (cursor->columns[i].type == TYPE_INSTANT)
@@ -302,10 +340,27 @@ bool my_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err
     return true;
 }
 
+/* The type of an expression may be known only once it runs. */
+static bool is_as_planned(const struct my_cursor *cursor, size_t index, const MYSQL_FIELD *field)
+{
+    const struct field *planned = &cursor->scan->shape->schema.fields[index];
+    const struct my_shape *detail = cursor->scan->shape->detail;
+    if (detail->charsets && (planned->type == TYPE_TEXT || planned->type == TYPE_JSON) &&
+        field->charsetnr != detail->collations[index])
+        return false;
+    return field->org_table_length == 0 || !cursor->scan->select.columns ||
+           (strcasecmp(field->name, planned->name) == 0 &&
+            (my_result_type(field) == planned->type ||
+             (type_is_number(planned->type) && type_is_number(my_result_type(field)))));
+}
+
 static bool plan_columns(struct my_cursor *cursor, const MYSQL_FIELD *fields, size_t count, struct err *err)
 {
     if (count != cursor->count)
-        return err_set(err, ERR_FATAL, "the source's columns changed while the job ran");
+        return sql_refuse_changed_columns(NULL, err);
+    for (size_t i = 0; i < cursor->width; i++)
+        if (!is_as_planned(cursor, i, &fields[i]))
+            return sql_refuse_changed_columns(cursor->scan->shape->schema.fields[i].name, err);
     cursor->columns = ARENA_NEW(&cursor->arena, struct result_column, count);
     if (!cursor->columns)
         return err_no_memory(err);
@@ -324,6 +379,7 @@ static bool start_binary(struct my_cursor *cursor, const char *sql, struct err *
     bool ok = mysql_stmt_attr_set(statement, STMT_ATTR_CB_USER_DATA, cursor) == 0 &&
               mysql_stmt_attr_set(statement, STMT_ATTR_CB_RESULT, (const void *)take_value) == 0 &&
               mysql_stmt_execute(statement) == 0;
+    cursor->streaming = ok;
     return sql_leave(&conn->base, ok || my_fail_statement(conn, statement, err), err) &&
            plan_columns(cursor, mariadb_stmt_fetch_fields(statement), mysql_stmt_field_count(statement), err);
 }
@@ -334,6 +390,7 @@ static bool start_text(struct my_cursor *cursor, const char *sql, struct err *er
     if (!sql_enter(&conn->base, sql, err))
         return false;
     bool ok = mysql_real_query(conn->mysql, sql, strlen(sql)) == 0 && (cursor->result = mysql_use_result(conn->mysql));
+    cursor->streaming = ok;
     return sql_leave(&conn->base, ok || my_fail(conn, err), err) &&
            plan_columns(cursor, mysql_fetch_fields(cursor->result), mysql_num_fields(cursor->result), err);
 }
@@ -350,8 +407,13 @@ static bool start(struct my_cursor *cursor, struct err *err)
                    detail->epoch_count > 0 ? detail->epoch_columns : "");
     buf_add_text(&cursor->sql, scan->select.rest);
     const char *sql = buf_text(&cursor->sql);
-    if (!buf_ok(&cursor->sql, err) ||
-        (scan->raw_text && !sql_execute(&cursor->conn->base, "SET character_set_results = NULL", NULL, err)))
+    struct sql_conn *conn = &cursor->conn->base;
+    if (!buf_ok(&cursor->sql, err))
+        return false;
+    if (conn->in_snapshot && scan->table && !my_check_unchanged(conn, scan->table, err))
+        return false;
+    cursor->as_stored = scan->raw_text || detail->charsets;
+    if (cursor->as_stored && !sql_execute(conn, MY_RESULTS_AS_STORED, NULL, err))
         return false;
     log_debug("reader: %s", sql);
     bool binary = !detail->unpreparable && (scan->fast || detail->has_float);
@@ -369,6 +431,7 @@ struct sql_cursor *my_scan(struct sql_conn *conn, const struct sql_scan *scan, s
     cursor->scan = scan;
     if (start(cursor, err))
         return (struct sql_cursor *)cursor;
+    (void)explain_failure(cursor, err);
     my_close_cursor((struct sql_cursor *)cursor);
     return NULL;
 }
@@ -376,12 +439,18 @@ struct sql_cursor *my_scan(struct sql_conn *conn, const struct sql_scan *scan, s
 void my_close_cursor(struct sql_cursor *any)
 {
     struct my_cursor *cursor = (struct my_cursor *)any;
-    if (!cursor->finished)
-        sql_conn_abandon(&cursor->conn->base);
-    cursor->conn->base.broken |= cursor->scan->raw_text;
+    struct sql_conn *conn = &cursor->conn->base;
+    if (cursor->streaming && !cursor->finished)
+        sql_conn_abandon(conn);
     if (cursor->statement)
         (void)mysql_stmt_close(cursor->statement);
     mysql_free_result(cursor->result);
+    struct err ignored;
+    if (!conn->broken && cursor->as_stored)
+        conn->broken = !sql_execute(conn, MY_RESULTS_AS_UTF8, NULL, &ignored);
+    /* This also fails if an error has ended the transaction, and the snapshot with it. */
+    if (!conn->broken && conn->in_snapshot)
+        conn->broken = !sql_execute(conn, SQL_UNDO, NULL, &ignored);
     batch_free(&cursor->epochs);
     buf_free(&cursor->sql);
     arena_free(&cursor->arena);

@@ -2,6 +2,8 @@
 #include "base/zone.h"
 #include "sql/change_dialect.h"
 #include "sql/mysql/my.h"
+#include "sql/snapshot_dialect.h"
+#include "sql/stored_text.h"
 #include "sql/wire_text.h"
 
 static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
@@ -18,6 +20,8 @@ static bool add_literal(struct buf *out, struct value value, const struct field 
     } else if (value.type == TYPE_BITS) {
         buf_printf(out, "(b'%.*s' + 0)", BYTES_ARGS(value.as.bytes));
     } else if (type_holds_bytes(value.type)) {
+        if (sql_is_stored_codes(field, value.as.bytes))
+            return false;
         my_add_text_literal(out, value.as.bytes);
     } else {
         if (type_holds_datetime(value.type) && !datetime_is_real(&value.as.datetime))
@@ -43,12 +47,25 @@ static void add_sort_key(struct buf *out, const char *column, const struct field
     buf_printf(out, "%s(%s)", field->native == MY_LABELS ? "CONCAT" : "", column);
 }
 
+/* Stored codes pass only between columns of one character set. From any other source they are just characters. */
+static void adapt_field(struct field *target, const struct field *source)
+{
+    bool same = target->stored_text && source->stored_text &&
+                strcmp(target->stored_text->charset, source->stored_text->charset) == 0;
+    if (source->stored_text)
+        source->stored_text->kept = same;
+    if (!same)
+        target->stored_text = NULL;
+}
+
 const struct sql_driver mysql_driver = {
     .name = "MySQL",
     .schemes = "mysql mariadb oceanbase",
     .quote = '`',
     /* IS NULL is also true for a zero date in a NOT NULL column. */
     .is_null = "<=> NULL",
+    .is_timeless = "= 0",
+    .escapes = SQL_ESCAPES_MYSQL,
     .as_spelled = "CAST(CONVERT(@ USING utf8mb4) AS BINARY)",
     .begin = "BEGIN",
     .first_savepoint = SQL_SAVEPOINT,
@@ -69,9 +86,11 @@ const struct sql_driver mysql_driver = {
     .identify_table = my_identify_table,
     .estimate_rows = my_estimate_rows,
     .try_query = my_try_query,
+    .snapshots = &mysql_snapshots,
     .scan = my_scan,
     .fetch = my_fetch,
     .close_cursor = my_close_cursor,
+    .adapt_field = adapt_field,
     .check_target = my_check_target,
     .open_loader = my_open_loader,
     .load = my_load,

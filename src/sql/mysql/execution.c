@@ -3,7 +3,9 @@
 #include <endian.h>
 
 #include "base/clock.h"
+#include "sql/mysql/charsets.h"
 #include "sql/mysql/loader.h"
+#include "sql/stored_text.h"
 #include "sql/text.h"
 
 enum { HEAD_BYTES = 9, ITERATIONS_AT = 5, UNSIGNED_TYPE = 0x80, FIXED_ROOM = 16 };
@@ -101,6 +103,18 @@ static void write_head(struct buf *data, const struct sql_target *target, size_t
     buf_end_at(data, at);
 }
 
+/* The server stores a BLOB parameter in a text column as it is. There must be room for the codes. */
+static void add_stored_codes(struct buf *data, size_t parameters, size_t parameter, struct bytes codes)
+{
+    AUTO_BUF stored = {0};
+    char *room = buf_reserve(&stored, codes.size);
+    data->failed |= !room;
+    if (!room)
+        return;
+    data->data[HEAD_BYTES + (parameters + 7) / 8 + 1 + 2 * parameter] = (char)MYSQL_TYPE_BLOB;
+    buf_end_at(data, put_string(data->data + data->size, bytes_between(room, my_put_stored_codes(room, codes))));
+}
+
 size_t my_encode_execution(struct my_loader *loader, const struct batch *batch, size_t first, size_t rows,
                            uint64_t budget)
 {
@@ -121,6 +135,8 @@ size_t my_encode_execution(struct my_loader *loader, const struct batch *batch, 
             if (type == TYPE_NULL)
                 data->data[HEAD_BYTES + parameter / 8] =
                     (char)(data->data[HEAD_BYTES + parameter / 8] | 1 << parameter % 8);
+            else if (type == TYPE_TEXT && sql_is_stored_codes(sql_sent_field(target, i), cell->bytes))
+                add_stored_codes(data, rows * target->sent_count, parameter, cell->bytes);
             else
                 buf_end_at(data, put_value(loader, at, sql_sent_field(target, i), type, cell));
         }

@@ -51,6 +51,9 @@ enum my_storage {
 /* SQL for the session's offset from UTC at so many seconds since 1970. */
 #define MY_OFFSET_AT(seconds) "TIMESTAMPDIFF(SECOND, '1970-01-01 00:00:00', FROM_UNIXTIME(" seconds ")) - (" seconds ")"
 
+#define MY_RESULTS_AS_STORED "SET character_set_results = NULL"
+#define MY_RESULTS_AS_UTF8 "SET character_set_results = utf8mb4"
+
 #define MY_INFILE_NAME "rowferry-memory"
 
 /* settings.c */
@@ -96,6 +99,7 @@ bool my_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, 
 bool my_check_replica(struct sql_conn *conn, struct err *err);
 /* A condition on two columns of information_schema, for a table as a job names it. */
 void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table);
+bool my_engine_has_transactions(const char *engine);
 bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err);
 /* Fills a target's field from `field->declared`. `collation` is NULL for a column that holds no text. */
 bool my_read_column_type(struct my_conn *conn, struct field *field, const char *collation, struct err *err);
@@ -108,9 +112,17 @@ struct my_shape {
     const char *epoch_columns;
     const size_t *epoch_of; /* The column that each belongs to. */
     size_t epoch_count;
+    /* By column, where text is read as it is stored; NULL for UTF-8. The list is NULL where the server converts. */
+    const struct my_charset **charsets;
+    const unsigned *collations;
 };
 enum type my_result_type(const MYSQL_FIELD *field);
 bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+
+/* stamps.c: notes which tables have the names, and later checks one, which it leaves locked against DDL. */
+struct sql_snapshot_opening;
+bool my_stamp_tables(struct sql_snapshot_opening *opening, struct err *err);
+bool my_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err);
 
 /* cursor.c */
 struct sql_cursor *my_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);

@@ -2,7 +2,8 @@
 #include <mysqld_error.h>
 
 #include "base/zone.h"
-#include "sql/mysql/my.h"
+#include "sql/mysql/charsets.h"
+#include "sql/stored_text.h"
 #include "sql/text.h"
 
 enum { BINARY_CHARSET = 63, LARGEST_SCALE = 38 };
@@ -152,7 +153,41 @@ static bool check_epoch_columns(struct my_conn *conn, struct sql_select select, 
     return !conn->base.broken;
 }
 
-bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err)
+/* Where a column's character set has codes that Unicode lacks, all the result's text is read as it is stored. */
+static bool plan_decoding(struct my_conn *conn, MYSQL_RES *result, struct sql_shape *shape, struct my_shape *detail,
+                          struct err *err)
+{
+    struct arena *arena = conn->base.login->arena;
+    size_t count = shape->schema.count;
+    bool lossy = false;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = my_charset_name(&mysql_fetch_fields(result)[i]);
+        if (!name || !my_charset_is_lossy(conn, name))
+            continue;
+        struct sql_stored_text *stored = shape->schema.fields[i].stored_text =
+            ARENA_NEW(arena, struct sql_stored_text, 1);
+        if (!stored)
+            return err_no_memory(err);
+        stored->charset = name;
+        lossy = true;
+    }
+    if (!lossy)
+        return true;
+    unsigned *collations = ARENA_NEW(arena, unsigned, count);
+    detail->collations = collations;
+    detail->charsets = ARENA_NEW(arena, const struct my_charset *, count);
+    if (!collations || !detail->charsets)
+        return err_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = my_charset_name(&mysql_fetch_fields(result)[i]);
+        collations[i] = mysql_fetch_fields(result)[i].charsetnr;
+        if (name && !(detail->charsets[i] = my_charset_learn(conn, name, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool describe(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err)
 {
     struct my_conn *my = my_conn_of(conn);
     struct my_shape *detail = ARENA_NEW(conn->login->arena, struct my_shape, 1);
@@ -172,8 +207,24 @@ bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct s
     if (ok && !result && (!statement || sql_starts_with(text, "call show desc describe explain")))
         ok = (result = run_for_columns(my, text, err)) != NULL;
     ok = ok && read_fields(my, result, select.columns != NULL, shape, detail, err);
+    ok = ok && plan_decoding(my, result, shape, detail, err);
     mysql_free_result(result);
     if (statement)
         (void)mysql_stmt_close(statement);
     return ok && (detail->epoch_count == 0 || check_epoch_columns(my, select, detail, err));
+}
+
+/* A result names its columns' own character sets only while the server is told not to convert them. */
+bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err)
+{
+    bool unconverted = conn->purpose == SQL_READ && sql_execute(conn, MY_RESULTS_AS_STORED, NULL, err);
+    if (conn->broken)
+        return false;
+    bool ok = describe(conn, select, shape, err);
+    struct err restoring;
+    if (!unconverted || conn->broken || sql_execute(conn, MY_RESULTS_AS_UTF8, NULL, &restoring))
+        return ok;
+    conn->broken = true;
+    *err = restoring;
+    return false;
 }

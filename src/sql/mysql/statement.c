@@ -185,7 +185,7 @@ bool my_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, s
               my_drain(my, err);
     /* Such a table may hide behind a view or a trigger. */
     if (sql_leave(conn, ok, err) && starts_with(sql, "ROLLBACK TO") && mysql_warning_count(my->mysql) > 0 &&
-        !conn->used_temporary)
+        !conn->used_temporary && !conn->in_snapshot)
         return err_set(
             err, ERR_FATAL,
             "a batch failed, and part of it is in a table without transactions, so it cannot be tried again");

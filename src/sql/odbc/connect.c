@@ -224,7 +224,9 @@ struct sql_conn *odbc_connect(struct sql_login *login, enum sql_purpose purpose,
     }
     pthread_mutex_init(&conn->cancel_lock, NULL);
     conn->socket = -1;
-    if (sql_conn_init(&conn->base, login, purpose, -1, interrupt, 0, err) && open_session(conn, err))
+    if (sql_conn_init(&conn->base, login, purpose, -1, interrupt, 0, err) && open_session(conn, err) &&
+        (purpose != SQL_READ || !conn->dialect->read_setup ||
+         sql_execute(&conn->base, conn->dialect->read_setup, NULL, err)))
         return &conn->base;
     odbc_disconnect(&conn->base);
     return NULL;

@@ -121,15 +121,26 @@ static bool turn_page(struct odbc_cursor *cursor, struct err *err)
     return fetch_page(cursor->conn, cursor->statement, cursor->page_rows, err);
 }
 
-static bool execute(struct odbc_cursor *cursor, struct err *err)
+static bool execute(struct odbc_cursor *cursor, const struct sql_scan *scan, struct err *err)
 {
     SQLSMALLINT count = 0;
     if (!odbc_start(cursor->conn, cursor->statement, buf_text(&cursor->sql), err) ||
         (cursor->page_rows > 0 && !turn_page(cursor, err)) ||
         !odbc_check(cursor->conn, cursor->statement, unixodbc.NumResultCols(cursor->statement, &count), err))
         return false;
-    return (size_t)count == cursor->column_count ||
-           err_set(err, ERR_FATAL, "the source's columns changed while the job ran");
+    if ((size_t)count != cursor->column_count)
+        return sql_refuse_changed_columns(NULL, err);
+    /* "*" follows the table's order of today. A query that we have wrapped has names of our own. */
+    const struct odbc_shape *detail = scan->shape->detail;
+    for (size_t i = 0; !*detail->before && i < cursor->column_count; i++) {
+        AUTO_BUF name = {0};
+        struct odbc_column column;
+        if (!odbc_describe_column(cursor->conn, cursor->statement, i, &name, &column, err))
+            return false;
+        if (strcasecmp(buf_text(&name), scan->shape->schema.fields[i].name) != 0)
+            return sql_refuse_changed_columns(scan->shape->schema.fields[i].name, err);
+    }
+    return true;
 }
 
 static bool start(struct odbc_cursor *cursor, const struct sql_scan *scan, struct err *err)
@@ -147,7 +158,7 @@ static bool start(struct odbc_cursor *cursor, const struct sql_scan *scan, struc
     if (!buf_ok(&cursor->sql, err) || (cursor->page_rows > 0 && !odbc_begin(conn, err)))
         return false;
     return plan_columns(cursor, scan, &row_width, err) && (cursor->statement = odbc_statement_new(conn, err)) &&
-           odbc_enter(conn, cursor->statement, sql, err) && odbc_leave(conn, execute(cursor, err), err) &&
+           odbc_enter(conn, cursor->statement, sql, err) && odbc_leave(conn, execute(cursor, scan, err), err) &&
            (!cursor->bound || bind_columns(cursor, row_width, err));
 }
 

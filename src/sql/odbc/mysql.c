@@ -37,6 +37,7 @@ static const char *alters(const struct field *field, const struct value *value)
     {                                                                                                                \
         .system = ODBC_STANDARD, .mark = (name), .dirty = "1265 1366 3819 4025",                                     \
         .setup = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')", \
+        .read_setup = "SET sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824",              \
         .add_no_rollback_query = add_no_rollback_query, .alters = alters,                                            \
     }
 

@@ -25,6 +25,7 @@ struct odbc_dialect {
     const char *release;                      /* Of the last savepoint, where they would pile up. */
     const char *attributes, *read_attributes; /* That the connection needs. */
     const char *setup;                        /* Runs after the job's `session`. */
+    const char *read_setup;                   /* Runs before it, on a connection that reads. */
     const char *begin;                        /* In place of turning autocommit off. */
     const char *after_begin;
     const char *declare;    /* Starts a cursor named rowferry, where the driver would hold a whole result. */

@@ -123,6 +123,10 @@ const struct odbc_dialect odbc_postgresql = {
     .setup = "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; "
              "SET extra_float_digits = 3; SET standard_conforming_strings = on; SET bytea_output = 'hex'; "
              "SELECT set_config(name, '1s', false) FROM pg_settings WHERE name = 'client_connection_check_interval'",
+    .read_setup =
+        "SELECT set_config(name, CASE vartype WHEN 'bool' THEN 'off' ELSE '0' END, false) FROM pg_settings WHERE "
+        "name IN ('row_security', 'statement_timeout', 'transaction_timeout', 'gin_fuzzy_search_limit', "
+        "'idle_in_transaction_session_timeout')",
     .after_begin = "SET CONSTRAINTS ALL IMMEDIATE",
     .clock = "SELECT localtimestamp, now() AT TIME ZONE 'UTC'",
     /* The driver's own paging crashes when the connection is lost. */

@@ -11,6 +11,7 @@ static const char known_parameters[] =
     "user password ssl sslmode sslfactory sslrootcert sslcert sslkey sslpassword connectTimeout loginTimeout "
     "socketTimeout "
     "currentSchema searchpath options ApplicationName targetServerType gssEncMode kerberosServerName TimeZone "
+    "visibleRowsOnly "
     /* These tune Java's driver, ask for what is always so, or are often carried over from a MySQL URL. */
     "reWriteBatchedInserts stringtype prepareThreshold preparedStatementCacheQueries defaultRowFetchSize "
     "binaryTransfer "
@@ -22,6 +23,7 @@ struct pg_settings {
     const char *keys[MOST_SETTINGS + 1], *values[MOST_SETTINGS + 1];
     size_t count;
     int64_t connect_timeout_ms, socket_timeout_ms;
+    const char *zone; /* To give its sessions; may be NULL. */
 };
 
 static void set(struct pg_settings *settings, const char *key, const char *value)
@@ -113,7 +115,7 @@ bool pg_read_url(struct sql_login *login, struct err *err)
     set(settings, "krbsrvname", url_get(url, "kerberosServerName"));
     set(settings, "client_encoding", "UTF8");
     set(settings, "keepalives_idle", "60");
-    return true;
+    return pg_choose_zone(login, &settings->zone, err);
 }
 
 /* One attempt to log in. It owns its strings, since it may outlive the job. */
@@ -185,18 +187,6 @@ static void log_notice(void *context, const char *message)
     log_debug("PostgreSQL: %.*s", (int)strcspn(message, "\n"), message);
 }
 
-static bool apply_parameter(struct sql_conn *conn, const char *parameter, const char *setting, struct err *err)
-{
-    const char *value = url_get(&conn->login->url, parameter);
-    if (!value)
-        return true;
-    AUTO_BUF sql = {0};
-    buf_printf(&sql, "SELECT pg_catalog.set_config('%s', ", setting);
-    pg_add_text_literal(&sql, bytes_of(value));
-    buf_add_text(&sql, ", false)");
-    return sql_run(conn, &sql, NULL, err) || err_wrap(err, "the URL's %s", parameter);
-}
-
 struct sql_conn *pg_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err)
 {
     const struct pg_settings *settings = login->settings;
@@ -213,21 +203,10 @@ struct sql_conn *pg_connect(struct sql_login *login, enum sql_purpose purpose, s
     conn->cancel = PQgetCancel(conn->pq);
     PQsetNoticeProcessor(conn->pq, log_notice, NULL);
     if (sql_conn_init(&conn->base, login, purpose, PQsocket(conn->pq), NULL, settings->socket_timeout_ms, err) &&
-        apply_parameter(&conn->base, "searchpath", "search_path", err) &&
-        apply_parameter(&conn->base, "currentSchema", "search_path", err) &&
-        apply_parameter(&conn->base, "TimeZone", "TimeZone", err))
+        pg_start_session(conn, settings->zone, err))
         return &conn->base;
     pg_disconnect(&conn->base);
     return NULL;
-}
-
-bool pg_configure(struct sql_conn *conn, struct err *err)
-{
-    /* These make the text of every type one that any other server reads back as the same value. */
-    return sql_execute(conn,
-                       "SET client_encoding = 'UTF8'; SET DateStyle = 'ISO'; SET IntervalStyle = 'postgres'; SET "
-                       "extra_float_digits = 3; SET bytea_output = 'hex'",
-                       NULL, err);
 }
 
 static void send_cancel(void *cancel)
@@ -251,5 +230,6 @@ void pg_disconnect(struct sql_conn *conn)
     if (!pg->cancel || !conn->interrupted ||
         aside_run(&(struct aside_call){send_cancel, free_cancel, pg->cancel, CANCEL_LIMIT_MS, NULL, NULL}, &ignored))
         PQfreeCancel(pg->cancel);
+    free(pg->server_zone);
     free(pg);
 }

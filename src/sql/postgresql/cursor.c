@@ -11,7 +11,7 @@ struct pg_cursor {
     struct pg_conn *conn;
     const struct sql_scan *scan;
     struct buf sql;
-    bool copying, past_header, finished;
+    bool copying, streaming, past_header, finished;
     uint64_t rows;
 };
 
@@ -36,39 +36,43 @@ static void write_copy(struct buf *sql, const struct sql_scan *scan)
 }
 
 /* Binary COPY carries no types, so they are checked again under the locks that the read will hold. */
-static bool check_types(struct pg_cursor *cursor, struct err *err)
+static bool check_columns(struct pg_cursor *cursor, const char *select, struct err *err)
 {
     const struct schema *planned = &cursor->scan->shape->schema;
-    AUTO_BUF sql = {0};
     AUTO_ARENA arena = {0};
-    sql_add_select(&sql, cursor->scan->select);
-    AUTO_RESULT described = pg_describe(cursor->conn, buf_text(&sql), err);
+    AUTO_RESULT described = pg_describe(cursor->conn, select, err);
     if (!described)
         return false;
-    bool same = (size_t)PQnfields(described) == planned->count;
-    for (int i = 0; same && i < PQnfields(described); i++) {
+    if ((size_t)PQnfields(described) != planned->count)
+        return sql_refuse_changed_columns(NULL, err);
+    for (int i = 0; i < PQnfields(described); i++) {
+        const struct field *field = &planned->fields[i];
         struct field now;
         if (!pg_read_type(&now, PQftype(described, i), PQfmod(described, i), &arena))
             return err_no_memory(err);
-        same = (now.native == planned->fields[i].native && now.type == planned->fields[i].type) ||
-               (now.native == PG_OTHER && planned->fields[i].native == PG_TEXT);
+        bool same_type = (now.native == field->native && now.type == field->type) ||
+                         (now.native == PG_OTHER && field->native == PG_TEXT);
+        if (!same_type || (!cursor->scan->raw_text && strcmp(PQfname(described, i), field->name) != 0))
+            return sql_refuse_changed_columns(field->name, err);
     }
-    return same || err_set(err, ERR_FATAL, "the source's columns changed while the job ran");
+    return true;
 }
 
-static bool begin(struct pg_cursor *cursor, struct err *err)
+/* Planning the query takes the locks of all its tables and partitions. Without that, the scan would take its snapshot
+ * first, then wait for a TRUNCATE, and find the table empty. A stricter default isolation would do the same. */
+static bool lock_tables(struct pg_cursor *cursor, const char *select, struct err *err)
 {
-    const struct sql_scan *scan = cursor->scan;
+    struct sql_conn *conn = &cursor->conn->base;
+    const char *encoding = PQparameterStatus(cursor->conn->pq, "server_encoding");
     AUTO_BUF sql = {0};
-    buf_add_text(&sql, "BEGIN");
-    if (scan->snapshot) {
-        buf_add_text(&sql, " ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT ");
-        pg_add_text_literal(&sql, bytes_of(scan->snapshot));
-    }
-    if (scan->raw_text)
-        buf_add_text(&sql, "; SET LOCAL client_encoding = 'SQL_ASCII'");
-    return sql_run(&cursor->conn->base, &sql, NULL, err) ||
-           (scan->snapshot && err_wrap(err, "joining the snapshot that the splits share"));
+    if (!conn->in_snapshot)
+        buf_add_text(&sql, "BEGIN ISOLATION LEVEL READ COMMITTED; ");
+    /* A SQL_ASCII database holds any bytes. The server would refuse the whole result over one that is not UTF-8. */
+    if (cursor->scan->raw_text || (encoding && strcmp(encoding, "SQL_ASCII") == 0))
+        buf_add_text(&sql, "SET LOCAL client_encoding = 'SQL_ASCII'; ");
+    if (sql_starts_with(select, "select with table"))
+        buf_printf(&sql, "EXPLAIN %s", select);
+    return sql_run(conn, &sql, NULL, err);
 }
 
 static bool start(struct pg_cursor *cursor, struct err *err)
@@ -87,9 +91,17 @@ static bool start(struct pg_cursor *cursor, struct err *err)
         sql_add_select(&cursor->sql, scan->select);
     const char *sql = buf_text(&cursor->sql);
     log_debug("reader: %s", sql);
-    if (!buf_ok(&cursor->sql, err) || !begin(cursor, err) || !check_types(cursor, err) ||
-        !sql_enter(&conn->base, sql, err))
+    AUTO_BUF select = {0};
+    sql_add_select(&select, scan->select);
+    if (!buf_ok(&cursor->sql, err) || !buf_ok(&select, err) || !lock_tables(cursor, buf_text(&select), err))
         return false;
+    if (!check_columns(cursor, buf_text(&select), err))
+        return false;
+    if (conn->base.in_snapshot && !pg_check_unchanged(&conn->base, err))
+        return false;
+    if (!sql_enter(&conn->base, sql, err))
+        return false;
+    cursor->streaming = true;
     AUTO_RESULT result = cursor->copying ? PQexec(conn->pq, sql) : NULL;
     bool sent = !cursor->copying && PQsendQuery(conn->pq, sql) && PQsetSingleRowMode(conn->pq);
     return sql_leave(&conn->base, sent || pg_check(conn, result, PGRES_COPY_OUT, err), err);
@@ -202,8 +214,10 @@ void pg_close_cursor(struct sql_cursor *any)
 {
     struct pg_cursor *cursor = (struct pg_cursor *)any;
     struct err ignored;
-    if (!cursor->finished || !sql_execute(&cursor->conn->base, "ROLLBACK", NULL, &ignored))
-        sql_conn_abandon(&cursor->conn->base);
+    struct sql_conn *conn = &cursor->conn->base;
+    if (conn->broken || (cursor->streaming && !cursor->finished) ||
+        !sql_execute(conn, conn->in_snapshot ? SQL_UNDO : "ROLLBACK", NULL, &ignored))
+        sql_conn_abandon(conn);
     buf_free(&cursor->sql);
     free(cursor);
 }

@@ -141,6 +141,12 @@ const struct sql_ddl postgresql_ddl = {
     .longest_name = LONGEST_NAME,
     .stars_tables = true,
     .list_tables = pg_list_tables,
+    .list_ancestors =
+        "WITH RECURSIVE line AS (SELECT inhrelid, inhparent FROM pg_catalog.pg_inherits UNION SELECT "
+        "line.inhrelid, up.inhparent FROM line JOIN pg_catalog.pg_inherits up ON up.inhrelid = line.inhparent) "
+        "SELECT cn.nspname, c.relname, pn.nspname, p.relname FROM line "
+        "JOIN pg_catalog.pg_class c ON c.oid = inhrelid JOIN pg_catalog.pg_namespace cn ON cn.oid = c.relnamespace "
+        "JOIN pg_catalog.pg_class p ON p.oid = inhparent JOIN pg_catalog.pg_namespace pn ON pn.oid = p.relnamespace",
     .define = pg_define,
     .add_survey = pg_add_survey,
     .read_survey = pg_read_survey,

@@ -1,5 +1,6 @@
 #include "sql/change_dialect.h"
 #include "sql/postgresql/pg.h"
+#include "sql/snapshot_dialect.h"
 
 /* An untyped literal takes the type and collation of the column that it is compared with. */
 static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
@@ -16,6 +17,8 @@ const struct sql_driver postgresql_driver = {
     .schemes = "postgresql opengauss gaussdb kingbase8 edb",
     .quote = '"',
     .is_null = "IS NULL",
+    .is_timeless = "IN ('infinity', '-infinity')",
+    .escapes = SQL_ESCAPES_POSTGRESQL,
     .as_spelled = "@::text COLLATE \"C\"",
     /* A check that waited for COMMIT could not be traced to its row. */
     .begin = "BEGIN; SET CONSTRAINTS ALL IMMEDIATE",
@@ -37,7 +40,7 @@ const struct sql_driver postgresql_driver = {
     .identify_table = pg_identify_table,
     .estimate_rows = pg_estimate_rows,
     .try_query = pg_try_query,
-    .share_snapshot = pg_share_snapshot,
+    .snapshots = &postgresql_snapshots,
     .scan = pg_scan,
     .fetch = pg_fetch,
     .close_cursor = pg_close_cursor,

@@ -44,7 +44,8 @@ enum pg_type {
 struct pg_conn {
     struct sql_conn base;
     PGconn *pq;
-    PGcancel *cancel; /* Taken early: a broken connection gives none. */
+    PGcancel *cancel;  /* Taken early: a broken connection gives none. */
+    char *server_zone; /* The session's zone before it was given this machine's; otherwise NULL. */
 };
 
 static inline struct pg_conn *pg_conn_of(struct sql_conn *conn)
@@ -61,8 +62,17 @@ static inline void pg_result_drop(PGresult **result)
 /* connect.c */
 bool pg_read_url(struct sql_login *login, struct err *err);
 struct sql_conn *pg_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
-bool pg_configure(struct sql_conn *conn, struct err *err);
 void pg_disconnect(struct sql_conn *conn);
+
+/* session.c */
+/* The zone to give the login's sessions, or NULL to leave theirs. */
+bool pg_choose_zone(struct sql_login *login, const char **name, struct err *err);
+/* These run before the job's `session`, and after it. */
+bool pg_start_session(struct pg_conn *conn, const char *zone, struct err *err);
+bool pg_configure(struct sql_conn *conn, struct err *err);
+
+/* snapshot.c: fails if a table that the connection has locked has changed in a way that its snapshot cannot hide. */
+bool pg_check_unchanged(struct sql_conn *conn, struct err *err);
 
 /* statement.c */
 /* True if the result, which may be NULL, has the wanted status. Otherwise sets the error. */
@@ -74,7 +84,6 @@ bool pg_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, s
 PGresult *pg_describe(struct pg_conn *conn, const char *sql, struct err *err);
 bool pg_check_syntax(struct sql_conn *conn, const char *sql, struct err *err);
 bool pg_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
-const char *pg_share_snapshot(struct sql_conn *conn, struct arena *arena, struct err *err);
 void pg_add_text_literal(struct buf *out, struct bytes text);
 
 /* catalog.c */

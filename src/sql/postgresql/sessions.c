@@ -36,7 +36,15 @@ bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
                 struct err *err)
 {
     struct sql_rows rows = {.arena = arena};
-    if (!sql_execute(conn, read_clock, &rows, err))
+    AUTO_BUF sql = {0};
+    /* Columns that default to now() are written in the server's zone, whatever ours is. This lasts for one message. */
+    if (pg_conn_of(conn)->server_zone) {
+        buf_add_text(&sql, "SELECT pg_catalog.set_config('TimeZone', ");
+        pg_add_text_literal(&sql, bytes_of(pg_conn_of(conn)->server_zone));
+        buf_add_text(&sql, ", true); ");
+    }
+    buf_add_text(&sql, read_clock);
+    if (!sql_run(conn, &sql, &rows, err))
         return false;
     sql_activity_read_clock(activity, &rows);
     if (transactions && strcmp(sql_cell_text(&rows, 0, 4), "t") == 0)

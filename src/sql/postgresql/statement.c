@@ -41,6 +41,13 @@ bool pg_check(struct pg_conn *conn, const PGresult *result, ExecStatusType wante
     }
     const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
     conn->base.broken |= lost || (severity && strcmp(severity, "ERROR") != 0);
+    /* The message may be in any language, and its SQLSTATE is that of any missing privilege. */
+    const char *function = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+    if (function && strcmp(function, "check_enable_rls") == 0)
+        return err_set(err, ERR_FATAL,
+                       "%s, which may hide rows from this user; log in as one with BYPASSRLS, or add "
+                       "?visibleRowsOnly=true to the URL if the visible rows are meant",
+                       message);
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
     const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
     /* A detail that repeats the whole row would put it in the log. */
@@ -133,16 +140,6 @@ bool pg_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct e
     struct err ending;
     conn->broken |= conn->broken || !sql_execute(conn, "ROLLBACK", NULL, &ending);
     return ok;
-}
-
-const char *pg_share_snapshot(struct sql_conn *conn, struct arena *arena, struct err *err)
-{
-    struct sql_rows rows = {.arena = arena};
-    bool has_idle_limit = PQserverVersion(pg_conn_of(conn)->pq) >= 90600;
-    if (!sql_runf(conn, &rows, err, "BEGIN ISOLATION LEVEL REPEATABLE READ; %s SELECT pg_catalog.pg_export_snapshot()",
-                  has_idle_limit ? "SET LOCAL idle_in_transaction_session_timeout = 0;" : ""))
-        return NULL;
-    return sql_cell_text(&rows, 0, 0);
 }
 
 void pg_add_text_literal(struct buf *out, struct bytes text)

@@ -75,6 +75,13 @@ static int on_busy(void *context, int tries)
     return 1;
 }
 
+static void set_handlers(struct lite_conn *conn, sqlite3 *db)
+{
+    (void)sqlite3_extended_result_codes(db, 1);
+    (void)sqlite3_busy_handler(db, on_busy, conn);
+    sqlite3_progress_handler(db, STEPS_BETWEEN_LOOKS, on_progress, conn);
+}
+
 static bool open_file(struct lite_conn *conn, struct err *err)
 {
     const char *path = path_of(&conn->base.login->url);
@@ -89,9 +96,7 @@ static bool open_file(struct lite_conn *conn, struct err *err)
     int flags = SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | (purpose == SQL_SCRIPT ? SQLITE_OPEN_CREATE : 0);
     if (sqlite3_open_v2(path, &conn->db, flags, NULL) != SQLITE_OK)
         return conn->db ? lite_fail(conn, err) : err_no_memory(err);
-    (void)sqlite3_extended_result_codes(conn->db, 1);
-    (void)sqlite3_busy_handler(conn->db, on_busy, conn);
-    sqlite3_progress_handler(conn->db, STEPS_BETWEEN_LOOKS, on_progress, conn);
+    set_handlers(conn, conn->db);
     return true;
 }
 
@@ -150,7 +155,7 @@ static bool names_file(const struct json *connection, const struct stat *file)
            other.st_ino == file->st_ino;
 }
 
-bool lite_shares_file(const struct lite_conn *conn)
+static bool shares_file(const struct lite_conn *conn)
 {
     const struct json *connections = json_get(conn->base.login->host->peer, "connection");
     struct stat file;
@@ -160,4 +165,41 @@ bool lite_shares_file(const struct lite_conn *conn)
         if (names_file(&connections->items[i], &file))
             return true;
     return names_file(connections, &file);
+}
+
+bool lite_blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows mode = {.arena = &arena};
+    *blocks = shares_file(conn);
+    if (*blocks && !sql_execute(&conn->base, "PRAGMA journal_mode", &mode, err))
+        return false;
+    *blocks = *blocks && strcmp(sql_cell_text(&mode, 0, 0), "wal") != 0;
+    return true;
+}
+
+/* One step holds the read lock throughout, so the copy is of one instant. */
+static bool back_up(struct lite_conn *conn, sqlite3 *copy, struct err *err)
+{
+    sqlite3_backup *backup = sqlite3_backup_init(copy, "main", conn->db, "main");
+    int status = backup ? sqlite3_backup_step(backup, -1) : sqlite3_errcode(copy);
+    (void)sqlite3_backup_finish(backup);
+    return status == SQLITE_DONE ||
+           err_set(err, ERR_FATAL, "copying the database to a temporary file: %s", sqlite3_errstr(status));
+}
+
+bool lite_switch_to_private_copy(struct lite_conn *conn, struct err *err)
+{
+    sqlite3 *copy = NULL;
+    bool ok = sqlite3_open_v2("", &copy, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL) ==
+                  SQLITE_OK ||
+              err_no_memory(err);
+    ok = ok && sql_enter(&conn->base, "copying the database", err) &&
+         sql_leave(&conn->base, back_up(conn, copy, err), err);
+    (void)sqlite3_close_v2(ok ? conn->db : copy);
+    if (!ok)
+        return false;
+    conn->db = copy;
+    set_handlers(conn, copy);
+    return apply_pragmas(&conn->base, err) && sql_run_session(&conn->base, err);
 }

@@ -9,18 +9,20 @@ struct lite_cursor {
     struct lite_conn *conn;
     struct buf sql;
     sqlite3_stmt *statement;
+    const struct schema *planned; /* Until the result has been checked against it. */
     uint64_t rows;
 };
 
-/* Outside WAL mode an open read keeps every writer from committing, and this job's own writer would wait for ever. */
-static bool blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err)
+/* A name in double quotes that SQLite does not know is a text to it, so a dropped column shows only in its heading. */
+static bool check_columns(struct lite_cursor *cursor, const struct schema *planned, struct err *err)
 {
-    AUTO_ARENA arena = {0};
-    struct sql_rows mode = {.arena = &arena};
-    *blocks = lite_shares_file(conn);
-    if (*blocks && !sql_execute(&conn->base, "PRAGMA journal_mode", &mode, err))
-        return false;
-    *blocks = *blocks && strcmp(sql_cell_text(&mode, 0, 0), "wal") != 0;
+    if ((size_t)sqlite3_column_count(cursor->statement) != planned->count)
+        return sql_refuse_changed_columns(NULL, err);
+    for (size_t i = 0; i < planned->count; i++) {
+        const char *name = sqlite3_column_name(cursor->statement, (int)i);
+        if (!name || strcmp(name, planned->fields[i].name) != 0)
+            return sql_refuse_changed_columns(planned->fields[i].name, err);
+    }
     return true;
 }
 
@@ -39,13 +41,21 @@ static bool spool(struct lite_cursor *cursor, size_t columns, struct err *err)
 
 static bool start(struct lite_cursor *cursor, const struct sql_scan *scan, struct err *err)
 {
-    bool blocks;
+    struct lite_conn *conn = cursor->conn;
+    bool blocks = false;
     sql_add_select(&cursor->sql, scan->select);
     log_debug("reader: %s", buf_text(&cursor->sql));
-    if (!buf_ok(&cursor->sql, err) || !blocks_own_writer(cursor->conn, &blocks, err) ||
-        (blocks && !spool(cursor, scan->shape->schema.count, err)))
+    if (!buf_ok(&cursor->sql, err) || (!conn->base.in_snapshot && !lite_blocks_own_writer(conn, &blocks, err)))
         return false;
-    cursor->statement = lite_prepare(cursor->conn, buf_text(&cursor->sql), err);
+    cursor->statement = lite_prepare(conn, buf_text(&cursor->sql), err);
+    cursor->planned = &scan->shape->schema;
+    if (!cursor->statement || !blocks)
+        return cursor->statement != NULL;
+    if (!check_columns(cursor, cursor->planned, err) || !spool(cursor, cursor->planned->count, err))
+        return false;
+    cursor->planned = NULL;
+    (void)sqlite3_finalize(cursor->statement);
+    cursor->statement = lite_prepare(conn, buf_text(&cursor->sql), err);
     return cursor->statement != NULL;
 }
 
@@ -87,10 +97,14 @@ static bool step(struct lite_cursor *cursor, struct batch *batch, bool *end, str
     while (!batch_full(batch)) {
         int status = sqlite3_step(cursor->statement);
         *end = status == SQLITE_DONE;
-        if (status != SQLITE_ROW)
-            return *end || lite_fail(cursor->conn, err);
-        if ((size_t)sqlite3_data_count(cursor->statement) != batch->schema->count)
-            return err_set(err, ERR_FATAL, "the source's columns changed while the job ran");
+        if (status != SQLITE_ROW && !*end)
+            return lite_fail(cursor->conn, err);
+        /* The first step compiles the statement again if the schema has changed. */
+        if (cursor->planned && !check_columns(cursor, cursor->planned, err))
+            return false;
+        cursor->planned = NULL;
+        if (*end)
+            break;
         size_t row = batch_add_row(batch, ++cursor->rows);
         for (size_t i = 0; i < batch->schema->count; i++)
             if (!read_value(batch, &batch->columns[i], row, sqlite3_column_value(cursor->statement, (int)i)))

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "sql/change_dialect.h"
+#include "sql/snapshot_dialect.h"
 #include "sql/sqlite/lite.h"
 
 static bool add_literal(struct buf *out, struct value value, const struct field *field, bool exact)
@@ -48,6 +49,7 @@ const struct sql_driver sqlite_driver = {
     .describe_table = lite_describe_table,
     .identify_table = lite_identify_table,
     .try_query = lite_try_query,
+    .snapshots = &sqlite_snapshots,
     .scan = lite_scan,
     .fetch = lite_fetch,
     .close_cursor = lite_close_cursor,

@@ -37,8 +37,10 @@ bool lite_read_url(struct sql_login *login, struct err *err);
 void lite_inspect(const struct sql_login *login, enum sql_purpose purpose);
 struct sql_conn *lite_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
 void lite_disconnect(struct sql_conn *conn);
-/* Whether the plugin on the other side names the same file. */
-bool lite_shares_file(const struct lite_conn *conn);
+/* Outside WAL mode an open read keeps every writer from committing, and the job's own writer would wait for ever. */
+bool lite_blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err);
+/* Copies the database to a temporary one, which the connection reads from then on. */
+bool lite_switch_to_private_copy(struct lite_conn *conn, struct err *err);
 
 /* statement.c */
 bool lite_fail(struct lite_conn *conn, struct err *err); /* Gives false. */

@@ -1,0 +1,41 @@
+/* snapshot_dialect.h: what a driver provides so that several statements, on several connections, read one instant. */
+#ifndef SQL_SNAPSHOT_DIALECT_H
+#define SQL_SNAPSHOT_DIALECT_H
+
+#include "sql/conn.h"
+
+/* A table or a query that is read in a snapshot. */
+struct sql_snapshot_table {
+    const char *name;  /* Fit for SQL. NULL for a query, a subquery or a join. */
+    const void *stamp; /* The driver's note of which table had that name when the snapshot opened; may be NULL. */
+    bool unversioned;  /* Its engine keeps no old rows, so only a single statement sees it at one instant. */
+};
+
+/* One attempt to open a snapshot. */
+struct sql_snapshot_opening {
+    struct sql_snapshot_table *tables;
+    size_t table_count;
+    struct sql_conn **conns;
+    size_t conn_count;
+    struct arena *arena; /* Lives as long as the snapshot. */
+    void *notes;         /* From `prepare` to `open`. */
+    const char *lack;    /* Why fewer connections have the snapshot than were offered, or NULL. */
+};
+
+struct sql_snapshot_dialect {
+    /* The server hands a snapshot from one connection to another, so sharing one costs the source nothing. */
+    bool exported;
+    /* Optional: runs on the first connection, before the others are made. */
+    bool (*prepare)(struct sql_snapshot_opening *opening, struct err *err);
+    /* Leaves connections in transactions that see the same rows, and sets their `in_snapshot`. That may be none of
+     * them. A cursor on such a connection lets go of its table's lock when it is closed, and keeps the snapshot. */
+    bool (*open)(struct sql_snapshot_opening *opening, struct err *err);
+};
+
+/* The error of a scan whose table is no longer the one that the snapshot saw. `table` may be NULL. Gives false. */
+bool sql_snapshot_refuse_changed(const char *table, struct err *err);
+
+/* Each exists only in a build with its library. */
+extern const struct sql_snapshot_dialect mysql_snapshots, postgresql_snapshots, sqlite_snapshots;
+
+#endif
