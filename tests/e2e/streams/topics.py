@@ -17,9 +17,9 @@ class Broker:
         self.admin = server.connect_as_admin()
         self.settings = {"bootstrap.servers": self.address, "log_level": 0}
 
-    def topic(self, partitions=1, create=True, **settings):
+    def topic(self, partitions=1, create=True, name=None, **settings):
         """A new topic. Keywords are its settings, with _ for each dot."""
-        topic = Topic(self, f"topic{next(_numbers)}")
+        topic = Topic(self, name or f"topic{next(_numbers)}")
         if create:
             config = {key.replace("_", "."): str(value) for key, value in settings.items()}
             self.admin.create_topics([NewTopic(topic.name, partitions, 1, config=config)])[topic.name].result()
