@@ -336,3 +336,41 @@ def test_entries_that_save_progress_may_share_a_table(rowferry, sqlite, flags):
         sqlite.execute(f"INSERT INTO a VALUES ({key})", f"INSERT INTO b VALUES ({key + 1}, 0)")
         rowferry.run(sync, *flags)
     assert [found["id"] for found in table.read()] == [1, 2, 3, 4]
+
+
+def use_names_of_hudi_1_1(table, *dropped):
+    path = table.folder / ".hoodie/hoodie.properties"
+    text = path.read_text().replace("hoodie.table.precombine.field", "hoodie.table.ordering.fields")
+    text = text.replace("hoodie.compaction.record.merger.strategy", "hoodie.record.merge.strategy.id")
+    path.write_text("".join(line for line in text.splitlines(keepends=True) if not line.startswith(dropped)))
+
+
+@pytest.mark.parametrize("dropped", [(), ("hoodie.compaction.payload.class",)])
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_the_ordering_field_is_known_by_its_newer_name(rowferry, kind, dropped):
+    table = Table(rowferry, kind)
+    table.write([row(1, version=5, note="newer")], orderingField="version")
+    use_names_of_hudi_1_1(table, *dropped)
+    assert table.write([row(1, version=4, note="older")]).counts == {"read": 1, "skipped": 1}
+    assert table.read() == [row(1, version=5, note="newer")]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("hoodie.record.merge.strategy.id", "1897ef5f-18bc-4557-939c-9d6a8afd1519"),
+        ("hoodie.table.ordering.fields", "version,note"),
+    ],
+)
+def test_merging_that_the_newer_names_describe_is_refused_too(rowferry, key, value):
+    table = Table(rowferry, "mor")
+    table.write([row(1)])
+    table.set_property(key, value)
+    assert value in table.write([row(1)], expect=2).stderr
+
+
+def test_rows_of_one_run_that_share_a_key_are_counted(rowferry):
+    table = Table(rowferry)
+    table.write([row(1)])
+    [change] = table.write([row(1), row(2), row(2, note="later")]).report["changes"]
+    assert (change["column"], change["count"]) == ("id", 1)

@@ -18,6 +18,11 @@
 #define DROPS_COLUMNS_KEY "hoodie.datasource.write.drop.partition.columns"
 #define MERGER_KEY "hoodie.compaction.record.merger.strategy"
 #define USUAL_MERGER "eeb8d96f-b1e4-49fd-bbf8-28ac514178e5"
+#define COMMIT_TIME_MERGER "ce9acb64-bde0-424c-9b91-f6ebba25356d"
+#define MERGE_MODE_KEY "hoodie.record.merge.mode"
+/* Hudi 1.x has new names for some properties, and writes them at version 6 too. */
+#define NEW_MERGER_KEY "hoodie.record.merge.strategy.id"
+#define NEW_ORDERING_KEY "hoodie.table.ordering.fields"
 #define MODEL "org.apache.hudi.common.model."
 #define KEYGEN "org.apache.hudi.keygen."
 #define LATEST_WINS MODEL "OverwriteWithLatestAvroPayload"
@@ -121,10 +126,17 @@ static bool is_among(const char *word, const char *const *words)
 static bool check_merging(const struct hudi_table *table, struct err *err)
 {
     static const char *const payloads[] = {LATEST_WINS, GREATEST_WINS, MODEL "HoodieAvroPayload", NULL};
-    static const char *const mergers[] = {USUAL_MERGER, "00000000-0000-0000-0000-000000000000",
-                                          "ce9acb64-bde0-424c-9b91-f6ebba25356d", NULL};
+    static const char *const mergers[] = {USUAL_MERGER, "00000000-0000-0000-0000-000000000000", COMMIT_TIME_MERGER,
+                                          NULL};
     const char *payload = property(table, PAYLOAD_KEY, LATEST_WINS),
-               *merger = property(table, MERGER_KEY, USUAL_MERGER);
+               *merger = property(table, NEW_MERGER_KEY, property(table, MERGER_KEY, USUAL_MERGER));
+    const char *ordering = table->design.precombine;
+    if (ordering && strchr(ordering, ','))
+        return err_set(err, ERR_CONFIG,
+                       "its records are ordered by several fields, %s, and Rowferry knows only one; leave it to Spark",
+                       ordering);
+    if (!property(table, PAYLOAD_KEY, NULL) && strcmp(property(table, MERGE_MODE_KEY, ""), "CUSTOM") == 0)
+        payload = MERGE_MODE_KEY "=CUSTOM";
     return (is_among(payload, payloads) && is_among(merger, mergers)) ||
            err_set(err, ERR_CONFIG,
                    "its records are merged by %s, whose rules Rowferry does not know; leave it to Spark, or use a "
@@ -163,6 +175,18 @@ static bool check_readable(const struct hudi_table *table, struct err *err)
     return !table->design.merge_on_read || check_merging(table, err);
 }
 
+static bool orders_by_event_time(const struct hudi_table *table)
+{
+    const char *payload = property(table, PAYLOAD_KEY, NULL), *mode = property(table, MERGE_MODE_KEY, NULL);
+    if (payload)
+        return strcmp(payload, GREATEST_WINS) == 0;
+    if (mode)
+        return strcmp(mode, "EVENT_TIME_ORDERING") == 0;
+    /* With neither, Hudi 1.x goes by the strategy, and then by whether there is an ordering field. */
+    const char *merger = property(table, NEW_MERGER_KEY, NULL);
+    return merger ? strcmp(merger, USUAL_MERGER) == 0 : property(table, NEW_ORDERING_KEY, NULL) != NULL;
+}
+
 static bool read_design(struct hudi_table *table, struct err *err)
 {
     const char *payload = property(table, PAYLOAD_KEY, "");
@@ -170,13 +194,13 @@ static bool read_design(struct hudi_table *table, struct err *err)
     *design = (struct table_design){
         .name = property(table, "hoodie.table.name", ""),
         .database = property(table, "hoodie.database.name", NULL),
-        .precombine =
-            strstr(payload, ".HoodieAvroPayload") ? NULL : property(table, "hoodie.table.precombine.field", NULL),
+        .precombine = strstr(payload, ".HoodieAvroPayload")
+                          ? NULL
+                          : property(table, NEW_ORDERING_KEY, property(table, "hoodie.table.precombine.field", NULL)),
         .merge_on_read = strcmp(property(table, "hoodie.table.type", ""), "MERGE_ON_READ") == 0,
         .hive_paths = properties_flag(table->properties, HIVE_PATHS_KEY, false),
         .escaped_paths = properties_flag(table->properties, ESCAPED_PATHS_KEY, false),
-        .event_time = *payload ? strcmp(payload, GREATEST_WINS) == 0
-                               : strcmp(property(table, "hoodie.record.merge.mode", ""), "EVENT_TIME_ORDERING") == 0,
+        .event_time = orders_by_event_time(table),
         .complex_keys = strstr(property(table, GENERATOR_KEY, ""), ".Complex") ||
                         starts_with(property(table, "hoodie.table.keygenerator.type", ""), "COMPLEX"),
     };

@@ -1,6 +1,7 @@
 /* Holds the job's options against the table that is there, or designs a new one from them. */
 #include "base/log.h"
 #include "plugins/hudi/write/job.h"
+#include "plugins/table_mark.h"
 
 enum { MOST_PROBED_GROUPS = 20, BUCKET_DIGITS = 8 };
 
@@ -16,6 +17,11 @@ static bool flatten(struct hudi_job *job, struct strings given, struct strings *
 bool binding_check_options(struct hudi_job *job, struct err *err)
 {
     const struct hudi_config *config = job->config;
+    static const char advice[] = "give each table an entry of its own in `content`";
+    if (!table_mark_refuse(job->host, "tableName", config->name, advice, err) ||
+        !table_mark_refuse(job->host, "tablePath", config->place.uri, advice, err) ||
+        !table_mark_refuse(job->host, "databaseName", config->database, advice, err))
+        return false;
     struct strings key;
     if (!flatten(job, config->key, &key, err))
         return false;

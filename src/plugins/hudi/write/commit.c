@@ -63,6 +63,8 @@ static void report_skipped(const struct hudi_job *job)
                  job->table.design.precombine);
     if (job->missing > 0)
         log_warn("%" PRIu64 " updates found no row, and were skipped", (uint64_t)job->missing);
+    host_count_change(job->host, job->table.design.key.items[0],
+                      "keys that came again, so the later row replaced the earlier", job->superseded);
     host_count_skipped(job->host, job->stale + job->missing);
 }
 

@@ -129,11 +129,36 @@ static bool plan_table(struct hudi_job *job, const struct table *table, struct i
     return check_needed_columns(job, intake, err);
 }
 
+static bool has_columns_of(const struct schema *schema, const struct schema *other)
+{
+    for (size_t i = 0; i < other->count; i++)
+        if (table_find(schema, other->fields[i].name) == ABSENT_COLUMN)
+            return false;
+    return true;
+}
+
+/* Shards have the same columns, or one has gained some. An upsert would blend the rows of other tables by their keys.
+ */
+static bool check_shards(const struct hudi_job *job, size_t count, struct err *err)
+{
+    const struct table *tables = job->source->tables;
+    if (job->config->write_option != WRITE_UPSERT || (job->declared.count > 0 && !job->source->found))
+        return true;
+    for (size_t i = 1; i < count; i++)
+        if (tables[i].schema != tables[0].schema && !has_columns_of(tables[0].schema, tables[i].schema) &&
+            !has_columns_of(tables[i].schema, tables[0].schema))
+            return err_set(err, ERR_CONFIG,
+                           "%s and %s have different columns, and their rows would be merged by key in one Hudi table; "
+                           "give each an entry of its own in `content`",
+                           tables[0].name, tables[i].name);
+    return true;
+}
+
 bool intake_plan_source(struct hudi_job *job, struct err *err)
 {
     const struct source *source = job->source;
     size_t count = job->host->changes ? 0 : source->table_count;
-    if (!add_missing(job, job->declared.fields, job->declared.count, true, err))
+    if (!check_shards(job, count, err) || !add_missing(job, job->declared.fields, job->declared.count, true, err))
         return false;
     for (size_t i = 0; job->declared.count == 0 && i < count; i++) {
         const struct schema *schema = source->tables[i].schema;

@@ -96,8 +96,9 @@ struct hudi_job {
     size_t truncate_count;
 
     atomic_uint_fast64_t stale, missing;
-    const char *progress_name;   /* The job's, if its progress is kept in the table. */
-    const char *loaded_progress; /* What the run started from, if `builds_on_progress`. */
+    atomic_uint_fast64_t superseded; /* Rows of this run that another with their key replaced. */
+    const char *progress_name;       /* The job's, if its progress is kept in the table. */
+    const char *loaded_progress;     /* What the run started from, if `builds_on_progress`. */
     bool builds_on_progress, finished;
     const char *committed_progress;
 };

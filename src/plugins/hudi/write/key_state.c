@@ -14,6 +14,7 @@ void deciding_end(struct deciding *deciding)
 {
     deciding->job->stale += deciding->stale;
     deciding->job->missing += deciding->missing;
+    deciding->job->superseded += deciding->superseded;
     sorter_return_lane(deciding->actions);
     partition_index_free(&deciding->partitions);
     buf_free(&deciding->scratch);
@@ -127,6 +128,7 @@ bool key_state_apply(struct deciding *deciding, struct key_state *state, struct 
         state->exists = false;
         state->changed = true;
     } else {
+        deciding->superseded += state->exists && state->changed && !job->host->changes;
         put_row(deciding, state, state->exists ? &state->row : NULL, row);
         state->partition = event.place;
     }

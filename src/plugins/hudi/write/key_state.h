@@ -11,7 +11,7 @@ struct deciding {
     struct partition_index partitions;
     struct buf scratch, values;
     struct buf moving; /* The row between its EVENT_MOVE_OUT and the EVENT_MOVE_IN that follows; empty if none. */
-    uint64_t stale, missing;
+    uint64_t stale, missing, superseded;
 };
 
 /* Zeroed, it is that of a key with no events. */
