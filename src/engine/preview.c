@@ -27,15 +27,30 @@ static bool preview_split(struct transfer *transfer, const struct split *split, 
     return ok;
 }
 
+static void ignore_change(const struct host *host, const char *column, const char *change, uint64_t count)
+{
+    (void)host, (void)column, (void)change, (void)count;
+}
+
 bool transfer_preview(struct transfer *transfer, size_t table, host_preview_fn *visit, void *context, struct err *err)
 {
     if (!transfer->source.repeatable || transfer->entry->transformer_count > 0)
         return true;
+    /* The run reads these rows again, and counts then what the reader changes in them. */
+    struct host *host = &transfer->reader_host.host;
+    const struct host_calls *usual = host->calls;
+    struct host_calls *uncounted = ARENA_NEW(&transfer->arena, struct host_calls, 1);
+    if (!uncounted)
+        return err_no_memory(err);
+    *uncounted = *usual;
+    uncounted->count_change = ignore_change;
+    host->calls = uncounted;
     struct batch batch = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < transfer->splits.count; i++)
         if (table == ALL_TABLES || transfer->splits.items[i].table == table)
             ok = preview_split(transfer, &transfer->splits.items[i], &batch, visit, context, err);
     batch_free(&batch);
+    host->calls = usual;
     return ok;
 }

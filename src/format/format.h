@@ -11,6 +11,7 @@ struct piece {
     uint64_t offset, size;
     uint64_t first_ordinal; /* Such as the line on which it starts. */
     uint64_t file_size;     /* Given to `open`; `cut` need not set it. */
+    bool rehearsal;         /* Its rows go nowhere, so what is changed in them is not counted. */
 };
 #define WHOLE_FILE ((struct piece){.size = UINT64_MAX, .first_ordinal = 1})
 

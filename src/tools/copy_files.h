@@ -22,6 +22,10 @@ struct file_groups {
 MUST_USE bool copy_group_files(struct copy_plan *plan, struct store *store, struct file_list files,
                                struct file_groups *groups, struct err *err);
 
+/* The target's name for a source table, or NULL if the request does not ask for it. Where the table is `alone`, there
+ * is nothing to choose, so a plain --table names it. */
+const char *copy_choose_name(struct copy_plan *plan, const char *own, bool alone);
+
 /* copy_from_text.c: adds to `reader` all that says how delimited text is read, but not where it is. */
 MUST_USE bool copy_describe_text(struct copy_plan *plan, struct store *store, const struct file_group *group,
                                  struct json *reader, struct err *err);

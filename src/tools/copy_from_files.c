@@ -13,6 +13,7 @@
 #include "job/tree.h"
 #include "job/variables.h"
 #include "plugins/file/file_source.h"
+#include "plugins/file/table_folders.h"
 #include "plugins/registry.h"
 #include "tools/copy_files.h"
 
@@ -121,13 +122,47 @@ static bool add_group(struct copy_plan *plan, struct store *store, const struct 
            copy_add_entry(plan, family, &whole, copy_spell_table(plan, group->table), err);
 }
 
+static bool is_same_folder(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    return strncmp(path, folder, size) == 0 && path[size + (path[size] == '/')] == '\0';
+}
+
+/* Only a Hudi table can be read as a table, and only all of it. */
+static bool add_table_folder(struct copy_plan *plan, const struct table_folder *folder, struct err *err)
+{
+    const struct copy_request *request = plan->request;
+    struct draft *draft = &plan->draft;
+    bool local = endpoint_is(&plan->source, "txtfile");
+    if (folder->format != TABLE_HUDI || !local || !is_same_folder(plan->source.path, folder->path))
+        return table_folder_refuse(folder, err);
+    char *whole = realpath(folder->path, NULL);
+    if (!whole)
+        return err_errno(err, errno, "cannot find %s", folder->path);
+    const char *path = draft_printf(draft, "%s", whole);
+    free(whole);
+    struct json reader = {.kind = JSON_OBJECT};
+    draft_text(draft, &reader, "tablePath", path);
+    const char *table = copy_choose_name(plan, path_name(path), true);
+    if (!table)
+        return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
+                       request->excluded.count ? "--exclude" : "--table");
+    return tree_walk(&reader, refuse_reference, NULL, err) &&
+           copy_add_entry(plan, "hudi", &reader, copy_spell_table(plan, table), err);
+}
+
 static bool add_groups(struct copy_plan *plan, struct file_source *source, struct err *err)
 {
     struct file_list files;
     struct file_groups groups;
+    struct table_folder folder;
     source->search.allow_none = true;
     if (!search_files_by(source->store, source->config->paths, source->search, plan->draft.arena, &files, err) ||
-        !copy_group_files(plan, source->store, files, &groups, err))
+        !table_folder_find(source->store, source->config->paths, files, plan->draft.arena, &folder, err))
+        return false;
+    if (folder.format)
+        return add_table_folder(plan, &folder, err);
+    if (!copy_group_files(plan, source->store, files, &groups, err))
         return false;
     for (size_t i = 0; i < groups.count; i++)
         plan->reads_text |= groups.items[i].format <= COPY_TSV;

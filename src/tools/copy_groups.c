@@ -92,8 +92,7 @@ static bool check_patterns(struct strings patterns, const char *flag, struct err
     return true;
 }
 
-/* For one file there is nothing to choose, so a plain --table names its table. */
-static const char *choose_name(struct copy_plan *plan, const char *own, bool alone)
+const char *copy_choose_name(struct copy_plan *plan, const char *own, bool alone)
 {
     const struct copy_request *request = plan->request;
     if (alone && !request->to && request->tables.count == 1 && !strpbrk(request->tables.items[0], "*?"))
@@ -171,7 +170,7 @@ bool copy_group_files(struct copy_plan *plan, struct store *store, struct file_l
             continue;
         }
         const char *own = draft_keep(&plan->draft, name_table(&plan->draft, file->path, below, &wanted.partitions));
-        if (!(wanted.table = choose_name(plan, plan->stream_name ? plan->stream_name : own, !*below)))
+        if (!(wanted.table = copy_choose_name(plan, plan->stream_name ? plan->stream_name : own, !*below)))
             continue;
         wanted.format = stated == COPY_UNKNOWN ? wanted.format : stated;
         if ((wanted.format == COPY_UNKNOWN && !read_format(store, file, &wanted.format, err)) ||

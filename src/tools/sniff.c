@@ -67,6 +67,8 @@ static void write_layout(const struct text_read_config *config, struct buf *json
     buf_add_text(json, config->skip_header ? ",\"skipHeader\":true" : "");
     buf_add_text(json, config->skip_empty_rows ? ",\"skipEmptyRows\":true" : "");
     buf_add_text(json, config->short_rows ? ",\"allowShortRows\":true" : "");
+    if (config->max_fields > 0)
+        buf_printf(json, ",\"maxFields\":%" PRId64, config->max_fields);
     buf_printf(json, ",\"csvReaderConfig\":{\"trimWhitespace\":%s", config->csv.trim ? "true" : "false");
     buf_add_text(json, config->csv.quoting ? "" : ",\"useTextQualifier\":false");
     buf_add_text(json, config->csv.escape_mode == ESCAPE_BY_BACKSLASH ? ",\"escapeMode\":2" : "");

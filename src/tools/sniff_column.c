@@ -90,7 +90,7 @@ static bool is_spelled_as_number(struct bytes text)
 static bool add_number(struct number_evidence *numbers, char point, struct bytes text)
 {
     char plain[LONGEST_VALUE];
-    struct bytes group = find_group(text, point);
+    struct bytes written = text, group = find_group(text, point);
     struct decimal decimal;
     int64_t integer;
     if ((group.size > 0 && numbers->group.size > 0 && !bytes_equal(group, numbers->group)) ||
@@ -99,6 +99,7 @@ static bool add_number(struct number_evidence *numbers, char point, struct bytes
         return false;
     if (group.size > 0)
         numbers->group = group;
+    zeros_evidence_add(&numbers->zeros, written, point);
     numbers->whole_digits = MAX_OF(numbers->whole_digits, decimal_whole_digits(&decimal));
     numbers->scale = MAX_OF(numbers->scale, decimal_written_scale(&decimal));
     numbers->fraction |= decimal.fraction.size > 0;
@@ -110,8 +111,10 @@ static unsigned add_numbers(struct column_evidence *column, struct bytes text, u
 {
     struct scanner in = scanner_of(text);
     if (digits_ahead(&in) == text.size && text.size <= SURE_DIGITS && (*text.data != '0' || text.size == 1)) {
-        for (size_t i = 0; i < COUNT_OF(column->numbers); i++)
+        for (size_t i = 0; i < COUNT_OF(column->numbers); i++) {
             column->numbers[i].whole_digits = MAX_OF(column->numbers[i].whole_digits, (int64_t)text.size);
+            zeros_evidence_note(&column->numbers[i].zeros, 0, 0);
+        }
         return GUESS_POINT | GUESS_COMMA;
     }
     bool point = (column->guesses & GUESS_POINT) && add_number(&column->numbers[0], '.', text);

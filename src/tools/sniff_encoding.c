@@ -1,4 +1,5 @@
 /* The encoding: a byte order mark, else UTF-8 if the text bears that out, else uchardet's verdict. */
+#include "base/hash.h"
 #include "base/log.h"
 #include "base/shared_library.h"
 #include "base/utf8.h"
@@ -10,13 +11,15 @@
 #include <uchardet.h>
 #endif
 
-/* With fewer bytes beyond ASCII than ENOUGH_BYTES, uchardet's statistics are little better than chance. */
-enum { SAMPLE_BYTES = 64 * 1024, ENOUGH_BYTES = 64, LONGEST_FIELD = 4096 };
+/* With fewer bytes beyond ASCII than ENOUGH_BYTES, uchardet is often wrong. */
+enum { SAMPLE_BYTES = 64 * 1024, ENOUGH_BYTES = 64, LONGEST_FIELD = 4096, SEEN_WORDS = 1024 };
 
 struct evidence {
     const char *marked;
-    uint64_t valid, invalid; /* Fields beyond ASCII that are UTF-8, and that are not. */
-    struct buf sample;       /* The latter, one on each line. */
+    uint64_t valid, invalid;   /* Fields beyond ASCII that are UTF-8, and that are not. */
+    struct buf sample;         /* The latter, one on each line. A field that comes again proves no more. */
+    size_t high_bytes;         /* In the sample. */
+    uint64_t seen[SEEN_WORDS]; /* By bit, the hashes of its fields. */
 };
 
 static bool is_high(char c)
@@ -39,6 +42,18 @@ static const char *find_high(const char *at, const char *end)
     return at;
 }
 
+static void add_to_sample(struct evidence *evidence, struct bytes field)
+{
+    uint64_t hash = hash_bytes(field) % (SEEN_WORDS * UINT64_C(64)), bit = UINT64_C(1) << hash % 64;
+    if (evidence->seen[hash / 64] & bit)
+        return;
+    evidence->seen[hash / 64] |= bit;
+    for (size_t i = 0; i < field.size; i++)
+        evidence->high_bytes += is_high(field.data[i]);
+    buf_add_bytes(&evidence->sample, field);
+    buf_add_char(&evidence->sample, '\n');
+}
+
 /* Gives how much of the text was dealt with. */
 static size_t weigh_text(struct evidence *evidence, struct bytes text, bool last)
 {
@@ -57,10 +72,8 @@ static size_t weigh_text(struct evidence *evidence, struct bytes text, bool last
             return (size_t)(start + valid - text.data);
         evidence->valid += valid == field.size;
         evidence->invalid += valid < field.size;
-        if (valid < field.size && evidence->sample.size < SAMPLE_BYTES) {
-            buf_add_bytes(&evidence->sample, field);
-            buf_add_char(&evidence->sample, '\n');
-        }
+        if (valid < field.size && evidence->sample.size < SAMPLE_BYTES)
+            add_to_sample(evidence, field);
     }
     return text.size;
 }
@@ -118,37 +131,6 @@ static const char *ask_uchardet(struct bytes sample, struct arena *arena)
 }
 #endif
 
-struct shape {
-    size_t high_bytes;
-    bool accents; /* The bytes stand among ASCII letters, one or two at a time. */
-    bool hanzi;   /* They pair up as the characters of GB 2312 do. */
-};
-
-/* In windows-1252 these are signs such as ¤ and ±; in Big5 or Polish text they are letters. */
-static bool is_rare_before_letter(char c)
-{
-    return (uint8_t)c > 0xA1 && (uint8_t)c < 0xBF && !strchr("\xAB\xB0\xB4\xB5", c);
-}
-
-static struct shape measure(struct bytes sample)
-{
-    size_t runs = 0, single = 0, longest = 0, odd = 0;
-    struct shape shape = {.hanzi = true};
-    const char *end = sample.data + sample.size;
-    for (const char *at = sample.data; (at = find_high(at, end)) < end; runs++) {
-        size_t run = 0;
-        for (; at < end && is_high(*at); at++, run++)
-            shape.hanzi &= (uint8_t)*at >= 0xA1 && (uint8_t)*at <= (run % 2 == 0 ? 0xF7 : 0xFE);
-        shape.hanzi &= run % 2 == 0;
-        shape.high_bytes += run;
-        single += run == 1;
-        odd += at < end && is_word(*at) && !is_digit(*at) && is_rare_before_letter(at[-1]);
-        longest = MAX_OF(longest, run);
-    }
-    shape.accents = longest <= 2 && single * 2 >= runs && odd * 4 < runs;
-    return shape;
-}
-
 static bool decodes(const char *encoding, struct bytes sample, struct buf *out)
 {
     struct err unknown;
@@ -159,27 +141,6 @@ static bool decodes(const char *encoding, struct bytes sample, struct buf *out)
     return whole;
 }
 
-static bool has_wide_characters(const char *encoding, struct bytes sample)
-{
-    AUTO_BUF text = {0};
-    return decodes(encoding, sample, &text) && utf8_length(buf_bytes(&text)) < sample.size;
-}
-
-static const char *choose_legacy(struct bytes sample, struct arena *arena)
-{
-    struct shape shape = measure(sample);
-    const char *verdict = ask_uchardet(sample, arena);
-    if (verdict && shape.high_bytes >= ENOUGH_BYTES)
-        return verdict;
-    if (shape.accents)
-        return "windows-1252";
-    if (has_wide_characters(verdict, sample))
-        return verdict;
-    if (shape.hanzi)
-        return "GB18030";
-    return verdict && strcmp(verdict, "WINDOWS-1251") == 0 ? verdict : NULL;
-}
-
 static void describe_first_line(struct buf *out, struct bytes text)
 {
     struct bytes line = text;
@@ -187,23 +148,44 @@ static void describe_first_line(struct buf *out, struct bytes text)
     value_describe(out, (struct value){TYPE_TEXT, {.bytes = line}});
 }
 
+/* Shows the text in uchardet's encoding and in the common ones, so that the user can pick the one that reads well. */
+static bool ask_for_encoding(const struct sniffer *sniffer, struct bytes sample, const char *verdict, struct err *err)
+{
+    enum { SHOWN_CHARACTERS = 16 };
+    const char *const candidates[] = {verdict,   "windows-1252", "windows-1250", "windows-1251", "windows-1254",
+                                      "GB18030", "Big5",         "CP932",        "EUC-KR"};
+    AUTO_BUF text = {0};
+    AUTO_BUF list = {0};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        if ((i > 0 && verdict && strcasecmp(verdict, candidates[i]) == 0) || !decodes(candidates[i], sample, &text))
+            continue;
+        const char *end = text.data + text.size, *high = find_high(text.data, end);
+        const char *start = high - MIN_OF(high - text.data, SHOWN_CHARACTERS / 2);
+        struct bytes rest = bytes_between(start, end);
+        for (int taken = 0; taken < SHOWN_CHARACTERS && rest.size > 0; taken++)
+            (void)utf8_take(&rest);
+        buf_printf(&list, "%s--encoding %s for ", list.size > 0 ? ", " : ": ", candidates[i]);
+        describe_first_line(&list, bytes_between(start, rest.data));
+    }
+    return err_set(err, ERR_CONFIG, "%s is not UTF-8, and its text does not show what it is. Give its --encoding%s",
+                   sniffer->name, buf_text(&list));
+}
+
 static bool settle(struct sniffer *sniffer, const struct evidence *evidence, struct err *err)
 {
-    if (evidence->marked || evidence->invalid <= evidence->valid) {
+    /* A few damaged fields do not make UTF-8 another encoding. Their rows are rejected. */
+    if (evidence->marked || evidence->invalid == 0 || evidence->invalid < evidence->valid) {
         sniffer->config.encoding = evidence->marked ? evidence->marked : "UTF-8";
         return true;
     }
     AUTO_BUF text = {0};
     AUTO_BUF shown = {0};
     struct bytes sample = buf_bytes(&evidence->sample);
-    const char *encoding = choose_legacy(sample, sniffer->arena);
-    bool known = decodes(encoding, sample, &text);
-    describe_first_line(&shown, known ? buf_bytes(&text) : sample);
-    if (!known)
-        return err_set(err, ERR_CONFIG,
-                       "%s is not UTF-8, and text such as %s does not show what it is; name it with --encoding, such "
-                       "as GBK or windows-1252",
-                       sniffer->name, buf_text(&shown));
+    const char *encoding = ask_uchardet(sample, sniffer->arena);
+    /* However long it is, Turkish text from Windows gets the verdict ISO-8859-3, which garbles it. */
+    if (evidence->high_bytes < ENOUGH_BYTES || !decodes(encoding, sample, &text) || strcmp(encoding, "ISO-8859-3") == 0)
+        return ask_for_encoding(sniffer, sample, encoding, err);
+    describe_first_line(&shown, buf_bytes(&text));
     log_warn("%s is not UTF-8. As %s it has the text %s; if that is garbled, set --encoding", sniffer->name, encoding,
              buf_text(&shown));
     sniffer->config.encoding = encoding;

@@ -237,6 +237,21 @@ static bool ask_about_top(const struct sniffer *sniffer, const struct sample *sa
                    sample->rows[sample->first].line - 1);
 }
 
+/* R names its rows in the first column, and leaves that column out of the header. */
+static bool is_header_without_first(const struct sample *sample)
+{
+    const struct sample_row *first = sample->rows;
+    bool fits = sample->count > 1 && first->count > 1 && first->filled == first->count;
+    for (size_t i = 0; fits && i < first->count; i++)
+        fits = !is_value(first->cells[i]);
+    size_t used = 0;
+    for (const struct sample_row *row = first + 1; fits && row < first + sample->count; row++) {
+        fits = row->count == first->count + 1 && row->cells[0].size > 0;
+        used += row->used == row->count;
+    }
+    return fits && used > 0;
+}
+
 static bool choose_top(struct sniffer *sniffer, const struct sample *sample, size_t *top, struct err *err)
 {
     const char *header = sniffer->options->header;
@@ -257,13 +272,17 @@ static bool choose_top(struct sniffer *sniffer, const struct sample *sample, siz
 
 static bool keep_header(struct sniffer *sniffer, const struct sample_row *row, struct err *err)
 {
-    const char **names = ARENA_NEW(sniffer->arena, const char *, row->count);
+    size_t count = row->count + sniffer->unnamed;
+    const char **names = ARENA_NEW(sniffer->arena, const char *, count);
+    if (!names)
+        return err_no_memory(err);
+    names[0] = "";
     for (size_t i = 0; i < row->count; i++)
-        if (!names || !(names[i] = arena_copy(sniffer->arena, row->cells[i].data,
-                                              utf8_valid(row->cells[i]) ? row->cells[i].size : 0)))
+        if (!(names[i + sniffer->unnamed] =
+                  arena_copy(sniffer->arena, row->cells[i].data, utf8_valid(row->cells[i]) ? row->cells[i].size : 0)))
             return err_no_memory(err);
-    sniffer->header = (struct strings){names, row->count};
-    sniffer->width = row->count;
+    sniffer->header = (struct strings){names, count};
+    sniffer->width = count;
     sniffer->config.skip_header = true;
     sniffer->config.skip_lines = (int64_t)row->line - 1;
     return true;
@@ -286,6 +305,20 @@ static bool choose_header(struct sniffer *sniffer, const struct sample *sample, 
     return verdict == ROW_IS_DATA || keep_header(sniffer, row, err);
 }
 
+/* The same shape comes from a title of several fields above a header, or from a delimiter without quotes in each row.
+ */
+static bool take_short_header(struct sniffer *sniffer, const struct sample *sample, struct err *err)
+{
+    if (!sniffer->options->header)
+        return err_set(err, ERR_CONFIG,
+                       "%s: line %" PRIu64 " has %zu fields, and the others have %zu. If it is a header that lacks the "
+                       "first column, as R writes it, give --header yes; if it is a title, --skip-lines %" PRIu64,
+                       sniffer->name, sample->rows->line, sample->rows->count, sample->rows->count + 1,
+                       sample->rows->line);
+    sniffer->unnamed = 1;
+    return keep_header(sniffer, sample->rows, err);
+}
+
 static void tell_of_title(const struct sniffer *sniffer, const struct sample *sample, size_t top)
 {
     for (size_t i = 0; i < top; i++) {
@@ -301,12 +334,16 @@ static void tell_of_title(const struct sniffer *sniffer, const struct sample *sa
 
 static bool settle(struct sniffer *sniffer, struct sample *sample, struct err *err)
 {
-    size_t top, padded = 0;
+    size_t top = 0, padded = 0;
     if (!choose_delimiter(sniffer, sample, err))
         return false;
     if (sample->count == 0)
         return sample->faulty || err_set(err, ERR_CONFIG, "%s is empty, so it shows no columns", sniffer->name);
-    if (!choose_top(sniffer, sample, &top, err) || !choose_header(sniffer, sample, top, err))
+    const char *header = sniffer->options->header;
+    bool is_short = is_header_without_first(sample) && !(header && strcmp(header, "no") == 0) &&
+                    judge_row(sample, 1) != ROW_IS_HEADER;
+    if (is_short ? !take_short_header(sniffer, sample, err)
+                 : !choose_top(sniffer, sample, &top, err) || !choose_header(sniffer, sample, top, err))
         return false;
     tell_of_title(sniffer, sample, top);
     for (size_t i = top; i < sample->count; i++)

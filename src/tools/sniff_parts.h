@@ -19,6 +19,7 @@ struct sniffer {
     struct text_read_config config; /* As far as it is known. */
     struct strings header;          /* Empty if there is none. */
     size_t width;                   /* Of the header, or of most rows. */
+    size_t unnamed; /* 1 if the header lacks the first column, as R writes it; `header` then has a blank for it. */
 };
 
 /* sniff_input.c */
@@ -59,7 +60,23 @@ struct witness {
     char text[80];
 };
 
+/* How many zeros end the numbers' fractions, by the count of the fraction's other digits. */
+#define SCALE_CLASSES 32
+struct zeros_evidence {
+    uint8_t first[SCALE_CLASSES]; /* One more than the characters that the first such number could do without. */
+    uint32_t mixed;               /* By bit, the classes in which they differ. Only there can 1.1 meet 1.10. */
+};
+
+static inline void zeros_evidence_note(struct zeros_evidence *zeros, unsigned class, size_t needless)
+{
+    if (zeros->first[class] == 0)
+        zeros->first[class] = (uint8_t)(needless + 1);
+    else if (zeros->first[class] != needless + 1)
+        zeros->mixed |= UINT32_C(1) << class;
+}
+
 struct number_evidence {
+    struct zeros_evidence zeros;
     struct bytes group;
     int64_t whole_digits, scale;
     bool fraction, beyond_64_bits;
@@ -70,6 +87,7 @@ struct column_evidence {
     uint64_t values;
     unsigned markers; /* By bit, the null_markers that were seen. They are not among the values. */
     bool blanks, padding;
+    char point;                        /* Its decimal mark, once it is taken for a column of fractions. */
     struct number_evidence numbers[2]; /* With a point, and with a comma. */
     uint64_t forms;                    /* By bit, the date forms that fit. */
     unsigned shapes;                   /* By bit, the types of its dates and times. */
@@ -93,6 +111,11 @@ struct survey {
     uint64_t rows;
 };
 MUST_USE bool sniff_survey(struct sniffer *sniffer, struct survey *survey, struct err *err);
+
+/* sniff_zeros.c */
+void zeros_evidence_add(struct zeros_evidence *zeros, struct bytes text, char point);
+/* Of the columns with a `point`, makes text of those that have one number both with and without zeros at its end. */
+MUST_USE bool sniff_zeros(struct sniffer *sniffer, struct survey *survey, struct err *err);
 
 /* sniff_types.c: sets the text of NULL, and appends the reader's `column` list, and the same in words. */
 MUST_USE bool sniff_types(struct sniffer *sniffer, struct survey *survey, struct buf *json, struct buf *summary,

@@ -47,7 +47,7 @@ static inline unsigned marker_bit(const struct sniffer *sniffer, struct bytes te
     return 0;
 }
 
-static bool add_row(struct reading *reading, const struct records *records, struct err *err)
+static void add_row(struct reading *reading, const struct records *records)
 {
     struct survey *survey = reading->survey;
     const struct record *record = &records->record;
@@ -59,8 +59,9 @@ static bool add_row(struct reading *reading, const struct records *records, stru
         width--;
     if (width != reading->sniffer->width)
         sight(width < reading->sniffer->width ? &reading->shorter : &reading->longer, records->line);
-    if (!widen(survey, width, reading->sniffer->arena, err))
-        return false;
+    /* The reader rejects it: a delimiter may lack its quotes, and then the later values are in the wrong columns. */
+    if (width > reading->sniffer->width)
+        return;
     for (size_t i = 0; i < width; i++) {
         struct column_evidence *column = &survey->columns[i];
         struct bytes field = field_written(dialect, text, record->spans[i]);
@@ -70,20 +71,19 @@ static bool add_row(struct reading *reading, const struct records *records, stru
             column_evidence_add(column, &survey->forms, field, records->line);
     }
     survey->rows++;
-    return true;
 }
 
-static bool take_record(struct reading *reading, struct records *records, struct err *err)
+static void take_record(struct reading *reading, struct records *records)
 {
     const struct record *record = &records->record;
     bool empty = records_all_empty(records);
     if (empty && record->count == 1) {
         reading->empty_lines++;
-        return true;
+        return;
     }
     if (empty && reading->sniffer->config.skip_empty_rows) {
         sight(&reading->empty, records->line);
-        return true;
+        return;
     }
     reading->inner_empty_line |= reading->empty_lines > 0;
     if (record->flags & SPAN_MALFORMED)
@@ -91,21 +91,20 @@ static bool take_record(struct reading *reading, struct records *records, struct
     else
         reading->quoted += (record->flags & SPAN_QUOTED) != 0;
     /* The reader rejects these by name, and their fields may be anywhere. */
-    if ((record->flags & SPAN_MALFORMED) || !window_is_valid(&records->window, record->size))
-        return true;
-    return add_row(reading, records, err);
+    if (!(record->flags & SPAN_MALFORMED) && window_is_valid(&records->window, record->size))
+        add_row(reading, records);
 }
 
 /* Fields are taken by position, so other names might put values in the wrong columns. */
 static bool check_header(const struct sniffer *sniffer, const struct records *records, struct err *err)
 {
     const struct record *record = &records->record;
-    bool same = record->count == sniffer->header.count;
+    bool same = record->count + sniffer->unnamed == sniffer->header.count;
+    const char *const *names = sniffer->header.items + sniffer->unnamed;
     for (size_t i = 0; same && i < record->count; i++) {
         struct bytes name =
             bytes_trim(field_written(&records->layout->dialect, window_text(&records->window).data, record->spans[i]));
-        same = (record->spans[i].flags & ~(unsigned)SPAN_QUOTED) || !*sniffer->header.items[i] ||
-               bytes_is_any_case(name, sniffer->header.items[i]);
+        same = (record->spans[i].flags & ~(unsigned)SPAN_QUOTED) || !*names[i] || bytes_is_any_case(name, names[i]);
     }
     return same || err_set(err, ERR_CONFIG, "the header of %s is not that of %s; copy them one at a time",
                            records->window.input->name, sniffer->files.items[0].path);
@@ -122,8 +121,7 @@ static bool read_content(void *context, struct records *records, bool *enough, s
     for (reading->empty_lines = 0;
          peek != PEEK_FAILED && (peek = records_peek(records, scan_record, &reading->fault)) == PEEK_RECORD;
          records_take(records))
-        if (!take_record(reading, records, err))
-            return false;
+        take_record(reading, records);
     *enough = peek == PEEK_FAILED;
     if (!*enough)
         reading->fault.kind = ERR_NONE; /* A call that succeeds may leave an error that it has dealt with. */
@@ -191,9 +189,10 @@ bool sniff_survey(struct sniffer *sniffer, struct survey *survey, struct err *er
                    : false;
     }
     tell(sniffer, reading.shorter, "too few fields; the missing ones are NULL");
-    tell(sniffer, reading.longer, "too many fields, which get columns of their own; a delimiter may lack its quotes");
+    tell(sniffer, reading.longer, "too many fields, so a delimiter may lack its quotes; such rows are rejected");
     tell(sniffer, reading.empty, "only delimiters; such lines are left out, unless --null is given");
-    sniffer->config.short_rows = reading.shorter.count + reading.longer.count > 0;
+    sniffer->config.short_rows = reading.shorter.count > 0;
+    sniffer->config.max_fields = reading.longer.count > 0 ? (int64_t)sniffer->width : 0;
     /* With one column, that is how NULL is written. */
     sniffer->config.csv.skip_empty = survey->count > 1 || !reading.inner_empty_line;
     if (!sniffer->config.csv.skip_empty) {

@@ -213,8 +213,7 @@ static void write_column(const struct typing *typing, size_t index, const struct
         buf_printf(json, ",\"scale\":%d", choice->scale);
     add_member(json, "decimalSeparator", bytes_of(choice->numbers.point == ',' ? "," : ""));
     add_member(json, "groupSeparator", choice->numbers.group);
-    /* Only the fields of the usual width are sure to have been seen. */
-    bool blanks = index >= typing->sniffer->width || (column->blanks && *typing->sniffer->config.null_text);
+    bool blanks = column->blanks && *typing->sniffer->config.null_text;
     if (strcmp(choice->type, "string") != 0 && (column->padding || blanks))
         buf_add_text(json, ",\"trim\":true");
     buf_add_char(json, '}');
@@ -233,6 +232,18 @@ static void describe_column(const char *name, const struct choice *choice, struc
                    choice->numbers.point);
 }
 
+static bool find_fractions(const struct typing *typing, struct err *err)
+{
+    for (size_t i = 0; i < typing->survey->count; i++) {
+        struct choice choice;
+        if (!choose_type(typing, i, &choice, err))
+            return false;
+        if (strcmp(choice.type, "decimal") == 0)
+            typing->survey->columns[i].point = choice.numbers.point == ',' ? ',' : '.';
+    }
+    return true;
+}
+
 bool sniff_types(struct sniffer *sniffer, struct survey *survey, struct buf *json, struct buf *summary, struct err *err)
 {
     struct typing typing = {.sniffer = sniffer, .survey = survey};
@@ -242,6 +253,8 @@ bool sniff_types(struct sniffer *sniffer, struct survey *survey, struct buf *jso
     if (!keep_as_text(&typing, err))
         return false;
     gather_proof(&typing);
+    if (!find_fractions(&typing, err) || !sniff_zeros(sniffer, survey, err))
+        return false;
     for (size_t i = 0; i < survey->count; i++) {
         struct choice choice;
         if (!choose_type(&typing, i, &choice, err))

@@ -65,18 +65,20 @@ def test_it_says_what_it_chose(rowferry):
     assert "in.csv: id long, name string, due decimal(15,2) as 1234,5" in said
 
 
+def numbered(names, count):
+    return [f"{name} {n}" for n in range(count) for name in names]
+
+
 @pytest.mark.parametrize(
     ("encoding", "names"),
     [
         ("utf-8-sig", ["张三"]),
         ("utf-16", ["张三"]),
         ("utf-16-le", ["Zoë"]),
-        ("gbk", ["张三"]),
-        ("gbk", ["北京市朝阳区建国路", "上海市浦东新区", "请把包裹放在前台"] * 9),
-        ("cp1252", ["Müller", "Zoë", "5 €"]),
-        ("cp1252", ["François Müller à Besançon", "José, São Paulo"] * 30),
-        ("cp1251", ["Иван Петров", "Санкт-Петербург"] * 9),
-        ("cp932", ["やまだ タロウ", "東京都千代田区"] * 9),
+        ("gbk", numbered(["北京市朝阳区建国路", "上海市浦东新区", "请把包裹放在前台"], 3)),
+        ("cp1252", numbered(["François Müller à Besançon", "José, São Paulo"], 20)),
+        ("cp1251", numbered(["Иван Петров", "Санкт-Петербург"], 3)),
+        ("cp932", numbered(["やまだ タロウ", "東京都千代田区"], 3)),
     ],
 )
 def test_the_encoding_is_found(rowferry, encoding, names):
@@ -85,10 +87,32 @@ def test_the_encoding_is_found(rowferry, encoding, names):
     assert [row["name"] for row in copy(rowferry, text.encode(encoding)).rows] == names
 
 
-def test_an_encoding_that_does_not_show_is_asked_for(rowferry):
-    content = "id,name\n1,張三台北\n".encode("big5")
-    assert "--encoding" in copy(rowferry, content, expect=2).stderr
-    assert copy(rowferry, content, "--encoding", "Big5").rows == [{"id": 1, "name": "張三台北"}]
+@pytest.mark.parametrize("repeats", [1, 100])
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [
+        ("windows-1251", "Москва"),
+        ("windows-1250", "Dvořák"),
+        ("windows-1252", "Müller"),
+        ("EUC-KR", "서울"),
+        ("GB18030", "张三"),
+        ("Big5", "張三台北"),
+    ],
+)
+def test_an_encoding_that_does_not_show_is_asked_for(rowferry, encoding, name, repeats):
+    content = ("id,name\n" + f"1,{name}\n" * repeats).encode(encoding)
+    assert f'--encoding {encoding} for "{name}"'.lower() in copy(rowferry, content, expect=2).stderr.lower()
+    assert copy(rowferry, content, "--encoding", encoding).rows == [{"id": 1, "name": name}] * repeats
+
+
+def test_turkish_is_not_taken_for_another_alphabet(rowferry):
+    names = numbered(["Işıl Yağmur Şahin", "Çağrı Öztürk", "İstanbul'da güneşli bir gün", "dosya açılamadı"], 9)
+    content = ("id;name\n" + "".join(f"1;{name}\n" for name in names)).encode("cp1254")
+    result = copy(rowferry, content, expect=None)
+    if result.status == 2:
+        assert "--encoding windows-1254" in result.stderr
+        result = copy(rowferry, content, "--encoding", "windows-1254")
+    assert [row["name"] for row in json_rows(rowferry)] == names
 
 
 def test_a_bad_byte_in_utf8_rejects_only_its_row(rowferry):
@@ -104,6 +128,9 @@ def test_a_bad_byte_in_utf8_rejects_only_its_row(rowferry):
         ["+4930", "12"],
         ["12E3", "4"],
         ["1.", "2"],
+        ["1.1", "1.2", "1.10"],
+        ["2,1", "2,10"],
+        ["3.0", "3"],
         ["192.168.100.200", "10.100.200.100"],
         ["555 123 456", "555 987 654"],
         ["12:30", "10:15"],
@@ -132,6 +159,7 @@ def test_text_that_only_looks_like_a_value_stays_as_it_is(rowferry, values):
         (["-5", " 7 ", "", "9223372036854775807"], [-5, 7, None, 2**63 - 1]),
         (["123456789012345678901234567890", "1"], [123456789012345678901234567890, 1]),
         (["0.10", "1e-3", ".5"], [Decimal("0.10"), Decimal("0.001"), Decimal("0.5")]),
+        (["1.1", "1.20", "3", "4.0"], [Decimal("1.1"), Decimal("1.2"), 3, 4]),
         (["1.234,5", "7", "1.000"], [Decimal("1234.5"), 7, 1000]),
         (["1,234.5", "1,000"], [Decimal("1234.5"), 1000]),
         (["1\u00a0234,5", "-2"], [Decimal("1234.5"), -2]),
@@ -208,15 +236,32 @@ def test_headers(rowferry):
 
 def test_late_rows_that_break_the_guess_are_all_there(rowferry):
     usual = "".join(f"{n},{n},{n},2024-01-02\n" for n in range(50000))
-    result = copy(rowferry, f"id,code,due,day\n{usual}1,007,0.125,2024-01-02 03:04:05\n2\n3,4,5,,extra\n")
+    result = copy(rowferry, f"id,code,due,day\n{usual}1,007,0.125,2024-01-02 03:04:05\n2\n")
     assert result.rows[49999:] == [
-        {"id": 49999, "code": "49999", "due": 49999, "day": "2024-01-02 00:00:00", "column_5": None},
-        {"id": 1, "code": "007", "due": Decimal("0.125"), "day": "2024-01-02 03:04:05", "column_5": None},
-        {"id": 2, "code": None, "due": None, "day": None, "column_5": None},
-        {"id": 3, "code": "4", "due": 5, "day": None, "column_5": "extra"},
+        {"id": 49999, "code": "49999", "due": 49999, "day": "2024-01-02 00:00:00"},
+        {"id": 1, "code": "007", "due": Decimal("0.125"), "day": "2024-01-02 03:04:05"},
+        {"id": 2, "code": None, "due": None, "day": None},
     ]
-    for message in ['code is text, because line 50002 has "007"', "line 50003 has too few", "line 50004 has too many"]:
+    for message in ['code is text, because line 50002 has "007"', "line 50003 has too few"]:
         assert message in result.stderr
+
+
+def test_two_spellings_of_a_number_are_found_however_far_apart(rowferry):
+    result = copy(rowferry, "id,v\n1,1.1\n" + "".join(f"{n},{n}.50\n" for n in range(50000)) + "2,1.10\n")
+    assert (result.rows[0]["v"], result.rows[-1]["v"]) == ("1.1", "1.10")
+    assert "line 50003 has 1.10, which as a number would equal 1.1" in result.stderr
+
+
+def test_a_row_with_too_many_fields_is_rejected_and_not_shifted(rowferry):
+    result = copy(rowferry, "id,name,age\n1,Ann,30\n2,Lee, Bo,40\n3,Cy,50,\n4,Di,60\n", expect=3)
+    assert [(row["id"], row["age"]) for row in result.rows] == [(1, 30), (3, 50), (4, 60)]
+    assert "line 3" in result.stderr and "has 4 fields, not 3" in result.stderr
+
+
+def test_a_header_that_lacks_the_first_column_shifts_none(rowferry):
+    content = '"mpg","cyl"\n"Mazda",21.5,6\n"Fiat",32.4,4\n'
+    assert "as R writes it, give --header yes" in copy(rowferry, content, expect=2).stderr
+    assert copy(rowferry, content, "--header", "yes").rows[0] == {"column_1": "Mazda", "mpg": Decimal("21.5"), "cyl": 6}
 
 
 def test_what_pythons_csv_module_writes_comes_back(rowferry):

@@ -177,7 +177,7 @@ def test_a_file_with_no_rows_is_a_success(rowferry, content):
 
 
 def test_files_whose_headers_differ(rowferry, tmp_path):
-    for name, content in {"0.csv": "", "1.csv": "a,b\n1,2\n", "2.csv": "b,a\n4,3\n"}.items():
+    for name, content in {"0.csv": "", "1.csv": "a,b\n1,2\n", "2.csv": "x,b\n4,3\n"}.items():
         (tmp_path / name).write_text(content)
     result = rowferry.run(job(file_reader("*.csv", skipHeader=True), stream_writer()))
     assert "header of 2.csv differs from that of 1.csv" in result.stderr
@@ -243,3 +243,27 @@ def test_what_pythons_csv_module_writes_is_read_the_same(rowferry, seed):
         rowferry, text.getvalue().encode(encoding), fieldDelimiter=delimiter, encoding=encoding, csvReaderConfig=config
     )
     assert output_rows(rowferry) == rows
+
+
+def trimmed(result):
+    return {c["column"]: c["count"] for c in result.report["changes"] if c["change"] == "trimmed of spaces"}
+
+
+@pytest.mark.parametrize("types", [(), ("string", "string", "long")])
+def test_text_that_loses_its_spaces_is_counted(rowferry, types):
+    content = '  a  ," b ",1\nc\t, "d" , 2\n'
+    assert trimmed(copy_file(rowferry, content, *types)) == ({"c0": 2} if types else {"c0": 2, "c2": 1})
+    assert trimmed(copy_file(rowferry, content, csvReaderConfig={"trimWhitespace": False})) == {}
+
+
+def test_rows_that_are_read_ahead_of_the_run_are_counted_once(rowferry, sqlite):
+    (rowferry.folder / "in.csv").write_text("name\n a \n")
+    writer = sqlite.writer("t", createTable=True, preSql=["DELETE FROM t"])
+    assert trimmed(rowferry.run(job(file_reader(skipHeader=True), writer))) == {"name": 1}
+
+
+def test_a_file_with_its_columns_in_another_order_fails_the_job(rowferry):
+    (rowferry.folder / "a.csv").write_text("price,qty\n5,1\n")
+    (rowferry.folder / "b.csv").write_text("qty,price\n1,5\n")
+    result = rowferry.run(job(file_reader("*.csv", skipHeader=True), file_writer()), expect=1)
+    assert 'b.csv has "price" at index 1' in result.stderr

@@ -19,7 +19,8 @@ struct text_decoder {
     struct decoder decoder;
     struct text_format *format;
     struct records records;
-    bool at_top;
+    bool at_top, rehearsal;
+    uint64_t *trimmed; /* By column, in the batch in hand. */
 };
 
 /* The fields of the record that was peeked at. One that is not valid text is empty. */
@@ -108,6 +109,15 @@ static bool build_schema(struct text_format *format, size_t width, struct err *e
     return true;
 }
 
+/* Then the header is only passed over. */
+static bool has_named_indexes(const struct text_columns *columns)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].source == FROM_HEADER || !columns->items[i].name)
+            return false;
+    return columns->count > 0;
+}
+
 /* `records` is at the first row. */
 static void warn_of_layout(const struct text_format *format, const struct records *records)
 {
@@ -118,7 +128,7 @@ static void warn_of_layout(const struct text_format *format, const struct record
     if (likely)
         log_warn("%s is read as one column, but line %" PRIu64 " holds %s: check fieldDelimiter", format->header_file,
                  records->line, likely);
-    else if (names > 0 && names != width)
+    else if (names > 0 && names != width && !has_named_indexes(&format->columns))
         log_warn("the header of %s and line %" PRIu64 " differ in their number of fields (%zu and %zu); if a title "
                  "stands above the header, set skipLines",
                  format->header_file, records->line, names, width);
@@ -149,6 +159,31 @@ static bool describe(struct decoder *decoder, bool *settled, struct err *err)
     return build_schema(format, width, err);
 }
 
+static bool is_read(const struct text_columns *columns, size_t field)
+{
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i].source != FROM_CONSTANT && columns->items[i].index == field)
+            return true;
+    return columns->count == 0;
+}
+
+/* A field may have another name in another file. But if the first file's name for it stands elsewhere, it has moved. */
+static bool check_order(const struct text_format *format, struct strings header, const char *file, struct err *err)
+{
+    for (size_t i = 0; i < format->header.count; i++) {
+        const char *name = format->header.items[i];
+        if (!*name || (i < header.count && strcasecmp(header.items[i], name) == 0) || !is_read(&format->columns, i))
+            continue;
+        size_t place = find_name(header, name);
+        if (place != SIZE_MAX)
+            return err_set(err, ERR_FATAL,
+                           "the header of %s has \"%s\" at index %zu, and that of %s at index %zu; fields are taken by "
+                           "position, so give each layout an entry of its own in `content`",
+                           file, name, place, format->header_file, i);
+    }
+    return true;
+}
+
 /* Fields are taken by position, so a file with other names may have them in another order. */
 static bool check_header(struct text_decoder *self, struct err *err)
 {
@@ -169,14 +204,15 @@ static bool check_header(struct text_decoder *self, struct err *err)
     bool same = header.count == format->header.count;
     for (size_t i = 0; same && i < header.count; i++)
         same = strcasecmp(header.items[i], format->header.items[i]) == 0;
+    if (!same && !check_order(format, header, name, err))
+        return false;
     if (!same)
         log_warn("the header of %s differs from that of %s; fields are taken by position", name, format->header_file);
     return true;
 }
 
-static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct err *err)
+static bool fill_batch(struct text_decoder *self, struct batch *batch, uint64_t *trimmed, bool *end, struct err *err)
 {
-    struct text_decoder *self = (struct text_decoder *)decoder;
     struct records *records = &self->records;
     if (self->at_top && !check_header(self, err))
         return false;
@@ -191,7 +227,7 @@ static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct
         if (batch->schema->count == 0)
             return err_set(err, ERR_FATAL, "%s was empty when the job was planned, but has rows now",
                            records->window.input->name);
-        if (!text_add_row(records, &self->format->columns, batch))
+        if (!text_add_row(records, &self->format->columns, batch, trimmed))
             return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": out of memory", records->window.input->name,
                            records->line);
         records_take(records);
@@ -202,9 +238,25 @@ static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct
     return true;
 }
 
+static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct err *err)
+{
+    struct text_decoder *self = (struct text_decoder *)decoder;
+    const struct schema *schema = batch->schema;
+    if (!self->trimmed && !(self->trimmed = calloc(schema->count + 1, sizeof *self->trimmed)))
+        return err_no_memory(err);
+    if (!fill_batch(self, batch, self->trimmed, end, err))
+        return false;
+    for (size_t i = 0; i < schema->count && !self->rehearsal; i++) {
+        host_count_change(self->format->layout.host, schema->fields[i].name, "trimmed of spaces", self->trimmed[i]);
+        self->trimmed[i] = 0;
+    }
+    return true;
+}
+
 static void close_decoder(struct decoder *decoder)
 {
     records_free(&((struct text_decoder *)decoder)->records);
+    free(((struct text_decoder *)decoder)->trimmed);
     free(decoder);
 }
 
@@ -217,7 +269,8 @@ static struct decoder *open_decoder(struct read_format *base, struct input *inpu
         (void)err_no_memory(err);
         return NULL;
     }
-    *self = (struct text_decoder){{&calls}, format, records_on(&format->layout, input, piece), piece.offset == 0};
+    *self = (struct text_decoder){{&calls},          format,          records_on(&format->layout, input, piece),
+                                  piece.offset == 0, piece.rehearsal, NULL};
     return &self->decoder;
 }
 

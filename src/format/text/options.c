@@ -64,6 +64,8 @@ const struct opt text_read_options[] = {
      .help = "Passes over lines that hold only delimiters, as spreadsheets save their empty rows."},
     {.name = "allowShortRows", .type = OPT_BOOL, READ(short_rows), .fallback = "false",
      .help = "With a list of columns: a field that a record lacks is NULL, and does not reject the row."},
+    {.name = "maxFields", .type = OPT_INT, READ(max_fields), .min = 1, .max = 100000,
+     .help = "Rejects a record that has text beyond this many fields, as one has whose delimiter lacks its quotes."},
     {.name = "nullFormat", .type = OPT_STRING, READ(null_text), .example = "\"\\\\N\"",
      .help = "An unquoted field with this text is NULL. \"\" makes empty fields NULL. Without it nothing is NULL."},
     {.name = "maxRecordSize", .type = OPT_INT, READ(max_record_size), .fallback = "134217728", .min = 1, .max = 1 << 30,

@@ -12,6 +12,7 @@ struct row {
     struct batch *batch;
     size_t index;
     char *text; /* The record, in the batch's arena. */
+    uint64_t *trimmed;
     bool out_of_memory;
 };
 
@@ -31,6 +32,12 @@ static inline bool is_null_text(const struct row *row, struct bytes text)
 {
     return text.size == row->null_text.size &&
            (text.size == 0 || (*text.data == *row->null_text.data && bytes_equal(text, row->null_text)));
+}
+
+static bool is_trimmed(const struct row *row, size_t field)
+{
+    struct span span = row->records->record.spans[field];
+    return field_written(row->dialect, row->text, span).size < span.end - span.start;
 }
 
 static bool unescape(struct row *row, struct bytes *text)
@@ -115,6 +122,24 @@ static void reject_short(struct row *row, size_t column)
                  likely ? "; check fieldDelimiter, as the line holds " : "", likely ? likely : "");
 }
 
+static bool is_too_long(const struct row *row)
+{
+    const struct record *record = &row->records->record;
+    size_t most = (size_t)row->records->layout->config->max_fields;
+    for (size_t i = most; most > 0 && i < record->count; i++)
+        if (bytes_trim(field_written(row->dialect, row->text, record->spans[i])).size > 0)
+            return true;
+    return false;
+}
+
+static void reject_long(struct row *row)
+{
+    const struct record *record = &row->records->record;
+    size_t most = (size_t)row->records->layout->config->max_fields;
+    batch_reject(row->batch, row->index, NO_COLUMN,
+                 "the record has %zu fields, not %zu; a delimiter in a value may lack its quotes", record->count, most);
+}
+
 static const char *advise(const struct row *row, const struct text_column *plan, struct bytes text)
 {
     const struct records *records = row->records;
@@ -163,11 +188,13 @@ static __attribute__((noinline)) bool set_with_care(struct row *row, size_t colu
         }
     } else if (plan->source != FROM_CONSTANT) {
         value = field_value(row, plan->index, (int)column);
-        struct bytes text = value.as.bytes;
+        struct bytes text = value.type == TYPE_NULL ? bytes_of("") : value.as.bytes;
         struct err why;
         if (value.type != TYPE_NULL && !text_column_convert(plan, text, rules, &row->batch->arena, &value, &why) &&
             !convert_loosely(row, column, text, &value, &why))
             return false;
+        if (plan->type == TYPE_TEXT)
+            row->trimmed[column] += is_trimmed(row, plan->index) || (plan->trim && bytes_trim(text).size < text.size);
     }
     column_set(&row->batch->columns[column], row->index, value);
     return true;
@@ -176,12 +203,14 @@ static __attribute__((noinline)) bool set_with_care(struct row *row, size_t colu
 /* Sets a value that needs no unescaping and is spelled in a common way. It never builds a `struct value`, since
  * copying one that was just written in parts stalls the processor. */
 static ALWAYS_INLINE bool set_quickly(const struct row *row, struct span span, enum type type, uint32_t date_sizes,
-                                      struct column column)
+                                      struct column column, size_t place)
 {
     struct bytes text = field_written(row->dialect, row->text, span);
     union cell *cell = &column.cells[row->index];
     if (span.flags & SPAN_ESCAPED)
         return false;
+    if (type == TYPE_TEXT && text.size != span.end - span.start)
+        row->trimmed[place]++;
     if (is_null_text(row, text) && !(span.flags & SPAN_QUOTED)) {
         type = TYPE_NULL;
     } else if (type == TYPE_TEXT || (type == TYPE_DECIMAL && quick_decimal(text))) {
@@ -204,7 +233,7 @@ static void add_typed(struct row *row)
     for (size_t i = 0, count = row->columns->count, fields = record->count; i < count; i++) {
         const struct text_column *plan = &plans[i];
         if (!(plan->index < fields &&
-              set_quickly(&fixed, spans[plan->index], plan->quick_type, plan->date_sizes, columns[i])) &&
+              set_quickly(&fixed, spans[plan->index], plan->quick_type, plan->date_sizes, columns[i], i)) &&
             !set_with_care(row, i))
             return;
     }
@@ -216,9 +245,12 @@ static void add_all(struct row *row)
     const struct row fixed = *row;
     const struct span *spans = row->records->record.spans;
     struct column *columns = row->batch->columns;
-    for (size_t i = 0, count = row->records->record.count; i < count; i++)
-        if (!set_quickly(&fixed, spans[i], TYPE_TEXT, 0, columns[i]))
-            column_set(&columns[i], row->index, field_value(row, i, (int)i));
+    for (size_t i = 0, count = row->records->record.count; i < count; i++) {
+        if (set_quickly(&fixed, spans[i], TYPE_TEXT, 0, columns[i], i))
+            continue;
+        column_set(&columns[i], row->index, field_value(row, i, (int)i));
+        row->trimmed[i] += is_trimmed(row, i);
+    }
 }
 
 static void add_typed_as_found(struct row *row)
@@ -239,6 +271,8 @@ static void add_all_as_found(struct row *row)
         column_set(&batch->columns[i], row->index, field_as_found(row, i));
     if (width == count)
         return;
+    for (size_t i = 0; i < width && batch->fates[row->index] == ROW_KEPT; i++)
+        row->trimmed[MIN_OF(i, count - 1)] += is_trimmed(row, i);
     struct row_shape *shapes = batch_shapes(batch);
     struct value *extra = width > count ? ARENA_NEW(&batch->arena, struct value, width - count) : NULL;
     if (!shapes || (width > count && !extra)) {
@@ -250,7 +284,7 @@ static void add_all_as_found(struct row *row)
     shapes[row->index] = (struct row_shape){width, extra};
 }
 
-bool text_add_row(struct records *records, const struct text_columns *columns, struct batch *batch)
+bool text_add_row(struct records *records, const struct text_columns *columns, struct batch *batch, uint64_t *trimmed)
 {
     const struct record *record = &records->record;
     struct row row = {
@@ -259,6 +293,7 @@ bool text_add_row(struct records *records, const struct text_columns *columns, s
         .columns = columns,
         .null_text = records->layout->null_text,
         .batch = batch,
+        .trimmed = trimmed,
         .text = arena_bytes(&batch->arena, record->size),
     };
     if (!row.text)
@@ -269,6 +304,8 @@ bool text_add_row(struct records *records, const struct text_columns *columns, s
         reject_bad_bytes(&row);
     else if (record->flags & SPAN_MALFORMED)
         reject_malformed(&row);
+    else if (is_too_long(&row))
+        reject_long(&row);
     else if (columns->count > 0)
         add_typed(&row);
     bool good = batch->fates[row.index] == ROW_KEPT;

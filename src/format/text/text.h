@@ -20,6 +20,7 @@ struct text_read_config {
     bool skip_header, skip_empty_rows, short_rows;
     bool hive_rows; /* No option sets it: a quoted field that spans lines is an error, since each line is a row. */
     int64_t skip_lines, max_record_size;
+    int64_t max_fields; /* 0 is any number. */
     struct csv_config csv;
 };
 

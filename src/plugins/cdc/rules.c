@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "base/log.h"
 #include "base/wildcard.h"
+#include "plugins/table_mark.h"
 #include "transform/java_regex.h"
 
 const char *const name_columns[3] = {"$database", "$schema", "$table"};
@@ -230,6 +231,9 @@ bool rules_read(struct rules *rules, struct objects tables, const struct host *h
         const struct reading reading = {rule, host, arena, err};
         if (!rule->path)
             return err_no_memory(err);
+        if (!table_mark_refuse(host, "tables", rule->config->target,
+                               "without a target, each table goes to the one of its name", err))
+            return false;
         if (!read_source(&reading) || !read_key(&reading) || !read_columns(&reading) || !read_assignments(&reading))
             return false;
     }

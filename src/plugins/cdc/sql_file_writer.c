@@ -7,6 +7,7 @@
 #include "format/text/lines.h"
 #include "plugins/cdc/cdc.h"
 #include "plugins/file/file_sink.h"
+#include "plugins/table_mark.h"
 
 /* Whatever the session's settings, the literals below mean what they say, and a script cut short changes nothing. */
 static const char script_start[] =
@@ -214,6 +215,11 @@ static void *create_job(const void *config, const struct host *host, struct err 
             host->path);
         return NULL;
     }
+    static const char advice[] = "one script has the changes of all tables";
+    const struct file_sink_config *names = config;
+    if (!table_mark_refuse(host, "path", names->folder, advice, err) ||
+        !table_mark_refuse(host, "fileName", names->prefix, advice, err))
+        return NULL;
     struct file_sink *job = file_sink_new(config, host, err);
     if (!job)
         return NULL;

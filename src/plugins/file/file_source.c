@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/json_write.h"
 #include "base/log.h"
+#include "plugins/file/table_folders.h"
 
 enum { SMALLEST_PIECE = 64 * 1024, MOST_REHEARSED = 1000, REHEARSAL_BYTES = 64 * 1024 };
 
@@ -164,16 +165,25 @@ static bool drop_markers(struct file_source *job, struct file_list *files, struc
     return true;
 }
 
+static bool find_files(struct file_source *job, struct file_list *files, struct err *err)
+{
+    struct table_folder table;
+    if (!search_files_by(job->store, job->config->paths, job->search, &job->arena, files, err) ||
+        !table_folder_find(job->store, job->config->paths, *files, &job->arena, &table, err))
+        return false;
+    if (table.format)
+        return table_folder_refuse(&table, err);
+    return !job->skip_markers || drop_markers(job, files, err);
+}
+
 bool file_source_describe(void *self, struct source *source, struct err *err)
 {
     struct file_source *job = self;
     struct file_list files;
     if (job->listed)
         files = *job->listed;
-    else if (!search_files_by(job->store, job->config->paths, job->search, &job->arena, &files, err))
+    else if (!find_files(job, &files, err))
         return err_wrap(err, "%s.path", job->host->path);
-    else if (job->skip_markers && !drop_markers(job, &files, err))
-        return false;
     struct table *tables = ARENA_NEW(&job->arena, struct table, files.count);
     job->begun = arena_array(&job->arena, files.count, sizeof(struct file_reading *));
     job->files = files;
@@ -194,7 +204,9 @@ bool file_source_describe(void *self, struct source *source, struct err *err)
 static bool rehearse_file(struct file_source *job, const struct file_info *file, struct err *err)
 {
     struct batch batch = {0};
-    struct file_reading *reading = start_reading(job, file, WHOLE_FILE, err);
+    struct piece piece = WHOLE_FILE;
+    piece.rehearsal = true;
+    struct file_reading *reading = start_reading(job, file, piece, err);
     bool end;
     bool readable =
         reading && (job->format->ranged || (batch_reset(&batch, &job->format->schema, 1, REHEARSAL_BYTES, err) &&

@@ -6,6 +6,7 @@
 #include "format/jsonl/jsonl.h"
 #include "format/orc/orc.h"
 #include "format/parquet/parquet_format.h"
+#include "plugins/file/sink_names.h"
 
 const char *const readable_formats[] = {"text", "csv", "parquet", "orc", "jsonl", NULL};
 const char *const writable_formats[] = {"text", "csv", "parquet", "orc", "jsonl", "sql", NULL};
@@ -197,6 +198,8 @@ static bool set_up_sink(struct writing *writing, struct err *err)
 struct file_sink *formats_new_sink(const struct file_sink_config *files, const struct format_write_config *config,
                                    enum format_manner manner, const struct host *host, struct err *err)
 {
+    if (!sink_names_check(files, host, err))
+        return NULL;
     struct file_sink_config outer = *files;
     if (is_columnar(config->format))
         outer.compress = "none";

@@ -3,6 +3,7 @@
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
 #include "plugins/file/rolling_sink.h"
+#include "plugins/table_mark.h"
 #include "storage/remote_stores.h"
 
 struct writer_config {
@@ -40,7 +41,11 @@ static bool name_by_object(struct file_sink *job, const struct writer_config *co
         to->naming = NAMING_EXACT;
         to->suffix = "";
     }
-    return (to->folder && to->prefix && to->suffix) || err_no_memory(err);
+    if (!to->folder || !to->prefix || !to->suffix)
+        return err_no_memory(err);
+    static const char advice[] = "put it in the key's last name, before any extension";
+    return table_mark_refuse(job->host, "object", to->folder, advice, err) &&
+           table_mark_refuse(job->host, "object", to->suffix, advice, err);
 }
 
 /* DataX hands ORC and Parquet to hdfswriter, with its `path` and `fileName`. */

@@ -1,12 +1,20 @@
 #include "plugins/file/sink_names.h"
 
 #include "base/buf.h"
+#include "plugins/table_mark.h"
 
-#define MARK "@table"
+bool sink_names_check(const struct file_sink_config *config, const struct host *host, struct err *err)
+{
+    static const char advice[] = "put it once in fileName, or give each table an entry of its own in `content`";
+    const char *first = config->prefix ? strstr(config->prefix, TABLE_MARK) : NULL;
+    return table_mark_refuse(host, "path", config->folder, advice, err) &&
+           table_mark_refuse(host, "suffix", config->suffix, advice, err) &&
+           table_mark_refuse(host, "fileName", first ? first + 1 : NULL, advice, err);
+}
 
 bool sink_names_follow_tables(const struct file_sink *job)
 {
-    return job->rolling && strstr(job->destination.prefix, MARK);
+    return job->rolling && strstr(job->destination.prefix, TABLE_MARK);
 }
 
 struct destination sink_names_destination(const struct file_sink *job, size_t table)
@@ -21,8 +29,9 @@ struct destination sink_names_destination(const struct file_sink *job, size_t ta
 /* A table's name must neither lead out of the folder nor hide its file. */
 static const char *name_after(struct file_sink *job, const char *table, struct err *err)
 {
-    const char *pattern = job->destination.prefix, *mark = strstr(pattern, MARK);
-    char *name = arena_printf(&job->arena, "%.*s%s%s", (int)(mark - pattern), pattern, table, mark + strlen(MARK));
+    const char *pattern = job->destination.prefix, *mark = strstr(pattern, TABLE_MARK);
+    char *name =
+        arena_printf(&job->arena, "%.*s%s%s", (int)(mark - pattern), pattern, table, mark + strlen(TABLE_MARK));
     for (char *at = name; at && *at; at++)
         if (*at == '/' || (unsigned char)*at < ' ' || (*at == '.' && at == name))
             *at = '_';
@@ -39,7 +48,7 @@ static bool name_tables(struct file_sink *job, const struct source *source, stru
     for (size_t i = 0; i < source->table_count; i++) {
         const struct table *table = &source->tables[i];
         if (!table->schema->table_name)
-            return host_refuse(job->host, "fileName", err, MARK " needs tables as the source, and %s is none",
+            return host_refuse(job->host, "fileName", err, TABLE_MARK " needs tables as the source, and %s is none",
                                table->name);
         if (!(names[i] = name_after(job, table->schema->table_name, err)))
             return false;

@@ -4,6 +4,9 @@
 
 #include "plugins/file/file_sink.h"
 
+/* Refuses "@table" wherever else the options have it. */
+MUST_USE bool sink_names_check(const struct file_sink_config *config, const struct host *host, struct err *err);
+
 bool sink_names_follow_tables(const struct file_sink *job);
 /* Sets the destination's `prefixes`, and gives up the tables whose files are in the way. */
 MUST_USE bool sink_names_choose(struct file_sink *job, const struct source *source, struct err *err);

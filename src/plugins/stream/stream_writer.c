@@ -7,6 +7,7 @@
 #include "data/cast.h"
 #include "data/value_text.h"
 #include "plugins/stream/stream.h"
+#include "plugins/table_mark.h"
 #include "storage/descriptor.h"
 #include "storage/store.h"
 
@@ -49,6 +50,10 @@ static void close_job(void *self)
 static void *create_job(const void *options, const struct host *host, struct err *err)
 {
     const struct config *config = options;
+    static const char advice[] = "txtfilewriter takes it in fileName";
+    if (!table_mark_refuse(host, "path", config->folder, advice, err) ||
+        !table_mark_refuse(host, "fileName", config->file_name, advice, err))
+        return NULL;
     struct job *job = malloc(sizeof *job);
     if (!job) {
         (void)err_no_memory(err);
