@@ -54,6 +54,8 @@ static bool take_other_word(struct command_line *line, char **words, int count, 
         *own = equals ? equals + 1 : words[(*at)++];
     } else if (strcmp(word, "--ignore-extra") == 0) {
         line->options.ignore_extra = true;
+    } else if (strcmp(word, "--rounded") == 0) {
+        line->options.rounded = true;
     } else if (has_value || starts_with(word, "-D") || is_flag_among(word, "--help -h")) {
         line->job_flag = for_job || word[1] == 'D' ? "-D, -p, --home and --job-encoding are" : line->job_flag;
         line->others[line->other_count++] = word;
@@ -239,6 +241,7 @@ const struct command verify_command = {
         "  --key COLUMNS      What names a row, joined by commas. By default the target's key, else the source's.\n"
         "  --ignore COLUMNS   Not compared, such as the time of the load.\n"
         "  --ignore-extra     Rows that only the target has are no difference.\n"
+        "  --rounded          Compares after the job's own rounding, trimming and the like, and counts such values.\n"
         "  --target-where CONDITION  Only these rows of the target. By default that of --where.\n"
         "  --show N           Differences to print and report for each table. 20 by default.\n"
         "  --differences FILE  Writes every difference as a line of JSON. - is standard output.\n"

@@ -37,10 +37,21 @@ static void describe_columns(struct buf *out, const struct verified_table *table
     buf_add_text(out, count > 0 ? "\n" : "");
 }
 
+static void describe_changes(struct buf *out, const struct verified_table *table)
+{
+    for (size_t i = 0; i < table->change_count; i++) {
+        const struct change_report *change = &table->changes[i];
+        buf_printf(out, "  %s %s of ", text_count(change->count).text, change->count == 1 ? "value" : "values");
+        add_name(out, change->column, 0);
+        buf_printf(out, " %s %s%s\n", change->count == 1 ? "was" : "were", change->change,
+                   table->changes_accepted ? "" : "; --rounded accepts that");
+    }
+}
+
 static void describe_differences(struct buf *out, const struct verified_table *table)
 {
     add_name(out, table->names[TARGET], 0);
-    buf_add_text(out, table->key_count > 0 || table->lack
+    buf_add_text(out, table->key_count > 0 || table->missing + table->extra == 0 || table->lack
                           ? "\n"
                           : ", which has no key, so a changed row is one missing and one extra (--key names one)\n");
     if (table->lack) {
@@ -57,6 +68,7 @@ static void describe_differences(struct buf *out, const struct verified_table *t
         buf_printf(out, "  %s not shown; --differences FILE lists all\n", text_count(hidden).text);
     if (table->different > 1)
         describe_columns(out, table);
+    describe_changes(out, table);
     if (table->rejected[SOURCE] > 0)
         buf_printf(out, "  rows of the source that the job rejects: %s\n", text_count(table->rejected[SOURCE]).text);
     if (table->rejected[TARGET] > 0)
@@ -91,10 +103,10 @@ void verify_describe(struct buf *out, const struct verdict *verdict)
         const struct verified_table *table = verdict->tables[i];
         width = MIN_OF(MAX_OF(width, text_width(table->names[TARGET])), (size_t)WIDEST_NAME);
         rows += table->rows[SOURCE];
-        if (!table->error && verified_table_differs(table)) {
-            differing++;
+        bool differs = !table->error && verified_table_differs(table);
+        differing += differs;
+        if (differs || (!table->error && table->change_count > 0))
             describe_differences(out, table);
-        }
     }
     text_add_cell(out, "table", width);
     for (size_t i = 0; i < COUNT_OF(headings); i++)

@@ -27,6 +27,8 @@ struct run_options {
     void (*on_progress)(void *context, const struct run_progress *progress);
     /* Optional. Shows a rejected row in place of the engine's own log line. Calls come one at a time. */
     void (*on_reject)(void *context, const struct rejected_row *row);
+    /* Optional. Gets each count of changed values as a plugin gives it, on that plugin's thread. */
+    void (*on_change)(void *context, const struct host *host, const struct change_report *change);
     void *context;
     int64_t progress_interval_ms;
 };

@@ -37,6 +37,8 @@ static struct change_report *find_change(struct run *run, const char *column, co
 static void count_change(const struct host *host, const char *column, const char *change, uint64_t count)
 {
     struct run *run = run_of(host);
+    if (run->options.on_change)
+        run->options.on_change(run->options.context, host, &(struct change_report){column, change, count});
     pthread_mutex_lock(&run->lock);
     struct change_report *found = find_change(run, column, change);
     if (found)

@@ -107,6 +107,7 @@ static struct job_settings settings_for_reading(const struct job_settings *given
         .stall_warning_ms = given->stall_warning_ms,
         .stall_timeout_ms = given->stall_timeout_ms,
         .report_interval_ms = given->report_interval_ms,
+        .exact = given->exact,
     };
 }
 
@@ -119,6 +120,7 @@ bool verify_run_side(struct verifier *verifier, struct job *job, enum side side,
         .reject_file = "/dev/null",
         .on_progress = side == SOURCE && verifier->options.on_progress ? on_progress : NULL,
         .on_reject = side == SOURCE ? on_source_reject : on_target_reject,
+        .on_change = side == SOURCE ? verify_note_change : NULL,
         .context = verifier,
         .progress_interval_ms = PROGRESS_INTERVAL_MS,
     };
@@ -166,6 +168,7 @@ static bool prepare_second_reading(struct verifier *verifier, struct comparison 
     }
     memset(comparison->result.rows, 0, sizeof comparison->result.rows);
     memset(comparison->result.rejected, 0, sizeof comparison->result.rejected);
+    comparison->result.change_count = 0;
     comparison->last_block = 0;
     comparison->incomplete = comparison->target_taken = false;
     return true;

@@ -16,6 +16,7 @@ struct verify_options {
     const char *condition;     /* On the target's rows; may be NULL. */
     bool condition_is_sources; /* So a target that is no database goes without it. */
     bool ignore_extra;
+    bool rounded;        /* Compares the source's values as the job changes them, and only counts those. */
     int channels;        /* 0 is the job's. */
     uint64_t examples;   /* Differences to keep for each table. */
     uint64_t temp_bytes; /* Records beyond this are not kept, and tables that differ are then read again. */
@@ -41,6 +42,10 @@ struct verified_table {
     uint64_t *column_differences;
     struct example *examples;
     size_t example_count;
+    /* Values that the job's reader or writer changes and counts. Unless they are accepted, they are differences. */
+    struct change_report *changes;
+    size_t change_count;
+    bool changes_accepted;
     const char *lack;  /* What the target lacks as a whole, such as the table; or NULL. */
     const char *error; /* Why the target could not be read, or NULL. Not masked. */
 };

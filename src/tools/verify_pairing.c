@@ -112,6 +112,7 @@ static struct comparison *add_comparison(struct verifier *verifier, const struct
         (void)err_no_memory(err);
         return NULL;
     }
+    comparison->result.changes_accepted = verifier->options.rounded;
     comparison->width = feed->back.schema.count;
     verifier->comparisons = list;
     if (!choose_columns(verifier, feed, comparison, err))

@@ -55,6 +55,7 @@ struct verifier {
     size_t comparison_count;
     struct comparison **fed; /* For each line of the source run's report. */
     size_t fed_count;
+    const struct feed *reading; /* The first of the entry whose rows are moving, or NULL. */
     struct active_run *runs;
     bool stopping;
     bool second_reading, once_only;
@@ -103,6 +104,12 @@ void sink_close(void *task);
 typedef bool record_visitor(void *context, enum side side, struct bytes record, struct err *err);
 MUST_USE bool sink_each_suspect(struct verifier *verifier, const struct comparison *comparison, record_visitor *visit,
                                 void *context, struct err *err);
+
+/* verify_changes.c: the values that the source's run changes and counts, by table. */
+/* What this thread counts from now on is the feed's; with NULL it is that of the verifier's `reading`. */
+void verify_count_changes_for(const struct feed *feed);
+/* The run's `on_change`. */
+void verify_note_change(void *context, const struct host *host, const struct change_report *change);
 
 /* verify_examine.c: finds the differences among those records. */
 MUST_USE bool verify_examine(struct verifier *verifier, struct comparison *comparison, struct err *err);

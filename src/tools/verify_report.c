@@ -150,7 +150,7 @@ void difference_write_json(struct buf *out, const struct verified_table *table, 
 
 bool verified_table_differs(const struct verified_table *table)
 {
-    return table->lack ||
+    return table->lack || (table->change_count > 0 && !table->changes_accepted) ||
            table->missing + table->extra + table->different + table->rejected[SOURCE] + table->rejected[TARGET] > 0;
 }
 
@@ -193,7 +193,13 @@ static void write_table(struct buf *out, const struct verified_table *table)
             buf_printf(out, "%" PRIu64, table->column_differences[i]);
         }
     }
-    buf_add_text(out, "}, \"differences\": [");
+    buf_add_text(out, "}, \"changes\": [");
+    for (size_t i = 0; i < table->change_count; i++) {
+        write_text(out, i > 0 ? ", {\"column\": " : "{\"column\": ", table->changes[i].column);
+        write_text(out, ", \"change\": ", table->changes[i].change);
+        buf_printf(out, ", \"count\": %" PRIu64 "}", table->changes[i].count);
+    }
+    buf_add_text(out, "], \"differences\": [");
     for (size_t i = 0; i < table->example_count; i++)
         buf_printf(out, "%s\n       %s", i > 0 ? "," : "", table->examples[i].json);
     buf_add_text(out, "]}");

@@ -23,7 +23,7 @@ struct sink {
     const struct feed *feed;
     enum side side;
     struct cast *to_written, *to_compared;
-    struct schema compared;
+    struct schema unchanging, compared;
     struct batch spare;
     struct record_maker maker;
     struct buf block;
@@ -59,6 +59,7 @@ void sink_close(void *task)
     struct sink *sink = task;
     cast_free(sink->to_written);
     cast_free(sink->to_compared);
+    free(sink->unchanging.fields);
     free(sink->compared.fields);
     batch_free(&sink->spare);
     record_maker_free(&sink->maker);
@@ -76,19 +77,46 @@ static struct cast *new_cast(const struct schema *from, const struct schema *to,
     return cast;
 }
 
-/* What is stored must not be rounded into agreement, nor a zero date taken for NULL. */
+/* A copy of `schema` in which no zero date becomes NULL. Free its fields. */
+static bool admit_any_date(struct schema *copy, const struct schema *schema, struct err *err)
+{
+    *copy = *schema;
+    if (!(copy->fields = calloc(schema->count + 1, sizeof *copy->fields)))
+        return err_no_memory(err);
+    for (size_t i = 0; i < schema->count; i++) {
+        copy->fields[i] = schema->fields[i];
+        copy->fields[i].flags |= ANY_DATE;
+        copy->fields[i].zero_dates = ZERO_DATES_KEEP_OR_NULL;
+    }
+    return true;
+}
+
+/* What is stored must not be rounded into agreement. */
 static bool plan_comparing(struct sink *sink, const struct host *host, struct err *err)
 {
-    struct schema *compared = &sink->compared;
-    *compared = sink->feed->back.schema;
-    if (!(compared->fields = calloc(compared->count + 1, sizeof *compared->fields)))
-        return err_no_memory(err);
-    for (size_t i = 0; i < compared->count; i++) {
-        compared->fields[i] = sink->feed->back.schema.fields[i];
-        compared->fields[i].flags |= ANY_DATE;
-        compared->fields[i].zero_dates = ZERO_DATES_KEEP_OR_NULL;
+    if (!admit_any_date(&sink->compared, &sink->feed->back.schema, err))
+        return false;
+    sink->to_compared = new_cast(&sink->compared, &sink->compared, (struct fit_rules){.exact = true}, host, err);
+    return sink->to_compared != NULL;
+}
+
+/* Without `rounded`, a value that the job would change stays as it is, and so differs from what the job stored. */
+static bool plan_writing(struct sink *sink, const struct host *host, struct err *err)
+{
+    const struct feed *feed = sink->feed;
+    const struct schema *written = feed->written;
+    struct fit_rules rules = feed->fit;
+    rules.exact = false;
+    if (!sink->verifier->options.rounded) {
+        if (!admit_any_date(&sink->unchanging, written ? written : feed->from, err))
+            return false;
+        for (size_t i = 0; !written && i < sink->unchanging.count; i++)
+            sink->unchanging.fields[i] = (struct field){feed->from->fields[i].name, .flags = ANY_DATE};
+        written = &sink->unchanging;
+        rules = (struct fit_rules){.exact = true};
     }
-    return (sink->to_compared = new_cast(compared, compared, (struct fit_rules){.exact = true}, host, err)) != NULL;
+    sink->to_written = new_cast(feed->from, written, rules, host, err);
+    return sink->to_written != NULL;
 }
 
 void *sink_open(struct verifier *verifier, const struct feed *feed, enum side side, const struct host *host,
@@ -100,8 +128,7 @@ void *sink_open(struct verifier *verifier, const struct feed *feed, enum side si
         return NULL;
     }
     *sink = (struct sink){verifier, feed, side, .maker.seed = verifier->seed};
-    if ((side == TARGET || (sink->to_written = new_cast(feed->from, feed->written, feed->fit, host, err))) &&
-        plan_comparing(sink, host, err))
+    if ((side == TARGET || plan_writing(sink, host, err)) && plan_comparing(sink, host, err))
         return sink;
     sink_close(sink);
     return NULL;
@@ -192,7 +219,9 @@ bool sink_write(void *task, struct batch *batch, struct err *err)
 {
     struct sink *sink = task;
     const struct comparison *comparison = sink->feed->comparison;
+    verify_count_changes_for(sink->feed);
     struct batch *rows = as_compared(sink, batch, err);
+    verify_count_changes_for(NULL);
     if (!rows)
         return false;
     sink->block.size = 0;

@@ -28,10 +28,18 @@ struct verifying {
 /* The entry that this thread is planning, for the reader's `split`, which has no other way to it. */
 static _Thread_local const struct verifying *planning;
 
+static void set_reading(struct verifier *verifier, const struct feed *feed)
+{
+    pthread_mutex_lock(&verifier->lock);
+    verifier->reading = feed;
+    pthread_mutex_unlock(&verifier->lock);
+}
+
 static void close_job(void *self)
 {
     struct verifying *job = self;
     target_readers_end(job->targets);
+    set_reading(job->stand_in->verifier, NULL);
     if (job->writer_job)
         job->writer->close(job->writer_job);
     arena_free(&job->arena);
@@ -74,6 +82,31 @@ static bool plan_feed(struct verifying *job, const struct source *source, const 
     return verify_pair(verifier, feed, &source->tables[table], &job->arena, err);
 }
 
+/* The engine must hand over zero dates as they are, whatever a URL says, so the feeds get the rules in schemas of their
+ * own. */
+static bool take_zero_date_rules(struct verifying *job, const struct source *source, struct err *err)
+{
+    for (size_t i = 0; i < source->table_count; i++) {
+        const struct schema *given = source->tables[i].schema;
+        if (i > 0 && given == source->tables[i - 1].schema) {
+            job->feeds[i].from = job->feeds[i - 1].from;
+            continue;
+        }
+        struct schema *copy = ARENA_NEW(&job->arena, struct schema, 1);
+        struct field *fields = ARENA_NEW(&job->arena, struct field, given->count + 1);
+        if (!copy || !fields)
+            return err_no_memory(err);
+        *copy = *given;
+        copy->fields = fields;
+        for (size_t k = 0; k < given->count; k++) {
+            fields[k] = given->fields[k];
+            given->fields[k].zero_dates = ZERO_DATES_KEEP_OR_NULL;
+        }
+        job->feeds[i].from = job->stand_in->verifier->options.rounded ? copy : given;
+    }
+    return true;
+}
+
 static bool describe(void *self, const struct source *source, struct target *target, struct err *err)
 {
     struct verifying *job = self;
@@ -85,6 +118,8 @@ static bool describe(void *self, const struct source *source, struct target *tar
     for (job->feed_count = 0; job->feed_count < source->table_count; job->feed_count++)
         if (!plan_feed(job, source, &real, job->feed_count, err))
             return false;
+    if (!take_zero_date_rules(job, source, err))
+        return false;
     if (real.max_tasks > 0)
         job->channels = MIN_OF(job->channels, real.max_tasks);
     /* Only a database or a file gives its rows a second time. */
@@ -134,6 +169,7 @@ static bool prepare(void *self, struct err *err)
     pthread_mutex_unlock(&verifier->lock);
     if (!noted)
         return err_no_memory(err);
+    set_reading(verifier, job->feed_count > 0 ? job->feeds : NULL);
     if (job->stand_in->last && !verify_check_ignored(verifier, err))
         return false;
     if (!(job->targets = target_readers_start(verifier, job->channels, job->feed_count, err)))
