@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "sql/odbc/address.h"
+#include "sql/odbc/freetds.h"
 #include "sql/odbc/odbc.h"
 #include "sql/odbc/sockets.h"
 
@@ -93,7 +94,8 @@ void odbc_inspect(const struct sql_login *login, enum sql_purpose purpose)
     struct err err;
     (void)purpose;
     SQLHENV environment = odbc_environment(&err);
-    if (!environment || !find_driver(environment, &settings->address, &text, &err))
+    if (!environment || !find_driver(environment, &settings->address, &text, &err) ||
+        !freetds_require_encryption(environment, settings->address.attributes, &text, &err))
         log_warn("%s: %s", login->host->path, err.text);
     if (environment)
         (void)unixodbc.FreeHandle(SQL_HANDLE_ENV, environment);
@@ -132,7 +134,8 @@ static bool log_in(struct odbc_conn *conn, const struct odbc_address *address, i
     const struct odbc_dialect *dialect = conn->dialect;
     AUTO_BUF text = {0};
     AUTO_BUF room = {0};
-    if (!find_driver(conn->environment, address, &text, err))
+    if (!find_driver(conn->environment, address, &text, err) ||
+        !freetds_require_encryption(conn->environment, address->attributes, &text, err))
         return false;
     buf_add_text(&text, address->attributes);
     if (dialect->attributes)

@@ -120,9 +120,9 @@ def test_what_a_server_respells_is_no_difference(rowferry, sqlite, mysql8, postg
     for target in (mysql8, postgresql):
         document = job(sqlite.reader("s"), target.writer("t"))
         rowferry.run(document)
-        verify(rowferry, document)
+        verify(rowferry, document, "--rounded")
         target.execute("""UPDATE t SET document = '{"a": "é", "bb": [200, 1]}'""")
-        [table] = verify(rowferry, document, "--key", "id", expect=DIFFERENT).report["tables"]
+        [table] = verify(rowferry, document, "--rounded", "--key", "id", expect=DIFFERENT).report["tables"]
         assert table["columns"] == {"document": 1}
 
 
@@ -204,12 +204,12 @@ def test_the_jobs_transformers_and_column_order_apply(rowferry, mariadb, postgre
     reader = mariadb.reader("orders", ["id", "name", "amount"])
     document = job(reader, postgresql.writer("t", ["n", "label", "price"]), transformers=steps)
     rowferry.run(document)
-    assert verify(rowferry, document).report["sourceRows"] == 100
+    assert verify(rowferry, document, "--rounded").report["sourceRows"] == 100
     postgresql.execute("UPDATE t SET label = 'name 3', own = 6 WHERE n = 3")
-    assert differences(verify(rowferry, document, expect=DIFFERENT)) == [
+    assert differences(verify(rowferry, document, "--rounded", expect=DIFFERENT)) == [
         ("different", {"n": 3}, {"label": changed("name", "name 3")})
     ]
-    verify(rowferry, document, "--ignore", "name")
+    verify(rowferry, document, "--rounded", "--ignore", "name")
 
 
 def test_a_row_that_the_job_rejected_is_missing(rowferry, sqlite, postgresql):

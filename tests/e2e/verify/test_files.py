@@ -50,7 +50,7 @@ def test_a_change_since_the_files_were_written_is_named(rowferry, sqlite, option
     assert not (rowferry.folder / "out").exists()
     rowferry.run(document)
     (rowferry.folder / "out" / "other__file").write_text("not ours")
-    verify(rowferry, document)
+    verify(rowferry, document, *(["--rounded"] if "delimiterReplacement" in options else []))
     sqlite.execute("UPDATE orders SET amount = 7.51 WHERE id = 7", "DELETE FROM orders WHERE id = 9")
     result = verify(rowferry, document, expect=DIFFERENT)
     assert [(kind, str(*key.values())) for kind, key, _ in differences(result)] == [("different", "7"), ("extra", "9")]
@@ -117,9 +117,9 @@ def test_hive_types_are_compared_as_they_were_stored(rowferry, sqlite, form):
     document = job(sqlite.reader("orders"), writer)
     rowferry.run(document)
     (rowferry.folder / "out" / "_SUCCESS").write_text("done")
-    verify(rowferry, document)
+    verify(rowferry, document, "--rounded")
     sqlite.execute("UPDATE orders SET paid = '2024-01-02 03:04:05.000008' WHERE id = 7")
-    assert verify(rowferry, document, expect=DIFFERENT).report["tables"][0]["columns"] == {"paid": 1}
+    assert verify(rowferry, document, "--rounded", expect=DIFFERENT).report["tables"][0]["columns"] == {"paid": 1}
 
 
 @pytest.mark.parametrize("kind", ["cow", "mor"])
