@@ -359,3 +359,25 @@ def test_a_new_topic_with_a_marker_where_the_last_message_was_stops_the_job(rowf
         producer.produce(topic.name, text)
         producer.commit_transaction(60)
     assert "was made again" in rowferry.run(loader(topic, sqlite, "cdcreader"), expect=1).stderr
+
+
+@pytest.mark.parametrize("remade", [False, True])
+def test_a_follower_that_was_held_up_checks_its_topic(rowferry, kafka, postgresql, remade):
+    postgresql.execute("CREATE TABLE log (n INT)")
+    topic = kafka.topic()
+    topic.send(logged(0, 2))
+    process = rowferry.start(job(topic.changes(follow=True), applier(postgresql)))
+    wait_until(lambda: count(postgresql) == 2, "the first changes")
+    process.signal(signal.SIGSTOP)
+    resume_at = time.monotonic() + 5.5
+    if remade:
+        topic.remake()
+    topic.send(logged(2, 7))
+    time.sleep(max(resume_at - time.monotonic(), 0))
+    process.signal(signal.SIGCONT)
+    if remade:
+        assert process.wait().status == 1 and count(postgresql) == 2, process.stderr
+        return
+    topic.send(logged(7, 8))
+    wait_until(lambda: count(postgresql) >= 8, "the later changes")
+    assert postgresql.query("SELECT n FROM log ORDER BY n") == [(n,) for n in range(8)]

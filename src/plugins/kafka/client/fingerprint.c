@@ -66,7 +66,7 @@ static bool start_probe(struct check *check, size_t index, const struct json *sa
     struct probe *probe = &check->probes[index];
     probe->expected = json_get_int(saved, part->key, -1) == part->start ? fingerprint_in(saved, part->key) : NULL;
     probe->offset = probe->expected ? strtoll(probe->expected, NULL, 10) : part->start - 1;
-    part->last = probe->expected;
+    part->last = probe->expected ? arena_string(&check->feed->arena, probe->expected) : NULL;
     if (probe->offset < partition->low || probe->offset >= part->end)
         return true;
     if (rd.consume_start_queue(partition->topic->handle, partition->id, probe->offset, check->queue) != 0)
@@ -151,7 +151,10 @@ static bool await_answers(struct check *check, struct err *err)
 
 bool fingerprints_check(struct topic_feed *feed, const struct json *saved, struct err *err)
 {
-    struct check check = {.feed = feed, .probes = ARENA_NEW(&feed->arena, struct probe, feed->feed.part_count)};
+    AUTO_ARENA arena = {0};
+    for (size_t i = 0; i < feed->topic_count; i++)
+        feed->topics[i].remade = false;
+    struct check check = {.feed = feed, .probes = ARENA_NEW(&arena, struct probe, feed->feed.part_count)};
     if (!check.probes)
         return err_no_memory(err);
     check.queue = rd.queue_new(feed->client.handle);

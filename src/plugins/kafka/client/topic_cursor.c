@@ -10,6 +10,11 @@
 
 enum { HELD_MESSAGES = 512, NUDGE_MS = 2, NUDGE_ANSWER_MS = 10, SURVEY_EVERY_MS = 5000, SURVEY_MS = 500 };
 
+/* A follower that fetches all the time learns of a deleted topic from the broker. */
+enum { HELD_UP_MS = 5000 };
+/* Nothing is read until a survey is answered, so a slow broker must get time for that. */
+enum { PATIENT_SURVEY_MS = 3000 };
+
 struct reading {
     struct partition partition;
     struct feed_part part;
@@ -32,9 +37,18 @@ struct feed_cursor {
     size_t passed_reading;
     size_t since_nudge;   /* Messages. */
     int64_t silent_since; /* 0 while messages come. */
-    int64_t next_survey;
+    int64_t next_survey, last_fetch;
     bool cut_off;
 };
+
+static bool start_fetching(struct feed_cursor *cursor, struct reading *reading, int64_t offset, struct err *err)
+{
+    if (rd.consume_start_queue(reading->partition.topic->handle, reading->partition.id, offset, cursor->queue) != 0)
+        return err_set(err, ERR_FATAL, "%s: %s", reading->part.origin, rd.err2str(rd.last_error()));
+    reading->fetching = true;
+    cursor->unfinished++;
+    return true;
+}
 
 /* A partition that a follower finds later is read from wherever it begins. */
 static bool add_reading(struct feed_cursor *cursor, size_t index, const struct json *position, bool is_new,
@@ -55,14 +69,8 @@ static bool add_reading(struct feed_cursor *cursor, size_t index, const struct j
     (void)snprintf(reading->last, sizeof reading->last, "%s", last ? last : "");
     if (cursor->follow)
         reading->part.end = INT64_MAX;
-    if (reading->next >= reading->part.end)
-        return true;
-    if (rd.consume_start_queue(reading->partition.topic->handle, reading->partition.id,
-                               is_new ? RD_KAFKA_OFFSET_BEGINNING : reading->next, cursor->queue) != 0)
-        return err_set(err, ERR_FATAL, "%s: %s", reading->part.origin, rd.err2str(rd.last_error()));
-    reading->fetching = true;
-    cursor->unfinished++;
-    return true;
+    return reading->next >= reading->part.end ||
+           start_fetching(cursor, reading, is_new ? RD_KAFKA_OFFSET_BEGINNING : reading->next, err);
 }
 
 static void stop_fetching(struct feed_cursor *cursor, struct reading *reading)
@@ -107,7 +115,8 @@ struct feed_cursor *topic_cursor_open(struct feed *self, const struct feed_reque
     cursor->feed = feed;
     cursor->follow = request->follow;
     cursor->queue = rd.queue_new(feed->client.handle);
-    cursor->next_survey = clock_nanos() + SURVEY_EVERY_MS * NANOS_PER_MILLI;
+    cursor->last_fetch = clock_nanos();
+    cursor->next_survey = cursor->last_fetch + SURVEY_EVERY_MS * NANOS_PER_MILLI;
     for (size_t i = 0; i < request->count; i++) {
         if (!add_reading(cursor, request->first + i, request->position, false, err)) {
             topic_cursor_close(cursor);
@@ -164,14 +173,44 @@ static void catch_up_with_library(struct feed_cursor *cursor)
     rd.topic_partition_list_destroy(list);
 }
 
+/* While a follower was cut off or held up, its topic may have been made anew and have grown past its offsets. So it
+ * checks them as a new run would. No message is held. */
+static bool start_over(struct feed_cursor *cursor, struct err *err)
+{
+    struct feed *feed = &cursor->feed->feed;
+    AUTO_ARENA arena = {0};
+    AUTO_BUF text = {0};
+    topic_cursor_position(cursor, &text);
+    const struct json *position = buf_ok(&text, err) ? json_parse(&arena, buf_bytes(&text), JSON_STRICT, err) : NULL;
+    if (!position)
+        return false;
+    if (cursor->passed)
+        rd.message_destroy(cursor->passed);
+    cursor->passed = NULL;
+    for (size_t i = 0; i < cursor->reading_count; i++)
+        stop_fetching(cursor, &cursor->readings[i]);
+    if (!feed->calls->plan(feed, position, err))
+        return false;
+    for (size_t i = 0; i < cursor->reading_count; i++) {
+        struct reading *reading = &cursor->readings[i];
+        reading->next = feed->parts[i].start;
+        (void)snprintf(reading->last, sizeof reading->last, "%s", feed->parts[i].last ? feed->parts[i].last : "");
+        if (!start_fetching(cursor, reading, reading->next, err))
+            return false;
+    }
+    return true;
+}
+
 /* A follower looks for new partitions, and says when the brokers are gone and back. */
 static bool survey(struct feed_cursor *cursor, struct err *err)
 {
     struct topic_feed *feed = cursor->feed;
     bool cut_off = false;
+    bool was_away = cursor->cut_off || clock_nanos() - cursor->last_fetch >= HELD_UP_MS * NANOS_PER_MILLI;
     for (size_t i = 0; i < feed->topic_count && !cut_off; i++) {
         const struct rd_kafka_metadata *metadata;
-        cut_off = rd.metadata(feed->client.handle, 0, feed->topics[i].handle, &metadata, SURVEY_MS) != 0;
+        cut_off = rd.metadata(feed->client.handle, 0, feed->topics[i].handle, &metadata,
+                              cursor->cut_off ? PATIENT_SURVEY_MS : SURVEY_MS) != 0;
         if (cut_off)
             break;
         int count = metadata->topic_cnt == 1 ? metadata->topics[0].partition_cnt : 0;
@@ -179,6 +218,8 @@ static bool survey(struct feed_cursor *cursor, struct err *err)
         if (!topic_feed_add_parts(feed, &feed->topics[i], count, err))
             return false;
     }
+    if (was_away && !cut_off && feed->echoing && !start_over(cursor, err))
+        return false;
     while (cursor->reading_count < feed->feed.part_count) {
         log_info("%s is new, and is read too", feed->feed.parts[cursor->reading_count].origin);
         if (!add_reading(cursor, cursor->reading_count, NULL, true, err))
@@ -214,8 +255,13 @@ static bool bear_silence(struct feed_cursor *cursor, struct err *err)
 
 static bool fetch(struct feed_cursor *cursor, int wait_ms, struct err *err)
 {
-    if (cursor->follow && clock_nanos() >= cursor->next_survey && !survey(cursor, err))
+    if (cursor->follow && (cursor->cut_off || clock_nanos() >= cursor->next_survey) && !survey(cursor, err))
         return false;
+    cursor->last_fetch = clock_nanos();
+    if (cursor->cut_off) {
+        cursor->taken = cursor->held_count = 0;
+        return host_pause(cursor->feed->access.host, wait_ms, err) && bear_silence(cursor, err);
+    }
     /* A call for many messages waits for all of them. */
     size_t ready = MIN_OF(rd.queue_length(cursor->queue), (size_t)HELD_MESSAGES);
     ssize_t count = ready > 1 ? rd.consume_batch_queue(cursor->queue, 1, cursor->held, ready) : 0;

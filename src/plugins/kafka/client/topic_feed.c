@@ -219,7 +219,8 @@ static bool plan(struct feed *self, const struct json *saved, struct err *err)
     struct topic_feed *feed = (struct topic_feed *)self;
     if (!feed->client.handle && !connect_feed(feed, err))
         return false;
-    feed->echoing = saved != NULL;
+    if (saved && !feed->echoing) /* A follower plans again while another thread reads this. */
+        feed->echoing = true;
     bool all_saved = true;
     for (size_t i = 0; i < self->part_count; i++)
         all_saved &= json_get(saved, self->parts[i].key) != NULL;
