@@ -25,6 +25,8 @@ struct sql_change_dialect {
     const char *list_tables; /* Gives the names that need no schema before them. */
     /* Appends a query that gives one row, with a count for each `enum sql_link`. */
     void (*add_links_query)(struct buf *sql, const char *table);
+    /* Optional: whether the table may have triggers that this user is not shown. */
+    bool (*may_hide_triggers)(struct sql_conn *conn, const char *table, bool *hidden, struct err *err);
     const char *(*column_type)(enum type type); /* Wide enough for any value of the type. */
     bool numbers_parameters;                    /* $1, not ?. */
     const char *same;                           /* Equality under which NULL equals NULL. */

@@ -207,6 +207,26 @@ static void weigh_order(struct sql_change_table *made, const struct sql_rows *li
         made->grouping = MIN_OF(made->grouping, GROUP_NEIGHBOURS);
 }
 
+/* A trigger must see every change, in order, also if this user cannot see the trigger. */
+static bool allow_for_hidden_triggers(const struct finding *finding)
+{
+    struct sql_change_table *made = finding->made;
+    const struct sql_change_dialect *dialect = finding->conn->driver->changes;
+    bool hidden = false;
+    if (dialect->may_hide_triggers && made->base.order != ORDER_STRICT &&
+        !dialect->may_hide_triggers(finding->conn, made->sql_name, &hidden, finding->err))
+        return false;
+    if (!hidden)
+        return true;
+    if (finding->request->field_count > 0)
+        log_info("%s gets its changes one by one, since this user cannot see whether it has triggers; for speed, "
+                 "GRANT TRIGGER on it",
+                 made->base.name);
+    made->base.order = ORDER_STRICT;
+    made->grouping = GROUP_NEVER;
+    return true;
+}
+
 static bool describe(const struct finding *finding)
 {
     struct sql_change_table *made = finding->made;
@@ -229,6 +249,8 @@ static bool describe(const struct finding *finding)
     made->other_unique = other_unique;
     made->grouping = dialect->sets && finding->writer->config->access.fast_path ? GROUP_BY_KEY : GROUP_NEVER;
     weigh_order(made, &links, other_unique);
+    if (!allow_for_hidden_triggers(finding))
+        return false;
     if (made->base.keyless && made->base.schema.key_count > 0)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
                  made->base.name);

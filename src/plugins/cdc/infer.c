@@ -98,6 +98,13 @@ static const char *infer_debezium(const struct change *change, const struct json
     return NULL;
 }
 
+/* Under `binary.handling.mode=hex`. Base64 of this length all but never has only these characters. */
+static bool looks_like_hex(const struct json *json)
+{
+    enum { TELLING_SIZE = 16 };
+    return json->text.size >= TELLING_SIZE && strspn(json->text.data, "0123456789abcdef") == json->text.size;
+}
+
 /* MariaDB's JSON is LONGTEXT. */
 static bool is_set_for(const struct json *list, const struct field *target)
 {
@@ -112,6 +119,9 @@ const char *encoding_infer(const struct change *change, const struct json *json,
                            struct encoding *encoding)
 {
     *encoding = (struct encoding){.kind = ENCODING_PLAIN};
+    if (json->kind == JSON_STRING && target->type == TYPE_BYTES && change->format == FORMAT_DEBEZIUM &&
+        looks_like_hex(json))
+        return "hex or base64";
     if (json->kind == JSON_STRING && target->type == TYPE_BYTES)
         encoding->kind = change->format == FORMAT_CANAL ? ENCODING_LATIN1 : ENCODING_BASE64;
     else if (change->format == FORMAT_DEBEZIUM)

@@ -76,10 +76,11 @@ static bool ask_for_types(const struct filling *filling, const struct image *ima
                    source->name, buf_text(&types));
     else
         buf_printf(&advice, "give %s \"types\": {%s}", rule->path, buf_text(&types));
-    return err_set(filling->err, ERR_FATAL,
-                   "the message has no schema, so it does not say the scale or the unit of some columns of %s. Choose "
-                   "each as the source's column has it, and %s",
-                   source->name, buf_text(&advice));
+    return err_set(
+        filling->err, ERR_FATAL,
+        "the message has no schema, so it does not say the scale, unit or encoding of some columns of %s. Choose "
+        "each as the source's column has it, and %s",
+        source->name, buf_text(&advice));
 }
 
 static inline bool read_value(const struct filling *filling, const struct image *image, const struct json *member,

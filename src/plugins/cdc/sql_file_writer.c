@@ -127,6 +127,20 @@ static void add_match(struct script *script, bool old)
     buf_add_text(&script->text, keyless ? " LIMIT 1" : "");
 }
 
+/* MySQL updates whichever row has any of the unique values. If that row has another key, a subquery of two rows makes
+ * the statement fail, and with it the script. */
+static void add_key_guard(struct script *script)
+{
+    const struct schema *schema = script->batch->schema;
+    AUTO_BUF first = {0};
+    add_name(&first, schema->fields[schema->key[0]].name);
+    buf_printf(&script->text, " %s = IF(", buf_text(&first));
+    for (size_t k = 0; k < schema->key_count; k++)
+        add_pair(script, k > 0 ? " AND " : "", schema->key[k], " = ", &script->batch->columns[schema->key[k]]);
+    buf_printf(&script->text, ", %1$s, (SELECT %1$s UNION ALL SELECT %1$s)),", buf_text(&first));
+    script->text.failed |= first.failed;
+}
+
 static void add_statement(struct script *script)
 {
     const struct batch *batch = script->batch;
@@ -137,6 +151,7 @@ static void add_statement(struct script *script)
         add_settings(script, true);
         if (!script->table->base.keyless) {
             buf_add_text(out, " ON DUPLICATE KEY UPDATE");
+            add_key_guard(script);
             add_settings(script, false);
         }
     } else if (operation == ROW_UPDATE || operation == ROW_REKEY) {

@@ -200,3 +200,46 @@ def test_the_spelling_of_goldengate_s_times_is_not_forced_on_other_text(rowferry
     seconds = postgresql.query("SELECT extract(epoch FROM z) FROM t")
     assert seconds == [(datetime.datetime.fromisoformat("2024-03-05T02:20:30Z").timestamp(),)] * 3
     assert [reject["values"] for reject in result.rejects] == [[3, "2024-03-05é10:20+08:00"]]
+
+
+@pytest.mark.parametrize("database", ["mariadb", "mysql8"], indirect=True)
+@pytest.mark.parametrize("key", ["1", "2024-01-02", "18446744073709551615"])
+def test_a_script_never_updates_another_row_through_a_second_unique_key(rowferry, database, key):
+    kind, other = {"1": ("INT", "2"), "2024-01-02": ("DATE", "2024-01-03")}.get(key, ("BIGINT UNSIGNED", "2"))
+    database.execute(f"CREATE TABLE t (id {kind} PRIMARY KEY, login VARCHAR(9) UNIQUE, n INT)")
+    images = [{"id": key, "login": "ann", "n": 1}, {"id": key, "login": "ann", "n": 2}, {"id": other, "login": "ann"}]
+    script_for(rowferry, [ogg("I", "t", {"n": 3, **image}) for image in images], tables=[{"primaryKey": "id"}])
+    [script] = (rowferry.folder / "out").glob("changes*.sql")
+    with pytest.raises(Exception, match="Subquery returns more than 1 row"):
+        database.execute(*script.read_text().splitlines())
+    assert database.query("SELECT CAST(id AS CHAR), n FROM t") == [(key, 2)]
+    database.execute("ROLLBACK")
+
+
+@pytest.mark.parametrize("database", ["mariadb", "mysql8"], indirect=True)
+def test_a_trigger_that_the_user_may_not_list_sees_every_change(rowferry, database):
+    user, role = f"plain_{database.name}", f"role_{database.name}"
+    database.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT)",
+        "CREATE TABLE u (id INT PRIMARY KEY)",
+        "CREATE TABLE seen (n INT)",
+        "INSERT INTO t VALUES (1, 0)",
+        "CREATE TRIGGER g AFTER UPDATE ON t FOR EACH ROW INSERT INTO seen VALUES (NEW.n)",
+        f"CREATE USER {user} IDENTIFIED BY '{database.password}'",
+        f"GRANT SELECT, INSERT, UPDATE, DELETE, CREATE TEMPORARY TABLES ON {database.name}.* TO {user}",
+    )
+    reader = from_file(rowferry.folder, [ogg("U", "t", {"id": 1, "n": n}) for n in range(1, 41)])
+    writer = applier(database)
+    writer["parameter"]["username"] = user
+    rowferry.run(job(reader, writer))
+    assert database.query("SELECT n FROM seen ORDER BY n") == [(n,) for n in range(1, 41)]
+    if database.kind == "mysql8":
+        reader = from_file(rowferry.folder, [ogg("I", "u", {"id": 1})])
+        assert "GRANT TRIGGER" in rowferry.run(job(reader, writer)).stderr
+        database.execute(
+            f"CREATE ROLE {role}",
+            f"GRANT TRIGGER ON {database.name}.* TO {role}",
+            f"GRANT {role} TO {user}",
+            f"SET DEFAULT ROLE {role} TO {user}",
+        )
+        assert "GRANT TRIGGER" not in rowferry.run(job(reader, writer)).stderr

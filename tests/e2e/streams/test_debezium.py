@@ -76,6 +76,14 @@ def test_values_with_one_reading_need_nothing(rowferry, postgresql):
     ]
 
 
+def test_hexadecimal_digits_are_not_taken_for_base64(rowferry, sqlite):
+    sqlite.execute("CREATE TABLE t (id INT PRIMARY KEY, b BLOB)")
+    messages = [change("c", {"id": 1, "b": b"eight by".hex()})]
+    assert '{"b": "hex or base64"}' in apply(rowferry, sqlite, messages, expect=1).stderr
+    apply(rowferry, sqlite, messages, tables=[{"types": {"b": "hex"}}])
+    assert rows(sqlite) == [(1, b"eight by")]
+
+
 def spellings(mark):
     """By column type: a stored value, and the placeholder as Debezium's UnchangedToastedPlaceholder makes it."""
 
