@@ -384,6 +384,7 @@ struct job_input launch_job_input(const struct launch *launch)
                               .databases = &sql_side_databases,
                               .look_up = engine_look_up_settings,
                               .home = launch->home,
+                              .date_clock = MAX_OF(launch->triggered_ms, 0) * 1000,
                               .encoding = launch->encoding,
                               .literal_variables = launch->literal_variables,
                               .plugins = builtin_plugins};

@@ -19,7 +19,7 @@ struct launch {
     int64_t job_id;                                 /* 0 if there is none. */
     int shard, shards;
     const char *run_id;   /* As given; may be NULL. */
-    int64_t triggered_ms; /* The time of the dates in it; 0 is the job's own. */
+    int64_t triggered_ms; /* The time of all date variables; 0 is now. */
     const char *encoding; /* Of the job file; may be NULL. */
     enum log_level log_level;
     bool help, dry_run, resume, literal_variables;

@@ -33,7 +33,7 @@ const struct command run_command = {
         "  --resume           Saves progress in the target, and finishes a run that was cut short.\n"
         "  --shard I/N        Shares the run with other processes. I counts from 0.\n"
         "  --run-id ID        Does nothing if a run with this id has finished. It may hold ${date:...}.\n"
-        "  --triggered-at MS  The time of those dates, in milliseconds since 1970. By default, now.\n"
+        "  --triggered-at MS  The time of all date variables, in milliseconds since 1970. By default, now.\n"
         "  --report FILE      Writes the outcome as JSON, whatever it is.\n"
         "  --rejects FILE     Where rejected rows go. By default, a new file in ./rowferry-rejects/.\n"
         "  --progress FILE    Appends the counts as a line of JSON twice a second.\n"

@@ -318,7 +318,7 @@ static bool build_tree(const struct job_input *input, struct job *job, struct er
     job->written = written;
     job->plugins = input->plugins;
     job->databases = input->databases;
-    job->date_clock = clock_wall_micros();
+    job->date_clock = input->date_clock > 0 ? input->date_clock : clock_wall_micros();
     if (!variables_expand(input, written, false, arena, err) || !run_pre_handler(input, root, arena, err) ||
         !environment_fill(input, root, &job->unfilled, arena, err) ||
         !(job->unfilled || undefined_check(input, root, err)) ||

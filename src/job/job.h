@@ -102,6 +102,7 @@ struct job_input {
     const char *encoding;  /* Of the job and the files under conf/; NULL is UTF-8. */
     struct buf *undefined; /* NULL, or it gets the names of the variables that lack a value, which are then no error. */
     struct buf *doubt;     /* job_load sets this: see doubts.h. */
+    int64_t date_clock;    /* The time of the date variables, in microseconds since 1970; 0 is now. */
     bool literal_variables; /* Each is one value, whatever it holds: see one_value.h. */
     bool yaml;
     bool only_checking; /* Environment variables, files and keys that this machine lacks are only warnings. */

@@ -15,6 +15,8 @@ enum { LARGEST_FILE = 1 << 20, LEAST_PARALLEL = 4 };
 
 static const char *const alert_kinds[] = {"webhook", "dingtalk", "wecom", "feishu", "slack", "email", NULL};
 
+static const char *const tls_demands[] = {"false", "true", "login", NULL};
+
 static const struct opt alert_options[] = {
     {KEY("type", OPT_CHOICE, kind), .choices = alert_kinds, .fallback = "webhook"},
     {KEY("url", OPT_STRING, url), .flags = OPT_REQUIRED | OPT_SECRET,
@@ -24,7 +26,7 @@ static const struct opt alert_options[] = {
     {KEY("to", OPT_STRINGS, to)},
     {KEY("username", OPT_STRING, username)},
     {KEY("password", OPT_STRING, password), .flags = OPT_SECRET},
-    {KEY("requireTls", OPT_BOOL, require_tls)},
+    {KEY("requireTls", OPT_CHOICE, require_tls), .choices = tls_demands, .fallback = "login"},
     {KEY("caFile", OPT_STRING, certificate)},
     {0},
 };

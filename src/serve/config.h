@@ -9,12 +9,14 @@
 
 enum alert_kind { ALERT_WEBHOOK, ALERT_DINGTALK, ALERT_WECOM, ALERT_FEISHU, ALERT_SLACK, ALERT_EMAIL };
 
+enum tls_demand { TLS_NEVER_REQUIRED, TLS_REQUIRED, TLS_REQUIRED_FOR_LOGIN };
+
 struct alert_target {
     int kind;
     const char *url, *secret;
     const char *from, *username, *password, *certificate;
     struct strings to;
-    bool require_tls;
+    int require_tls; /* enum tls_demand */
 };
 
 struct serve_config {

@@ -95,7 +95,9 @@ bool post_mail(const struct alert_target *target, struct bytes message, long lim
         call_list(&call, target->to.items[i]);
     call.curl->easy_setopt(call.handle, CURLOPT_MAIL_FROM, target->from);
     call.curl->easy_setopt(call.handle, CURLOPT_MAIL_RCPT, call.list);
-    call.curl->easy_setopt(call.handle, CURLOPT_USE_SSL, (long)(target->require_tls ? CURLUSESSL_ALL : CURLUSESSL_TRY));
+    bool requires_tls = target->require_tls == TLS_REQUIRED ||
+                        (target->require_tls == TLS_REQUIRED_FOR_LOGIN && !is_blank(target->password));
+    call.curl->easy_setopt(call.handle, CURLOPT_USE_SSL, (long)(requires_tls ? CURLUSESSL_ALL : CURLUSESSL_TRY));
     call.curl->easy_setopt(call.handle, CURLOPT_USERNAME, target->username);
     call.curl->easy_setopt(call.handle, CURLOPT_PASSWORD, target->password);
     call.curl->easy_setopt(call.handle, CURLOPT_UPLOAD, 1L);

@@ -56,11 +56,10 @@ static void write_job_line(struct command_line *line, const struct service *serv
         add(line, "--job-encoding", service->config->job_encoding);
     if (request->variables)
         add(line, "--literal-variables", NULL);
-    if (request->run_id) {
-        /* Shards that wait in different queues must still come to one id. */
+    /* A run that waits past midnight, or is tried again then, is still for the day on which it was due. */
+    add(line, arena_printf(&run->arena, "--triggered-at=%" PRId64, request->triggered_ms), NULL);
+    if (request->run_id)
         add(line, "--run-id", request->run_id);
-        add(line, arena_printf(&run->arena, "--triggered-at=%" PRId64, request->triggered_ms), NULL);
-    }
     if (request->resume)
         add(line, "--resume", NULL);
     if (request->dry_run)

@@ -60,6 +60,14 @@ static bool open_data(struct service *service, struct parts *parts, struct arena
         return err_errno(err, errno, "--data: cannot use %s", config->data);
     if (flock(parts->folder_lock, LOCK_EX | LOCK_NB) != 0)
         return err_set(err, ERR_HELD, "--data: another service is using %s", config->data);
+    /* The folder may have been there, and open to all. SQLite gives its other files the mode of this one. */
+    const char *runs = arena_printf(arena, "%s/runs", config->data);
+    int file = runs ? private_file_open(history, O_APPEND, err) : -1;
+    if (file < 0)
+        return runs ? err_wrap(err, "--data") : err_no_memory(err);
+    (void)close(file);
+    if (mkdir(runs, S_IRWXU) != 0)
+        (void)chmod(runs, S_IRWXU);
     return history_open(&service->history, history, err);
 }
 

@@ -272,6 +272,10 @@ static bool local_make_folders(struct store *store, const char *folder, struct e
 static bool local_rename(struct store *store, const char *from, const char *to, struct err *err)
 {
     (void)store;
+    /* A private file must not become readable by being replaced. */
+    struct stat old, new;
+    if (lstat(to, &old) == 0 && S_ISREG(old.st_mode) && lstat(from, &new) == 0 && S_ISREG(new.st_mode))
+        (void)chmod(from, new.st_mode &(old.st_mode | S_IRWXU) & (S_IRWXU | S_IRWXG | S_IRWXO));
     return rename(from, to) == 0 ? true : err_errno(err, errno, "cannot rename %s to %s", from, to);
 }
 

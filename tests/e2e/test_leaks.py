@@ -88,3 +88,12 @@ def test_escape_characters_in_names_are_shown_escaped(rowferry, sqlite):
     ]:
         assert not set("\x1b\x9b\r\u202e") & set(result.output), result.output
         assert "\\u001b[2J" in result.output and "\nerror: forged" not in result.output, result.output
+
+
+def test_a_private_file_stays_private_when_it_is_replaced(rowferry, tmp_path):
+    (tmp_path / "in.csv").write_text("id\n1\n")
+    (tmp_path / "out.csv").write_text("id\n0\n")
+    (tmp_path / "out.csv").chmod(0o600)
+    rowferry.command("copy", "in.csv", "out.csv", "--mode", "replace")
+    assert (tmp_path / "out.csv").read_text() == "id\n1\n"
+    assert stat.S_IMODE((tmp_path / "out.csv").stat().st_mode) == 0o600

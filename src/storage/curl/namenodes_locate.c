@@ -182,6 +182,30 @@ static bool read_size(struct search *search, const char *name, uint64_t *size, s
     return true;
 }
 
+/* Gives the rights that new files may have. An octal mask names those to withhold, and a symbolic one those to allow.
+ */
+static bool read_umask(const char *text, unsigned long *allowed)
+{
+    if (strspn(text, "01234567") == strlen(text)) {
+        *allowed = ~strtoul(text, NULL, 8);
+        return true;
+    }
+    for (struct bytes rest = bytes_of(text), clause; bytes_next_part(&rest, ',', &clause);) {
+        clause = bytes_trim(clause);
+        size_t users = strspn(clause.data, "ugoa");
+        if (users >= clause.size || clause.data[users] != '=' ||
+            users + 1 + strspn(clause.data + users + 1, "rwx-") != clause.size)
+            return false;
+        unsigned long who = users == 0 ? 0777 : 0, rights = 0;
+        for (size_t i = 0; i < users; i++)
+            who |= (const unsigned long[]){0700, 0070, 0007, 0777}[strcspn("ugoa", (char[]){clause.data[i], 0})];
+        for (size_t i = users + 1; i < clause.size; i++)
+            rights |= (const unsigned long[]){0444, 0222, 0111, 0}[strcspn("rwx-", (char[]){clause.data[i], 0})];
+        *allowed = (*allowed & ~who) | (rights & who);
+    }
+    return true;
+}
+
 /* These are the client's to choose, so the DataNode would otherwise use its own. */
 static bool choose_new_file_arguments(struct search *search, struct err *err)
 {
@@ -196,12 +220,13 @@ static bool choose_new_file_arguments(struct search *search, struct err *err)
     if (block_size > 0)
         buf_printf(&file, "&blocksize=%" PRIu64, block_size);
     const char *umask_text = hadoop_property(&search->all, "fs.permissions.umask-mode");
-    if (umask_text && strspn(umask_text, "01234567") == strlen(umask_text)) {
-        unsigned long allowed = ~strtoul(umask_text, NULL, 8);
+    unsigned long allowed = 0;
+    if (umask_text && !read_umask(umask_text, &allowed))
+        return host_refuse(search->host, "hadoopConfig", err,
+                           "fs.permissions.umask-mode is neither octal, as 027, nor symbolic, as u=rwx,g=rx,o=");
+    if (umask_text) {
         buf_printf(&file, "&permission=%lo", FILE_MODE & allowed);
         buf_printf(&folder, "&permission=%lo", FOLDER_MODE & allowed);
-    } else if (umask_text) {
-        log_warn("fs.permissions.umask-mode is ignored: it must be octal");
     }
     return (search->cluster->new_file_arguments = buf_keep(&file, search->arena, err)) &&
            (search->cluster->new_folder_arguments = buf_keep(&folder, search->arena, err));

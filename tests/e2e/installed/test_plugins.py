@@ -28,9 +28,9 @@ def example(prefix, tmp_path_factory):
 def probe(prefix, tmp_path, example):
     """Builds probe.c with these macros, and gives the environment that finds it."""
 
-    def build(*macros):
+    def build(*macros, headers=prefix / "include"):
         (tmp_path / "own").mkdir()
-        flags = ["-shared", "-fPIC", "-fvisibility=default", f"-I{prefix}/include", *(f"-D{macro}" for macro in macros)]
+        flags = ["-shared", "-fPIC", "-fvisibility=default", f"-I{headers}", *(f"-D{macro}" for macro in macros)]
         shell("cc", *flags, "-o", tmp_path / "own" / "probe.so", Path(__file__).with_name("probe.c"))
         return {"ROWFERRY_PLUGINS": f"{tmp_path}/absent::{tmp_path}/own"}
 
@@ -81,10 +81,24 @@ def test_a_writer_and_a_transformer_go_through_the_life_cycle(installed, probe, 
     assert [(line["reason"], line["values"][0]) for line in result.rejects] == [("four is unlucky", 2)]
 
 
+def test_a_library_that_was_built_for_interface_1_0_still_runs(installed, probe):
+    """The folder holds the headers as they were released."""
+    env = probe(headers=Path(__file__).with_name("interface_1_0"))
+    result = installed.run(probing(errorLimit={"record": 1}), env=env)
+    assert re.findall(r"probe: (.*)", result.stderr)[1:] == [
+        "describe integer",
+        "prepare",
+        "commit 8",
+        "finish",
+        "close",
+    ]
+    assert result.counts == {"read": 3, "written": 2, "rejected": 1}
+
+
 @pytest.mark.parametrize(
     ("macros", "cause"),
     [
-        (["OTHER_MAJOR"], "built for plugin interface 99.0, and this program has 1."),
+        (["OTHER_MAJOR"], "built for plugin interface 99.1, and this program has 1."),
         (["LATER_MINOR", "INTRUDER"], "built for plugin interface 1.99"),
         (["INTRUDER"], "undefined symbol: job_free"),
         (["INCOMPLETE"], "probewriter lacks a function"),

@@ -4,10 +4,13 @@ import json
 import stat
 
 import pytest
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
-from harness import job, step, stream_reader, stream_writer
+import local_servers
+from harness import job, step, stream_reader, stream_writer, wait_until
 
-from .support import Executor, Service, printing, request
+from .support import Executor, Service, failing, printing, request
 
 
 def test_a_service_without_a_token_makes_one(rowferry, jobs, tmp_path):
@@ -152,3 +155,43 @@ def test_the_jobs_folder_may_be_in_gbk_and_a_schedule_needs_its_variables(rowfer
     service = Service(rowferry, "--job-encoding", "GBK")
     assert service.jobs()["old"]["problem"] is None
     assert "订单 七" in service.log(service.ended(service.start("old", variables={"n": "七"}))["id"])
+
+
+def test_a_retry_keeps_the_dates_of_its_first_attempt(rowferry, jobs):
+    document = failing(retries=1, retryDelay="50ms")
+    document["job"]["content"][0]["reader"]["parameter"]["path"] = "${date:HHmmssSSS}.csv"
+    jobs(dated=document)
+    service = Service(rowferry)
+    service.start("dated")
+    first, second = wait_until(lambda: len(runs := service.runs(status="failed")) == 2 and runs)
+    assert ".csv does not exist" in first["message"] and first["message"] == second["message"]
+
+
+def test_the_history_is_private_also_in_an_open_folder(rowferry, jobs, tmp_path):
+    (tmp_path / "data").mkdir(mode=0o755)
+    jobs(greet=printing())
+    service = Service(rowferry)
+    service.ended(service.start("greet"))
+    assert [path.name for path in (tmp_path / "data").iterdir() if path.stat().st_mode & 0o077] == []
+
+
+@pytest.mark.parametrize(("more", "logins"), [({}, []), ({"requireTls": False}, [b"mail-secret"])])
+def test_a_mail_password_is_not_sent_in_clear_unasked(rowferry, jobs, more, logins):
+    seen = []
+
+    def log_in(server, session, envelope, mechanism, given):
+        seen.append(given.password)
+        return AuthResult(success=True)
+
+    port = local_servers.free_port()
+    smtp = Controller(object(), hostname="127.0.0.1", port=port, authenticator=log_in, auth_require_tls=False)
+    smtp.start()
+    login = {"username": "u", "password": "mail-secret", "from": "a@example.com", "to": ["b@example.com"]}
+    config = rowferry.write_job({"alerts": [{"type": "email", "url": f"smtp://127.0.0.1:{port}", **login, **more}]})
+    jobs(bad=failing())
+    service = Service(rowferry, "--config", config)
+    service.start("bad")
+    wait_until(lambda: seen or "did not take" in service.process.stderr)
+    service.stop()
+    smtp.stop()
+    assert seen == logins

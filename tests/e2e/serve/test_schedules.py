@@ -197,6 +197,9 @@ def test_history_of_version_1_opens_and_a_later_one_is_refused(rowferry):
         history.executescript(Path(__file__).with_name("history_version_1.sql").read_text())
         service = Service(rowferry, "--keep-for", "0")
         assert [(run["job"], run["status"], run["written"]) for run in service.runs()] == [("a", "done", 1)]
+        rowferry.write_job(printing(), "jobs/a.json")
+        assert service.ended(service.start("a"))["status"] == "done"
+        assert [run["id"] for run in service.runs()] == [1, 2]
         service.stop()
         history.execute("PRAGMA user_version = 2")
     words = ["serve", "--jobs", "jobs", "--data", "data", "--listen", "off"]

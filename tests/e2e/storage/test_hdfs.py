@@ -72,9 +72,10 @@ def test_a_listing_of_several_pages(rowferry, place):
 
 
 @on("hdfs")
-def test_hadoop_s_settings_for_new_files(rowferry, place):
+@pytest.mark.parametrize("umask", ["007", "ug=rwx,o="])
+def test_hadoop_s_settings_for_new_files(rowferry, place, umask):
     upload(
-        rowferry, place, hadoopConfig={"dfs.replication": 2, "dfs.blocksize": "16m", "fs.permissions.umask-mode": "007"}
+        rowferry, place, hadoopConfig={"dfs.replication": 2, "dfs.blocksize": "16m", "fs.permissions.umask-mode": umask}
     )
     (file,) = place.statuses("out")
     assert (file["replication"], file["blockSize"], file["permission"]) == (2, 16 << 20, "660")
