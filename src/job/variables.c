@@ -55,8 +55,11 @@ struct bytes variables_name_at(const char *dollar)
 
 void variables_escape(struct buf *out, const char *text)
 {
-    for (; *text; text++)
-        buf_add_bytes(out, variables_name_at(text).size > 0 ? bytes_of(LITERAL_DOLLAR) : (struct bytes){text, 1});
+    for (; *text; text++) {
+        bool starts_name =
+            variables_name_at(text).size > 0 || (text[0] == '$' && is_word(text[1]) && !is_digit(text[1]));
+        buf_add_bytes(out, starts_name ? bytes_of(LITERAL_DOLLAR) : (struct bytes){text, 1});
+    }
 }
 
 /* Whether `dollar` directly follows a quoted key and its colon, so that a brace after the name closes an object. */
@@ -211,10 +214,23 @@ static bool add_braced(const struct expansion *expansion, struct bytes whole, co
     return is_plainly_no_secret(key, path, buf_text(&source)) || secret_add(buf_text(&value)) || err_no_memory(err);
 }
 
+/* A key holds no reference, but it may need a dollar sign. */
+static bool expand_key(struct bytes *key, struct arena *arena, struct err *err)
+{
+    if (key->size == 0 || !strstr(key->data, LITERAL_DOLLAR))
+        return unshield(key, arena, err);
+    AUTO_BUF out = {0};
+    const char *at = key->data;
+    for (const char *found; (found = strstr(at, LITERAL_DOLLAR)); at = found + strlen(LITERAL_DOLLAR))
+        add_unshielded(&out, bytes_between(at, found + 1));
+    add_unshielded(&out, bytes_between(at, key->data + key->size));
+    return keep(&out, key, arena, err);
+}
+
 static bool expand(void *context, struct json *value, const char *key, const char *path, struct err *err)
 {
     const struct expansion *expansion = context;
-    if (!unshield(&value->key, expansion->arena, err))
+    if (!expand_key(&value->key, expansion->arena, err))
         return false;
     if (value->kind != JSON_STRING)
         return true;

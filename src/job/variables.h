@@ -21,7 +21,8 @@ void variables_substitute(struct job_variables variables, struct bytes text, str
 /* Appends a variable's value as variables_substitute would. */
 void variables_add_value(struct buf *out, const char *value);
 
-/* Appends the text of a generated job so that no `${name}` in it is a variable. References and dates stay. */
+/* Appends the text of a generated job so that no `${name}` or `$name` in it is a variable. References and dates stay.
+ */
 void variables_escape(struct buf *out, const char *text);
 
 /* Replaces the references. With `references` false it only finishes the work of variables_substitute. */

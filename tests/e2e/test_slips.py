@@ -56,6 +56,9 @@ def test_copy_takes_names_as_text_and_refuses_a_variable_in_its_filter(rowferry,
     assert rowferry.command("copy", "in.csv", "-", "--format", "jsonl").lines == ['{"id":1,"a${b}":"x"}']
     printed = rowferry.command("copy", "in.csv", "-", "--format", "jsonl", "--print-job").stdout
     assert rowferry.run(printed).lines == ['{"id":1,"a${b}":"x"}']
+    (tmp_path / "in.csv").rename(tmp_path / "$in.csv")
+    rowferry.command("copy", "$in.csv", "$out/$rows.csv", "--mode", "replace")
+    assert (tmp_path / "$out/$rows.csv").read_text() == "id,a${b}\n1,x\n"
     source = tables.url.removeprefix("jdbc:")
     refused = rowferry.command("copy", source, "-", "--table", "s", "--where", "day = '${day}'", expect=2)
     assert "--where: ${day} has no value" in refused.stderr
