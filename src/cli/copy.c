@@ -1,4 +1,5 @@
 #include "tools/copy.h"
+#include "base/secret.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
@@ -65,6 +66,7 @@ static int copy(int count, char **words)
     const struct display *display = console_open(launch.log_level);
     struct copy_job job;
     launch.jobs[launch.job_count++] = "copy";
+    secret_mask_reword(copy_reword);
     if (!copy_build_job(&line.request, &job, &arena, &err))
         return (int)runner_fail(&launch, &err, display);
     if (line.print_job)
@@ -86,7 +88,9 @@ const struct command copy_command = {
         "  -  for standard input or output\n\n"
         "Missing tables are created. A target that has rows is refused unless --mode says what to "
         "do.\n\n" COPY_SELECTION_HELP
-        "  --mode MODE        append adds rows, upsert updates them by key, and replace removes the old ones.\n"
+        "  --mode MODE        append adds rows, upsert updates them by key, and replace removes the old ones:\n"
+        "                     with --where, only those that it selects.\n"
+        "  --add-columns      Lets a file add the columns that its table lacks.\n"
         "  --key COLUMNS      That upsert matches rows on, and a new table's primary key. By default the source's.\n"
         "  --incremental COLUMN  Only what is new since the last run, by an id or a time.\n"
         "  --resume           Saves progress in the target, and finishes a run that was cut short.\n"

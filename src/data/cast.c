@@ -16,6 +16,7 @@ static const char *const change_texts[CHANGE_COUNT] = {
     [CHANGE_EMPTY_NULL] = "empty text, written as NULL",
     [CHANGE_ZERO_BYTES_STRIPPED] = "stripped of zero bytes",
     [CHANGE_TIME_CUT] = "times that the date format cuts short",
+    [CHANGE_SRID_DROPPED] = "points whose SRID the column has no place for",
 };
 
 struct column_cast;
@@ -215,7 +216,7 @@ struct cast *cast_new(const struct schema *from, const struct schema *to, struct
         return NULL;
     }
     cast->host = host;
-    cast->fit = (struct fit){.rules = host->rules, .options = options};
+    cast->fit = (struct fit){.rules = host->rules, .options = options, .never_guesses = host->exact};
     cast->count = from->count;
     for (size_t i = 0; i < from->count; i++) {
         struct column_cast *column = &cast->columns[i];

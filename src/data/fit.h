@@ -20,6 +20,7 @@ enum change {
     CHANGE_EMPTY_NULL,
     CHANGE_ZERO_BYTES_STRIPPED,
     CHANGE_TIME_CUT,
+    CHANGE_SRID_DROPPED,
     CHANGE_COUNT,
 };
 
@@ -27,6 +28,7 @@ struct fit {
     const struct field *from, *to;
     const struct text_rules *rules;
     struct fit_rules options;
+    bool never_guesses;  /* The job is exact: see `struct host`. */
     struct arena *arena; /* Holds new values. */
     struct buf scratch;
     struct charset *encoder; /* Opened on first use. */
@@ -46,6 +48,9 @@ MUST_USE bool fit_duration(struct fit *fit, struct value *value);
 MUST_USE bool fit_text(struct fit *fit, struct value *value);
 MUST_USE bool fit_bytes(struct fit *fit, struct value *value);
 MUST_USE bool fit_uuid(struct fit *fit, struct value *value);
+
+/* Turns a point in WKB, with or without MySQL's SRID before it, into PostgreSQL's text. Other bytes stay. */
+MUST_USE bool fit_point(struct fit *fit, struct value *value);
 
 /* Applies the rule for a zero or impossible date; the value may become NULL. */
 MUST_USE bool fit_unreal_date(struct fit *fit, struct value *value);

@@ -48,7 +48,11 @@ static bool handle_trailing_spaces(struct fit *fit, struct value *value)
         return true;
     while (text.size > 0 && text.data[text.size - 1] == ' ')
         text.size--;
-    if (text.size < value->as.bytes.size && !padded_source && !fit_allow(fit, *value, CHANGE_SPACES_DROPPED))
+    /* A value that fills the column is how a copy in another type holds the padding, so nothing is lost. */
+    bool is_padding = fit->never_guesses && utf8_length(value->as.bytes) == fit->to->length;
+    if (text.size < value->as.bytes.size && !padded_source && is_padding)
+        fit->change = CHANGE_SPACES_DROPPED;
+    else if (text.size < value->as.bytes.size && !padded_source && !fit_allow(fit, *value, CHANGE_SPACES_DROPPED))
         return false;
     value->as.bytes = text;
     return true;
@@ -148,6 +152,9 @@ static bool interval_survives(const char *declared, struct bytes text)
 bool fit_text(struct fit *fit, struct value *value)
 {
     const struct field *to = fit->to;
+    bool takes_points = to->type == TYPE_NAMED && to->declared && strcmp(to->declared, "point") == 0;
+    if (takes_points && value->type == TYPE_BYTES && !fit_point(fit, value))
+        return false;
     if (!read_text(fit, value))
         return false;
     value->type = to->type;

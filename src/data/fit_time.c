@@ -2,12 +2,17 @@
 #include "data/fit.h"
 
 /* About 100 million years, which is as far as the calendar functions reach. */
-#define MOST_EPOCH_MILLIS INT64_C(3000000000000000000)
+#define MOST_EPOCH_SECONDS INT64_C(3000000000000000)
+
+static bool is_zero_date(const struct datetime *when)
+{
+    return when->year == 0 && when->month == 0 && when->day == 0 && datetime_nanos_of_day(when) == 0;
+}
 
 static bool field_holds_unreal_date(const struct field *to, const struct datetime *when)
 {
     bool no_date = when->year == 0 && when->month == 0 && when->day == 0;
-    if (no_date && datetime_nanos_of_day(when) == 0)
+    if (is_zero_date(when))
         return to->flags & FIELD_ZERO_DATE;
     if (no_date)
         return (to->flags & FIELD_ZERO_DATE) && (to->flags & FIELD_ZERO_IN_DATE);
@@ -28,10 +33,35 @@ bool fit_unreal_date(struct fit *fit, struct value *value)
         when->month = MAX_OF(when->month, 1);
         when->day = (uint8_t)MIN_OF(MAX_OF(when->day, 1), days_in_month(when->year, when->month));
         fit->change = CHANGE_ZERO_DATE_ROUNDED;
-    } else if (rule == ZERO_DATES_NULL || !field_holds_unreal_date(fit->to, when)) {
-        value->type = TYPE_NULL;
-        fit->change = CHANGE_ZERO_DATE_NULL;
+        return true;
     }
+    if (rule != ZERO_DATES_NULL && field_holds_unreal_date(fit->to, when))
+        return true;
+    /* 0000-00-00 stands for no date, as NULL does. 2021-02-00 says something. */
+    if (rule != ZERO_DATES_NULL && fit->never_guesses && !is_zero_date(when))
+        return fit->to->type == TYPE_TEXT || fit->to->type == TYPE_NULL ||
+               fit_refuse(fit, *value,
+                          "is no real date (zeroDateTimeBehavior=convertToNull in the source's URL writes NULL), so it "
+                          "does not fit");
+    value->type = TYPE_NULL;
+    fit->change = CHANGE_ZERO_DATE_NULL;
+    return true;
+}
+
+/* DataX counts milliseconds since 1970, but SQLite and most programs count seconds. */
+static bool read_epoch_count(struct fit *fit, struct value *value)
+{
+    int64_t count = value->as.integer, unit = fit->rules->epoch_nanos ? fit->rules->epoch_nanos : NANOS_PER_MILLI;
+    if (fit->never_guesses && !fit->rules->epoch_nanos)
+        return err_set(fit->err, ERR_CONFIG,
+                       "the column %s holds numbers where the target takes times; if they count from 1970, give their "
+                       "unit (s, ms, us or ns) as common.column.epochUnit",
+                       fit->from->name);
+    int64_t per_second = NANOS_PER_SECOND / unit, rest = (count % per_second + per_second) % per_second;
+    int64_t seconds = count / per_second - (count % per_second < 0);
+    if (seconds <= -MOST_EPOCH_SECONDS || seconds >= MOST_EPOCH_SECONDS)
+        return fit_refuse(fit, *value, "is not a date or a time, so it does not fit");
+    *value = (struct value){TYPE_INSTANT, {.datetime = datetime_from_seconds(seconds, (uint32_t)(rest * unit))}};
     return true;
 }
 
@@ -43,13 +73,8 @@ static bool read_datetime(struct fit *fit, struct value *value)
     if (type_is_textual(value->type))
         return value_parse_datetime(bytes_trim(value->as.bytes), NULL, fit->rules, value, fit->err);
     int64_t count = value->as.integer;
-    bool epoch_millis = value->type == TYPE_INT || (value->type == TYPE_UINT && count >= 0);
-    if (epoch_millis && count > -MOST_EPOCH_MILLIS && count < MOST_EPOCH_MILLIS) {
-        int64_t millis = (count % 1000 + 1000) % 1000;
-        struct datetime when = datetime_from_seconds((count - millis) / 1000, (uint32_t)(millis * NANOS_PER_MILLI));
-        *value = (struct value){TYPE_INSTANT, {.datetime = when}};
-        return true;
-    }
+    if (value->type == TYPE_INT || (value->type == TYPE_UINT && count >= 0))
+        return read_epoch_count(fit, value);
     if ((value->type == TYPE_TIME || value->type == TYPE_DURATION) && count >= 0 && count < NANOS_PER_DAY) {
         struct datetime when = datetime_from_seconds(count / NANOS_PER_SECOND, (uint32_t)(count % NANOS_PER_SECOND));
         *value = (struct value){TYPE_TIMESTAMP, {.datetime = when}};

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "job/nearest.h"
 #include "sql/conn.h"
 #include "sql/text.h"
 
@@ -18,6 +19,23 @@ bool sql_listing_read(struct sql_conn *conn, const char *query, struct sql_listi
     return listing->items || err_no_memory(err);
 }
 
+const char *sql_listing_suggest(const struct sql_listing *listing, const char *name, struct arena *arena)
+{
+    AUTO_BUF bare = {0};
+    sql_add_bare_name(&bare, name);
+    struct nearest nearest = {.wanted = buf_text(&bare)};
+    const struct sql_listed *near = NULL;
+    for (size_t i = 0; i < listing->count; i++) {
+        nearest_offer(&nearest, listing->items[i].name);
+        near = nearest.name == listing->items[i].name ? &listing->items[i] : near;
+    }
+    if (!near || !nearest_is_close(&nearest))
+        return "";
+    const char *hint = arena_printf(arena, "; did you mean %s%s%s?", near->nearby ? "" : near->schema,
+                                    near->nearby ? "" : ".", near->name);
+    return hint ? hint : "";
+}
+
 bool sql_definition_start(struct sql_definition *definition, const struct sql_conn *conn, const struct sql_table *table,
                           struct err *err)
 {
@@ -28,8 +46,8 @@ bool sql_definition_start(struct sql_definition *definition, const struct sql_co
     for (size_t i = 0; definition->columns && i < table->column_count; i++) {
         const struct sql_column *column = &table->columns[i];
         definition->columns[i] =
-            (struct sql_defined_column){column->field, .not_null = column->not_null, .automatic = column->automatic,
-                                        .invisible = column->invisible};
+            (struct sql_defined_column){column->field, .collation = column->collation, .not_null = column->not_null,
+                                        .automatic = column->automatic, .invisible = column->invisible};
         if ((column->field.flags & FIELD_COMPUTED) &&
             !sql_definition_omit(definition, conn->login->arena, err, "formula of %s", column->field.name))
             return false;
@@ -134,4 +152,11 @@ void sql_add_design_key(struct buf *sql, const struct sql_driver *driver, const 
         sql_add_name(sql, driver, design->key->parts[i].column);
     }
     buf_add_text(sql, design->key ? ")" : "");
+}
+
+bool sql_ignores_case(const struct field *field, const char *collation)
+{
+    if (field->declared && strstr(field->declared, "citext"))
+        return true;
+    return collation && !strstr(collation, "bin") && !strstr(collation, "_cs") && strcmp(collation, "RTRIM") != 0;
 }

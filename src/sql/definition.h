@@ -40,6 +40,7 @@ struct sql_index {
     size_t part_count;
     const char *own_form; /* NULL for a plain one. Otherwise the driver's own words for it, or "" if it has none. */
     bool primary, unique;
+    const char *deferral; /* NULL, or PostgreSQL's words for a key that may be checked at the end of a transaction. */
 };
 
 struct sql_definition {
@@ -80,7 +81,10 @@ struct sql_design {
 };
 
 struct sql_ddl {
-    size_t longest_name;     /* In bytes, where the server would cut a longer one without a word; or 0. */
+    size_t longest_name; /* In bytes, where the server would cut a longer one without a word; or 0. */
+    bool folds_columns;  /* Columns' names that differ in case are one. */
+    /* Optional: how many bytes of its start the server takes as a column's name; 0 if it keeps the name for itself. */
+    size_t (*measure_column_name)(const char *name);
     bool hides_columns;      /* "*" may leave some out. */
     bool stars_tables;       /* "t*" is SQL for the table t with those that inherit from it. */
     const char *folds_names; /* A query for 1 where tables' names that differ in case are one; NULL for never. */
@@ -97,8 +101,8 @@ struct sql_ddl {
     void (*read_survey)(struct sql_defined_column *column, int64_t value, unsigned doubts);
 
     unsigned (*doubts)(struct sql_conn *conn, const struct sql_driver *source);
-    /* Gives a type for each of the design's columns. */
-    bool (*choose_types)(struct sql_conn *conn, const struct sql_design *design, const char **types, struct err *err);
+    /* Gives a type for each of the design's columns, and notes in the design what those types lack. */
+    bool (*choose_types)(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err);
     /* `columns` is their names and types, for between the brackets. */
     bool (*create)(struct sql_conn *conn, const struct sql_design *design, const char *columns, struct err *err);
     /* Appends the statement. `name` is not quoted, and `table` describes the target. */
@@ -124,6 +128,9 @@ struct sql_ddl {
 /* Of rows with a schema, a name, a kind or NULL, and 1 where it is nearby. */
 MUST_USE bool sql_listing_read(struct sql_conn *conn, const char *query, struct sql_listing *listing, struct err *err);
 
+/* For the end of a message: "; did you mean orders?", or "" if no table has a name near this one. */
+const char *sql_listing_suggest(const struct sql_listing *listing, const char *name, struct arena *arena);
+
 MUST_USE bool sql_definition_start(struct sql_definition *definition, const struct sql_conn *conn,
                                    const struct sql_table *table, struct err *err);
 /* NULL when memory runs out. */
@@ -145,6 +152,9 @@ bool sql_design_keeps_type(const struct sql_design *design, const struct sql_def
 int sql_integer_bits(const struct field *field);
 /* A text file's "double", which is a decimal only until it is stored. */
 bool sql_is_real_as_digits(const struct sql_design *design, const struct field *field);
+
+/* Whether the column takes "ab" and "AB" for equal. */
+bool sql_ignores_case(const struct field *field, const char *collation);
 
 /* "("a", "b" DESC)" */
 void sql_add_index_parts(struct buf *sql, const struct sql_driver *driver, const struct sql_index *index);

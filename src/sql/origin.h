@@ -12,4 +12,15 @@ MUST_USE bool sql_origin_define(const struct schema *schema, unsigned doubts, st
 /* NULL unless the source is a database. */
 const struct sql_driver *sql_origin_driver(const struct schema *schema);
 
+/* How the rows are chosen. All is zero unless the source is a database. */
+struct sql_selection {
+    const struct sql_login *login;
+    const char *query, *filter; /* Each may be NULL. */
+    bool transformed;
+};
+struct sql_selection sql_origin_selection(const struct schema *schema);
+
+/* Of the sessions of a source that is a database; NULL if they have none. */
+MUST_USE bool sql_origin_zone(const struct schema *schema, const struct zone **zone, struct err *err);
+
 #endif

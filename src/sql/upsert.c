@@ -65,7 +65,10 @@ static void add_assignment(struct buf *out, const struct sql_driver *driver, con
 
 void sql_add_on_conflict(struct buf *out, const struct sql_driver *driver, const struct sql_target *target)
 {
-    if (target->mode == SQL_INSERT_IGNORE)
+    bool deferrable = false;
+    for (size_t i = 0; i < target->table->keys.count; i++)
+        deferrable |= target->table->keys.items[i].deferrable;
+    if (target->mode == SQL_INSERT_IGNORE && !deferrable)
         buf_add_text(out, " ON CONFLICT DO NOTHING");
     if (target->mode < SQL_REPLACE || !target->key)
         return;

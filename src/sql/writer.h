@@ -17,7 +17,7 @@ struct sql_writer_config {
     struct strings columns, pre_sql, post_sql;
     const char *mode, *reader_condition, *reader_parameters;
     int column_mapping;
-    bool swap, create, require_empty;
+    bool swap, swap_filtered, create, add_columns, require_empty;
     int64_t batch_rows, batch_bytes;
     struct fit_rules fit;
     const char *rewritten; /* For the keys that a plugin has turned into others. */

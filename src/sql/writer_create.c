@@ -56,7 +56,13 @@ const struct opt sql_writer_options[] = {
      .type = OPT_BOOL,
      FIELD(create),
      .fallback = "false",
-     .help = "Create a table that is missing, with the source's key and indexes, and add the columns that one lacks."},
+     .help = "Create a table that is missing, with the source's key and indexes. If the source is a database, also add "
+             "the columns that a table lacks."},
+    {.name = "addColumns",
+     .type = OPT_BOOL,
+     FIELD(add_columns),
+     .fallback = "false",
+     .help = "With `createTable`, add the columns that a table lacks even if the source is a file."},
     {.name = "requireEmpty",
      .type = OPT_BOOL,
      FIELD(require_empty),
@@ -84,6 +90,12 @@ const struct opt sql_writer_options[] = {
      FIELD(swap),
      .fallback = "false",
      .help = "Replace all the table's rows at once when the copy has succeeded. Until then it keeps the old ones."},
+    {.name = "swapWhere",
+     .type = OPT_BOOL,
+     FIELD(swap_filtered),
+     .fallback = "false",
+     .help = "With `swap`, replace only the rows that the reader's `where` selects in the target, and those with the "
+             "key of an arriving row."},
     {.name = "readerWhereSql",
      .type = OPT_STRING,
      FIELD(reader_condition),
@@ -262,6 +274,7 @@ void *sql_writer_create(const struct sql_driver *driver, const void *config, con
         return NULL;
     }
     writer->config = config;
+    clashes_init(&writer->clashes);
     sql_pool_init(&writer->pool, driver, &writer->config->access, host, SQL_WRITE);
     bool ok = read_mode(writer, err) && check_columns(writer, err) && design_check_options(writer, err) &&
               (!host->changes || check_change_options(writer, err));
@@ -270,6 +283,9 @@ void *sql_writer_create(const struct sql_driver *driver, const void *config, con
     if (ok && sql_writer_names_after_source(writer) && !is_blank(writer->config->reader_condition))
         ok = host_refuse(host, "readerWhereSql", err,
                          "it runs before the source's tables are known, so name each table");
+    if (ok && writer->config->swap_filtered && !writer->config->swap)
+        ok = host_refuse(host, "swapWhere", err, "it needs \"swap\": true");
+    ok = ok && sql_writer_check_emptying(writer, err);
     if (ok && (!writer->config->swap || swap_check_options(writer, err)))
         return writer;
     sql_writer_close(writer);
@@ -286,7 +302,8 @@ void sql_writer_inspect(void *job)
 void sql_writer_close(void *job)
 {
     struct sql_writer *writer = job;
-    swap_unlock(writer);
+    locks_release(writer);
+    clashes_destroy(writer);
     sql_pool_destroy(&writer->pool);
     free(writer);
 }

@@ -28,7 +28,8 @@ static bool work_on_database(struct sql_writer *writer, size_t *index, table_wor
             return false;
         sql_disconnect(maker);
     }
-    struct sql_conn *conn = sql_pool_open(&writer->pool, login, SQL_WRITE, err);
+    struct sql_conn *lent = writer->loaded ? locks_lend_holder(writer, login, SQL_WRITE) : NULL;
+    struct sql_conn *conn = lent ? lent : sql_pool_open(&writer->pool, login, SQL_WRITE, err);
     bool ok = conn && (!together || sql_execute(conn, conn->driver->begin, NULL, err));
     for (; ok && *index < writer->table_count && writer->tables[*index].login == login; ++*index) {
         struct target_table *table = &writer->tables[*index];
@@ -38,7 +39,8 @@ static bool work_on_database(struct sql_writer *writer, size_t *index, table_wor
     ok = ok && (!together || sql_execute(conn, "COMMIT", NULL, err));
     if (conn && !ok)
         conn->broken = true;
-    sql_pool_give(&writer->pool, conn);
+    if (!lent)
+        sql_pool_give(&writer->pool, conn);
     return ok;
 }
 

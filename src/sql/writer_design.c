@@ -24,7 +24,7 @@ const char *design_column_name(struct sql_writer *writer, const struct schema *s
 {
     struct strings listed = writer->config->columns;
     if (sql_names(listed.items[0], "*") || writer->config->column_mapping == SQL_MAP_BY_NAME)
-        return source->fields[index].name;
+        return sql_writer_column_name(writer, source, index);
     AUTO_BUF name = {0};
     sql_unquote(&name, bytes_of(listed.items[index]));
     const char *kept = name.failed ? NULL : arena_string(&writer->pool.arena, buf_text(&name));
@@ -103,6 +103,10 @@ static bool rename_columns(struct sql_writer *writer, const struct schema *sourc
     for (size_t i = 0; i < as_read->column_count; i++) {
         definition->columns[i] = as_read->columns[i];
         definition->columns[i].field.name = design_column_name(writer, source, i);
+        const char *own = source->fields[i].name, *given = sql_writer_column_name(writer, source, i);
+        if (given != own && given == definition->columns[i].field.name &&
+            !sql_definition_omit(definition, arena, err, "the name of the column %s, which is called %s", own, given))
+            return false;
     }
     for (size_t i = 0; i < as_read->omission_count; i++)
         if (!sql_definition_omit(definition, arena, err, "%s", as_read->omissions[i]))
@@ -157,8 +161,22 @@ static bool choose_key(struct sql_writer *writer, struct sql_design *design, str
             index->primary = false;
             index->name = "key";
         }
-        if (index->primary || (!design->key && index->unique && !index->own_form && !nullable))
+        bool serves = !index->own_form && !nullable && (!index->deferral || writer->mode != SQL_INSERT);
+        if (index->primary || (!design->key && index->unique && serves))
             design->key = index;
+    }
+    return true;
+}
+
+/* No upsert can match rows on a deferrable key, so the table's own key is checked at once. */
+static bool list_deferrals(struct sql_writer *writer, struct sql_design *design, struct err *err)
+{
+    for (size_t i = 0; i < design->source.index_count; i++) {
+        const struct sql_index *index = &design->source.indexes[i];
+        bool kept = index != design->key && design->source.driver == writer->pool.driver;
+        if (index->deferral && !kept &&
+            !sql_definition_omit(&design->source, &writer->pool.arena, err, "DEFERRABLE of the key %s", index->name))
+            return false;
     }
     return true;
 }
@@ -170,7 +188,8 @@ bool design_table(struct sql_writer *writer, struct sql_conn *conn, const struct
     unsigned doubts = conn ? conn->driver->ddl->doubts(conn, sql_origin_driver(table->source)) : 0;
     *design = (struct sql_design){.name = table->name};
     if (!sql_origin_define(table->source, doubts, &as_read, &writer->pool.arena, err) ||
-        !rename_columns(writer, table->source, &as_read, &design->source, err) || !choose_key(writer, design, err))
+        !rename_columns(writer, table->source, &as_read, &design->source, err) || !choose_key(writer, design, err) ||
+        !list_deferrals(writer, design, err))
         return false;
     if (!table->source->origin && !design_preview(writer, table, doubts, design, err))
         return false;

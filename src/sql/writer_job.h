@@ -5,7 +5,9 @@
 #include <stdatomic.h>
 
 #include "sql/definition.h"
+#include "sql/removals.h"
 #include "sql/writer.h"
+#include "sql/writer_clashes.h"
 
 enum table_need { NEEDS_NOTHING, NEEDS_TABLE, NEEDS_COLUMNS };
 
@@ -23,7 +25,9 @@ struct target_table {
     bool created, unfinished;  /* By this process; and with SQL_UNFINISHED. */
     bool fresh, will_be_keyed, needs_cursor;
 
-    const char *staging; /* The table that takes the rows of a swap, once it is locked. */
+    bool locked;
+    const char *staging;     /* The table that takes the rows of a swap, once it is locked. */
+    const char *swap_filter; /* The rows that a swap replaces, in the target's SQL; NULL for all. */
     bool holds_staging;
     atomic_uint_least64_t rows_staged;
 };
@@ -32,6 +36,20 @@ struct target_table {
 struct route {
     struct target_table *table;
     struct sql_target target;
+    const char *source_name;
+    bool from_database;
+    enum key_repeats repeats;
+    struct postponed_rows *postponed; /* Those of committed transactions. Guarded by `clashes.lock`. */
+};
+
+/* What keeps a second run out. */
+struct run_locks {
+    struct sql_conn *holders; /* At most one for each database. */
+    struct store *folder;
+    struct claim **files; /* In place of the locks that a server cannot hold. */
+    size_t file_count;
+    uint64_t job, all_names; /* Hashes: of what the job reads, and of the names of all its tables. */
+    bool taken;
 };
 
 struct sql_writer {
@@ -41,7 +59,10 @@ struct sql_writer {
     size_t table_count;
     enum sql_write_mode mode;
     struct sql_key named_key; /* The columns of "update (a, b)", as written. */
-    struct route *routes;
+    struct route *routes;     /* By source table. */
+    size_t route_count;
+    const struct field *named_fields; /* The source for which `column_names` are kept. */
+    const char **column_names;
     bool prepared, loaded;
     bool named;    /* `tables` were named after the source's. */
     bool separate; /* Each source table has the target of its own index, and no other has. */
@@ -50,7 +71,8 @@ struct sql_writer {
 
     struct state_store *store; /* May be NULL. */
     bool resumable;
-    struct sql_conn *swap_holders;          /* One for each database. */
+    struct run_locks locks;
+    struct clashes clashes;
     uint64_t missed_updates, logged_misses; /* Of changes: in the open transaction, and in all. */
     bool staged_all;                        /* This process made the staging tables. */
 };
@@ -73,6 +95,9 @@ bool sql_writer_takes_all_columns(const struct sql_writer *writer);
 bool sql_writer_pairs_by_name(const struct sql_writer *writer, const struct schema *source);
 MUST_USE bool sql_writer_plan_route(struct sql_writer *writer, struct route *route, const struct table *source,
                                     struct err *err);
+
+/* writer_columns.c: the name of a source's column in the target, where they are paired by name. */
+const char *sql_writer_column_name(struct sql_writer *writer, const struct schema *source, size_t index);
 
 /* writer_names.c */
 bool sql_writer_names_after_source(const struct sql_writer *writer);
@@ -120,11 +145,24 @@ MUST_USE bool steps_commit(const struct steps *steps, struct sql_conn *conn, str
 /* writer_swap.c, in the order of a run. */
 MUST_USE bool swap_check_options(const struct sql_writer *writer, struct err *err);
 MUST_USE bool swap_check_table(struct sql_conn *conn, const struct target_table *table, struct err *err);
+MUST_USE bool swap_check_filter(struct sql_writer *writer, struct sql_conn *conn, struct target_table *table,
+                                struct err *err); /* In writer_swap_filter.c. */
 MUST_USE bool swap_lock(struct sql_writer *writer, struct err *err);
 MUST_USE bool swap_begin(struct steps *steps, struct err *err);
 MUST_USE bool swap_finish(struct steps *steps, struct err *err);
 void swap_discard(struct sql_writer *writer);
-void swap_unlock(struct sql_writer *writer);
+
+/* writer_locks.c. Both fail with ERR_HELD while another run has the target. The first is for `describe`. */
+MUST_USE bool locks_take_early(struct sql_writer *writer, const struct source *source, struct err *err);
+MUST_USE bool locks_take(struct sql_writer *writer, struct err *err);
+struct sql_conn *locks_holder(const struct sql_writer *writer, const struct sql_login *login); /* May be NULL. */
+/* The same, if it is alive and serves that purpose. It stays the locks' own. */
+struct sql_conn *locks_lend_holder(const struct sql_writer *writer, const struct sql_login *login,
+                                   enum sql_purpose purpose);
+void locks_release(struct sql_writer *writer);
+
+/* writer_overlap.c */
+MUST_USE bool sql_writer_refuse_own_source(struct sql_writer *writer, const struct source *source, struct err *err);
 
 /* writer_scripts.c */
 MUST_USE bool sql_script_run(struct steps *steps, struct strings script, const char *key, struct err *err);
@@ -132,6 +170,13 @@ MUST_USE bool sql_script_run(struct steps *steps, struct strings script, const c
 bool sql_script_keeps_rows(struct strings script);
 /* Whether it leaves every table's definition as it is. */
 bool sql_script_only_changes_rows(struct strings script);
+/* Those of preSql, when it runs for this table. */
+MUST_USE bool sql_writer_find_removals(const struct sql_writer *writer, const struct target_table *table,
+                                       struct sql_removals *removals, struct arena *arena, struct err *err);
+/* Whether preSql removes all the table's rows. `statement` is NULL, or gets the index of the one that does. */
+bool sql_writer_empties(const struct sql_writer *writer, const struct target_table *table, size_t *statement);
+/* Refuses an increment that would lose the rows of the runs before it. */
+MUST_USE bool sql_writer_check_emptying(const struct sql_writer *writer, struct err *err);
 bool sql_writer_has_pre_sql(const struct sql_writer *writer);
 /* Whether preSql may create a table that does not exist yet. */
 bool sql_writer_may_create(const struct sql_writer *writer);

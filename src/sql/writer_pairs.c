@@ -65,7 +65,7 @@ static bool order_by_name(struct sql_writer *writer, struct sql_target *target, 
     if (!source->schema->named)
         return host_refuse(host, "matchColumns", err, "the columns of %s have no names", source->name);
     for (size_t i = 0, sent_count = 0; i < count; i++) {
-        const char *name = source->schema->fields[i].name;
+        const char *name = sql_writer_column_name(writer, source->schema, i);
         size_t found = find_free_field(&target->schema, taken, name);
         if (found == SIZE_MAX && host->verifying && !sql_writer_find_column(target->table, name)) {
             fields[i] = (struct field){name, .flags = FIELD_COMPUTED}; /* It is reported, and the rest is compared. */
@@ -98,7 +98,7 @@ bool sql_writer_plan_route(struct sql_writer *writer, struct route *route, const
         return true; /* The engine refuses it. */
     if (by_name && !order_by_name(writer, &route->target, source, err))
         return false;
-    if (!writer->prepared && source->schema->named && sql_writer_takes_all_columns(writer) &&
+    if (!writer->prepared && !by_name && source->schema->named && sql_writer_takes_all_columns(writer) &&
         reads_all_columns(writer->pool.host))
         warn_of_disagreeing_names(source, &route->target);
     if (!driver->adapt_field)

@@ -1,5 +1,6 @@
 /* Describing the target tables. */
 #include "base/log.h"
+#include "job/nearest.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
@@ -27,12 +28,14 @@ const struct sql_column *sql_writer_find_column(const struct sql_table *table, c
     return find_column(table, buf_text(&quoted));
 }
 
-static bool is_fed(const struct sql_table *table, const struct sql_column *column, const struct schema *source)
+static bool is_fed(struct sql_writer *writer, const struct sql_table *table, const struct sql_column *column,
+                   const struct schema *source)
 {
-    for (size_t i = 0; i < source->count; i++)
-        if (strcasecmp(source->fields[i].name, column->field.name) == 0 &&
-            sql_writer_find_column(table, source->fields[i].name) == column)
+    for (size_t i = 0; i < source->count; i++) {
+        const char *name = sql_writer_column_name(writer, source, i);
+        if (strcasecmp(name, column->field.name) == 0 && sql_writer_find_column(table, name) == column)
             return true;
+    }
     return false;
 }
 
@@ -44,8 +47,7 @@ static bool refuse_unknown_column(const struct sql_table *table, const char *wri
     return err_set(err, ERR_CONFIG, "it has no column %s; its columns are %s", written, buf_text(&names));
 }
 
-static bool choose_columns(const struct sql_writer *writer, struct target_table *own, struct arena *arena,
-                           struct err *err)
+static bool choose_columns(struct sql_writer *writer, struct target_table *own, struct arena *arena, struct err *err)
 {
     struct sql_target *target = &own->target;
     const struct schema *names =
@@ -66,7 +68,7 @@ static bool choose_columns(const struct sql_writer *writer, struct target_table 
             continue;
         if (!column)
             return refuse_unknown_column(table, listed.items[i], err);
-        if (all && (names ? !is_fed(table, column, names) : column->invisible))
+        if (all && (names ? !is_fed(writer, table, column, names) : column->invisible))
             continue;
         if (sql_target_sends(target, column->field.name))
             return err_set(err, ERR_CONFIG, "its column %s is named twice", column->field.name);
@@ -142,16 +144,40 @@ static bool need_table(struct sql_writer *writer, struct target_table *table, st
     return true;
 }
 
+/* A database's new column is one by design. In a file it is as likely a slip in the header. */
+static bool refuse_new_column(struct sql_writer *writer, const struct target_table *table, const char *name,
+                              struct err *err)
+{
+    struct nearest nearest = {.wanted = name};
+    for (size_t i = 0; i < table->table.column_count; i++)
+        if (!is_fed(writer, &table->table, &table->table.columns[i], table->source))
+            nearest_offer(&nearest, table->table.columns[i].field.name);
+    bool close = nearest_is_close(&nearest);
+    return err_set(err, ERR_CONFIG,
+                   "it has no column %s%s%s%s; correct the source, or add the column with --add-columns (in a job, "
+                   "\"addColumns\": true)",
+                   name, close ? " (did you mean " : "", close ? nearest.name : "", close ? "?)" : "");
+}
+
 static bool find_new_columns(struct sql_writer *writer, struct target_table *table, struct err *err)
 {
     size_t count = table->source->count, known = 0;
     if (sql_writer_takes_all_columns(writer) && !sql_writer_pairs_by_name(writer, table->source))
         return true;
-    for (size_t i = 0; i < count; i++)
-        known += sql_writer_find_column(&table->table, design_column_name(writer, table->source, i)) != NULL;
+    const char *unknown = NULL;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = design_column_name(writer, table->source, i);
+        bool found = sql_writer_find_column(&table->table, name) != NULL;
+        known += found;
+        unknown = unknown || found ? unknown : name;
+    }
     if (known == 0)
         return err_set(err, ERR_CONFIG, "none of its columns has the name of one of the source's, such as %s",
                        table->source->fields[0].name);
+    /* The names in a `column` list are the job's own choice. */
+    bool from_header = !table->source->origin && sql_writer_takes_all_columns(writer);
+    if (unknown && from_header && !writer->config->add_columns)
+        return refuse_new_column(writer, table, unknown, err);
     if (known < count && writer->pool.host->dry_run)
         log_info("a real run would add %zu of the source's columns to %s", count - known, table->name);
     table->need = known < count ? NEEDS_COLUMNS : NEEDS_NOTHING;
@@ -218,7 +244,8 @@ bool sql_writer_examine(struct sql_writer *writer, struct sql_conn *conn, struct
         return sql_blame_no_row(err);
     if (writes && (!check_existing(writer, conn, table, err) ||
                    (table->need == NEEDS_NOTHING && !conn->driver->check_target(conn, &table->target, err)) ||
-                   (writer->config->swap && !swap_check_table(conn, table, err))))
+                   (writer->config->swap && !swap_check_table(conn, table, err)) ||
+                   !swap_check_filter(writer, conn, table, err) || !clashes_choose_match(writer, table, err)))
         return sql_blame_no_row(err);
     if (writes && !table->table.transactional)
         log_warn("%s has no transactions: rows go in one at a time, nothing is retried, and a failed run keeps what it "
@@ -250,7 +277,7 @@ static bool describe_for_changes(struct sql_writer *writer, struct target *targe
     writer->routes = ARENA_NEW(&writer->pool.arena, struct route, 1);
     if (!writer->routes)
         return err_no_memory(err);
-    *writer->routes = (struct route){writer->tables, {.table = &any_table}};
+    *writer->routes = (struct route){writer->tables, .target = {.table = &any_table}};
     *target = (struct target){.fit = config->fit,
                               .records_progress = true,
                               .transactions = true,
@@ -304,6 +331,7 @@ static bool plan_routes(struct sql_writer *writer, const struct source *source, 
     writer->routes = ARENA_NEW(&writer->pool.arena, struct route, source->table_count);
     if (!tables || !facts || !writer->routes)
         return err_no_memory(err);
+    writer->route_count = source->table_count;
     target->keyed = true;
     for (size_t i = 0; i < source->table_count; i++) {
         struct route *route = &writer->routes[i];
@@ -318,6 +346,8 @@ static bool plan_routes(struct sql_writer *writer, const struct source *source, 
                 return false;
             continue;
         }
+        route->source_name = source->tables[i].name;
+        clashes_plan_route(writer, route, source->tables[i].schema, !writer->separate && source->table_count > 1);
         tables[i].schema = table->described && source->tables[i].schema->count > 0 ? &route->target.schema : NULL;
         facts[i] = (struct target_facts){table->described ? sql_target_is_keyed(writer->pool.driver, &table->target)
                                                           : table->will_be_keyed,
@@ -335,7 +365,8 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
     const struct sql_writer_config *config = writer->config;
     if (writer->pool.host->changes)
         return describe_for_changes(writer, target, err);
-    if (!match_tables(writer, source, err))
+    if (!match_tables(writer, source, err) || !sql_writer_check_emptying(writer, err) ||
+        !locks_take_early(writer, source, err))
         return false;
     bool transactional = true, defines = false;
     for (size_t i = 0; i < writer->table_count; i++) {
@@ -345,6 +376,9 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         transactional &= !table->described || table->table.transactional;
         defines |= table->need != NEEDS_NOTHING;
     }
+    if (!writer->prepared && !writer->pool.host->verifying && !sql_writer_refuse_own_source(writer, source, err))
+        return false;
+    int64_t connections = config->access.max_connections;
     *target = (struct target){
         .fit = config->fit,
         .refuses_rejects = config->swap,
@@ -355,7 +389,7 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         .commit_rows = transactional ? (uint64_t)config->batch_rows : 1,
         .commit_bytes = transactional ? (uint64_t)config->batch_bytes : 1,
         .one_transaction = writer->pool.driver->one_writer,
-        .max_tasks = (int)config->access.max_connections,
+        .max_tasks = (int)(connections - (connections > 1 && writer->locks.holders)),
         .separate = writer->separate,
         .batch_bytes = MIN_OF(writer->pool.driver->batch_bytes, (size_t)config->batch_bytes),
     };

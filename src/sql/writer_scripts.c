@@ -46,27 +46,83 @@ static bool check_script(struct sql_conn *conn, struct strings script, const cha
     return true;
 }
 
-/* Not an error: the table may be a landing place that postSql merges from. */
-static void warn_if_emptied(const struct sql_writer *writer, const struct target_table *table)
+static bool find_removals(const char *statement, const struct target_table *table, struct sql_removals *removals,
+                          struct arena *arena, struct err *err)
 {
-    AUTO_BUF name = {0};
-    sql_add_bare_name(&name, table->name);
-    for (size_t i = 0; i < writer->config->pre_sql.count; i++) {
-        const char *sql = writer->config->pre_sql.items[i];
-        bool empties =
-            sql_starts_with(sql, "truncate drop") || (sql_starts_with(sql, "delete") && !sql_mentions(sql, "where"));
-        if (empties && !sql_mentions(sql, "index") && (strstr(sql, "@table") || sql_mentions(sql, buf_text(&name))))
-            log_warn("%s.preSql[%zu]: it empties %s, but an increment brings only the new rows; remove it to keep the "
-                     "older ones",
-                     writer->pool.host->path, i, table->name);
+    AUTO_BUF sql = {0};
+    sql_add_replacing(&sql, statement, "@table", table->name);
+    const char *text = buf_text(&sql);
+    return buf_ok(&sql, err) && sql_find_removals(text, removals, arena, err);
+}
+
+bool sql_writer_find_removals(const struct sql_writer *writer, const struct target_table *table,
+                              struct sql_removals *removals, struct arena *arena, struct err *err)
+{
+    for (size_t i = 0; i < writer->config->pre_sql.count; i++)
+        if (!find_removals(writer->config->pre_sql.items[i], table, removals, arena, err))
+            return false;
+    return true;
+}
+
+/* A name without a schema may be in any, except that MySQL's URL says which. */
+static bool may_name_table(const char *written, const struct target_table *table)
+{
+    const char *names[] = {written, table->name};
+    AUTO_BUF first = {0};
+    AUTO_BUF second = {0};
+    sql_add_bare_name(&first, written);
+    sql_add_bare_name(&second, table->name);
+    if (strcasecmp(buf_text(&first), buf_text(&second)) != 0)
+        return false;
+    struct buf *schemas[] = {&first, &second};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        const char *dot = sql_schema_dot(names[i]);
+        buf_clear(schemas[i]);
+        if (dot)
+            sql_unquote(schemas[i], bytes_between(names[i], dot));
+        else if (table->login->driver->quote == '`')
+            buf_add_text(schemas[i], table->login->url.database);
     }
+    return first.size == 0 || second.size == 0 || strcasecmp(buf_text(&first), buf_text(&second)) == 0;
+}
+
+bool sql_writer_empties(const struct sql_writer *writer, const struct target_table *table, size_t *statement)
+{
+    for (size_t i = 0; i < writer->config->pre_sql.count; i++) {
+        AUTO_ARENA scratch = {0};
+        struct sql_removals removals = {0};
+        struct err ignored;
+        bool empties = !find_removals(writer->config->pre_sql.items[i], table, &removals, &scratch, &ignored);
+        for (size_t k = 0; k < removals.count && !empties; k++)
+            empties = !removals.items[k].condition && may_name_table(removals.items[k].table, table);
+        if (empties && statement)
+            *statement = i;
+        if (empties)
+            return true;
+    }
+    return false;
+}
+
+bool sql_writer_check_emptying(const struct sql_writer *writer, struct err *err)
+{
+    for (size_t i = 0; writer->pool.host->incremental && i < writer->table_count; i++) {
+        /* Until the source's tables are known, a stand-in shows whether preSql empties each. */
+        struct target_table table = {.login = writer->tables[i].login, .name = writer->tables[i].name};
+        size_t statement;
+        if (sql_writer_names_after_source(writer))
+            table.name = "each_table";
+        if (!sql_writer_empties(writer, &table, &statement))
+            continue;
+        AUTO_BUF key = {0};
+        buf_printf(&key, "preSql[%zu]", statement);
+        return host_allow_emptying(writer->pool.host, buf_text(&key), writer->tables[i].name, err);
+    }
+    return true;
 }
 
 bool sql_writer_check_scripts(const struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
                               struct err *err)
 {
-    if (writer->pool.host->incremental)
-        warn_if_emptied(writer, table);
     return check_script(conn, writer->config->pre_sql, "preSql", table->name, err) &&
            check_script(conn, writer->config->post_sql, "postSql", table->name, err);
 }
@@ -136,18 +192,23 @@ bool sql_script_run(struct steps *steps, struct strings script, const char *key,
         return true;
     if (writer->config->access.max_connections > 0)
         sql_pool_close_idle(&writer->pool);
-    struct sql_conn *conn = NULL;
+    /* Such statements leave nothing behind in a session, so the one that holds the locks can run them. */
+    bool may_borrow = !writer->loaded && sql_script_only_changes_rows(script);
+    struct sql_conn *conn = NULL, *own = NULL;
     bool ok = true;
     for (size_t i = 0; ok && i < writer->table_count; i++) {
         const struct target_table *table = &writer->tables[i];
         if (!conn || conn->login != table->login) {
-            sql_disconnect(conn);
-            conn = sql_pool_open(&writer->pool, table->login, SQL_SCRIPT, err);
+            sql_disconnect(own);
+            conn = may_borrow && table->login->session.count == 0 ? locks_lend_holder(writer, table->login, SQL_SCRIPT)
+                                                                  : NULL;
+            own = conn ? NULL : sql_pool_open(&writer->pool, table->login, SQL_SCRIPT, err);
+            conn = conn ? conn : own;
         }
         ok = conn &&
              run_on_table(steps, sql_writer_has_dropped(writer, table) ? NULL : conn, script, key, table->name, err);
     }
-    sql_disconnect(conn);
+    sql_disconnect(own);
     return ok;
 }
 

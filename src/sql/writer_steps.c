@@ -79,11 +79,23 @@ bool steps_commit(const struct steps *steps, struct sql_conn *conn, struct err *
     return committed && (atomic || steps_record(steps, err));
 }
 
+/* Only a SQLite file that was missing in `describe` is not yet locked. */
+static bool lock_new_file(struct sql_writer *writer, struct err *err)
+{
+    if (writer->locks.taken || writer->pool.host->changes)
+        return true;
+    struct sql_conn *maker = sql_pool_open(&writer->pool, writer->tables[0].login, SQL_SCRIPT, err);
+    sql_disconnect(maker);
+    return maker && locks_take(writer, err);
+}
+
 bool sql_writer_prepare(void *job, struct err *err)
 {
     struct sql_writer *writer = job;
     struct steps steps = steps_start(writer, STATE_STEPS_BEFORE);
     bool script_creates = sql_writer_may_create(writer);
+    if (!writer->pool.host->sharded && !lock_new_file(writer, err))
+        return false;
     writer->prepared = true;
     if (!script_creates && !define_tables(writer, err))
         return false;
@@ -104,13 +116,17 @@ bool sql_writer_finish(void *job, const char *state, struct err *err)
     struct sql_writer *writer = job;
     struct steps steps = steps_start(writer, STATE_STEPS_AFTER);
     (void)state;
+    if (!clashes_settle(writer, err))
+        return false;
     writer->loaded = true;
     sql_pool_close_idle(&writer->pool);
     if (!syncs_catch_up(writer, err) || (writer->config->swap && !swap_finish(&steps, err)) ||
         !define_the_rest(writer, err))
         return false;
-    return sql_script_run(&steps, writer->config->post_sql, "postSql", err) ||
-           (writer->config->swap && err_wrap(err, "the new rows are in place"));
+    if (!sql_script_run(&steps, writer->config->post_sql, "postSql", err))
+        return writer->config->swap && err_wrap(err, "the new rows are in place");
+    locks_release(writer);
+    return true;
 }
 
 void sql_writer_abort(void *job)
@@ -118,4 +134,5 @@ void sql_writer_abort(void *job)
     struct sql_writer *writer = job;
     if (writer->config->swap && !writer->resumable)
         swap_discard(writer);
+    locks_release(writer);
 }

@@ -5,6 +5,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "sql/text.h"
+#include "sql/upsert.h"
 #include "sql/writer_job.h"
 
 bool swap_check_options(const struct sql_writer *writer, struct err *err)
@@ -50,53 +51,40 @@ static bool same_table(const struct target_table *a, const struct target_table *
 /* A job may name one table for several sources. */
 static bool is_first_mention(const struct sql_writer *writer, size_t index)
 {
-    for (size_t i = 0; i < index; i++)
+    for (size_t i = 0; i < index && !writer->separate; i++)
         if (same_table(&writer->tables[i], &writer->tables[index]))
             return false;
     return true;
 }
 
-static struct sql_conn *holder_of(const struct sql_writer *writer, const struct sql_login *login)
+/* A resumable run's staging table outlives it, and that of a table without a lock may meet another run's, so those
+ * have names that no other job would take. */
+static bool name_staging(struct sql_writer *writer, struct target_table *table, struct err *err)
 {
-    struct sql_conn *conn = writer->swap_holders;
-    while (conn && conn->login != login)
-        conn = conn->next;
-    return conn;
-}
-
-/* A resumable run's staging table outlives it, so it has a name that no other job would take. */
-static bool name_staging(struct sql_writer *writer, struct target_table *table, struct buf *identity, struct err *err)
-{
-    const char *dot = sql_schema_dot(table->name);
-    sql_add_bare_name(identity, table->name);
-    uint64_t owner =
-        writer->resumable && writer->pool.host->job_name ? hash_bytes(bytes_of(writer->pool.host->job_name)) : 0;
+    const char *dot = sql_schema_dot(table->name), *job = writer->pool.host->job_name;
+    AUTO_BUF identity = {0};
+    buf_add_text(&identity, "swap ");
+    sql_add_bare_name(&identity, table->name);
+    uint64_t owner = table->locked ? 0 : writer->locks.all_names;
+    if (writer->resumable)
+        owner = job ? hash_bytes(bytes_of(job)) : 0;
     table->staging =
         arena_printf(&writer->pool.arena, "%.*srowferry_stage_%016" PRIx64 "%s", dot ? (int)(dot + 1 - table->name) : 0,
-                     table->name, hash_bytes(buf_bytes(identity)) ^ owner, writer->resumable ? "_r" : "");
-    return table->staging || err_no_memory(err);
+                     table->name, hash_bytes(buf_bytes(&identity)) ^ owner, writer->resumable ? "_r" : "");
+    return (table->staging && !identity.failed) || err_no_memory(err);
 }
 
 bool swap_lock(struct sql_writer *writer, struct err *err)
 {
+    if (!locks_take(writer, err))
+        return false;
     for (size_t i = 0; i < writer->table_count; i++) {
         struct target_table *table = &writer->tables[i];
-        struct sql_conn *conn = holder_of(writer, table->login);
         /* A table that was just made has no rows to keep, but a run that resumes this one could not tell. */
         if (sql_writer_has_dropped(writer, table) || (table->created && !writer->resumable && writer->separate))
             continue;
-        AUTO_BUF lock = {0};
-        buf_add_text(&lock, "swap ");
-        if (!name_staging(writer, table, &lock, err))
+        if (!name_staging(writer, table, err))
             return false;
-        if (!conn) {
-            if (!(conn = sql_pool_open(&writer->pool, table->login, SQL_WRITE, err)))
-                return false;
-            conn->next = writer->swap_holders;
-            writer->swap_holders = conn;
-        }
-        if (is_first_mention(writer, i) && !conn->driver->lock(conn, buf_text(&lock), err))
-            return err_wrap(err, "another run may be reloading %s", table->name);
         table->holds_staging = is_first_mention(writer, i);
     }
     return true;
@@ -113,7 +101,7 @@ bool swap_begin(struct steps *steps, struct err *err)
     writer->staged_all = !steps_skip(steps);
     for (size_t i = 0; writer->staged_all && i < writer->table_count; i++) {
         const struct target_table *table = &writer->tables[i];
-        struct sql_conn *conn = holder_of(writer, table->login);
+        struct sql_conn *conn = locks_holder(writer, table->login);
         if (table->holds_staging &&
             (!drop_staging(conn, table, err) || !conn->driver->create_like(conn, table->staging, &table->target, err)))
             return err_wrap(err, "%s: making a staging table for %s", table->path, table->name);
@@ -121,7 +109,7 @@ bool swap_begin(struct steps *steps, struct err *err)
     bool recorded = !writer->staged_all || steps_record(steps, err);
     if (writer->store && writer->store->shared) {
         writer->staged_all = false;
-        swap_unlock(writer);
+        locks_release(writer);
     }
     return recorded;
 }
@@ -132,8 +120,8 @@ static bool check_staged(const struct sql_writer *writer, struct sql_conn *conn,
 {
     if (!writer->staged_all || writer->mode != SQL_INSERT)
         return true;
-    uint64_t loaded = 0;
-    for (size_t i = 0; i < writer->table_count; i++)
+    uint64_t loaded = writer->separate ? table->rows_staged : 0;
+    for (size_t i = 0; i < writer->table_count && !writer->separate; i++)
         loaded += same_table(&writer->tables[i], table) ? writer->tables[i].rows_staged : 0;
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
@@ -141,6 +129,45 @@ static bool check_staged(const struct sql_writer *writer, struct sql_conn *conn,
            ((uint64_t)sql_cell_int(&rows, 0, 0) == loaded ||
             err_set(err, ERR_FATAL, "%s has %s rows, but this run put %" PRIu64 " there", table->staging,
                     sql_cell_text(&rows, 0, 0), loaded));
+}
+
+/* Without a key, a row that the filter does not find in the target would be added again by each run. */
+static bool check_within_filter(struct sql_conn *conn, const struct target_table *table, struct err *err)
+{
+    const struct sql_key *key = table->target.key;
+    if (!table->swap_filter || (key && sql_key_identifies(conn->driver, key)))
+        return true;
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    return sql_runf(conn, &rows, err, "SELECT 1 FROM %s WHERE CASE WHEN %s THEN 0 ELSE 1 END = 1 LIMIT 1",
+                    table->staging, table->swap_filter) &&
+           (rows.rows == 0 || err_set(err, ERR_FATAL,
+                                      "some rows that the filter chose in the source do not pass it in the target, "
+                                      "and no key could find them there again"));
+}
+
+static bool replace_rows(struct sql_conn *conn, const struct target_table *table, struct err *err)
+{
+    AUTO_BUF inside = {0};
+    AUTO_BUF arriving = {0};
+    AUTO_BUF stored = {0};
+    buf_printf(&inside, "DELETE FROM %s", table->name);
+    if (table->swap_filter)
+        buf_printf(&inside, " WHERE %s", table->swap_filter);
+    /* A row that has moved into the filter is still outside it in the target. */
+    bool by_key = table->swap_filter && table->target.key;
+    if (by_key) {
+        buf_printf(&stored, "%s.@", table->name);
+        if (!buf_ok(&stored, err))
+            return false;
+        buf_printf(&arriving, "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM %s rowferry_new WHERE ", table->name,
+                   table->staging);
+        sql_add_key_match(&arriving, conn->driver, &table->target, buf_text(&stored), "rowferry_new.@");
+        buf_add_char(&arriving, ')');
+    }
+    const char *deletions[] = {buf_text(&inside), buf_text(&arriving)};
+    struct sql_refill refill = {{deletions, by_key ? 2 : 1}, table->staging};
+    return buf_ok(&inside, err) && buf_ok(&arriving, err) && conn->driver->refill(conn, &table->target, &refill, err);
 }
 
 /* The target's own foreign keys and triggers first meet the rows here. */
@@ -151,9 +178,8 @@ static bool refill_table(const struct sql_writer *writer, struct sql_conn *conn,
     log_info("swap: replacing the rows of %s", table->name);
     if (may_fail_alone && !sql_execute(conn, SQL_SAVEPOINT, NULL, err))
         return false;
-    const char *deletion = arena_printf(conn->login->arena, "DELETE FROM %s", table->name);
-    struct sql_refill refill = {{&deletion, 1}, table->staging};
-    if (check_staged(writer, conn, table, err) && conn->driver->refill(conn, &table->target, &refill, err))
+    if (check_staged(writer, conn, table, err) && check_within_filter(conn, table, err) &&
+        replace_rows(conn, table, err))
         return !may_fail_alone || sql_execute(conn, "RELEASE " SQL_SAVEPOINT, NULL, err);
     struct err ignored;
     err_prefix(err, "%s: %s keeps its old rows: swapping", table->path, table->name);
@@ -161,18 +187,38 @@ static bool refill_table(const struct sql_writer *writer, struct sql_conn *conn,
            sql_writer_give_up(writer, table, err);
 }
 
-/* All the tables of one database change together. */
+/* The table and its staging table, each with its indexes and its room for long values. */
+static size_t count_locks(const struct target_table *table)
+{
+    return 2 * (table->table.keys.count + 3);
+}
+
+/* All the tables of one database change together, unless the server has too few locks for that. A crash between two
+ * of the transactions leaves the staging tables, from which a resumed run swaps them all again. */
 static bool refill(const struct steps *steps, struct sql_conn *conn, struct err *err)
 {
+    enum { FEW_TABLES = 16 };
     const struct sql_writer *writer = steps->writer;
+    size_t spare_locks = SIZE_MAX, locks = 0, replaced = 0, committed = 0;
+    if (writer->table_count > FEW_TABLES && conn->driver->count_spare_locks &&
+        !conn->driver->count_spare_locks(conn, &spare_locks, err))
+        return false;
     if (!sql_execute(conn, conn->driver->begin, NULL, err))
         return false;
     for (size_t i = 0; i < writer->table_count; i++) {
         const struct target_table *table = &writer->tables[i];
         if (table->login != conn->login || !table->holds_staging || sql_writer_has_dropped(writer, table))
             continue;
+        if (locks > 0 && locks + count_locks(table) > spare_locks) {
+            if (!sql_execute(conn, "COMMIT", NULL, err) || !sql_execute(conn, conn->driver->begin, NULL, err))
+                return false;
+            committed = replaced;
+            locks = 0;
+        }
         if (!refill_table(writer, conn, table, err))
-            return false;
+            return committed > 0 && err_wrap(err, "the first %zu tables have their new rows", committed);
+        locks += count_locks(table);
+        replaced++;
     }
     return steps_commit(steps, conn, err);
 }
@@ -181,12 +227,12 @@ static bool refill(const struct steps *steps, struct sql_conn *conn, struct err 
  * run is fenced by its records too, and so may go on with a new connection. */
 static bool revive_holders(struct sql_writer *writer, struct err *err)
 {
-    bool alive = writer->swap_holders != NULL;
-    for (struct sql_conn *conn = writer->swap_holders; writer->resumable && conn; conn = conn->next)
+    bool alive = writer->locks.holders != NULL;
+    for (struct sql_conn *conn = writer->locks.holders; writer->resumable && conn; conn = conn->next)
         alive = alive && sql_execute(conn, "SELECT 1", NULL, err);
     if (alive)
         return true;
-    swap_unlock(writer);
+    locks_release(writer);
     return swap_lock(writer, err);
 }
 
@@ -195,7 +241,7 @@ bool swap_finish(struct steps *steps, struct err *err)
     struct sql_writer *writer = steps->writer;
     if (!revive_holders(writer, err))
         return false;
-    for (struct sql_conn *conn = writer->swap_holders; conn; conn = conn->next) {
+    for (struct sql_conn *conn = writer->locks.holders; conn; conn = conn->next) {
         struct err ignored;
         if (!steps_skip(steps) && !refill(steps, conn, err)) {
             conn->broken = conn->broken || !sql_execute(conn, "ROLLBACK", NULL, &ignored);
@@ -210,20 +256,12 @@ void swap_discard(struct sql_writer *writer)
 {
     for (size_t i = 0; i < writer->table_count; i++) {
         struct target_table *table = &writer->tables[i];
-        struct sql_conn *conn = table->holds_staging ? holder_of(writer, table->login) : NULL;
+        struct sql_conn *conn = table->holds_staging ? locks_holder(writer, table->login) : NULL;
         struct err why;
         if (conn && !conn->broken)
             conn->watch->patient = true;
         if (conn && (conn->broken || !drop_staging(conn, table, &why)))
             log_warn("%s is left behind; the next swap of %s removes it", table->staging, table->name);
         table->holds_staging = false;
-    }
-}
-
-void swap_unlock(struct sql_writer *writer)
-{
-    for (struct sql_conn *conn; (conn = writer->swap_holders);) {
-        writer->swap_holders = conn->next;
-        sql_disconnect(conn);
     }
 }

@@ -8,13 +8,17 @@
 
 struct writer_task {
     struct sql_writer *writer;
-    const struct route *route;
+    struct route *route;
+    size_t split;
     struct sql_conn *conn; /* Opened by the first write, so that the engine's retries cover connecting. */
     struct sql_loader *loader;
     struct sql_applier applier; /* In its place, for changes. */
     bool in_transaction;
     uint64_t rows;         /* Stored in it. */
     const char *savepoint; /* The statement that sets the next one; NULL while the last one still serves. */
+    bool plain;            /* It writes rows that other tasks have postponed. */
+    struct postponed_rows *postponed, *held; /* By the open transaction; and by the earlier ones, among shards. */
+    bool behind;                             /* Its split has postponed rows, so no progress may be recorded. */
 };
 
 void *sql_writer_open(void *job, const struct write_task *request, struct err *err)
@@ -26,6 +30,16 @@ void *sql_writer_open(void *job, const struct write_task *request, struct err *e
     }
     task->writer = job;
     task->route = &task->writer->routes[request->table];
+    task->split = request->index;
+    return task;
+}
+
+void *sql_writer_open_plain(struct sql_writer *writer, struct route *route, struct err *err)
+{
+    struct writer_task *task =
+        sql_writer_open(writer, &(struct write_task){.table = (size_t)(route - writer->routes)}, err);
+    if (task)
+        task->plain = true;
     return task;
 }
 
@@ -54,6 +68,7 @@ static bool fail(struct writer_task *task, struct err *err)
     if (task->conn)
         task->conn->broken = true;
     let_go(task);
+    clashes_forget(task->writer, &task->postponed);
     sql_blame_no_row(err);
     return task->writer->pool.host->changes ? err_wrap(err, "applying changes")
                                             : err_wrap(err, "writing %s", task->route->table->name);
@@ -98,16 +113,35 @@ static bool attempt(struct writer_task *task, struct batch *batch, size_t first,
     return false;
 }
 
+static bool postpone(struct writer_task *task, const struct batch *batch, size_t row, const struct err *why)
+{
+    return task->route->target.one_key && !task->plain && strcmp(why->sqlstate, SQL_UNIQUE_VIOLATION) == 0 &&
+           clashes_postpone(task->writer, task->route, task->split, batch, row, &task->postponed);
+}
+
+/* Of the rows from `first` on, up to `most`, that come before the next marked one. */
+static size_t count_unmarked(const struct batch *batch, size_t first, size_t most)
+{
+    size_t count = batch->marked > 0 ? 0 : most;
+    while (count < most && batch->fates[first + count] == ROW_KEPT)
+        count++;
+    return count;
+}
+
 /* A failure halves the number of rows tried at once, and each success after the bad row doubles it. So one bad row
  * costs about one more batch, and a batch of bad rows about one statement each. */
 static bool store(struct writer_task *task, struct batch *batch, struct err *err)
 {
-    bool one_by_one = !task->route->target.table->transactional;
+    /* A driver that marks bad rows itself says only of a single one that it could be postponed. */
+    const struct sql_target *target = &task->route->target;
+    bool one_by_one = !target->table->transactional || (target->one_key && !task->conn->driver->first_savepoint);
     size_t window = one_by_one ? 1 : batch->rows;
     size_t suspect_end = 0; /* A row before this one has failed an attempt, and is not yet found. */
     for (size_t first = 0; first < batch->rows && batch->marked <= batch->reject_room;) {
-        size_t count = MIN_OF(window, batch->rows - first);
-        if (attempt(task, batch, first, count, err)) {
+        size_t count = count_unmarked(batch, first, MIN_OF(window, batch->rows - first));
+        if (count == 0) {
+            first++;
+        } else if (attempt(task, batch, first, count, err)) {
             first += count;
             window = one_by_one ? 1 : first < suspect_end ? (suspect_end - first + 1) / 2 : count * 2;
         } else if (err->kind != ERR_DIRTY_ROW) {
@@ -116,7 +150,9 @@ static bool store(struct writer_task *task, struct batch *batch, struct err *err
             suspect_end = first + count;
             window = count / 2;
         } else {
-            batch_reject(batch, first++, sql_blamed_column(batch->schema, err->text), "%s", err->text);
+            if (!postpone(task, batch, first, err))
+                batch_reject(batch, first, sql_blamed_column(batch->schema, err->text), "%s", err->text);
+            first++;
             suspect_end = 0;
         }
     }
@@ -126,6 +162,8 @@ static bool store(struct writer_task *task, struct batch *batch, struct err *err
 bool sql_writer_write(void *task_object, struct batch *batch, struct err *err)
 {
     struct writer_task *task = task_object;
+    if (!task->plain && !clashes_screen(task->writer, task->route, task->split, batch, err))
+        return fail(task, err);
     if (!begin(task, err) ||
         !(batch->changes.table ? sql_applier_apply(&task->applier, batch, err) : store(task, batch, err)))
         return fail(task, err);
@@ -176,19 +214,53 @@ static bool end_transaction(struct writer_task *task, const struct progress *pro
     return true;
 }
 
+bool sql_writer_commit_plain(void *task_object, struct err *err)
+{
+    struct writer_task *task = task_object;
+    return !task->in_transaction || end_transaction(task, &(struct progress){0}, false, err) || fail(task, err);
+}
+
+/* Other shards wait for each split to be recorded as finished, so its postponed rows cannot wait for the run's end. */
+static bool hand_over_postponed(struct writer_task *task, const struct progress *progress, struct err *err)
+{
+    if (!task->writer->pool.host->sharded) {
+        clashes_keep(task->writer, task->route, &task->postponed);
+        return true;
+    }
+    for (struct postponed_rows *rows; (rows = task->postponed);) {
+        task->postponed = rows->next;
+        rows->next = task->held;
+        task->held = rows;
+    }
+    if (!progress->finished || !task->held)
+        return true;
+    task->behind = false;
+    if (clashes_settle_rows(task->writer, task->route, &task->held, err))
+        return true;
+    err->kind = err->kind == ERR_TRANSIENT ? ERR_FATAL : err->kind;
+    return false;
+}
+
 bool sql_writer_commit(void *task_object, const struct progress *progress, enum durability *durability, struct err *err)
 {
     struct writer_task *task = task_object;
     struct state_store *store = task->writer->store;
-    bool with_record = task->in_transaction && sql_state_is_on(store, task->route->table->login);
+    task->behind |= task->postponed && task->writer->resumable;
+    bool with_record = task->in_transaction && !task->behind && sql_state_is_on(store, task->route->table->login);
     *durability = task->route->table->staging ? COMMIT_DEFERRED : COMMIT_DURABLE;
     if (task->in_transaction && !end_transaction(task, progress, with_record, err))
         return fail(task, err);
-    return !store || with_record || store->calls->record(store, (int64_t)progress->split, progress->record, err);
+    if (!hand_over_postponed(task, progress, err))
+        return false;
+    return !store || with_record || task->behind ||
+           store->calls->record(store, (int64_t)progress->split, progress->record, err);
 }
 
-void sql_writer_close_task(void *task)
+void sql_writer_close_task(void *task_object)
 {
+    struct writer_task *task = task_object;
     let_go(task);
+    clashes_forget(task->writer, &task->postponed);
+    clashes_forget(task->writer, &task->held);
     free(task);
 }

@@ -33,9 +33,13 @@ static void write_database(struct copy_plan *plan, const char *table, struct jso
     put_list_of_one(draft, writer, "column", "*");
     draft_true(draft, writer, "createTable");
     const struct copy_request *request = plan->request;
+    if (request->add_columns)
+        draft_true(draft, writer, "addColumns");
     if (plan->mode == COPY_REPLACE)
         draft_true(draft, writer, "swap");
-    else if (plan->mode == COPY_INTO_EMPTY || plan->mode == COPY_UPSERT)
+    if (plan->mode == COPY_REPLACE && !is_blank(request->where))
+        draft_true(draft, writer, "swapWhere");
+    if (plan->mode == COPY_INTO_EMPTY || plan->mode == COPY_UPSERT)
         draft_true(draft, writer, "requireEmpty");
     /* An increment upserts by default, and says nothing of the tables that have no key for it. */
     if (request->key)
@@ -162,6 +166,16 @@ static bool check_request(const struct copy_plan *plan, struct err *err)
         return err_set(err, ERR_CONFIG, "a format is given, but a database has none");
     if (to_database && request->compress)
         return err_set(err, ERR_CONFIG, "--compress is for a target that is files; a source's is recognised");
+    if (!to_database && request->add_columns)
+        return err_set(err, ERR_CONFIG, "--add-columns needs a database as the target");
+    if (plan->target.kind == ENDPOINT_FILES && plan->mode == COPY_REPLACE && !is_blank(request->where))
+        return err_set(err, ERR_CONFIG,
+                       "--mode replace would drop the rows outside --where, since a file is replaced whole; write to "
+                       "another name, or remove the file first");
+    if (request->incremental && strchr(request->incremental, ',') && !strpbrk(request->incremental, "(\"`"))
+        return err_set(err, ERR_CONFIG, "--incremental takes one column: an id, or the time of a row's last change");
+    if (request->epoch_unit && url_word_index("s ms us ns", request->epoch_unit) < 0)
+        return err_set(err, ERR_CONFIG, "--epoch-unit: expected s, ms, us or ns");
     if (plan->source.kind == ENDPOINT_PIPE && request->resume)
         return err_set(err, ERR_CONFIG, "--resume cannot tell whether a pipe brings the same rows again");
     return !writes_its_source(plan) ||
@@ -200,6 +214,7 @@ static bool put_settings(struct copy_plan *plan, struct json *setting, struct er
     if (request->error_limit)
         draft_number(draft, draft_object(draft, setting, "errorLimit"), "record", rejects);
     draft_true(draft, setting, "keepGoing");
+    draft_true(draft, setting, "exact");
     if (request->resume)
         draft_true(draft, setting, "resume");
     if (request->incremental)
@@ -241,9 +256,12 @@ bool copy_build_job(const struct copy_request *request, struct copy_job *job, st
         !put_settings(&plan, draft_object(draft, body, "setting"), err) ||
         !(plan.source.kind == ENDPOINT_DATABASE ? add_database : copy_add_files)(&plan, err))
         return false;
+    if (!copy_spare_source_files(&plan, err))
+        return false;
     draft_put(draft, body, "content", plan.content);
-    draft_text(draft, draft_object(draft, draft_object(draft, &root, "common"), "column"), "timeZone",
-               request->zone ? request->zone : "UTC");
+    struct json *values = draft_object(draft, draft_object(draft, &root, "common"), "column");
+    draft_text(draft, values, "timeZone", request->zone ? request->zone : SESSION_ZONE);
+    draft_text(draft, values, "epochUnit", request->epoch_unit);
 
     AUTO_BUF plain = {0};
     AUTO_BUF text = {0};

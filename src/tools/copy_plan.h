@@ -47,5 +47,7 @@ MUST_USE bool copy_add_files(struct copy_plan *plan, struct err *err);
 /* copy_to_files.c */
 bool copy_target_is_one_file(const struct copy_plan *plan);
 MUST_USE bool copy_write_files(struct copy_plan *plan, const char *table, struct json *writer, struct err *err);
+/* Once all entries are there: fails if one would replace a file that the copy reads. */
+MUST_USE bool copy_spare_source_files(struct copy_plan *plan, struct err *err);
 
 #endif

@@ -1,7 +1,8 @@
 /* The writer of a copy to files, or to standard output. */
+#include <stdlib.h>
 #include <sys/stat.h>
 
-#include "storage/store.h"
+#include "storage/staging.h"
 #include "tools/copy_plan.h"
 
 bool copy_target_is_one_file(const struct copy_plan *plan)
@@ -80,4 +81,65 @@ bool copy_write_files(struct copy_plan *plan, const char *table, struct json *wr
     draft_text(draft, writer, "fileFormat", copy_format_option(format));
     draft_text(draft, writer, "compress", compression || format < COPY_PARQUET ? compression : "snappy");
     return format > COPY_TSV || put_text_options(plan, format, writer, err);
+}
+
+/* The path that it has once every link is followed, or on another machine the one that was given. */
+static const char *resolve(struct copy_plan *plan, const char *path)
+{
+    char *real = endpoint_is(&plan->target, "txtfile") ? realpath(path, NULL) : NULL;
+    const char *kept = real ? draft_keep(&plan->draft, bytes_of(real)) : path;
+    free(real);
+    return kept + strspn(kept, "/");
+}
+
+static bool are_on_one_store(const struct endpoint *source, const struct endpoint *target)
+{
+    static const char *const keys[] = {"host", "bucket", "defaultFS"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const char *a = json_get_string(&source->access, keys[i]), *b = json_get_string(&target->access, keys[i]);
+        if (strcasecmp(a ? a : "", b ? b : "") != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool spare_file(struct copy_plan *plan, const char *folder, const char *path, struct err *err)
+{
+    const char *real = resolve(plan, path), *name = path_name(real);
+    size_t size = strlen(folder);
+    while (size > 0 && folder[size - 1] == '/')
+        size--;
+    if ((size_t)(name - real) != size + (size > 0) || strncmp(real, folder, size) != 0)
+        return true;
+    for (size_t i = 0; i < plan->content.count; i++) {
+        const struct json *writer = json_get(json_get(&plan->content.items[i], "writer"), "parameter");
+        const char *stem = json_get_string(writer, "fileName"), *suffix = json_get_string(writer, "suffix");
+        if (!stem || !suffix || !starts_with(name, stem) || strlen(name) < strlen(stem) + strlen(suffix))
+            continue;
+        const char *middle = name + strlen(stem), *end = name + strlen(name) - strlen(suffix);
+        if (strcmp(end, suffix) == 0 &&
+            (middle == end || (starts_with(middle, "__") && end - middle == STAGING_NAME_EXTRA)))
+            return err_set(err, ERR_CONFIG, "the source is the target: %s would be replaced; write to another name",
+                           path);
+    }
+    return true;
+}
+
+bool copy_spare_source_files(struct copy_plan *plan, struct err *err)
+{
+    if (plan->mode != COPY_REPLACE || plan->target.kind != ENDPOINT_FILES || plan->content.count == 0 ||
+        (plan->source.kind != ENDPOINT_DATABASE && !are_on_one_store(&plan->source, &plan->target)))
+        return true;
+    const struct json *writer = json_get(json_get(&plan->content.items[0], "writer"), "parameter");
+    const char *folder = resolve(plan, json_get_string(writer, "path"));
+    if (plan->source.kind == ENDPOINT_DATABASE)
+        return !endpoint_is(&plan->source, "sqlite") || spare_file(plan, folder, plan->source.place, err);
+    for (size_t i = 0; i < plan->content.count; i++) {
+        const struct json *reader = json_get(json_get(&plan->content.items[i], "reader"), "parameter");
+        const struct json *paths = json_get(reader, "path") ? json_get(reader, "path") : json_get(reader, "object");
+        for (size_t k = 0; paths && paths->kind == JSON_ARRAY && k < paths->count; k++)
+            if (!spare_file(plan, folder, paths->items[k].text.data, err))
+                return false;
+    }
+    return true;
 }

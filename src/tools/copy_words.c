@@ -1,5 +1,6 @@
 /* The words of a command line that make a request. */
 #include "tools/copy.h"
+#include "tools/endpoint.h"
 
 static const char **find_value(struct copy_request *request, const char *flag)
 {
@@ -16,6 +17,7 @@ static const char **find_value(struct copy_request *request, const char *flag)
         {"--incremental", &request->incremental},
         {"--channels", &request->channels},
         {"--time-zone", &request->zone},
+        {"--epoch-unit", &request->epoch_unit},
         {"--error-limit", &request->error_limit},
         {"--name", &request->name},
     };
@@ -46,6 +48,8 @@ static bool take_side(struct copy_request *request, char *word, struct arena *ar
     char *slashes = strstr(word, "://");
     if (slashes && strpbrk(slashes, "@?"))
         memset(slashes + 3, '*', strlen(slashes + 3));
+    else if (endpoint_hides_login(word))
+        memset(word, '*', strlen(word));
     return true;
 }
 
@@ -58,9 +62,12 @@ bool copy_take_word(struct copy_request *request, char **words, int count, int *
         ++*at;
         return take_side(request, word, arena, err);
     }
-    if (strcmp(word, "--resume") == 0) {
+    bool *given = strcmp(word, "--resume") == 0        ? &request->resume
+                  : strcmp(word, "--add-columns") == 0 ? &request->add_columns
+                                                       : NULL;
+    if (given) {
         ++*at;
-        request->resume = true;
+        *given = true;
         return true;
     }
     size_t size = strcspn(word, "=");

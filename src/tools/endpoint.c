@@ -36,6 +36,42 @@ bool endpoint_is_same(const struct endpoint *a, const struct endpoint *b)
             one.st_dev == other.st_dev && one.st_ino == other.st_ino);
 }
 
+/* Such as "password=" or "Pwd =". */
+static bool assigns_secret(const char *text)
+{
+    for (const char *sign = text; (sign = strchr(sign, '=')); sign++) {
+        const char *end = sign;
+        while (end > text && is_space(end[-1]))
+            end--;
+        const char *start = end;
+        while (start > text && is_word(start[-1]))
+            start--;
+        struct bytes name = bytes_between(start, end);
+        static const char *const endings[] = {"password", "passwd", "pwd", "secret"};
+        for (size_t i = 0; i < COUNT_OF(endings); i++)
+            if (name.size >= strlen(endings[i]) &&
+                strncasecmp(end - strlen(endings[i]), endings[i], strlen(endings[i])) == 0)
+                return true;
+    }
+    return false;
+}
+
+bool endpoint_hides_login(const char *text)
+{
+    const char *at_sign = strrchr(text, '@'), *separator = text + strcspn(text, ":/");
+    bool has_login = at_sign && separator < at_sign;
+    /* Go writes user:password@tcp(host)/db, and Oracle user/password@host:1521/service. */
+    bool names_server = has_login && (*separator == ':' || starts_with(at_sign, "@//") || strchr(at_sign, ':'));
+    return assigns_secret(text) || names_server;
+}
+
+static bool refuse_connection_string(struct err *err)
+{
+    return err_set(err, ERR_CONFIG,
+                   "it looks like a connection string with a password, and is not shown; write a database as "
+                   "mysql://user@host/database or postgresql://user@host/database");
+}
+
 /* A plus stays one, as in a password. */
 static const char *unescape(struct draft *draft, struct bytes text)
 {
@@ -190,6 +226,12 @@ static bool read_server(struct address *address, bool mysql, struct err *err)
 {
     struct endpoint *endpoint = address->endpoint;
     AUTO_BUF query = {0};
+    const char *colon = strrchr(address->host, ':');
+    /* Without "@host", the password stands where the port should. */
+    bool odd_port = colon && !strpbrk(colon, "],") && colon[1 + strspn(colon + 1, "0123456789")];
+    if (odd_port || assigns_secret(address->host) || assigns_secret(address->path))
+        return err_set(err, ERR_CONFIG, "write the URL as %s://user:password@host:port/database?name=value",
+                       address->scheme);
     endpoint->place = name_server(address, mysql);
     read_query(address, &query);
     /* libpq reads ~/.pgpass by itself. */
@@ -317,6 +359,13 @@ bool endpoint_parse(struct endpoint *endpoint, const char *text, enum endpoint_s
         return server >= 0 ? read_server(&address, server < 2, err) : read_store(&address, err);
     }
     endpoint->shown = endpoint->path = draft_keep(draft, bytes_of(is_url ? text + size + strlen("://") : text));
+    /* A message about a missing file would show it, and a new folder would bear it as its name. */
+    bool may_be_login = side == ENDPOINT_SOURCE && strchr(text, '@') && !strpbrk(text, "*?");
+    if (!is_url && access(endpoint->path, F_OK) != 0 && (endpoint_hides_login(text) || may_be_login))
+        return endpoint_hides_login(text)
+                   ? refuse_connection_string(err)
+                   : err_set(err, ERR_CONFIG,
+                             "there is no such file; a database is written as mysql://user@host/database");
     endpoint->place = name_local_file(draft, endpoint->path);
     if (has_sqlite_ending(endpoint->path))
         read_sqlite(endpoint, endpoint->path, draft);

@@ -23,6 +23,9 @@ struct endpoint {
 MUST_USE bool endpoint_parse(struct endpoint *endpoint, const char *text, enum endpoint_side side, struct draft *draft,
                              struct err *err);
 
+/* Whether a text that is no URL of ours has the look of another program's connection string, with a password. */
+bool endpoint_hides_login(const char *text);
+
 bool endpoint_is(const struct endpoint *endpoint, const char *family);
 /* As far as that shows without connecting. */
 bool endpoint_is_same(const struct endpoint *a, const struct endpoint *b);

@@ -16,7 +16,8 @@ static bool is_whole_column(const struct sql_rows *rows, size_t row)
 }
 
 /* Rows of one index are together, and the primary key's come first. */
-bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err)
+static bool read_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, size_t *unique_count,
+                      struct err *err)
 {
     AUTO_ARENA scratch = {0};
     struct sql_rows rows = {.arena = &scratch};
@@ -29,13 +30,16 @@ bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
     }
     for (size_t first = 0, end; first < rows.rows; first = end) {
         const char *name = my_named_text(&rows, first, "Key_name");
-        bool usable = true;
-        for (end = first; end < rows.rows && strcmp(my_named_text(&rows, end, "Key_name"), name) == 0; end++)
+        bool usable = true, prefixed = false, unique = strcmp(my_named_text(&rows, first, "Non_unique"), "0") == 0;
+        for (end = first; end < rows.rows && strcmp(my_named_text(&rows, end, "Key_name"), name) == 0; end++) {
             usable &= is_whole_column(&rows, end);
+            prefixed |= sql_cell_named(&rows, end, "Sub_part") != NULL;
+        }
+        /* A key on the start of a column finds rows with other values, as a second key does. */
+        *unique_count += unique ? 1 + prefixed : 0;
         if (!usable)
             continue;
-        if (!sql_keys_add(keys, strcmp(name, "PRIMARY") == 0,
-                          strcmp(my_named_text(&rows, first, "Non_unique"), "0") == 0, conn->login->arena, err))
+        if (!sql_keys_add(keys, strcmp(name, "PRIMARY") == 0, unique, conn->login->arena, err))
             return false;
         for (size_t row = first; row < end; row++)
             if (!sql_keys_add_column(keys, my_named_text(&rows, row, "Column_name"),
@@ -43,6 +47,12 @@ bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
                 return false;
     }
     return true;
+}
+
+bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err)
+{
+    size_t unique_count = 0;
+    return read_keys(conn, table, keys, &unique_count, err);
 }
 
 static bool read_column(struct my_conn *conn, const struct sql_rows *rows, size_t row, struct sql_column *column,
@@ -59,6 +69,7 @@ static bool read_column(struct my_conn *conn, const struct sql_rows *rows, size_
         .flags = (not_null && !column->automatic ? FIELD_NOT_NULL : 0) | (computed ? FIELD_COMPUTED : 0),
     };
     column->not_null = not_null;
+    column->collation = sql_cell_named(rows, row, "Collation");
     column->required = not_null && !column->automatic && !computed && !sql_cell_named(rows, row, "Default") &&
                        !starts_with(column->field.declared, "enum") &&
                        !starts_with(column->field.declared, "timestamp");
@@ -111,13 +122,27 @@ bool my_describe_columns(struct sql_conn *conn, const char *name, struct sql_tab
     return true;
 }
 
+/* Even a binary collation takes "a" and "a " for equal, unless it has no padding. */
+static void mark_folding_keys(struct sql_table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const char *collation = table->columns[i].collation;
+        bool folds = collation && !strstr(collation, "nopad_bin") && !strstr(collation, "0900_bin");
+        for (size_t k = 0; folds && k < table->keys.count; k++)
+            table->keys.items[k].folds |= sql_key_has(&table->keys.items[k], table->columns[i].field.name);
+    }
+}
+
 bool my_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
 {
+    size_t unique_count = 0;
     struct sql_rows rows = {.arena = conn->login->arena};
-    if (!my_describe_columns(conn, name, table, &rows, err) || !my_describe_keys(conn, name, &table->keys, err) ||
-        !read_engine(conn, name, table, err))
+    if (!my_describe_columns(conn, name, table, &rows, err) ||
+        !read_keys(conn, name, &table->keys, &unique_count, err) || !read_engine(conn, name, table, err))
         return false;
     table->bulk_loadable = table->transactional;
+    table->unconstrained = unique_count <= 1;
+    mark_folding_keys(table);
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* What a column can hold, from its type as SHOW COLUMNS spells it: "decimal(12,2) unsigned", "enum('a','b')". */
 #include <stdlib.h>
 
-#include "sql/mysql/my.h"
+#include "sql/mysql/labels.h"
 #include "sql/stored_text.h"
 
 #define YEAR_0_SECONDS INT64_C(-62167219200)
@@ -110,33 +110,13 @@ static bool read_string(struct field *field, const struct spelling *type, const 
     return true;
 }
 
-static char unescape(char c)
-{
-    return (char)(c == 'n' ? '\n' : c == 'r' ? '\r' : c == '0' ? '\0' : c);
-}
-
 static bool read_labels(struct field *field, const char *at, struct arena *arena, struct err *err)
 {
-    const char **labels = NULL;
-    size_t count = 0;
-    bool doubtful = false;
-    for (; *at == '\''; at += at[1] ? 2 : 1) {
-        AUTO_BUF label = {0};
-        for (at++; *at && (*at != '\'' || at[1] == '\''); at++) {
-            bool pair = (*at == '\'' || *at == '\\') && at[1];
-            at += pair;
-            buf_add_char(&label, (char)(pair ? unescape(*at) : *at));
-            doubtful |= *at == '?';
-        }
-        labels = (const char **)arena_grow(arena, (void *)labels, count, sizeof *labels);
-        if (!labels || !(labels[count++] = buf_keep(&label, arena, err)))
-            return err_no_memory(err);
-        if (!*at)
-            break;
-    }
+    const char **labels;
+    if (!my_parse_labels(at, &labels, &field->label_count, arena, err))
+        return false;
     /* The catalogue shows an emoji as "?". The server's own check is then all there is. */
-    field->labels = doubtful ? NULL : labels;
-    field->label_count = count;
+    field->labels = strchr(at, '?') ? NULL : labels;
     return true;
 }
 

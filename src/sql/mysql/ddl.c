@@ -10,7 +10,7 @@ enum { MOST_DIGITS = 65, MOST_SCALE = 30, MOST_BITS = 64, SECOND_DIGITS = 6 };
 
 struct typing {
     struct my_conn *conn;
-    const struct sql_design *design;
+    struct sql_design *design;
     uint64_t row_room, page_room;
     const char *known_collation;
 };
@@ -21,6 +21,23 @@ static unsigned doubts(struct sql_conn *conn, const struct sql_driver *source)
     unsigned zero_dates = FIELD_ZERO_DATE | FIELD_ZERO_IN_DATE;
     return DOUBT_FAR_DATES | DOUBT_INFINITE_REALS | DOUBT_DECIMALS | DOUBT_MIXED_TYPES | DOUBT_NANOSECONDS |
            ((my_conn_of(conn)->date_flags & zero_dates) == zero_dates ? 0 : DOUBT_ZERO_DATES);
+}
+
+/* Up to 64 characters, of at most three bytes each, and no space at the end. InnoDB keeps some names for itself. */
+static size_t measure_column_name(const char *name)
+{
+    enum { LONGEST_NAME = 64, FOUR_BYTES = 0xF0 };
+    static const char *const own[] = {"DB_ROW_ID", "DB_TRX_ID", "DB_ROLL_PTR"};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (strcasecmp(name, own[i]) == 0)
+            return 0;
+    size_t size = 0;
+    for (size_t characters = 0; name[size] && (unsigned char)name[size] < FOUR_BYTES; size++)
+        if ((name[size] & 0xC0) != 0x80 && ++characters > LONGEST_NAME)
+            break;
+    while (size > 0 && is_space(name[size - 1]))
+        size--;
+    return size;
 }
 
 static bool is_string(const struct sql_defined_column *column)
@@ -96,18 +113,22 @@ static void add_like_type(struct buf *type, const struct sql_design *design, con
         buf_printf(type, "%s(%d)", field->type <= TYPE_DURATION ? "time" : "datetime", MIN_OF(scale, SECOND_DIGITS));
 }
 
-static bool add_collation(struct buf *type, struct typing *typing, const char *collation, struct err *err)
+/* The server is asked to use it, since MariaDB lists its newer collations under other names than columns show. */
+static bool add_collation(struct buf *type, struct typing *typing, const struct sql_defined_column *column,
+                          struct err *err)
 {
-    AUTO_ARENA scratch = {0};
-    struct sql_rows rows = {.arena = &scratch};
+    const char *collation = column->collation;
+    struct sql_conn *conn = &typing->conn->base;
     if (!typing->known_collation || strcmp(typing->known_collation, collation) != 0) {
         AUTO_BUF sql = {0};
-        buf_add_text(&sql, "SELECT 1 FROM information_schema.COLLATIONS WHERE COLLATION_NAME = ");
-        my_add_text_literal(&sql, bytes_of(collation));
-        if (!sql_run(&typing->conn->base, &sql, &rows, err))
-            return false;
-        if (rows.rows == 0)
-            return true;
+        buf_add_text(&sql, "DO CONVERT('' USING ");
+        buf_add_quoted(&sql, (struct bytes){collation, strcspn(collation, "_")}, '`');
+        buf_add_text(&sql, ") COLLATE ");
+        sql_add_name(&sql, &mysql_driver, collation);
+        if (!sql_run(conn, &sql, NULL, err))
+            return !conn->broken && err->kind != ERR_CANCELLED &&
+                   sql_definition_omit(&typing->design->source, conn->login->arena, err, "collation of %s",
+                                       column->field.name);
     }
     typing->known_collation = collation;
     buf_add_text(type, " COLLATE ");
@@ -129,20 +150,21 @@ static bool keeps_type(const struct typing *typing, const struct sql_defined_col
            !(unsized && sql_design_is_key(typing->design, column));
 }
 
-static bool choose_types(struct sql_conn *conn, const struct sql_design *design, const char **types, struct err *err)
+static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)
 {
     struct typing typing = {my_conn_of(conn), design, ROW_ROOM, PAGE_ROOM, NULL};
     for (size_t i = 0; i < design->source.column_count; i++) {
-        const struct sql_defined_column *column = &design->source.columns[i];
+        struct sql_defined_column *column = &design->source.columns[i];
         AUTO_BUF type = {0};
         bool kept = keeps_type(&typing, column);
         if (kept)
             buf_add_text(&type, column->own_type);
         else if (!column->misfit)
             add_like_type(&type, design, column);
+        column->misfit |= type.size == 0 && column->field.type == TYPE_DECIMAL;
         if (type.size == 0)
             add_string_type(&type, &typing, column);
-        if (kept && column->collation && !add_collation(&type, &typing, column->collation, err))
+        if (kept && column->collation && !add_collation(&type, &typing, column, err))
             return false;
         /* Old servers would make it NOT NULL, and the first such column follow the clock. */
         if (kept && column->field.type == TYPE_INSTANT)
@@ -232,6 +254,8 @@ static bool unmark(struct sql_conn *conn, const char *table, struct err *err)
 
 const struct sql_ddl mysql_ddl = {
     .hides_columns = true,
+    .folds_columns = true,
+    .measure_column_name = measure_column_name,
     .folds_names = "SELECT @@lower_case_table_names > 0",
     .list_tables = my_list_tables,
     .define = my_define,

@@ -1,7 +1,7 @@
 /* What the server says of a table, for a copy of it. */
 #include <stdlib.h>
 
-#include "sql/mysql/my.h"
+#include "sql/mysql/labels.h"
 #include "sql/text.h"
 
 #define TABLE_OPTIONS "\n) ENGINE="
@@ -20,6 +20,20 @@ bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *
                             listing, err);
 }
 
+static bool define_labels(struct sql_conn *conn, const char *table, struct sql_definition *definition,
+                          struct sql_defined_column *column, struct err *err)
+{
+    bool may_hide_some = column->field.native == MY_LABELS && !column->field.labels && column->collation &&
+                         (starts_with(column->collation, "utf8mb4") || starts_with(column->collation, "utf16") ||
+                          starts_with(column->collation, "utf32") || starts_with(column->collation, "gb18030"));
+    if (!may_hide_some)
+        return true;
+    return my_recover_labels(conn, table, &column->field, &column->own_type, err) &&
+           (column->own_type ||
+            sql_definition_omit(definition, conn->login->arena, err,
+                                "the labels of %s, some of which the server does not show", column->field.name));
+}
+
 static bool define_columns(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
@@ -32,8 +46,9 @@ static bool define_columns(struct sql_conn *conn, const char *table, struct sql_
     for (size_t i = 0; i < rows.rows; i++) {
         struct sql_defined_column *column = &definition->columns[i];
         struct field *field = &column->field;
-        column->own_type = field->native == MY_LABELS && !field->labels ? NULL : field->declared;
-        column->collation = sql_cell_named(&rows, i, "Collation");
+        column->own_type = field->declared;
+        if (conn->purpose == SQL_READ && !define_labels(conn, table, definition, column, err))
+            return false;
         if ((field->type == TYPE_TEXT || field->type == TYPE_BYTES) && !strchr(field->declared, '('))
             field->length = 0;
         if (sql_cell_named(&rows, i, "Default") || strcasestr(my_named_text(&rows, i, "Extra"), "on update"))

@@ -1,23 +1,17 @@
 /* Prepared multi-row INSERTs: for upserts, for servers that forbid LOAD DATA LOCAL, and to find bad rows. */
 #include <inttypes.h>
 #include <mysqld_error.h>
+#include <stdio.h>
 
 #include "sql/mysql/loader.h"
 #include "sql/text.h"
+#include "sql/upsert.h"
 
 enum { MOST_PARAMETERS = 65535, USUAL_STATEMENT_BYTES = 1024 * 1024 };
 
-static size_t count_unique_keys(const struct sql_table *table)
+bool my_guards_key(const struct sql_target *target)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < table->keys.count; i++)
-        count += table->keys.items[i].unique;
-    return count;
-}
-
-static bool guards_key(const struct sql_target *target)
-{
-    return target->key_named && count_unique_keys(target->table) > 1;
+    return sql_matches_one_key(target) && (!target->table->unconstrained || target->spelling != SQL_ANY_SPELLING);
 }
 
 static void add_new_value(struct buf *out, const char *column, const char *relation)
@@ -28,17 +22,25 @@ static void add_new_value(struct buf *out, const char *column, const char *relat
     buf_add_char(out, ')');
 }
 
-/* The server updates whichever row any unique key finds. Where the job named its key, a subquery with two rows turns
- * a match by another key into an error. */
-static void add_key_guard(struct buf *out, const struct sql_key *key)
+/* The server updates whichever row any unique key finds. Here a subquery with two rows turns a match by another key
+ * into an error, and an overflow one by another spelling. */
+static void add_key_guard(struct buf *out, const struct sql_target *target)
 {
+    const struct sql_key *key = target->key;
+    struct sql_target plain = *target;
+    plain.spelling = SQL_ANY_SPELLING;
     sql_add_name(out, &mysql_driver, key->columns[0]);
-    buf_add_text(out, " = IF(");
-    for (size_t i = 0; i < key->column_count; i++) {
-        buf_add_text(out, i > 0 ? " AND " : "");
-        add_new_value(out, key->columns[i], "=");
+    buf_add_text(out, " = IF((");
+    sql_add_key_match(out, &mysql_driver, &plain, "@", "VALUES(@)");
+    buf_add_text(out, " OR (SELECT 1 UNION ALL SELECT 1))");
+    if (target->spelling != SQL_ANY_SPELLING) {
+        buf_add_text(out, " AND (");
+        sql_add_key_match(out, &mysql_driver, target, "@", "VALUES(@)");
+        buf_add_text(out, " OR 18446744073709551615 + (");
+        add_new_value(out, key->columns[0], "=");
+        buf_add_text(out, "))");
     }
-    buf_add_text(out, " OR (SELECT 1 UNION ALL SELECT 1), ");
+    buf_add_text(out, ", ");
     for (int branch = 0; branch < 2; branch++) {
         sql_add_name(out, &mysql_driver, key->columns[0]);
         buf_add_text(out, branch == 0 ? ", " : "), ");
@@ -51,10 +53,11 @@ void my_add_insert(struct buf *out, const struct sql_target *target, size_t rows
         buf_add_text(out, target->statement);
         return;
     }
+    bool guarded = my_guards_key(target);
     buf_printf(out, "%s INTO %s (",
-               target->mode == SQL_REPLACE ? "REPLACE"
-               : ignore                    ? "INSERT IGNORE"
-                                           : "INSERT",
+               target->mode == SQL_REPLACE && !guarded ? "REPLACE"
+               : ignore                                ? "INSERT IGNORE"
+                                                       : "INSERT",
                target->name);
     sql_add_columns(out, &mysql_driver, target);
     buf_add_text(out, ") VALUES ");
@@ -63,15 +66,35 @@ void my_add_insert(struct buf *out, const struct sql_target *target, size_t rows
             buf_add_text(out, i > 0 ? ",?" : row > 0 ? ",(?" : "(?");
         buf_add_char(out, ')');
     }
-    if (target->mode != SQL_UPDATE)
+    if (target->mode != SQL_UPDATE && !guarded)
         return;
     buf_add_text(out, " ON DUPLICATE KEY UPDATE ");
-    if (guards_key(target))
-        add_key_guard(out, target->key);
-    for (size_t i = 0; i < target->sent_count; i++) {
-        buf_add_text(out, i > 0 ? ", " : "");
-        add_new_value(out, sql_sent_field(target, i)->name, "=");
+    if (guarded)
+        add_key_guard(out, target);
+    for (size_t i = 0, count = 0; i < target->table->column_count; i++) {
+        const struct sql_column *column = &target->table->columns[i];
+        if (!sql_upsert_sets(target, column))
+            continue;
+        buf_add_text(out, count++ > 0 ? ", " : "");
+        add_new_value(out, column->field.name, "=");
     }
+}
+
+/* Says what the guard's errors mean. Gives false. */
+static bool explain_clash(const struct sql_target *target, struct err *err)
+{
+    bool other_key = err->native == ER_SUBQUERY_NO_1_ROW && my_guards_key(target);
+    if (err->native == ER_DATA_OUT_OF_RANGE && target->spelling != SQL_ANY_SPELLING &&
+        strstr(err->text, "18446744073709551615"))
+        return sql_refuse_other_spelling(target, err);
+    if (other_key)
+        err_record(
+            err, ERR_DIRTY_ROW,
+            "the row is a duplicate of another row by a unique key other than the one that it is matched on (%s%s)",
+            target->key->columns[0], target->key->column_count > 1 ? ", ..." : "");
+    if (other_key || err->native == ER_DUP_ENTRY)
+        (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_UNIQUE_VIOLATION);
+    return false;
 }
 
 /* Encodes rows from `first` on, and says how many of them one statement takes: a power of two. */
@@ -127,11 +150,7 @@ bool my_insert(struct my_loader *loader, const struct batch *batch, size_t first
             ++*skipped;
             return true;
         }
-        if (err->native == ER_SUBQUERY_NO_1_ROW && guards_key(target))
-            return err_set(
-                err, ERR_DIRTY_ROW,
-                "the row is a duplicate of another row by a unique key other than the one that writeMode names");
-        return false;
+        return explain_clash(target, err);
     }
     return true;
 }

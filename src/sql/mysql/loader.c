@@ -10,6 +10,24 @@
 
 enum { MOST_NEEDLESS_FALLBACKS = 3 };
 
+static bool suits_load_data(const struct sql_target *target)
+{
+    return target->fast && target->table->bulk_loadable && target->mode != SQL_UPDATE && !my_guards_key(target);
+}
+
+/* TiDB before 7.6 commits the open transaction at LOAD DATA, so neither a rollback nor saved progress would cover its
+ * rows. Its version reads "8.0.11-TiDB-v7.5.1". */
+static bool commits_at_load_data(const struct my_conn *conn)
+{
+    const char *mark = strstr(mysql_get_server_info(conn->mysql), "-TiDB-");
+    if (!mark)
+        return false;
+    char *end;
+    long major = strtol(mark + strspn(mark, "-TiDBv"), &end, 10);
+    long minor = *end == '.' ? strtol(end + 1, NULL, 10) : 0;
+    return major < 7 || (major == 7 && minor < 6);
+}
+
 bool my_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err)
 {
     const char *missing = sql_missing_column(target);
@@ -23,8 +41,7 @@ bool my_check_target(struct sql_conn *conn, const struct sql_target *target, str
     MYSQL_STMT *statement = my_prepare(my_conn_of(conn), buf_text(&sql), err);
     if (statement)
         (void)mysql_stmt_close(statement);
-    if (statement && target->fast && target->table->bulk_loadable && target->mode != SQL_UPDATE &&
-        !my_conn_of(conn)->local_infile && !my_conn_of(conn)->told_of_inserts) {
+    if (statement && suits_load_data(target) && !my_conn_of(conn)->local_infile && !my_conn_of(conn)->told_of_inserts) {
         log_info("LOAD DATA LOCAL is switched off for %s, so %s is loaded by multi-row INSERTs", conn->login->url.shown,
                  target->name);
         my_conn_of(conn)->told_of_inserts = true;
@@ -50,8 +67,7 @@ static bool loads_take_turns(struct sql_conn *conn, const struct sql_table *tabl
 
 struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err)
 {
-    bool bulk =
-        target->fast && target->table->bulk_loadable && target->mode != SQL_UPDATE && my_conn_of(conn)->local_infile;
+    bool bulk = suits_load_data(target) && my_conn_of(conn)->local_infile && !commits_at_load_data(my_conn_of(conn));
     bool turns = false;
     if (bulk && !loads_take_turns(conn, target->table, &turns, err))
         return NULL;

@@ -41,6 +41,8 @@ bool my_send_execution(struct my_loader *loader, const MYSQL_STMT *statement);
 MUST_USE bool my_load_data(struct my_loader *loader, const struct batch *batch, size_t *skipped, struct err *err);
 MUST_USE bool my_insert(struct my_loader *loader, const struct batch *batch, size_t first, size_t count,
                         size_t *skipped, struct err *err);
+/* Whether its upserts refuse a row that another key, or another spelling, would match. */
+bool my_guards_key(const struct sql_target *target);
 void my_add_insert(struct buf *out, const struct sql_target *target, size_t rows, bool ignore);
 
 #endif

@@ -85,7 +85,9 @@ bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
      * The table is named in each join, or the planner reads the columns of every table. */
     if (!sql_runf(conn, &rows, err,
                   "SELECT place, indisprimary, indisunique AND indimmediate, attname, NOT attnotnull OR "
-                  "(relhassubclass AND relkind = 'r'), indcollation[place] <> attcollation AND attcollation >= 16384 "
+                  "(relhassubclass AND relkind = 'r'), indcollation[place] <> attcollation AND attcollation >= 16384, "
+                  "indisunique AND NOT indimmediate, indcollation[place] >= 16384 OR "
+                  "pg_catalog.format_type(atttypid, NULL) LIKE '%%citext' "
                   "FROM (SELECT *, pg_catalog.generate_series(0, %1$s - 1) AS place FROM pg_catalog.pg_index "
                   "WHERE indrelid = %2$s AND indisvalid AND indpred IS NULL AND indexprs IS NULL) i "
                   "JOIN pg_catalog.pg_attribute ON attrelid = %2$s AND attnum = indkey[place] "
@@ -104,11 +106,23 @@ bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
         if (!sql_keys_add_column(keys, sql_cell_text(&rows, row, 3), is_true(&rows, row, 4), conn->login->arena, err))
             return false;
         keys->items[keys->count - 1].own_collation |= is_true(&rows, row, 5);
+        keys->items[keys->count - 1].deferrable = is_true(&rows, row, 6);
+        keys->items[keys->count - 1].folds |= is_true(&rows, row, 7);
     }
     return true;
 }
 
-enum { NOT_NULL, HAS_DEFAULT, IS_IDENTITY, IS_GENERATED, IS_SERIAL, HAS_TRIGGERS, IS_PLAIN_TABLE, IS_UNCONSTRAINED };
+enum {
+    NOT_NULL,
+    HAS_DEFAULT,
+    IS_IDENTITY,
+    IS_GENERATED,
+    IS_SERIAL,
+    HAS_TRIGGERS,
+    IS_PLAIN_TABLE,
+    IS_UNCONSTRAINED,
+    COLLATION
+};
 
 static bool ask_about_columns(struct sql_conn *conn, const char *name, struct sql_rows *rows, struct err *err)
 {
@@ -123,12 +137,14 @@ static bool ask_about_columns(struct sql_conn *conn, const char *name, struct sq
         "relkind IN ('r', 'p') AND NOT relhasrules AND NOT %s, "
         "relkind = 'r' AND relchecks = 0 AND NOT relhastriggers AND "
         "(SELECT count(*) FROM pg_catalog.pg_index WHERE indrelid = c.oid AND (indisunique OR indisexclusion OR "
-        "indexprs IS NOT NULL)) = 1 "
+        "indexprs IS NOT NULL)) = 1, "
+        "(SELECT collname FROM pg_catalog.pg_collation WHERE oid = attcollation AND %s) "
         "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute ON attrelid = c.oid JOIN pg_catalog.pg_type t ON "
         "t.oid = atttypid "
         "WHERE c.oid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
         version >= 100000 ? "attidentity <> ''" : "false", version >= 120000 ? "attgenerated <> ''" : "false",
-        version >= 90500 ? "relrowsecurity" : "false", pg_table_oid(&oid, name));
+        version >= 90500 ? "relrowsecurity" : "false", version >= 120000 ? "NOT collisdeterministic" : "false",
+        pg_table_oid(&oid, name));
 }
 
 bool pg_describe_columns(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
@@ -160,6 +176,9 @@ bool pg_describe_columns(struct sql_conn *conn, const char *name, struct sql_tab
         column->field.flags |= (not_null ? FIELD_NOT_NULL : 0) | (is_true(&rows, i, IS_GENERATED) ? FIELD_COMPUTED : 0);
         column->automatic = is_true(&rows, i, IS_IDENTITY) || is_true(&rows, i, IS_SERIAL);
         column->not_null = is_true(&rows, i, NOT_NULL);
+        if (sql_cell(&rows, i, COLLATION) &&
+            !(column->collation = arena_string(conn->login->arena, sql_cell(&rows, i, COLLATION))))
+            return err_no_memory(err);
         column->required = not_null && !is_true(&rows, i, HAS_DEFAULT) && !column->automatic;
     }
     return true;

@@ -13,6 +13,15 @@ static unsigned doubts(struct sql_conn *conn, const struct sql_driver *source)
     return DOUBT_ZERO_DATES | DOUBT_MIXED_TYPES | DOUBT_NANOSECONDS;
 }
 
+static size_t measure_column_name(const char *name)
+{
+    static const char *const own[] = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"};
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        if (strcmp(name, own[i]) == 0)
+            return 0;
+    return MIN_OF(strlen(name), (size_t)LONGEST_NAME);
+}
+
 /* Text of a fixed width is a varchar, since a char would pad the values that its source had stripped. */
 static void add_like_type(struct buf *type, const struct field *field)
 {
@@ -44,7 +53,7 @@ static bool is_counter(const struct sql_defined_column *column, enum type type)
            !(column->own_type && strcmp(column->own_type, "oid") == 0);
 }
 
-static bool choose_types(struct sql_conn *conn, const struct sql_design *design, const char **types, struct err *err)
+static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)
 {
     for (size_t i = 0; i < design->source.column_count; i++) {
         const struct sql_defined_column *column = &design->source.columns[i];
@@ -99,6 +108,14 @@ static void add_index(struct buf *sql, const struct sql_design *design, const st
                       const struct sql_index *index, const char *name)
 {
     (void)table;
+    if (index->deferral && !index->own_form) {
+        buf_printf(sql, "ALTER TABLE %s ADD CONSTRAINT ", design->name);
+        sql_add_name(sql, &postgresql_driver, name);
+        buf_add_text(sql, " UNIQUE ");
+        sql_add_index_parts(sql, &postgresql_driver, index);
+        buf_printf(sql, " %s", index->deferral);
+        return;
+    }
     buf_printf(sql, "CREATE %sINDEX ", index->unique ? "UNIQUE " : "");
     sql_add_name(sql, &postgresql_driver, name);
     buf_printf(sql, " ON %s %s", design->name, index->own_form ? index->own_form : "");
@@ -139,6 +156,7 @@ static bool unmark(struct sql_conn *conn, const char *table, struct err *err)
 
 const struct sql_ddl postgresql_ddl = {
     .longest_name = LONGEST_NAME,
+    .measure_column_name = measure_column_name,
     .stars_tables = true,
     .list_tables = pg_list_tables,
     .list_ancestors =

@@ -77,13 +77,17 @@ static bool define_columns(struct sql_conn *conn, const char *oid, struct sql_de
 /* An index's own form is its definition from USING on. */
 static bool define_indexes(struct sql_conn *conn, const char *oid, struct sql_definition *definition, struct err *err)
 {
-    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, OWN_FORM };
+    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, OWN_FORM, DEFERRAL };
     struct sql_rows rows = {.arena = conn->login->arena};
     struct sql_index *index = NULL;
     if (!sql_runf(conn, &rows, err,
                   "SELECT relname, place, indisprimary::int, indisunique::int, attname, indoption[place] & 1, "
-                  "CASE WHEN indpred IS NOT NULL OR indexprs IS NOT NULL OR amname NOT IN ('btree', 'hash') THEN "
-                  "pg_catalog.substr(whole, pg_catalog.strpos(whole, ' USING ' || amname || ' (')) END "
+                  "CASE WHEN indpred IS NOT NULL OR indexprs IS NOT NULL OR amname NOT IN ('btree', 'hash') OR "
+                  "(indimmediate AND whole LIKE '%%) NULLS NOT DISTINCT%%') THEN "
+                  "pg_catalog.substr(whole, pg_catalog.strpos(whole, ' USING ' || amname || ' (')) END, "
+                  "(SELECT CASE WHEN condeferred THEN 'DEFERRABLE INITIALLY DEFERRED' ELSE 'DEFERRABLE' END FROM "
+                  "pg_catalog.pg_constraint WHERE conrelid = %2$s AND conindid = indexrelid AND condeferrable AND "
+                  "contype IN ('p', 'u')) "
                   "FROM (SELECT x.*, relname, amname, pg_catalog.pg_get_indexdef(indexrelid) AS whole, "
                   "pg_catalog.generate_series(0, %1$s - 1) AS place FROM pg_catalog.pg_index x "
                   "JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am m ON m.oid = relam "
@@ -95,7 +99,8 @@ static bool define_indexes(struct sql_conn *conn, const char *oid, struct sql_de
     for (size_t row = 0; row < rows.rows; row++) {
         struct sql_index begun = {sql_cell_text(&rows, row, NAME), .own_form = sql_cell(&rows, row, OWN_FORM),
                                   .primary = sql_cell_int(&rows, row, PRIMARY),
-                                  .unique = sql_cell_int(&rows, row, UNIQUE)};
+                                  .unique = sql_cell_int(&rows, row, UNIQUE),
+                                  .deferral = sql_cell(&rows, row, DEFERRAL)};
         if ((!index || sql_cell_int(&rows, row, PLACE) == 0) &&
             !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
             return false;

@@ -187,7 +187,8 @@ static bool merge_stage(struct pg_loader *loader, uint64_t *stored, struct err *
     pg_add_insert_head(&sql, loader->conn, target);
     buf_add_text(&sql, "SELECT ");
     sql_add_columns(&sql, &postgresql_driver, target);
-    if (target->mode != SQL_INSERT_IGNORE && target->table->unconstrained && !target->key->nullable) {
+    if (target->mode != SQL_INSERT_IGNORE && target->table->unconstrained && !target->key->nullable &&
+        target->spelling == SQL_ANY_SPELLING) {
         buf_add_text(&sql, " FROM (SELECT DISTINCT ON (");
         sql_add_key_columns(&sql, &postgresql_driver, target->key);
         buf_add_text(&sql, ") * FROM staged ORDER BY ");
@@ -242,8 +243,16 @@ bool pg_load(struct sql_loader *any, struct batch *batch, size_t first, size_t c
 {
     struct pg_loader *loader = (struct pg_loader *)any;
     uint64_t stored = 0;
-    if (!load_rows(loader, batch, first, count, &stored, err))
-        return false;
+    const struct sql_target *target = loader->target;
+    if (!load_rows(loader, batch, first, count, &stored, err)) {
+        /* ON CONFLICT cannot pass over a deferrable key. */
+        bool duplicate = count == 1 && strcmp(err->sqlstate, SQL_UNIQUE_VIOLATION) == 0;
+        if (target->mode != SQL_INSERT_IGNORE || !duplicate || !sql_execute(&loader->conn->base, SQL_UNDO, NULL, err))
+            return false;
+        stored = 0;
+    }
+    if (target->one_key && target->spelling != SQL_ANY_SPELLING && stored < count)
+        return sql_refuse_other_spelling(target, err);
     /* A trigger or a rule has dropped or diverted the missing rows, unless an upsert merged them. */
     if ((loader->target->mode <= SQL_INSERT_IGNORE || loader->target->table->has_triggers) && stored < count)
         *skipped += count - stored;

@@ -54,6 +54,19 @@ const char *lite_pragma_arguments(struct buf *out, const char *table)
     return buf_text(out);
 }
 
+/* NULL for BINARY, and for one that SQLite does not bring. */
+static const char *find_collation(struct sql_conn *conn, const char *table, const char *column)
+{
+    static const char *const known[] = {"NOCASE", "RTRIM"};
+    AUTO_BUF name = {0};
+    const char *own = NULL;
+    sql_add_bare_name(&name, table);
+    (void)sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&name), column, NULL, &own, NULL, NULL,
+                                        NULL);
+    int index = own ? url_word_index("NOCASE RTRIM", own) : -1;
+    return index < 0 ? NULL : known[index];
+}
+
 /* Whether the column's own collation may take values for equal that this one tells apart. */
 static bool is_coarser(struct sql_conn *conn, const char *table, const char *column, const char *collation)
 {
@@ -90,6 +103,8 @@ bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_key
         if (!sql_keys_add_column(keys, sql_cell_text(&rows, row, 4), sql_cell_int(&rows, row, 5), conn->login->arena,
                                  err))
             return false;
+        keys->items[keys->count - 1].folds |=
+            sql_cell(&rows, row, 6) && strcasecmp(sql_cell(&rows, row, 6), "BINARY") != 0;
         keys->items[keys->count - 1].own_collation |=
             is_coarser(conn, table, sql_cell_text(&rows, row, 4), sql_cell(&rows, row, 6));
     }
@@ -134,6 +149,7 @@ bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         column->field = affinity_read_type(sql_cell_text(&rows, i, NAME), sql_cell_text(&rows, i, DECLARED));
         column->field.flags |= (not_null ? FIELD_NOT_NULL : 0) | (hidden > 1 ? FIELD_COMPUTED : 0);
         column->invisible = hidden == 1;
+        column->collation = find_collation(conn, name, column->field.name);
         column->not_null = not_null || column->automatic;
         column->required = not_null && !hidden && !sql_cell_int(&rows, i, HAS_DEFAULT);
     }

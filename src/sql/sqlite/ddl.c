@@ -29,7 +29,7 @@ static void add_like_type(struct buf *type, const struct sql_design *design, con
         buf_add_text(type, plain[field->type] ? plain[field->type] : "TEXT");
 }
 
-static bool choose_types(struct sql_conn *conn, const struct sql_design *design, const char **types, struct err *err)
+static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)
 {
     for (size_t i = 0; i < design->source.column_count; i++) {
         const struct sql_defined_column *column = &design->source.columns[i];
@@ -132,6 +132,7 @@ static bool sync_file(struct sql_conn *conn, struct err *err)
 
 const struct sql_ddl sqlite_ddl = {
     .folds_names = "SELECT 1",
+    .folds_columns = true,
     .list_tables = lite_list_tables,
     .define = lite_define,
     .add_survey = lite_add_survey,

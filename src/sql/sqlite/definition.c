@@ -74,15 +74,12 @@ static bool define_columns(struct sql_conn *conn, const char *table, struct sql_
     sql_add_bare_name(&bare, table);
     for (size_t i = 0; i < definition->column_count; i++) {
         struct sql_defined_column *column = &definition->columns[i];
-        const char *collation = NULL;
         int counts = 0;
         if (!read_declared(column, arena, err))
             return false;
-        if (sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&bare), column->field.name, NULL,
-                                          &collation, NULL, NULL, &counts) != SQLITE_OK)
+        if (sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&bare), column->field.name, NULL, NULL,
+                                          NULL, NULL, &counts) != SQLITE_OK)
             continue;
-        if (collation && url_word_index("NOCASE RTRIM", collation) >= 0)
-            column->collation = strcasecmp(collation, "RTRIM") == 0 ? "RTRIM" : "NOCASE";
         if (counts && !lite_ask_by_name(conn, "SELECT seq FROM sqlite_sequence WHERE name", table, &rows, err))
             return false;
         if (counts)

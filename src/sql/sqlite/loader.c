@@ -1,4 +1,5 @@
 /* One prepared statement, run for each row. A statement that fails leaves nothing, so no batch is ever retried. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "sql/sqlite/lite.h"
@@ -15,12 +16,13 @@ struct lite_loader {
 
 static void write_insert(struct buf *sql, const struct sql_target *target)
 {
-    buf_printf(sql, "%s INTO %s (", target->mode == SQL_REPLACE ? "REPLACE" : "INSERT", target->name);
+    bool replaces = target->mode == SQL_REPLACE && !target->one_key;
+    buf_printf(sql, "%s INTO %s (", replaces ? "REPLACE" : "INSERT", target->name);
     sql_add_columns(sql, &sqlite_driver, target);
     for (size_t i = 0; i < target->sent_count; i++)
         buf_add_text(sql, i > 0 ? ", ?" : ") VALUES (?");
     buf_add_char(sql, ')');
-    if (target->mode != SQL_REPLACE)
+    if (!replaces)
         sql_add_on_conflict(sql, &sqlite_driver, target);
 }
 
@@ -101,7 +103,10 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
     }
     int before = sqlite3_total_changes(db);
     bool stored = sqlite3_step(loader->statement) == SQLITE_DONE || lite_fail(loader->conn, err);
+    int code = sqlite3_extended_errcode(db);
     (void)sqlite3_reset(loader->statement);
+    if (stored && target->one_key && target->spelling != SQL_ANY_SPELLING && sqlite3_total_changes(db) == before)
+        return sql_refuse_other_spelling(target, err);
     if (stored) {
         *skipped +=
             (target->mode <= SQL_INSERT_IGNORE || target->table->has_triggers) && sqlite3_total_changes(db) == before;
@@ -113,6 +118,11 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
     if (sqlite3_get_autocommit(db)) {
         err->kind = ERR_FATAL;
         return err_wrap(err, "the table's own rule rolled the whole transaction back");
+    }
+    /* The caller then gives one row at a time, and may try this one again later. */
+    if (target->one_key && (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY)) {
+        (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_UNIQUE_VIOLATION);
+        return false;
     }
     batch_reject(batch, row, sql_blamed_column(batch->schema, err->text), "%s", err->text);
     return true;

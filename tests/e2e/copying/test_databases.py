@@ -95,7 +95,7 @@ def test_replace_keeps_the_old_rows_of_a_table_that_fails(rowferry, sqlite, data
     database.execute("CREATE TABLE bad (id INTEGER, v VARCHAR(9) NOT NULL)", "INSERT INTO bad VALUES (7, 'old')")
     make(database, "good", numbered(5, "old"))
     result = copy(rowferry, source, database, "--mode", "replace", expect=1)
-    assert "errorLimit" in outcomes(result)["bad"] and result.report["written"] == 2
+    assert "--error-limit" in outcomes(result)["bad"] and result.report["written"] == 2
     assert (rows(database, "bad"), rows(database, "good")) == ([(7, "old")], numbered(2))
     assert tables(database) == ["bad", "good"]
 
@@ -106,7 +106,7 @@ def test_the_error_limit_is_each_tables_own(rowferry, sqlite):
         make(sqlite, name, numbered(3))
         make(target, name, numbered(clashes))
     found = outcomes(copy(rowferry, sqlite, target, "--mode", "append", "--error-limit", "1", expect=1))
-    assert (found["a"], found["b"]) == (2, 2) and "errorLimit.record (1)" in found["c"]
+    assert (found["a"], found["b"]) == (2, 2) and "--error-limit (1)" in found["c"]
 
 
 def test_a_table_that_may_not_be_read_fails_alone(rowferry, postgresql, sqlite):
@@ -237,7 +237,7 @@ def test_the_printed_job_has_no_password_and_does_the_same(rowferry, database, s
     make(database, "t", numbered(3))
     printed = copy(rowferry, database, sqlite, "--where", "id < 3", "--print-job")
     assert database.password not in printed.output and "ROWFERRY_SOURCE_PASSWORD" in printed.stderr
-    assert json.loads(printed.stdout)["common"]["column"]["timeZone"] == "UTC"
+    assert json.loads(printed.stdout)["common"]["column"]["timeZone"] == "session"
     assert tables(sqlite) == []
     result = rowferry.run(printed.stdout, env={"ROWFERRY_SOURCE_PASSWORD": database.password})
     assert rows(sqlite, "t") == numbered(2) and "warning" not in result.stderr

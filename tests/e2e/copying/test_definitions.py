@@ -215,7 +215,10 @@ def test_zero_dates_stay_in_mysql_and_are_counted_nulls_elsewhere(rowferry, mari
     )
     assert copy(rowferry, mariadb, mysql8).report["changes"] == []
     assert rows(mysql8, "t") == rows(mariadb, "t")
-    changes = copy(rowferry, mariadb, postgresql).report["changes"]
+    [reject] = copy(rowferry, mariadb, postgresql, expect=3).rejects
+    assert reject["column"] == "part" and "zeroDateTimeBehavior=convertToNull" in reject["reason"]
+    assert copy(rowferry, mariadb, "-").lines[1] == "1,,2021-02-00,2024-02-29"
+    changes = copy(rowferry, address(mariadb, zeroDateTimeBehavior="convertToNull"), postgresql).report["changes"]
     assert [(change["column"], change["count"]) for change in changes] == [("zero", 1), ("part", 1)]
     assert [not_null for _, not_null in columns(postgresql, "t").values()] == [True, False, False, True]
 

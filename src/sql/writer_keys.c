@@ -1,0 +1,204 @@
+/* How the rows of a strict upsert are matched, and the rows of one run that have the same key. */
+#include "data/change_key.h"
+#include "sql/origin.h"
+#include "sql/text.h"
+#include "sql/writer_job.h"
+
+enum { ORDINAL_BITS = 40 };
+
+void clashes_init(struct clashes *clashes)
+{
+    *clashes = (struct clashes){.lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+void clashes_destroy(struct sql_writer *writer)
+{
+    for (size_t i = 0; i < writer->route_count; i++)
+        clashes_forget(writer, &writer->routes[i].postponed);
+    key_set_free(&writer->clashes.keys);
+    pthread_mutex_destroy(&writer->clashes.lock);
+}
+
+/* Where the source cannot hold both "ab" and "AB", the one is a new spelling of the other. */
+static enum sql_spelling choose_spelling(const struct target_table *table, const struct sql_definition *source)
+{
+    const struct sql_key *key = table->target.key;
+    enum sql_spelling strictest = SQL_ANY_SPELLING;
+    for (size_t i = 0; i < key->column_count; i++) {
+        const struct sql_column *to = sql_writer_find_column(&table->table, key->columns[i]);
+        const struct sql_defined_column *from = sql_definition_find(source, key->columns[i]);
+        enum sql_spelling spelling = SQL_SAME_SPELLING;
+        if (!to || !(to->field.type == TYPE_TEXT || to->field.type == TYPE_NAMED || (to->field.flags & FIELD_LOOSE)))
+            continue;
+        if (from && sql_ignores_case(&from->field, from->collation))
+            spelling = SQL_SAME_BUT_FOR_CASE;
+        if (from && from->collation && to->collation && strcmp(from->collation, to->collation) == 0)
+            spelling = SQL_ANY_SPELLING;
+        strictest = MAX_OF(strictest, spelling);
+    }
+    return strictest;
+}
+
+static bool is_unique_on(const struct sql_definition *source, const struct sql_key *key)
+{
+    for (size_t i = 0; i < source->index_count; i++) {
+        const struct sql_index *index = &source->indexes[i];
+        bool within = index->unique && !index->own_form;
+        for (size_t k = 0; within && k < index->part_count; k++)
+            within = sql_key_has(key, index->parts[k].column);
+        if (within)
+            return true;
+    }
+    return false;
+}
+
+static bool has_every_key(const struct sql_definition *source, const struct sql_keys *keys)
+{
+    for (size_t i = 0; i < keys->count; i++)
+        if (keys->items[i].unique && (keys->items[i].folds || !is_unique_on(source, &keys->items[i])))
+            return false;
+    return true;
+}
+
+bool clashes_choose_match(struct sql_writer *writer, struct target_table *table, struct err *err)
+{
+    const struct host *host = writer->pool.host;
+    struct sql_target *target = &table->target;
+    bool strict = (host->exact || host->incremental) && target->mode >= SQL_REPLACE;
+    if (!target->key || !table->source || !(strict || table->swap_filter))
+        return true;
+    struct sql_definition source = {0};
+    bool replaces_on_any_key = target->mode == SQL_REPLACE && !table->table.unconstrained &&
+                               (writer->pool.driver->upserts_on_any_key || writer->pool.driver->one_writer);
+    bool one_source = writer->separate && table->source->origin && !sql_origin_selection(table->source).transformed;
+    if (one_source && (target->key->folds || replaces_on_any_key) &&
+        !sql_origin_define(table->source, 0, &source, &writer->pool.arena, err))
+        return false;
+    /* If the source has the same keys, a row that REPLACE pushes out is one that the source no longer has. */
+    target->one_key = strict && !(replaces_on_any_key && has_every_key(&source, &table->table.keys));
+    if (!is_unique_on(&source, target->key))
+        source.column_count = 0;
+    target->spelling = target->key->folds ? choose_spelling(table, &source) : SQL_ANY_SPELLING;
+    return true;
+}
+
+static bool key_identifies_rows(const struct sql_target *target, const struct schema *source)
+{
+    for (size_t i = 0; i < source->key_count; i++)
+        if (source->key[i] >= target->schema.count ||
+            !sql_key_has(target->key, target->schema.fields[source->key[i]].name))
+            return false;
+    return source->key_count > 0 && !sql_origin_selection(source).transformed;
+}
+
+void clashes_plan_route(const struct sql_writer *writer, struct route *route, const struct schema *source, bool shared)
+{
+    if (!route->target.one_key)
+        route->repeats = REPEATS_IMPOSSIBLE;
+    else if (source->origin && key_identifies_rows(&route->target, source))
+        route->repeats = shared ? REPEATS_ONLY_ACROSS_TABLES : REPEATS_IMPOSSIBLE;
+    else /* A file has an order, and a job may keep only the latest of a log's rows on purpose. */
+        route->repeats = source->origin && writer->pool.host->exact ? REPEATS_REJECTED : REPEATS_COUNTED;
+    route->from_database = source->origin != NULL;
+}
+
+/* False for a row with NULL in its key, which matches no other. */
+static bool write_key(struct buf *key, const struct route *route, const size_t *fields, const struct batch *batch,
+                      size_t row)
+{
+    buf_clear(key);
+    buf_printf(key, "%p", (const void *)route->table->login);
+    buf_add(key, route->table->name, strlen(route->table->name) + 1);
+    for (size_t i = 0; i < route->target.key->column_count; i++) {
+        struct value value = column_get(&batch->columns[fields[i]], row);
+        if (value.type == TYPE_NULL)
+            return false;
+        key_add_value(key, value);
+    }
+    return true;
+}
+
+struct screening {
+    struct sql_writer *writer;
+    const struct route *route;
+    struct batch *batch;
+    size_t split;
+    uint64_t replaced;
+};
+
+typedef bool key_visitor(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own,
+                         struct err *err);
+
+static bool visit_keys(struct screening *screening, key_visitor *visit, struct err *err)
+{
+    const struct route *route = screening->route;
+    struct clashes *clashes = &screening->writer->clashes;
+    AUTO_ARENA scratch = {0};
+    AUTO_BUF key = {0};
+    size_t *fields = ARENA_NEW(&scratch, size_t, route->target.key->column_count);
+    if (!fields)
+        return err_no_memory(err);
+    for (size_t i = 0; i < route->target.key->column_count; i++)
+        fields[i] = schema_find_field(&route->target.schema, route->target.key->columns[i]);
+    bool ok = true;
+    pthread_mutex_lock(&clashes->lock);
+    for (size_t row = 0; ok && row < screening->batch->rows; row++) {
+        struct key_holder own = {(uint32_t)(route - screening->writer->routes),
+                                 (uint64_t)screening->split << ORDINAL_BITS | screening->batch->ordinals[row]};
+        struct key_place place;
+        if (write_key(&key, route, fields, screening->batch, row))
+            ok = buf_ok(&key, err) && key_set_find(&clashes->keys, buf_bytes(&key), &place, err) &&
+                 visit(screening, row, &place, own, err);
+    }
+    pthread_mutex_unlock(&clashes->lock);
+    return ok;
+}
+
+/* A transaction may be written again, so a row can meet itself, and the rows that followed it. */
+static bool screen_row(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own,
+                       struct err *err)
+{
+    const struct route *route = screening->route;
+    struct key_holder other = place->holder;
+    bool same_table = other.table == own.table;
+    if (place->found && same_table && (other.row == own.row || route->repeats == REPEATS_ONLY_ACROSS_TABLES))
+        return true;
+    if (place->found && (same_table ? route->repeats == REPEATS_REJECTED : route->from_database)) {
+        batch_reject(screening->batch, row, NO_COLUMN,
+                     "%s row of %s has the same key in the target; give the target a key that tells them apart",
+                     same_table ? "another" : "a", screening->writer->routes[other.table].source_name);
+        return true;
+    }
+    if (place->found && other.row >> ORDINAL_BITS == screening->split && other.row > own.row)
+        return true;
+    screening->replaced += place->found;
+    return key_set_put(&screening->writer->clashes.keys, place, own, err);
+}
+
+bool clashes_screen(struct sql_writer *writer, const struct route *route, size_t split, struct batch *batch,
+                    struct err *err)
+{
+    struct screening screening = {writer, route, batch, .split = split};
+    if (route->repeats == REPEATS_IMPOSSIBLE)
+        return true;
+    bool ok = visit_keys(&screening, screen_row, err);
+    host_count_change(writer->pool.host, route->target.key->columns[0],
+                      "keys that an earlier row had too, whose place the later row took", screening.replaced);
+    return ok;
+}
+
+static bool drop_if_overtaken(struct screening *screening, size_t row, const struct key_place *place,
+                              struct key_holder own, struct err *err)
+{
+    (void)err;
+    if (place->found && (place->holder.table != own.table || place->holder.row != own.row))
+        batch_filter(screening->batch, row);
+    return true;
+}
+
+bool clashes_drop_overtaken(struct sql_writer *writer, const struct route *route, size_t split, struct batch *batch,
+                            struct err *err)
+{
+    struct screening screening = {writer, route, batch, .split = split};
+    return route->repeats != REPEATS_COUNTED || visit_keys(&screening, drop_if_overtaken, err);
+}

@@ -1,0 +1,12 @@
+BEGIN TRANSACTION;
+CREATE TABLE rowferry_state (job TEXT NOT NULL, item INTEGER NOT NULL, epoch INTEGER NOT NULL, stamp INTEGER NOT NULL, state TEXT NOT NULL, PRIMARY KEY (job, item));
+INSERT INTO "rowferry_state" VALUES('step',-1,1798714844830466,0,'{"version":1,"identity":{"job.setting.incremental.column":"2b7df7192bb7d440","job.content[0].reader.name":"69d29741b5865c42","job.content[0].writer.name":"e3521afc0ae609de","job.content[0].reader.parameter.connection[0].jdbcUrl":"dd933e48fc31c04d","job.content[0].reader.parameter.connection[0].table":"08c81007b56a7af9","job.content[0].writer.parameter.connection[0].table":"1abf287f581a6a43"},"cursors":[{"table":"t","cursor":{"from":"-998","newest":"1","observed":1798714844832123,"marks":[{"at":1798714844832123,"next":2}]}}]}');
+INSERT INTO "rowferry_state" VALUES('reload',-1,1798714844874281,0,'{"version":1,"run":{"started":1798714844872985,"identity":{"common.column.timeZone":"98760aef69fc96e7","job.content[0].reader.name":"69d29741b5865c42","job.content[0].writer.name":"e3521afc0ae609de","job.content[0].reader.parameter.connection[0].jdbcUrl":"dd933e48fc31c04d","job.content[0].reader.parameter.connection[0].table":"07e7c407b4abea67","job.content[0].reader.parameter.findTables":"8c1783a7271ca55f","job.content[0].reader.parameter.column":"07e7c407b4abea67","job.content[0].writer.parameter.connection[0].table":"1abf287f581a6a43","job.content[0].writer.parameter.column":"07e7c407b4abea67","job.content[0].writer.parameter.createTable":"8c1783a7271ca55f","job.content[0].writer.parameter.requireEmpty":"8c1783a7271ca55f","job.content[0].writer.parameter.writeMode":"43ac5f8ac5ae5abc"},"tables":[{"name":"t"},{"name":"u"}],"splits":[{"table":0,"size":1,"rows":0,"split":{}},{"table":1,"size":1,"rows":0,"split":{}}]}}');
+INSERT INTO "rowferry_state" VALUES('reload',-2,1798714844874281,0,'0');
+INSERT INTO "rowferry_state" VALUES('reload',-3,1798714844874281,0,'0');
+INSERT INTO "rowferry_state" VALUES('reload',0,1798714844874281,1864960344493,'{"read":1,"filtered":0,"rejected":0,"finished":true,"position":{"after":"\"id\" > 1"}}');
+INSERT INTO "rowferry_state" VALUES('reload',1,1798714844874281,0,'');
+CREATE TABLE t (id INTEGER PRIMARY KEY, at DATETIME);
+INSERT INTO "t" VALUES(1,'2024-01-01 00:00:00');
+CREATE TABLE u (id INTEGER PRIMARY KEY, at DATETIME);
+COMMIT;
