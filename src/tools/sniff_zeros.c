@@ -15,13 +15,14 @@ struct collecting {
 /* Without the zeros that end its fraction, nor then its point. Gives the digits of the fraction that are left. */
 static size_t strip_zeros(struct bytes *text, char point)
 {
-    const char *mark = memrchr(text->data, point, text->size);
-    if (!mark || memchr(mark, 'e', text->size - (size_t)(mark - text->data)) ||
-        memchr(mark, 'E', text->size - (size_t)(mark - text->data)))
+    size_t start = text->size;
+    while (start > 0 && is_digit(text->data[start - 1]))
+        start--;
+    if (start == 0 || text->data[start - 1] != point)
         return 0;
     while (text->data[text->size - 1] == '0')
         text->size--;
-    size_t scale = (size_t)(text->data + text->size - mark) - 1;
+    size_t scale = text->size - start;
     text->size -= scale == 0;
     return scale;
 }
@@ -77,7 +78,7 @@ static bool find_twins(struct sorter *sorter, size_t index, struct column_eviden
     AUTO_BUF text = {0};
     bool ok = cursor != NULL;
     while (ok && (ok = sorter_next(cursor, &record, err)) && record) {
-        if (bytes_equal(record->key, buf_bytes(&number)) && record->payload.size != text.size) {
+        if (text.size > 0 && bytes_equal(record->key, buf_bytes(&number)) && record->payload.size != text.size) {
             column->guesses = 0;
             column->misfit.line = record->order;
             (void)snprintf(column->misfit.text, sizeof column->misfit.text, "%.*s, which as a number would equal %.*s",

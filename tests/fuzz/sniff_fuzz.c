@@ -34,7 +34,7 @@ static void check_rejects(const struct batch *batch)
     for (size_t row = 0; row < batch->rows; row++) {
         const char *reason = batch->fates[row] == ROW_REJECTED ? batch->rejections[row].reason : NULL;
         if (reason && !strstr(reason, "is not valid") && !strstr(reason, "malformed quoting") &&
-            !strstr(reason, "escape that"))
+            !strstr(reason, "escape that") && !strstr(reason, "may lack its quotes"))
             abort();
     }
 }

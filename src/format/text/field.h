@@ -7,13 +7,17 @@
 
 struct bytes field_trim(struct bytes text, unsigned flags);
 
+/* A quick test, which few fields pass. */
+static inline bool field_may_be_trimmed(const struct dialect *dialect, struct bytes text)
+{
+    return text.size > 0 && ((uint8_t)text.data[0] <= ' ' || (uint8_t)text.data[text.size - 1] <= ' ') && dialect->trim;
+}
+
 /* The field as it is written, without its quotes or, where the dialect trims, its padding. */
 static inline struct bytes field_written(const struct dialect *dialect, const char *record, struct span span)
 {
     struct bytes text = {record + span.start, span.end - span.start};
-    if (text.size > 0 && ((uint8_t)text.data[0] <= ' ' || (uint8_t)text.data[text.size - 1] <= ' ') && dialect->trim)
-        return field_trim(text, span.flags);
-    return text;
+    return field_may_be_trimmed(dialect, text) ? field_trim(text, span.flags) : text;
 }
 
 /* Undoes the escapes of a SPAN_ESCAPED field into `out`, which needs no more room than `*text` takes, and points

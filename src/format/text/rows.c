@@ -126,7 +126,7 @@ static bool is_too_long(const struct row *row)
 {
     const struct record *record = &row->records->record;
     size_t most = (size_t)row->records->layout->config->max_fields;
-    for (size_t i = most; most > 0 && i < record->count; i++)
+    for (size_t i = most; i < record->count; i++)
         if (bytes_trim(field_written(row->dialect, row->text, record->spans[i])).size > 0)
             return true;
     return false;
@@ -205,12 +205,14 @@ static __attribute__((noinline)) bool set_with_care(struct row *row, size_t colu
 static ALWAYS_INLINE bool set_quickly(const struct row *row, struct span span, enum type type, uint32_t date_sizes,
                                       struct column column, size_t place)
 {
-    struct bytes text = field_written(row->dialect, row->text, span);
+    struct bytes text = {row->text + span.start, span.end - span.start};
     union cell *cell = &column.cells[row->index];
     if (span.flags & SPAN_ESCAPED)
         return false;
-    if (type == TYPE_TEXT && text.size != span.end - span.start)
-        row->trimmed[place]++;
+    if (__builtin_expect(field_may_be_trimmed(row->dialect, text), false)) {
+        text = field_trim(text, span.flags);
+        row->trimmed[place] += type == TYPE_TEXT && text.size < span.end - span.start;
+    }
     if (is_null_text(row, text) && !(span.flags & SPAN_QUOTED)) {
         type = TYPE_NULL;
     } else if (type == TYPE_TEXT || (type == TYPE_DECIMAL && quick_decimal(text))) {
@@ -304,7 +306,7 @@ bool text_add_row(struct records *records, const struct text_columns *columns, s
         reject_bad_bytes(&row);
     else if (record->flags & SPAN_MALFORMED)
         reject_malformed(&row);
-    else if (is_too_long(&row))
+    else if (records->layout->config->max_fields > 0 && is_too_long(&row))
         reject_long(&row);
     else if (columns->count > 0)
         add_typed(&row);

@@ -80,8 +80,6 @@ bool placeholder_init(struct placeholder *placeholder, const char *setting, stru
 
 static bool matches_text(const struct placeholder *placeholder, struct bytes text, bool binary)
 {
-    if (text.size < placeholder->text.size)
-        return false;
     if (bytes_equal(text, placeholder->text) || bytes_equal(text, placeholder->hstore))
         return true;
     return (binary || placeholder->text.size >= DISTINCTIVE_SIZE) &&

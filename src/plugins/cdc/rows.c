@@ -25,9 +25,9 @@ static bool compute(const struct filling *filling, const struct column_rule *rul
 }
 
 /* As encoding_infer. The target's type says nothing of a value that an expression has yet to change. */
-static inline const char *choose_encoding(const struct filling *filling, const struct image *image,
-                                          const struct json *member, const struct source_column *column,
-                                          struct encoding *encoding)
+static inline __attribute__((always_inline)) const char *
+choose_encoding(const struct filling *filling, const struct image *image, const struct json *member,
+                const struct source_column *column, struct encoding *encoding)
 {
     static const struct field untyped = {.name = ""};
     const struct column_rule *rule = column->rule;
@@ -47,11 +47,12 @@ static inline bool has_value(const struct router *router, const struct source_ta
                              const struct change *change, const struct json *member, size_t field)
 {
     return change->format != FORMAT_DEBEZIUM || member->kind < JSON_STRING ||
+           (member->kind == JSON_STRING && member->text.size < router->placeholder.text.size) ||
            !placeholder_matches(&router->placeholder, member, source->table->schema.fields[field].type == TYPE_BYTES);
 }
 
 /* Names all such columns of the row, so that one edit of the job settles them. */
-static bool ask_for_types(const struct filling *filling, const struct image *image)
+static __attribute__((cold)) bool ask_for_types(const struct filling *filling, const struct image *image)
 {
     struct source_table *source = filling->source;
     const struct rule *rule = source->destination->rule;
