@@ -4,6 +4,7 @@ import base64
 import datetime
 import hashlib
 import json
+import struct
 import uuid
 from decimal import Decimal
 
@@ -82,6 +83,17 @@ def test_hexadecimal_digits_are_not_taken_for_base64(rowferry, sqlite):
     assert '{"b": "hex or base64"}' in apply(rowferry, sqlite, messages, expect=1).stderr
     apply(rowferry, sqlite, messages, tables=[{"types": {"b": "hex"}}])
     assert rows(sqlite) == [(1, b"eight by")]
+
+
+@pytest.mark.parametrize("with_schema", [False, True])
+def test_a_point_of_mysql_becomes_a_point_of_postgresql(rowferry, postgresql, with_schema):
+    postgresql.execute("CREATE TABLE t (id int PRIMARY KEY, p point)")
+    wkb = base64.b64encode(struct.pack("<BIdd", 1, 1, 7.5, 9.25)).decode()
+    fields = [{"field": "p", "type": "struct", "name": "io.debezium.data.geometry.Point"}] if with_schema else None
+    images = [{"id": n, "p": {"x": 7.5, "y": 9.25, "wkb": wkb, "srid": None}} for n in range(20)]
+    for count in (1, 20):
+        apply(rowferry, postgresql, [debezium("c", "t", image, fields=fields) for image in images[:count]])
+        assert postgresql.query("SELECT p::text FROM t") == [("(7.5,9.25)",)] * count
 
 
 def spellings(mark):
