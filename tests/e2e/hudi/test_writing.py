@@ -51,7 +51,7 @@ def test_the_job_of_the_known_plugin_runs_and_its_keys_outlive_a_run(rowferry, s
         {"id": 1, "score": Decimal("1.5"), "name": None, "day": "2024-01-02", "at": "2024-01-02 03:04:05.25"}
     ]
     assert "cut to their date" in result.stderr and len(table.files("^2024-01-02/.*parquet")) == 2
-    rowferry.command("verify", rowferry.write_job(sync))
+    rowferry.command("verify", "--rounded", rowferry.write_job(sync))
     sqlite.execute("UPDATE t SET e = '2024-01-02 03:04:05.250001'")
     assert "at" in rowferry.command("verify", rowferry.write_job(sync), expect=5).output
 
