@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/printable.h"
 #include "base/small_file.h"
 
 enum { GRACE_MS = 900 };
@@ -71,7 +72,9 @@ static bool write_text_locked(const struct buf *text, struct err *err)
     if (!file)
         return true;
     state.report = NULL;
-    bool written = !text->failed && fwrite(text->data, 1, text->size, file) == text->size;
+    AUTO_BUF shown = {0};
+    printable_add(&shown, buf_bytes(text), BREAKS_KEPT);
+    bool written = !text->failed && !shown.failed && fwrite(buf_bytes(&shown).data, 1, shown.size, file) == shown.size;
     written = (file == stdout ? fflush(file) : fclose(file)) == 0 && written;
     return written || err_errno(err, errno, "cannot write the report to %s", state.report_path);
 }

@@ -358,15 +358,15 @@ static bool check_doubts(const struct job *job, struct buf *doubt, struct err *e
     return doubts_settle(job, doubt, err);
 }
 
-struct job *job_load(const struct job_input *given, struct err *err)
+struct job *job_load(const struct job_input *input, struct err *err)
 {
     AUTO_BUF doubt = {0};
-    struct job_input input = *given;
-    input.doubt = &doubt;
+    struct job_input noting = *input;
+    noting.doubt = &doubt;
     struct job *job = calloc(1, sizeof *job);
     if (!job)
         (void)err_no_memory(err);
-    else if (build_tree(&input, job, err) && read_job(job, err) && check_doubts(job, &doubt, err))
+    else if (build_tree(&noting, job, err) && read_job(job, err) && check_doubts(job, &doubt, err))
         return job;
     job_free(job);
     return NULL;

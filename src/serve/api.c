@@ -207,27 +207,37 @@ static bool read_request(const struct json *body, struct run_request *request, s
     return !variables || (request->variables = json_keep(variables, arena, err));
 }
 
+static void start_run(struct service *service, struct http_exchange *exchange, struct run_request *request,
+                      struct arena *arena)
+{
+    struct err err;
+    if (!job_file_admit_variables(service->config, request, arena, &err)) {
+        console_refuse(exchange, BAD_REQUEST, err.text);
+        return;
+    }
+    scheduler_complete(catalog_find(service, request->job), request);
+    int64_t id = runs_submit(service, request, &err);
+    exchange->status = ACCEPTED;
+    put_int(&exchange->reply, "id", id);
+    if (!id)
+        console_refuse(exchange, UNAVAILABLE, err.text);
+}
+
 static void post_run(struct service *service, struct http_exchange *exchange, int64_t id)
 {
     AUTO_ARENA arena = {0};
     struct err err;
     struct run_request request;
     const struct json *body = json_parse(&arena, buf_bytes(&exchange->body), JSON_STRICT, &err);
-    if (!body || !read_request(body, &request, &arena, &err)) {
+    (void)id;
+    if (!body || !read_request(body, &request, &arena, &err))
         console_refuse(exchange, BAD_REQUEST, err.text);
-    } else if (!catalog_resolve(service, json_get_string(body, "job"), &request, &arena, &err)) {
+    else if (!catalog_resolve(service, json_get_string(body, "job"), &request, &arena, &err))
         console_refuse(exchange, NOT_FOUND, err.text);
-    } else if (!job_file_admit_variables(service->config, &request, &arena, &err)) {
-        console_refuse(exchange, BAD_REQUEST, err.text);
-    } else if (runs_has_job(service, request.job)) {
+    else if (runs_has_job(service, request.job))
         console_refuse(exchange, CONFLICT, "the job is already running or queued");
-    } else {
-        scheduler_complete(catalog_find(service, request.job), &request);
-        exchange->status = ACCEPTED;
-        put_int(&exchange->reply, "id", id = runs_submit(service, &request, &err));
-        if (!id)
-            console_refuse(exchange, UNAVAILABLE, err.text);
-    }
+    else
+        start_run(service, exchange, &request, &arena);
 }
 
 static void post_stop(struct service *service, struct http_exchange *exchange, int64_t id)

@@ -1,6 +1,7 @@
 /* Sorts the suspect records, which brings equal rows together and, around them, the rows of one key. */
 #include <errno.h>
 
+#include "base/printable.h"
 #include "base/sorter.h"
 #include "tools/verify_parts.h"
 
@@ -52,8 +53,10 @@ static bool write_line(struct examining *examining, const struct difference *dif
     struct buf *text = &examining->text;
     difference_write_json(text, examining->table, difference);
     buf_add_char(text, '\n');
-    bool written = buf_ok(text, err) &&
-                   (fwrite(text->data, 1, text->size, examining->verifier->options.differences) == text->size ||
+    AUTO_BUF shown = {0};
+    printable_add(&shown, buf_bytes(text), BREAKS_KEPT);
+    bool written = buf_ok(text, err) && buf_ok(&shown, err) &&
+                   (fwrite(shown.data, 1, shown.size, examining->verifier->options.differences) == shown.size ||
                     err_errno(err, errno, "cannot write the differences"));
     buf_clear(text);
     return written;

@@ -82,6 +82,8 @@ def test_escape_characters_in_names_are_shown_escaped(rowferry, sqlite):
     for result in [
         rowferry.command("copy", *sides, "--mode", "append", expect=3),
         rowferry.command("verify", *sides, expect=5),
+        rowferry.command("verify", *sides, "--differences", "-", expect=5),
+        rowferry.command("run", rowferry.write_job(document), "--report", "-", expect=3),
         rowferry.command("check", rowferry.write_job(document, f"{name}.json")),
         rowferry.datax(document, expect=3),
         rowferry.command(name, expect=2),

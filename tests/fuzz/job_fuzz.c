@@ -29,13 +29,14 @@ bool small_file_read(const char *path, size_t limit, struct buf *out, struct err
     return buf_ok(out, err);
 }
 
-static void load(struct bytes text, bool yaml)
+static void load(struct bytes text, bool yaml, bool literal)
 {
     static struct job_variable variables[] = {{"n", "2"}, {"s", "it's ${n}"}, {"empty", ""}};
     struct job_input input = {.text = text,
                               .variables = {variables, COUNT_OF(variables)},
 
                               .plugins = builtin_plugins,
+                              .literal_variables = literal,
                               .yaml = yaml,
                               .only_checking = true};
     struct err err = {0};
@@ -58,8 +59,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct bytes text = {(const char *)data, size};
     log_set_level(LOG_OFF);
-    load(text, false);
-    load(text, true);
+    load(text, false, false);
+    load(text, true, false);
+    load(text, size % 2 == 0, true);
 
     AUTO_ARENA arena = {0};
     struct shell_words words;
