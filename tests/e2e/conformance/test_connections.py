@@ -172,7 +172,7 @@ def test_no_secret_is_printed(rowferry, database):
         result = rowferry.run(document, "--loglevel", "debug", expect=status)
         printed = result.output + json.dumps([result.report, result.rejects])
         assert secret not in printed and wrong not in printed
-    assert secret not in rowferry.datax(jobs[0][0]).output
+    assert secret not in rowferry.datax(jobs[0][0], expect=3).output
 
 
 @on(*SERVERS)
