@@ -69,7 +69,7 @@ static bool is_label(const struct field *to, struct bytes text)
 static bool has_only_labels(const struct field *to, struct bytes text)
 {
     if (!(to->flags & FIELD_LABEL_SET))
-        return is_label(to, text);
+        return is_label(to, text) || (text.size == 0 && (to->flags & FIELD_OR_ZERO));
     if (text.size == 0)
         return true;
     for (struct bytes part; bytes_next_part(&text, ',', &part);)

@@ -1,5 +1,6 @@
 #include "sql/definition.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -108,12 +109,13 @@ const struct sql_defined_column *sql_definition_find(const struct sql_definition
     return found;
 }
 
-bool sql_design_is_key(const struct sql_design *design, const struct sql_defined_column *column)
+const struct sql_index_part *sql_design_key_part(const struct sql_design *design,
+                                                 const struct sql_defined_column *column)
 {
     for (size_t i = 0; design->key && i < design->key->part_count; i++)
         if (strcmp(design->key->parts[i].column, column->field.name) == 0)
-            return true;
-    return false;
+            return &design->key->parts[i];
+    return NULL;
 }
 
 bool sql_design_keeps_type(const struct sql_design *design, const struct sql_defined_column *column,
@@ -140,6 +142,8 @@ void sql_add_index_parts(struct buf *sql, const struct sql_driver *driver, const
     for (size_t i = 0; i < index->part_count; i++) {
         buf_add_text(sql, i > 0 ? ", " : "(");
         sql_add_name(sql, driver, index->parts[i].column);
+        if (index->parts[i].collation)
+            buf_printf(sql, " COLLATE %s", index->parts[i].collation);
         buf_add_text(sql, index->parts[i].descending ? " DESC" : "");
     }
     buf_add_char(sql, ')');
@@ -149,7 +153,12 @@ void sql_add_design_key(struct buf *sql, const struct sql_driver *driver, const 
 {
     for (size_t i = 0; design->key && i < design->key->part_count; i++) {
         buf_add_text(sql, i > 0 ? ", " : design->key->primary ? ", PRIMARY KEY (" : ", UNIQUE (");
-        sql_add_name(sql, driver, design->key->parts[i].column);
+        const struct sql_index_part *part = &design->key->parts[i];
+        sql_add_name(sql, driver, part->column);
+        if (part->prefix > 0 && design->source.driver == driver)
+            buf_printf(sql, "(%" PRId64 ")", part->prefix);
+        if (part->collation)
+            buf_printf(sql, " COLLATE %s", part->collation);
     }
     buf_add_text(sql, design->key ? ")" : "");
 }

@@ -31,7 +31,8 @@ struct sql_defined_column {
 struct sql_index_part {
     const char *column;
     bool descending;
-    int64_t prefix; /* Characters of the value, or 0 for all. */
+    int64_t prefix;        /* Characters of the value, or 0 for all. */
+    const char *collation; /* SQLite's, where it is not the column's; or NULL. */
 };
 
 struct sql_index {
@@ -144,7 +145,9 @@ MUST_USE bool sql_definition_omit(struct sql_definition *definition, struct aren
 MUST_USE bool sql_definition_omit_rows(struct sql_definition *definition, const struct sql_rows *rows, struct err *err);
 
 const struct sql_defined_column *sql_definition_find(const struct sql_definition *definition, const char *name);
-bool sql_design_is_key(const struct sql_design *design, const struct sql_defined_column *column);
+/* NULL unless the column is in the key. */
+const struct sql_index_part *sql_design_key_part(const struct sql_design *design,
+                                                 const struct sql_defined_column *column);
 /* Whether the source is a database of this driver's kind, and has told the column's type. */
 bool sql_design_keeps_type(const struct sql_design *design, const struct sql_defined_column *column,
                            const struct sql_driver *driver);

@@ -102,6 +102,7 @@ struct sql_column {
     bool required;         /* An insert that leaves it out fails. */
     bool invisible;        /* Not part of "*". */
     bool automatic;        /* A sequence fills it. */
+    bool fixed;            /* No update may give it a value: GENERATED ALWAYS AS IDENTITY. */
     const char *collation; /* NULL where it compares bytes, or holds no text. */
 };
 

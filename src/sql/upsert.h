@@ -18,11 +18,17 @@ bool sql_upsert_sets(const struct sql_target *target, const struct sql_column *c
 void sql_add_key_match(struct buf *out, const struct sql_driver *driver, const struct sql_target *target,
                        const char *stored, const char *arriving);
 
-/* The " ON CONFLICT ..." of PostgreSQL and SQLite for the target's mode, if it needs one. A row whose key is spelt
- * otherwise than the stored one changes nothing. */
+/* These speak of the arriving row as "excluded". Without `has_defaults` that has only the columns that are sent. */
+size_t sql_add_upsert_assignments(struct buf *out, const struct sql_driver *driver, const struct sql_target *target,
+                                  bool has_defaults);
+void sql_add_upsert_guard(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
+
+/* The " ON CONFLICT ..." of PostgreSQL and SQLite for the target's mode, if it needs one. */
 void sql_add_on_conflict(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
 
+/* Whether that leaves a row out if its key is spelt otherwise than the stored one, or it would change an identity. */
+bool sql_upsert_is_guarded(const struct sql_target *target);
 /* The ERR_DIRTY_ROW for such a row. Gives false. */
-bool sql_refuse_other_spelling(const struct sql_target *target, struct err *err);
+bool sql_refuse_guarded_row(const struct sql_target *target, struct err *err);
 
 #endif

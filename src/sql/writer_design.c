@@ -51,7 +51,7 @@ bool design_check(struct sql_writer *writer, const struct target_table *table, s
 }
 
 static bool take_index(struct sql_definition *definition, const struct sql_definition *as_read, struct sql_index index,
-                       struct arena *arena, struct err *err)
+                       bool same_kind, struct arena *arena, struct err *err)
 {
     const struct sql_index_part *parts = index.parts;
     size_t count = index.part_count;
@@ -64,6 +64,7 @@ static bool take_index(struct sql_definition *definition, const struct sql_defin
                                        index.primary ? "the primary key" : "index ", index.primary ? "" : index.name,
                                        parts[i].column);
         struct sql_index_part part = parts[i];
+        part.collation = same_kind ? part.collation : NULL;
         part.column = definition->columns[column - as_read->columns].field.name;
         if (!sql_index_add_part(&index, part, arena, err))
             return false;
@@ -79,7 +80,10 @@ static bool list_key_collations(const struct sql_definition *as_read, struct sql
         const struct sql_index *index = &as_read->indexes[i];
         for (size_t k = 0; index->unique && k < index->part_count; k++) {
             const struct sql_defined_column *column = sql_definition_find(as_read, index->parts[k].column);
-            if (column && column->collation && !strstr(column->collation, "bin") &&
+            const char *collation = index->parts[k].collation ? index->parts[k].collation
+                                    : column                  ? column->collation
+                                                              : NULL;
+            if (column && collation && !strcasestr(collation, "bin") &&
                 !sql_definition_omit(definition, arena, err, "collation of %s", column->field.name))
                 return false;
         }
@@ -116,7 +120,7 @@ static bool rename_columns(struct sql_writer *writer, const struct schema *sourc
         bool foreign = index->own_form && (as_read->driver != writer->pool.driver || !*index->own_form);
         if (!(foreign ? sql_definition_omit(definition, arena, err, "index %s, which is no plain list of columns",
                                             index->name)
-                      : take_index(definition, as_read, *index, arena, err)))
+                      : take_index(definition, as_read, *index, as_read->driver == writer->pool.driver, arena, err)))
             return false;
     }
     return as_read->driver == writer->pool.driver || list_key_collations(as_read, definition, arena, err);

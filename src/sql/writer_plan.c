@@ -87,7 +87,7 @@ static bool sends_key(const struct sql_target *target, const struct sql_key *key
     for (size_t i = 0; i < key->column_count; i++)
         if (!sql_target_sends(target, key->columns[i]))
             return false;
-    return key->unique;
+    return key->unique || (key->deferrable && target->mode >= SQL_REPLACE);
 }
 
 static bool is_named_key(const struct sql_key *named, const struct sql_table *table, const struct sql_key *key)
@@ -100,7 +100,7 @@ static bool is_named_key(const struct sql_key *named, const struct sql_table *ta
     return key->column_count == named->column_count;
 }
 
-static bool choose_key(const struct sql_writer *writer, struct sql_target *target, struct err *err)
+static bool choose_key(struct sql_writer *writer, struct sql_target *target, struct err *err)
 {
     const struct sql_keys *keys = &target->table->keys;
     const struct sql_key *named = &writer->named_key;
@@ -109,7 +109,7 @@ static bool choose_key(const struct sql_writer *writer, struct sql_target *targe
         if (!sends_key(target, key))
             continue;
         target->key_named = named->column_count > 0 && is_named_key(named, target->table, key);
-        if (!target->key || target->key_named)
+        if (!target->key || target->key_named || (target->key->deferrable && key->unique && !target->key->primary))
             target->key = key;
     }
     if (named->column_count > 0 && !target->key_named) {
@@ -121,6 +121,14 @@ static bool choose_key(const struct sql_writer *writer, struct sql_target *targe
                 writer->config->mode);
         log_warn("%s has no unique key on the columns of writeMode \"%s\"; rows are matched on the keys that it has",
                  target->name, writer->config->mode);
+    }
+    /* The driver has its own way to match on such a key, so to the rest it is a unique one. */
+    struct sql_key *deferrable =
+        target->key && target->key->deferrable ? ARENA_NEW(&writer->pool.arena, struct sql_key, 1) : NULL;
+    if (deferrable) {
+        *deferrable = *target->key;
+        deferrable->unique = true;
+        target->key = deferrable;
     }
     if (!target->key && !writer->config->mode)
         target->mode = SQL_INSERT;

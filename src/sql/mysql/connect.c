@@ -299,9 +299,11 @@ static bool configure_writing(struct my_conn *conn, struct err *err)
     conn->local_infile = conn->settings->local_infile &&
                          (sql_cell_int(&rows, 0, 1) == 1 || strcmp(sql_cell_text(&rows, 0, 1), "ON") == 0);
     conn->max_packet = (uint64_t)sql_cell_int(&rows, 0, 2);
+    /* An exact job has no other way to keep the 31st of February, which only a source of this kind can bring. */
+    bool any_dates = conn->base.login->host->exact || has_mode(modes, "ALLOW_INVALID_DATES");
     conn->date_flags = (has_mode(modes, "NO_ZERO_DATE") ? 0 : FIELD_ZERO_DATE) |
                        (has_mode(modes, "NO_ZERO_IN_DATE") ? 0 : FIELD_ZERO_IN_DATE) |
-                       (has_mode(modes, "ALLOW_INVALID_DATES") ? FIELD_INVALID_DATE : 0);
+                       (any_dates ? FIELD_INVALID_DATE : 0);
     bool truncates =
         conn->mariadb ? !has_mode(modes, "TIME_ROUND_FRACTIONAL") : has_mode(modes, "TIME_TRUNCATE_FRACTIONAL");
     conn->rounding = truncates ? ROUND_DOWN : ROUND_HALF_UP;
@@ -315,6 +317,7 @@ static bool configure_writing(struct my_conn *conn, struct err *err)
     for (struct bytes mode; bytes_next_part(&rest, ',', &mode);)
         if (mode.size > 0 && !bytes_is(mode, "EMPTY_STRING_IS_NULL") && !memchr(mode.data, '\'', mode.size))
             buf_printf(&sql, "%.*s,", BYTES_ARGS(mode));
+    buf_add_text(&sql, any_dates ? "ALLOW_INVALID_DATES," : "");
     buf_add_text(&sql, "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO'");
     return sql_run(&conn->base, &sql, NULL, err);
 }

@@ -65,7 +65,7 @@ static void add_string_type(struct buf *type, struct typing *typing, const struc
 {
     bool binary = column->field.type == TYPE_BYTES;
     uint64_t length = column->misfit || (!binary && column->field.type != TYPE_TEXT) ? 0 : column->field.length;
-    if (sql_design_is_key(typing->design, column)) {
+    if (sql_design_key_part(typing->design, column)) {
         uint64_t room = key_room(typing->design), even = INDEX_ROOM / typing->design->key->part_count;
         length = length > 0 && length <= MAX_OF(room, even) ? length : room;
     } else if (length > typing->row_room || (length <= SHORT_TEXT && length > typing->page_room)) {
@@ -143,11 +143,12 @@ static bool keeps_type(const struct typing *typing, const struct sql_defined_col
     bool shared =
         type != TYPE_NAMED && type != TYPE_UUID &&
         (type != TYPE_BYTES || column->field.length > 0 || (column->own_type && strstr(column->own_type, "blob")));
+    const struct sql_index_part *part = sql_design_key_part(typing->design, column);
     bool unsized = (type == TYPE_TEXT || type == TYPE_BYTES || type == TYPE_JSON) && column->field.length == 0 &&
                    column->field.native != MY_LABELS;
     return sql_design_keeps_type(typing->design, column, &mysql_driver) &&
            (shared || typing->design->source.variant == typing->conn->mariadb) &&
-           !(unsized && sql_design_is_key(typing->design, column));
+           !(unsized && part && part->prefix == 0);
 }
 
 static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)

@@ -71,9 +71,9 @@ static bool define_indexes(struct sql_conn *conn, const char *table, struct sql_
         if ((!index || strcmp(index->name, name) != 0) &&
             !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
             return false;
-        struct sql_index_part part = {sql_cell_named(&rows, row, "Column_name"),
-                                      strcmp(my_named_text(&rows, row, "Collation"), "D") == 0,
-                                      begun.own_form ? 0 : strtoll(my_named_text(&rows, row, "Sub_part"), NULL, 10)};
+        struct sql_index_part part = {
+            sql_cell_named(&rows, row, "Column_name"), strcmp(my_named_text(&rows, row, "Collation"), "D") == 0,
+            .prefix = begun.own_form ? 0 : strtoll(my_named_text(&rows, row, "Sub_part"), NULL, 10)};
         if (!part.column)
             index->own_form = "";
         else if (!sql_index_add_part(index, part, rows.arena, err))

@@ -50,6 +50,10 @@ static void add_sort_key(struct buf *out, const char *column, const struct field
 /* Stored codes pass only between columns of one character set. From any other source they are just characters. */
 static void adapt_field(struct field *target, const struct field *source)
 {
+    /* Outside strict mode an ENUM takes '' in place of a wrong label, and old tables are full of those. */
+    bool from_labels = source->type == TYPE_TEXT && source->native == MY_LABELS && !(source->flags & FIELD_LOOSE);
+    if (from_labels && target->native == MY_LABELS && !(target->flags & FIELD_LABEL_SET))
+        target->flags |= FIELD_OR_ZERO;
     bool same = target->stored_text && source->stored_text &&
                 strcmp(target->stored_text->charset, source->stored_text->charset) == 0;
     if (source->stored_text)

@@ -86,7 +86,7 @@ static bool explain_clash(const struct sql_target *target, struct err *err)
     bool other_key = err->native == ER_SUBQUERY_NO_1_ROW && my_guards_key(target);
     if (err->native == ER_DATA_OUT_OF_RANGE && target->spelling != SQL_ANY_SPELLING &&
         strstr(err->text, "18446744073709551615"))
-        return sql_refuse_other_spelling(target, err);
+        return sql_refuse_guarded_row(target, err);
     if (other_key)
         err_record(
             err, ERR_DIRTY_ROW,

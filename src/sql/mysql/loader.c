@@ -122,6 +122,18 @@ static bool says_value_changed(int64_t number)
            number == ER_DATA_TOO_LONG;
 }
 
+static bool may_hold_empty_label(const struct field *field)
+{
+    return field->native == MY_LABELS && (field->flags & FIELD_OR_ZERO);
+}
+
+static bool is_of_empty_label(const struct my_loader *loader, int64_t number, const char *message)
+{
+    int column = sql_blamed_column(&loader->target->schema, message);
+    return number == WARN_DATA_TRUNCATED && column != NO_COLUMN &&
+           may_hold_empty_label(&loader->target->schema.fields[column]);
+}
+
 /* Only the numbers of the warnings count, and only if the server has kept every one. */
 bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, bool lenient, size_t *skipped,
                       struct err *err)
@@ -137,10 +149,13 @@ bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, 
     size_t duplicates = 0;
     for (size_t i = 0; i < shown.rows; i++) {
         int64_t number = sql_cell_int(&shown, i, 1);
+        if (loader->takes_empty_labels && is_of_empty_label(loader, number, sql_cell_text(&shown, i, 2)))
+            continue;
         if (number == ER_DUP_ENTRY && mode == SQL_INSERT_IGNORE)
             duplicates++;
-        else if (lenient ? !is_harmless_warning(number)
-                         : says_value_changed(number) && loader->target->table->transactional)
+        else if (lenient || loader->takes_empty_labels
+                     ? !is_harmless_warning(number)
+                     : says_value_changed(number) && loader->target->table->transactional)
             return err_set(err, ERR_DIRTY_ROW, "%s (warning %d)", sql_cell_text(&shown, i, 2), (int)number);
     }
     *skipped += loader->target->statement && affected == 0;
@@ -153,10 +168,52 @@ bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, 
     return true;
 }
 
+/* Where the labels are not known, the server must stay strict about all but the empty one. */
+static bool has_only_empty_labels(const struct sql_target *target, const struct batch *batch, size_t row)
+{
+    bool found = false;
+    for (size_t i = 0; i < target->sent_count; i++) {
+        const struct field *field = sql_sent_field(target, i);
+        struct value value = column_get(&batch->columns[target->sent[i]], row);
+        if (!may_hold_empty_label(field) || value.type == TYPE_NULL)
+            continue;
+        if (value.as.bytes.size > 0 && !field->labels)
+            return false;
+        found |= value.as.bytes.size == 0;
+    }
+    return found;
+}
+
+static bool insert_row(struct my_loader *loader, const struct batch *batch, size_t row, size_t *skipped,
+                       struct err *err)
+{
+    struct sql_conn *conn = &loader->conn->base;
+    if (my_insert(loader, batch, row, 1, skipped, err))
+        return true;
+    if (err->native != WARN_DATA_TRUNCATED || !loader->target->table->transactional ||
+        !has_only_empty_labels(loader->target, batch, row))
+        return false;
+    if (!sql_execute(conn,
+                     "SET @rowferry_mode = @@session.sql_mode, sql_mode = REPLACE(REPLACE(REPLACE(@@session.sql_mode, "
+                     "'TRADITIONAL', ''), 'STRICT_ALL_TABLES', ''), 'STRICT_TRANS_TABLES', '')",
+                     NULL, err))
+        return false;
+    loader->takes_empty_labels = true;
+    bool ok = my_insert(loader, batch, row, 1, skipped, err);
+    loader->takes_empty_labels = false;
+    struct err restoring;
+    if (conn->broken || sql_execute(conn, "SET sql_mode = @rowferry_mode", NULL, &restoring))
+        return ok;
+    *err = restoring;
+    return false;
+}
+
 static bool load_rows(struct my_loader *loader, const struct batch *batch, size_t first, size_t count, size_t *skipped,
                       struct err *err)
 {
-    if (!loader->bulk || count < batch->rows || count == 1)
+    if (count == 1)
+        return insert_row(loader, batch, first, skipped, err);
+    if (!loader->bulk || count < batch->rows)
         return my_insert(loader, batch, first, count, skipped, err);
     if (my_load_data(loader, batch, skipped, err))
         return true;

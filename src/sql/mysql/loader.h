@@ -12,6 +12,7 @@ struct my_loader {
     const struct sql_target *target;
     struct arena arena;
     bool bulk;
+    bool takes_empty_labels; /* Strict mode is off for one row, which has such a value. */
     int needless_fallbacks;
     const struct zone *fixed_zone; /* The session's zone, while that is a fixed offset of our choosing. */
 

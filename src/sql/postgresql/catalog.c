@@ -115,7 +115,7 @@ bool pg_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys 
 enum {
     NOT_NULL,
     HAS_DEFAULT,
-    IS_IDENTITY,
+    IDENTITY,
     IS_GENERATED,
     IS_SERIAL,
     HAS_TRIGGERS,
@@ -142,7 +142,7 @@ static bool ask_about_columns(struct sql_conn *conn, const char *name, struct sq
         "FROM pg_catalog.pg_class c JOIN pg_catalog.pg_attribute ON attrelid = c.oid JOIN pg_catalog.pg_type t ON "
         "t.oid = atttypid "
         "WHERE c.oid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-        version >= 100000 ? "attidentity <> ''" : "false", version >= 120000 ? "attgenerated <> ''" : "false",
+        version >= 100000 ? "attidentity" : "''", version >= 120000 ? "attgenerated <> ''" : "false",
         version >= 90500 ? "relrowsecurity" : "false", version >= 120000 ? "NOT collisdeterministic" : "false",
         pg_table_oid(&oid, name));
 }
@@ -174,7 +174,8 @@ bool pg_describe_columns(struct sql_conn *conn, const char *name, struct sql_tab
         bool not_null = is_true(&rows, i, NOT_NULL) && !table->has_triggers;
         column->field = shape.schema.fields[i];
         column->field.flags |= (not_null ? FIELD_NOT_NULL : 0) | (is_true(&rows, i, IS_GENERATED) ? FIELD_COMPUTED : 0);
-        column->automatic = is_true(&rows, i, IS_IDENTITY) || is_true(&rows, i, IS_SERIAL);
+        column->fixed = strcmp(sql_cell_text(&rows, i, IDENTITY), "a") == 0;
+        column->automatic = *sql_cell_text(&rows, i, IDENTITY) || is_true(&rows, i, IS_SERIAL);
         column->not_null = is_true(&rows, i, NOT_NULL);
         if (sql_cell(&rows, i, COLLATION) &&
             !(column->collation = arena_string(conn->login->arena, sql_cell(&rows, i, COLLATION))))

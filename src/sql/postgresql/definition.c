@@ -104,7 +104,8 @@ static bool define_indexes(struct sql_conn *conn, const char *oid, struct sql_de
         if ((!index || sql_cell_int(&rows, row, PLACE) == 0) &&
             !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
             return false;
-        struct sql_index_part part = {sql_cell_text(&rows, row, COLUMN), sql_cell_int(&rows, row, DESCENDING), 0};
+        struct sql_index_part part = {sql_cell_text(&rows, row, COLUMN),
+                                      .descending = sql_cell_int(&rows, row, DESCENDING)};
         if (!index->own_form && !sql_index_add_part(index, part, rows.arena, err))
             return false;
     }

@@ -9,6 +9,7 @@
 
 enum { FEWEST_TO_COPY = 8, FEWEST_TO_STAGE = 64, MOST_PARAMETERS = 65535, MOST_INSERT_ROWS = 1000 };
 #define STAGE "pg_temp.rowferry_stage"
+#define ROW_NUMBER "rowferry_row"
 
 struct pg_loader {
     struct pg_conn *conn;
@@ -60,7 +61,7 @@ struct sql_loader *pg_open_loader(struct sql_conn *conn, const struct sql_target
         loader->binary &= sql_sent_field(target, i)->native != PG_OTHER;
     buf_printf(&loader->copy, "COPY %s (", loader->staged ? STAGE : target->name);
     sql_add_columns(&loader->copy, &postgresql_driver, target);
-    buf_printf(&loader->copy, "%s) FROM STDIN%s", loader->staged ? ", rowferry_row" : "",
+    buf_printf(&loader->copy, "%s) FROM STDIN%s", loader->staged ? ", " ROW_NUMBER : "",
                loader->binary ? " (FORMAT binary)" : "");
     if (buf_ok(&loader->copy, err))
         return (struct sql_loader *)loader;
@@ -170,11 +171,39 @@ static bool create_stage(struct pg_loader *loader, struct err *err)
 {
     AUTO_BUF columns = {0};
     sql_add_columns(&columns, &postgresql_driver, loader->target);
-    return sql_runf(
-        &loader->conn->base, NULL, err,
-        "DROP TABLE IF EXISTS " STAGE
-        "; CREATE TEMP TABLE rowferry_stage ON COMMIT DELETE ROWS AS SELECT %s, 0 AS rowferry_row FROM %s WITH NO DATA",
-        buf_text(&columns), loader->target->name);
+    return sql_runf(&loader->conn->base, NULL, err,
+                    "DROP TABLE IF EXISTS " STAGE
+                    "; CREATE TEMP TABLE rowferry_stage ON COMMIT DELETE ROWS AS SELECT %s, 0 AS " ROW_NUMBER
+                    " FROM %s WITH NO DATA",
+                    buf_text(&columns), loader->target->name);
+}
+
+static bool matches_deferrable_key(const struct sql_target *target)
+{
+    return target->mode >= SQL_REPLACE && target->key && target->key->deferrable;
+}
+
+/* ON CONFLICT cannot match on a deferrable key. A row that updates none is inserted, and may then be a duplicate. */
+static bool update_then_insert(struct pg_loader *loader, struct err *err)
+{
+    const struct sql_target *target = loader->target;
+    AUTO_BUF assignments = {0};
+    AUTO_BUF sql = {0};
+    buf_add_text(&sql, "WITH excluded AS (DELETE FROM " STAGE " RETURNING *), rowferry_found AS (");
+    bool sets = sql_add_upsert_assignments(&assignments, &postgresql_driver, target, false) > 0;
+    if (sets)
+        buf_printf(&sql, "UPDATE %s SET %s FROM excluded WHERE ", target->name, buf_text(&assignments));
+    else
+        buf_printf(&sql, "SELECT excluded." ROW_NUMBER " FROM %s, excluded WHERE ", target->name);
+    sql_add_upsert_guard(&sql, &postgresql_driver, target);
+    buf_add_text(&sql, sets ? " RETURNING excluded." ROW_NUMBER ") " : ") ");
+    pg_add_insert_head(&sql, loader->conn, target);
+    buf_add_text(&sql, "SELECT ");
+    sql_add_columns(&sql, &postgresql_driver, target);
+    buf_add_text(&sql, " FROM excluded WHERE NOT EXISTS (SELECT 1 FROM rowferry_found WHERE rowferry_found." ROW_NUMBER
+                       " = excluded." ROW_NUMBER ")");
+    const char *text = buf_text(&sql);
+    return buf_ok(&assignments, err) && buf_ok(&sql, err) && pg_execute(&loader->conn->base, text, NULL, err);
 }
 
 /* One statement may not update a row twice. Where no earlier row could have been refused, only a key's last row goes
@@ -182,20 +211,22 @@ static bool create_stage(struct pg_loader *loader, struct err *err)
 static bool merge_stage(struct pg_loader *loader, uint64_t *stored, struct err *err)
 {
     const struct sql_target *target = loader->target;
+    if (matches_deferrable_key(target))
+        return update_then_insert(loader, err);
     AUTO_BUF sql = {0};
     buf_add_text(&sql, "WITH staged AS (DELETE FROM " STAGE " RETURNING *) ");
     pg_add_insert_head(&sql, loader->conn, target);
     buf_add_text(&sql, "SELECT ");
     sql_add_columns(&sql, &postgresql_driver, target);
     if (target->mode != SQL_INSERT_IGNORE && target->table->unconstrained && !target->key->nullable &&
-        target->spelling == SQL_ANY_SPELLING) {
+        !sql_upsert_is_guarded(target)) {
         buf_add_text(&sql, " FROM (SELECT DISTINCT ON (");
         sql_add_key_columns(&sql, &postgresql_driver, target->key);
         buf_add_text(&sql, ") * FROM staged ORDER BY ");
         sql_add_key_columns(&sql, &postgresql_driver, target->key);
-        buf_add_text(&sql, ", rowferry_row DESC) latest");
+        buf_add_text(&sql, ", " ROW_NUMBER " DESC) latest");
     } else {
-        buf_add_text(&sql, " FROM staged ORDER BY rowferry_row");
+        buf_add_text(&sql, " FROM staged ORDER BY " ROW_NUMBER);
     }
     sql_add_on_conflict(&sql, &postgresql_driver, target);
     AUTO_ARENA arena = {0};
@@ -223,12 +254,15 @@ static bool load_in_bulk(struct pg_loader *loader, const struct batch *batch, si
 static bool load_rows(struct pg_loader *loader, const struct batch *batch, size_t first, size_t count, uint64_t *stored,
                       struct err *err)
 {
+    if (matches_deferrable_key(loader->target))
+        return load_in_bulk(loader, batch, first, count, stored, err);
     if (!loader->bulk || count < (loader->staged ? FEWEST_TO_STAGE : FEWEST_TO_COPY))
         return insert(loader, batch, first, count, stored, err);
     if (load_in_bulk(loader, batch, first, count, stored, err))
         return true;
-    /* A missing privilege, such as for temporary tables, or a missing feature: INSERT may still work. */
-    bool forbidden = starts_with(err->sqlstate, "42") || strcmp(err->sqlstate, "0A000") == 0;
+    /* A missing privilege, such as for temporary tables, a missing feature, or one column too many: INSERT may work. */
+    bool forbidden =
+        starts_with(err->sqlstate, "42") || strcmp(err->sqlstate, "0A000") == 0 || strcmp(err->sqlstate, "54011") == 0;
     if (!forbidden || loader->conn->base.broken)
         return false;
     struct err cause = *err;
@@ -251,8 +285,8 @@ bool pg_load(struct sql_loader *any, struct batch *batch, size_t first, size_t c
             return false;
         stored = 0;
     }
-    if (target->one_key && target->spelling != SQL_ANY_SPELLING && stored < count)
-        return sql_refuse_other_spelling(target, err);
+    if (stored < count && sql_upsert_is_guarded(target))
+        return sql_refuse_guarded_row(target, err);
     /* A trigger or a rule has dropped or diverted the missing rows, unless an upsert merged them. */
     if ((loader->target->mode <= SQL_INSERT_IGNORE || loader->target->table->has_triggers) && stored < count)
         *skipped += count - stored;

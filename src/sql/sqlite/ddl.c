@@ -35,7 +35,11 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
         const struct sql_defined_column *column = &design->source.columns[i];
         AUTO_BUF type = {0};
         bool kept = sql_design_keeps_type(design, column, &sqlite_driver);
-        if (kept || column->misfit)
+        /* A lone INTEGER primary key would become the row id, which the source's is not, and take only integers. */
+        if (kept && !column->automatic && strcasecmp(column->own_type, "INTEGER") == 0 &&
+            sql_design_key_part(design, column) && design->key->primary && design->key->part_count == 1)
+            buf_add_text(&type, "INT");
+        else if (kept || column->misfit)
             buf_add_text(&type, kept ? column->own_type : "TEXT");
         else
             add_like_type(&type, design, &column->field);

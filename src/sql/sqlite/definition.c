@@ -88,20 +88,32 @@ static bool define_columns(struct sql_conn *conn, const char *table, struct sql_
     return true;
 }
 
+/* That of a part of an index, if SQLite brings it and the column has another. */
+static const char *own_collation(const struct sql_definition *definition, const char *name, const char *collation)
+{
+    static const char *const known[] = {"BINARY", "NOCASE", "RTRIM"};
+    const struct sql_defined_column *column = sql_definition_find(definition, name);
+    int index = url_word_index("BINARY NOCASE RTRIM", collation);
+    if (!column || index < 0 || strcmp(known[index], column->collation ? column->collation : "BINARY") == 0)
+        return NULL;
+    return known[index];
+}
+
 /* An index's own form is its statement from the list of columns on. */
 static bool define_indexes(struct sql_conn *conn, const char *arguments, struct sql_definition *definition,
                            struct err *err)
 {
-    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, STATEMENT };
+    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, STATEMENT, ORDER, COLLATION };
     struct sql_rows rows = {.arena = conn->login->arena};
     struct sql_index *index = NULL;
     if (!sql_runf(
             conn, &rows, err,
-            "SELECT 'PRIMARY', 0, 1, 1, c.name, 0, NULL, 1e9 FROM pragma_table_xinfo(%1$s) c WHERE " LITE_IS_ROW_ID
+            "SELECT 'PRIMARY', 0, 1, 1, c.name, 0, NULL, 1e9, '' FROM pragma_table_xinfo(%1$s) c WHERE " LITE_IS_ROW_ID
             " UNION ALL SELECT i.name, p.seqno, i.origin = 'pk', i.\"unique\", p.name, p.\"desc\", CASE WHEN i.partial "
             "OR "
             "EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE cid < 0) THEN (SELECT sql FROM sqlite_master "
-            "WHERE name = i.name) END, i.seq FROM pragma_index_list(%1$s) i, pragma_index_xinfo(i.name) p WHERE p.key "
+            "WHERE name = i.name) END, i.seq, p.coll FROM pragma_index_list(%1$s) i, pragma_index_xinfo(i.name) p "
+            "WHERE p.key "
             "ORDER BY 8 DESC, 2",
             arguments))
         return false;
@@ -118,7 +130,9 @@ static bool define_indexes(struct sql_conn *conn, const char *arguments, struct 
         if ((!index || sql_cell_int(&rows, row, PLACE) == 0) &&
             !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
             return false;
-        struct sql_index_part part = {sql_cell_text(&rows, row, COLUMN), sql_cell_int(&rows, row, DESCENDING), 0};
+        struct sql_index_part part = {sql_cell_text(&rows, row, COLUMN),
+                                      .descending = sql_cell_int(&rows, row, DESCENDING)};
+        part.collation = own_collation(definition, part.column, sql_cell_text(&rows, row, COLLATION));
         if (!index->own_form && !sql_index_add_part(index, part, rows.arena, err))
             return false;
     }

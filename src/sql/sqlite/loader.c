@@ -105,8 +105,8 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
     bool stored = sqlite3_step(loader->statement) == SQLITE_DONE || lite_fail(loader->conn, err);
     int code = sqlite3_extended_errcode(db);
     (void)sqlite3_reset(loader->statement);
-    if (stored && target->one_key && target->spelling != SQL_ANY_SPELLING && sqlite3_total_changes(db) == before)
-        return sql_refuse_other_spelling(target, err);
+    if (stored && sqlite3_total_changes(db) == before && sql_upsert_is_guarded(target))
+        return sql_refuse_guarded_row(target, err);
     if (stored) {
         *skipped +=
             (target->mode <= SQL_INSERT_IGNORE || target->table->has_triggers) && sqlite3_total_changes(db) == before;

@@ -157,3 +157,16 @@ def test_a_plain_job_keeps_the_upserts_of_datax(rowferry, mariadb):
     mariadb.execute("CREATE TABLE t (id INT PRIMARY KEY, v VARCHAR(9) UNIQUE)")
     rowferry.run(job(mariadb.reader("s"), mariadb.writer("t", writeMode="replace")))
     assert rows(mariadb, "t") == [(2, "v1")]
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY", "PRIMARY KEY DEFERRABLE"])
+def test_an_identity_that_no_update_may_change_is_compared(rowferry, sqlite, postgresql, key):
+    postgresql.execute(f"CREATE TABLE t (id int {key}, n int GENERATED ALWAYS AS IDENTITY, v text)")
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, v TEXT)")
+    sqlite.insert("t", [(n, n, "old") for n in range(100)])
+    copy(rowferry, sqlite, postgresql, "--mode", "upsert")
+    sqlite.execute(
+        "UPDATE t SET v = 'new'", "UPDATE t SET n = -1 WHERE id = 7", "INSERT INTO t VALUES (100, 100, 'new')"
+    )
+    assert copy(rowferry, sqlite, postgresql, "--mode", "upsert", expect=3).counts["rejected"] == 1
+    assert rows(postgresql, "t") == [(n, n, "old" if n == 7 else "new") for n in range(101)]
