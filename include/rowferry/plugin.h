@@ -76,6 +76,8 @@ struct increment {
     const struct zone *zone; /* Of a wall-clock column; NULL is that of the source's clock. */
     bool hold_for_transactions;
     bool keyed; /* The target takes a row twice without harm. */
+    /* Since 1.1. The user has set or accepted the cursor, so it is not checked against the source in this run. */
+    bool accepted;
 };
 
 struct reader_plugin {
@@ -225,6 +227,12 @@ struct writer_plugin {
     bool (*read_back)(void *job, const struct read_back_request *request, struct read_back *back, struct err *err);
     /* Optional, since 1.1: as for a reader. */
     bool (*session_zone)(void *job, const struct zone **zone, struct err *err);
+    /* Optional, since 1.1, for an increment, after `describe`. `empty` is set for the source tables that earlier runs
+     * have copied rows of. It clears each, unless it is sure that the table's target has no rows now. */
+    bool (*find_empty)(void *job, size_t table_count, bool *empty, struct err *err);
+    /* Optional, since 1.1, with `use_state`: its query, if `ask_for_narrowing` depends on the target's rows. The job
+     * then saves its plan unasked. Where that fails, `use_state` is called with no store. */
+    const char *(*own_cursor)(void *job);
 };
 
 struct transformer_plugin {

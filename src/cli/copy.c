@@ -93,6 +93,7 @@ const struct command copy_command = {
         "  --add-columns      Lets a file add the columns that its table lacks.\n"
         "  --key COLUMNS      That upsert matches rows on, and a new table's primary key. By default the source's.\n"
         "  --incremental COLUMN  Only what is new since the last run, by an id or a time.\n"
+        "  --staging          With --incremental: others take rows away from the target, so it may be empty.\n"
         "  --resume           Saves progress in the target, and finishes a run that was cut short.\n"
         "  --name NAME        Under which progress is saved. By default it follows from the source and its tables.\n"
         "  --error-limit N    A table fails once more than N of its rows are rejected.\n"

@@ -131,7 +131,7 @@ const struct command state_command = {
         "  --json        show: prints JSON.\n"
         "  --to VALUE    reset: the next run reads from this value of the cursor column, inclusive.\n"
         "  --unfinished  reset: forgets only the unfinished run.\n"
-        "  --accept      reset: keeps the cursors, and takes the changed job as the one that made them.\n"
+        "  --accept      reset: keeps the cursors, although the job, its source or its target has changed.\n"
         "  -D, -p, --home, --job-encoding  As for run.\n\n"
         "Exit status: 0 done; 1 failed; 2 wrong command line or job; 4 a run holds this job.\n",
     .run = run,

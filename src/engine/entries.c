@@ -4,6 +4,7 @@
 #include "base/json_write.h"
 #include "base/log.h"
 #include "engine/run.h"
+#include "job/identity.h"
 
 static bool plan_target(struct transfer *transfer, struct err *err)
 {
@@ -69,7 +70,7 @@ static bool prepare(struct transfer *transfer, struct err *err)
 static bool finish(struct transfer *transfer, struct err *err)
 {
     const char *state = NULL;
-    if (!offsets_advance(transfer, err) || !resume_hold_failed_cursors(transfer, err))
+    if (!offsets_advance(transfer, err) || !resume_close_cursors(transfer, err))
         return false;
     if (transfer->saved.store &&
         !saved_document(transfer, true, transfer->run->options.resume ? STAGE_DONE : STAGE_NONE, &state, err))
@@ -77,15 +78,15 @@ static bool finish(struct transfer *transfer, struct err *err)
     if (transfer->writer->finish && !transfer->writer->finish(transfer->writer_job, state, err))
         return false;
     /* The writer may have given up more tables. */
-    return resume_hold_failed_cursors(transfer, err);
+    return resume_close_cursors(transfer, err);
 }
 
 static bool load(struct transfer *transfer, bool *finishes, struct err *err)
 {
     struct run *run = transfer->run;
     /* A rejected row would fall behind saved progress for good. */
-    run->rejects.strict = transfer->saved.store || transfer->target.refuses_rejects;
-    run->rejects.keep_file |= transfer->saved.store != NULL;
+    run->rejects.strict = (transfer->saved.store && !transfer->saved.unasked) || transfer->target.refuses_rejects;
+    run->rejects.keep_file |= transfer->saved.unasked ? transfer->saved.run != NULL : transfer->saved.store != NULL;
     return prepare(transfer, err) && transfer_copy(transfer, err) && transfer_has_survivors(transfer, err) &&
            transfer_may_end_run(transfer, err) && ledger_check(transfer, err) &&
            rejects_check_fraction(&run->rejects, &run->progress.tally, err) && rejects_sync(&run->rejects, err) &&
@@ -144,6 +145,7 @@ static bool run_transfers(struct run *run, struct transfer *transfers, struct er
         else if (!run_entry(transfer, err) && !transfer_outlives_failure(transfer, err))
             return false;
         run->behind |= is_behind(transfer);
+        run->doubles_rows |= !transfer->saved.unasked && !transfer->target.rerunnable && !transfer->target.destructive;
         if (!transfer->saved.store)
             transfer_close(transfer);
     }
@@ -184,20 +186,34 @@ static bool has_other_dates(const struct job *asked, const struct job *found)
     return asked_text.failed || !bytes_equal(buf_bytes(&asked_text), buf_bytes(&found_text));
 }
 
-/* With no id, shards take any unfinished run for their own. One that is older than their broadcast is not. A plain run
- * cannot tell a later day from a load stamp, with which a second run would double the rows. */
-static void mind_other_dates(struct run *run, const struct job *asked, const struct job *found)
+static bool reads_by_date(const struct job *job)
+{
+    for (size_t i = 0; i < job->entry_count; i++)
+        if (identity_rows_are_dated(job, i))
+            return true;
+    return false;
+}
+
+/* The run that was finished had other dates than the one that was asked for. With no id, shards take any unfinished run
+ * for their own, but not one that is older than their broadcast. A plain run cannot tell a later day's rows from the
+ * same rows up to a later time, which a second run would double. */
+static bool mind_other_dates(struct run *run, const struct job *asked, const struct job *found, struct err *err)
 {
     enum { BROADCAST_SECONDS = 30 };
     if (run->options.run_id || run->options.dry_run || run->behind || !has_other_dates(asked, found))
-        return;
-    if (run->options.shards < 2) {
-        log_warn("this finished an earlier run, with that run's date variables; today's are for the next run, and "
-                 "--run-id would do both at once");
-    } else if (asked->date_clock - found->date_clock >= BROADCAST_SECONDS * MICROS_PER_SECOND) {
-        log_info("that run had earlier dates, so the one that was asked for follows");
-        run->behind = true;
+        return true;
+    if (run->options.shards > 1) {
+        run->behind = asked->date_clock - found->date_clock >= BROADCAST_SECONDS * MICROS_PER_SECOND;
+    } else if (reads_by_date(asked) && run->doubles_rows) {
+        return err_set(err, ERR_FATAL,
+                       "this finished an earlier run, with that run's date variables, and has not read today's rows; "
+                       "run the same command again for those. With a --run-id for each day, one command does both");
+    } else {
+        run->behind = reads_by_date(asked) && run->first_failure.kind == ERR_NONE;
     }
+    log_info(run->behind ? "that run had earlier dates, so the one that was asked for follows"
+                         : "this finished an earlier run, with that run's date variables");
+    return true;
 }
 
 static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
@@ -212,8 +228,7 @@ static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
     run->wanted_date_clock = 0;
     run->resuming = true;
     bool ok = run_once(run, err);
-    if (ok && redated)
-        mind_other_dates(run, given, redated);
+    ok = ok && (!redated || mind_other_dates(run, given, redated, err));
     run->resuming = false;
     run->job = given;
     job_free(redated);

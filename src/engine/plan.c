@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "data/cast.h"
+#include "engine/own_cursor.h"
 #include "engine/run.h"
 #include "engine/zone_choice.h"
 
@@ -64,7 +65,7 @@ bool transfer_open(struct transfer *transfer, struct run *run, size_t index, str
     if (incremental && !transfer->reader->advance)
         return err_set(err, ERR_CONFIG, "job.setting.incremental: %s has no cursor column; it needs a database reader",
                        transfer->reader->plugin.name);
-    return !(incremental || run->options.resume || offsets_are_wanted(transfer)) || saved_open_store(transfer, err);
+    return saved_open_store(transfer, err);
 }
 
 void transfer_close(struct transfer *transfer)
@@ -165,6 +166,7 @@ bool transfer_describe_target(struct transfer *transfer, struct err *err)
     transfer->target = (struct target){0};
     if (!transfer->writer->describe(transfer->writer_job, &transfer->transformed, &transfer->target, err))
         return false;
+    transfer->target.transactions &= !transfer->saved.one_transaction;
     transfer->target.fit.exact |= transfer->run->job->settings.exact;
     if (transfer->source.endless && !transfer->target.transactions)
         return err_set(err, ERR_CONFIG, "%s: %s stores its rows only when the job ends, and this reader never ends",
@@ -229,7 +231,8 @@ static bool plan_splits(struct transfer *transfer, struct err *err)
 
 bool transfer_split(struct transfer *transfer, struct err *err)
 {
-    if (!(resume_has_plan(transfer) ? resume_restore_plan : plan_splits)(transfer, err))
+    if (!(resume_has_plan(transfer) ? resume_restore_plan : plan_splits)(transfer, err) ||
+        !own_cursor_check_splits(transfer, err))
         return false;
     transfer->queue = ARENA_NEW(&transfer->arena, size_t, transfer->splits.count);
     if (!transfer->queue)

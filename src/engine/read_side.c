@@ -141,7 +141,7 @@ static bool fill_batch(struct reading *reading, struct batch *batch, bool *end, 
     }
     if (batch->position || batch->rows > 0)
         reading->can_restart = batch->position != NULL;
-    if (reading->transfer->saved.resumable && !reading->transfer->source.repeatable)
+    if (resume_goes_by_position(reading->transfer))
         batch->boundary &= batch->position != NULL;
     return true;
 }

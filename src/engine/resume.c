@@ -3,6 +3,7 @@
 
 #include "base/json_write.h"
 #include "base/log.h"
+#include "engine/own_cursor.h"
 #include "engine/run.h"
 #include "job/identity.h"
 
@@ -49,6 +50,8 @@ bool resume_open(struct transfer *transfer, bool lock, struct err *err)
     if (!saved->store)
         return true;
     if (!saved_load(transfer, lock, err))
+        return own_cursor_do_without_store(transfer, err);
+    if (lock && !own_cursor_forget_harmless_run(transfer, err))
         return false;
     bool has_cursors = saved->offsets ? saved->offsets->count > 0
                                       : job->settings.increment.column && json_get(saved->document, "cursors");
@@ -63,6 +66,17 @@ bool resume_open(struct transfer *transfer, bool lock, struct err *err)
     return true;
 }
 
+/* A target with a key simply gets all the rows of the saved plan again, and so also those that have changed since. */
+static bool starts_over(const struct transfer *transfer)
+{
+    return transfer->saved.unasked && transfer->target.keyed;
+}
+
+bool resume_goes_by_position(const struct transfer *transfer)
+{
+    return transfer->saved.resumable && !transfer->source.repeatable && !starts_over(transfer);
+}
+
 bool resume_attach(struct transfer *transfer, struct err *err)
 {
     struct saved *saved = &transfer->saved;
@@ -73,11 +87,13 @@ bool resume_attach(struct transfer *transfer, struct err *err)
     if (!shards_check(transfer, err))
         return false;
     /* Without a key, only a record of each slice keeps the run after a failed one from doubling its rows. */
-    saved->resumable = !saved->offsets && (options->resume || saved->run || (target->transactions && !target->keyed));
-    if (transfer->writer->use_state &&
-        !transfer->writer->use_state(transfer->writer_job, saved->store, saved->resumable, err))
+    saved->resumable = !saved->offsets &&
+                       (options->resume || saved->run || saved->unasked || (target->transactions && !target->keyed));
+    if (saved->unasked ? !own_cursor_attach(transfer, err)
+                       : transfer->writer->use_state &&
+                             !transfer->writer->use_state(transfer->writer_job, saved->store, saved->resumable, err))
         return false;
-    if (!saved->resumable || !target->transactions || transfer->source.repeatable)
+    if (!resume_goes_by_position(transfer) || !target->transactions)
         return true;
     /* For shards and among found tables, a split with no key to go on from is one transaction, and can be done again.
      */
@@ -172,7 +188,7 @@ bool resume_restore_plan(struct transfer *transfer, struct err *err)
     saved->records = ARENA_NEW(&transfer->arena, struct split_record, transfer->splits.count);
     if (!saved->records)
         return err_no_memory(err);
-    for (size_t i = 0; i < MIN_OF(stored->record_count, transfer->splits.count); i++)
+    for (size_t i = 0; !starts_over(transfer) && i < MIN_OF(stored->record_count, transfer->splits.count); i++)
         if (stored->records[i] && !saved_read_record(stored->records[i], &saved->records[i], &transfer->arena, err))
             return false;
     return true;

@@ -18,6 +18,7 @@ struct run {
     bool resuming;             /* `job` has that time. */
     bool endless;              /* The entry in hand runs until it is stopped. */
     bool behind;               /* An unfinished run was completed, and the one that was asked for is still to do. */
+    bool doubles_rows;         /* Running the job once more might. */
     bool repeated;             /* Its id is that of a finished run. */
 
     pthread_mutex_t lock; /* Guards the rest, and every pipeline's tally. */

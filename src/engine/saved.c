@@ -2,16 +2,16 @@
 #include <inttypes.h>
 
 #include "base/json_write.h"
+#include "engine/own_cursor.h"
 #include "engine/run.h"
 #include "engine/zone_choice.h"
 #include "job/identity.h"
 
-bool saved_open_store(struct transfer *transfer, struct err *err)
+static bool open_store(struct transfer *transfer, const char *name, struct err *err)
 {
     const struct job *job = transfer->run->job;
     const struct job_database *elsewhere = &job->settings.state;
     struct saved *saved = &transfer->saved;
-    const char *name = offsets_job_name(transfer);
     if (!name)
         return err_set(err, ERR_CONFIG, "job.name: a job that saves its progress needs a name to save it under");
     saved->name = transfer->index == 0 ? name : arena_printf(&transfer->arena, "%s#%zu", name, transfer->index);
@@ -35,12 +35,24 @@ bool saved_open_store(struct transfer *transfer, struct err *err)
     return saved->store != NULL;
 }
 
+bool saved_open_store(struct transfer *transfer, struct err *err)
+{
+    const struct run *run = transfer->run;
+    const char *own_name = own_cursor_name(transfer), *name = offsets_job_name(transfer);
+    bool asked = run->job->settings.increment.column || run->options.resume || offsets_are_wanted(transfer);
+    if (!asked && !own_name)
+        return true;
+    transfer->saved.unasked = !asked;
+    return open_store(transfer, name ? name : own_name, err) || own_cursor_do_without_store(transfer, err);
+}
+
 bool saved_load(struct transfer *transfer, bool lock, struct err *err)
 {
     struct saved *saved = &transfer->saved;
     struct state_store *store = saved->store;
     if (lock && !shards_lock(transfer, err))
         return err->kind == ERR_HELD ? err_wrap(err, "another run holds the job %s", saved->name) : false;
+    saved->locked |= lock;
     if (!store->calls->load(store, err))
         return false;
     if (!store->saved.document)

@@ -28,7 +28,10 @@ struct saved {
     const struct json *offsets;  /* Of a reader with `start_at`: its positions so far, merged. */
     struct split_record *records;
     bool resumable; /* The plan is saved, and the records count. */
-    bool done;      /* This entry has nothing left to do in the run. */
+    bool locked;
+    /* As in own_cursor.h: it has a store that it did not ask for, and has tried to write to it; or it has none. */
+    bool unasked, tried, one_transaction;
+    bool done; /* This entry has nothing left to do in the run. */
 };
 
 /* What a document says of the run in hand. */
@@ -40,6 +43,7 @@ enum run_stage {
 };
 
 /* saved.c */
+/* Opens the store of a job that needs one. */
 MUST_USE bool saved_open_store(struct transfer *transfer, struct err *err);
 /* Loads the document, and refuses one that is damaged or from a later release. */
 MUST_USE bool saved_load(struct transfer *transfer, bool lock, struct err *err);
@@ -68,6 +72,8 @@ void offsets_show(const struct json *offsets, struct buf *out);
 MUST_USE bool resume_open(struct transfer *transfer, bool lock, struct err *err);
 /* Tells both plugins what the run needs of them. */
 MUST_USE bool resume_attach(struct transfer *transfer, struct err *err);
+/* Whether a transaction may end only at a position that the reader can go on from. */
+bool resume_goes_by_position(const struct transfer *transfer);
 bool resume_has_plan(const struct transfer *transfer);
 MUST_USE bool resume_restore_plan(struct transfer *transfer, struct err *err);
 MUST_USE bool resume_begin(struct transfer *transfer, enum run_stage stage, struct err *err);
@@ -75,7 +81,9 @@ MUST_USE bool resume_begin(struct transfer *transfer, enum run_stage stage, stru
 /* cursors.c: limits the reader to what is new since `cursors`, a list as in the document or NULL, and sets
  * `next_cursors`. */
 MUST_USE bool resume_advance(struct transfer *transfer, const struct json *cursors, struct err *err);
-/* Takes `next_cursors` back for the tables that were given up. */
-MUST_USE bool resume_hold_failed_cursors(struct transfer *transfer, struct err *err);
+/* Takes `next_cursors` back for the tables that were given up, and notes which targets now have rows. */
+MUST_USE bool resume_close_cursors(struct transfer *transfer, struct err *err);
+/* Sets `next_cursors` to `cursors`, marked as the user's own choice, which the next run takes on trust. */
+MUST_USE bool resume_accept_cursors(struct transfer *transfer, const struct json *cursors, struct err *err);
 
 #endif

@@ -65,7 +65,7 @@ static bool set_cursors(struct transfer *transfer, const char *value, struct err
         json_write_string(&list, bytes_of(transfer->source.tables[i].name));
         buf_add_text(&list, ",\"cursor\":{\"from\":");
         json_write_string(&list, bytes_of(value));
-        buf_add_text(&list, "}}");
+        buf_add_text(&list, "},\"accepted\":true}");
     }
     buf_add_char(&list, ']');
     const char *text = buf_keep(&list, &transfer->arena, err);
@@ -73,8 +73,7 @@ static bool set_cursors(struct transfer *transfer, const char *value, struct err
     transfer->target.keyed = true;
     if (!cursors || !resume_advance(transfer, cursors, err))
         return false;
-    transfer->saved.next_cursors = text;
-    return true;
+    return resume_accept_cursors(transfer, cursors, err);
 }
 
 static bool reset(struct transfer *transfer, const struct state_request *request, struct err *err)
@@ -91,8 +90,7 @@ static bool reset(struct transfer *transfer, const struct state_request *request
     if (request->action == STATE_ACCEPT && json_get(saved->document, "run"))
         return err_set(err, ERR_CONFIG, "the job %s has an unfinished run; finish it, or forget it with --unfinished",
                        saved->name);
-    if (request->action == STATE_ACCEPT && cursors && !saved->offsets &&
-        !(saved->next_cursors = json_keep(cursors, &transfer->arena, err)))
+    if (request->action == STATE_ACCEPT && cursors && !saved->offsets && !resume_accept_cursors(transfer, cursors, err))
         return false;
     return saved_end_run(transfer, true, STAGE_NONE, err);
 }

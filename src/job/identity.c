@@ -145,21 +145,33 @@ bool identity_check(const struct job *job, size_t entry, enum identity_scope sco
     return buf_ok(&text, err) && (text.size == 0 || err_set(err, ERR_CONFIG, "%.500s", buf_text(&text)));
 }
 
-bool identity_target_is_dated(const struct job *job, size_t entry)
+/* Whether a date variable stands in an option with one of the `wanted` flags, or in any if there are none. */
+static bool is_dated(const struct job *job, size_t entry, const char *path, const struct job_step *step,
+                     unsigned wanted)
 {
     AUTO_BUF unused = {0};
-    struct fingerprint print = {
-        .options = job->entries[entry].writer.plugin->options, .wanted = OPT_ADDRESS, .out = &unused};
-    add_part(&print, undated_entry(job, entry), "", "writer.parameter", 0);
+    struct fingerprint print = {.options = step->plugin->options, .wanted = wanted, .out = &unused};
+    add_part(&print, undated_entry(job, entry), "", path, 0);
     buf_free(&print.path);
     return print.dated;
 }
 
+bool identity_target_is_dated(const struct job *job, size_t entry)
+{
+    return is_dated(job, entry, "writer.parameter", &job->entries[entry].writer, OPT_ADDRESS);
+}
+
+bool identity_target_table_is_dated(const struct job *job, size_t entry)
+{
+    return is_dated(job, entry, "writer.parameter", &job->entries[entry].writer, OPT_ADDRESS | OPT_IDENTITY);
+}
+
 bool identity_source_is_dated(const struct job *job, size_t entry)
 {
-    AUTO_BUF unused = {0};
-    struct fingerprint print = {.out = &unused};
-    add_part(&print, undated_entry(job, entry), "", "reader.parameter.connection", 0);
-    buf_free(&print.path);
-    return print.dated;
+    return is_dated(job, entry, "reader.parameter.connection", &job->entries[entry].reader, 0);
+}
+
+bool identity_rows_are_dated(const struct job *job, size_t entry)
+{
+    return is_dated(job, entry, "reader.parameter", &job->entries[entry].reader, OPT_ADDRESS | OPT_IDENTITY);
 }

@@ -19,7 +19,11 @@ MUST_USE bool identity_check(const struct job *job, size_t entry, enum identity_
 
 /* Whether a date variable decides where the entry's writer connects or puts its files. */
 bool identity_target_is_dated(const struct job *job, size_t entry);
-/* The same for the databases and tables that it reads. */
+/* The same for that or the tables that it writes; */
+bool identity_target_table_is_dated(const struct job *job, size_t entry);
+/* for the databases and tables that it reads; */
 bool identity_source_is_dated(const struct job *job, size_t entry);
+/* and for anything that selects the rows that it reads. */
+bool identity_rows_are_dated(const struct job *job, size_t entry);
 
 #endif

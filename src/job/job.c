@@ -319,6 +319,9 @@ static bool build_tree(const struct job_input *input, struct job *job, struct er
     job->plugins = input->plugins;
     job->databases = input->databases;
     job->date_clock = input->date_clock > 0 ? input->date_clock : clock_wall_micros();
+    const char *user_zone = variables_find(input->variables, bytes_of("user.timezone"));
+    if (user_zone && !(job->rules.user_zone = arena_string(arena, user_zone)))
+        return err_no_memory(err);
     if (!variables_expand(input, written, false, arena, err) || !run_pre_handler(input, root, arena, err) ||
         !environment_fill(input, root, &job->unfilled, arena, err) ||
         !(job->unfilled || undefined_check(input, root, err)) ||
@@ -383,6 +386,7 @@ struct job *job_at_date(const struct job *job, int64_t date_clock, struct err *e
                          .undated = job->undated,
                          .plugins = job->plugins,
                          .databases = job->databases,
+                         .rules.user_zone = job->rules.user_zone,
                          .date_clock = date_clock};
     if (read_job(copy, err))
         return copy;

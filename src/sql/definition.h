@@ -93,7 +93,7 @@ struct sql_ddl {
     /* Without `everywhere` it may leave out what is not nearby. */
     bool (*list_tables)(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
     /* Optional, where a table's query also reads those that inherit from it. Gives the schema and the name of each
-     * such table, and then those of one of its ancestors, for all of them. */
+     * such table, then those of one of its ancestors, and 1 unless that is partitioned; for all of them. */
     const char *list_ancestors;
     bool (*define)(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
     /* Appends an aggregate over the column, whose name is quoted, if one of the doubts concerns it. */

@@ -9,7 +9,7 @@ struct search {
     struct sql_reader *reader;
     struct source_database *database;
     struct sql_listing listing;
-    bool *taken;
+    struct listed_choice *choices;
     struct source_table *tables;
     size_t count;
 };
@@ -81,6 +81,7 @@ static bool add_found(struct search *search, struct source_table table, const st
     }
     sql_add_name(&name, pool->driver, listed->name);
     table.written.name = buf_keep(&name, &pool->arena, err);
+    table.choice = &search->choices[listed - search->listing.items];
     table.path = table.database->login->url.shown;
     table.found_as = show(&pool->arena, listed);
     return table.written.name && table.found_as ? append(search, table, err) : err_no_memory(err);
@@ -122,24 +123,51 @@ static bool expand(struct search *search, const struct source_table *entry, stru
         if (!found || (wild && is_own_table(listed->name)))
             continue;
         any |= !wild || !listed->kind;
-        if (search->taken[i] || is_excluded(search->reader, listed) || (wild && listed->kind && !*listed->kind))
+        struct listed_choice *choice = &search->choices[i];
+        choice->excluded = is_excluded(search->reader, listed);
+        if (choice->taken || choice->excluded || (wild && listed->kind && !*listed->kind))
             continue;
         if (wild && listed->kind) {
             host_leave_out(host, entry->database->login->url.shown,
                            arena_printf(&search->reader->pool.arena, "%s %s", listed->kind, listed->name) ?: "");
             continue;
         }
-        search->taken[i] = true;
+        choice->taken = true;
         if (!add_found(search, *entry, listed, err))
             return false;
     }
-    return any || err_set(err, ERR_CONFIG, "%s: no table in %s %s %s", entry->path, entry->database->login->url.shown,
-                          wild ? "matches" : "is called", pattern);
+    return any || err_set(err, ERR_CONFIG, "%s: no table in %s %s %s%s", entry->path, entry->database->login->url.shown,
+                          wild ? "matches" : "is called", pattern,
+                          sql_listing_suggest(&search->listing, pattern, &search->reader->pool.arena));
+}
+
+/* Follows the last pattern of a database. */
+static bool separate_heirs(struct search *search, struct err *err)
+{
+    struct sql_reader *reader = search->reader;
+    if (!search->database || !reader->pool.driver->ddl->list_ancestors)
+        return true;
+    struct sql_conn *conn = sql_reader_connect(reader, search->database, err);
+    bool ok = conn && sql_reader_separate_heirs(conn, &search->listing, search->choices, err);
+    sql_pool_give(&reader->pool, conn);
+    size_t kept = 0;
+    for (size_t i = 0; i < search->count; i++) {
+        struct source_table table = search->tables[i];
+        table.written.only = table.choice && table.choice->only;
+        if (table.choice && table.choice->covered)
+            table.database->table_count--;
+        else
+            search->tables[kept++] = table;
+    }
+    search->count = kept;
+    return ok;
 }
 
 static bool list(struct search *search, struct source_database *database, struct err *err)
 {
     struct sql_reader *reader = search->reader;
+    if (!separate_heirs(search, err))
+        return false;
     bool everywhere = false;
     for (size_t i = 0; i < reader->table_count; i++)
         everywhere |= reader->tables[i].database == database && sql_schema_dot(reader->tables[i].written.name);
@@ -147,8 +175,8 @@ static bool list(struct search *search, struct source_database *database, struct
     struct sql_conn *conn = sql_reader_connect(reader, database, err);
     bool ok = conn && conn->driver->ddl->list_tables(conn, everywhere, &search->listing, err);
     sql_pool_give(&reader->pool, conn);
-    return ok &&
-           ((search->taken = ARENA_NEW(&reader->pool.arena, bool, search->listing.count + 1)) || err_no_memory(err));
+    return ok && ((search->choices = ARENA_NEW(&reader->pool.arena, struct listed_choice, search->listing.count + 1)) ||
+                  err_no_memory(err));
 }
 
 bool sql_reader_find_tables(struct sql_reader *reader, struct err *err)
@@ -174,6 +202,8 @@ bool sql_reader_find_tables(struct sql_reader *reader, struct err *err)
         if (!ok)
             return false;
     }
+    if (!separate_heirs(&search, err))
+        return false;
     reader->tables = search.tables;
     reader->table_count = search.count;
     reader->found = true;

@@ -2,6 +2,8 @@
  *
  * A window is half open: from the cursor up to just past the newest row. A target with a key gets all of it, and the
  * cursor stays behind, so late rows are read next time. Any other target gets only what can no longer be late. */
+#include "sql/reader_increment.h"
+
 #include <inttypes.h>
 
 #include "base/clock.h"
@@ -11,29 +13,17 @@
 #include "base/zone.h"
 #include "data/value_text.h"
 #include "job/options.h"
-#include "sql/horizon.h"
-#include "sql/reader_job.h"
 #include "sql/text.h"
 
 #define DEFAULT_TIME_OVERLAP "10m"
 #define HOUR (3600 * MICROS_PER_SECOND)
 
-enum { DEFAULT_ID_OVERLAP = 1000, SMALL_WINDOW_ROWS = 10000, FIRST_RUN_PATIENCE_MS = 1000, MOST_HOURS_MOVED = 48 };
-
-struct advance {
-    struct sql_conn *conn;
-    struct source_table *table;
-    const struct increment *increment;
-    const struct json *cursor;
-    struct arena *arena;
-    const char *column;
-    struct sql_shape shape;
-    struct axis axis;
-    struct horizon horizon;
-    int64_t overlap;
-    int64_t from, newest, to, next_from; /* Each may be NO_POINT. */
-    int64_t rows;                        /* In the window, where it has a start. */
-    struct buf notes;                    /* The next cursor's further members. */
+enum {
+    DEFAULT_ID_OVERLAP = 1000,
+    SMALL_WINDOW_ROWS = 10000,
+    FIRST_RUN_PATIENCE_MS = 1000,
+    MOST_HOURS_MOVED = 48,
+    ALLOWED_DRIFT_SECONDS = 60
 };
 
 static bool is_id(const struct advance *advance)
@@ -70,9 +60,8 @@ static const char *write_window(const struct advance *advance, struct buf *out, 
     return buf_text(out);
 }
 
-/* One row of aggregates over the job's rows that meet the condition, which may be "". */
-static bool ask(const struct advance *advance, const char *aggregates, const char *condition, struct sql_rows *rows,
-                struct err *err)
+bool advance_ask(const struct advance *advance, const char *aggregates, const char *condition, struct sql_rows *rows,
+                 struct err *err)
 {
     const struct selection *selection = &advance->table->select;
     AUTO_BUF sql = {0};
@@ -89,37 +78,40 @@ static bool ask_about_window(const struct advance *advance, const char *function
     AUTO_BUF window = {0};
     buf_printf(&aggregates, "%s(%s)%s", function, advance->column, count ? ", COUNT(*)" : "");
     const char *condition = write_window(advance, &window, from, to);
-    return buf_ok(&window, err) && ask(advance, buf_text(&aggregates), condition, rows, err);
+    return buf_ok(&window, err) && advance_ask(advance, buf_text(&aggregates), condition, rows, err);
 }
 
-static bool warn_of_column(const struct advance *advance, bool nulls_copied, struct err *err)
+bool advance_count(const struct advance *advance, int64_t from, int64_t to, int64_t *count, struct err *err)
+{
+    struct sql_rows rows = {0};
+    bool ok = ask_about_window(advance, "COUNT", from, to, false, &rows, err);
+    *count = sql_cell_int(&rows, 0, 0);
+    return ok;
+}
+
+int64_t advance_step_back(const struct advance *advance, int64_t point, int64_t amount)
+{
+    return sure_bound(advance, axis_floor(&advance->axis, minus(point, amount)), -1);
+}
+
+static bool describe_column(struct advance *advance, struct err *err)
 {
     const struct source_table *table = advance->table;
-    const char *name = table->select.name ? table->select.name : "the query";
     struct sql_table described = {0};
-    if (table->select.name && !advance->conn->driver->describe_table(advance->conn, name, &described, err) &&
-        (advance->conn->broken || err->kind == ERR_CANCELLED))
+    if (table->select.name &&
+        !advance->conn->driver->describe_table(advance->conn, table->select.name, &described, err) &&
+        !sql_may_go_on(advance->conn, err))
         return false;
     const struct sql_column *column = NULL;
     for (size_t i = 0; i < described.column_count; i++)
         column = sql_names(advance->column, described.columns[i].field.name) ? &described.columns[i] : column;
-    bool indexed = !column;
     for (size_t i = 0; i < table->keys.count; i++)
-        indexed |= sql_names(advance->column, table->keys.items[i].columns[0]);
-    if (!indexed)
-        log_warn("%s: no index starts with the cursor column %s, so every run scans the whole table", name,
-                 advance->column);
-    if (column && column->not_null)
-        return true;
-    AUTO_BUF is_null = {0};
-    struct sql_rows rows;
-    buf_printf(&is_null, "%s %s", advance->column, advance->conn->driver->is_null);
-    if (!ask(advance, "COUNT(*)", buf_text(&is_null), &rows, err))
-        return false;
-    if (column || sql_cell_int(&rows, 0, 0) > 0)
-        log_warn("%s: the cursor column %s is nullable, and %" PRId64 " rows have NULL in it; %s", name,
-                 advance->column, sql_cell_int(&rows, 0, 0),
-                 nulls_copied ? "only this first run copies such rows" : "such rows are not copied");
+        advance->indexed |= sql_names(advance->column, table->keys.items[i].columns[0]);
+    if (column && !advance->indexed)
+        log_warn("%s: no index starts with the cursor column %s, so every run scans the whole table",
+                 table->select.name, advance->column);
+    advance->nullable = !column || !column->not_null;
+    advance->automatic = column && column->automatic && advance->conn->driver->ddl;
     return true;
 }
 
@@ -138,8 +130,7 @@ static bool read_overlap(struct advance *advance, struct err *err)
     return true;
 }
 
-/* `*empty` is set where the column has no value from which to tell what it holds. */
-static bool choose_axis(struct advance *advance, bool *empty, struct err *err)
+static bool choose_axis(struct advance *advance, struct err *err)
 {
     const struct selection *selection = &advance->table->select;
     AUTO_BUF rest = {0};
@@ -152,9 +143,9 @@ static bool choose_axis(struct advance *advance, bool *empty, struct err *err)
     struct sql_rows sample = {0};
     if (axis_needs_sample(field) && !ask_about_window(advance, "MAX", NO_POINT, NO_POINT, false, &sample, err))
         return false;
-    *empty = axis_needs_sample(field) && !sql_cell(&sample, 0, 0);
+    advance->has_axis = !axis_needs_sample(field) || sql_cell(&sample, 0, 0);
     const char *from = json_get_string(advance->cursor, "from");
-    if (*empty)
+    if (!advance->has_axis)
         return true;
     if (!axis_choose(&advance->axis, field, sql_cell(&sample, 0, 0), advance->increment->unit,
                      advance->conn->login->host->rules->zone, err) ||
@@ -221,7 +212,7 @@ static size_t unique_key_size(const struct advance *advance)
 /* The largest id is read first: an id below it that has no row yet belongs to a transaction that is then open. */
 static bool advance_ids(struct advance *advance, struct err *err)
 {
-    if (!find_newest(advance, NO_POINT, err) || !observe(advance, err))
+    if (!find_newest(advance, NO_POINT, err) || !observe(advance, err) || !guard_restarted_ids(advance, err))
         return false;
     int64_t next = MAX_OF(advance->to, advance->from);
     bool guarded = advance->increment->hold_for_transactions && !advance->horizon.activity.blind;
@@ -235,10 +226,6 @@ static bool advance_ids(struct advance *advance, struct err *err)
         advance->next_from = MIN_OF(minus(first_open, advance->overlap), settled);
         return true;
     }
-    if (advance->table->keys.count > 0 && unique_key_size(advance) == SIZE_MAX)
-        log_warn("%s: the cursor column %s is not unique and the target has no key, so a row that repeats a value "
-                 "already copied is missed; if it holds epoch time, set unit to s or ms",
-                 advance->table->path, advance->column);
     /* Ids have no clock, so where transactions cannot be seen, an overlap holds the newest back for one run. */
     if (!guarded && advance->increment->overlap)
         settled = MAX_OF(minus(next, advance->overlap), last_next);
@@ -265,9 +252,28 @@ static int64_t point_at(const struct advance *advance, int64_t clock, bool least
     return clock + offset * MICROS_PER_SECOND;
 }
 
+/* Applications often write a column in another zone than the session's: in UTC, in this machine's or in the job's. In
+ * one that is behind, the session's clock would take the newest rows for hours old. So this gives how far behind the
+ * clock may be, by the earliest of those zones in which the newest row does not lie in the future. */
+static int64_t find_lag(const struct advance *advance, int64_t newest)
+{
+    const struct sql_activity *activity = &advance->horizon.activity;
+    if (advance->axis.kind != AXIS_WALL_CLOCK || advance->axis.has_offset || advance->increment->zone)
+        return 0;
+    struct err unknown;
+    const struct zone *zones[] = {NULL, zone_of_machine(advance->arena, &unknown),
+                                  advance->conn->login->host->rules->zone};
+    int64_t lag = 0;
+    for (size_t i = 0; i < COUNT_OF(zones); i++) {
+        int64_t offset = zones[i] ? zone_offset_at(zones[i], activity->clock / MICROS_PER_SECOND) : 0;
+        if (newest <= activity->clock + (offset + ALLOWED_DRIFT_SECONDS) * MICROS_PER_SECOND)
+            lag = MAX_OF(lag, (activity->offset - offset) * MICROS_PER_SECOND);
+    }
+    return lag;
+}
+
 static bool warn_of_future(const struct advance *advance, int64_t now, struct err *err)
 {
-    enum { ALLOWED_DRIFT_SECONDS = 60 };
     struct sql_rows rows;
     int64_t beyond = axis_floor(&advance->axis, now + ALLOWED_DRIFT_SECONDS * MICROS_PER_SECOND);
     if (advance->from > beyond)
@@ -320,20 +326,22 @@ static bool advance_times(struct advance *advance, struct err *err)
     if (!observe(advance, err))
         return false;
     int64_t now = axis_floor(axis, point_at(advance, activity->clock, false));
-    int64_t horizon = sure_bound(
-        advance, axis_floor(axis, minus(point_at(advance, advance->horizon.since, true), advance->overlap)), -1);
-    warn_if_held(advance, horizon == NO_POINT);
-    if (!warn_of_future(advance, now + axis->step, err))
-        return false;
-    if (!advance->increment->keyed) {
-        bool ok = horizon <= advance->from || find_newest(advance, horizon, err);
-        advance->next_from = advance->to;
-        return ok;
-    }
-    if (!find_newest(advance, sure_bound(advance, now + axis->step, 1), err))
+    int64_t oldest_open = point_at(advance, advance->horizon.since, true);
+    warn_if_held(advance, oldest_open == NO_POINT);
+    if (!warn_of_future(advance, now + axis->step, err) ||
+        !find_newest(advance, sure_bound(advance, now + axis->step, 1), err))
         return false;
     if (advance->to == NO_POINT)
         return true;
+    int64_t horizon = advance_step_back(advance, oldest_open, advance->overlap + find_lag(advance, advance->newest));
+    if (!advance->increment->keyed) {
+        bool unsettled = advance->to > horizon;
+        if (unsettled)
+            advance->newest = advance->to = NO_POINT;
+        bool ok = !unsettled || horizon <= advance->from || find_newest(advance, horizon, err);
+        advance->next_from = advance->to;
+        return ok;
+    }
     bool settled = advance->to <= horizon;
     bool quiet = advance->increment->hold_for_transactions && !activity->blind && activity->open_count == 0 &&
                  advance->to <= now;
@@ -341,21 +349,20 @@ static bool advance_times(struct advance *advance, struct err *err)
         advance->to = NO_POINT;
         return true;
     }
-    advance->next_from =
-        MIN_OF(sure_bound(advance, axis_floor(axis, minus(advance->newest, advance->overlap)), -1), horizon);
+    advance->next_from = MIN_OF(advance_step_back(advance, advance->newest, advance->overlap), horizon);
     return note_overlap(advance, settled, quiet, err);
 }
 
-static bool set_window(const struct advance *advance, bool everything, bool nulls, struct err *err)
+static bool set_window(const struct advance *advance, bool everything, struct err *err)
 {
     struct source_table *table = advance->table;
     AUTO_BUF window = {0};
     AUTO_BUF condition = {0};
     if (!everything && advance->to != NO_POINT)
         write_window(advance, &window, advance->from, advance->to);
-    if (!everything && nulls)
-        buf_printf(&condition, "(%s%s%s %s)", buf_text(&window), window.size > 0 ? " OR " : "", advance->column,
-                   advance->conn->driver->is_null);
+    if (!everything && advance->also.size > 0)
+        buf_printf(&condition, "(%s%s%.*s)", buf_text(&window), window.size > 0 ? " OR " : "",
+                   BYTES_ARGS(buf_bytes(&advance->also)));
     else
         buf_add_bytes(&condition, buf_bytes(&window));
     table->nothing_new = !everything && condition.size == 0;
@@ -383,16 +390,33 @@ static void write_point(struct buf *out, const struct advance *advance, const ch
     }
 }
 
+/* A table without a value tells nothing new, so what the guards knew waits for its next rows. */
+static void keep_notes(struct advance *advance)
+{
+    static const char *const keys[] = {"samples", "behind"};
+    for (size_t i = 0; !advance->increment->accepted && i < COUNT_OF(keys); i++) {
+        if (json_get(advance->cursor, keys[i])) {
+            buf_printf(&advance->notes, ",\"%s\":", keys[i]);
+            json_write(&advance->notes, json_get(advance->cursor, keys[i]), 0);
+        }
+    }
+}
+
 static bool advance_table(struct advance *advance, const char **next_cursor, struct err *err)
 {
-    bool empty;
-    if (!choose_axis(advance, &empty, err))
+    const struct selection *written = &advance->table->written;
+    if (!choose_axis(advance, err))
         return err_wrap(err, "column %s", advance->column);
+    if (!describe_column(advance, err) || !guard_rows_without_cursor(advance, err))
+        return false;
+    if (!guard_new_columns(advance, written->name && strcmp(written->columns, "*") == 0, err))
+        return false;
+    if (!advance->has_axis)
+        keep_notes(advance);
+    else if (!(is_id(advance) ? advance_ids : advance_times)(advance, err))
+        return false;
     bool everything = advance->increment->keyed && !json_get(advance->cursor, "from");
-    bool nulls = !advance->cursor;
-    if (!warn_of_column(advance, everything || nulls, err) ||
-        (!empty && !(is_id(advance) ? advance_ids : advance_times)(advance, err)) ||
-        !set_window(advance, everything, nulls, err))
+    if (!guard_late_rows(advance, err) || !buf_ok(&advance->also, err) || !set_window(advance, everything, err))
         return false;
     AUTO_BUF cursor = {0};
     buf_add_char(&cursor, '{');
@@ -414,7 +438,7 @@ bool sql_reader_advance(void *job, size_t table, const struct increment *increme
     struct advance advance = {
         .table = &reader->tables[table],
         .increment = increment,
-        .cursor = cursor,
+        .cursor = cursor && cursor->kind != JSON_NULL ? cursor : NULL,
         .arena = &reader->pool.arena,
         .column = increment->column,
         .from = NO_POINT,
@@ -426,5 +450,6 @@ bool sql_reader_advance(void *job, size_t table, const struct increment *increme
     bool ok = advance.conn && advance_table(&advance, next_cursor, err);
     sql_pool_give(&reader->pool, advance.conn);
     buf_free(&advance.notes);
+    buf_free(&advance.also);
     return ok || sql_blame_no_row(err);
 }

@@ -2,6 +2,7 @@
 #ifndef SQL_READER_JOB_H
 #define SQL_READER_JOB_H
 
+#include "sql/definition.h"
 #include "sql/reader.h"
 #include "sql/snapshot.h"
 
@@ -46,8 +47,9 @@ struct source_table {
     struct sql_shape shape;
     struct sql_keys keys;
     struct ordering ordering;
-    const char *found_as; /* Its name without quotes, if a pattern found it. */
-    uint64_t size;        /* Of such a table, roughly, in rows. */
+    const char *found_as;               /* Its name without quotes, if a pattern found it. */
+    const struct listed_choice *choice; /* Of such a table. */
+    uint64_t size;                      /* Of such a table, roughly, in rows. */
     bool measured;
     struct sql_origin origin;
 
@@ -91,6 +93,15 @@ MUST_USE bool sql_reader_give_up(const struct sql_reader *reader, const struct s
 /* reader_find.c: puts tables in the place of patterns, once. */
 bool sql_reader_is_pattern(const struct sql_reader *reader, const char *entry);
 MUST_USE bool sql_reader_find_tables(struct sql_reader *reader, struct err *err);
+/* What the job's patterns made of one table of a listing. */
+struct listed_choice {
+    bool taken, excluded;
+    bool only;    /* It is read without its heirs, which are read by themselves or were excluded. */
+    bool covered; /* It is a partition, and its rows come with its parent's. */
+};
+/* reader_inherit.c: sets `only` and `covered`. */
+MUST_USE bool sql_reader_separate_heirs(struct sql_conn *conn, const struct sql_listing *listing,
+                                        struct listed_choice *choices, struct err *err);
 /* reader_narrow.c: works `narrowing` into `select`. */
 MUST_USE bool source_table_narrow(struct sql_reader *reader, struct source_table *table, struct err *err);
 /* reader_position.c: `batch` has the ordering's columns. It gets no position if its last key makes no sure bound. */

@@ -127,6 +127,7 @@ static bool name_columns(const struct sql_reader *reader, struct source_table *t
                          struct err *err)
 {
     struct strings excluded = reader->config->excluded_columns;
+    const struct sql_driver *driver = table->database->login->driver;
     AUTO_BUF list = {0};
     for (size_t i = 0; i < table->shape.schema.count; i++) {
         const char *name = table->shape.schema.fields[i].name;
@@ -135,7 +136,8 @@ static bool name_columns(const struct sql_reader *reader, struct source_table *t
             kept &= !sql_names(excluded.items[k], name);
         if (kept) {
             buf_add_text(&list, list.size > 0 ? ", " : "");
-            sql_add_name(&list, table->database->login->driver, name);
+            /* SQLite takes a name in double quotes that it does not know for a text. */
+            buf_add_quoted(&list, bytes_of(name), (char)(driver->one_writer ? '`' : driver->quote));
         }
     }
     if (list.size == 0 && !list.failed)

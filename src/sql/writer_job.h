@@ -18,6 +18,7 @@ struct target_table {
     struct sql_table table;
     struct sql_target target; /* Before its fields are suited to a source. */
     bool described;
+    bool has_written_heir; /* A table that inherits from it is another of the job's targets. */
 
     const struct schema *source; /* The first that goes here and has columns; may be NULL. */
     enum table_need need;
@@ -67,6 +68,7 @@ struct sql_writer {
     bool named;    /* `tables` were named after the source's. */
     bool separate; /* Each source table has the target of its own index, and no other has. */
     bool resumed;
+    const struct sql_login *heirs_known_for;
     bool unsynced; /* The tasks skip their syncs, and one at the end stands for all. */
 
     struct state_store *store; /* May be NULL. */
@@ -89,6 +91,11 @@ MUST_USE bool sql_writer_examine(struct sql_writer *writer, struct sql_conn *con
                                  struct err *err);
 /* By a name that has no quotes. */
 const struct sql_column *sql_writer_find_column(const struct sql_table *table, const char *name);
+
+/* writer_rows.c: the table's name, after ONLY if that is needed to leave out the rows of the job's other targets.
+ * `conn` may be NULL. */
+const char *sql_writer_own_rows(struct sql_writer *writer, const struct target_table *table, struct sql_conn *conn,
+                                struct err *err);
 
 /* writer_pairs.c */
 bool sql_writer_takes_all_columns(const struct sql_writer *writer);

@@ -163,8 +163,10 @@ bool sql_writer_read_back(void *job, const struct read_back_request *request, st
         .driver = table->login->driver,
         .rules = writer->pool.host->rules,
         .url = sql_pool_url_of(table->login),
-        .table = table->name,
+        .table = sql_writer_own_rows(writer, table, NULL, err),
     };
+    if (!reading->table)
+        return false;
     back->reader = &table_reader;
     back->schema = route->target.schema;
     back->round_trip = round_trip;

@@ -146,12 +146,16 @@ static bool check_within_filter(struct sql_conn *conn, const struct target_table
                                       "and no key could find them there again"));
 }
 
-static bool replace_rows(struct sql_conn *conn, const struct target_table *table, struct err *err)
+static bool replace_rows(struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
+                         struct err *err)
 {
+    const char *own_rows = sql_writer_own_rows(writer, table, conn, err);
+    if (!own_rows)
+        return false;
     AUTO_BUF inside = {0};
     AUTO_BUF arriving = {0};
     AUTO_BUF stored = {0};
-    buf_printf(&inside, "DELETE FROM %s", table->name);
+    buf_printf(&inside, "DELETE FROM %s", own_rows);
     if (table->swap_filter)
         buf_printf(&inside, " WHERE %s", table->swap_filter);
     /* A row that has moved into the filter is still outside it in the target. */
@@ -160,7 +164,7 @@ static bool replace_rows(struct sql_conn *conn, const struct target_table *table
         buf_printf(&stored, "%s.@", table->name);
         if (!buf_ok(&stored, err))
             return false;
-        buf_printf(&arriving, "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM %s rowferry_new WHERE ", table->name,
+        buf_printf(&arriving, "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM %s rowferry_new WHERE ", own_rows,
                    table->staging);
         sql_add_key_match(&arriving, conn->driver, &table->target, buf_text(&stored), "rowferry_new.@");
         buf_add_char(&arriving, ')');
@@ -171,7 +175,7 @@ static bool replace_rows(struct sql_conn *conn, const struct target_table *table
 }
 
 /* The target's own foreign keys and triggers first meet the rows here. */
-static bool refill_table(const struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
+static bool refill_table(struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
                          struct err *err)
 {
     bool may_fail_alone = writer->separate && writer->table_count > 1;
@@ -179,7 +183,7 @@ static bool refill_table(const struct sql_writer *writer, struct sql_conn *conn,
     if (may_fail_alone && !sql_execute(conn, SQL_SAVEPOINT, NULL, err))
         return false;
     if (check_staged(writer, conn, table, err) && check_within_filter(conn, table, err) &&
-        replace_rows(conn, table, err))
+        replace_rows(writer, conn, table, err))
         return !may_fail_alone || sql_execute(conn, "RELEASE " SQL_SAVEPOINT, NULL, err);
     struct err ignored;
     err_prefix(err, "%s: %s keeps its old rows: swapping", table->path, table->name);
@@ -198,7 +202,7 @@ static size_t count_locks(const struct target_table *table)
 static bool refill(const struct steps *steps, struct sql_conn *conn, struct err *err)
 {
     enum { FEW_TABLES = 16 };
-    const struct sql_writer *writer = steps->writer;
+    struct sql_writer *writer = steps->writer;
     size_t spare_locks = SIZE_MAX, locks = 0, replaced = 0, committed = 0;
     if (writer->table_count > FEW_TABLES && conn->driver->count_spare_locks &&
         !conn->driver->count_spare_locks(conn, &spare_locks, err))

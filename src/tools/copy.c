@@ -217,8 +217,12 @@ static bool put_settings(struct copy_plan *plan, struct json *setting, struct er
     draft_true(draft, setting, "exact");
     if (request->resume)
         draft_true(draft, setting, "resume");
-    if (request->incremental)
-        draft_text(draft, draft_object(draft, setting, "incremental"), "column", request->incremental);
+    if (!request->incremental)
+        return !request->staging || err_set(err, ERR_CONFIG, "--staging is for --incremental");
+    struct json *increment = draft_object(draft, setting, "incremental");
+    draft_text(draft, increment, "column", request->incremental);
+    if (request->staging)
+        draft_true(draft, increment, "staging");
     return true;
 }
 

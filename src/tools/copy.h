@@ -12,7 +12,7 @@ struct copy_request {
     struct strings tables, excluded;
     const char *to, *key, *format, *source_format, *compress, *where, *mode, *incremental, *channels, *zone, *name,
         *error_limit, *epoch_unit;
-    bool resume, add_columns;
+    bool resume, add_columns, staging;
     struct sniff_options text;
 };
 

@@ -7,6 +7,8 @@ struct wording {
 
 static const struct wording job_keys[] = {
     {"job.setting.incremental.column", "--incremental"},
+    {"set job.setting.incremental.staging to true", "give --staging"},
+    {"`rowferry state reset", "`rowferry copy ... --print-job | rowferry state reset -"},
     {"job.setting.incremental:", "--incremental:"},
     {"job.setting.speed.channel", "--channels"},
     {"job.setting.errorLimit.record", "--error-limit"},

@@ -64,6 +64,7 @@ bool copy_take_word(struct copy_request *request, char **words, int count, int *
     }
     bool *given = strcmp(word, "--resume") == 0        ? &request->resume
                   : strcmp(word, "--add-columns") == 0 ? &request->add_columns
+                  : strcmp(word, "--staging") == 0     ? &request->staging
                                                        : NULL;
     if (given) {
         ++*at;

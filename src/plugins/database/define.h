@@ -6,6 +6,7 @@
 #include "sql/reader.h"
 #include "sql/session_zone.h"
 #include "sql/writer.h"
+#include "sql/writer_rows.h"
 
 #if HAVE_MYSQL
 #define MYSQL_DRIVER (&mysql_driver)
@@ -82,6 +83,8 @@
         .open_state = sql_writer_open_state,                                                      \
         .use_state = sql_writer_use_state,                                                        \
         .ask_for_narrowing = sql_writer_ask_for_narrowing,                                        \
+        .own_cursor = sql_writer_own_cursor,                                                      \
+        .find_empty = sql_writer_find_empty,                                                      \
         .abort = sql_writer_abort,                                                                \
         .describe = sql_writer_describe,                                                          \
         .find_table = sql_writer_find_table,                                                      \

@@ -39,6 +39,7 @@ void file_sink_inspect(void *self);
 struct state_store *file_sink_open_state(void *self, const char *name, struct err *err);
 bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err);
 bool file_sink_read_back(void *self, const struct read_back_request *request, struct read_back *back, struct err *err);
+bool file_sink_find_empty(void *self, size_t table_count, bool *empty, struct err *err);
 bool file_sink_prepare(void *self, struct err *err);
 bool file_sink_finish(void *self, const char *state, struct err *err);
 void file_sink_abort(void *self);
@@ -50,10 +51,10 @@ void file_sink_close_task(void *task);
 /* The bytes that the task has sent to its file so far. */
 uint64_t file_sink_size(const void *task);
 
-#define FILE_SINK_CALLS                                                                                               \
-    .inspect = file_sink_inspect, .open_state = file_sink_open_state, .describe = file_sink_describe,                 \
-    .prepare = file_sink_prepare, .finish = file_sink_finish, .abort = file_sink_abort, .close = file_sink_close,     \
-    .open = file_sink_open, .write = file_sink_write, .commit = file_sink_commit, .close_task = file_sink_close_task, \
-    .read_back = file_sink_read_back
+#define FILE_SINK_CALLS                                                                                   \
+    .find_empty = file_sink_find_empty, .inspect = file_sink_inspect, .open_state = file_sink_open_state, \
+    .describe = file_sink_describe, .prepare = file_sink_prepare, .finish = file_sink_finish,             \
+    .abort = file_sink_abort, .close = file_sink_close, .open = file_sink_open, .write = file_sink_write, \
+    .commit = file_sink_commit, .close_task = file_sink_close_task, .read_back = file_sink_read_back
 
 #endif

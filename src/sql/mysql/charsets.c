@@ -24,7 +24,7 @@ static const struct layout {
     struct byte_range leads[2], trails[3], singles;
     bool euc_jp;
 } layouts[] = {
-    {"gbk", {{0x81, 0xFE}}, .trails = {{0x40, 0x7E}, {0x80, 0xFE}}},
+    {"gbk gb18030", {{0x81, 0xFE}}, .trails = {{0x40, 0x7E}, {0x80, 0xFE}}},
     {"gb2312", {{0xA1, 0xF7}}, .trails = {{0xA1, 0xFE}}},
     {"big5", {{0xA1, 0xF9}}, .trails = {{0x40, 0x7E}, {0xA1, 0xFE}}},
     {"euckr", {{0x81, 0xFE}}, .trails = {{0x41, 0x5A}, {0x61, 0x7A}, {0x81, 0xFE}}},
@@ -33,7 +33,7 @@ static const struct layout {
 };
 static const struct layout single_bytes = {.singles = {0x80, 0xFF}};
 
-/* These cover Unicode, so iconv converts them as the server does. */
+/* These cover Unicode, and go through iconv. GB18030's editions differ in some short codes, so it has a table too. */
 static const char *const unicode_forms[][2] = {{"ucs2", "UTF-16BE"},
                                                {"utf16", "UTF-16BE"},
                                                {"utf16le", "UTF-16LE"},
@@ -42,8 +42,8 @@ static const char *const unicode_forms[][2] = {{"ucs2", "UTF-16BE"},
 
 struct my_charset {
     char name[16];
-    const char *iconv_name; /* NULL where `unicode` is used. */
-    bool keeps_ascii;
+    const char *iconv_name; /* May be NULL. */
+    bool has_table, keeps_ascii;
     uint8_t sizes[256]; /* Of a code, by its first byte. */
     uint16_t unicode[CODE_COUNT];
     struct my_charset *next;
@@ -160,7 +160,8 @@ static struct my_charset *new_charset(struct my_conn *conn, const char *name, st
     for (size_t i = 0; i < COUNT_OF(unicode_forms); i++)
         if (strcmp(name, unicode_forms[i][0]) == 0)
             charset->iconv_name = unicode_forms[i][1];
-    if (charset->iconv_name || ask_for_table(conn, charset, err))
+    charset->has_table = !charset->iconv_name || strcmp(name, "gb18030") == 0;
+    if (!charset->has_table || ask_for_table(conn, charset, err))
         return charset;
     free(charset);
     return NULL;
@@ -231,11 +232,12 @@ static bool decode_value(const struct my_charset *charset, struct charset *conve
                          struct buf *text)
 {
     text->size = 0;
-    if (converter)
-        return charset_convert_value(converter, stored, text);
     char *room = buf_reserve(text, stored.size * 4);
+    char *end = room && charset->has_table ? put_unicode(charset, stored, room) : NULL;
+    if (!end && converter)
+        return charset_convert_value(converter, stored, text);
     if (room)
-        buf_end_at(text, put_unicode(charset, stored, room) ?: put_codes(charset, stored, room));
+        buf_end_at(text, end ? end : put_codes(charset, stored, room));
     return true;
 }
 

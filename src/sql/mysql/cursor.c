@@ -288,7 +288,9 @@ static bool check_complete(struct my_cursor *cursor, struct err *err)
     enum { MARIADB_RESULT_INCOMPLETE = 1931 };
     AUTO_ARENA arena = {0};
     struct sql_rows warnings = {.arena = &arena};
-    if (mysql_warning_count(cursor->conn->mysql) == 0)
+    /* The library leaves the last packet of a binary result unread. The count follows its first byte. */
+    MYSQL *mysql = cursor->conn->mysql;
+    if ((cursor->statement ? little_endian(mysql->net.read_pos + 1, 2) : mysql_warning_count(mysql)) == 0)
         return true;
     if (!sql_execute(&cursor->conn->base, "SHOW WARNINGS", &warnings, err))
         return sql_may_go_on(&cursor->conn->base, err);

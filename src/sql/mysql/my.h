@@ -122,6 +122,8 @@ bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct s
 /* stamps.c: notes which tables have the names, and later checks one, which it leaves locked against DDL. */
 struct sql_snapshot_opening;
 bool my_stamp_tables(struct sql_snapshot_opening *opening, struct err *err);
+/* Leaving out those that have no snapshots anyway. */
+bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening);
 bool my_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err);
 
 /* cursor.c */

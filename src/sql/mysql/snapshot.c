@@ -9,19 +9,43 @@
 
 enum { QUIET_MS = 20, LOGGED_ATTEMPTS = 10, LOCK_LIMIT_MS = 1000 };
 
-/* The count of InnoDB's log writes, which every change of a row moves. */
+/* A number that every commit of a change moves. */
 struct write_count {
     int64_t writes; /* -1 where the server has no such count. */
     int64_t read_at;
 };
 
+/* It is InnoDB's place in its log or, in MySQL, its count of writes to that, which MariaDB does not keep up. Counts of
+ * statements are added, for a compatible server whose InnoDB figures are only for show. */
 static bool count_writes(struct sql_conn *conn, struct write_count *count, struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
-    bool ok = sql_execute(conn, "SHOW GLOBAL STATUS LIKE 'Innodb_log_write_requests'", &rows, err);
-    *count = (struct write_count){ok && rows.rows > 0 ? sql_cell_int(&rows, 0, 1) : -1, clock_nanos()};
+    const char *of_log = my_conn_of(conn)->mariadb ? "Innodb_lsn_current" : "Innodb_log_write_requests";
+    bool ok = sql_runf(conn, &rows, err,
+                       "SHOW GLOBAL STATUS WHERE Variable_name IN ('%s', 'Com_commit', 'Com_insert', 'Com_update', "
+                       "'Com_delete')",
+                       of_log);
+    int64_t sum = 0;
+    bool has_log = false;
+    for (size_t i = 0; ok && i < rows.rows; i++) {
+        sum += sql_cell_int(&rows, i, 1);
+        has_log |= strcasecmp(sql_cell_text(&rows, i, 0), of_log) == 0 && sql_cell_int(&rows, i, 1) > 0;
+    }
+    *count = (struct write_count){has_log ? sum : -1, clock_nanos()};
     return ok || sql_may_go_on(conn, err);
+}
+
+/* A replica that shares its storage, as Aurora's do, gets its changes with no log of its own. */
+static bool logs_all_changes(const struct sql_snapshot_opening *opening, bool *logs, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    *logs = sql_execute(opening->conns[0], "SELECT @@innodb_read_only", &rows, err);
+    if (!*logs)
+        return sql_may_go_on(opening->conns[0], err);
+    *logs = url_word_index("0 OFF", sql_cell_text(&rows, 0, 0)) >= 0 && my_tables_are_in_innodb(opening);
+    return true;
 }
 
 static bool prepare(struct sql_snapshot_opening *opening, struct err *err)
@@ -149,7 +173,7 @@ static bool try_under_lock(struct sql_snapshot_opening *opening, bool *together,
     *together = locker && lock_tables(locker, opening, err);
     if (!*together)
         opening->lack =
-            arena_printf(opening->arena, "it is being written, and a brief LOCK TABLES failed: %s", err->text);
+            arena_printf(opening->arena, "its server is being written, and a brief LOCK TABLES failed: %s", err->text);
     bool ok = *together ? begin_all(opening->conns, opening->conn_count, err) : err->kind != ERR_CANCELLED;
     /* Had the locker lost its connection early, the lock would have gone with it. */
     if (ok && *together)
@@ -161,10 +185,13 @@ static bool try_under_lock(struct sql_snapshot_opening *opening, bool *together,
 static bool begin_together(struct sql_snapshot_opening *opening, bool *together, struct err *err)
 {
     const struct write_count *count = opening->notes;
+    bool counted = false;
     *together = false;
-    if (count->writes >= 0 && !try_while_idle(opening, together, err))
+    if (count->writes >= 0 && !logs_all_changes(opening, &counted, err))
         return false;
-    if (count->writes >= 0 && !try_by_position(opening, together, err))
+    if (counted && !try_while_idle(opening, together, err))
+        return false;
+    if (counted && !try_by_position(opening, together, err))
         return false;
     return *together || try_under_lock(opening, together, err);
 }

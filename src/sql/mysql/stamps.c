@@ -13,6 +13,7 @@ struct stamp {
     bool young;       /* It was defined just before the snapshot. */
     bool has_sibling; /* Another table was defined in the same second. */
     int64_t renames;
+    bool in_innodb; /* A view is taken to be. */
 };
 
 enum { NAME, STAMP, DEFINED, YOUNG, ENGINE };
@@ -117,10 +118,12 @@ static bool stamp_table(struct sql_conn *conn, const struct listing *listing, st
     struct stamp *stamp = ARENA_NEW(listing->rows.arena, struct stamp, 1);
     if (!stamp)
         return err_no_memory(err);
+    const char *engine = sql_cell_text(&listing->rows, row, ENGINE);
     *stamp = (struct stamp){sql_cell_text(&listing->rows, row, STAMP), sql_cell_int(&listing->rows, row, YOUNG) == 1,
-                            !my_conn_of(conn)->mariadb && listing->has_sibling[row], renames};
+                            !my_conn_of(conn)->mariadb && listing->has_sibling[row], renames,
+                            !*engine || strcasecmp(engine, "InnoDB") == 0};
     table->stamp = stamp;
-    table->unversioned = !my_engine_has_transactions(sql_cell_text(&listing->rows, row, ENGINE));
+    table->unversioned = !my_engine_has_transactions(engine);
     /* A RENAME is counted when it starts. This waits for one that has started. */
     return !stamp->young || sql_runf(conn, NULL, err, "SELECT 1 FROM %s LIMIT 0", table->name) || !conn->broken;
 }
@@ -154,6 +157,16 @@ static bool stamp_all(struct sql_snapshot_opening *opening, struct err *err)
 bool my_stamp_tables(struct sql_snapshot_opening *opening, struct err *err)
 {
     return stamp_all(opening, err) || sql_may_go_on(opening->conns[0], err);
+}
+
+bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening)
+{
+    for (size_t i = 0; i < opening->table_count; i++) {
+        const struct stamp *stamp = opening->tables[i].stamp;
+        if (stamp && !stamp->in_innodb && !opening->tables[i].unversioned)
+            return false;
+    }
+    return true;
 }
 
 /* Whether a table of the same second has the same columns, as two have that take turns under one name. */

@@ -162,7 +162,7 @@ const struct sql_ddl postgresql_ddl = {
     .list_ancestors =
         "WITH RECURSIVE line AS (SELECT inhrelid, inhparent FROM pg_catalog.pg_inherits UNION SELECT "
         "line.inhrelid, up.inhparent FROM line JOIN pg_catalog.pg_inherits up ON up.inhrelid = line.inhparent) "
-        "SELECT cn.nspname, c.relname, pn.nspname, p.relname FROM line "
+        "SELECT cn.nspname, c.relname, pn.nspname, p.relname, (p.relkind = 'r')::int FROM line "
         "JOIN pg_catalog.pg_class c ON c.oid = inhrelid JOIN pg_catalog.pg_namespace cn ON cn.oid = c.relnamespace "
         "JOIN pg_catalog.pg_class p ON p.oid = inhparent JOIN pg_catalog.pg_namespace pn ON pn.oid = p.relnamespace",
     .define = pg_define,

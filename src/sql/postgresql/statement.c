@@ -133,7 +133,8 @@ bool pg_check_syntax(struct sql_conn *conn, const char *sql, struct err *err)
 bool pg_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err)
 {
     bool ok = sql_runf(conn, NULL, err,
-                       "BEGIN READ ONLY; SET LOCAL statement_timeout = %d; SELECT * FROM (%s) rowferry LIMIT 1",
+                       "BEGIN READ ONLY; SET LOCAL statement_timeout = %d; SET LOCAL client_encoding = 'SQL_ASCII'; "
+                       "SELECT * FROM (%s) rowferry LIMIT 1",
                        limit_ms, sql);
     /* Out of time; it writes; or it cannot be a subquery. */
     ok = ok || (!conn->broken && url_word_index("57014 25006 0A000 42601", err->sqlstate) >= 0);

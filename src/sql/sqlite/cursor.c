@@ -13,13 +13,12 @@ struct lite_cursor {
     uint64_t rows;
 };
 
-/* A name in double quotes that SQLite does not know is a text to it, so a dropped column shows only in its heading. */
-static bool check_columns(struct lite_cursor *cursor, const struct schema *planned, struct err *err)
+static bool check_columns(sqlite3_stmt *statement, const struct schema *planned, struct err *err)
 {
-    if ((size_t)sqlite3_column_count(cursor->statement) != planned->count)
+    if ((size_t)sqlite3_column_count(statement) != planned->count)
         return sql_refuse_changed_columns(NULL, err);
     for (size_t i = 0; i < planned->count; i++) {
-        const char *name = sqlite3_column_name(cursor->statement, (int)i);
+        const char *name = sqlite3_column_name(statement, (int)i);
         if (!name || strcmp(name, planned->fields[i].name) != 0)
             return sql_refuse_changed_columns(planned->fields[i].name, err);
     }
@@ -27,16 +26,20 @@ static bool check_columns(struct lite_cursor *cursor, const struct schema *plann
 }
 
 /* Copies the rows to a temporary table, whose columns have no type and so change no value, and reads that. */
-static bool spool(struct lite_cursor *cursor, size_t columns, struct err *err)
+static bool spool(struct lite_cursor *cursor, struct err *err)
 {
+    const struct schema *planned = cursor->planned;
     AUTO_BUF sql = {0};
     buf_add_text(&sql, "DROP TABLE IF EXISTS temp.rowferry_spool; CREATE TEMP TABLE rowferry_spool ");
-    for (size_t i = 0; i < columns; i++)
+    for (size_t i = 0; i < planned->count; i++)
         buf_printf(&sql, "%sc%zu", i > 0 ? ", " : "(", i);
     buf_printf(&sql, "); INSERT INTO temp.rowferry_spool SELECT * FROM (%s)", buf_text(&cursor->sql));
-    cursor->sql.size = 0;
-    buf_add_text(&cursor->sql, "SELECT * FROM temp.rowferry_spool");
-    return sql_run(&cursor->conn->base, &sql, NULL, err);
+    if (!sql_run(&cursor->conn->base, &sql, NULL, err))
+        return false;
+    AUTO_STATEMENT spooled = lite_prepare(cursor->conn, buf_text(&cursor->sql), err);
+    cursor->planned = NULL;
+    buf_set(&cursor->sql, bytes_of("SELECT * FROM temp.rowferry_spool"));
+    return spooled && check_columns(spooled, planned, err);
 }
 
 static bool start(struct lite_cursor *cursor, const struct sql_scan *scan, struct err *err)
@@ -47,14 +50,9 @@ static bool start(struct lite_cursor *cursor, const struct sql_scan *scan, struc
     log_debug("reader: %s", buf_text(&cursor->sql));
     if (!buf_ok(&cursor->sql, err) || (!conn->base.in_snapshot && !lite_blocks_own_writer(conn, &blocks, err)))
         return false;
-    cursor->statement = lite_prepare(conn, buf_text(&cursor->sql), err);
     cursor->planned = &scan->shape->schema;
-    if (!cursor->statement || !blocks)
-        return cursor->statement != NULL;
-    if (!check_columns(cursor, cursor->planned, err) || !spool(cursor, cursor->planned->count, err))
+    if (blocks && !spool(cursor, err))
         return false;
-    cursor->planned = NULL;
-    (void)sqlite3_finalize(cursor->statement);
     cursor->statement = lite_prepare(conn, buf_text(&cursor->sql), err);
     return cursor->statement != NULL;
 }
@@ -100,7 +98,7 @@ static bool step(struct lite_cursor *cursor, struct batch *batch, bool *end, str
         if (status != SQLITE_ROW && !*end)
             return lite_fail(cursor->conn, err);
         /* The first step compiles the statement again if the schema has changed. */
-        if (cursor->planned && !check_columns(cursor, cursor->planned, err))
+        if (cursor->planned && !check_columns(cursor->statement, cursor->planned, err))
             return false;
         cursor->planned = NULL;
         if (*end)

@@ -2,6 +2,8 @@
 
 import pytest
 
+from local_servers import free_port
+
 from .support import copy, make, numbered
 
 PASSWORD = "s3cr3t"
@@ -15,13 +17,14 @@ PASSWORD = "s3cr3t"
         "u:{}@h/shop.db",
         "Server=h;Database=d;Pwd={};",
         "scott/{}@h:1521/orcl",
-        "mysql://u:{}/db",
-        "postgresql://h/db;password={}",
-        "mysql+pymysql://u:{}@h/db",
+        "mysql://localhost:{}/db",
+        "postgresql://127.0.0.1:PORT/db;password={}",
+        "mysql+pymysql://u:{}@127.0.0.1:PORT/db",
     ],
 )
 def test_a_connection_string_of_another_program_is_not_shown(rowferry, sqlite, side):
     make(sqlite, "t", numbered(1))
+    side = side.replace("PORT", str(free_port()))
     for sides in [(side.format(PASSWORD), "out/"), (sqlite, side.format(PASSWORD))]:
         result = copy(rowferry, *sides, expect=2)
         assert PASSWORD not in result.output + str(result.report)
@@ -38,7 +41,7 @@ def test_a_file_with_such_a_name_is_still_read(rowferry, sqlite):
 def test_errors_name_options_and_no_job(rowferry, database):
     make(database, "oms_order", numbered(1))
     for target, words, wanted in [
-        ("t.db", ["--table", "oms_ordr"], "--table: no table"),
+        ("t.db", ["--table", "oms_ordr"], "did you mean oms_order?"),
         ("t.db", ["--incremental", "id,v"], "--incremental takes one column"),
         ("t.db", ["--incremental", "idd"], "idd"),
         ("t.db", ["--incremental", "v"], "--incremental"),

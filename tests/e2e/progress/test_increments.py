@@ -114,7 +114,7 @@ def test_a_user_who_cannot_see_transactions_is_told(rowferry, database):
     assert ids(database, "t") == [1]
 
 
-def test_a_nullable_or_unindexed_column_gets_a_warning(rowferry, database):
+def test_an_unindexed_column_gets_a_warning_and_new_nulls_a_stop(rowferry, database):
     two_tables(database)
     assert "warning" not in rowferry.run(sync(database)).stderr
     database.execute(
@@ -124,7 +124,7 @@ def test_a_nullable_or_unindexed_column_gets_a_warning(rowferry, database):
     document = named(increments(database.reader("n"), database.writer("m")), "other")
     assert "no index" in rowferry.run(document).stderr
     database.execute("INSERT INTO n VALUES (9, 'c', NULL)")
-    assert "2 rows have NULL" in rowferry.run(document).stderr
+    assert "2 rows have NULL" in rowferry.run(document, expect=2).stderr
     assert ids(database, "m") == [1, 2]
 
 
@@ -317,14 +317,17 @@ def test_the_hour_that_a_zone_repeats_loses_no_row(rowferry, postgresql):
     assert ids(postgresql, "t") == [0, 1, 2]
 
 
-def test_an_integer_that_repeats_the_newest_value_is_copied_or_warned_of(rowferry, sqlite):
+def test_an_integer_that_repeats_the_newest_value_is_copied_or_stops_the_run(rowferry, sqlite):
     two_tables(sqlite, at="INTEGER NOT NULL")
     for number in (1, 2):
         sqlite.execute(f"INSERT INTO s VALUES ({number}, 'tie', 5)")
-        assert "not unique" not in rowferry.run(sync(sqlite, overlap=0)).stderr
+        rowferry.run(sync(sqlite, overlap=0))
     assert ids(sqlite, "t") == [1, 2]
     timed(sqlite, "log", key="", at="INTEGER")
-    assert "not unique" in rowferry.run(named(increments(sqlite.reader("s"), sqlite.writer("log")), "log")).stderr
+    document = named(increments(sqlite.reader("s"), sqlite.writer("log")), "log")
+    rowferry.run(document)
+    sqlite.execute("INSERT INTO s VALUES (3, 'tie', 5)")
+    assert "behind the cursor" in rowferry.run(document, expect=2).stderr
 
 
 def test_a_cursor_ahead_of_the_clock_gets_a_warning(rowferry, sqlite):

@@ -1,0 +1,101 @@
+#include "engine/own_cursor.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "engine/run.h"
+#include "job/identity.h"
+
+const char *own_cursor_name(struct transfer *transfer)
+{
+    const struct job *job = transfer->run->job;
+    const char *query = transfer->writer->own_cursor ? transfer->writer->own_cursor(transfer->writer_job) : NULL;
+    if (!query || job->name)
+        return query ? job->name : NULL;
+    AUTO_BUF identity = {0};
+    identity_write(job, transfer->index, IDENTITY_ROWS, &identity);
+    return arena_printf(&transfer->arena, "job-%016" PRIx64,
+                        hash_more(hash_bytes(buf_bytes(&identity)), bytes_of(query)));
+}
+
+bool own_cursor_do_without_store(struct transfer *transfer, struct err *err)
+{
+    struct saved *saved = &transfer->saved;
+    if (!saved->unasked || saved->run || transfer->run->job->settings.state.url ||
+        (err->kind != ERR_CONFIG && err->kind != ERR_FATAL))
+        return false;
+    log_info("the job's progress cannot be saved, so each table is loaded in one transaction: %s", err->text);
+    if (saved->store)
+        saved->store->calls->close(saved->store);
+    *saved = (struct saved){.one_transaction = true};
+    transfer->reader_host.host.channels = 1;
+    transfer->target.transactions = false;
+    return true;
+}
+
+bool own_cursor_forget_harmless_run(struct transfer *transfer, struct err *err)
+{
+    struct saved *saved = &transfer->saved;
+    const struct saved_state *stored = &saved->store->saved;
+    const struct json *run = json_get(saved->document, "run"), *splits = json_get(run, "splits");
+    if (!saved->unasked || !run)
+        return true;
+    size_t begun = 0, finished = 0;
+    for (size_t i = 0; i < stored->record_count; i++) {
+        struct split_record record = {0};
+        if (stored->records[i] && !saved_read_record(stored->records[i], &record, &transfer->arena, err))
+            return false;
+        begun += record.read > 0;
+        finished += record.finished;
+    }
+    /* Progress that is saved elsewhere follows the rows, so it cannot show that there are none. */
+    bool untouched = begun == 0 && !transfer->run->job->settings.state.url;
+    if (splits && !untouched && finished < splits->count)
+        return true;
+    if (!saved_end_run(transfer, false, STAGE_NONE, err))
+        return false;
+    saved->document = NULL;
+    return saved_load(transfer, false, err);
+}
+
+static bool try_saving(struct transfer *transfer, struct err *err)
+{
+    struct state_store *store = transfer->saved.store;
+    AUTO_BUF empty = {0};
+    const char *document;
+    buf_printf(&empty, "{\"version\":%d}", SAVED_VERSION);
+    if (!buf_ok(&empty, err) || !saved_document(transfer, false, STAGE_NONE, &document, err))
+        return false;
+    return store->calls->begin_run(store, document ? document : buf_text(&empty), 0, err);
+}
+
+bool own_cursor_attach(struct transfer *transfer, struct err *err)
+{
+    struct saved *saved = &transfer->saved;
+    const struct writer_plugin *writer = transfer->writer;
+    bool ok = writer->use_state(transfer->writer_job, saved->store, true, err);
+    if (ok && !saved->tried && !saved->run && saved->locked)
+        ok = try_saving(transfer, err);
+    saved->tried = true;
+    if (ok)
+        return true;
+    struct err ignored;
+    (void)writer->use_state(transfer->writer_job, NULL, false, &ignored);
+    return own_cursor_do_without_store(transfer, err);
+}
+
+bool own_cursor_check_splits(const struct transfer *transfer, struct err *err)
+{
+    size_t targets = 0;
+    for (size_t i = 0; transfer->saved.one_transaction && i < transfer->source.table_count; i++) {
+        const struct table *target = transfer->pipelines[i].target, *first = transfer->pipelines[0].target;
+        targets += i == 0 || transfer->target.separate || (target && first && strcmp(target->name, first->name) != 0);
+    }
+    return !transfer->saved.one_transaction || transfer->splits.count <= targets ||
+           err_set(err, ERR_CONFIG,
+                   "%s: its cursor is worked out from the target's rows, so a failure between two of the %zu splits "
+                   "would leave a gap for good, and the job's progress cannot be saved; let the user create the table "
+                   "rowferry_state, or name another database for it in job.setting.state",
+                   transfer->entry->writer.path, transfer->splits.count);
+}

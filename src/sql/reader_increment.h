@@ -1,0 +1,47 @@
+/* reader_increment.h: one table's step from its saved cursor to the next. Planning thread only.
+ * reader_increment.c works out the window, and cursor_guards.c looks for rows that no window would bring. */
+#ifndef SQL_READER_INCREMENT_H
+#define SQL_READER_INCREMENT_H
+
+#include "sql/horizon.h"
+#include "sql/reader_job.h"
+
+struct advance {
+    struct sql_conn *conn;
+    struct source_table *table;
+    const struct increment *increment;
+    const struct json *cursor; /* NULL on the first run. */
+    struct arena *arena;
+    const char *column;
+    struct sql_shape shape;
+    struct axis axis;
+    bool has_axis; /* False where the column has no value from which to tell what it holds. */
+    struct horizon horizon;
+    int64_t overlap;
+    int64_t from, newest, to, next_from; /* Each may be NO_POINT. */
+    int64_t rows;                        /* In the window, where it has a start. */
+    bool nullable, indexed, automatic;   /* Of the column. */
+    struct buf also;                     /* Conditions on rows to read besides the window's, joined with OR. */
+    struct buf notes;                    /* The next cursor's further members. */
+};
+
+/* One row of aggregates over the job's rows that meet the condition, which may be "". */
+MUST_USE bool advance_ask(const struct advance *advance, const char *aggregates, const char *condition,
+                          struct sql_rows *rows, struct err *err);
+/* Counts the job's rows from one point up to another, which is left out. Either may be NO_POINT. */
+MUST_USE bool advance_count(const struct advance *advance, int64_t from, int64_t to, int64_t *count, struct err *err);
+/* The point that lies `amount` before another and makes a sure bound. */
+int64_t advance_step_back(const struct advance *advance, int64_t point, int64_t amount);
+
+/* Each guard adds to `notes` what it needs in the next run. The last needs the window, and the third its newest id. */
+
+/* Rows with NULL or no real time in the column: a target with a key gets them again, and any other stops the run. */
+MUST_USE bool guard_rows_without_cursor(struct advance *advance, struct err *err);
+/* Rows that were copied before a column was added are read again, if they have a value in it. */
+MUST_USE bool guard_new_columns(struct advance *advance, bool all_columns, struct err *err);
+/* Stops the run if the table's ids have started again. */
+MUST_USE bool guard_restarted_ids(struct advance *advance, struct err *err);
+/* Stops the run if rows have turned up just behind the cursor of a target without a key. */
+MUST_USE bool guard_late_rows(struct advance *advance, struct err *err);
+
+#endif
