@@ -143,6 +143,21 @@ static bool execute(struct odbc_cursor *cursor, const struct sql_scan *scan, str
     return true;
 }
 
+/* The result of a wrapped query shows no names to check, so there "*" gives way to the planned columns. */
+static void add_select(struct buf *sql, const struct sql_driver *driver, const struct sql_scan *scan)
+{
+    const struct odbc_shape *detail = scan->shape->detail;
+    const struct schema *schema = &scan->shape->schema;
+    bool by_name = *detail->before && scan->select.columns && strcmp(scan->select.columns, "*") == 0 &&
+                   !sql_mentions(scan->select.rest, "join");
+    for (size_t i = 0; by_name && i < schema->count; i++) {
+        buf_add_text(sql, i > 0 ? ", " : "SELECT ");
+        sql_add_name(sql, driver, schema->fields[i].name);
+    }
+    buf_add_text(sql, by_name ? " " : "");
+    sql_add_select(sql, by_name ? (struct sql_select){NULL, scan->select.rest} : scan->select);
+}
+
 static bool start(struct odbc_cursor *cursor, const struct sql_scan *scan, struct err *err)
 {
     struct odbc_conn *conn = cursor->conn;
@@ -151,7 +166,7 @@ static bool start(struct odbc_cursor *cursor, const struct sql_scan *scan, struc
     cursor->page_rows = conn->dialect->declare &&
                         (scan->select.columns || sql_starts_with(scan->select.rest, "select with table values"));
     buf_printf(&cursor->sql, "%s%s", cursor->page_rows > 0 ? conn->dialect->declare : "", detail->before);
-    sql_add_select(&cursor->sql, scan->select);
+    add_select(&cursor->sql, conn->base.driver, scan);
     buf_add_text(&cursor->sql, detail->after);
     const char *sql = buf_text(&cursor->sql);
     log_debug("reader: %s", sql);

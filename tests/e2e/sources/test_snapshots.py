@@ -121,6 +121,16 @@ def test_columns_are_read_by_name(rowferry, database):
     assert database.query("SELECT * FROM t") == [(1, 100, 2)]
 
 
+@pytest.mark.parametrize("kind", ["mariadb", "postgresql"])
+def test_a_changed_shape_is_noticed_through_odbc(rowferry, open_database, kind):
+    database = open_database(kind, odbc=True)
+    database.execute(*(f"CREATE TABLE {name} (day DATE, price INTEGER, qty INTEGER)" for name in ("s", "t")))
+    database.execute("INSERT INTO s VALUES ('2024-01-31', 100, 2)")
+    replace = ["ALTER TABLE s DROP COLUMN price", "ALTER TABLE s ADD COLUMN weight INTEGER DEFAULT 7"]
+    assert "price" in rowferry.run(job(database.reader("s"), database.writer("t", preSql=replace)), expect=1).stderr
+    assert database.query("SELECT * FROM t") == []
+
+
 def test_a_copy_shows_the_instant_of_its_start(rowferry, database):
     target = database.another()
     if database.dialect == "sqlite":
