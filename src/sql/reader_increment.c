@@ -272,10 +272,15 @@ static int64_t find_lag(const struct advance *advance, int64_t newest)
     return lag;
 }
 
-static bool warn_of_future(const struct advance *advance, int64_t now, struct err *err)
+static bool check_future(const struct advance *advance, int64_t now, struct err *err)
 {
     struct sql_rows rows;
     int64_t beyond = axis_floor(&advance->axis, now + ALLOWED_DRIFT_SECONDS * MICROS_PER_SECOND);
+    /* A cursor that has seen no row is the user's own. */
+    if (advance->from > beyond && json_get_string(advance->cursor, "newest") && !advance->increment->accepted)
+        return err_set(err, ERR_CONFIG,
+                       "the cursor lies ahead of the source's clock, which must have been set back or put in another "
+                       "zone, so rows that change now would be missed; `rowferry state reset --to TIME` moves it");
     if (advance->from > beyond)
         log_warn("%s: the cursor lies ahead of the source's clock, so rows that change until then are not copied; "
                  "`rowferry state reset --to` moves it",
@@ -328,7 +333,7 @@ static bool advance_times(struct advance *advance, struct err *err)
     int64_t now = axis_floor(axis, point_at(advance, activity->clock, false));
     int64_t oldest_open = point_at(advance, advance->horizon.since, true);
     warn_if_held(advance, oldest_open == NO_POINT);
-    if (!warn_of_future(advance, now + axis->step, err) ||
+    if (!check_future(advance, now + axis->step, err) ||
         !find_newest(advance, sure_bound(advance, now + axis->step, 1), err))
         return false;
     if (advance->to == NO_POINT)

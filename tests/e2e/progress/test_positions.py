@@ -146,6 +146,18 @@ def test_rows_that_turn_up_behind_the_cursor_stop_a_run_without_a_key(rowferry, 
     assert exported_ids(tmp_path / "out") == [1, 1, 2]
 
 
+def test_a_clock_that_was_set_back_stops_the_run(rowferry, postgresql):
+    timed(postgresql, "s")
+    timed(postgresql, "t")
+    postgresql.execute(f"ALTER DATABASE {postgresql.name} SET TimeZone = 'Asia/Tokyo'", "SET TimeZone = 'Asia/Tokyo'")
+    postgresql.execute("INSERT INTO s VALUES (1, 'a', localtimestamp)")
+    document = increments(postgresql.reader("s"), postgresql.writer("t"))
+    rowferry.run(document, env={"TZ": "UTC"})
+    rowferry.run(document, env={"TZ": "UTC"})
+    postgresql.execute(f"ALTER DATABASE {postgresql.name} SET TimeZone = 'UTC'")
+    assert "set back" in rowferry.run(document, env={"TZ": "UTC"}, expect=2).stderr
+
+
 def no_times(database):
     return ["NULL", {"mysql": "'0000-00-00'", "postgresql": "'-infinity'", "sqlite": "''"}[database.dialect]]
 

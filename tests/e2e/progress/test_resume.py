@@ -72,7 +72,7 @@ def test_what_cannot_be_resumed_is_refused_up_front(rowferry, sqlite):
     writer = sqlite.writer("t", preSql=["DELETE FROM t"])
     for reader, cause in [
         (sqlite.reader("s"), "no primary key"),
-        (sqlite.reader(querySql="SELECT * FROM t"), "querySql"),
+        (sqlite.reader(querySql="SELECT * FROM s"), "querySql"),
         (stream_reader("1", "a"), "streamreader cannot resume"),
     ]:
         assert cause in rowferry.run(named(job(reader, writer)), "--resume", expect=2).stderr
