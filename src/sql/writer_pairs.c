@@ -1,5 +1,6 @@
 /* Pairing a target's columns with a source's. */
 #include "base/log.h"
+#include "data/change_key.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 
@@ -29,6 +30,21 @@ static void warn_of_disagreeing_names(const struct table *source, const struct s
         log_warn("columns are paired by position, and the names in %s and %s disagree: %.500s; \"matchColumns\": "
                  "\"name\" pairs them by name",
                  source->name, target->name, buf_text(&pairs));
+}
+
+/* A name that both sides have, but in other places, is a column order that has drifted apart, and not a renaming. */
+static bool check_order(const struct host *host, const struct table *source, const struct sql_target *target,
+                        struct err *err)
+{
+    for (size_t i = 0; i < target->schema.count && !json_get(host->parameters, "matchColumns"); i++) {
+        const char *from = source->schema->fields[i].name, *to = target->schema.fields[i].name;
+        if (strcasecmp(from, to) != 0 && schema_find_field(&target->schema, from) != NO_FIELD)
+            return host_refuse(host, "matchColumns", err,
+                               "by position, %s.%s would go into %s.%s, though that table has a column %s too; set it "
+                               "to \"name\", or to \"position\" if that is meant",
+                               source->name, from, target->name, to, from);
+    }
+    return true;
 }
 
 static bool reads_all_columns(const struct host *host)
@@ -98,8 +114,11 @@ bool sql_writer_plan_route(struct sql_writer *writer, struct route *route, const
         return true; /* The engine refuses it. */
     if (by_name && !order_by_name(writer, &route->target, source, err))
         return false;
-    if (!writer->prepared && !by_name && source->schema->named && sql_writer_takes_all_columns(writer) &&
-        reads_all_columns(writer->pool.host))
+    bool by_chance = !by_name && source->schema->named && sql_writer_takes_all_columns(writer) &&
+                     reads_all_columns(writer->pool.host);
+    if (by_chance && !check_order(writer->pool.host, source, &route->target, err))
+        return false;
+    if (by_chance && !writer->prepared)
         warn_of_disagreeing_names(source, &route->target);
     if (!driver->adapt_field)
         return true;

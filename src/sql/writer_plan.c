@@ -114,6 +114,10 @@ static bool choose_key(struct sql_writer *writer, struct sql_target *target, str
     }
     if (named->column_count > 0 && !target->key_named) {
         /* DataX ignores the list on MySQL, so jobs with a wrong one exist, and work. */
+        if (writer->pool.host->exact)
+            return err_set(err, ERR_CONFIG,
+                           "it has no primary or unique key on just the columns that rows are to be matched on; add "
+                           "one, or leave out --key (in a job, the list in writeMode)");
         if (!target->key || !writer->pool.driver->upserts_on_any_key)
             return err_set(
                 err, ERR_CONFIG,

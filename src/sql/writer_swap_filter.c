@@ -224,9 +224,9 @@ static bool translate(struct translation *translation, const char *filter)
 
 bool swap_check_filter(struct sql_writer *writer, struct sql_conn *conn, struct target_table *table, struct err *err)
 {
-    if (!writer->config->swap_filtered || table->created || !table->source || table->swap_filter)
+    if (!writer->config->swap_filtered || table->created || table->swap_filter)
         return true;
-    struct sql_selection read = sql_origin_selection(table->source);
+    struct sql_selection read = table->source ? sql_origin_selection(table->source) : (struct sql_selection){0};
     if (!read.filter || read.query || read.transformed || !read.login->driver->ddl)
         return host_refuse(writer->pool.host, "swapWhere", err,
                            "it needs a table of MySQL, PostgreSQL or SQLite with `where`, and no transformer");

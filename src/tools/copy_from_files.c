@@ -97,10 +97,6 @@ static bool add_group(struct copy_plan *plan, struct store *store, const struct 
     struct json reader = {.kind = JSON_OBJECT};
     const char *family = plan->source.family;
     bool partitioned = group->partitions.count > 0, local = endpoint_is(&plan->source, "txtfile");
-    if (partitioned && endpoint_is(&plan->source, "ftp")) {
-        log_warn("%s: the values in the names of its folders do not become columns over FTP", group->table);
-        partitioned = false;
-    }
     if (partitioned && local) {
         family = "hdfs";
         draft_text(draft, &reader, "defaultFS", "file:///");

@@ -146,8 +146,9 @@ def test_without_quoting_a_stray_quote_is_data_and_the_wide_row_is_reported(rowf
 
 def test_a_header_that_disagrees_with_the_target_gets_a_warning(rowferry, tmp_path, sqlite):
     (tmp_path / "in.csv").write_text("id,city,name\n1,a,b\n")
-    sqlite.execute("CREATE TABLE t (id INT, name TEXT, city TEXT)")
-    assert "city into name" in rowferry.run(job(file_reader(skipHeader=True), sqlite.writer("t"))).stderr
+    sqlite.execute("CREATE TABLE t (id INT, town TEXT, name TEXT)", "CREATE TABLE u (id INT, name TEXT, city TEXT)")
+    assert "u.name" in rowferry.run(job(file_reader(skipHeader=True), sqlite.writer("u")), expect=2).stderr
+    assert "city into town" in rowferry.run(job(file_reader(skipHeader=True), sqlite.writer("t"))).stderr
     (tmp_path / "in.csv").write_text("id,city,name,added\n1,a,b,c\n")
     rowferry.run(job(file_reader(skipHeader=True), sqlite.writer("t", preSql=["DELETE FROM t"])), expect=2)
     assert sqlite.query("SELECT * FROM t") == [(1, "a", "b")]

@@ -1,6 +1,7 @@
 /* Files of any format on an FTP, FTPS or SFTP server. */
 #include "plugins/file/file.h"
 #include "plugins/file/formats.h"
+#include "plugins/file/hive_partitions.h"
 #include "plugins/file/rolling_sink.h"
 #include "storage/remote_stores.h"
 
@@ -9,6 +10,7 @@ struct reader_config {
     struct file_source_config files;
     struct format_read_config content;
     int64_t max_depth;
+    const struct json *partitions;
 };
 
 struct writer_config {
@@ -33,7 +35,7 @@ static void *create_reader(const void *options, const struct host *host, struct 
     if (!job)
         return NULL;
     job->search = (struct search_rules){.style = PATTERN_SHELL, .max_depth = (size_t)config->max_depth};
-    if ((job->store = ftp_store_open(&config->server, host, err)))
+    if (hive_partitions_add(job, config->partitions, err) && (job->store = ftp_store_open(&config->server, host, err)))
         return job;
     file_source_close(job);
     return NULL;
@@ -61,6 +63,8 @@ static const struct opt reader_options[] = {
      .help = "Files, folders (read to any depth) or patterns, in which * is any text within a name and ? one character."},
     {.name = "maxTraversalLevel", .type = OPT_INT, READ(max_depth), .fallback = "100", .min = 1, .max = INT64_MAX,
      .help = "A tree of more levels of folders than this, or than 100, fails the job."},
+    {.name = "hivePartitionColumn", .type = OPT_JSON, READ(partitions), .example = "[\"day\"]",
+     .help = "Columns whose values are in the names of folders such as day=1, as for hdfsreader."},
     {.name = "fileFormat", .alias = "fileType", .type = OPT_CHOICE, READ(content.format), .choices = readable_formats,
      .fallback = "csv", .help = "The files' format. text and csv are read the same way."},
     {.type = OPT_INCLUDE, READ(content), .nested = format_read_options},

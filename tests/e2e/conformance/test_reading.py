@@ -141,10 +141,11 @@ def test_a_dry_run_changes_nothing(rowferry, database):
     assert ids(database, "t") == [1]
 
 
-def test_columns_go_by_position_with_a_warning_when_their_names_disagree(rowferry, database):
+def test_columns_whose_order_has_drifted_go_by_position_only_if_the_job_says_so(rowferry, database):
     database.execute("CREATE TABLE s (id INTEGER, city TEXT, name TEXT)", "INSERT INTO s VALUES (1, '杭州', 'Li')")
     database.execute("CREATE TABLE t (id INTEGER, name TEXT, city TEXT)")
-    result = rowferry.run(job(database.reader("s"), database.writer("t")))
+    assert "matchColumns" in rowferry.run(job(database.reader("s"), database.writer("t")), expect=2).stderr
+    result = rowferry.run(job(database.reader("s"), database.writer("t", matchColumns="position")))
     assert database.query("SELECT name, city FROM t") == [("杭州", "Li")]
     assert any("city" in line and "name" in line for line in result.stderr.splitlines())
 

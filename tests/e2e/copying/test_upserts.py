@@ -170,3 +170,31 @@ def test_an_identity_that_no_update_may_change_is_compared(rowferry, sqlite, pos
     )
     assert copy(rowferry, sqlite, postgresql, "--mode", "upsert", expect=3).counts["rejected"] == 1
     assert rows(postgresql, "t") == [(n, n, "old" if n == 7 else "new") for n in range(101)]
+
+
+def test_rows_are_matched_on_no_other_key_than_the_given_one(rowferry, sqlite, mariadb):
+    make(sqlite, "t", [(1, "new")])
+    make(mariadb, "t", [(1, "old")])
+    assert "--key" in copy(rowferry, sqlite, mariadb, "--mode", "upsert", "--key", "v", expect=2).stderr
+    assert rows(mariadb, "t") == [(1, "old")]
+
+
+def test_saved_progress_never_covers_a_postponed_row(rowferry, sqlite, postgresql):
+    for side in (sqlite, postgresql):
+        side.execute(USERS.format("TEXT NOT NULL"))
+    sqlite.insert("t", [(n, f"u{n}", 1) for n in range(20)])
+    postgresql.insert("t", [(99, "u3", 0)])
+    document = increment(sqlite.reader("t"), postgresql.writer("t", batchSize=2), resume=True)
+    rowferry.run(document, expect=1)
+    postgresql.execute("DELETE FROM t WHERE id = 99")
+    rowferry.run(document)
+    assert rows(postgresql, "t") == rows(sqlite, "t")
+
+
+def test_a_shard_writes_its_postponed_rows_before_it_finishes_their_split(rowferry, sqlite, postgresql):
+    for side in (sqlite, postgresql):
+        side.execute(USERS.format("TEXT NOT NULL"))
+    sqlite.insert("t", [(1, "bob", 1), (2, "ann", 1)])
+    postgresql.insert("t", [(1, "ann", 0), (2, "bob", 0)])
+    rowferry.run(increment(sqlite.reader("t"), postgresql.writer("t", batchSize=1)), "--shard", "0/2")
+    assert rows(postgresql, "t") == rows(sqlite, "t")

@@ -35,3 +35,11 @@ def test_a_database_goes_to_a_store_and_back(rowferry, place, sqlite):
     copy(rowferry, address(place, "out"), back)
     assert {name: rows(back, name) for name in tables(back)} == {"a": numbered(1), "b": [], "c": numbered(2)}
     assert PASSWORD not in copy(rowferry, address(place, "out"), back, "--print-job").output
+
+
+@on("sftp")
+def test_the_names_of_folders_become_columns(rowferry, place, sqlite):
+    for day in (1, 2):
+        place.put(f"in/t/day={day}/part-0.csv", b"id,v\n7,a\n")
+    copy(rowferry, address(place, "in"), sqlite)
+    assert sorted(rows(sqlite, "t")) == [(7, "a", "1"), (7, "a", "2")]
