@@ -6,10 +6,13 @@
 
 /* `to` is NULL where the writer takes any value. A database's column holds one type, but a file's may mix times with
  * and without an offset. */
-static bool column_needs_zone(const struct schema *source, const struct field *from, const struct field *to)
+static bool column_needs_zone(const struct transfer *transfer, const struct schema *source, const struct field *from,
+                              const struct field *to)
 {
+    /* A file of instants may name the zone in which to show them. */
+    bool to_database = transfer->writer->session_zone && to;
     if (from->type == TYPE_INSTANT)
-        return true;
+        return !to_database || !(from->zone || to->type == TYPE_INSTANT);
     bool mixed = !source->origin || (from->flags & FIELD_LOOSE);
     return to && type_holds_datetime(to->type) && (mixed || from->type != to->type);
 }
@@ -20,7 +23,7 @@ static bool needs_zone(const struct transfer *transfer)
         const struct schema *from = transfer->transformed.tables[table].schema;
         const struct schema *to = transfer->target.tables ? transfer->target.tables[table].schema : NULL;
         for (size_t i = 0; i < from->count; i++)
-            if (column_needs_zone(from, &from->fields[i], to && i < to->count ? &to->fields[i] : NULL))
+            if (column_needs_zone(transfer, from, &from->fields[i], to && i < to->count ? &to->fields[i] : NULL))
                 return true;
     }
     return transfer->entry->transformer_count > 0 || transfer->reader->gives_changes;

@@ -43,12 +43,18 @@ struct route {
     struct postponed_rows *postponed; /* Those of committed transactions. Guarded by `clashes.lock`. */
 };
 
+/* A server's table of locks is small. Of more tables than this, those whose names have the lowest hashes are locked,
+ * so that two runs with many tables in common still meet. */
+enum { MOST_LOCKS = 64 };
+
 /* What keeps a second run out. */
 struct run_locks {
     struct sql_conn *holders; /* At most one for each database. */
     struct store *folder;
     struct claim **files; /* In place of the locks that a server cannot hold. */
     size_t file_count;
+    uint64_t names[MOST_LOCKS];
+    size_t name_count;
     uint64_t job, all_names; /* Hashes: of what the job reads, and of the names of all its tables. */
     bool taken;
 };
@@ -166,6 +172,8 @@ struct sql_conn *locks_holder(const struct sql_writer *writer, const struct sql_
 /* The same, if it is alive and serves that purpose. It stays the locks' own. */
 struct sql_conn *locks_lend_holder(const struct sql_writer *writer, const struct sql_login *login,
                                    enum sql_purpose purpose);
+/* After a success. A writer may keep its locks until it is closed, for the entries that follow. */
+void locks_finish(struct sql_writer *writer);
 void locks_release(struct sql_writer *writer);
 
 /* writer_overlap.c */

@@ -11,16 +11,24 @@
 #include "sql/writer_job.h"
 #include "storage/store.h"
 
-/* A server's table of locks is small. Of more tables than this, those whose names have the lowest hashes are locked,
- * so that two runs with many tables in common still meet. */
-enum { MOST_LOCKS = 64 };
-
 enum lock_scope { LOCK_NOTHING, LOCK_SAME_JOB, LOCK_TABLE };
 
 struct wanted_lock {
     struct target_table *table;
     uint64_t name;
 };
+
+/* The writer of an earlier entry of this process's job, which keeps its locks until it is closed. The later entries
+ * let theirs go as they finish, so a job of many holds few connections. Planning thread only. */
+static const struct sql_writer *keeper;
+
+static bool is_kept(uint64_t name)
+{
+    for (size_t i = 0; keeper && i < keeper->locks.name_count; i++)
+        if (keeper->locks.names[i] == name)
+            return true;
+    return false;
+}
 
 static enum lock_scope scope_of(const struct sql_writer *writer, const struct target_table *table)
 {
@@ -149,6 +157,9 @@ static bool open_holder(struct sql_writer *writer, struct sql_login *login, stru
 static bool take_lock(struct sql_writer *writer, const struct wanted_lock *lock, bool *server_can, struct err *err)
 {
     struct sql_conn *holder = NULL;
+    if (is_kept(lock->name))
+        return true;
+    writer->locks.names[writer->locks.name_count++] = lock->name;
     if (*server_can && !open_holder(writer, lock->table->login, &holder, err))
         return false;
     AUTO_BUF name = {0};
@@ -189,6 +200,7 @@ bool locks_take(struct sql_writer *writer, struct err *err)
         return true;
     size_t count = list_wanted(writer, wanted);
     bool server_can = true;
+    writer->locks.name_count = 0;
     for (size_t i = 0, taken = 0; i < count; i++) {
         struct target_table *table = wanted[i].table;
         bool repeated = i > 0 && wanted[i].name == wanted[i - 1].name && table->login == wanted[i - 1].table->login;
@@ -221,9 +233,19 @@ bool locks_take_early(struct sql_writer *writer, const struct source *source, st
     return locks_take(writer, err);
 }
 
+void locks_finish(struct sql_writer *writer)
+{
+    if (!keeper && writer->locks.name_count > 0)
+        keeper = writer;
+    else
+        locks_release(writer);
+}
+
 void locks_release(struct sql_writer *writer)
 {
     struct run_locks *locks = &writer->locks;
+    if (keeper == writer)
+        keeper = NULL;
     for (struct sql_conn *conn; (conn = locks->holders);) {
         locks->holders = conn->next;
         sql_disconnect(conn);

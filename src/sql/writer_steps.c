@@ -125,7 +125,7 @@ bool sql_writer_finish(void *job, const char *state, struct err *err)
         return false;
     if (!sql_script_run(&steps, writer->config->post_sql, "postSql", err))
         return writer->config->swap && err_wrap(err, "the new rows are in place");
-    locks_release(writer);
+    locks_finish(writer);
     return true;
 }
 

@@ -244,6 +244,23 @@ def test_the_same_truncating_job_twice_at_once(rowferry, sqlite, open_database, 
         first.wait()
 
 
+@SERVERS
+def test_a_job_of_several_entries_keeps_a_second_run_out_until_its_end(rowferry, sqlite, database):
+    source = sqlite.another()
+    make(source, "few", numbered(1))
+    make(source, "many", numbered(300))
+    make(database, "t", [], key="")
+    emptying = job(source.reader("few"), database.writer("t", preSql=["DELETE FROM t"]))
+    document = job(source.reader("many"), database.writer("t"))
+    document["job"]["content"][:0] = emptying["job"]["content"] * 2
+    first = rowferry.start(slowly(json.loads(json.dumps(document))))
+    wait_until(lambda: first.stderr.count("1 split") == 3)
+    assert "another run is loading" in rowferry.run(document, expect=4).stderr
+    first.kill()
+    rowferry.run(document)
+    assert len(rows(database, "t")) == 301
+
+
 def test_different_copies_may_append_to_one_table_at_once(rowferry, sqlite, postgresql):
     make(sqlite, "t", numbered(300), key="")
     make(postgresql, "t", [], key="")
