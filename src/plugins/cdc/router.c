@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/log.h"
+#include "plugins/cdc/drops.h"
 #include "plugins/cdc/merges.h"
 #include "plugins/cdc/renames.h"
 
@@ -415,6 +416,8 @@ bool router_bind(struct router *router, struct source_table *source, const struc
         return stop_when_settled(settled, must_settle);
     if (!destination || !destination->table)
         return true;
+    if (!drops_check(router, source, change, err))
+        return stop_when_settled(settled, must_settle);
     const char *lacking = NULL;
     size_t known = source->table == destination->table ? source->column_count : 0;
     if (!bind_columns(router, source, change, &lacking, err))

@@ -39,7 +39,7 @@ struct source_table {
     bool unmatched;   /* No rule has its name. */
     bool passed_over; /* Its changes may be filtered. */
     bool admitted;    /* It may feed its target table. */
-    struct note *sources_note, *columns_note;
+    struct note *sources_note, *columns_note, *drop_note;
     size_t checked_width; /* Of the last row that renames_check saw; 0 once a new column has come. */
     struct source_column name_columns[3];
     struct source_table *next;

@@ -264,11 +264,6 @@ static void check_truncate(const struct router *router, const struct filling *fi
     int rule = source->destination->rule->config->truncate;
     if (rule == TRUNCATE_IGNORE)
         batch_filter(filling->batch, filling->row);
-    else if (rule == TRUNCATE_IF_SAFE && filling->change->drops_table)
-        batch_reject(filling->batch, filling->row, NO_COLUMN,
-                     "%s was dropped, and %s still has its rows; set the table's \"truncate\" to \"apply\" to remove "
-                     "them, or to \"ignore\" to keep them",
-                     source->name, source->table->name);
     else if (rule == TRUNCATE_IF_SAFE && !merges_tells_apart(router, source) && merges_has_others(router, source))
         batch_reject(filling->batch, filling->row, NO_COLUMN,
                      "truncating %s would also remove the rows that other source tables have in %s; keep $database and "

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/utf8.h"
+#include "plugins/cdc/drops.h"
 #include "plugins/cdc/key_change.h"
 
 enum {
@@ -163,7 +164,9 @@ static bool add_change(struct stream *stream, struct history *history, const str
         history->several_tables |= history->only_table && history->only_table != source;
         history->only_table = source;
     }
-    if (!source->table || (change->drops_table && !source->admitted)) {
+    if (!source->table || (change->drops_table && !drops_empty_target(router, source))) {
+        if (source->table && source->admitted)
+            drops_note(source);
         history->last_delete.source = NULL;
         return add_leftover(stream, message, NULL, err);
     }

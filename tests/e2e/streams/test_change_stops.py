@@ -173,10 +173,33 @@ def test_a_column_is_added_beside_the_targets_own_and_after_a_drop(stream):
 def test_the_rows_of_a_dropped_table_do_not_stay_unasked(stream):
     drop, create = canal_ddl("ERASE", "DROP TABLE IF EXISTS t"), canal_ddl("CREATE", "CREATE TABLE t (id INT)")
     stream.run(drop, create, message("canal", "I", "t", {"id": 1}))
-    result = stream.run(drop, create, message("canal", "I", "t", {"id": 2}), expect=1)
-    assert "SHOP.t was dropped" in result.rejects[0]["reason"]
-    stream.run(tables=[{"truncate": "apply"}])
-    assert ids(stream) == [2]
+    assert "SHOP.t was dropped; t keeps its rows" in stream.run(drop).stderr
+    result = stream.run(create, message("canal", "I", "t", {"id": 2}), expect=1)
+    assert "SHOP.t was dropped and has come back" in result.stderr and ids(stream) == [1]
+    stream.run(tables=[{"truncate": "ignore"}])
+    stream.run(message("canal", "I", "t", {"id": 3}), tables=[{}])
+    assert ids(stream) == [1, 2, 3]
+    stream.run(drop, create, message("canal", "I", "t", {"id": 4}), tables=[{"truncate": "apply"}])
+    assert ids(stream) == [4]
+    stream.run(drop, create, message("canal", "I", "t", {"id": 5}), tables=[{}], expect=1)
+
+
+def test_a_dropped_shard_empties_nothing(stream):
+    tables = [{"source": "t*", "target": "t", "truncate": "apply"}]
+    inserts = [message("canal", "I", name, {"id": key}) for key, name in enumerate(["t", "t2"])]
+    stream.run(*inserts, canal_ddl("ERASE", "DROP TABLE t"), tables=tables)
+    assert ids(stream) == [0, 1]
+
+
+def test_a_variable_stays_one_value_in_assign(stream):
+    stream.run(message("canal", "I", "t", {"id": 1}))
+
+    def run(sql, value, expect=0):
+        document = stream.document(tables=[{"assign": {"a": sql}}])
+        return stream.rowferry.run(document, "--literal-variables", f"-Dv={value}", expect=expect)
+
+    assert '{"v": "sql"}' in run("${v}", "(SELECT 1)", expect=2).stderr
+    run("'${v}'", "O'Brien")
 
 
 def test_two_columns_of_one_row_do_not_share_a_column(stream):
