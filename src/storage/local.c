@@ -350,6 +350,11 @@ static void local_close(struct store *store)
     free(store);
 }
 
+bool store_is_local(const struct store *store)
+{
+    return store->calls->stat == local_stat;
+}
+
 struct store *local_store_open(const struct host *host, struct err *err)
 {
     static const struct store_calls calls = {

@@ -97,6 +97,7 @@ struct store {
 
 /* This machine's file system. Touches nothing. */
 struct store *local_store_open(const struct host *host, struct err *err);
+bool store_is_local(const struct store *store);
 
 /* NULL when memory runs out. An empty folder is the current one. */
 char *path_join(struct arena *arena, const char *folder, const char *name);

@@ -3,6 +3,7 @@
 #include "plugins/file/table_folders.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/buf.h"
@@ -15,9 +16,11 @@ enum { HIVE_ID_DIGITS = 7 };
 struct finder {
     struct store *store;
     struct arena scratch;
-    struct buf asked;    /* The last folder that may have been a table's top, and was not. */
-    struct buf not_hudi; /* The last folder that was searched from for Hudi's. */
-    const char **paths;  /* The job's, tidied and sorted. */
+    struct buf asked;         /* The last folder that may have been a table's top, and was not. */
+    struct buf not_hudi;      /* The last folder that was searched from for Hudi's. */
+    struct buf lone_base;     /* The last folder that was found to be all of a Hive table or partition. */
+    struct buf written, real; /* The last folder that was resolved, and its path from the root, without links. */
+    const char **paths;       /* The job's, tidied and sorted. */
     size_t path_count;
     bool saw_base, saw_delta; /* Folders with the names that Hive gives. */
     struct table_folder found;
@@ -141,11 +144,30 @@ static const char *hive_write_id(const char *name)
     return is_base || strchr(digits, '_') ? digits : NULL;
 }
 
+/* INSERT OVERWRITE leaves one base_N. With nothing beside it, its files are the whole table or partition. */
+static bool is_lone_base(struct finder *finder, const char *folder)
+{
+    if (bytes_is(buf_bytes(&finder->lone_base), folder))
+        return true;
+    const char *parent = parent_of(finder, folder);
+    struct file_list entries;
+    struct err ignored;
+    if (!parent || !finder->store->calls->list(finder->store, parent, &finder->scratch, &entries, &ignored))
+        return false;
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *name = path_name(entries.items[i].path);
+        if (*name != '.' && *name != '_' && strcmp(name, path_name(folder)) != 0)
+            return false;
+    }
+    buf_set(&finder->lone_base, bytes_of(folder));
+    return true;
+}
+
 /* People call folders base_2024 too. Hive pads the number, names the files in its own way, or has both kinds. */
 static void look_for_hive(struct finder *finder, const char *path, const char *folder)
 {
     const char *name = path_name(folder), *id = hive_write_id(name), *file = path_name(path);
-    if (!id || is_spelled_out(finder, name))
+    if (!id || is_spelled_out(finder, name) || (*name == 'b' && is_lone_base(finder, folder)))
         return;
     finder->saw_base |= *name == 'b';
     finder->saw_delta |= *name == 'd';
@@ -161,9 +183,36 @@ static bool is_iceberg_metadata(const struct finder *finder, const char *path, c
            !is_spelled_out(finder, "metadata");
 }
 
-static void look_at(struct finder *finder, const char *path)
+static void look_above(struct finder *finder, const char *path)
 {
     const char *name = path_name(path), *folder = parent_of(finder, path);
+    look_for_hudi(finder, path);
+    if (folder && !finder->found.format &&
+        (has_ending(name, ".parquet") || has_ending(name, ".orc") || has_ending(name, ".avro")))
+        look_above_partitions(finder, folder);
+}
+
+/* A path that is relative, or leads through a link, need not show the folders above it. */
+static void look_above_real_place(struct finder *finder, const char *path)
+{
+    const char *folder = parent_of(finder, path);
+    char real[PATH_MAX];
+    if (!folder)
+        return;
+    if (finder->real.size == 0 || !bytes_is(buf_bytes(&finder->written), folder)) {
+        if (!realpath(*folder ? folder : ".", real))
+            return;
+        buf_set(&finder->written, bytes_of(folder));
+        buf_set(&finder->real, bytes_of(real));
+    }
+    const char *whole = path_join(&finder->scratch, buf_text(&finder->real), path_name(path));
+    if (whole && strcmp(whole, path) != 0)
+        look_above(finder, whole);
+}
+
+static void look_at(struct finder *finder, const char *path)
+{
+    const char *folder = parent_of(finder, path);
     if (!folder)
         return;
     if (is_iceberg_metadata(finder, path, folder))
@@ -171,10 +220,16 @@ static void look_at(struct finder *finder, const char *path)
     else
         look_for_hive(finder, path, folder);
     if (!finder->found.format)
-        look_for_hudi(finder, path);
-    if (!finder->found.format &&
-        (has_ending(name, ".parquet") || has_ending(name, ".orc") || has_ending(name, ".avro")))
-        look_above_partitions(finder, folder);
+        look_above(finder, path);
+}
+
+static void look_at_each(struct finder *finder, struct file_list files, void (*look)(struct finder *, const char *))
+{
+    for (size_t i = 0; i < files.count && !finder->found.format; i++) {
+        arena_reset(&finder->scratch);
+        if (!is_named_in_full(finder, files.items[i].path))
+            look(finder, files.items[i].path);
+    }
 }
 
 bool table_folder_find(struct store *store, struct strings paths, struct file_list files, struct arena *arena,
@@ -187,17 +242,17 @@ bool table_folder_find(struct store *store, struct strings paths, struct file_li
     if (!finder.paths)
         return err_no_memory(err);
     qsort((void *)finder.paths, finder.path_count, sizeof *finder.paths, compare_paths);
-    for (size_t i = 0; i < files.count && !finder.found.format; i++) {
-        const char *path = files.items[i].path;
-        arena_reset(&finder.scratch);
-        if (!is_named_in_full(&finder, path))
-            look_at(&finder, path);
-    }
+    look_at_each(&finder, files, look_at);
+    if (store_is_local(store))
+        look_at_each(&finder, files, look_above_real_place);
     *found =
         (struct table_folder){finder.found.format, finder.found.format ? arena_string(arena, finder.found.path) : ""};
     arena_free(&finder.scratch);
     buf_free(&finder.asked);
     buf_free(&finder.not_hudi);
+    buf_free(&finder.lone_base);
+    buf_free(&finder.written);
+    buf_free(&finder.real);
     return found->path || err_no_memory(err);
 }
 
@@ -212,7 +267,8 @@ bool table_folder_refuse(const struct table_folder *folder, struct err *err)
                    "%s is %s, whose files also hold old versions of rows, and deleted ones. %s. A file whose path is "
                    "given in full is read as it is",
                    folder->path, names[folder->format],
-                   folder->format == TABLE_HUDI
-                       ? "Read it in a job with hudireader, and that folder as its tablePath"
+                   folder->format == TABLE_HUDI ? "Read it in a job with hudireader, and that folder as its tablePath"
+                   : folder->format == TABLE_HIVE_ACID
+                       ? "Have Hive export it, or name each of its current base_N and delta_N_M folders in the path"
                        : "Rowferry cannot read that format: have Spark or Hive export the table as plain files");
 }

@@ -55,6 +55,23 @@ def test_so_is_one_of_its_partitions(rowferry, kind, part):
     assert kind in read(rowferry, f"t/{part}", expect=2).stderr
 
 
+def test_a_link_or_the_working_folder_hides_no_table(rowferry):
+    lay_out(rowferry.folder / "t", LAYOUTS["Delta Lake"])
+    (rowferry.folder / "link").symlink_to("t/day=1")
+    assert "Delta Lake" in read(rowferry, "link", expect=2).stderr
+    rowferry.folder /= "t/day=1"
+    for source in (".", "*.parquet"):
+        assert "Delta Lake" in rowferry.command("copy", source, "-", expect=2).stderr
+
+
+def test_a_hive_base_with_nothing_beside_it_is_read(rowferry):
+    lay_out(rowferry.folder / "t", ["day=1/base_0000005/a.parquet", "day=2/base_0000006/a.parquet"])
+    assert read(rowferry, "t").lines == ["1", "1"]
+    lay_out(rowferry.folder / "t", ["day=2/delta_0000007_0000007_0000/a.parquet"])
+    for path in ("t", "t/day=2/base_*"):
+        assert "transactional Hive" in read(rowferry, path, expect=2).stderr
+
+
 def test_folders_that_only_have_such_names_are_read(rowferry):
     names = ["base_2023/a.parquet", "base_2024/b.parquet", "data/c.parquet", "metadata/d.parquet", "bucket-1/e.parquet"]
     lay_out(rowferry.folder / "t", names)
