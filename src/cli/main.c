@@ -46,8 +46,8 @@ static const struct command *find_command(const char *name)
         if (commands[i]->summary)
             nearest_offer(&nearest, commands[i]->name);
     }
-    /* What follows "=" in a misplaced -D word may be a secret. */
-    int shown = (int)strcspn(name, "=@?");
+    /* A misplaced -D word or address may hold a secret. */
+    int shown = (int)strcspn(name, "=@?:");
     if (nearest_is_close(&nearest))
         log_error("there is no command '%.*s'; did you mean '%s'?", shown, name, nearest.name);
     else

@@ -33,6 +33,7 @@ struct surroundings {
     const char *key;
     const struct plugin *plugin;
     bool secret, unknown_plugin;
+    bool sql, expression; /* Whatever the key, since that is the name of a column. */
 };
 
 static bool decode_as(const char *encoding, struct bytes bytes, struct buf *out, struct err *err)
@@ -143,8 +144,9 @@ static bool fill_text(struct filling *filling, struct bytes *text, const char *k
     if (!memmem(at, text->size, filling->prefix, PREFIX_DIGITS))
         return true;
     AUTO_BUF out = {0};
-    bool expression = around.plugin && around.plugin->kind == PLUGIN_TRANSFORMER &&
-                      options_find(around.plugin->options, "expression") && word_is_in(key, "expression drop paras");
+    bool expression = around.expression ||
+                      (around.plugin && around.plugin->kind == PLUGIN_TRANSFORMER &&
+                       options_find(around.plugin->options, "expression") && word_is_in(key, "expression drop paras"));
     for (; (marker = memmem(at, (size_t)(end - at), filling->prefix, PREFIX_DIGITS));
          at = marker + PREFIX_DIGITS + INDEX_DIGITS) {
         uint64_t index;
@@ -153,7 +155,7 @@ static bool fill_text(struct filling *filling, struct bytes *text, const char *k
             index >= filling->input->variables.count)
             return err_set(err, ERR_CONFIG, "a variable follows an unfinished escape");
         buf_add_bytes(&out, bytes_between(at, marker));
-        struct variable_place place = {key, buf_bytes(&out), around.secret, expression};
+        struct variable_place place = {key, buf_bytes(&out), around.secret, around.sql, expression};
         filling->secret[index] |=
             !one_value_in_reference(place.before) && (around.secret || secrets_in_url_password(text->data, marker) ||
                                                       (around.unknown_plugin && filling->unknown_is_secret));
@@ -195,6 +197,8 @@ static struct surroundings enter_member(const struct filling *filling, const str
         around.plugin = plugin ? *plugin : NULL;
         around.unknown_plugin = !around.plugin;
     }
+    around.sql = strcmp(around.key, "assign") == 0;
+    around.expression = strcmp(around.key, "values") == 0;
     around.key = key;
     around.secret |=
         name_suggests_secret(key) || (around.plugin && (options_flags_of(around.plugin->options, key) & OPT_SECRET));

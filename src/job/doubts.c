@@ -10,10 +10,10 @@
 
 #define FILTER_KEYS "where querySql preSql postSql"
 #define PLACE_KEYS "table path fileName object tablePath"
-/* Without these a job gives the same rows. */
-#define SPEED_KEYS                                                                                                    \
+/* Without these a job gives the same rows, or fails aloud. */
+#define HARMLESS_KEYS                                                                                                 \
     "speed channel byte splitPk autoPk splitFactor splitSize batchSize batchByteSize fetchSize bufferSize hint core " \
-    "jobInfo $schema print"
+    "jobInfo $schema print errorLimit record percentage username password"
 
 void doubts_note(struct buf *first, const char *fmt, ...)
 {
@@ -47,6 +47,17 @@ static bool is_empty(const struct json *value)
            ((value->kind == JSON_ARRAY || value->kind == JSON_OBJECT) && value->count == 0);
 }
 
+/* Such as a filter that takes every row, or misspelt settings that only tune speed. */
+static bool changes_no_row(const struct json *value)
+{
+    if (value->kind == JSON_STRING)
+        return bytes_is(bytes_trim(value->text), "1=1") || bytes_is(bytes_trim(value->text), "1 = 1");
+    for (size_t i = 0; value->kind == JSON_OBJECT && i < value->count; i++)
+        if (!word_is_in(value->items[i].key.data, HARMLESS_KEYS))
+            return false;
+    return value->kind == JSON_OBJECT;
+}
+
 /* A mark before a key is how people switch it off, since DataX has no comments. */
 static bool is_switched_off(const char *key)
 {
@@ -60,7 +71,7 @@ static const char *find_meant(const struct opt *table, const struct json *object
         if (included)
             return included;
         /* The job's own `setting` and `schedule` are read apart, and so only look ignored. */
-        bool matters = table->name && !word_is_in(table->name, SPEED_KEYS) &&
+        bool matters = table->name && !word_is_in(table->name, HARMLESS_KEYS) &&
                        (table->type != OPT_IGNORED || word_is_in(table->name, "setting common"));
         const struct json *given = matters ? json_get(object, table->name) : NULL;
         if (matters && (!given || is_empty(given)) && is_slip_of(key, table->name))
@@ -72,7 +83,7 @@ static const char *find_meant(const struct opt *table, const struct json *object
 /* A key that is known elsewhere, or a filter by another name. A writer's `where` has never meant anything. */
 static bool is_misplaced(const struct json *object, const char *key, const char *path)
 {
-    if (word_is_in(key, "transformer incremental errorLimit dryRun"))
+    if (word_is_in(key, "transformer incremental dryRun"))
         return true;
     if (strstr(path, ".writer"))
         return word_is_in(key, "preSql postSql writeMode");
@@ -96,7 +107,7 @@ void doubts_find_misspelt(const struct opt *table, const struct json *object, co
             for (size_t k = 0; k < tree_item_count(member); k++)
                 doubts_find_misspelt(option->nested, tree_item(member, k), buf_text(&inner), first);
         }
-        if (option || is_empty(member) || is_switched_off(key))
+        if (option || is_empty(member) || changes_no_row(member) || is_switched_off(key))
             continue;
         const char *meant = find_meant(table, object, key);
         if (meant)

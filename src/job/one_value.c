@@ -168,7 +168,8 @@ bool one_value_add(struct buf *out, const struct job_variable *variable, enum va
         return err_wrap(err, "${%s}", variable->name);
     const char *value = buf_text(&filled), *fault = NULL;
     bool doubles = false, in_reference = one_value_in_reference(place->before);
-    bool in_sql = !in_reference && (place->expression || word_is_in(place->key, SQL_KEYS " " SQL_MAKING_KEYS));
+    bool in_sql =
+        !in_reference && (place->sql || place->expression || word_is_in(place->key, SQL_KEYS " " SQL_MAKING_KEYS));
     if (in_sql)
         fault = kind == VARIABLE_SQL ? NULL : fault_in_sql(value, place, &doubles);
     else if (kind == VARIABLE_PATH)

@@ -12,7 +12,8 @@ struct variable_place {
     const char *key;     /* Of the string, or "" where the variable is part of a key. */
     struct bytes before; /* The string so far. */
     bool secret;         /* The whole string is one. */
-    bool expression;     /* The string is a transformer's expression. */
+    bool sql;            /* The string is SQL, though its key does not say so. */
+    bool expression;     /* The string is an expression, as a transformer takes. */
 };
 
 /* Whether `before` ends inside `${env:`, `${file:` or `${date:`. */

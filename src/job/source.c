@@ -13,7 +13,7 @@ static bool is_url(const char *location)
 
 void job_location_describe(const char *location, struct buf *out)
 {
-    if (!is_url(location)) {
+    if (!strstr(location, "://")) {
         buf_add_text(out, location);
         return;
     }
@@ -116,6 +116,9 @@ struct job *job_load_from(const char *location, struct job_input input, struct e
     if (!is_url(location) &&
         !small_file_read(strcmp(location, "-") == 0 ? "/dev/stdin" : location, JOB_MAX_SIZE, &text, err)) {
         err->kind = ERR_CONFIG;
+        /* That message quotes the location, and a database's address may hold a password. */
+        if (strstr(location, "://"))
+            err_record(err, ERR_CONFIG, "a job is a file or an http(s) URL; `rowferry copy` takes other addresses");
         return NULL;
     }
     struct job *job = NULL;

@@ -1,6 +1,8 @@
 #include "job/undefined.h"
 
+#include "job/dates.h"
 #include "job/doubts.h"
+#include "job/json_schema.h"
 #include "job/options.h"
 #include "job/tree.h"
 #include "job/variables.h"
@@ -19,6 +21,20 @@ static void drop(struct json *value)
         *value = (struct json){.kind = JSON_NULL, .key = value->key};
 }
 
+/* Nothing reads a key that is unknown, such as a comment. One that starts with a star is yet to be decrypted. */
+static void drop_unknown(const struct opt *table, const struct json *object)
+{
+    for (size_t i = 0; table && object && object->kind == JSON_OBJECT && i < object->count; i++) {
+        struct json *member = &object->items[i];
+        const struct opt *option = options_find(table, member->key.data);
+        if (!option && member->key.data[0] != '*')
+            drop(member);
+        bool nests = option && (option->type == OPT_OBJECT || option->type == OPT_OBJECTS);
+        for (size_t k = 0; nests && k < tree_item_count(member); k++)
+            drop_unknown(option->nested, tree_item(member, k));
+    }
+}
+
 static void drop_placeholders(const struct job_input *input, enum plugin_kind kind, const struct json *step)
 {
     struct err unknown;
@@ -30,6 +46,8 @@ static void drop_placeholders(const struct job_input *input, enum plugin_kind ki
         if (option && ((option->flags & OPT_PLACEHOLDERS) || option->type == OPT_IGNORED))
             drop(&parameters->items[i]);
     }
+    if (plugin)
+        drop_unknown(plugin->options, parameters);
 }
 
 /* Takes out what a plugin fills or ignores. The reader stops the run if readerParamSql leaves one of its variables. */
@@ -105,6 +123,41 @@ static void look_at_bare_name(struct search *search, const char *text, const cha
                     path, BYTES_ARGS(name), BYTES_ARGS(name));
 }
 
+/* Whether another program was to fill what follows a dollar sign: ${yyyy-MM-dd HH}, $[yyyyMMdd-1] or $(date +%F).
+ * A JSON path such as $[0] is none of these. */
+static bool is_left_unfilled(const char *after)
+{
+    if (*after == '[')
+        return memmem(after, strcspn(after, "]'\""), "yy", 2) != NULL;
+    return *after == '{' || starts_with(after, "(date");
+}
+
+static void note_unfilled(const struct search *search, const char *after, const char *path)
+{
+    enum { SHOWN_BYTES = 40 };
+    size_t size = strcspn(after, "}])'");
+    size += after[size] && after[size] != '\'';
+    doubts_note(search->input->doubt,
+                "%s: nothing fills $%.*s; have the scheduler fill it, write a date as in ${date:yyyyMMdd:-1d}, or "
+                "write " LITERAL_DOLLAR " in the job for a dollar sign",
+                path, (int)MIN_OF(size, (size_t)SHOWN_BYTES), after);
+}
+
+/* A scheduler that does not know one of its own variables passes it on as it is, in the job or in a -D value. */
+static void look_for_unfilled(const struct search *search, const char *text, const char *path)
+{
+    for (const char *dollar = text; (dollar = strchr(dollar, '$')); dollar++) {
+        bool is_ours = variables_name_at(dollar).size > 0 || starts_with(dollar, LITERAL_DOLLAR) ||
+                       starts_with(dollar, "${env:") || starts_with(dollar, "${file:") ||
+                       starts_with(dollar, DATE_VARIABLE);
+        if (!is_ours && is_left_unfilled(dollar + 1))
+            note_unfilled(search, dollar + 1, path);
+    }
+    for (const char *after = text; (after = variables_after_inserted_dollar(after));)
+        if (is_left_unfilled(after))
+            note_unfilled(search, after, path);
+}
+
 static void look_at_text(struct search *search, const char *text, const char *key, const char *path)
 {
     for (const char *dollar = text; (dollar = strchr(dollar, '$')); dollar++) {
@@ -114,6 +167,8 @@ static void look_at_text(struct search *search, const char *text, const char *ke
         else if (!is_regex_group(text, name))
             add_name(search, name, path);
     }
+    if (search->input->doubt && doubts_key_selects(key))
+        look_for_unfilled(search, text, path);
 }
 
 static bool visit(void *context, struct json *value, const char *key, const char *path, struct err *err)
@@ -155,6 +210,8 @@ bool undefined_check(const struct job_input *input, const struct json *root, str
     const struct json *content = tree_find(copy, "job.content");
     for (size_t i = 0; i < tree_item_count(content); i++)
         drop_filled_later(input, tree_item(content, i));
+    if (content)
+        drop_unknown(job_root_options, copy);
     drop(json_get(json_get(copy, "job"), "jobInfo"));
     drop(json_get(copy, "entry"));
 

@@ -98,6 +98,12 @@ void variables_add_value(struct buf *out, const char *value)
     buf_add_text(out, value);
 }
 
+const char *variables_after_inserted_dollar(const char *text)
+{
+    const char *found = strstr(text, SHIELD);
+    return found ? found + strlen(SHIELD) : NULL;
+}
+
 void variables_substitute(struct job_variables variables, struct bytes text, struct buf *out, struct bytes *undefined)
 {
     *undefined = (struct bytes){0};

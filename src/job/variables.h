@@ -21,6 +21,9 @@ void variables_substitute(struct job_variables variables, struct bytes text, str
 /* Appends a variable's value as variables_substitute would. */
 void variables_add_value(struct buf *out, const char *value);
 
+/* In text from variables_substitute: what follows the first dollar sign that a value brought, or NULL. */
+const char *variables_after_inserted_dollar(const char *text);
+
 /* Appends the text of a generated job so that no `${name}` or `$name` in it is a variable. References and dates stay.
  */
 void variables_escape(struct buf *out, const char *text);

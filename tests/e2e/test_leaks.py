@@ -64,7 +64,7 @@ def test_a_row_that_is_rejected_before_its_mask_shows_none_of_it(
 
 def test_a_variable_that_stands_for_a_secret_leaves_the_process_list(rowferry):
     reader = stream_reader("${day}", rows=100000)
-    reader["parameter"].update(password="${a}", url="jdbc:mysql://u:${b}@h/db", accessKey="k-${c}")
+    reader["parameter"].update(password="${a}", url="jdbc:mysql://u:${b}@127.0.0.1:1/db", accessKey="k-${c}")
     document = job(reader, stream_writer(print=False), speed={"record": 100})
     process = rowferry.start(document, "-Da=first-one", "-p", "-Dday=monday -Db=42 -Dc=thi'rd o'ne")
     line = Path(f"/proc/{process.pid}/cmdline")
@@ -99,3 +99,8 @@ def test_a_private_file_stays_private_when_it_is_replaced(rowferry, tmp_path):
     rowferry.command("copy", "in.csv", "out.csv", "--mode", "replace")
     assert (tmp_path / "out.csv").read_text() == "id\n1\n"
     assert stat.S_IMODE((tmp_path / "out.csv").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("words", [[], ["run"], ["check"], ["state", "show"]])
+def test_an_address_in_the_place_of_a_command_or_a_job_shows_no_password(rowferry, words):
+    assert "hunter" not in rowferry.command(*words, "mysql://u:hunter2@127.0.0.1:1/db", expect=2).output

@@ -39,6 +39,23 @@ def test_a_variable_without_a_value_stops_the_job(rowferry, tables, spelling, ar
     assert ids(tables) == [2]
 
 
+@pytest.mark.parametrize("text", ["${ day }", "${yyyy-MM-dd HH}", "${day", "$[yyyyMMdd-1]", "$(date +%F)"])
+def test_what_a_scheduler_left_unfilled_stops_a_job_that_destroys(rowferry, tables, text):
+    assert f"nothing fills {text};" in rowferry.run(reload(tables, where=f"day = '{text}'"), expect=2).stderr
+    for value in (text, "${bizdate}"):
+        result = rowferry.run(reload(tables, where="day = '${day}'"), f"-Dday={value}", expect=2)
+        assert f"nothing fills {value};" in result.stderr
+    assert ids(tables) == [9]
+
+
+def test_a_json_path_and_a_comment_hold_no_variable(rowferry, tables):
+    where = "id = json_extract('[2]', '$[0]') AND day <> '${day}'"
+    document = reload(tables, where=where, _where="day = '${old}'", comment="run it with ${any}")
+    document["job"]["description"] = document["_note"] = "for ${any}"
+    rowferry.run(document, "-Dday=${date:yyyyMMdd}")
+    assert ids(tables) == [2]
+
+
 def test_a_blank_reference_in_a_filter_stops_a_job_that_destroys(rowferry, tables):
     result = rowferry.run(reload(tables, where="day = '${env:DAY}'"), env={"DAY": ""}, expect=2)
     assert "${env:DAY} is blank" in result.stderr and ids(tables) == [9]
@@ -110,7 +127,11 @@ def test_harmless_unknown_keys_stop_nothing(rowferry, tables):
     harmless = {"comment": "x", "datasource": "shop", "splitPK": "id", "_where": "id = 1", "wehre": "", "host": "h"}
     document = reload(tables, where="id < 3", where2="id = 1", **harmless)
     document["job"]["content"][0]["writer"]["parameter"].update(print=True, where="id = 1", batchsize=10)
-    document["job"]["setting"]["speed"] = {"chanel": 2}
+    document["job"]["setting"]["speed"] = {"chanel": 2, "errorLimit": {"record": 0}}
+    document["job"]["setting"]["errorLimit"] = {"records": 0}
+    document["job"]["content"][0]["reader"]["parameter"]["connection"][0]["where"] = "1=1"
+    rowferry.run(document)
+    document["job"]["settings"] = document["job"].pop("setting")
     rowferry.run(document)
     assert ids(tables) == [1, 2]
 

@@ -12,11 +12,11 @@ PASSWORD = "s3cr3t"
 @pytest.mark.parametrize(
     "side",
     [
-        "host=h password={}",
-        "u:{}@tcp(h)/db",
-        "u:{}@h/shop.db",
-        "Server=h;Database=d;Pwd={};",
-        "scott/{}@h:1521/orcl",
+        "host=127.0.0.1 port=PORT password={}",
+        "u:{}@tcp(127.0.0.1:PORT)/db",
+        "u:{}@127.0.0.1:PORT/shop.db",
+        "Server=127.0.0.1,PORT;Database=d;Pwd={};",
+        "scott/{}@127.0.0.1:PORT/orcl",
         "mysql://localhost:{}/db",
         "postgresql://127.0.0.1:PORT/db;password={}",
         "mysql+pymysql://u:{}@127.0.0.1:PORT/db",
@@ -34,7 +34,7 @@ def test_a_connection_string_of_another_program_is_not_shown(rowferry, sqlite, s
 def test_a_file_with_such_a_name_is_still_read(rowferry, sqlite):
     (rowferry.folder / "a:b@c.csv").write_text("id\n1\n")
     assert copy(rowferry, "a:b@c.csv", sqlite, "--to", "t").counts["written"] == 1
-    assert PASSWORD not in copy(rowferry, f"scott/{PASSWORD}@orcl", sqlite, expect=2).output
+    assert PASSWORD not in copy(rowferry, f"scott/{PASSWORD}@localhost", sqlite, expect=2).output
 
 
 @pytest.mark.parametrize("database", ["mariadb", "postgresql", "sqlite"], indirect=True)
