@@ -17,7 +17,7 @@ bool run_id_fill(const struct launch *launch, const struct job *job, struct buf 
         !dates_expand_text(value.text.data, job->date_clock, &job->rules, id, err))
         return err_wrap(err, "--run-id");
     const char *filled = buf_text(id);
-    bool unfilled = strchr(filled, '`') != NULL;
+    bool unfilled = strchr(filled, '`') || strstr(filled, "$[") || strstr(filled, "{{") || strstr(filled, "%Y");
     for (const char *dollar = filled; (dollar = strchr(dollar, '$')); dollar++)
         unfilled |= (dollar[1] == '{' || dollar[1] == '(' || (is_word(dollar[1]) && !is_digit(dollar[1])));
     if (unfilled)

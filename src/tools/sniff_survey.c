@@ -13,6 +13,7 @@ struct reading {
     struct sniffer *sniffer;
     struct survey *survey;
     struct sightings shorter, longer, empty, malformed;
+    uint64_t cut_off;      /* Those of the shorter rows that end their file without a line break. */
     uint64_t contents;     /* With a header. */
     uint64_t quoted;       /* Rows with sound quotes. */
     uint64_t empty_lines;  /* So far. */
@@ -59,6 +60,8 @@ static void add_row(struct reading *reading, const struct records *records)
         width--;
     if (width != reading->sniffer->width)
         sight(width < reading->sniffer->width ? &reading->shorter : &reading->longer, records->line);
+    reading->cut_off +=
+        width < reading->sniffer->width && text[record->size - 1] != '\n' && text[record->size - 1] != '\r';
     /* The reader rejects it: a delimiter may lack its quotes, and then the later values are in the wrong columns. */
     if (width > reading->sniffer->width)
         return;
@@ -188,10 +191,14 @@ bool sniff_survey(struct sniffer *sniffer, struct survey *survey, struct err *er
                    ? err_set(err, err->kind, "%s (here: --quote none)", reading.fault.text)
                    : false;
     }
-    tell(sniffer, reading.shorter, "too few fields; the missing ones are NULL");
+    /* Where all other rows are whole, an unfinished last line is a download or an export that broke off. */
+    sniffer->config.short_rows = reading.shorter.count > reading.cut_off;
+    tell(sniffer, reading.shorter,
+         sniffer->config.short_rows ? "too few fields; the missing ones are NULL"
+                                    : "too few fields and no line break, so the file seems cut off and the row is "
+                                      "rejected; if it is whole, end it with a line break");
     tell(sniffer, reading.longer, "too many fields, so a delimiter may lack its quotes; such rows are rejected");
     tell(sniffer, reading.empty, "only delimiters; such lines are left out, unless --null is given");
-    sniffer->config.short_rows = reading.shorter.count > 0;
     sniffer->config.max_fields = reading.longer.count > 0 ? (int64_t)sniffer->width : 0;
     /* With one column, that is how NULL is written. */
     sniffer->config.csv.skip_empty = survey->count > 1 || !reading.inner_empty_line;

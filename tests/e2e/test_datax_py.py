@@ -149,7 +149,7 @@ def test_no_secret_is_logged(rowferry, tmp_path):
         print=False,
         password='hush"quoted\\',
         accessKey="${pw}",
-        url="jdbc:mysql://u:hush-user@h/d?password=hush-url&a=1",
+        url="jdbc:mysql://u:hush-user@127.0.0.1:1/d?password=hush-url&a=1",
         sql="select aes('${env:K}', '${file:key.txt}')",
     )
     document = job(stream_reader(), writer)

@@ -246,6 +246,14 @@ def test_late_rows_that_break_the_guess_are_all_there(rowferry):
         assert message in result.stderr
 
 
+def test_the_last_row_of_a_file_that_was_cut_off_is_rejected(rowferry):
+    (rowferry.folder / "cut.csv").write_text("id,amount,city\n1,1250,Oslo\n2,1300,Bonn\n3,12")
+    result = rowferry.command("copy", "cut.csv", "-", expect=3)
+    assert result.lines[1:] == ["1,1250,Oslo", "2,1300,Bonn"] and "the file seems cut off" in result.stderr
+    (rowferry.folder / "ragged.csv").write_text("id,amount,city\n1,1250,Oslo\n2,1300,Bonn\n3,7\n4,8,Rome\n5,12")
+    assert rowferry.command("copy", "ragged.csv", "-").lines[-1] == "5,12,"
+
+
 def test_two_spellings_of_a_number_are_found_however_far_apart(rowferry):
     result = copy(rowferry, "id,v\n1,1.1\n" + "".join(f"{n},{n}.50\n" for n in range(50000)) + "2,1.10\n")
     assert (result.rows[0]["v"], result.rows[-1]["v"]) == ("1.1", "1.10")

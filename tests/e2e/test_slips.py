@@ -219,7 +219,7 @@ def test_a_run_id_has_its_dates_filled_and_a_repeated_run_says_so(rowferry, tabl
     assert again.report["written"] == 0 and "202311150614 has already finished" in again.report["nothingDone"]
     assert "nothing was copied" in again.stderr
     assert [run("${date:yyyyMMddHHmmssSSS}").report["written"] for _ in range(2)] == [3, 3]
-    for fixed in ["${day}", "$(date +%F)", "`date`", "$DAY"]:
+    for fixed in ["${day}", "$(date +%F)", "`date`", "$DAY", "$[yyyyMMdd]", "{{ ds }}", "%Y%m%d"]:
         assert "every run would have this id" in run(fixed, expect=2).stderr
 
 

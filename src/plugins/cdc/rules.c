@@ -187,6 +187,11 @@ static bool check_source(const struct rule *rule, bool is_regex, struct err *err
         else if (*at == ',')
             return err_set(err, ERR_CONFIG, "%s.source: \"%s\" has a comma; give each table an entry, or write (a|b)",
                            rule->path, source);
+        else if (*at == '%' || *at == '`' || (*at == ' ' && (at == source || !at[1])))
+            return err_set(
+                err, ERR_CONFIG,
+                "%s.source: \"%s\" would match only a name with \"%c\" in it; write names bare, and * for any text",
+                rule->path, source, *at);
         else if (is_regex && is_word(*at) && at[1] == '*')
             return err_set(err, ERR_CONFIG,
                            "%s.source: \"%s\" is a regular expression, in which %c* has two readings. For any text "

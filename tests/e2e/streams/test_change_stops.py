@@ -53,6 +53,9 @@ def ids(stream, table="t"):
         ("shop.(a|order)_*", ['"shop.(a|order)_.*"', '"shop.(a|order)_{0,}"']),
         ("shop.a,shop.t", ["an entry"]),
         ("shop.{a,t}", ["(a|b)"]),
+        ("shop.order_%", ["* for any text"]),
+        ("`shop`.`order_1`", ["write names bare"]),
+        ("shop.order_1 ", ["write names bare"]),
     ],
 )
 def test_a_pattern_with_two_readings_is_refused(stream, source, spellings):
