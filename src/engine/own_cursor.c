@@ -14,7 +14,7 @@ const char *own_cursor_name(struct transfer *transfer)
     if (!query || job->name)
         return query ? job->name : NULL;
     AUTO_BUF identity = {0};
-    identity_write(job, transfer->index, IDENTITY_ROWS, &identity);
+    identity_write(job, transfer->index, IDENTITY_ANY_DAY, &identity);
     return arena_printf(&transfer->arena, "job-%016" PRIx64,
                         hash_more(hash_bytes(buf_bytes(&identity)), bytes_of(query)));
 }

@@ -9,6 +9,12 @@
 
 static bool refuse_changed_run(const struct saved *saved, struct err *err)
 {
+    if (saved->unasked)
+        return err_set(err, ERR_CONFIG,
+                       "an unfinished run of this job has left rows out behind the target's newest, and the job now "
+                       "differs from it: %s; run it once as it was, with the same variables. Or delete that run's rows "
+                       "from the target, and forget it with `rowferry state reset --unfinished`",
+                       err->text);
     return err_set(err, ERR_CONFIG,
                    "the job %s differs from its unfinished run: %s; put it back, or forget that run with `rowferry "
                    "state reset --unfinished`",

@@ -17,6 +17,7 @@ struct fingerprint {
     struct buf *out;
     size_t count;
     bool dated;
+    bool any_day;
 };
 
 /* A URL's credentials and parameters say how to connect, not where. */
@@ -44,6 +45,19 @@ static void add_content(struct buf *out, const struct json *value, unsigned flag
     buf_add_char(out, '\0');
 }
 
+static void drop_digits_of_filter(const struct fingerprint *print, struct buf *content)
+{
+    const char *dot = print->path.size > 0 ? memrchr(print->path.data, '.', print->path.size) : NULL;
+    struct bytes key = dot ? bytes_between(dot + 1, print->path.data + print->path.size) : (struct bytes){0};
+    if (!bytes_is(key, "where") && !bytes_is(key, "querySql"))
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < content->size; i++)
+        if (!is_digit(content->data[i]))
+            content->data[kept++] = content->data[i];
+    content->size = kept;
+}
+
 static void add_leaf(struct fingerprint *print, const struct json *value, unsigned flags)
 {
     if ((print->wanted && !(flags & print->wanted)) || (flags & print->unwanted))
@@ -55,6 +69,8 @@ static void add_leaf(struct fingerprint *print, const struct json *value, unsign
         bytes_is(buf_bytes(&print->path), "common.column.timeZone") && bytes_is(value->text, SESSION_ZONE);
     add_content(&content, session_zone ? &utc : value, flags);
     print->dated |= content.size > 0 && memmem(content.data, content.size, DATE_VARIABLE, strlen(DATE_VARIABLE));
+    if (print->any_day)
+        drop_digits_of_filter(print, &content);
     print->out->failed |= content.failed || print->path.failed;
     buf_add_text(print->out, print->count++ > 0 ? "," : "");
     json_write_string(print->out, buf_bytes(&print->path));
@@ -103,8 +119,10 @@ void identity_write(const struct job *job, size_t entry, enum identity_scope sco
     const struct json *given = undated_entry(job, entry);
     char prefix[48];
     (void)snprintf(prefix, sizeof prefix, "job.content[%zu].", entry);
-    struct fingerprint print = {
-        .wanted = scope == IDENTITY_ROWS ? OPT_IDENTITY | OPT_ADDRESS : 0, .unwanted = OPT_SECRET, .out = out};
+    struct fingerprint print = {.wanted = scope == IDENTITY_WHOLE ? 0 : OPT_IDENTITY | OPT_ADDRESS,
+                                .unwanted = OPT_SECRET,
+                                .out = out,
+                                .any_day = scope == IDENTITY_ANY_DAY};
     buf_add_char(out, '{');
     add_part(&print, job->undated, "", "job.setting.incremental.column", OPT_IDENTITY);
     add_part(&print, job->undated, "", "job.setting.incremental.unit", OPT_IDENTITY);
@@ -115,7 +133,7 @@ void identity_write(const struct job *job, size_t entry, enum identity_scope sco
     print.options = job->entries[entry].reader.plugin->options;
     add_part(&print, given, prefix, "reader.parameter", 0);
     /* Progress in the target is found at any address of it, and each increment may go to a folder of its own. */
-    if (scope == IDENTITY_ROWS || !job->settings.state.url)
+    if (scope != IDENTITY_WHOLE || !job->settings.state.url)
         print.unwanted |= OPT_ADDRESS;
     print.options = job->entries[entry].writer.plugin->options;
     add_part(&print, given, prefix, "writer.parameter", 0);

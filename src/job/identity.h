@@ -7,7 +7,9 @@
 #include "job/job.h"
 
 enum identity_scope {
-    IDENTITY_ROWS,  /* Which rows a cursor stands for: the source, its tables and filter, and the target's tables. */
+    IDENTITY_ROWS, /* Which rows a cursor stands for: the source, its tables and filter, and the target's tables. */
+    /* The same, less the digits of the filter, in which a scheduler puts each run's own date. Never saved. */
+    IDENTITY_ANY_DAY,
     IDENTITY_WHOLE, /* All that an unfinished run depends on. */
 };
 

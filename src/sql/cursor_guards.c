@@ -63,10 +63,11 @@ bool guard_rows_without_cursor(struct advance *advance, struct err *err)
         return true;
     return err_set(err, ERR_CONFIG,
                    "%" PRId64
-                   " rows have NULL or no real time in %s, not all of which were copied, and the target has no "
+                   " rows have NULL or no real time in %s, which may not all have been copied, and the target has no "
                    "key by which to take them again; give them a value or the target a key, or go on without them "
-                   "with `rowferry state reset --accept`",
-                   count, advance->column);
+                   "with `rowferry state reset --accept`. If rows get their value later, first add \"%s IS NOT NULL\" "
+                   "to the filter",
+                   count, advance->column, advance->column);
 }
 
 static bool lists(const struct json *names, const char *name, size_t likely)

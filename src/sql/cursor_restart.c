@@ -175,6 +175,19 @@ static bool check_highest(const struct advance *advance, const struct samples *s
     return refuse(buf_text(&evidence), err);
 }
 
+/* The job's filter is left out, since the newest rows may just have stopped meeting it. */
+static bool find_highest(const struct advance *advance, struct sql_rows *rows, struct err *err)
+{
+    struct selection unfiltered = advance->table->select;
+    AUTO_BUF sql = {0};
+    if (selection_is_table(&unfiltered))
+        unfiltered.filter = NULL;
+    buf_printf(&sql, "SELECT MAX(%s) ", advance->column);
+    selection_add_from(&sql, &unfiltered, NULL);
+    *rows = (struct sql_rows){.arena = advance->arena};
+    return sql_run(advance->conn, &sql, rows, err);
+}
+
 bool guard_restarted_ids(struct advance *advance, struct err *err)
 {
     const struct source_table *table = advance->table;
@@ -198,10 +211,8 @@ bool guard_restarted_ids(struct advance *advance, struct err *err)
     }
     /* Only the highest id is noted, and only looked for once nothing lies at the cursor or beyond. */
     struct sql_rows rows = {0};
-    AUTO_BUF aggregate = {0};
-    buf_printf(&aggregate, "MAX(%s)", advance->column);
     bool quiet = advance->newest == NO_POINT;
-    if (quiet && advance->cursor && !advance_ask(advance, buf_text(&aggregate), "", &rows, err))
+    if (quiet && advance->cursor && !find_highest(advance, &rows, err))
         return false;
     if (quiet && !sql_cell(&rows, 0, 0)) {
         write_samples(&advance->notes, &saved);

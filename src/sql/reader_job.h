@@ -108,8 +108,8 @@ MUST_USE bool source_table_narrow(struct sql_reader *reader, struct source_table
 MUST_USE bool source_table_mark_position(const struct sql_reader *reader, const struct source_table *table,
                                          struct batch *batch, struct err *err);
 
-/* reader_snapshots.c: gives the tables their snapshots, once they are split. */
-MUST_USE bool sql_reader_plan_snapshots(struct sql_reader *reader, struct err *err);
+/* reader_snapshots.c: gives the tables their snapshots, once they are split, and orders the splits to suit. */
+MUST_USE bool sql_reader_plan_snapshots(struct sql_reader *reader, const struct splits *splits, struct err *err);
 void sql_reader_close_snapshots(struct sql_reader *reader);
 
 #endif

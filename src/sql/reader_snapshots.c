@@ -27,7 +27,7 @@ static size_t count_connections(const struct sql_reader *reader, struct table_ru
         return 1;
     size_t channels = (size_t)reader->pool.host->channels;
     size_t allowed = (size_t)reader->config->access.max_connections / reader->database_count;
-    /* One is left over for a lock. */
+    /* One is left over for a lock, and for looking at the catalogue. */
     allowed -= !exported && allowed > 0;
     return reader->config->access.max_connections > 0 ? MIN_OF(channels, allowed) : channels;
 }
@@ -37,6 +37,7 @@ static bool add_snapshot(struct sql_reader *reader, struct table_run run, bool a
     struct arena *arena = &reader->pool.arena;
     struct sql_snapshot_plan plan = {ARENA_NEW(arena, struct sql_snapshot_table, run.count),
                                      .connections = count_connections(reader, run, across_tables),
+                                     .may_add_spare = reader->config->access.max_connections != 1,
                                      .across_tables = across_tables, .resumable = reader->resumable};
     struct sql_snapshot **snapshots = (struct sql_snapshot **)arena_grow(
         arena, (void *)reader->snapshots, reader->snapshot_count, sizeof(struct sql_snapshot *));
@@ -50,6 +51,7 @@ static bool add_snapshot(struct sql_reader *reader, struct table_run run, bool a
         table->snapshot_index = plan.table_count++;
         table->snapshot_table = &plan.tables[table->snapshot_index];
         plan.tables[table->snapshot_index].name = selection_is_table(&table->select) ? table->select.name : NULL;
+        plan.tables[table->snapshot_index].source = table->select.name;
         plan.splits += table->split_count;
     }
     if (plan.splits < 2)
@@ -93,7 +95,28 @@ static bool plan_database(struct sql_reader *reader, struct table_run run, struc
     return true;
 }
 
-bool sql_reader_plan_snapshots(struct sql_reader *reader, struct err *err)
+/* A snapshot keeps its connections from its first split to its last. So the engine, which starts the largest splits
+ * first, is given sizes by which it finishes one snapshot before it opens the next. Under maxConnections each database
+ * has only its share of the connections, and the channels go round as many snapshots as that allows. */
+static void order_by_snapshot(const struct sql_reader *reader, struct split *splits, size_t count)
+{
+    const uint64_t step = UINT64_C(1) << 36;
+    size_t allowed = (size_t)reader->config->access.max_connections;
+    size_t side_by_side = allowed > 0 ? MIN_OF(allowed, reader->database_count) : 1;
+    const struct sql_snapshot *last = NULL;
+    for (size_t i = 0, opened = 0, place = 0; reader->snapshot_count > 1 && i < count; i++, place++) {
+        const struct sql_snapshot *snapshot = reader->tables[splits[i].table].snapshot;
+        if (snapshot && snapshot != last) {
+            last = snapshot;
+            opened++;
+            place = 0;
+        }
+        uint64_t within = side_by_side > 1 ? step - 1 - place : MIN_OF(splits[i].size, step - 1);
+        splits[i].size = snapshot ? (reader->snapshot_count - (opened - 1) / side_by_side) * step + within : within;
+    }
+}
+
+bool sql_reader_plan_snapshots(struct sql_reader *reader, const struct splits *splits, struct err *err)
 {
     sql_reader_close_snapshots(reader);
     /* Shards are processes of their own, which no snapshot spans. */
@@ -104,6 +127,7 @@ bool sql_reader_plan_snapshots(struct sql_reader *reader, struct err *err)
         if (!plan_database(reader, (struct table_run){&reader->tables[first], end - first}, err))
             return false;
     }
+    order_by_snapshot(reader, (struct split *)splits->items, splits->count);
     return true;
 }
 

@@ -140,5 +140,5 @@ bool sql_reader_split(void *job, struct splits *splits, struct err *err)
                            k < ranges.even_count ? ranges.rows / ranges.even_count : 0, err))
                 return false;
     }
-    return sql_reader_plan_snapshots(reader, err);
+    return sql_reader_plan_snapshots(reader, splits, err);
 }

@@ -21,6 +21,9 @@ struct sql_snapshot {
     bool alone;        /* It opened on one connection. */
     bool gave_rows;
     bool spoiled; /* A table has failed, so the run no longer claims one instant for all of them. */
+
+    pthread_mutex_t spare_lock; /* Is held while `spare` is used. Never wait for `lock` with it. */
+    struct sql_conn *spare;
 };
 
 bool sql_snapshot_refuse_changed(const char *table, struct err *err)
@@ -38,7 +41,10 @@ struct sql_snapshot *sql_snapshot_new(struct sql_pool *pool, struct sql_login *l
     if (snapshot) {
         *snapshot = (struct sql_snapshot){pool, login, plan, .splits_left = plan.splits};
         pthread_mutex_init(&snapshot->lock, NULL);
+        pthread_mutex_init(&snapshot->spare_lock, NULL);
         pthread_cond_init(&snapshot->changed, NULL);
+        for (size_t i = 0; i < plan.table_count; i++)
+            plan.tables[i].snapshot = snapshot;
         snapshot->read_in = ARENA_NEW(&snapshot->arena, unsigned, plan.table_count);
     }
     if (snapshot && snapshot->read_in)
@@ -68,10 +74,37 @@ void sql_snapshot_free(struct sql_snapshot *snapshot)
         return;
     while (snapshot->idle)
         sql_disconnect(pop_idle(snapshot));
+    sql_disconnect(snapshot->spare);
+    pthread_mutex_destroy(&snapshot->spare_lock);
     pthread_cond_destroy(&snapshot->changed);
     pthread_mutex_destroy(&snapshot->lock);
     arena_free(&snapshot->arena);
     free(snapshot);
+}
+
+static bool connect_spare(struct sql_snapshot *snapshot, struct err *err)
+{
+    if (snapshot->spare || !snapshot->plan.may_add_spare)
+        return true;
+    snapshot->spare = sql_pool_take(snapshot->pool, snapshot->login, err);
+    return snapshot->spare || err->kind != ERR_CANCELLED;
+}
+
+bool sql_snapshot_take_spare(struct sql_snapshot *snapshot, struct sql_conn **spare, struct err *err)
+{
+    pthread_mutex_lock(&snapshot->spare_lock);
+    bool ok = connect_spare(snapshot, err);
+    *spare = snapshot->spare;
+    return ok;
+}
+
+void sql_snapshot_give_spare(struct sql_snapshot *snapshot)
+{
+    if (snapshot->spare && snapshot->spare->broken) {
+        sql_disconnect(snapshot->spare);
+        snapshot->spare = NULL;
+    }
+    pthread_mutex_unlock(&snapshot->spare_lock);
 }
 
 struct connecting {
@@ -120,15 +153,20 @@ static bool open_connections(struct sql_snapshot *snapshot, struct err *err)
 {
     const struct sql_snapshot_dialect *dialect = snapshot->login->driver->snapshots;
     size_t wanted = MAX_OF(MIN_OF(snapshot->plan.connections, snapshot->splits_left), 1);
-    struct sql_snapshot_opening opening = {snapshot->plan.tables, snapshot->plan.table_count,
-                                           ARENA_NEW(&snapshot->arena, struct sql_conn *, wanted), 1,
-                                           .arena = &snapshot->arena};
+    struct sql_snapshot_opening opening = {snapshot->plan.tables,
+                                           snapshot->plan.table_count,
+                                           ARENA_NEW(&snapshot->arena, struct sql_conn *, wanted),
+                                           1,
+                                           .arena = &snapshot->arena,
+                                           .spare = &snapshot->spare};
     if (!opening.conns)
         return err_no_memory(err);
     opening.conns[0] = sql_pool_take(snapshot->pool, snapshot->login, err);
     if (!opening.conns[0])
         return false;
     bool ok = !dialect->prepare || dialect->prepare(&opening, err);
+    /* It comes before the others, which may use up what the server allows. No split is running, so it needs no lock. */
+    ok = ok && (!opening.wants_spare || connect_spare(snapshot, err));
     ok = ok && connect_others(snapshot, &opening, wanted - 1, err);
     ok = ok && dialect->open(&opening, err);
     if (ok)
@@ -224,5 +262,9 @@ void sql_snapshot_end_split(struct sql_snapshot *snapshot, enum sql_split_end en
     /* An open transaction keeps the server from purging old rows, so none stays that no split will use. */
     for (; snapshot->idle && snapshot->conn_count > snapshot->splits_left; snapshot->conn_count--)
         sql_disconnect(pop_idle(snapshot));
+    if (snapshot->conn_count == 0) {
+        sql_disconnect(snapshot->spare);
+        snapshot->spare = NULL;
+    }
     pthread_mutex_unlock(&snapshot->lock);
 }

@@ -6,9 +6,11 @@
 
 /* A table or a query that is read in a snapshot. */
 struct sql_snapshot_table {
-    const char *name;  /* Fit for SQL. NULL for a query, a subquery or a join. */
-    const void *stamp; /* The driver's note of which table had that name when the snapshot opened; may be NULL. */
-    bool unversioned;  /* Its engine keeps no old rows, so only a single statement sees it at one instant. */
+    struct sql_snapshot *snapshot;
+    const char *name;   /* Fit for SQL. NULL for a query, a subquery or a join. */
+    const char *source; /* What follows FROM. NULL for a query. */
+    const void *stamp;  /* The driver's note of which table had that name when the snapshot opened; may be NULL. */
+    bool unversioned;   /* Its engine keeps no old rows, so only a single statement sees it at one instant. */
 };
 
 /* One attempt to open a snapshot. */
@@ -17,9 +19,11 @@ struct sql_snapshot_opening {
     size_t table_count;
     struct sql_conn **conns;
     size_t conn_count;
-    struct arena *arena; /* Lives as long as the snapshot. */
-    void *notes;         /* From `prepare` to `open`. */
-    const char *lack;    /* Why fewer connections have the snapshot than were offered, or NULL. */
+    struct arena *arena;     /* Lives as long as the snapshot. */
+    void *notes;             /* From `prepare` to `open`. */
+    bool wants_spare;        /* Set by `prepare`: its checks will need sql_snapshot_take_spare. */
+    struct sql_conn **spare; /* That connection, or a NULL. `open` may close it to make room for another. */
+    const char *lack;        /* Why fewer connections have the snapshot than were offered, or NULL. */
 };
 
 struct sql_snapshot_dialect {
@@ -31,6 +35,11 @@ struct sql_snapshot_dialect {
      * them. A cursor on such a connection lets go of its table's lock when it is closed, and keeps the snapshot. */
     bool (*open)(struct sql_snapshot_opening *opening, struct err *err);
 };
+
+/* The one connection that is outside the snapshot, and so sees the present. Other threads wait until it is given back.
+ * `*spare` is NULL where the job or the server allows no further connection. Give it back even then, or on failure. */
+MUST_USE bool sql_snapshot_take_spare(struct sql_snapshot *snapshot, struct sql_conn **spare, struct err *err);
+void sql_snapshot_give_spare(struct sql_snapshot *snapshot);
 
 /* The error of a scan whose table is no longer the one that the snapshot saw. `table` may be NULL. Gives false. */
 bool sql_snapshot_refuse_changed(const char *table, struct err *err);

@@ -181,8 +181,13 @@ static bool plan_decoding(struct my_conn *conn, MYSQL_RES *result, struct sql_sh
     for (size_t i = 0; i < count; i++) {
         const char *name = my_charset_name(&mysql_fetch_fields(result)[i]);
         collations[i] = mysql_fetch_fields(result)[i].charsetnr;
-        if (name && !(detail->charsets[i] = my_charset_learn(conn, name, err)))
-            return false;
+        if (!name || (detail->charsets[i] = my_charset_learn(conn, name, err)))
+            continue;
+        /* TiDB has no utf16 in which to give its table. It stores all text as Unicode, so it loses no code. */
+        detail->charsets = NULL;
+        for (size_t k = 0; k < count; k++)
+            shape->schema.fields[k].stored_text = NULL;
+        return err->native == ER_UNKNOWN_CHARACTER_SET;
     }
     return true;
 }

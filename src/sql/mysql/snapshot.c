@@ -169,7 +169,9 @@ static bool lock_tables(struct sql_conn *locker, const struct sql_snapshot_openi
 
 static bool try_under_lock(struct sql_snapshot_opening *opening, bool *together, struct err *err)
 {
-    struct sql_conn *locker = sql_connect(opening->conns[0]->login, SQL_READ, err);
+    /* The spare connection is made anew when it is next needed. */
+    struct sql_conn *locker = *opening->spare ? *opening->spare : sql_connect(opening->conns[0]->login, SQL_READ, err);
+    *opening->spare = NULL;
     *together = locker && lock_tables(locker, opening, err);
     if (!*together)
         opening->lack =

@@ -97,7 +97,7 @@ static bool start(struct pg_cursor *cursor, struct err *err)
         return false;
     if (!check_columns(cursor, buf_text(&select), err))
         return false;
-    if (conn->base.in_snapshot && !pg_check_unchanged(&conn->base, err))
+    if (conn->base.in_snapshot && !pg_check_unchanged(&conn->base, scan->table, err))
         return false;
     if (!sql_enter(&conn->base, sql, err))
         return false;
@@ -207,6 +207,9 @@ bool pg_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err
         !sql_leave(conn, cursor->copying ? fetch_copy(cursor, batch, err) : fetch_text(cursor, batch, err), err))
         return false;
     *end = cursor->finished;
+    /* A function locks its tables only when it runs. A result with a key comes straight from a table. */
+    if (*end && conn->in_snapshot && cursor->scan->shape->schema.key_count == 0)
+        return pg_check_unchanged(conn, cursor->scan->table, err);
     return true;
 }
 

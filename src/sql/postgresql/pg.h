@@ -46,6 +46,7 @@ struct pg_conn {
     PGconn *pq;
     PGcancel *cancel;  /* Taken early: a broken connection gives none. */
     char *server_zone; /* The session's zone before it was given this machine's; otherwise NULL. */
+    bool hides_locks;  /* The user may not read pg_locks. Known once it is in a snapshot. */
 };
 
 static inline struct pg_conn *pg_conn_of(struct sql_conn *conn)
@@ -72,7 +73,7 @@ bool pg_start_session(struct pg_conn *conn, const char *zone, struct err *err);
 bool pg_configure(struct sql_conn *conn, struct err *err);
 
 /* snapshot.c: fails if a table that the connection has locked has changed in a way that its snapshot cannot hide. */
-bool pg_check_unchanged(struct sql_conn *conn, struct err *err);
+bool pg_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err);
 
 /* statement.c */
 /* True if the result, which may be NULL, has the wanted status. Otherwise sets the error. */

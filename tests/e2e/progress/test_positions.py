@@ -66,6 +66,14 @@ def test_ids_of_an_application_that_start_again_stop_the_run(rowferry, database,
     assert rowferry.run(document).counts == rowferry.run(document).counts == {}
 
 
+def test_rows_that_leave_the_filter_are_no_restart(rowferry, sqlite, tmp_path):
+    numbered(sqlite, "s", 100, key="")
+    document = increments(sqlite.reader("s", where="v = 'row'"), appender(tmp_path / "out"), "id")
+    rowferry.run(document)
+    sqlite.execute("UPDATE s SET v = 'done' WHERE id > 3")
+    assert rowferry.run(document).counts == {}
+
+
 def test_deletes_and_updates_are_no_restart(rowferry, database, tmp_path):
     make_automatic(database)
     add(database, 50, "old")
@@ -226,6 +234,20 @@ def test_a_job_with_reader_where_sql_that_is_killed_leaves_no_gap(rowferry, data
     assert ids(target, "t") == list(range(1, 6001))
     database.execute("INSERT INTO s VALUES (7000, 'new')")
     assert rowferry.run(document).counts == {"read": 1, "written": 1}
+
+
+def test_such_a_job_is_known_again_with_another_date_in_its_filter(rowferry, postgresql):
+    target = postgresql.another()
+    numbered(postgresql, "s", 6000)
+    numbered(target, "t", key="")
+    document = cursor_in_target(postgresql, target)
+    document["job"]["content"][0]["reader"]["parameter"]["where"] = "'${day}' IS NOT NULL"
+    kill_when(rowferry, document, lambda: count(target, "t") > 500, "-Dday=2024-01-31")
+    document["job"]["setting"]["speed"].pop("record")
+    assert "with the same variables" in rowferry.run(document, "-Dday=2024-02-01", expect=2).stderr
+    rowferry.run(document, "-Dday=2024-01-31")
+    assert rowferry.run(document, "-Dday=2024-02-01").counts == {}
+    assert ids(target, "t") == list(range(1, 6001))
 
 
 @on(*MYSQLS)

@@ -11,7 +11,7 @@ import pytest
 import local_servers
 from conformance.support import MYSQLS, SERVERS, csv_files, csv_writer, global_status, numbered, on, other_session
 from copying.support import address, copy, make, outcomes, rows
-from harness import job, wait_until
+from harness import job, stream_writer, wait_until
 from harness.databases import MySqlDatabase
 
 OLD = [(1, "old"), (2, "old")]
@@ -78,8 +78,11 @@ def test_a_mysql_table_that_is_replaced_while_it_waits_fails(rowferry, database,
         "swapped": ["INSERT INTO spare VALUES (9, 'new')", "RENAME TABLE swapped TO gone, spare TO swapped"],
         "partly": ["ALTER TABLE partly DROP PARTITION low"],
     }
-    for name in ["spare", "swapped", "truncated"]:
-        make(database, name, [(5, "five")] * (name != "spare"))
+    for name in ["swapped", "truncated"]:
+        make(database, name, [(5, "five")])
+    time.sleep(age / 2)  # Each is then told apart by its own date, and not by the count of RENAMEs.
+    make(database, "spare", [])
+    time.sleep(age / 2)
     database.execute(
         "CREATE TABLE partly (id INT PRIMARY KEY, v VARCHAR(40)) PARTITION BY RANGE (id) "
         "(PARTITION low VALUES LESS THAN (9), PARTITION high VALUES LESS THAN (99))",
@@ -100,6 +103,116 @@ def test_a_mysql_table_that_is_replaced_while_it_waits_fails(rowferry, database,
     assert not age or rows(target, "untouched") == [(1, 2)]
 
 
+@on(*MYSQLS)
+@pytest.mark.parametrize(
+    ("table", "swap"),
+    [
+        ("b", ["ALTER TABLE b RENAME TO gone", "ALTER TABLE spare RENAME TO b"]),
+        ("b", ["RENAME TABLE b TO gone, spare TO b", "DROP TABLE gone"]),
+        ("view_of_b", ["RENAME TABLE b TO gone, spare TO b"]),
+    ],
+    ids=["by alter", "and dropped", "behind a view"],
+)
+def test_a_mysql_table_that_is_swapped_for_its_twin_fails(rowferry, database, table, swap):
+    target = database.another()
+    make(target, table, OLD)
+    time.sleep(1 - time.time() % 1)
+    make(database, "b", [])
+    make(database, "spare", [])
+    database.execute("INSERT INTO b VALUES (5, 'five')", "CREATE VIEW view_of_b AS SELECT * FROM b")
+    time.sleep(2.2)
+    with paused_in_first_table(rowferry, database, target, "--mode", "replace", "--table", f"a,{table}") as process:
+        database.execute("INSERT INTO spare VALUES (9, 'new')", *swap)
+    assert "emptied, altered or replaced" in str(outcomes(process.wait())[table])
+    assert rows(target, table) == OLD
+
+
+def test_a_system_view_is_not_taken_for_a_replaced_table(rowferry, mysql8):
+    reader = mysql8.reader("information_schema.collations", splitPk="id")
+    written = rowferry.run(job(reader, stream_writer(print=False), channels=2)).report["written"]
+    assert written == mysql8.value("SELECT COUNT(*) FROM information_schema.collations")
+
+
+def test_a_new_partition_does_no_harm_unless_the_snapshot_sees_rows_in_it(rowferry, postgresql):
+    target = postgresql.another()
+    for name in ("empty", "filled", "frozen", "joined", "moved"):
+        postgresql.execute(
+            f"CREATE TABLE {name} (id integer, v text) PARTITION BY RANGE (id)",
+            f"CREATE TABLE {name}_1 PARTITION OF {name} FOR VALUES FROM (0) TO (100)",
+            f"INSERT INTO {name} VALUES (5, 'five')",
+        )
+    postgresql.execute(
+        "CREATE TABLE older AS SELECT 105 AS id, 'old'::text AS v",
+        "CREATE TABLE other (LIKE older) PARTITION BY RANGE (id)",
+        "CREATE TABLE other_2 PARTITION OF other DEFAULT",
+        "INSERT INTO other VALUES (105, 'old')",
+    )
+    bounds = "FOR VALUES FROM (100) TO (200)"
+    with paused_in_first_table(rowferry, postgresql, target, "--exclude", "older,other") as process:
+        postgresql.execute(
+            f"CREATE TABLE empty_2 PARTITION OF empty {bounds}",
+            f"CREATE TABLE filled_2 PARTITION OF filled {bounds}",
+            "INSERT INTO filled VALUES (105, 'new')",
+            f"ALTER TABLE joined ATTACH PARTITION older {bounds}",
+            "ALTER TABLE other DETACH PARTITION other_2",
+            f"ALTER TABLE moved ATTACH PARTITION other_2 {bounds}",
+            "BEGIN",
+            f"CREATE TABLE frozen_2 PARTITION OF frozen {bounds}",
+            "COPY frozen_2 FROM PROGRAM 'echo 105,new' (FORMAT csv, FREEZE)",
+            "COMMIT",
+        )
+    result = outcomes(process.wait().expect(1))
+    assert rows(target, "empty") == rows(target, "filled") == [(5, "five")]
+    for name in ("frozen", "joined", "moved"):
+        assert "emptied, altered or replaced" in str(result[name]), name
+
+
+def test_tables_are_checked_for_a_user_who_may_not_read_pg_locks(rowferry, postgresql):
+    user = f"reads_{postgresql.name}"
+    numbered(postgresql, "a", 300)
+    numbered(postgresql, "b", 5)
+    postgresql.execute(f"CREATE USER {user} PASSWORD 'other-secret'", f"GRANT SELECT ON a, b TO {user}")
+    postgresql.execute("REVOKE SELECT ON pg_locks FROM public")
+    reader = postgresql.reader(["a", "b"], username=user, password="other-secret")
+    assert rowferry.run(job(reader, stream_writer(print=False), channels=2)).report["written"] == 305
+    reader["parameter"]["where"] = "pg_sleep(0.003) IS NOT NULL"
+    process = rowferry.start(job(reader, stream_writer(print=False), channels=1))
+    scanning = "SELECT count(*) FROM pg_stat_activity WHERE usename = %s AND wait_event = 'PgSleep'"
+    wait_until(lambda: postgresql.value(scanning, [user]))
+    postgresql.execute("TRUNCATE b")
+    assert "b was emptied" in process.wait().expect(1).stderr
+
+
+def test_a_table_that_a_function_reads_is_checked_too(rowferry, postgresql):
+    numbered(postgresql, "s", 10)
+    postgresql.execute(
+        "CREATE FUNCTION f() RETURNS SETOF s LANGUAGE plpgsql AS "
+        "'BEGIN CREATE TEMP TABLE own AS SELECT * FROM s; RETURN QUERY SELECT * FROM own; END'"
+    )
+    reader = postgresql.reader(querySql=["SELECT 1, pg_sleep(0.7)::text", "SELECT id, v::text FROM f()"])
+    document = job(reader, stream_writer(print=False), channels=1)
+    assert rowferry.run(document).report["written"] == 11
+    process = rowferry.start(document)
+    wait_until(lambda: postgresql.value("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+    postgresql.execute("BEGIN", "TRUNCATE s", "INSERT INTO s VALUES (1, 'new')", "COMMIT")
+    assert "s was emptied" in process.wait().expect(1).stderr
+
+
+def test_a_job_over_many_databases_holds_few_connections(rowferry, postgresql):
+    """Each database has a large table and small ones, so an order by size alone would open them all at once."""
+    user = f"reads_{postgresql.name}"
+    postgresql.execute(f"CREATE USER {user} PASSWORD 'other-secret' CONNECTION LIMIT 7")
+    shards = [postgresql.another() for _ in range(6)]
+    for shard in shards:
+        for name, count in {"large": 50, "s1": 5, "s2": 5}.items():
+            numbered(shard, name, count)
+        shard.execute("ANALYZE", f"GRANT SELECT ON large, s1, s2 TO {user}")
+    reader = postgresql.reader("large", username=user, password="other-secret")
+    reader["parameter"]["connection"] = [{"jdbcUrl": [s.url], "table": ["large", "s1", "s2"]} for s in shards]
+    result = rowferry.run(job(reader, stream_writer(print=False), channels=2))
+    assert result.report["written"] == 360 and "too many connections" not in result.stderr
+
+
 def test_columns_are_read_by_name(rowferry, database):
     """In a job, a table that waits has no snapshot on MySQL and SQLite, so it shows its new shape."""
     numbered(database, "a", 2)
@@ -117,7 +230,8 @@ def test_columns_are_read_by_name(rowferry, database):
     assert "price" in rowferry.run(job(database.reader("c"), database.writer("t", preSql=replace)), expect=1).stderr
     swap = ["ALTER TABLE b RENAME COLUMN qty TO weight"]
     joined = database.reader("(SELECT * FROM b) joined")
-    assert "columns changed" in rowferry.run(job(joined, database.writer("t", preSql=swap)), expect=1).stderr
+    writer = database.writer("t", preSql=swap, matchColumns="position")
+    assert "columns changed" in rowferry.run(job(joined, writer), expect=1).stderr
     assert database.query("SELECT * FROM t") == [(1, 100, 2)]
 
 
