@@ -9,7 +9,7 @@
 #include "base/scratch.h"
 #include "data/value_text.h"
 
-enum { FIRST_CAPACITY = 1 << 9, GROWTH = 4, MOST_IN_MEMORY = 1 << 21 };
+enum { FIRST_CAPACITY = 1 << 9, GROWTH = 4, MOST_IN_MEMORY = 1 << 21, BLOCK_SLOTS = 128, FILTER_WORDS = 1 << 21 };
 
 struct key_slot {
     uint64_t hash; /* 0 in a free one. */
@@ -29,64 +29,115 @@ void key_add_value(struct buf *key, struct value value)
     buf_add(key, &size, sizeof size);
 }
 
-static bool read_slot(const struct key_set *set, size_t index, struct key_slot *slot, struct err *err)
+static bool load_block(struct key_table *table, size_t block, struct err *err)
 {
-    if (set->in_file)
-        return scratch_read(set->file, index * sizeof *slot, slot, sizeof *slot, err);
-    *slot = set->slots[index];
+    size_t size = BLOCK_SLOTS * sizeof *table->slots;
+    if (table->block_changed &&
+        !scratch_write(table->file, table->block * size, (struct bytes){(const char *)table->slots, size}, err))
+        return false;
+    table->block_changed = false;
+    table->block = SIZE_MAX;
+    if (!scratch_read(table->file, block * size, table->slots, size, err))
+        return false;
+    table->block = block;
     return true;
 }
 
-static bool write_slot(const struct key_set *set, size_t index, struct key_slot slot, struct err *err)
+/* The key's slot, or the free one that it would take. Slots are in the order of their hashes, so moving one table's
+ * keys to another goes through the files from start to end. */
+static struct key_slot *probe(struct key_table *table, uint64_t hash, uint32_t check, struct err *err)
 {
-    if (set->in_file)
-        return scratch_write(set->file, index * sizeof slot, (struct bytes){(const char *)&slot, sizeof slot}, err);
-    set->slots[index] = slot;
-    return true;
+    for (size_t i = hash >> (64 - __builtin_ctzll(table->capacity));; i = (i + 1) & (table->capacity - 1)) {
+        if (table->in_file && table->block != i / BLOCK_SLOTS && !load_block(table, i / BLOCK_SLOTS, err))
+            return NULL;
+        struct key_slot *slot = &table->slots[table->in_file ? i % BLOCK_SLOTS : i];
+        if (slot->hash == 0 || (slot->hash == hash && slot->check == check))
+            return slot;
+    }
 }
 
-/* Slots are in the order of their hashes, so growing reads and writes the files from start to end. */
-static bool probe(const struct key_set *set, struct key_place *place, struct err *err)
+static bool move_keys(struct key_table *from, struct key_table *to, struct err *err)
 {
-    place->slot = place->hash >> (64 - __builtin_ctzll(set->capacity));
-    for (struct key_slot slot;; place->slot = (place->slot + 1) & (set->capacity - 1)) {
-        if (!read_slot(set, place->slot, &slot, err))
+    for (size_t i = 0; i < from->capacity; i++) {
+        if (from->in_file && i % BLOCK_SLOTS == 0 && !load_block(from, i / BLOCK_SLOTS, err))
             return false;
-        place->found = slot.hash == place->hash && slot.check == place->check;
-        place->holder = (struct key_holder){slot.table, slot.row};
-        if (place->found || slot.hash == 0)
-            return true;
-    }
-}
-
-static bool allocate(struct key_set *set, struct err *err)
-{
-    if (set->capacity <= MOST_IN_MEMORY) {
-        set->slots = calloc(set->capacity, sizeof *set->slots);
-        return set->slots || err_no_memory(err);
-    }
-    set->file = scratch_open(err);
-    set->in_file = set->file >= 0;
-    return set->in_file && (ftruncate(set->file, (off_t)(set->capacity * sizeof(struct key_slot))) == 0 ||
-                            err_errno(err, errno, "growing a scratch file"));
-}
-
-static bool grow(struct key_set *set, struct err *err)
-{
-    struct key_set larger = {.capacity = MAX_OF(set->capacity * GROWTH, (size_t)FIRST_CAPACITY), .count = set->count};
-    bool ok = allocate(&larger, err);
-    for (size_t i = 0; ok && i < set->capacity; i++) {
-        struct key_slot slot;
-        ok = read_slot(set, i, &slot, err);
-        if (!ok || slot.hash == 0)
+        struct key_slot key = from->slots[from->in_file ? i % BLOCK_SLOTS : i];
+        if (key.hash == 0)
             continue;
-        struct key_place place = {.hash = slot.hash, .check = slot.check};
-        ok = probe(&larger, &place, err) && write_slot(&larger, place.slot, slot, err);
+        struct key_slot *slot = probe(to, key.hash, key.check, err);
+        if (!slot)
+            return false;
+        to->count += slot->hash == 0;
+        to->block_changed = to->in_file;
+        *slot = key;
     }
-    key_set_free(ok ? set : &larger);
+    return true;
+}
+
+static void free_table(struct key_table *table)
+{
+    free(table->slots);
+    if (table->in_file)
+        (void)close(table->file);
+    *table = (struct key_table){0};
+}
+
+static bool allocate(struct key_table *table, bool in_file, struct err *err)
+{
+    table->slots = calloc(in_file ? BLOCK_SLOTS : table->capacity, sizeof *table->slots);
+    if (!table->slots)
+        return err_no_memory(err);
+    if (!in_file)
+        return true;
+    table->file = scratch_open(err);
+    table->in_file = table->file >= 0;
+    return table->in_file && (ftruncate(table->file, (off_t)(table->capacity * sizeof *table->slots)) == 0 ||
+                              err_errno(err, errno, "growing a scratch file"));
+}
+
+static bool has_room(const struct key_table *table, size_t more)
+{
+    return (table->count + more) * 3 <= table->capacity * 2;
+}
+
+static bool resize(struct key_table *table, size_t capacity, bool in_file, struct err *err)
+{
+    struct key_table larger = {.capacity = capacity};
+    bool ok = allocate(&larger, in_file, err) && move_keys(table, &larger, err);
+    free_table(ok ? table : &larger);
     if (ok)
-        *set = larger;
+        *table = larger;
     return ok;
+}
+
+static uint64_t *filter_word(const struct key_set *set, uint64_t hash)
+{
+    return &set->filter[hash >> (64 - __builtin_ctz(FILTER_WORDS))];
+}
+
+static uint64_t filter_bits(uint32_t check)
+{
+    return UINT64_C(1) << (check & 63) | UINT64_C(1) << (check >> 6 & 63) | UINT64_C(1) << (check >> 12 & 63);
+}
+
+static bool make_room(struct key_set *set, struct err *err)
+{
+    struct key_table *recent = &set->recent, *earlier = &set->earlier;
+    if (recent->capacity < MOST_IN_MEMORY)
+        return resize(recent, MAX_OF(recent->capacity * GROWTH, (size_t)FIRST_CAPACITY), false, err);
+    if (!set->filter && !(set->filter = calloc(FILTER_WORDS, sizeof *set->filter)))
+        return err_no_memory(err);
+    if (!has_room(earlier, recent->count) &&
+        !resize(earlier, MAX_OF(earlier->capacity * 2, (size_t)MOST_IN_MEMORY), true, err))
+        return false;
+    if (!move_keys(recent, earlier, err))
+        return false;
+    for (size_t i = 0; i < recent->capacity; i++)
+        if (recent->slots[i].hash != 0)
+            *filter_word(set, recent->slots[i].hash) |= filter_bits(recent->slots[i].check);
+    memset(recent->slots, 0, recent->capacity * sizeof *recent->slots);
+    recent->count = 0;
+    return true;
 }
 
 /* The finaliser of SplitMix64. */
@@ -99,7 +150,7 @@ static uint64_t mix(uint64_t bits)
 
 bool key_set_find(struct key_set *set, struct bytes key, struct key_place *place, struct err *err)
 {
-    if (set->count * 3 >= set->capacity * 2 && !grow(set, err))
+    if (!has_room(&set->recent, 1) && !make_room(set, err))
         return false;
     uint64_t check = key.size;
     for (size_t i = 0; i < key.size; i += sizeof check) {
@@ -108,19 +159,33 @@ bool key_set_find(struct key_set *set, struct bytes key, struct key_place *place
         check = mix(check ^ word);
     }
     *place = (struct key_place){.hash = mix(hash_bytes(key)) | 1, .check = (uint32_t)check};
-    return probe(set, place, err);
+    if (set->filter)
+        __builtin_prefetch(filter_word(set, place->hash));
+    const struct key_slot *slot = probe(&set->recent, place->hash, place->check, err);
+    if (!slot)
+        return false;
+    place->slot = (size_t)(slot - set->recent.slots);
+    uint64_t bits = filter_bits(place->check);
+    if (slot->hash == 0 && set->filter && (*filter_word(set, place->hash) & bits) == bits)
+        slot = probe(&set->earlier, place->hash, place->check, err);
+    if (!slot)
+        return false;
+    place->found = slot->hash != 0;
+    place->holder = (struct key_holder){slot->table, slot->row};
+    return true;
 }
 
-bool key_set_put(struct key_set *set, const struct key_place *place, struct key_holder holder, struct err *err)
+void key_set_put(struct key_set *set, const struct key_place *place, struct key_holder holder)
 {
-    set->count += !place->found;
-    return write_slot(set, place->slot, (struct key_slot){place->hash, place->check, holder.table, holder.row}, err);
+    struct key_slot *slot = &set->recent.slots[place->slot];
+    set->recent.count += slot->hash == 0;
+    *slot = (struct key_slot){place->hash, place->check, holder.table, holder.row};
 }
 
 void key_set_free(struct key_set *set)
 {
-    free(set->slots);
-    if (set->in_file)
-        (void)close(set->file);
-    *set = (struct key_set){0};
+    free_table(&set->recent);
+    free_table(&set->earlier);
+    free(set->filter);
+    set->filter = NULL;
 }

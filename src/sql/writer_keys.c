@@ -82,12 +82,28 @@ bool clashes_choose_match(struct sql_writer *writer, struct target_table *table,
     return true;
 }
 
-static bool key_identifies_rows(const struct sql_target *target, const struct schema *source)
+/* Not so where '007' and '7' both become 7, two instants one wall-clock time, or a job rounds. */
+static bool keeps_values_apart(const struct field *from, const struct field *to, bool exact)
 {
-    for (size_t i = 0; i < source->key_count; i++)
-        if (source->key[i] >= target->schema.count ||
-            !sql_key_has(target->key, target->schema.fields[source->key[i]].name))
+    bool from_integer = from->type == TYPE_INT || from->type == TYPE_UINT;
+    if (to->type == TYPE_NULL)
+        return true;
+    if (to->type == TYPE_TEXT)
+        return from->type != TYPE_INSTANT && from->type != TYPE_NULL;
+    if (from_integer)
+        return to->type == TYPE_INT || to->type == TYPE_UINT || to->type == TYPE_DECIMAL;
+    bool has_spellings = (from->flags & FIELD_LOOSE) && from->type != TYPE_BYTES;
+    return from->type == to->type && !has_spellings && (exact || to->scale >= from->scale);
+}
+
+static bool key_identifies_rows(const struct sql_target *target, const struct schema *source, bool exact)
+{
+    for (size_t i = 0; i < source->key_count; i++) {
+        size_t index = source->key[i];
+        if (index >= target->schema.count || !sql_key_has(target->key, target->schema.fields[index].name) ||
+            !keeps_values_apart(&source->fields[index], &target->schema.fields[index], exact))
             return false;
+    }
     return source->key_count > 0 && !sql_origin_selection(source).transformed;
 }
 
@@ -95,7 +111,7 @@ void clashes_plan_route(const struct sql_writer *writer, struct route *route, co
 {
     if (!route->target.one_key)
         route->repeats = REPEATS_IMPOSSIBLE;
-    else if (source->origin && key_identifies_rows(&route->target, source))
+    else if (source->origin && key_identifies_rows(&route->target, source, writer->pool.host->exact))
         route->repeats = shared ? REPEATS_ONLY_ACROSS_TABLES : REPEATS_IMPOSSIBLE;
     else /* A file has an order, and a job may keep only the latest of a log's rows on purpose. */
         route->repeats = source->origin && writer->pool.host->exact ? REPEATS_REJECTED : REPEATS_COUNTED;
@@ -107,7 +123,8 @@ static bool write_key(struct buf *key, const struct route *route, const size_t *
                       size_t row)
 {
     buf_clear(key);
-    buf_printf(key, "%p", (const void *)route->table->login);
+    uintptr_t database = (uintptr_t)route->table->login;
+    buf_add(key, &database, sizeof database);
     buf_add(key, route->table->name, strlen(route->table->name) + 1);
     for (size_t i = 0; i < route->target.key->column_count; i++) {
         struct value value = column_get(&batch->columns[fields[i]], row);
@@ -126,8 +143,7 @@ struct screening {
     uint64_t replaced;
 };
 
-typedef bool key_visitor(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own,
-                         struct err *err);
+typedef void key_visitor(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own);
 
 static bool visit_keys(struct screening *screening, key_visitor *visit, struct err *err)
 {
@@ -146,33 +162,34 @@ static bool visit_keys(struct screening *screening, key_visitor *visit, struct e
         struct key_holder own = {(uint32_t)(route - screening->writer->routes),
                                  (uint64_t)screening->split << ORDINAL_BITS | screening->batch->ordinals[row]};
         struct key_place place;
-        if (write_key(&key, route, fields, screening->batch, row))
-            ok = buf_ok(&key, err) && key_set_find(&clashes->keys, buf_bytes(&key), &place, err) &&
-                 visit(screening, row, &place, own, err);
+        if (!write_key(&key, route, fields, screening->batch, row))
+            continue;
+        ok = buf_ok(&key, err) && key_set_find(&clashes->keys, buf_bytes(&key), &place, err);
+        if (ok)
+            visit(screening, row, &place, own);
     }
     pthread_mutex_unlock(&clashes->lock);
     return ok;
 }
 
 /* A transaction may be written again, so a row can meet itself, and the rows that followed it. */
-static bool screen_row(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own,
-                       struct err *err)
+static void screen_row(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own)
 {
     const struct route *route = screening->route;
     struct key_holder other = place->holder;
     bool same_table = other.table == own.table;
     if (place->found && same_table && (other.row == own.row || route->repeats == REPEATS_ONLY_ACROSS_TABLES))
-        return true;
+        return;
     if (place->found && (same_table ? route->repeats == REPEATS_REJECTED : route->from_database)) {
         batch_reject(screening->batch, row, NO_COLUMN,
                      "%s row of %s has the same key in the target; give the target a key that tells them apart",
                      same_table ? "another" : "a", screening->writer->routes[other.table].source_name);
-        return true;
+        return;
     }
     if (place->found && other.row >> ORDINAL_BITS == screening->split && other.row > own.row)
-        return true;
+        return;
     screening->replaced += place->found;
-    return key_set_put(&screening->writer->clashes.keys, place, own, err);
+    key_set_put(&screening->writer->clashes.keys, place, own);
 }
 
 bool clashes_screen(struct sql_writer *writer, const struct route *route, size_t split, struct batch *batch,
@@ -187,13 +204,11 @@ bool clashes_screen(struct sql_writer *writer, const struct route *route, size_t
     return ok;
 }
 
-static bool drop_if_overtaken(struct screening *screening, size_t row, const struct key_place *place,
-                              struct key_holder own, struct err *err)
+static void drop_if_overtaken(struct screening *screening, size_t row, const struct key_place *place,
+                              struct key_holder own)
 {
-    (void)err;
     if (place->found && (place->holder.table != own.table || place->holder.row != own.row))
         batch_filter(screening->batch, row);
-    return true;
 }
 
 bool clashes_drop_overtaken(struct sql_writer *writer, const struct route *route, size_t split, struct batch *batch,

@@ -137,7 +137,9 @@ static bool set_free_value(struct batch *batch, size_t index, size_t row, uint64
     return true;
 }
 
-static bool free_values(const struct sql_target *target, struct batch *batch, size_t row, uint64_t serial)
+/* ON UPDATE CASCADE would pass a NULL on to the rows that refer to this one, and no later value would reach them. */
+static bool free_values(const struct sql_target *target, struct batch *batch, size_t row, uint64_t serial,
+                        bool referred_to)
 {
     const struct sql_keys *keys = &target->table->keys;
     for (size_t i = 0; i < keys->count; i++) {
@@ -145,7 +147,7 @@ static bool free_values(const struct sql_target *target, struct batch *batch, si
         size_t index = key->unique || key->deferrable ? choose_free_column(target, key) : NO_FIELD;
         if (index == NO_FIELD)
             continue;
-        if (!sql_writer_find_column(target->table, target->schema.fields[index].name)->not_null)
+        if (!referred_to && !sql_writer_find_column(target->table, target->schema.fields[index].name)->not_null)
             batch->columns[index].types[row] = TYPE_NULL;
         else if (!set_free_value(batch, index, row, serial))
             return false;
@@ -153,8 +155,25 @@ static bool free_values(const struct sql_target *target, struct batch *batch, si
     return true;
 }
 
+static bool find_referrer(struct sql_writer *writer, const struct route *route, bool *found, struct err *err)
+{
+    const struct sql_driver *driver = writer->pool.driver;
+    const char *referrer = NULL;
+    *found = true;
+    if (!driver->find_referrer)
+        return true;
+    struct sql_conn *conn = sql_pool_open(&writer->pool, route->table->login, SQL_WRITE, err);
+    pthread_mutex_lock(&writer->clashes.lock); /* The name goes into the login's arena. */
+    bool ok = conn && driver->find_referrer(conn, route->table->name, &referrer, err);
+    pthread_mutex_unlock(&writer->clashes.lock);
+    sql_pool_give(&writer->pool, conn);
+    *found = referrer != NULL;
+    return ok;
+}
+
 /* A row that the target refuses with such values keeps its old ones, and so may go on blocking another. */
-static bool step_aside(void *task, const struct route *route, const struct postponed_rows *list, struct err *err)
+static bool step_aside(void *task, const struct route *route, const struct postponed_rows *list, bool referred_to,
+                       struct err *err)
 {
     struct batch spare = {0};
     uint64_t serial = 0;
@@ -162,7 +181,8 @@ static bool step_aside(void *task, const struct route *route, const struct postp
     for (; ok && list; list = list->next) {
         ok = batch_reset(&spare, &route->target.schema, ROWS_PER_BATCH, BYTES_PER_BATCH, err);
         for (size_t row = 0; ok && row < list->batch.rows; row++)
-            ok = (copy_row(&spare, &list->batch, row) && free_values(&route->target, &spare, row, serial++)) ||
+            ok = (copy_row(&spare, &list->batch, row) &&
+                  free_values(&route->target, &spare, row, serial++, referred_to)) ||
                  err_no_memory(err);
         ok = ok && (spare.rows == 0 || sql_writer_write(task, &spare, err));
     }
@@ -175,10 +195,13 @@ static bool step_aside(void *task, const struct route *route, const struct postp
 static bool try_rows(struct sql_writer *writer, struct route *route, struct postponed_rows *list, bool aside,
                      size_t *refused, struct err *err)
 {
+    bool referred_to = false;
+    if (aside && !find_referrer(writer, route, &referred_to, err))
+        return false;
     void *task = sql_writer_open_plain(writer, route, err);
     if (!task)
         return false;
-    bool ok = !aside || step_aside(task, route, list, err);
+    bool ok = !aside || step_aside(task, route, list, referred_to, err);
     *refused = 0;
     for (; ok && list; list = list->next) {
         ok = list->batch.rows == 0 || sql_writer_write(task, &list->batch, err);

@@ -22,6 +22,36 @@ def refill(database, content):
     database.insert("t", content)
 
 
+@pytest.mark.parametrize("database", ["mariadb", "postgresql"], indirect=True)
+def test_rows_that_refer_to_exchanged_values_follow_them(rowferry, sqlite, database):
+    for side, content in [(sqlite, [(1, "bob", 2), (2, "ann", 2)]), (database, [(1, "ann", 1), (2, "bob", 1)])]:
+        side.execute(USERS.format("VARCHAR(20)"))
+        side.insert("t", content)
+    database.execute(
+        "CREATE TABLE posts (id int, login VARCHAR(20), FOREIGN KEY (login) REFERENCES t (login) ON UPDATE CASCADE)",
+        "INSERT INTO posts VALUES (1, 'ann'), (2, 'bob')",
+    )
+    copy(rowferry, sqlite, database, "--mode", "upsert")
+    assert rows(database, "t") == rows(sqlite, "t")
+    assert rows(database, "posts") == [(1, "bob"), (2, "ann")]
+
+
+@pytest.mark.parametrize(
+    "source_type, target_type, keys",
+    [
+        ("text", "INTEGER", ["007", "7"]),
+        ("timestamptz", "TIMESTAMP", ["2024-11-03 05:30+00", "2024-11-03 06:30+00"]),
+    ],
+)
+def test_keys_that_a_conversion_makes_equal_do_not_merge(rowferry, postgresql, source_type, target_type, keys):
+    target = postgresql.another()
+    postgresql.execute(f"CREATE TABLE t (id {source_type} PRIMARY KEY, v int)")
+    postgresql.insert("t", [(key, number) for number, key in enumerate(keys)])
+    target.execute(f"CREATE TABLE t (id {target_type} PRIMARY KEY, v int)")
+    result = copy(rowferry, postgresql, target, "--mode", "upsert", "--time-zone", "America/New_York", expect=3)
+    assert result.counts["written"] == 1 and "has the same key in the target" in result.stderr
+
+
 def test_a_unique_value_moves_to_a_row_that_comes_earlier(rowferry, sqlite, database):
     source = sqlite.another()
     source.execute(USERS.format("VARCHAR(20) NOT NULL"))

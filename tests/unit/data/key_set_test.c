@@ -12,20 +12,24 @@ static struct key_place find(struct key_set *set, uint64_t number)
 
 static void keys_are_found_again_after_they_have_moved_to_a_file(void **state)
 {
-    enum { KEYS = 1450000, STEP = 997 };
+    enum { KEYS = 2900000, STEP = 997 };
     struct key_set set = {0};
-    struct err err;
     (void)state;
     for (uint64_t number = 0; number < KEYS; number++) {
         struct key_place place = find(&set, number);
         assert_false(place.found);
-        assert_true(key_set_put(&set, &place, (struct key_holder){7, number * 2}, &err));
+        key_set_put(&set, &place, (struct key_holder){7, number * 2});
+        /* A new holder must win over the one in the file, before and after it has moved there too. */
+        if (number == KEYS / 2 || number == KEYS - 1) {
+            place = find(&set, number == KEYS / 2 ? 0 : STEP);
+            key_set_put(&set, &place, (struct key_holder){8, place.holder.row});
+        }
     }
-    assert_true(set.in_file);
+    assert_true(set.earlier.in_file);
     for (uint64_t number = 0; number < KEYS; number += STEP) {
         struct key_place place = find(&set, number);
         assert_true(place.found);
-        assert_int_equal(place.holder.table, 7);
+        assert_int_equal(place.holder.table, number <= STEP ? 8 : 7);
         assert_int_equal(place.holder.row, number * 2);
     }
     key_set_free(&set);
