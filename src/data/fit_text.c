@@ -10,7 +10,8 @@ static bool read_text(struct fit *fit, struct value *value)
     /* A server parses the text of its own types, and knows nothing of the job's date patterns. */
     if (fit->to->type == TYPE_NAMED && value->type != TYPE_BYTES)
         value_format_canonical(&fit->scratch, *value);
-    else if (!value_format(&fit->scratch, *value, fit->from, fit->rules, fit->err))
+    else if (!value_check_wall_clock(*value, fit->from, fit->rules, fit->err) ||
+             !value_format(&fit->scratch, *value, fit->from, fit->rules, fit->err))
         return false;
     else if (value_format_cuts(*value, fit->from, fit->rules))
         fit->change = CHANGE_TIME_CUT;

@@ -88,6 +88,8 @@ static bool apply_zone(struct fit *fit, struct value original, struct value *val
 {
     struct datetime *when = &value->as.datetime;
     if (fit->to->type != TYPE_INSTANT) {
+        if (!value_check_wall_clock(*value, fit->from, fit->rules, fit->err))
+            return false;
         if (value->type == TYPE_INSTANT)
             zone_to_local(text_rules_zone(fit->rules, fit->from), when);
         when->uncertain = false;

@@ -145,6 +145,24 @@ static bool is_time_of_day(int64_t nanos)
     return nanos >= 0 && nanos < NANOS_PER_DAY;
 }
 
+bool value_check_wall_clock(struct value value, const struct field *field, const struct text_rules *rules,
+                            struct err *err)
+{
+    if (value.type != TYPE_INSTANT || !rules->choice || (field && field->zone) || !datetime_is_real(&value.as.datetime))
+        return true;
+    int64_t seconds = datetime_seconds(&value.as.datetime);
+    int32_t before = zone_offset_at(rules->zone, seconds - SECONDS_PER_DAY);
+    int32_t gone_back = before - zone_offset_at(rules->zone, seconds);
+    if (gone_back <= 0 || zone_offset_at(rules->zone, seconds - gone_back) != before)
+        return true;
+    AUTO_BUF shown = {0};
+    value_format_canonical(&shown, value);
+    return err_set(err, ERR_DIRTY_ROW,
+                   "%s is in an hour that %s repeats, so it would look like an earlier time; --time-zone UTC keeps the "
+                   "two apart, and --time-zone %s accepts that (in a job, common.column.timeZone)",
+                   buf_text(&shown), zone_name(rules->zone), zone_name(rules->zone));
+}
+
 bool value_format(struct buf *out, struct value value, const struct field *field, const struct text_rules *rules,
                   struct err *err)
 {

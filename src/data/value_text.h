@@ -35,6 +35,11 @@ struct text_rules {
  * once. `field` may be NULL. */
 const struct zone *text_rules_zone(const struct text_rules *rules, const struct field *field);
 
+/* Before an instant becomes wall-clock time. When clocks go back, the second pass of an hour would look like the first.
+ * That is ERR_DIRTY_ROW in a zone that nobody asked for, but that the engine chose. */
+MUST_USE bool value_check_wall_clock(struct value value, const struct field *field, const struct text_rules *rules,
+                                     struct err *err);
+
 /* Appends the value as DataX's String: "true", digits, a decimal as it is written, a date by its pattern, an instant as
  * wall-clock time, bytes decoded. NULL appends nothing. Bytes that do not decode are ERR_DIRTY_ROW. `field` may be
  * NULL. Running out of memory shows in `out`. */

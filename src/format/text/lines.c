@@ -132,6 +132,9 @@ bool lines_value_text(struct lines *lines, struct batch *batch, size_t row, size
         base64_encode(&lines->scratch, value.as.bytes);
     } else if (encoding == BYTES_AS_HEX) {
         buf_add_hex(&lines->scratch, value.as.bytes);
+    } else if (!value_check_wall_clock(value, field, &lines->style->rules, &why)) {
+        batch_reject(batch, row, blamed_column(batch, column), "%s", why.text);
+        return false;
     } else if (!value_format(&lines->scratch, value, field, &lines->style->rules, &why)) {
         lines->scratch.failed |= why.kind != ERR_DIRTY_ROW;
         batch_reject(batch, row, blamed_column(batch, column), "%s; \"byteEncoding\": \"base64\" writes any bytes",

@@ -55,6 +55,23 @@ def test_instants_become_the_times_that_the_source_shows(rowferry, postgresql, m
     assert rows(mariadb, "t") == [(datetime(2024, 6, 1, 4),)]
 
 
+def test_two_instants_never_become_one_time_in_a_zone_that_nobody_named(rowferry, postgresql, mariadb, sqlite):
+    postgresql.execute(
+        f"ALTER DATABASE {postgresql.name} SET TimeZone = 'America/New_York'",
+        "CREATE TABLE t (at timestamptz)",
+        "INSERT INTO t VALUES ('2024-11-03 05:00+00'), ('2024-11-03 05:59:59+00'), ('2024-11-03 06:00+00'), "
+        "('2024-11-03 06:59:59+00'), ('2024-11-03 07:00+00'), ('2024-03-10 07:00+00')",
+    )
+    sqlite.execute("CREATE TABLE t (at TEXT)")
+    for target in (mariadb, sqlite, "t.csv"):
+        result = copy(rowferry, postgresql, target, expect=3)
+        assert result.counts["rejected"] == 2 and "2024-11-03 06:00:00+00:00 is in an hour" in result.stderr
+        for zone in ("UTC", "America/New_York"):
+            assert copy(rowferry, postgresql, target, "--mode", "replace", "--time-zone", zone).counts["written"] == 6
+    for target in ("t.jsonl", "t.parquet", "t.orc", postgresql.another()):
+        assert copy(rowferry, postgresql, target).counts["written"] == 6
+
+
 def test_a_session_in_an_ambiguous_zone_gives_instants_under_a_true_name(rowferry, mariadb, postgresql):
     mariadb.execute("CREATE TABLE t (at DATETIME)", "INSERT INTO t VALUES ('2024-06-01 12:00:00')")
     postgresql.execute("CREATE TABLE t (at timestamptz)")
