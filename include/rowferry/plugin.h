@@ -166,6 +166,8 @@ struct target {
     const struct target_facts *facts; /* NULL, or one for each source table. */
     bool retries_itself;              /* The engine then keeps no batches, and writes none again. */
     size_t batch_bytes;               /* Asks for larger batches, where each `write` has a high fixed cost. */
+    /* Since 1.1. It keeps other runs out until `close`, which for a job's first such entry comes at the job's end. */
+    bool holds_lock;
 };
 
 struct write_task {

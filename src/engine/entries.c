@@ -131,7 +131,7 @@ static bool is_behind(const struct transfer *transfer)
 static bool run_transfers(struct run *run, struct transfer *transfers, struct err *err)
 {
     size_t count = run->job->entry_count;
-    const struct transfer *first_destructive = NULL;
+    const struct transfer *first_destructive = NULL, *first_locking = NULL;
     if (!transfer_open(&transfers[0], run, 0, err) || !resume_open(&transfers[0], true, err))
         return false;
     for (size_t i = 1; i < count && !is_called_off(run) && !run_keeps_going(run); i++)
@@ -150,7 +150,9 @@ static bool run_transfers(struct run *run, struct transfer *transfers, struct er
         /* Its writer may hold a lock, at which a second run of the job stops before it destroys anything. */
         if (!first_destructive && transfer->target.destructive)
             first_destructive = transfer;
-        if (!transfer->saved.store && transfer != first_destructive)
+        if (!first_locking && transfer->target.holds_lock)
+            first_locking = transfer;
+        if (!transfer->saved.store && transfer != first_destructive && transfer != first_locking)
             transfer_close(transfer);
     }
     if (run->first_failure.kind != ERR_NONE) {

@@ -95,6 +95,12 @@ static bool read_statement(struct finder *finder)
         (void)sql_take_token(at, "table");
         return read_table_list(finder);
     }
+    if (sql_take_token(at, "alter")) {
+        struct bytes table = sql_take_token(at, "table") ? take_name(at) : (struct bytes){0};
+        if (!sql_take_token(at, "truncate drop") || !sql_take_token(at, "partition"))
+            return true;
+        return add_removal(finder, table, sql_take_token(at, "all") ? NULL : "");
+    }
     bool drops = sql_take_token(at, "drop") ||
                  (sql_take_token(at, "create") && sql_take_token(at, "or") && sql_take_token(at, "replace"));
     if (!drops || !sql_take_token(at, "table tables"))

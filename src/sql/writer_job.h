@@ -30,6 +30,7 @@ struct target_table {
     const char *staging;     /* The table that takes the rows of a swap, once it is locked. */
     const char *swap_filter; /* The rows that a swap replaces, in the target's SQL; NULL for all. */
     bool holds_staging;
+    bool rewritten; /* The rows of its swap are read from itself. */
     atomic_uint_least64_t rows_staged;
 };
 

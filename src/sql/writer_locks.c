@@ -6,7 +6,7 @@
 
 #include "base/hash.h"
 #include "base/log.h"
-#include "sql/origin.h"
+#include "sql/source_identity.h"
 #include "sql/text.h"
 #include "sql/writer_job.h"
 #include "storage/store.h"
@@ -46,27 +46,14 @@ static uint64_t hash_text(uint64_t hash, const char *text)
     return hash_more(hash, (struct bytes){text ? text : "", text ? strlen(text) + 1 : 1});
 }
 
-/* 0 for a pipe, which brings other rows each time. No secret goes into it. */
+/* 0 for a pipe. */
 static uint64_t identify_job(const struct sql_writer *writer, const struct source *source)
 {
-    static const char *const keys[] = {"host", "bucket", "defaultFS", "topic"};
-    const struct host *host = writer->pool.host;
-    uint64_t hash = hash_bytes(bytes_of(host->peer_name));
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        hash = hash_text(hash, json_get_string(host->peer, keys[i]));
+    uint64_t hash = source_identify(writer->pool.host, source);
+    if (hash == 0)
+        return 0;
     for (size_t i = 0; i < writer->config->pre_sql.count; i++)
         hash = hash_text(hash, writer->config->pre_sql.items[i]);
-    for (size_t i = 0; i < source->table_count; i++) {
-        const struct table *table = &source->tables[i];
-        struct sql_selection read = sql_origin_selection(table->schema);
-        if (starts_with(table->name, "/dev/"))
-            return 0;
-        char *path = read.login ? NULL : realpath(table->name, NULL);
-        hash = hash_text(hash, path ? path : table->name);
-        hash = hash_text(hash_text(hash, read.query), read.filter);
-        hash = hash_text(hash, read.login ? read.login->url.shown : NULL);
-        free(path);
-    }
     return hash | 1;
 }
 

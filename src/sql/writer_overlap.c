@@ -2,6 +2,7 @@
 #include "sql/reader_job.h"
 #include "sql/removals.h"
 #include "sql/text.h"
+#include "sql/tokens.h"
 #include "sql/writer_job.h"
 
 /* Among more pairs of databases than this, only those with one name are compared. */
@@ -11,7 +12,7 @@ enum harm { HARM_WRITTEN, HARM_SWAPPED, HARM_REMOVED };
 
 /* A table that the job changes. */
 struct changed_table {
-    const struct target_table *target;
+    struct target_table *target;
     struct sql_removal removal;
     const char *bare_name;
     enum harm harm;
@@ -49,7 +50,7 @@ static bool list_changed(struct overlap *overlap, struct err *err)
 {
     const struct sql_writer *writer = overlap->writer;
     for (size_t i = 0; i < writer->table_count; i++) {
-        const struct target_table *table = &writer->tables[i];
+        struct target_table *table = &writer->tables[i];
         struct sql_removals removals = {0};
         overlap->login_count += i == 0 || table->login != table[-1].login;
         if (!sql_writer_find_removals(writer, table, &removals, &overlap->arena, err))
@@ -130,27 +131,84 @@ static bool compare_tables(const struct overlap *overlap, const char *read, cons
     return true;
 }
 
-/* A job may well delete some rows of a table and make them anew from its others, and may swap in a query's result. */
-static bool is_harmful(const struct changed_table *changed, const struct selection *source, bool is_named)
+/* Whether the query ends in WHERE and this condition. */
+static bool query_has_filter(const char *query, const char *condition)
+{
+    struct sql_token token;
+    while ((token = sql_next_token(&query)).kind != SQL_TOKEN_END)
+        if (sql_token_is(token, "where") && sql_conditions_agree(condition, query))
+            return true;
+    return false;
+}
+
+/* Whether it matters if the changed table is one that the source reads. A job may swap in any query's result. */
+static bool may_harm(const struct changed_table *changed, const struct selection *source, bool is_named)
 {
     const char *condition = changed->removal.condition;
     if (changed->harm != HARM_REMOVED)
         return is_named || (changed->harm == HARM_SWAPPED && !source->query);
-    return !condition || (is_named && (!source->filter || sql_conditions_agree(condition, source->filter)));
+    return !condition || is_named || (*condition && source->query && query_has_filter(source->query, condition));
 }
 
-static bool refuse(const struct overlap *overlap, const struct changed_table *changed, struct err *err)
+/* A job may well delete some rows of a table and make them anew from its others, or clear out a source before it
+ * reads it. It may not delete the very rows that it is to put back. */
+static bool check_removal(const struct overlap *overlap, const struct changed_table *changed,
+                          const struct selection *source, bool is_named, struct err *err)
 {
-    const char *table = changed->removal.table, *place = changed->target->login->url.shown;
+    const char *condition = changed->removal.condition, *table = changed->removal.table;
+    bool harmful = !condition || !is_named || (source->filter && sql_conditions_agree(condition, source->filter));
+    bool written = false;
+    if (!harmful && !compare_tables(overlap, source->name, changed->target->name, &written, err))
+        return false;
+    harmful = harmful || (written && !source->filter);
+    if (written && !harmful && *condition) {
+        AUTO_ARENA scratch = {0};
+        struct sql_rows rows = {.arena = &scratch};
+        if (sql_runf(overlap->source, &rows, err, "SELECT MAX(1) FROM %s WHERE (%s\n) AND (%s\n)", source->name,
+                     condition, source->filter))
+            harmful = sql_cell(&rows, 0, 0) != NULL;
+        else if (!may_go_on(overlap, err))
+            return false;
+    }
+    return !harmful ||
+           host_refuse(overlap->writer->pool.host, "preSql", err,
+                       "it would remove the rows that the reader is to read from %s in %s; the source is the "
+                       "target, so check the two jdbcUrl and table entries",
+                       table, changed->target->login->url.shown);
+}
+
+/* A swap may rewrite a table in place if every row and column comes back. The swap itself counts the rows. */
+static bool check_rewrite(const struct overlap *overlap, struct target_table *table, const struct selection *source,
+                          struct err *err)
+{
+    const char *lost = NULL;
+    for (size_t i = 0; table->described && i < table->table.column_count; i++) {
+        const struct field *field = &table->table.columns[i].field;
+        if (!(field->flags & FIELD_COMPUTED) && !sql_target_sends(&table->target, field->name))
+            lost = field->name;
+    }
+    table->rewritten = true;
+    if (!lost && (!source->filter || overlap->writer->config->swap_filtered))
+        return true;
+    return host_refuse(
+        overlap->writer->pool.host, "swap", err,
+        "the source is the target, and %s in %s would lose %s%s; %s, or read it by querySql if that is meant",
+        table->name, table->login->url.shown, lost ? "the values of " : "the rows outside `where`", lost ? lost : "",
+        lost ? "write that column too" : "set swapWhere");
+}
+
+static bool check_harm(const struct overlap *overlap, const struct changed_table *changed,
+                       const struct selection *source, bool is_named, struct err *err)
+{
     if (changed->harm == HARM_REMOVED)
-        return host_refuse(overlap->writer->pool.host, "preSql", err,
-                           "it would remove the rows that the reader is to read from %s in %s; the source is the "
-                           "target, so check the two jdbcUrl and table entries",
-                           table, place);
+        return check_removal(overlap, changed, source, is_named, err);
+    if (changed->harm == HARM_SWAPPED && !overlap->writer->pool.host->exact)
+        return check_rewrite(overlap, changed->target, source, err);
     return err_set(err, ERR_CONFIG,
                    "%s: the source is the target: the rows of %s would be %s; name another database or table (for "
                    "copy, with --to)",
-                   place, table, changed->harm == HARM_SWAPPED ? "replaced by those read from it" : "written into it");
+                   changed->target->login->url.shown, changed->removal.table,
+                   changed->harm == HARM_SWAPPED ? "replaced by those read from it" : "written into it");
 }
 
 /* `read` is a table that `source` reads: by that name, or else through a view or a query. */
@@ -163,13 +221,13 @@ static bool check_read_table(struct overlap *overlap, const struct source_table 
     for (size_t i = 0; i < overlap->changed_count; i++) {
         const struct changed_table *changed = &overlap->changed[i];
         bool same = false;
-        if (strcasecmp(changed->bare_name, name) != 0 || !is_harmful(changed, &source->select, is_named))
+        if (strcasecmp(changed->bare_name, name) != 0 || !may_harm(changed, &source->select, is_named))
             continue;
         if (!compare_databases(overlap, source->database->login, changed->target->login, err) ||
             (overlap->same_database && !compare_tables(overlap, read, changed->removal.table, &same, err)))
             return false;
-        if (same)
-            return refuse(overlap, changed, err);
+        if (same && !check_harm(overlap, changed, &source->select, is_named, err))
+            return false;
     }
     return true;
 }
@@ -181,7 +239,7 @@ static bool list_read_tables(struct overlap *overlap, const struct source_table 
     const struct sql_login *tried = NULL;
     for (size_t i = 0; i < overlap->changed_count; i++) {
         const struct changed_table *changed = &overlap->changed[i];
-        if (changed->target->login == tried || !is_harmful(changed, &source->select, false))
+        if (changed->target->login == tried || !may_harm(changed, &source->select, false))
             continue;
         tried = changed->target->login;
         if (!compare_databases(overlap, source->database->login, changed->target->login, err))

@@ -403,6 +403,7 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         .one_transaction = writer->pool.driver->one_writer,
         .max_tasks = (int)(connections - (connections > 1 && writer->locks.holders)),
         .separate = writer->separate,
+        .holds_lock = writer->locks.name_count > 0,
         .batch_bytes = MIN_OF(writer->pool.driver->batch_bytes, (size_t)config->batch_bytes),
     };
     if (!plan_routes(writer, source, target, err))

@@ -146,11 +146,29 @@ static bool check_within_filter(struct sql_conn *conn, const struct target_table
                                       "and no key could find them there again"));
 }
 
+/* Of a table that is rewritten in place, a row that did not reach the staging table would be lost for good. */
+static bool check_all_came_back(struct sql_conn *conn, const struct target_table *table, const char *own_rows,
+                                struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    if (!table->rewritten)
+        return true;
+    if (!sql_runf(conn, &rows, err, "SELECT (SELECT COUNT(*) FROM %s WHERE %s), COUNT(*) FROM %s", own_rows,
+                  table->swap_filter ? table->swap_filter : "1 = 1", table->staging))
+        return false;
+    return sql_cell_int(&rows, 0, 0) <= sql_cell_int(&rows, 0, 1) ||
+           err_set(err, ERR_FATAL,
+                   "it is the job's source too, and only %s of its %s rows would come back; if the others are meant "
+                   "to go, read it by querySql",
+                   sql_cell_text(&rows, 0, 1), sql_cell_text(&rows, 0, 0));
+}
+
 static bool replace_rows(struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
                          struct err *err)
 {
     const char *own_rows = sql_writer_own_rows(writer, table, conn, err);
-    if (!own_rows)
+    if (!own_rows || !check_all_came_back(conn, table, own_rows, err))
         return false;
     AUTO_BUF inside = {0};
     AUTO_BUF arriving = {0};

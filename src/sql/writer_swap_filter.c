@@ -25,6 +25,7 @@ struct translation {
     struct sql_definition source;
     bool like_servers, negates, unlike_columns;
     struct buf out;
+    struct buf spaced; /* Finds the rows that are in doubt for their trailing spaces, as " OR ..." for each column. */
     struct err *err;
     /* The comparison in hand. */
     const struct sql_defined_column *from;
@@ -148,6 +149,35 @@ static bool check_time(const struct translation *translation, struct bytes text)
                  is_date ? "YYYY-MM-DD" : "YYYY-MM-DD HH:MM:SS");
 }
 
+/* MySQL's older collations and any CHAR column take 'a ' for 'a', and other columns do not. */
+static void watch_spaces(struct translation *translation)
+{
+    const struct field *from = &translation->from->field, *to = &translation->to->field;
+    const struct sql_driver *driver = translation->conn->driver;
+    bool source_pads = translation->source.driver->quote == '`' || (from->flags & FIELD_PADDED);
+    bool plain_equality = !translation->negates && sql_token_is(translation->relation, "= in");
+    bool may_differ = driver->quote == '`' || (source_pads && !plain_equality);
+    if (!may_differ || to->type != TYPE_TEXT || (to->flags & FIELD_PADDED) || to->labels)
+        return;
+    buf_add_text(&translation->spaced, " OR ");
+    sql_add_name(&translation->spaced, driver, to->name);
+    buf_add_text(&translation->spaced, " LIKE '% '");
+}
+
+static bool check_spaces(struct translation *translation, const char *filter)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    if (translation->spaced.size == 0)
+        return buf_ok(&translation->spaced, translation->err);
+    if (!buf_ok(&translation->spaced, translation->err) ||
+        !sql_runf(translation->conn, &rows, translation->err, "SELECT 1 FROM %s WHERE %s AND (1 = 0%s) LIMIT 1",
+                  translation->table->name, filter, buf_text(&translation->spaced)))
+        return false;
+    return rows.rows == 0 ||
+           doubt(translation, "it finds text that ends in a space, which the two sides may compare differently");
+}
+
 static bool take_literal(struct translation *translation, struct sql_token token)
 {
     struct bytes text = token.text;
@@ -166,6 +196,8 @@ static bool take_literal(struct translation *translation, struct sql_token token
     if (wants_string != (token.kind == SQL_TOKEN_STRING))
         return doubt(translation, "write the value for %s %s quotes", translation->to->field.name,
                      wants_string ? "in" : "without");
+    if (class == CLASS_TEXT)
+        watch_spaces(translation);
     return !wants_string || (class == CLASS_TEXT ? check_text : check_time)(translation, text);
 }
 
@@ -237,7 +269,9 @@ bool swap_check_filter(struct sql_writer *writer, struct sql_conn *conn, struct 
     translation.source.driver = read.login->driver;
     bool ok = translate(&translation, read.filter) &&
               (table->swap_filter = buf_keep(&translation.out, &writer->pool.arena, err)) &&
-              sql_runf(conn, NULL, err, "SELECT 1 FROM %s WHERE %s AND 1 = 0", table->name, table->swap_filter);
+              sql_runf(conn, NULL, err, "SELECT 1 FROM %s WHERE %s AND 1 = 0", table->name, table->swap_filter) &&
+              check_spaces(&translation, table->swap_filter);
+    buf_free(&translation.spaced);
     buf_free(&translation.out);
     if (ok || err->kind != ERR_CONFIG)
         return ok;

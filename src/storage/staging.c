@@ -176,6 +176,13 @@ static struct claim *claim_run(struct staging *staging, const char *run, struct 
     return NULL;
 }
 
+const char *staging_lock_path(const struct destination *destination, uint64_t name, struct arena *arena)
+{
+    const char *file = arena_printf(arena, HIDDEN "00000000_%04x_%04x_%04x.lock", (unsigned)(name >> 48),
+                                    (unsigned)(name >> 32) & 0xFFFF, (unsigned)((name >> 16) ^ name) & 0xFFFF);
+    return file ? path_join(arena, destination->folder, file) : NULL;
+}
+
 /* A run holds its claim for as long as it has hidden files, so those of a run that can be claimed are dead. */
 static void remove_leftovers(struct staging *staging)
 {

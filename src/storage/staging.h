@@ -54,6 +54,10 @@ MUST_USE bool staging_check_conflicts(const struct destination *to, struct file_
 MUST_USE bool staging_list_output(const struct destination *destination, struct arena *arena, struct file_list *files,
                                   struct err *err);
 
+/* For a claim that several runs compete for. The next staging_begin removes one that a killed run left. NULL when
+ * memory runs out. */
+const char *staging_lock_path(const struct destination *destination, uint64_t name, struct arena *arena);
+
 /* Makes the folder, and removes what killed runs left in it. */
 struct staging *staging_begin(const struct destination *destination, struct err *err);
 

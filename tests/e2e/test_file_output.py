@@ -147,7 +147,8 @@ def test_what_a_killed_run_leaves_is_never_read_and_is_cleaned_up(rowferry, stal
 
 def test_a_live_run_is_not_cleaned_up(rowferry, stalled):
     process, pipe = stalled
-    write(rowferry, "meanwhile")
+    write(rowferry, "refused", expect=4)
+    write(rowferry, "meanwhile", writeMode="append")
     pipe.close()
     process.wait().expect(0)
     assert (len(names(rowferry)), output_bytes(rowferry)) == (1, b"new\n" * 200000)

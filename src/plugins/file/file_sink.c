@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "format/columnar/stored.h"
 #include "plugins/file/formats.h"
+#include "plugins/file/sink_lock.h"
 #include "plugins/file/sink_names.h"
 #include "storage/descriptor.h"
 
@@ -167,11 +168,14 @@ bool file_sink_describe(void *self, const struct source *source, struct target *
             !(separate && host_give_up_table(job->host, i, err)))
             return false;
     }
+    if (!job->staging)
+        sink_lock_name(job, source);
     bool fitted = job->declared || job->format->named;
     *target = (struct target){.tables = fitted || separate || job->destination.with_parts ? tables : NULL,
                               .fit = job->fit,
                               .takes_ragged = job->format->takes_ragged && !fitted,
-                              .separate = separate};
+                              .separate = separate,
+                              .holds_lock = job->lock_name != 0};
     if (job->content && job->content->require_empty && job->host->incremental && !job->host->verifying &&
         !job->to_stdout && !sink_names_find_filled(job, source->table_count, target, err))
         return false;
@@ -182,7 +186,13 @@ bool file_sink_describe(void *self, const struct source *source, struct target *
 bool file_sink_prepare(void *self, struct err *err)
 {
     struct file_sink *job = self;
-    return job->to_stdout || (job->staging = staging_begin(&job->destination, err));
+    if (job->to_stdout)
+        return true;
+    job->staging = staging_begin(&job->destination, err);
+    if (job->staging && sink_lock_take(job, err))
+        return true;
+    file_sink_abort(job);
+    return false;
 }
 
 bool file_sink_finish(void *self, const char *state, struct err *err)
@@ -190,7 +200,9 @@ bool file_sink_finish(void *self, const char *state, struct err *err)
     struct file_sink *job = self;
     bool published = job->to_stdout ||
                      (sink_names_spare_failed(job, err) && staging_publish(job->staging, job->manifest, state, err));
-    file_sink_abort(job);
+    staging_end(job->staging);
+    job->staging = NULL;
+    (published ? sink_lock_finish : sink_lock_release)(job);
     return published;
 }
 
@@ -199,12 +211,13 @@ void file_sink_abort(void *self)
     struct file_sink *job = self;
     staging_end(job->staging);
     job->staging = NULL;
+    sink_lock_release(job);
 }
 
 void file_sink_close(void *self)
 {
     struct file_sink *job = self;
-    staging_end(job->staging);
+    file_sink_abort(job);
     store_close(job->destination.store);
     arena_free(&job->arena);
     free(job);

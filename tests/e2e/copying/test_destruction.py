@@ -63,6 +63,17 @@ def test_a_filtered_replace_without_a_key_never_doubles_rows(rowferry, mariadb, 
     assert "do not pass it in the target" in result.stderr and rows(postgresql, "t") == [(1, "eu")]
 
 
+def test_a_filter_deletes_no_row_that_only_trailing_spaces_put_inside_it(rowferry, mariadb, postgresql):
+    content = [(1, "7"), (2, "7 "), (3, "8")]
+    make(mariadb, "t", content)
+    make(postgresql, "t", content)
+    for source, target, condition in [(mariadb, postgresql, "v <> '7'"), (postgresql, mariadb, "v = '7'")]:
+        error = copy(rowferry, source, target, "--where", condition, "--mode", "replace", expect=2).stderr
+        assert "ends in a space" in error
+        copy(rowferry, source, target, "--where", "v = '8'", "--mode", "replace")
+        assert rows(target, "t") == content
+
+
 def test_like_servers_take_a_filter_with_functions(rowferry, mariadb):
     target = mariadb.another()
     mariadb.execute(DAYS.format(""), "INSERT INTO t VALUES (1, '2023-05-05', 'a'), (2, '2024-05-05', 'b')")
@@ -102,6 +113,12 @@ def test_a_job_never_empties_its_own_source(rowferry, database):
         (database.reader("t"), database.writer("other", preSql=["delete from t where 1 = 1"])),
         (database.reader("t"), database.writer("other", preSql=["DROP TABLE IF EXISTS t"])),
         (database.reader("t", where="id > 1"), database.writer("t", preSql=["DELETE FROM t WHERE id>1"])),
+        (database.reader("t", where="id >= 2 and id < 3"), database.writer("t", preSql=["DELETE FROM t WHERE id=2"])),
+        (
+            database.reader(querySql="SELECT * FROM t WHERE id = 2"),
+            database.writer("t", preSql=["DELETE FROM t WHERE id=2"]),
+        ),
+        (database.reader("t", ["id"]), database.writer("t", ["id"], swap=True)),
         (database.reader("seen"), database.writer("t", url=url, preSql=[f"{empty} t"])),
         (database.reader(querySql="SELECT a.* FROM t a WHERE id > 0"), database.writer("t", preSql=[f"{empty} t"])),
         (database.reader("t", where="id = 1"), database.writer(whole, url=url, swap=True)),
@@ -119,6 +136,32 @@ def test_a_job_may_still_remake_a_part_of_a_table_from_the_rest(rowferry, databa
     rowferry.run(job(reader, database.writer("t", preSql=["DELETE FROM t WHERE id > 10"])))
     rowferry.run(job(database.reader("t"), twin.writer("t", preSql=["DELETE FROM t"])))
     assert rows(twin, "t") == [(1, "a"), (11, "a")]
+
+
+def test_a_job_may_clear_out_its_source_before_reading_it(rowferry, mariadb):
+    make(mariadb, "t", numbered(3))
+    make(mariadb, "other", [])
+    rowferry.run(job(mariadb.reader("t"), mariadb.writer("other", preSql=["DELETE FROM t WHERE id = 1"])))
+    assert rows(mariadb, "other") == numbered(3)[1:]
+
+
+def test_a_job_never_empties_a_partition_that_it_is_to_read(rowferry, mariadb):
+    mariadb.execute("CREATE TABLE t (id INT) PARTITION BY HASH (id) PARTITIONS 2", "INSERT INTO t VALUES (1), (2)")
+    document = job(mariadb.reader("t"), mariadb.writer("t", preSql=["ALTER TABLE t TRUNCATE PARTITION p0"]))
+    assert "the source is the target" in rowferry.run(document, expect=2).stderr
+    assert rows(mariadb, "t") == [(1,), (2,)]
+
+
+def test_a_swap_rewrites_a_table_in_place_if_nothing_is_lost(rowferry, database):
+    make(database, "t", numbered(3))
+    database.execute("CREATE VIEW some_rows AS SELECT * FROM t WHERE id < 3")
+    rowferry.run(job(database.reader("t", ["id", "upper(v)"]), database.writer("t", swap=True)))
+    assert rows(database, "t") == numbered(3, "V")
+    reader = database.reader("t", ["id", "lower(v)"], where="id = 1")
+    rowferry.run(job(reader, database.writer("t", swap=True, swapWhere=True)))
+    result = rowferry.run(job(database.reader("some_rows"), database.writer("t", swap=True)), expect=1)
+    assert "only 2 of its 3 rows would come back" in result.stderr
+    assert rows(database, "t") == [(1, "v1"), (2, "V2"), (3, "V3")]
 
 
 def test_a_copy_is_not_its_own_target_by_another_route(rowferry, postgresql, proxy):
@@ -222,6 +265,35 @@ def test_the_same_copy_twice_at_once(rowferry, sqlite, database, mode):
     database.execute("DELETE FROM t")
     copy(rowferry, source, database, *mode)
     assert rows(database, "t") == numbered(300)
+
+
+@pytest.mark.parametrize("mode", [[], ["--mode", "append"], ["--mode", "replace"]], ids=["new", "append", "replace"])
+def test_the_same_copy_to_files_twice_at_once(rowferry, sqlite, mode):
+    make(sqlite, "t", numbered(300))
+    first = rowferry.start(slowly(json.loads(copy(rowferry, sqlite, "out/", *mode, "--print-job").stdout)))
+    wait_until(lambda: any((rowferry.folder / "out").glob(".*.tmp")))
+    assert "another run is writing" in copy(rowferry, sqlite, "./out/", *mode, expect=4).stderr
+    copy(rowferry, sqlite, "out/", *mode, "--to", "u")
+    copy(rowferry, sqlite, "out/", "--mode", "append", "--where", "id = 1", "--to", "v")
+    first.kill()
+    copy(rowferry, sqlite, "out/", *mode)
+    assert sorted(path.name[0] for path in (rowferry.folder / "out").iterdir()) == ["t", "u", "v"]
+
+
+def test_a_job_that_truncates_files_keeps_a_second_run_out_until_its_end(rowferry, sqlite):
+    make(sqlite, "few", numbered(1))
+    make(sqlite, "many", numbered(300))
+
+    def write(table, mode):
+        return job(sqlite.reader(table), step("txtfilewriter", path="out", fileName="t", writeMode=mode))
+
+    document = write("many", "append")
+    document["job"]["content"][:0] = write("few", "truncate")["job"]["content"] * 2
+    first = rowferry.start(slowly(json.loads(json.dumps(document))))
+    wait_until(lambda: first.stderr.count("1 split") == 3)
+    assert "another run is writing" in rowferry.run(document, expect=4).stderr
+    rowferry.run(write("many", "append"))
+    first.kill()
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,63 @@
+#include "plugins/file/sink_lock.h"
+
+#include <sys/stat.h>
+
+#include "base/bytes.h"
+#include "base/hash.h"
+#include "sql/source_identity.h"
+
+static const struct file_sink *keeper;
+
+void sink_lock_name(struct file_sink *job, const struct source *source)
+{
+    const struct destination *to = &job->destination;
+    const struct host *host = job->host;
+    job->lock_name = 0;
+    if (job->to_stdout || host->sharded || !store_is_local(to->store))
+        return;
+    uint64_t files = to->prefixes ? 0 : hash_bytes(bytes_of(to->prefix));
+    for (size_t i = 0; to->prefixes && i < to->prefix_count; i++)
+        files += to->prefixes[i] ? hash_bytes(bytes_of(to->prefixes[i])) : 0;
+    files = hash_more(files, bytes_of(to->suffix));
+    /* An increment has the lock of its saved progress. */
+    uint64_t rows = to->mode == WRITE_APPEND && host->exact && !host->incremental ? source_identify(host, source) : 0;
+    if (to->mode != WRITE_APPEND || rows != 0)
+        job->lock_name = (files ^ rows) | 1;
+}
+
+static bool is_kept(const struct file_sink *job)
+{
+    struct stat own, kept;
+    return keeper && keeper->lock_name == job->lock_name && stat(job->destination.folder, &own) == 0 &&
+           stat(keeper->destination.folder, &kept) == 0 && own.st_dev == kept.st_dev && own.st_ino == kept.st_ino;
+}
+
+bool sink_lock_take(struct file_sink *job, struct err *err)
+{
+    if (job->lock_name == 0 || job->lock || is_kept(job))
+        return true;
+    const char *path = staging_lock_path(&job->destination, job->lock_name, &job->arena);
+    if (!path)
+        return err_no_memory(err);
+    job->lock = store_claim_patiently(job->destination.store, path, STATE_LOCK_WAIT_MS, err);
+    if (!job->lock && err->kind == ERR_HELD)
+        return err_wrap(err, "another run is writing the same files in %s", job->destination.folder);
+    return job->lock != NULL;
+}
+
+void sink_lock_finish(struct file_sink *job)
+{
+    if (!keeper && job->lock)
+        keeper = job;
+    else
+        sink_lock_release(job);
+}
+
+void sink_lock_release(struct file_sink *job)
+{
+    if (keeper == job)
+        keeper = NULL;
+    if (job->lock)
+        job->destination.store->calls->release(job->destination.store, job->lock);
+    job->lock = NULL;
+}
