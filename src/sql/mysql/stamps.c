@@ -24,11 +24,13 @@ struct stamp {
     bool young;                /* It was defined just before the snapshot. */
     const struct twins *twins; /* Itself among them. NULL if it has none. */
     const char *schema_digest; /* Only for a view, a subquery or a join, whose own tables are unknown. */
+    bool partitioned;
+    bool exchangeable; /* EXCHANGE PARTITION could give it the rows of another table, which changes no date. */
     struct ddl_counts counts;
     bool in_innodb; /* A view is taken to be. */
 };
 
-enum { NAME, STAMP, DEFINED, YOUNG, ENGINE, TYPE };
+enum { NAME, STAMP, DEFINED, YOUNG, ENGINE, TYPE, PARTITIONED };
 enum { FEW_TABLES = 20 };
 
 /* The condition on the schema of `table`, or on the connection's own if that is NULL. */
@@ -53,8 +55,9 @@ static void add_stamp_query(struct buf *sql, struct sql_conn *conn, const char *
                           : "IF(CREATE_OPTIONS LIKE '%partitioned%', (SELECT BIT_XOR(CRC32(PARTITION_NAME)) FROM "
                             "information_schema.PARTITIONS p WHERE p.TABLE_SCHEMA = t.TABLE_SCHEMA AND p.TABLE_NAME = "
                             "t.TABLE_NAME), NULL)");
-    buf_add_text(sql, "), CREATE_TIME, CREATE_TIME > NOW() - INTERVAL 2 SECOND AND CREATE_TIME < NOW() + INTERVAL 2 "
-                      "SECOND, ENGINE, TABLE_TYPE FROM information_schema.TABLES t WHERE ");
+    buf_add_text(
+        sql, "), CREATE_TIME, CREATE_TIME > NOW() - INTERVAL 2 SECOND AND CREATE_TIME < NOW() + INTERVAL 2 "
+             "SECOND, ENGINE, TABLE_TYPE, CREATE_OPTIONS LIKE '%partitioned%' FROM information_schema.TABLES t WHERE ");
     if (whole_schema)
         add_schema_match(sql, table);
     else
@@ -256,10 +259,69 @@ static bool stamp_table(struct sql_conn *conn, struct listing *listing, struct s
     stamp->text = sql_cell_text(&listing->rows, row, STAMP);
     stamp->young = sql_cell_int(&listing->rows, row, YOUNG) == 1;
     stamp->twins = listing->twins[row];
+    stamp->partitioned = sql_cell_int(&listing->rows, row, PARTITIONED) == 1;
     stamp->in_innodb = !*engine || strcasecmp(engine, "InnoDB") == 0;
     table->stamp = stamp;
     /* A RENAME is counted when it starts. This waits for one that has started. */
     return !stamp->young || sql_runf(conn, NULL, err, "SELECT 1 FROM %s LIMIT 0", table->name) || !conn->broken;
+}
+
+static struct bytes schema_of(const char *table)
+{
+    return bytes_between(table, sql_schema_dot(table) ?: table);
+}
+
+static void mark_exchangeable(const struct sql_snapshot_opening *opening, struct stamp *stamps, struct bytes schema,
+                              const char *name)
+{
+    for (size_t i = 0; i < opening->table_count; i++) {
+        const char *written = opening->tables[i].name, *dot = written ? sql_schema_dot(written) : NULL;
+        if (written && bytes_equal(schema_of(written), schema) && sql_names(dot ? dot + 1 : written, name))
+            stamps[i].exchangeable = true;
+    }
+}
+
+/* Finds the partitioned tables and the plain ones in the schema of `table` that have the same columns. */
+static bool find_exchangeable(const struct sql_snapshot_opening *opening, struct stamp *stamps, const char *table,
+                              struct err *err)
+{
+    enum { COLUMNS = 1, HAS_PARTITIONS = 2 };
+    AUTO_ARENA scratch = {0};
+    AUTO_BUF schema = {0};
+    struct sql_rows rows = {.arena = &scratch};
+    add_schema_match(&schema, table);
+    if (!buf_ok(&schema, err) ||
+        !sql_runf(opening->conns[0], &rows, err,
+                  "SELECT name, digest, parted FROM (SELECT TABLE_NAME name, SUM(CRC32(COLUMN_NAME)) digest FROM "
+                  "information_schema.COLUMNS WHERE %1$s GROUP BY TABLE_NAME) c JOIN (SELECT TABLE_NAME name, "
+                  "MAX(CREATE_OPTIONS LIKE '%%partitioned%%') parted FROM information_schema.TABLES WHERE %1$s AND "
+                  "TABLE_TYPE = 'BASE TABLE' GROUP BY TABLE_NAME) t USING (name)",
+                  buf_text(&schema)))
+        return false;
+    const size_t *order = sort_rows(&rows, COLUMNS);
+    for (size_t first = 0, end; order && first < rows.rows; first = end) {
+        end = end_of_run(&rows, order, first, COLUMNS);
+        size_t partitioned = 0;
+        for (size_t i = first; i < end; i++)
+            partitioned += sql_cell_int(&rows, order[i], HAS_PARTITIONS) == 1;
+        for (size_t i = first; partitioned > 0 && partitioned < end - first && i < end; i++)
+            mark_exchangeable(opening, stamps, schema_of(table), sql_cell_text(&rows, order[i], NAME));
+    }
+    return order || err_no_memory(err);
+}
+
+static bool stamp_exchanges(const struct sql_snapshot_opening *opening, struct stamp *stamps, struct err *err)
+{
+    const char *last = NULL;
+    for (size_t i = 0; i < opening->table_count; i++) {
+        const char *table = opening->tables[i].name;
+        if (!stamps[i].partitioned || (last && bytes_equal(schema_of(last), schema_of(table))))
+            continue;
+        if (!find_exchangeable(opening, stamps, table, err))
+            return false;
+        last = table;
+    }
+    return true;
 }
 
 static bool stamp_all(struct sql_snapshot_opening *opening, struct err *err)
@@ -283,7 +345,7 @@ static bool stamp_all(struct sql_snapshot_opening *opening, struct err *err)
                 return false;
             continue;
         }
-        struct bytes schema = bytes_between(table->name, sql_schema_dot(table->name) ?: table->name);
+        struct bytes schema = schema_of(table->name);
         if (!(whole_schema && listing.order && bytes_equal(schema, listing.schema)) &&
             !list_schema(conn, table->name, whole_schema, &listing, err))
             return false;
@@ -291,7 +353,7 @@ static bool stamp_all(struct sql_snapshot_opening *opening, struct err *err)
         if (!stamp_table(conn, &listing, table, &stamps[i], err))
             return false;
     }
-    return true;
+    return stamp_exchanges(opening, stamps, err);
 }
 
 /* MySQL 8 keeps its catalogue in InnoDB, so a snapshot shows that too as it was. */
@@ -340,9 +402,12 @@ static bool is_table_changed(struct sql_conn *conn, const struct sql_snapshot_ta
     struct sql_rows rows = {.arena = &arena};
     struct ddl_counts counts = stamp->counts;
     add_stamp_query(&sql, conn, table->name, false);
-    if (!sql_run(conn, &sql, &rows, err) || ((stamp->young || stamp->twins) && !count_ddl(conn, &counts, err)))
+    bool doubtful = stamp->young || stamp->twins;
+    if (!sql_run(conn, &sql, &rows, err) || ((doubtful || stamp->exchangeable) && !count_ddl(conn, &counts, err)))
         return false;
-    *changed = strcmp(sql_cell_text(&rows, 0, STAMP), stamp->text) != 0 || counts.renames != stamp->counts.renames;
+    *changed = strcmp(sql_cell_text(&rows, 0, STAMP), stamp->text) != 0 ||
+               (doubtful && counts.renames != stamp->counts.renames) ||
+               (stamp->exchangeable && counts.alters != stamp->counts.alters);
     return *changed || !stamp->twins || counts.alters == stamp->counts.alters ||
            lacks_twin(conn, table->name, stamp->twins, changed, err);
 }

@@ -213,6 +213,24 @@ def test_a_job_over_many_databases_holds_few_connections(rowferry, postgresql):
     assert result.report["written"] == 360 and "too many connections" not in result.stderr
 
 
+@on(*MYSQLS)
+@pytest.mark.parametrize("made", ["before", "meanwhile"])
+def test_a_partition_that_is_exchanged_while_its_table_waits_fails_it(rowferry, database, made):
+    target = database.another()
+    for name, other in [("parted", "v"), ("unrelated", "w")]:
+        columns = f"(id INT PRIMARY KEY, {other} TEXT, n INT)"
+        database.execute(
+            f"CREATE TABLE b_{name} {columns} PARTITION BY HASH (id)", f"INSERT INTO b_{name} VALUES (5, '', 0)"
+        )
+    make_plain = "CREATE TABLE plain (id INT PRIMARY KEY, v TEXT, n INT)"
+    database.execute(make_plain if made == "before" else "DO 0")
+    with paused_in_first_table(rowferry, database, target, "--exclude", "plain") as process:
+        database.execute("DO 0" if made == "before" else make_plain, "INSERT INTO plain VALUES (9, 'new', 0)")
+        database.execute("ALTER TABLE b_parted EXCHANGE PARTITION p0 WITH TABLE plain", "DROP TABLE plain")
+    result = outcomes(process.wait().expect(1))
+    assert "emptied, altered or replaced" in result["b_parted"] and result["b_unrelated"] == 1
+
+
 def test_columns_are_read_by_name(rowferry, database):
     """In a job, a table that waits has no snapshot on MySQL and SQLite, so it shows its new shape."""
     numbered(database, "a", 2)
