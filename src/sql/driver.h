@@ -244,8 +244,8 @@ struct sql_driver {
     bool (*observe)(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                     struct err *err);
     /* The rest is optional, and needed for saved progress and for `swap`.
-     * Takes a lock that lasts as long as the connection, or fails with ERR_HELD after STATE_LOCK_WAIT_MS. */
-    bool (*lock)(struct sql_conn *conn, const char *name, struct err *err);
+     * Takes a lock that lasts as long as the connection, or fails with ERR_HELD after `wait_ms`. */
+    bool (*lock)(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
     /* Whether some connection has that lock. One that asks in the same instant may count as such. */
     bool (*is_locked)(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
     /* Optional: whether a pooler stands before the server, so that a lock could outlive the connection. */

@@ -58,7 +58,8 @@ static bool connect_once(struct sql_state *state, struct err *err)
         return true;
     state->conn = sql_connect(state->login, state->lock_name ? SQL_SCRIPT : SQL_READ, err);
     return state->conn && (!state->lock_name || !driver->configure || driver->configure(state->conn, err)) &&
-           (!state->lock_name || driver->lock(state->conn, state->lock_name, err)) && find_table(state, err);
+           (!state->lock_name || driver->lock(state->conn, state->lock_name, STATE_LOCK_WAIT_MS, err)) &&
+           find_table(state, err);
 }
 
 /* Each piece of work can be done twice. A new connection takes the lock again, but keeps the epoch. */

@@ -41,6 +41,15 @@ static enum lock_scope scope_of(const struct sql_writer *writer, const struct ta
     return repeats_rows && !host->incremental && !host->changes && writer->locks.job ? LOCK_SAME_JOB : LOCK_NOTHING;
 }
 
+/* A run that has just ended may hold its locks a moment longer. A copy that appends must not outwait a live one. */
+static int choose_wait(const struct sql_writer *writer)
+{
+    enum { BRIEF_WAIT_MS = 50 };
+    const struct sql_writer_config *config = writer->config;
+    bool appends = writer->pool.host->exact && writer->mode == SQL_INSERT && !config->swap && !config->require_empty;
+    return appends ? BRIEF_WAIT_MS : STATE_LOCK_WAIT_MS;
+}
+
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
     return hash_more(hash, (struct bytes){text ? text : "", text ? strlen(text) + 1 : 1});
@@ -109,7 +118,7 @@ static bool lock_here(struct sql_writer *writer, const struct wanted_lock *lock,
         return err_no_memory(err);
     if (!locks->folder && !(locks->folder = local_store_open(writer->pool.host, err)))
         return false;
-    struct claim *claim = store_claim_patiently(locks->folder, path, STATE_LOCK_WAIT_MS, err);
+    struct claim *claim = store_claim_patiently(locks->folder, path, choose_wait(writer), err);
     if (claim)
         locks->files[locks->file_count++] = claim;
     else if (err->kind != ERR_HELD)
@@ -151,7 +160,7 @@ static bool take_lock(struct sql_writer *writer, const struct wanted_lock *lock,
         return false;
     AUTO_BUF name = {0};
     buf_printf(&name, "table %016" PRIx64, lock->name);
-    if (holder && holder->driver->lock(holder, buf_text(&name), err))
+    if (holder && holder->driver->lock(holder, buf_text(&name), choose_wait(writer), err))
         return true;
     if (holder && (writer->config->swap || holder->broken || err->kind == ERR_HELD || err->kind == ERR_CANCELLED))
         return false;

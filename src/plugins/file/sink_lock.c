@@ -39,7 +39,9 @@ bool sink_lock_take(struct file_sink *job, struct err *err)
     const char *path = staging_lock_path(&job->destination, job->lock_name, &job->arena);
     if (!path)
         return err_no_memory(err);
-    job->lock = store_claim_patiently(job->destination.store, path, STATE_LOCK_WAIT_MS, err);
+    /* Another run's cleaning may hold it for an instant. To outwait a run that appends would double its rows. */
+    int64_t wait_ms = job->destination.mode == WRITE_APPEND ? 1 : STATE_LOCK_WAIT_MS;
+    job->lock = store_claim_patiently(job->destination.store, path, wait_ms, err);
     if (!job->lock && err->kind == ERR_HELD)
         return err_wrap(err, "another run is writing the same files in %s", job->destination.folder);
     return job->lock != NULL;

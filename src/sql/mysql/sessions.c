@@ -64,14 +64,23 @@ bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
 #define LOCK_NAME "'rowferry.%016" PRIx64 ".%016" PRIx64 "'"
 #define LOCK_NAME_ARGS(conn, name) hash_bytes(bytes_of((conn)->login->url.database)), hash_bytes(bytes_of(name))
 
-bool my_lock(struct sql_conn *conn, const char *name, struct err *err)
+bool my_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
-    /* MySQL waits only whole seconds. */
+    /* MySQL waits only whole seconds, so a short wait is a pause between two tries. */
+    bool pauses = !my_conn_of(conn)->mariadb && wait_ms < STATE_LOCK_WAIT_MS;
+    double seconds = my_conn_of(conn)->mariadb ? wait_ms / 1000.0 : pauses ? 0 : 1;
     if (!sql_execute(conn, "SET wait_timeout = 2147483", NULL, err) ||
-        !sql_runf(conn, &rows, err, "SELECT GET_LOCK(" LOCK_NAME ", %g)", LOCK_NAME_ARGS(conn, name),
-                  my_conn_of(conn)->mariadb ? STATE_LOCK_WAIT_MS / 1000.0 : 1.0))
+        !sql_runf(conn, &rows, err, "SELECT GET_LOCK(" LOCK_NAME ", %g)", LOCK_NAME_ARGS(conn, name), seconds))
+        return false;
+    if (sql_cell_int(&rows, 0, 0) == 1)
+        return true;
+    if (!pauses)
+        return err_set(err, ERR_HELD, "its lock is taken");
+    rows = (struct sql_rows){.arena = &arena};
+    if (!host_pause(conn->login->host, wait_ms, err) ||
+        !sql_runf(conn, &rows, err, "SELECT GET_LOCK(" LOCK_NAME ", 0)", LOCK_NAME_ARGS(conn, name)))
         return false;
     return sql_cell_int(&rows, 0, 0) == 1 || err_set(err, ERR_HELD, "its lock is taken");
 }

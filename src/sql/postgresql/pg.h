@@ -147,7 +147,7 @@ bool pg_is_pooled(struct sql_conn *conn, bool *pooled, struct err *err);
 bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                 struct err *err);
 bool pg_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
-bool pg_lock(struct sql_conn *conn, const char *name, struct err *err);
+bool pg_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
 
 /* definition.c and ddl.c */
 bool pg_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);

@@ -69,14 +69,14 @@ static uint64_t lock_number(const char *name)
     return hash_bytes(bytes_of(name)) >> 1;
 }
 
-bool pg_lock(struct sql_conn *conn, const char *name, struct err *err)
+bool pg_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err)
 {
     /* Keep-alives let the server free the lock of a machine that has vanished. */
     if (sql_runf(conn, NULL, err,
                  "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10; %s SET LOCAL lock_timeout = %d; "
                  "SELECT pg_catalog.pg_advisory_lock(" LOCK_KEY ")",
-                 PQserverVersion(pg_conn_of(conn)->pq) >= 140000 ? "SET idle_session_timeout = 0;" : "",
-                 STATE_LOCK_WAIT_MS, lock_number(name)))
+                 PQserverVersion(pg_conn_of(conn)->pq) >= 140000 ? "SET idle_session_timeout = 0;" : "", wait_ms,
+                 lock_number(name)))
         return true;
     return strcmp(err->sqlstate, "55P03") == 0 && err_set(err, ERR_HELD, "its lock is taken");
 }

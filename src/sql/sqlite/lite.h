@@ -79,7 +79,7 @@ void lite_close_loader(struct sql_loader *any);
 bool lite_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                   struct err *err);
 bool lite_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
-bool lite_lock(struct sql_conn *conn, const char *name, struct err *err);
+bool lite_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
 
 /* definition.c and ddl.c */
 bool lite_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);

@@ -27,14 +27,14 @@ static struct claim *claim(struct lite_conn *conn, const char *name, int64_t wai
     return store_claim_patiently(conn->lock_folder, text, wait_ms, err);
 }
 
-bool lite_lock(struct sql_conn *conn, const char *name, struct err *err)
+bool lite_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err)
 {
     struct lite_conn *lite = lite_conn_of(conn);
     struct claim **locks = arena_grow(&lite->arena, lite->locks, lite->lock_count, sizeof(struct claim *));
     if (!locks)
         return err_no_memory(err);
     lite->locks = locks;
-    struct claim *lock = claim(lite, name, STATE_LOCK_WAIT_MS, err);
+    struct claim *lock = claim(lite, name, wait_ms, err);
     if (lock)
         locks[lite->lock_count++] = lock;
     return lock != NULL;

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 
 import pytest
 
@@ -331,6 +332,23 @@ def test_a_job_of_several_entries_keeps_a_second_run_out_until_its_end(rowferry,
     first.kill()
     rowferry.run(document)
     assert len(rows(database, "t")) == 301
+
+
+def test_a_copy_that_appends_does_not_outwait_its_twin(rowferry, sqlite, postgresql):
+    make(sqlite, "t", numbered(300), key="")
+    make(postgresql, "t", [], key="")
+    printed = copy(rowferry, sqlite, postgresql, "--mode", "append", "--print-job").stdout
+    first = rowferry.start(slowly(json.loads(printed)), env={"ROWFERRY_TARGET_PASSWORD": postgresql.password})
+    first.wait_for_output("1 split")
+    second = start_copy(rowferry, sqlite, postgresql, "--mode", "append")
+    waiting = (
+        "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database "
+        "WHERE locktype = 'advisory' AND NOT granted AND datname = current_database()"
+    )
+    wait_until(lambda: not second.running or postgresql.value(waiting))
+    time.sleep(0.3)
+    first.kill()
+    second.wait().expect(4)
 
 
 def test_different_copies_may_append_to_one_table_at_once(rowferry, sqlite, postgresql):
