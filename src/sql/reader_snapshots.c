@@ -14,16 +14,22 @@ struct table_run {
     size_t count;
 };
 
-static size_t count_connections(const struct sql_reader *reader, struct table_run run, bool across_tables)
+static bool is_small(const struct sql_reader *reader, struct table_run run)
 {
-    bool exported = reader->pool.driver->snapshots->exported;
-    bool small = across_tables && !exported && run.count <= FEW_TABLES;
+    bool small = !reader->pool.driver->snapshots->exported && run.count <= FEW_TABLES;
     uint64_t rows = 0;
     for (size_t i = 0; i < run.count; i++) {
-        small &= run.tables[i].split_count == 0 || (run.tables[i].split_count == 1 && run.tables[i].measured);
-        rows += run.tables[i].size;
+        const struct source_table *table = &run.tables[i];
+        small &= table->split_count == 0 || table->measured;
+        rows += table->size;
     }
-    if (small && rows < FEW_ROWS)
+    return small && rows < FEW_ROWS;
+}
+
+static size_t count_connections(const struct sql_reader *reader, struct table_run run)
+{
+    bool exported = reader->pool.driver->snapshots->exported;
+    if (is_small(reader, run))
         return 1;
     size_t channels = (size_t)reader->pool.host->channels;
     size_t allowed = (size_t)reader->config->access.max_connections / reader->database_count;
@@ -36,9 +42,11 @@ static bool add_snapshot(struct sql_reader *reader, struct table_run run, bool a
 {
     struct arena *arena = &reader->pool.arena;
     struct sql_snapshot_plan plan = {ARENA_NEW(arena, struct sql_snapshot_table, run.count),
-                                     .connections = count_connections(reader, run, across_tables),
+                                     .connections = count_connections(reader, run),
+                                     .small = is_small(reader, run),
                                      .may_add_spare = reader->config->access.max_connections != 1,
-                                     .across_tables = across_tables, .resumable = reader->resumable};
+                                     .across_tables = across_tables,
+                                     .resumable = reader->resumable};
     struct sql_snapshot **snapshots = (struct sql_snapshot **)arena_grow(
         arena, (void *)reader->snapshots, reader->snapshot_count, sizeof(struct sql_snapshot *));
     if (!plan.tables || !snapshots)
@@ -56,6 +64,7 @@ static bool add_snapshot(struct sql_reader *reader, struct table_run run, bool a
     }
     if (plan.splits < 2)
         return true;
+    plan.tables[0].alone = plan.table_count == 1;
     struct sql_snapshot *snapshot = sql_snapshot_new(&reader->pool, run.tables->database->login, plan, err);
     if (!snapshot)
         return false;

@@ -133,6 +133,11 @@ bool sql_reader_split(void *job, struct splits *splits, struct err *err)
                 return false;
             continue;
         }
+        /* Splitting has counted the rows. A filter may be slow however few of them pass it. */
+        if (ranges.count > 0 && !table->measured && !table->select.filter && !table->window) {
+            table->size = ranges.rows;
+            table->measured = true;
+        }
         if (ranges.count == 0 && !add_split(reader, splits, i, NULL, ranges.rows, err))
             return false;
         for (size_t k = 0; k < ranges.count; k++)

@@ -158,7 +158,8 @@ static bool open_connections(struct sql_snapshot *snapshot, struct err *err)
                                            ARENA_NEW(&snapshot->arena, struct sql_conn *, wanted),
                                            1,
                                            .arena = &snapshot->arena,
-                                           .spare = &snapshot->spare};
+                                           .spare = &snapshot->spare,
+                                           .wants_several = wanted > 1};
     if (!opening.conns)
         return err_no_memory(err);
     opening.conns[0] = sql_pool_take(snapshot->pool, snapshot->login, err);
@@ -181,7 +182,7 @@ static bool open_connections(struct sql_snapshot *snapshot, struct err *err)
         }
     }
     snapshot->openings += ok;
-    snapshot->alone = snapshot->conn_count == 1;
+    snapshot->alone = snapshot->conn_count == 1 && !(snapshot->plan.small && snapshot->idle->in_snapshot);
     return ok || err_wrap(err, "opening a snapshot");
 }
 

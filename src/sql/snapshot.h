@@ -14,6 +14,7 @@ struct sql_snapshot_plan {
     size_t table_count;
     size_t splits, connections;
     bool may_add_spare; /* One more connection than that is allowed. */
+    bool small;         /* Its splits are over so soon that they can take turns on one connection. */
     bool across_tables; /* All its tables must show one instant, and not only each by itself. */
     bool resumable;     /* The run goes on after a crash, so it also goes on after the snapshot is lost. */
 };

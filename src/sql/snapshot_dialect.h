@@ -10,6 +10,7 @@ struct sql_snapshot_table {
     const char *name;   /* Fit for SQL. NULL for a query, a subquery or a join. */
     const char *source; /* What follows FROM. NULL for a query. */
     const void *stamp;  /* The driver's note of which table had that name when the snapshot opened; may be NULL. */
+    bool alone;         /* The snapshot has no other table, and so ends with this one. */
     bool unversioned;   /* Its engine keeps no old rows, so only a single statement sees it at one instant. */
 };
 
@@ -19,6 +20,7 @@ struct sql_snapshot_opening {
     size_t table_count;
     struct sql_conn **conns;
     size_t conn_count;
+    bool wants_several;      /* More connections will be offered to `open` than to `prepare`. */
     struct arena *arena;     /* Lives as long as the snapshot. */
     void *notes;             /* From `prepare` to `open`. */
     bool wants_spare;        /* Set by `prepare`: its checks will need sql_snapshot_take_spare. */
@@ -32,7 +34,8 @@ struct sql_snapshot_dialect {
     /* Optional: runs on the first connection, before the others are made. */
     bool (*prepare)(struct sql_snapshot_opening *opening, struct err *err);
     /* Leaves connections in transactions that see the same rows, and sets their `in_snapshot`. That may be none of
-     * them. A cursor on such a connection lets go of its table's lock when it is closed, and keeps the snapshot. */
+     * them. A cursor on such a connection lets go of its table's lock when it is closed, and keeps the snapshot.
+     * It may keep the lock of a table that is `alone`. */
     bool (*open)(struct sql_snapshot_opening *opening, struct err *err);
 };
 

@@ -126,6 +126,15 @@ static bool lock_here(struct sql_writer *writer, const struct wanted_lock *lock,
     return claim || err->kind != ERR_HELD;
 }
 
+/* A login may be limited to one connection, which the rows need. The pool keeps the further one for them. */
+static bool allows_another(struct sql_writer *writer, struct sql_login *login)
+{
+    struct err refusal;
+    struct sql_conn *conn = sql_pool_take(&writer->pool, login, &refusal);
+    sql_pool_give(&writer->pool, conn);
+    return conn != NULL;
+}
+
 /* The connection that holds the locks also does a swap, or runs preSql, so a small job opens none for them alone.
  * `*holder` stays NULL where the server cannot hold them. */
 static bool open_holder(struct sql_writer *writer, struct sql_login *login, struct sql_conn **holder, struct err *err)
@@ -143,6 +152,10 @@ static bool open_holder(struct sql_writer *writer, struct sql_login *login, stru
     }
     if (pooled) {
         sql_disconnect(conn);
+        return true;
+    }
+    if (config->create && !config->swap && !allows_another(writer, login)) {
+        sql_pool_give(&writer->pool, conn);
         return true;
     }
     conn->next = writer->locks.holders;

@@ -412,7 +412,7 @@ static bool start(struct my_cursor *cursor, struct err *err)
     struct sql_conn *conn = &cursor->conn->base;
     if (!buf_ok(&cursor->sql, err))
         return false;
-    if (conn->in_snapshot && scan->table && !my_check_unchanged(conn, scan->table, err))
+    if (conn->in_snapshot && scan->table && !cursor->conn->holds_table && !my_check_unchanged(conn, scan->table, err))
         return false;
     cursor->as_stored = scan->raw_text || detail->charsets;
     if (cursor->as_stored && !sql_execute(conn, MY_RESULTS_AS_STORED, NULL, err))
@@ -450,8 +450,10 @@ void my_close_cursor(struct sql_cursor *any)
     struct err ignored;
     if (!conn->broken && cursor->as_stored)
         conn->broken = !sql_execute(conn, MY_RESULTS_AS_UTF8, NULL, &ignored);
+    const struct sql_snapshot_table *table = cursor->scan->table;
+    cursor->conn->holds_table = conn->in_snapshot && cursor->finished && table && table->alone;
     /* This also fails if an error has ended the transaction, and the snapshot with it. */
-    if (!conn->broken && conn->in_snapshot)
+    if (!conn->broken && conn->in_snapshot && !cursor->conn->holds_table)
         conn->broken = !sql_execute(conn, SQL_UNDO, NULL, &ignored);
     batch_free(&cursor->epochs);
     buf_free(&cursor->sql);

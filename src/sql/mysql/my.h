@@ -26,6 +26,7 @@ struct my_conn {
     const struct my_settings *settings;
     const struct url_host *host;
     bool mariadb, encrypted;
+    bool holds_table; /* It has kept the lock of its snapshot's only table, which so needs no further check. */
     /* Of a connection that writes. */
     bool local_infile, told_of_inserts;
     uint64_t max_packet;

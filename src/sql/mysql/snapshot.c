@@ -53,7 +53,7 @@ static bool prepare(struct sql_snapshot_opening *opening, struct err *err)
     struct write_count *count = opening->notes = ARENA_NEW(opening->arena, struct write_count, 1);
     if (!count)
         return err_no_memory(err);
-    return count_writes(opening->conns[0], count, err) && my_stamp_tables(opening, err);
+    return (!opening->wants_several || count_writes(opening->conns[0], count, err)) && my_stamp_tables(opening, err);
 }
 
 static bool send_statement(struct sql_conn *conn, const char *sql, struct err *err)

@@ -393,3 +393,13 @@ def test_replacing_many_tables_takes_a_bounded_number_of_locks(rowferry, sqlite,
     assert max(locks for locks, _ in seen) < room / 3 and 0 < max(advisory for _, advisory in seen) <= 64
     assert [rows(postgresql, f"t{number}") for number in (0, count // 2, count - 1)] == [[(1, "new")]] * 3
     assert len(tables(postgresql)) == count
+
+
+def test_a_login_that_has_one_connection_can_take_a_copy(rowferry, sqlite, postgresql):
+    user = f"single_{postgresql.name}"
+    postgresql.execute(
+        f"CREATE USER {user} PASSWORD 'other-secret' CONNECTION LIMIT 1", f"GRANT CREATE ON SCHEMA public TO {user}"
+    )
+    make(sqlite, "t", numbered(3))
+    copy(rowferry, sqlite, address(postgresql, f"{user}:other-secret"))
+    assert rows(postgresql, "t") == numbered(3)

@@ -19,6 +19,7 @@ from progress.support import now_sql, time_type
 pytestmark = pytest.mark.threads
 TABLES = ("a", "b", "c")
 ROWS = 300
+FILTERS = (None, "id > 0", "id > 0")  # With none, so small a table is read on one connection.
 
 
 def fingerprint(rows):
@@ -185,7 +186,9 @@ def run_round(rowferry, writers, source, copies, increments, choose):
     table = choose.choice(TABLES)
     out = rowferry.folder / "out"
     shutil.rmtree(out, ignore_errors=True)
-    reader = source.reader(table, ["id", "slot", "amount"], splitPk=choose.choice(["id", "slot"]))
+    reader = source.reader(
+        table, ["id", "slot", "amount"], splitPk=choose.choice(["id", "slot"]), where=choose.choice(FILTERS)
+    )
     chosen = ["--table", "a,b,c" + choose.choice(["", ",ballast"])]
     copy = start_copy(rowferry, address(source), copies, "--mode", "replace", *chosen).wait()
     split = rowferry.run(job(reader, csv_writer(out), channels=3), expect=None)

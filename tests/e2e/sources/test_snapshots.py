@@ -326,10 +326,12 @@ def make_transferable(database):
     database.execute("UPDATE s SET v = CONCAT(v, id)", "CREATE INDEX by_v ON s (v(20))")
 
 
-def read_split(rowferry, database, **reader):
-    """Checks that each row came once, and gives the run."""
+def read_split(rowferry, database, where="id > 0", **reader):
+    """Checks that each row came once, and gives the run. Without a filter, so few rows would get one connection."""
     out = rowferry.folder / f"out{time.monotonic_ns()}"
-    document = job(database.reader("s", splitPk="id", **reader), csv_writer(out), channels=3, speed={"record": 5000})
+    document = job(
+        database.reader("s", splitPk="id", where=where, **reader), csv_writer(out), channels=3, speed={"record": 5000}
+    )
     result = rowferry.run(document)
     assert sorted(row[1] for file in csv_files(out) for row in file) == sorted(f"row{n}" for n in range(1, 1001))
     return result
@@ -407,6 +409,16 @@ def test_a_table_without_transactions_is_read_by_one_statement(rowferry, databas
     database.execute("ALTER TABLE s ENGINE = MyISAM")
     with Transfers(database, 0.001):
         read_split(rowferry, database)
+        read_split(rowferry, database, where=None)
+
+
+@on(*MYSQLS)
+def test_the_splits_of_a_small_table_take_turns_on_one_connection(rowferry, database):
+    make_transferable(database)
+    locks = global_status(database, "Com_lock_tables")
+    with Transfers(database, 0):
+        assert "warning" not in read_split(rowferry, database, where=None).stderr
+    assert global_status(database, "Com_lock_tables") == locks
 
 
 def test_tables_are_copied_within_one_sqlite_file(rowferry, sqlite):
