@@ -111,8 +111,11 @@ bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct e
                      : !table_scan_fetch(&task->own, batch, end, err))
         return fail(task, err);
     task->gave_rows |= batch->rows > 0;
-    if (*end)
+    if (*end) {
         task->end = SQL_SPLIT_FINISHED;
+        /* The last batch may wait long for its writer, and the table need not stay locked for that. */
+        table_scan_close(&task->own);
+    }
     for (size_t i = 0; i < batch->schema->count; i++) {
         const struct field *field = &task->table->shape.schema.fields[i];
         if (field->type != TYPE_TEXT && field->type != TYPE_NULL && field->type < TYPE_JSON &&

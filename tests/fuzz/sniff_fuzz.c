@@ -1,4 +1,5 @@
-/* Whatever is guessed of any bytes holds every row: the reader rejects one only for bad bytes, quotes or escapes. */
+/* Whatever is guessed of any bytes holds every row: the reader rejects one only for bad bytes, quotes or escapes, or
+ * as the last of a file that was cut off. */
 #include <stdlib.h>
 
 #include "../unit/in_memory.h"
@@ -29,11 +30,14 @@ static struct input *open_memory(struct store *store, const char *path, uint64_t
     return &self->input.input;
 }
 
-static void check_rejects(const struct batch *batch)
+static void check_rejects(const struct batch *batch, bool *cut_off)
 {
     for (size_t row = 0; row < batch->rows; row++) {
         const char *reason = batch->fates[row] == ROW_REJECTED ? batch->rejections[row].reason : NULL;
-        if (reason && !strstr(reason, "is not valid") && !strstr(reason, "malformed quoting") &&
+        if (*cut_off)
+            abort();
+        *cut_off = reason && strstr(reason, "the record has only");
+        if (reason && !*cut_off && !strstr(reason, "is not valid") && !strstr(reason, "malformed quoting") &&
             !strstr(reason, "escape that") && !strstr(reason, "may lack its quotes"))
             abort();
     }
@@ -43,7 +47,7 @@ static void read_rows(struct read_format *format, struct input *input, struct er
 {
     struct decoder *decoder = format->calls->open(format, input, WHOLE_FILE, err);
     struct batch batch = {0};
-    for (bool end = false; !end; check_rejects(&batch))
+    for (bool end = false, cut_off = false; !end; check_rejects(&batch, &cut_off))
         if (!decoder || !batch_reset(&batch, &format->schema, SIZE_MAX, 1 << 16, err) ||
             !decoder->calls->next(decoder, &batch, &end, err))
             abort();

@@ -1,6 +1,7 @@
 #include "sql/mysql/charsets.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/utf8.h"
@@ -156,7 +157,7 @@ static struct my_charset *new_charset(struct my_conn *conn, const char *name, st
         err_no_memory(err);
         return NULL;
     }
-    memcpy(charset->name, name, MIN_OF(strlen(name), sizeof charset->name - 1));
+    (void)snprintf(charset->name, sizeof charset->name, "%s", name);
     for (size_t i = 0; i < COUNT_OF(unicode_forms); i++)
         if (strcmp(name, unicode_forms[i][0]) == 0)
             charset->iconv_name = unicode_forms[i][1];

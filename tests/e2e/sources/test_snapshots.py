@@ -28,7 +28,9 @@ def paused_in_first_table(rowferry, source, target, *arguments):
     passwords = {"ROWFERRY_SOURCE_PASSWORD": source.password, "ROWFERRY_TARGET_PASSWORD": target.password}
     process = rowferry.start(document, "--progress", progress, env=passwords)
     lines = lambda: progress.read_text().splitlines() if progress.exists() else []  # noqa: E731
-    wait_until(lambda: not process.running or any(json.loads(line)["read"] for line in lines()), "the first rows")
+    wait_until(
+        lambda: not process.running or any(json.loads(line)["read"] > len(OLD) for line in lines()), "the first rows"
+    )
     process.signal(signal.SIGSTOP)
     try:
         yield process
