@@ -45,6 +45,8 @@ static bool add_snapshot(struct sql_reader *reader, struct table_run run, bool a
                                      .connections = count_connections(reader, run),
                                      .small = is_small(reader, run),
                                      .may_add_spare = reader->config->access.max_connections != 1,
+                                     .connection_limit =
+                                         (size_t)reader->config->access.max_connections / reader->database_count,
                                      .across_tables = across_tables,
                                      .resumable = reader->resumable};
     struct sql_snapshot **snapshots = (struct sql_snapshot **)arena_grow(

@@ -157,6 +157,7 @@ static bool open_connections(struct sql_snapshot *snapshot, struct err *err)
                                            snapshot->plan.table_count,
                                            ARENA_NEW(&snapshot->arena, struct sql_conn *, wanted),
                                            1,
+                                           .connection_limit = snapshot->plan.connection_limit,
                                            .arena = &snapshot->arena,
                                            .spare = &snapshot->spare,
                                            .wants_several = wanted > 1};

@@ -13,10 +13,11 @@ struct sql_snapshot_plan {
     struct sql_snapshot_table *tables; /* They must outlive the snapshot. */
     size_t table_count;
     size_t splits, connections;
-    bool may_add_spare; /* One more connection than that is allowed. */
-    bool small;         /* Its splits are over so soon that they can take turns on one connection. */
-    bool across_tables; /* All its tables must show one instant, and not only each by itself. */
-    bool resumable;     /* The run goes on after a crash, so it also goes on after the snapshot is lost. */
+    size_t connection_limit; /* Its share of `maxConnections`, or 0. */
+    bool may_add_spare;      /* One more connection than that is allowed. */
+    bool small;              /* Its splits are over so soon that they can take turns on one connection. */
+    bool across_tables;      /* All its tables must show one instant, and not only each by itself. */
+    bool resumable;          /* The run goes on after a crash, so it also goes on after the snapshot is lost. */
 };
 
 /* How a split ended. */

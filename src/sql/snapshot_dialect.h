@@ -20,6 +20,7 @@ struct sql_snapshot_opening {
     size_t table_count;
     struct sql_conn **conns;
     size_t conn_count;
+    size_t connection_limit; /* For these and any that `open` makes for a moment, or 0. */
     bool wants_several;      /* More connections will be offered to `open` than to `prepare`. */
     struct arena *arena;     /* Lives as long as the snapshot. */
     void *notes;             /* From `prepare` to `open`. */

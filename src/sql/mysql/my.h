@@ -125,6 +125,7 @@ struct sql_snapshot_opening;
 bool my_stamp_tables(struct sql_snapshot_opening *opening, struct err *err);
 /* Leaving out those that have no snapshots anyway. */
 bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening);
+bool my_is_view(const struct sql_snapshot_table *table);
 bool my_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err);
 
 /* cursor.c */

@@ -7,7 +7,7 @@
 #include "sql/snapshot_dialect.h"
 #include "sql/text.h"
 
-enum { QUIET_MS = 20, LOGGED_ATTEMPTS = 10, LOCK_LIMIT_MS = 1000 };
+enum { QUIET_MS = 20, LOGGED_ATTEMPTS = 10, LOCK_LIMIT_MS = 1000, MOST_LOCKED_TABLES = 16 };
 
 /* A number that every commit of a change moves. */
 struct write_count {
@@ -140,47 +140,75 @@ static bool try_by_position(const struct sql_snapshot_opening *opening, bool *to
     return true;
 }
 
-/* The server's own time-outs apply to each table in turn, so the whole wait is bounded here. */
-static bool lock_tables(struct sql_conn *locker, const struct sql_snapshot_opening *opening, struct err *err)
+static bool may_lock(const struct sql_snapshot_opening *opening, struct err *err)
 {
-    AUTO_BUF sql = {0};
-    for (size_t i = 0; i < opening->table_count; i++) {
-        if (!opening->tables[i].name)
-            return err_set(err, ERR_FATAL, "a query or a join cannot be locked");
-        buf_printf(&sql, "%s%s READ", i > 0 ? ", " : "LOCK TABLES ", opening->tables[i].name);
-    }
-    /* Only without autocommit does MariaDB wait for the transactions that have written to a table. */
-    if (!buf_ok(&sql, err) ||
-        !sql_execute(locker,
-                     "SET autocommit = 0, innodb_table_locks = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1",
-                     NULL, err) ||
-        !send_statement(locker, buf_text(&sql), err))
-        return false;
-    if (poll(&(struct pollfd){locker->socket, POLLIN, 0}, 1, LOCK_LIMIT_MS) <= 0) {
-        sql_conn_abandon(locker);
-        locker->interrupted = true;
+    if (opening->table_count > MOST_LOCKED_TABLES)
+        return err_set(err, ERR_FATAL, "it is tried for %d tables at most", MOST_LOCKED_TABLES);
+    if (opening->connection_limit > 0 && opening->conn_count + opening->table_count > opening->connection_limit)
+        return err_set(err, ERR_FATAL, "maxConnections leaves no connection for each table's lock");
+    for (size_t i = 0; i < opening->table_count; i++)
+        if (!opening->tables[i].name || my_is_view(&opening->tables[i]))
+            return err_set(err, ERR_FATAL, "a view, a query or a join cannot be locked safely");
+    return true;
+}
+
+static bool await_lock(struct sql_conn *locker, int64_t deadline, struct err *err)
+{
+    int64_t left_ms = (deadline - clock_nanos()) / NANOS_PER_MILLI;
+    if (poll(&(struct pollfd){locker->socket, POLLIN, 0}, 1, left_ms > 0 ? (int)left_ms : 0) <= 0)
         return err_set(err, ERR_FATAL, "a transaction kept a table for more than a second");
-    }
-    if (!take_reply(locker, buf_text(&sql), err))
+    if (!take_reply(locker, "LOCK TABLES", err))
         return false;
     /* TiDB only warns that it has taken no lock. */
     return mysql_warning_count(my_conn_of(locker)->mysql) == 0 || err_set(err, ERR_FATAL, "the server ignores it");
 }
 
+/* Each table is locked by a connection of its own. One that held a table while it waited for another could deadlock
+ * with a transaction of the source's, and the server would then roll back that transaction, not the lock. */
+static bool lock_tables(struct sql_conn **lockers, const struct sql_snapshot_opening *opening, struct err *err)
+{
+    /* Only without autocommit does MariaDB wait for the transactions that have written to a table. */
+    static const char settings[] =
+        "SET autocommit = 0, innodb_table_locks = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1";
+    for (size_t i = 0; i < opening->table_count; i++) {
+        if (!lockers[i])
+            lockers[i] = sql_connect(opening->conns[0]->login, SQL_READ, err);
+        if (!lockers[i] || !sql_execute(lockers[i], settings, NULL, err))
+            return false;
+    }
+    int64_t deadline = clock_nanos() + (int64_t)LOCK_LIMIT_MS * NANOS_PER_MILLI;
+    size_t asked = 0, locked = 0;
+    for (; asked < opening->table_count; asked++) {
+        AUTO_BUF sql = {0};
+        buf_printf(&sql, "LOCK TABLES %s READ", opening->tables[asked].name);
+        if (!buf_ok(&sql, err) || !send_statement(lockers[asked], buf_text(&sql), err))
+            break;
+    }
+    while (asked == opening->table_count && locked < asked && await_lock(lockers[locked], deadline, err))
+        locked++;
+    for (size_t i = locked; i < asked; i++) {
+        sql_conn_abandon(lockers[i]);
+        lockers[i]->interrupted = true;
+    }
+    return locked == opening->table_count;
+}
+
 static bool try_under_lock(struct sql_snapshot_opening *opening, bool *together, struct err *err)
 {
     /* The spare connection is made anew when it is next needed. */
-    struct sql_conn *locker = *opening->spare ? *opening->spare : sql_connect(opening->conns[0]->login, SQL_READ, err);
+    struct sql_conn *lockers[MOST_LOCKED_TABLES] = {*opening->spare};
     *opening->spare = NULL;
-    *together = locker && lock_tables(locker, opening, err);
+    *together = may_lock(opening, err) && lock_tables(lockers, opening, err);
     if (!*together)
         opening->lack =
             arena_printf(opening->arena, "its server is being written, and a brief LOCK TABLES failed: %s", err->text);
     bool ok = *together ? begin_all(opening->conns, opening->conn_count, err) : err->kind != ERR_CANCELLED;
-    /* Had the locker lost its connection early, the lock would have gone with it. */
-    if (ok && *together)
-        ok = sql_execute(locker, "UNLOCK TABLES", NULL, err);
-    sql_disconnect(locker);
+    for (size_t i = 0; i < MOST_LOCKED_TABLES; i++) {
+        /* Had a locker lost its connection early, the lock would have gone with it. */
+        if (ok && *together && i < opening->table_count)
+            ok = sql_execute(lockers[i], "UNLOCK TABLES", NULL, err);
+        sql_disconnect(lockers[i]);
+    }
     return ok;
 }
 

@@ -379,6 +379,12 @@ bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening)
     return true;
 }
 
+bool my_is_view(const struct sql_snapshot_table *table)
+{
+    const struct stamp *stamp = table->stamp;
+    return stamp && stamp->schema_digest;
+}
+
 /* ALTER TABLE can rename too, but is too common to go by alone. A swap by it leaves a twin's name unused. */
 static bool lacks_twin(struct sql_conn *conn, const char *table, const struct twins *twins, bool *lacks,
                        struct err *err)

@@ -172,6 +172,8 @@ def test_keys_indexes_and_the_sequence_are_carried_over_and_the_rest_is_listed(r
     assert [name for name, (_, not_null) in columns(target, "orders").items() if not_null] == ["id", "n"]
     foreign = "foreign key to people" if first == "sqlite" else "foreign key who"
     collations = ["collation of code", "collation of mail"] if source.dialect == "mysql" != target.dialect else []
+    if (first, second) == ("mysql8", "mariadb"):  # MariaDB lacks utf8mb4_0900_ai_ci.
+        collations = ["collation of code", "collation of code", "collation of mail"]
     assert sorted(omissions(result)) == [*collations, "default of code", foreign, "trigger stamp", "view recent"]
     assert all(what in result.stderr for what in omissions(result))
     target.execute("INSERT INTO orders (n) VALUES (7)")

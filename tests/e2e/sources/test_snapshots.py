@@ -10,7 +10,7 @@ import pytest
 
 import local_servers
 from conformance.support import MYSQLS, SERVERS, csv_files, csv_writer, global_status, numbered, on, other_session
-from copying.support import address, copy, make, outcomes, rows
+from copying.support import address, copy, make, outcomes, rows, start_copy
 from harness import job, stream_writer, wait_until
 from harness.databases import MySqlDatabase
 
@@ -391,6 +391,23 @@ def test_the_lock_is_given_up_after_a_second(rowferry, database):
         writer.join()
     waiting = "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'LOCK TABLES%%'"
     wait_until(lambda: database.value(waiting) == 0, "the lock request to go", seconds=3)
+
+
+@on(*MYSQLS)
+def test_the_lock_never_makes_a_transaction_of_the_source_a_deadlock_victim(rowferry, database, sqlite):
+    for table in ("a", "b"):
+        numbered(database, table, 15_000)
+    make_transferable(database)
+    session = other_session(database, "BEGIN", "UPDATE b SET v = 'new' WHERE id = 1")
+    waiting = "SELECT COUNT(*) FROM information_schema.processlist WHERE info LIKE 'LOCK TABLES%%'"
+    with Transfers(database, 0):
+        running = start_copy(rowferry, address(database), sqlite, "--table", "a,b")
+        wait_until(lambda: database.value(waiting) > 0, "the lock to wait for b")
+        time.sleep(0.1)
+        session.execute("UPDATE a SET v = 'new' WHERE id = 1")
+        session.execute("COMMIT")
+        running.wait().expect(0)
+    assert sqlite.value("SELECT v FROM a WHERE id = 1") == sqlite.value("SELECT v FROM b WHERE id = 1")
 
 
 def test_mariadb_with_a_binary_log_aligns_a_written_table_without_a_lock(rowferry, mariadb_server):

@@ -102,7 +102,8 @@ def test_whatever_a_copy_writes_of_every_type_is_the_same(rowferry, database, op
     rowferry.command("copy", address(source), address(target), "--where", "1 = 0")
     document = job(source.reader("s"), target.writer("s"))
     rejected = rowferry.run(document, expect=None).report["rejected"]
-    result = verify(rowferry, document, expect=None)
+    # Only SQLite keeps more digits than its column declares, which a plain job rounds.
+    result = verify(rowferry, document, *["--rounded"] * (source.kind == "sqlite"), expect=None)
     assert result.report["targetRows"] > 0, result.output
     assert findings(result) == ({"missing": rejected} if rejected else {}), result.output
 
