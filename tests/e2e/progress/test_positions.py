@@ -224,16 +224,18 @@ def cursor_in_target(source, target, **writer):
 @pytest.mark.parametrize("mode", ["insert", "update"])
 def test_a_job_with_reader_where_sql_that_is_killed_leaves_no_gap(rowferry, database, mode):
     target = database.another()
-    numbered(database, "s", 6000)
+    # The ids are scattered over the table, so the kill leaves gaps however the channels take turns.
+    database.execute("CREATE TABLE s (place INTEGER PRIMARY KEY, id INTEGER, v VARCHAR(40))")
+    database.insert("s", [(place, place * 2521 % 6000 + 1, "old") for place in range(6000)])
     numbered(target, "t", key="PRIMARY KEY" * (mode == "update"))
     document = cursor_in_target(database, target, writeMode=mode)
+    document["job"]["content"][0]["reader"] = database.reader("s", ["id", "v"], splitPk="place")
     kill_when(rowferry, document, lambda: count(target, "t") > 500)
-    # MySQL may be read on one connection, in order, and then the kill leaves no gap to fill.
-    assert max(ids(target, "t")) > len(ids(target, "t")) or database.dialect == "mysql"
+    assert max(ids(target, "t")) > len(ids(target, "t"))
     document["job"]["setting"]["speed"].pop("record")
     rowferry.run(document)
     assert ids(target, "t") == list(range(1, 6001))
-    database.execute("INSERT INTO s VALUES (7000, 'new')")
+    database.execute("INSERT INTO s VALUES (6000, 7000, 'new')")
     assert rowferry.run(document).counts == {"read": 1, "written": 1}
 
 
