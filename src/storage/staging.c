@@ -358,6 +358,31 @@ static bool remove_replaced(const struct destination *to, struct file_list befor
     return removed == 0 || to->store->calls->sync_folder(to->store, to->folder, err);
 }
 
+/* A run on another machine may have listed the folder before our renames, as we did before its own. Whichever looks
+ * last then finds the other's files. */
+static bool check_alone(struct staging *staging, struct err *err)
+{
+    const struct destination *to = &staging->to;
+    char digits[sizeof staging->run] = "", *end = digits;
+    for (const char *c = staging->run; *c; c++)
+        if (*c != '_')
+            *end++ = *c;
+    struct file_list files;
+    if (!to->store->calls->list(to->store, to->folder, &staging->arena, &files, err))
+        return err_wrap(err, "the new files are in place, but could not be checked");
+    for (size_t i = 0; i < files.count; i++) {
+        const struct file_info *file = &files.items[i];
+        const char *name = path_name(file->path);
+        bool own = strstr(name, staging->run) || strstr(name, digits);
+        if (!own && relation_to(to, file) == OWN_OUTPUT && is_output(to, file))
+            return err_set(err, ERR_FATAL,
+                           "another run has put %s beside the new files at the same time, so rows may be there twice; "
+                           "replace them all with one run",
+                           file->path);
+    }
+    return true;
+}
+
 static bool commit(struct staging *staging, struct file_list before, struct state_store *manifest, const char *state,
                    struct err *err)
 {
@@ -395,7 +420,9 @@ bool staging_publish(struct staging *staging, struct state_store *manifest, cons
     if (!store->calls->sync_folder(store, to->folder, err))
         return false;
     staging->published = true;
-    return to->mode != WRITE_TRUNCATE || remove_replaced(to, before, err);
+    if (to->mode == WRITE_TRUNCATE && !remove_replaced(to, before, err))
+        return false;
+    return to->mode == WRITE_APPEND || check_alone(staging, err);
 }
 
 void staging_end(struct staging *staging)

@@ -1,13 +1,14 @@
 """Broken and stalled connections."""
 
 import contextlib
+import copy
 import re
 import time
 
 import pytest
 
 from harness import job, wait_until
-from harness.files import file_writer, output_files
+from harness.files import file_reader, file_writer, output_files
 
 from .conftest import on
 from .places import RewritingProxy
@@ -171,3 +172,21 @@ def test_a_signal_ends_a_stalled_write_promptly(rowferry, place, proxies):
     process.signal()
     process.wait(20).expect(143)
     assert time.monotonic() - started < 8 and place.visible() == []
+
+
+@on("hdfs", "s3", "ftp")
+def test_runs_on_two_machines_do_not_double_the_rows_in_silence(rowferry, place, request):
+    """A machine's locks are in its TMPDIR."""
+    (rowferry.folder / "far").mkdir()
+    (rowferry.folder / "far.csv").write_bytes(b"1,a\n")
+    direct = copy.deepcopy(job(file_reader("far.csv"), place.writer()))
+    proxies = request.getfixturevalue("proxies")
+    document = upload_job(rowferry, place, lines(11))
+    proxies[0].stall(after=publishing_request(place), direction="up")
+    first = rowferry.start(document)
+    assert proxies[0].triggered.wait(60)
+    rowferry.run(direct, env={"TMPDIR": str(rowferry.folder / "far")})
+    proxies[0].resume()
+    assert "another run has put" in first.wait().expect(1).stderr
+    upload(rowferry, place)
+    assert place.content() == b"1,a\n"
