@@ -8,6 +8,9 @@
 
 /* A set costs about as many round trips as this many changes. */
 enum { FEWEST_IN_SET = 12, MOST_SINGLES = 1024, MOST_LOGGED_MISSES = 10 };
+/* Where triggers may be hidden, the first changes go alone. They show most kinds of event, and save staging a set in
+ * vain. */
+enum { FIRST_SINGLES = 32 };
 
 bool sql_feeder_open(struct sql_feeder *feeder, struct sql_conn *conn, struct err *err)
 {
@@ -84,14 +87,56 @@ static void report_misses(struct sql_applier *applier, struct batch *batch, cons
              ++applier->writer->logged_misses == MOST_LOGGED_MISSES ? "; further such changes are only counted" : "");
 }
 
+static bool apply_singly(struct sql_applier *applier, const struct batch *batch, size_t first, size_t end,
+                         struct misses *misses, struct err *err)
+{
+    const struct sql_change_table *table = sql_table_of(batch);
+    if (!sql_applier_mark(applier, err) || !sql_trace_triggers(applier, table, err))
+        return false;
+    for (size_t row = first; row < end; row++)
+        if (batch->fates[row] == ROW_KEPT && !sql_apply_row(applier, batch, row, misses, err))
+            return false;
+    if (table->watch)
+        table->watch->rows_alone += end - first;
+    return true;
+}
+
+/* If a change in the set might fire a hidden trigger, this applies only those before it, and moves `*end` back. Where
+ * those are too few for a set, they go one by one, and that change with them. */
+static bool apply_planned(struct sql_applier *applier, const struct batch *batch, struct change_set *set, size_t first,
+                          size_t *end, struct misses *misses, struct err *err)
+{
+    for (;;) {
+        bool applied = false;
+        uint32_t unchecked = NO_ROW;
+        *end = set->end;
+        if (!sql_apply_set(applier, batch, set, misses, &applied, &unchecked, err))
+            return false;
+        if (applied)
+            return true;
+        if (unchecked == NO_ROW)
+            break;
+        *end = unchecked + 1;
+        if (unchecked - first < FEWEST_IN_SET)
+            break;
+        arena_reset(&applier->scratch);
+        if (!sql_plan_set(batch, first, unchecked, &applier->scratch, set))
+            return err_no_memory(err);
+    }
+    return apply_singly(applier, batch, first, *end, misses, err);
+}
+
 /* Takes the next set if there is one at `first`, and otherwise all the rows before the next. Sets `*end` to their end.
  */
 static bool apply_some(struct sql_applier *applier, const struct batch *batch, size_t first, size_t *end,
                        struct misses *misses, struct err *err)
 {
+    const struct sql_change_table *table = sql_table_of(batch);
+    const struct trigger_watch *watch = table->watch;
     size_t limit = *end;
-    bool grouped = sql_table_of(batch)->grouping != GROUP_NEVER, applied = false;
-    *end = grouped ? first : MIN_OF(limit, first + MOST_SINGLES);
+    bool starting = watch && watch->rows_alone < FIRST_SINGLES;
+    bool grouped = table->grouping != GROUP_NEVER && !starting && !(watch && watch->fired);
+    *end = grouped ? first : MIN_OF(limit, first + (starting ? FIRST_SINGLES : MOST_SINGLES));
     while (grouped && *end < limit) {
         struct change_set set = {.end = limit};
         arena_reset(&applier->scratch);
@@ -100,17 +145,12 @@ static bool apply_some(struct sql_applier *applier, const struct batch *batch, s
         bool is_set = set.end - *end - set.move_count >= FEWEST_IN_SET;
         if (is_set && *end > first)
             break;
+        if (is_set)
+            return apply_planned(applier, batch, &set, first, end, misses, err);
         *end = set.end;
-        if (is_set && !sql_apply_set(applier, batch, &set, misses, &applied, err))
-            return false;
-        grouped = !is_set && *end - first < MOST_SINGLES;
+        grouped = *end - first < MOST_SINGLES;
     }
-    if (!applied && !sql_applier_mark(applier, err))
-        return false;
-    for (size_t row = first; !applied && row < *end; row++)
-        if (batch->fates[row] == ROW_KEPT && !sql_apply_row(applier, batch, row, misses, err))
-            return false;
-    return true;
+    return apply_singly(applier, batch, first, *end, misses, err);
 }
 
 /* A failure halves the number of rows tried at once, and a success doubles it. Without savepoints only one statement

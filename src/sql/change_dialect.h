@@ -21,21 +21,36 @@ struct sql_set_syntax {
     const char *begin;      /* Optional: makes the transaction's plans look each row up by its key. */
 };
 
+/* What can be learned about triggers by a user who may not list them. */
+enum sql_hidden_triggers {
+    TRIGGERS_NOT_HIDDEN,
+    TRIGGERS_USE_NO_TABLES, /* If there are any. */
+    TRIGGERS_MAY_USE_TABLES,
+};
+
+struct sql_trigger_probe {
+    /* Changes no row. `column` is any of the table's, unquoted. */
+    bool (*inspect)(struct sql_conn *conn, const char *table, const char *column, enum sql_hidden_triggers *triggers,
+                    struct err *err);
+    const char *start_trace, *stop_trace;
+    /* Between those two, after an INSERT, UPDATE or DELETE: a query that gives a row only if it fired no trigger. */
+    const char *fired_none;
+};
+
 struct sql_change_dialect {
     const char *list_tables; /* Gives the names that need no schema before them. */
     /* Appends a query that gives one row, with a count for each `enum sql_link`. */
     void (*add_links_query)(struct buf *sql, const char *table);
-    /* Optional: whether the table may have triggers that this user is not shown. */
-    bool (*may_hide_triggers)(struct sql_conn *conn, const char *table, bool *hidden, struct err *err);
-    const char *(*column_type)(enum type type); /* Wide enough for any value of the type. */
-    bool numbers_parameters;                    /* $1, not ?. */
-    const char *same;                           /* Equality under which NULL equals NULL. */
-    const char *row_id;                         /* NULL where UPDATE and DELETE take LIMIT. */
-    const char *before_bytes, *after_bytes;     /* Around text, to compare it exactly. NULL where that is the rule. */
-    const char *before_json, *after_json;       /* Around JSON, to compare it. NULL where nothing is needed. */
-    const char *insert_option;                  /* After an INSERT's columns. */
-    const char *no_table;                       /* After a select list, so that WHERE may follow. */
-    const struct sql_set_syntax *sets;          /* NULL where a statement costs no round trip. */
+    const struct sql_trigger_probe *trigger_probe; /* NULL where every user is shown the triggers. */
+    const char *(*column_type)(enum type type);    /* Wide enough for any value of the type. */
+    bool numbers_parameters;                       /* $1, not ?. */
+    const char *same;                              /* Equality under which NULL equals NULL. */
+    const char *row_id;                            /* NULL where UPDATE and DELETE take LIMIT. */
+    const char *before_bytes, *after_bytes; /* Around text, to compare it exactly. NULL where that is the rule. */
+    const char *before_json, *after_json;   /* Around JSON, to compare it. NULL where nothing is needed. */
+    const char *insert_option;              /* After an INSERT's columns. */
+    const char *no_table;                   /* After a select list, so that WHERE may follow. */
+    const struct sql_set_syntax *sets;      /* NULL where a statement costs no round trip. */
 };
 
 extern const struct sql_change_dialect mysql_changes, postgresql_changes, sqlite_changes;

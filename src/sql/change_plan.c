@@ -69,8 +69,11 @@ static struct set_entry *add_entry(struct planning *planning, uint32_t *slot, si
     if (!sources)
         return NULL;
     memset(sources, 0xFF, planning->schema->count * sizeof *sources);
-    set->entries[set->count] =
-        (struct set_entry){.first_row = (uint32_t)row, .operation = (uint8_t)operation, .sources = sources};
+    set->entries[set->count] = (struct set_entry){.first_row = (uint32_t)row,
+                                                  .operation = (uint8_t)operation,
+                                                  .sources = sources,
+                                                  .exists_after = {false, true},
+                                                  .first_unchecked = {NO_ROW, NO_ROW}};
     *slot = (uint32_t)++set->count;
     return &set->entries[set->count - 1];
 }
@@ -105,6 +108,7 @@ static bool merge(struct planning *planning, struct set_entry *entry, size_t row
     if (entry->operation == ROW_REKEY ||
         (entry->operation == ROW_UPDATE && operation == ROW_INSERT && !covers(planning, row, entry)))
         return false;
+    sql_predict_events(planning->batch, row, entry);
     if (entry->operation == ROW_DELETE && operation == ROW_UPDATE) {
         misses_add(&planning->set->misses, row, 1);
         return true;
@@ -129,7 +133,7 @@ static bool take_row(struct planning *planning, size_t first, size_t row)
     if (operation == ROW_TRUNCATE || (!by_key && operation != batch->changes.operations[first]))
         return false;
     if (operation == ROW_REKEY)
-        return by_key && take_move(planning, row);
+        return by_key && !(sql_unchecked_events(sql_table_of(batch)) & EVENT_UPDATE) && take_move(planning, row);
     uint32_t *slot = find_slot(planning, row, false);
     if (*slot && !by_key)
         return false;

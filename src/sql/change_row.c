@@ -9,6 +9,13 @@
 enum { MOST_STATEMENTS = 128 };
 enum verb { VERB_UPDATE, VERB_MOVE, VERB_INSERT, VERB_INSERT_MISSING, VERB_DELETE, VERB_TRUNCATE };
 
+/* A truncate is never in a set, so nothing need be learned from it. */
+static const enum sql_event events[VERB_TRUNCATE + 1] = {[VERB_UPDATE] = EVENT_UPDATE,
+                                                         [VERB_MOVE] = EVENT_UPDATE,
+                                                         [VERB_INSERT] = EVENT_INSERT,
+                                                         [VERB_INSERT_MISSING] = EVENT_INSERT,
+                                                         [VERB_DELETE] = EVENT_DELETE};
+
 /* Where a parameter's value is: a column, or a part of the old key. */
 struct parameter {
     size_t index;
@@ -281,13 +288,13 @@ static bool run(struct sql_applier *applier, const struct batch *batch, size_t r
         return false;
     *found = missed == 0;
     if (feeder->batch.marked == 0)
-        return true;
+        return !*found || sql_check_event(applier, statement->table, events[verb], err);
     err_record(err, ERR_DIRTY_ROW, "%s", feeder->batch.rejections[0].reason);
     drop(applier, &applier->statements);
     return false;
 }
 
-static bool sets_something(const struct batch *batch, size_t row)
+bool sql_sets_something(const struct batch *batch, size_t row)
 {
     for (size_t i = 0; i < batch->schema->count; i++)
         if (batch->changes.present[i][row] && !schema_is_key(batch->schema, i))
@@ -310,7 +317,7 @@ bool sql_apply_row(struct sql_applier *applier, const struct batch *batch, size_
     }
     if (operation == ROW_INSERT && keyless)
         return run(applier, batch, row, VERB_INSERT, &found, err);
-    if (operation == ROW_INSERT && !sets_something(batch, row))
+    if (operation == ROW_INSERT && !sql_sets_something(batch, row))
         return run(applier, batch, row, VERB_INSERT_MISSING, &found, err);
     bool ok = run(applier, batch, row, operation == ROW_REKEY ? VERB_MOVE : VERB_UPDATE, &found, err);
     if (ok && !found && operation == ROW_INSERT)

@@ -211,19 +211,25 @@ static void weigh_order(struct sql_change_table *made, const struct sql_rows *li
 static bool allow_for_hidden_triggers(const struct finding *finding)
 {
     struct sql_change_table *made = finding->made;
-    const struct sql_change_dialect *dialect = finding->conn->driver->changes;
-    bool hidden = false;
-    if (dialect->may_hide_triggers && made->base.order != ORDER_STRICT &&
-        !dialect->may_hide_triggers(finding->conn, made->sql_name, &hidden, finding->err))
+    const struct sql_trigger_probe *probe = finding->conn->driver->changes->trigger_probe;
+    enum sql_hidden_triggers triggers = TRIGGERS_NOT_HIDDEN;
+    if (probe && made->base.order != ORDER_STRICT &&
+        !probe->inspect(finding->conn, made->sql_name, made->base.schema.fields[0].name, &triggers, finding->err))
         return false;
-    if (!hidden)
+    if (triggers == TRIGGERS_MAY_USE_TABLES) {
+        if (finding->request->field_count > 0)
+            log_info("%s gets its changes one by one, since it seems to have a trigger that uses tables; if it has "
+                     "none, GRANT TRIGGER on it for speed",
+                     made->base.name);
+        made->base.order = ORDER_STRICT;
+        made->grouping = GROUP_NEVER;
+    }
+    if (triggers == TRIGGERS_NOT_HIDDEN || made->grouping == GROUP_NEVER)
         return true;
-    if (finding->request->field_count > 0)
-        log_info("%s gets its changes one by one, since this user cannot see whether it has triggers; for speed, "
-                 "GRANT TRIGGER on it",
-                 made->base.name);
-    made->base.order = ORDER_STRICT;
-    made->grouping = GROUP_NEVER;
+    made->watch = ARENA_NEW(finding->arena, struct trigger_watch, 1);
+    if (!made->watch)
+        return err_no_memory(finding->err);
+    made->watch->unchecked = EVENT_ANY;
     return true;
 }
 
@@ -249,12 +255,10 @@ static bool describe(const struct finding *finding)
     made->other_unique = other_unique;
     made->grouping = dialect->sets && finding->writer->config->access.fast_path ? GROUP_BY_KEY : GROUP_NEVER;
     weigh_order(made, &links, other_unique);
-    if (!allow_for_hidden_triggers(finding))
-        return false;
     if (made->base.keyless && made->base.schema.key_count > 0)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
                  made->base.name);
-    return read_assignments(finding, required);
+    return read_assignments(finding, required) && allow_for_hidden_triggers(finding);
 }
 
 bool sql_writer_find_table(void *job, const struct table_request *request, struct change_table **table, struct err *err)

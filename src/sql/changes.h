@@ -2,7 +2,8 @@
  *
  * The result is always that of one statement for each change, in order. change_row.c does just that. Where it cannot be
  * told apart, change_plan.c turns a run of changes into a set with one entry for each key, which change_set.c loads
- * into a temporary table and applies by joins. */
+ * into a temporary table and applies by joins. change_triggers.c keeps sets away from triggers that this user is not
+ * shown. */
 #ifndef SQL_CHANGES_H
 #define SQL_CHANGES_H
 
@@ -15,6 +16,15 @@ enum sql_grouping {
     GROUP_BY_KEY,     /* Nothing ties one row to another, so each key's changes become one. */
 };
 
+enum sql_event { EVENT_INSERT = 1, EVENT_UPDATE = 2, EVENT_DELETE = 4, EVENT_ANY = 7 };
+
+/* What is known so far of triggers that this user cannot list. It belongs to the one task that applies changes. */
+struct trigger_watch {
+    unsigned unchecked; /* The events that have not yet been seen to happen without a trigger. */
+    bool fired;
+    size_t rows_alone; /* Applied one by one. */
+};
+
 struct sql_change_table {
     struct change_table base;
     const char *sql_name;
@@ -24,6 +34,7 @@ struct sql_change_table {
     bool hidden_unique;       /* It has a unique index on something other than whole columns. */
     bool exact_key;           /* The server finds two keys equal only if their values are the same bytes. */
     enum sql_grouping grouping;
+    struct trigger_watch *watch;    /* NULL unless the table may have hidden triggers, and could take sets. */
     struct assignment *assignments; /* With the table's own spelling of each column. */
     size_t assignment_count;
 };
@@ -42,6 +53,7 @@ struct sql_applier {
     struct sql_conn *conn;
     const char *savepoint; /* The statement that sets the next one; NULL while the last one still serves. */
     bool plans_fixed;      /* In this transaction. */
+    bool tracing;          /* The server notes whether each statement fires a trigger. */
     struct sql_statement *statements;
     size_t statement_count;
     struct sql_stage *stages;
@@ -81,6 +93,8 @@ static inline const struct sql_change_table *sql_table_of(const struct batch *ba
 /* change_row.c */
 MUST_USE bool sql_apply_row(struct sql_applier *applier, const struct batch *batch, size_t row, struct misses *misses,
                             struct err *err);
+/* Whether the change has more than a key, so that it updates a row that exists. */
+bool sql_sets_something(const struct batch *batch, size_t row);
 void sql_forget_statements(struct sql_applier *applier);
 /* Appends the job's `assign` to a list of settings or, if that is NULL, to lists of names and of values. */
 void sql_add_assignments(const struct sql_change_table *table, const struct sql_driver *driver, const char *prefix,
@@ -97,6 +111,10 @@ struct set_entry {
     uint8_t operation;      /* ROW_INSERT, ROW_UPDATE or ROW_DELETE; ROW_REKEY only keeps a key out of the set. */
     bool delete_first;      /* Of an insert. */
     uint32_t *sources;      /* By field: the row that has its value, or NO_ROW. */
+    /* If the key's row is missing [0] or exists [1] before the set: whether it exists after these changes, and the
+     * first of them to cause an event that is unchecked for triggers, or NO_ROW. */
+    bool exists_after[2];
+    uint32_t first_unchecked[2];
 };
 
 struct change_set {
@@ -112,9 +130,24 @@ struct change_set {
 MUST_USE bool sql_plan_set(const struct batch *batch, size_t first, size_t end, struct arena *arena,
                            struct change_set *set);
 
-/* change_set.c. `*applied` is false if nothing was done, and the rows must go one by one. */
+/* change_set.c. `*applied` is false if nothing was done. Then the rows must go one by one, unless `*unchecked` is not
+ * NO_ROW: only that row must, since it might fire a hidden trigger. */
 MUST_USE bool sql_apply_set(struct sql_applier *applier, const struct batch *batch, const struct change_set *set,
-                            struct misses *misses, bool *applied, struct err *err);
+                            struct misses *misses, bool *applied, uint32_t *unchecked, struct err *err);
 void sql_forget_stages(struct sql_applier *applier);
+
+/* change_triggers.c */
+static inline unsigned sql_unchecked_events(const struct sql_change_table *table)
+{
+    return table->watch && !table->watch->fired ? table->watch->unchecked : 0;
+}
+
+/* Starts the trace that sql_check_event needs, or stops it if the table has nothing left to check. */
+MUST_USE bool sql_trace_triggers(struct sql_applier *applier, const struct sql_change_table *table, struct err *err);
+/* The last statement did this to a row of the table. */
+MUST_USE bool sql_check_event(struct sql_applier *applier, const struct sql_change_table *table, enum sql_event event,
+                              struct err *err);
+/* Adds the next change of an entry's key to its `exists_after` and `first_unchecked`. */
+void sql_predict_events(const struct batch *batch, size_t row, struct set_entry *entry);
 
 #endif

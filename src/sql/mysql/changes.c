@@ -1,7 +1,6 @@
-#include <fnmatch.h>
-
 #include "sql/change_dialect.h"
 #include "sql/mysql/my.h"
+#include "sql/mysql/triggers.h"
 #include "sql/text.h"
 
 static void add_links_query(struct buf *sql, const char *table)
@@ -20,61 +19,6 @@ static void add_links_query(struct buf *sql, const char *table)
     my_add_table_match(sql, "TABLE_SCHEMA", "TABLE_NAME", table);
     buf_add_char(sql, ')');
     sql->failed |= child.failed || parent.failed;
-}
-
-/* A grant names its databases by a pattern of LIKE. */
-static bool is_granted_database(struct bytes written, const char *database)
-{
-    AUTO_BUF pattern = {0};
-    sql_unquote(&pattern, written);
-    for (size_t i = 0; i < pattern.size; i++) {
-        if (pattern.data[i] == '\\')
-            i++;
-        else if (pattern.data[i] == '%' || pattern.data[i] == '_')
-            pattern.data[i] = pattern.data[i] == '%' ? '*' : '?';
-    }
-    return fnmatch(buf_text(&pattern), database, FNM_CASEFOLD) == 0;
-}
-
-/* "GRANT SELECT, TRIGGER ON `shop`.* TO ..." */
-static bool grants_trigger(const char *grant, const char *database, const char *table)
-{
-    const char *on = strstr(grant, " ON "), *to = on ? strstr(on + 1, " TO ") : NULL;
-    const char *trigger = strstr(grant, " TRIGGER");
-    if (!to || to < on + strlen(" ON ") || !(starts_with(grant, "GRANT ALL PRIVILEGES") || (trigger && trigger < on)))
-        return false;
-    AUTO_BUF object = {0};
-    AUTO_BUF name = {0};
-    buf_add_bytes(&object, bytes_between(on + strlen(" ON "), to));
-    const char *text = buf_text(&object), *dot = sql_schema_dot(text);
-    sql_add_bare_name(&name, text);
-    return dot && is_granted_database(bytes_between(text, dot), database) &&
-           (strcmp(dot + 1, "*") == 0 || bytes_is_any_case(buf_bytes(&name), table));
-}
-
-/* MySQL lists a table's triggers only with the TRIGGER privilege; MariaDB does for all who may write the table. Only
- * SHOW GRANTS includes what roles give. */
-static bool may_hide_triggers(struct sql_conn *conn, const char *table, bool *hidden, struct err *err)
-{
-    *hidden = false;
-    if (my_conn_of(conn)->mariadb)
-        return true;
-    AUTO_ARENA scratch = {0};
-    AUTO_BUF database = {0};
-    AUTO_BUF name = {0};
-    struct sql_rows current = {.arena = &scratch}, grants = {.arena = &scratch};
-    const char *dot = sql_schema_dot(table);
-    if (!dot && !sql_execute(conn, "SELECT DATABASE()", &current, err))
-        return false;
-    sql_unquote(&database, dot ? bytes_between(table, dot) : bytes_of(sql_cell_text(&current, 0, 0)));
-    sql_add_bare_name(&name, table);
-    /* A server that only speaks MySQL's protocol may lack the statement, and then has no triggers either. */
-    if (!sql_execute(conn, "SHOW GRANTS", &grants, err))
-        return err->kind != ERR_TRANSIENT && err->kind != ERR_CANCELLED;
-    *hidden = true;
-    for (size_t i = 0; i < grants.rows && *hidden; i++)
-        *hidden = !grants_trigger(sql_cell_text(&grants, i, 0), buf_text(&database), buf_text(&name));
-    return true;
 }
 
 static const char *column_type(enum type type)
@@ -129,7 +73,7 @@ static const struct sql_set_syntax sets = {
 const struct sql_change_dialect mysql_changes = {
     .list_tables = "SHOW TABLES",
     .add_links_query = add_links_query,
-    .may_hide_triggers = may_hide_triggers,
+    .trigger_probe = &my_trigger_probe,
     .column_type = column_type,
     .same = "<=>",
     .before_bytes = "HEX(CONVERT(",

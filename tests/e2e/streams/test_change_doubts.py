@@ -218,10 +218,9 @@ def test_a_script_never_updates_another_row_through_a_second_unique_key(rowferry
 
 @pytest.mark.parametrize("database", ["mariadb", "mysql8"], indirect=True)
 def test_a_trigger_that_the_user_may_not_list_sees_every_change(rowferry, database):
-    user, role = f"plain_{database.name}", f"role_{database.name}"
+    user = f"plain_{database.name}"
     database.execute(
         "CREATE TABLE t (id INT PRIMARY KEY, n INT)",
-        "CREATE TABLE u (id INT PRIMARY KEY)",
         "CREATE TABLE seen (n INT)",
         "INSERT INTO t VALUES (1, 0)",
         "CREATE TRIGGER g AFTER UPDATE ON t FOR EACH ROW INSERT INTO seen VALUES (NEW.n)",
@@ -233,13 +232,3 @@ def test_a_trigger_that_the_user_may_not_list_sees_every_change(rowferry, databa
     writer["parameter"]["username"] = user
     rowferry.run(job(reader, writer))
     assert database.query("SELECT n FROM seen ORDER BY n") == [(n,) for n in range(1, 41)]
-    if database.kind == "mysql8":
-        reader = from_file(rowferry.folder, [ogg("I", "u", {"id": 1})])
-        assert "GRANT TRIGGER" in rowferry.run(job(reader, writer)).stderr
-        database.execute(
-            f"CREATE ROLE {role}",
-            f"GRANT TRIGGER ON {database.name}.* TO {role}",
-            f"GRANT {role} TO {user}",
-            f"SET DEFAULT ROLE {role} TO {user}",
-        )
-        assert "GRANT TRIGGER" not in rowferry.run(job(reader, writer)).stderr
