@@ -111,7 +111,8 @@ struct sql_table {
     size_t column_count;
     struct sql_keys keys;
     bool transactional;
-    bool has_triggers; /* Known to. */
+    bool has_triggers;    /* Known to. */
+    bool hides_conflicts; /* SQLite: a constraint has ON CONFLICT REPLACE or IGNORE. */
     bool bulk_loadable;
     bool unconstrained; /* Only its types and one key can refuse a row. */
 };
@@ -170,6 +171,8 @@ struct sql_driver {
     char quote;             /* Around a name. */
     const char *is_null;    /* Follows a column, and is true for NULL alone. */
     const char *as_spelled; /* The text in place of the "@", such that it equals only the very same text. */
+    /* With `refill`, in the same way: a column as plain text, and whether such a text has more than ASCII. */
+    const char *as_text, *is_not_ascii;
     /* Optional. Follows a column of dates or times, and is true for a value that is no point in time. */
     const char *is_timeless;
     enum sql_escapes escapes;
@@ -254,6 +257,9 @@ struct sql_driver {
     const char *find_state_table;
     const char *state_columns; /* What follows the name in its CREATE TABLE. */
     const char *for_update;    /* Makes a SELECT wait for a transaction that has changed its row. */
+    /* Optional: the mode of a LOCK TABLE that keeps writers out for a transaction. Otherwise `for_update` does so, */
+    const char *lock_mode;
+    const char *lock_gaps; /* after this optional statement, which comes before `begin`. */
 
     /* Makes an empty table with the same columns, checks and unique keys. */
     bool (*create_like)(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);

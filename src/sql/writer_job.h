@@ -27,10 +27,13 @@ struct target_table {
     bool fresh, will_be_keyed, needs_cursor;
 
     bool locked;
-    const char *staging;     /* The table that takes the rows of a swap, once it is locked. */
-    const char *swap_filter; /* The rows that a swap replaces, in the target's SQL; NULL for all. */
+    const char *staging;        /* The table that takes the rows of a swap, once it is locked. */
+    const char *swap_filter;    /* The rows that a swap replaces, in the target's SQL; NULL for all. */
+    const char *wide_filter;    /* NULL, or `swap_filter` with texts compared as in the source, which may find more. */
+    const char *other_spelling; /* NULL, or a text in the table that only the source takes for one in the filter. */
     bool holds_staging;
-    bool rewritten; /* The rows of its swap are read from itself. */
+    bool is_read;   /* The reader reads it, if only in a query; */
+    bool rewritten; /* and by no query, so that all its rows must come back. */
     atomic_uint_least64_t rows_staged;
 };
 
@@ -165,6 +168,25 @@ MUST_USE bool swap_lock(struct sql_writer *writer, struct err *err);
 MUST_USE bool swap_begin(struct steps *steps, struct err *err);
 MUST_USE bool swap_finish(struct steps *steps, struct err *err);
 void swap_discard(struct sql_writer *writer);
+
+/* writer_swap_checksum.c. Each does nothing unless the table `is_read`. The comparison is part of the swap's
+ * transaction, and keeps other writers out from then on. `*swapped` says that an earlier run has committed that
+ * transaction. */
+MUST_USE bool swap_checksum_save(struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
+                                 struct err *err);
+MUST_USE bool swap_checksum_compare(struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
+                                    bool *swapped, struct err *err);
+MUST_USE bool swap_checksum_drop(struct sql_conn *conn, const struct target_table *table, struct err *err);
+
+/* writer_swap_spellings.c: a text column of the target, and the values that a filter wants in it. */
+struct swap_comparison {
+    const char *source_column, *target_column;
+    const char *values; /* Literals, with commas between them. */
+    bool folds;         /* The source ignores more than trailing spaces. */
+};
+/* Appends, as literals, the column's other texts that the source takes for one of the values. */
+MUST_USE bool swap_find_spellings(struct sql_writer *writer, struct sql_conn *conn, struct target_table *table,
+                                  struct swap_comparison comparison, struct buf *found, struct err *err);
 
 /* writer_locks.c. Both fail with ERR_HELD while another run has the target. The first is for `describe`. */
 MUST_USE bool locks_take_early(struct sql_writer *writer, const struct source *source, struct err *err);

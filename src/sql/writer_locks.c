@@ -108,10 +108,8 @@ static bool lock_here(struct sql_writer *writer, const struct wanted_lock *lock,
 {
     struct run_locks *locks = &writer->locks;
     const struct sql_login *login = lock->table->login;
-    const char *folder = getenv("TMPDIR");
     uint64_t place = hash_text(hash_text(lock->name, login->url.shown), login->user);
-    const char *path = arena_printf(&writer->pool.arena, "%s/.rowferry-%u-%016" PRIx64 ".lock",
-                                    is_blank(folder) ? "/tmp" : folder, (unsigned)getuid(), place);
+    const char *path = path_machine_lock(&writer->pool.arena, place);
     locks->files = (struct claim **)arena_grow(&writer->pool.arena, (void *)locks->files, locks->file_count,
                                                sizeof(struct claim *));
     if (!path || !locks->files)

@@ -141,12 +141,12 @@ static bool query_has_filter(const char *query, const char *condition)
     return false;
 }
 
-/* Whether it matters if the changed table is one that the source reads. A job may swap in any query's result. */
+/* Whether it matters if the changed table is one that the source reads. */
 static bool may_harm(const struct changed_table *changed, const struct selection *source, bool is_named)
 {
     const char *condition = changed->removal.condition;
     if (changed->harm != HARM_REMOVED)
-        return is_named || (changed->harm == HARM_SWAPPED && !source->query);
+        return is_named || changed->harm == HARM_SWAPPED;
     return !condition || is_named || (*condition && source->query && query_has_filter(source->query, condition));
 }
 
@@ -202,6 +202,9 @@ static bool check_harm(const struct overlap *overlap, const struct changed_table
 {
     if (changed->harm == HARM_REMOVED)
         return check_removal(overlap, changed, source, is_named, err);
+    changed->target->is_read = true;
+    if (changed->harm == HARM_SWAPPED && source->query)
+        return true; /* A job may swap in any query's result. */
     if (changed->harm == HARM_SWAPPED && !overlap->writer->pool.host->exact)
         return check_rewrite(overlap, changed->target, source, err);
     return err_set(err, ERR_CONFIG,

@@ -92,19 +92,23 @@ bool swap_lock(struct sql_writer *writer, struct err *err)
 
 static bool drop_staging(struct sql_conn *conn, const struct target_table *table, struct err *err)
 {
-    return sql_runf(conn, NULL, err, "DROP TABLE IF EXISTS %s", table->staging);
+    return sql_runf(conn, NULL, err, "DROP TABLE IF EXISTS %s", table->staging) && swap_checksum_drop(conn, table, err);
 }
 
 bool swap_begin(struct steps *steps, struct err *err)
 {
     struct sql_writer *writer = steps->writer;
     writer->staged_all = !steps_skip(steps);
-    for (size_t i = 0; writer->staged_all && i < writer->table_count; i++) {
+    for (size_t i = 0; i < writer->table_count; i++) {
         const struct target_table *table = &writer->tables[i];
         struct sql_conn *conn = locks_holder(writer, table->login);
-        if (table->holds_staging &&
+        if (!table->holds_staging)
+            continue;
+        if (writer->staged_all &&
             (!drop_staging(conn, table, err) || !conn->driver->create_like(conn, table->staging, &table->target, err)))
             return err_wrap(err, "%s: making a staging table for %s", table->path, table->name);
+        if (!swap_checksum_save(writer, conn, table, err))
+            return err_wrap(err, "%s: summing up the rows of %s", table->path, table->name);
     }
     bool recorded = !writer->staged_all || steps_record(steps, err);
     if (writer->store && writer->store->shared) {
@@ -164,13 +168,39 @@ static bool check_all_came_back(struct sql_conn *conn, const struct target_table
                    sql_cell_text(&rows, 0, 1), sql_cell_text(&rows, 0, 0));
 }
 
+/* Such a row has gone from the source, which would have sent it. */
+static bool check_none_stale(struct sql_conn *conn, const struct target_table *table, const char *own_rows,
+                             const char *arrives, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct sql_rows rows = {.arena = &arena};
+    const char *spelling = table->other_spelling;
+    if (!table->wide_filter)
+        return true;
+    if (!sql_runf(conn, &rows, err, "SELECT 1 FROM %s WHERE %s AND CASE WHEN %s OR %s THEN 0 ELSE 1 END = 1 LIMIT 1",
+                  own_rows, table->wide_filter, table->swap_filter, arrives))
+        return false;
+    return rows.rows == 0 ||
+           err_set(err, ERR_FATAL,
+                   "it has rows that the source no longer has, and that pass the filter there but not here, by %s%s%s; "
+                   "delete them in the target%s",
+                   spelling ? "a spelling such as '" : "a trailing space", spelling ? spelling : "",
+                   spelling ? "'" : "", spelling ? ", or name each spelling in the filter with IN (...)" : "");
+}
+
 static bool replace_rows(struct sql_writer *writer, struct sql_conn *conn, const struct target_table *table,
                          struct err *err)
 {
+    bool swapped;
+    if (!swap_checksum_compare(writer, conn, table, &swapped, err))
+        return false;
+    if (swapped)
+        return true;
     const char *own_rows = sql_writer_own_rows(writer, table, conn, err);
     if (!own_rows || !check_all_came_back(conn, table, own_rows, err))
         return false;
     AUTO_BUF inside = {0};
+    AUTO_BUF arrives = {0};
     AUTO_BUF arriving = {0};
     AUTO_BUF stored = {0};
     buf_printf(&inside, "DELETE FROM %s", own_rows);
@@ -182,11 +212,13 @@ static bool replace_rows(struct sql_writer *writer, struct sql_conn *conn, const
         buf_printf(&stored, "%s.@", table->name);
         if (!buf_ok(&stored, err))
             return false;
-        buf_printf(&arriving, "DELETE FROM %s WHERE EXISTS (SELECT 1 FROM %s rowferry_new WHERE ", own_rows,
-                   table->staging);
-        sql_add_key_match(&arriving, conn->driver, &table->target, buf_text(&stored), "rowferry_new.@");
-        buf_add_char(&arriving, ')');
+        buf_printf(&arrives, "EXISTS (SELECT 1 FROM %s rowferry_new WHERE ", table->staging);
+        sql_add_key_match(&arrives, conn->driver, &table->target, buf_text(&stored), "rowferry_new.@");
+        buf_add_char(&arrives, ')');
+        buf_printf(&arriving, "DELETE FROM %s WHERE %s", own_rows, buf_text(&arrives));
     }
+    if (!buf_ok(&arrives, err) || !check_none_stale(conn, table, own_rows, by_key ? buf_text(&arrives) : "1 = 0", err))
+        return false;
     const char *deletions[] = {buf_text(&inside), buf_text(&arriving)};
     struct sql_refill refill = {{deletions, by_key ? 2 : 1}, table->staging};
     return buf_ok(&inside, err) && buf_ok(&arriving, err) && conn->driver->refill(conn, &table->target, &refill, err);
@@ -215,6 +247,16 @@ static size_t count_locks(const struct target_table *table)
     return 2 * (table->table.keys.count + 3);
 }
 
+static bool begin_refill(const struct sql_writer *writer, struct sql_conn *conn, struct err *err)
+{
+    bool in_place = false;
+    for (size_t i = 0; i < writer->table_count; i++)
+        in_place |= writer->tables[i].is_read;
+    if (in_place && conn->driver->lock_gaps && !sql_execute(conn, conn->driver->lock_gaps, NULL, err))
+        return false;
+    return sql_execute(conn, conn->driver->begin, NULL, err);
+}
+
 /* All the tables of one database change together, unless the server has too few locks for that. A crash between two
  * of the transactions leaves the staging tables, from which a resumed run swaps them all again. */
 static bool refill(const struct steps *steps, struct sql_conn *conn, struct err *err)
@@ -225,14 +267,14 @@ static bool refill(const struct steps *steps, struct sql_conn *conn, struct err 
     if (writer->table_count > FEW_TABLES && conn->driver->count_spare_locks &&
         !conn->driver->count_spare_locks(conn, &spare_locks, err))
         return false;
-    if (!sql_execute(conn, conn->driver->begin, NULL, err))
+    if (!begin_refill(writer, conn, err))
         return false;
     for (size_t i = 0; i < writer->table_count; i++) {
         const struct target_table *table = &writer->tables[i];
         if (table->login != conn->login || !table->holds_staging || sql_writer_has_dropped(writer, table))
             continue;
         if (locks > 0 && locks + count_locks(table) > spare_locks) {
-            if (!sql_execute(conn, "COMMIT", NULL, err) || !sql_execute(conn, conn->driver->begin, NULL, err))
+            if (!sql_execute(conn, "COMMIT", NULL, err) || !begin_refill(writer, conn, err))
                 return false;
             committed = replaced;
             locks = 0;

@@ -21,17 +21,21 @@ enum column_class { CLASS_NUMBER, CLASS_TEXT, CLASS_DATE, CLASS_TIMESTAMP, CLASS
 struct translation {
     struct sql_writer *writer;
     struct sql_conn *conn;
-    const struct target_table *table;
+    struct target_table *table;
     struct sql_definition source;
     bool like_servers, negates, unlike_columns;
     struct buf out;
     struct buf spaced; /* Finds the rows that are in doubt for their trailing spaces, as " OR ..." for each column. */
+    struct buf wide;   /* The first `widened` bytes of `out`, such that they find other spellings too. */
+    size_t widened;
     struct err *err;
     /* The comparison in hand. */
     const struct sql_defined_column *from;
     const struct sql_column *to;
     struct sql_token relation;
-    bool awaits_and; /* That of BETWEEN. */
+    struct buf values;             /* Its texts, if the source may take others for them, */
+    size_t first_start, first_end; /* and where the first of them stands in `out`. */
+    bool awaits_and;               /* That of BETWEEN. */
     /* The first word or sign that only like columns of like servers agree on. */
     struct bytes special;
 };
@@ -100,6 +104,31 @@ static bool check_zones(struct translation *translation)
                  name_of(translation, first), name_of(translation, second));
 }
 
+/* Whether a text in the source's column equals only the very same text. */
+static bool source_is_exact(const struct translation *translation)
+{
+    const struct sql_defined_column *from = translation->from;
+    return translation->source.driver->quote != '`' && !(from->field.flags & FIELD_PADDED) && !from->collation &&
+           !sql_ignores_case(&from->field, NULL);
+}
+
+/* MySQL may take 'a ' for 'a', and so keep it out of `<> 'a'`. In `wide`, such a column is compared as in the source.
+ */
+static void add_column(struct translation *translation)
+{
+    const struct sql_driver *driver = translation->conn->driver;
+    struct buf *out = &translation->out;
+    size_t start = out->size;
+    sql_add_name(out, driver, translation->to->field.name);
+    if (!translation->negates || driver->quote != '`' || translation->to->field.type != TYPE_TEXT ||
+        !source_is_exact(translation) || out->failed)
+        return;
+    const char *text = buf_text(out);
+    buf_add_bytes(&translation->wide, bytes_between(text + translation->widened, text + start));
+    sql_add_replacing(&translation->wide, driver->as_spelled, "@", text + start);
+    translation->widened = out->size;
+}
+
 static bool take_column(struct translation *translation, const char *name, const struct sql_defined_column *from)
 {
     const struct sql_column *to = sql_writer_find_column(&translation->table->table, name);
@@ -109,7 +138,7 @@ static bool take_column(struct translation *translation, const char *name, const
         translation->special = bytes_of("a comparison of two columns");
     translation->from = from;
     translation->to = to;
-    sql_add_name(&translation->out, translation->conn->driver, to->field.name);
+    add_column(translation);
     translation->unlike_columns |= !are_alike(translation);
     enum column_class class = class_of(&from->field), other = class_of(&to->field);
     bool flags = (class == CLASS_BOOL || class == CLASS_NUMBER) && (other == CLASS_BOOL || other == CLASS_NUMBER);
@@ -120,7 +149,7 @@ static bool take_column(struct translation *translation, const char *name, const
     return check_zones(translation);
 }
 
-/* A target that tells more spellings apart deletes fewer rows, and the arriving ones are checked for that. */
+/* A target that tells more spellings apart deletes fewer rows, and the swap checks those that stay. */
 static bool check_text(const struct translation *translation, struct bytes text)
 {
     bool digits_only = strspn(text.data, "0123456789-: %") >= text.size;
@@ -178,6 +207,55 @@ static bool check_spaces(struct translation *translation, const char *filter)
            doubt(translation, "it finds text that ends in a space, which the two sides may compare differently");
 }
 
+static void note_value(struct translation *translation, struct bytes literal)
+{
+    if (!sql_token_is(translation->relation, "= in") || source_is_exact(translation))
+        return;
+    if (translation->values.size == 0) {
+        translation->first_start = translation->out.size - literal.size;
+        translation->first_end = translation->out.size;
+    }
+    buf_add_text(&translation->values, translation->values.size > 0 ? "," : "");
+    buf_add_bytes(&translation->values, literal);
+}
+
+/* In `wide`, the comparison's first value becomes the row's own wherever that is another spelling. */
+static bool end_comparison(struct translation *translation)
+{
+    if (translation->values.size == 0)
+        return buf_ok(&translation->values, translation->err);
+    const struct sql_defined_column *from = translation->from;
+    struct swap_comparison comparison = {from->field.name, translation->to->field.name, buf_text(&translation->values),
+                                         sql_ignores_case(&from->field, from->collation)};
+    AUTO_BUF found = {0};
+    AUTO_BUF name = {0};
+    if (!buf_ok(&translation->values, translation->err) || !buf_ok(&translation->out, translation->err) ||
+        !swap_find_spellings(translation->writer, translation->conn, translation->table, comparison, &found,
+                             translation->err))
+        return false;
+    buf_clear(&translation->values);
+    if (found.size == 0)
+        return true;
+    const char *out = translation->out.data;
+    struct bytes first = bytes_between(out + translation->first_start, out + translation->first_end);
+    sql_add_name(&name, translation->conn->driver, comparison.target_column);
+    buf_add_bytes(&translation->wide, bytes_between(out + translation->widened, first.data));
+    buf_printf(&translation->wide, "CASE WHEN %s IN (%s) THEN %s ELSE %.*s END", buf_text(&name), buf_text(&found),
+               buf_text(&name), BYTES_ARGS(first));
+    translation->widened = translation->first_end;
+    return buf_ok(&name, translation->err);
+}
+
+static bool keep_wide_filter(struct translation *translation)
+{
+    if (translation->widened == 0 || translation->special.size > 0)
+        return true;
+    struct target_table *table = translation->table;
+    buf_add_text(&translation->wide, table->swap_filter + translation->widened);
+    table->wide_filter = buf_keep(&translation->wide, &translation->writer->pool.arena, translation->err);
+    return table->wide_filter != NULL;
+}
+
 static bool take_literal(struct translation *translation, struct sql_token token)
 {
     struct bytes text = token.text;
@@ -196,8 +274,10 @@ static bool take_literal(struct translation *translation, struct sql_token token
     if (wants_string != (token.kind == SQL_TOKEN_STRING))
         return doubt(translation, "write the value for %s %s quotes", translation->to->field.name,
                      wants_string ? "in" : "without");
-    if (class == CLASS_TEXT)
+    if (class == CLASS_TEXT) {
         watch_spaces(translation);
+        note_value(translation, token.text);
+    }
     return !wants_string || (class == CLASS_TEXT ? check_text : check_time)(translation, text);
 }
 
@@ -219,6 +299,8 @@ static bool take_word(struct translation *translation, struct sql_token token, c
     if (sql_token_is(token, COMPARISONS " in between like"))
         translation->relation = token;
     if (sql_token_is(token, "or") || (sql_token_is(token, "and") && !translation->awaits_and)) {
+        if (!end_comparison(translation))
+            return false;
         translation->from = NULL;
         translation->to = NULL;
     }
@@ -249,6 +331,8 @@ static bool translate(struct translation *translation, const char *filter)
             return false;
     }
     buf_add_char(&translation->out, ')');
+    if (!end_comparison(translation))
+        return false;
     return translation->special.size == 0 || (translation->like_servers && !translation->unlike_columns) ||
            doubt(translation, "%.*s is taken only between like columns of one kind of database",
                  BYTES_ARGS(translation->special));
@@ -270,7 +354,9 @@ bool swap_check_filter(struct sql_writer *writer, struct sql_conn *conn, struct 
     bool ok = translate(&translation, read.filter) &&
               (table->swap_filter = buf_keep(&translation.out, &writer->pool.arena, err)) &&
               sql_runf(conn, NULL, err, "SELECT 1 FROM %s WHERE %s AND 1 = 0", table->name, table->swap_filter) &&
-              check_spaces(&translation, table->swap_filter);
+              check_spaces(&translation, table->swap_filter) && keep_wide_filter(&translation);
+    buf_free(&translation.values);
+    buf_free(&translation.wide);
     buf_free(&translation.spaced);
     buf_free(&translation.out);
     if (ok || err->kind != ERR_CONFIG)

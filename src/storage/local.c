@@ -374,7 +374,7 @@ struct store *local_store_open(const struct host *host, struct err *err)
     };
     struct store *store = malloc(sizeof *store);
     if (store)
-        *store = (struct store){&calls, host};
+        *store = (struct store){.calls = &calls, .host = host};
     else
         (void)err_no_memory(err);
     return store;

@@ -2,10 +2,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 
 char *path_join(struct arena *arena, const char *folder, const char *name)
@@ -30,6 +32,13 @@ char *path_parent(struct arena *arena, const char *path)
     while (size > 1 && path[size - 1] == '/')
         size--;
     return arena_copy(arena, path, size);
+}
+
+char *path_machine_lock(struct arena *arena, uint64_t name)
+{
+    const char *folder = getenv("TMPDIR");
+    return arena_printf(arena, "%s/.rowferry-%u-%016" PRIx64 ".lock", is_blank(folder) ? "/tmp" : folder,
+                        (unsigned)getuid(), name);
 }
 
 void unique_id(char id[UNIQUE_ID_SIZE])

@@ -93,6 +93,8 @@ struct store_calls {
 struct store {
     const struct store_calls *calls;
     const struct host *host;
+    uint64_t
+        identity; /* Of a remote store: a hash of the server, and of the login if that decides what a path means. */
 };
 
 /* This machine's file system. Touches nothing. */
@@ -107,6 +109,9 @@ const char *path_name(const char *path);
 char *path_parent(struct arena *arena, const char *path);
 /* A hidden name beside `path` that no other call gives. NULL when memory runs out. */
 char *path_temporary(struct arena *arena, const char *path);
+
+/* A local file for a claim that this user's processes on this machine compete for. NULL when memory runs out. */
+char *path_machine_lock(struct arena *arena, uint64_t name);
 
 #define UNIQUE_ID_SIZE 33
 /* Random hexadecimal digits and a zero byte. */

@@ -30,6 +30,7 @@ struct file_sink {
     struct rolling *rolling; /* Only for rolling_sink.h. */
     bool to_stdout;          /* It then has no staging. */
     struct staging *staging;
+    struct store *lock_store;
     uint64_t lock_name; /* 0 for a run that needs no lock. */
     struct claim *lock;
     struct state_store *manifest; /* NULL unless progress is saved beside the files. The engine owns it. */

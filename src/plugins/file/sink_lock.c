@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "sql/source_identity.h"
 
 static const struct file_sink *keeper;
@@ -13,12 +14,18 @@ void sink_lock_name(struct file_sink *job, const struct source *source)
     const struct destination *to = &job->destination;
     const struct host *host = job->host;
     job->lock_name = 0;
-    if (job->to_stdout || host->sharded || !store_is_local(to->store))
+    if (job->to_stdout || host->sharded)
         return;
     uint64_t files = to->prefixes ? 0 : hash_bytes(bytes_of(to->prefix));
     for (size_t i = 0; to->prefixes && i < to->prefix_count; i++)
         files += to->prefixes[i] ? hash_bytes(bytes_of(to->prefixes[i])) : 0;
     files = hash_more(files, bytes_of(to->suffix));
+    if (!store_is_local(to->store)) {
+        struct bytes folder = bytes_of(to->folder);
+        while (folder.size > 0 && folder.data[folder.size - 1] == '/')
+            folder.size--;
+        files = hash_more(files ^ to->store->identity, folder);
+    }
     /* An increment has the lock of its saved progress. */
     uint64_t rows = to->mode == WRITE_APPEND && host->exact && !host->incremental ? source_identify(host, source) : 0;
     if (to->mode != WRITE_APPEND || rows != 0)
@@ -28,23 +35,34 @@ void sink_lock_name(struct file_sink *job, const struct source *source)
 static bool is_kept(const struct file_sink *job)
 {
     struct stat own, kept;
-    return keeper && keeper->lock_name == job->lock_name && stat(job->destination.folder, &own) == 0 &&
-           stat(keeper->destination.folder, &kept) == 0 && own.st_dev == kept.st_dev && own.st_ino == kept.st_ino;
+    if (!keeper || keeper->lock_name != job->lock_name)
+        return false;
+    return !store_is_local(job->destination.store) ||
+           (stat(job->destination.folder, &own) == 0 && stat(keeper->destination.folder, &kept) == 0 &&
+            own.st_dev == kept.st_dev && own.st_ino == kept.st_ino);
 }
 
 bool sink_lock_take(struct file_sink *job, struct err *err)
 {
     if (job->lock_name == 0 || job->lock || is_kept(job))
         return true;
-    const char *path = staging_lock_path(&job->destination, job->lock_name, &job->arena);
+    bool local = store_is_local(job->destination.store);
+    const char *path = local ? staging_lock_path(&job->destination, job->lock_name, &job->arena)
+                             : path_machine_lock(&job->arena, job->lock_name);
     if (!path)
         return err_no_memory(err);
+    if (!job->lock_store && !(job->lock_store = local_store_open(job->host, err)))
+        return false;
     /* Another run's cleaning may hold it for an instant. To outwait a run that appends would double its rows. */
     int64_t wait_ms = job->destination.mode == WRITE_APPEND ? 1 : STATE_LOCK_WAIT_MS;
-    job->lock = store_claim_patiently(job->destination.store, path, wait_ms, err);
+    job->lock = store_claim_patiently(job->lock_store, path, wait_ms, err);
     if (!job->lock && err->kind == ERR_HELD)
         return err_wrap(err, "another run is writing the same files in %s", job->destination.folder);
-    return job->lock != NULL;
+    if (job->lock || local || err->kind == ERR_CANCELLED)
+        return job->lock != NULL;
+    /* A machine without a temporary folder is left with the check that follows publishing. */
+    log_warn("nothing keeps a second run from writing %s at the same time: %s", job->destination.folder, err->text);
+    return true;
 }
 
 void sink_lock_finish(struct file_sink *job)
@@ -60,6 +78,8 @@ void sink_lock_release(struct file_sink *job)
     if (keeper == job)
         keeper = NULL;
     if (job->lock)
-        job->destination.store->calls->release(job->destination.store, job->lock);
+        job->lock_store->calls->release(job->lock_store, job->lock);
+    store_close(job->lock_store);
+    job->lock_store = NULL;
     job->lock = NULL;
 }

@@ -1,6 +1,6 @@
-/* sink_lock.h: keeps a second run from doubling or mixing the local files of the first. A run that replaces its files,
- * or needs there to be none, locks their name. A copy that appends locks it only against the very same copy. Another
- * store gets no lock, since a lease there would hold up the run that follows a kill. Planning thread only. */
+/* sink_lock.h: keeps a second run from doubling or mixing the files of the first. A run that replaces its files, or
+ * needs there to be none, locks their name. A copy that appends locks it only against the very same copy. The lock of
+ * remote files is on this machine, since a lease would hold up the run that follows a kill. Planning thread only. */
 #ifndef PLUGINS_FILE_SINK_LOCK_H
 #define PLUGINS_FILE_SINK_LOCK_H
 

@@ -71,6 +71,8 @@ const struct sql_driver mysql_driver = {
     .is_timeless = "= 0",
     .escapes = SQL_ESCAPES_MYSQL,
     .as_spelled = "CAST(CONVERT(@ USING utf8mb4) AS BINARY)",
+    .as_text = "CONVERT(@ USING utf8mb4)",
+    .is_not_ascii = "LENGTH(@) <> CHAR_LENGTH(@)",
     .begin = "BEGIN",
     .first_savepoint = SQL_SAVEPOINT,
     .next_savepoint = SQL_SAVEPOINT,
@@ -112,6 +114,7 @@ const struct sql_driver mysql_driver = {
         "(job VARCHAR(190) NOT NULL, item INT NOT NULL, epoch BIGINT NOT NULL, stamp BIGINT NOT NULL, state LONGTEXT "
         "NOT NULL, PRIMARY KEY (job, item)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_bin",
     .for_update = " FOR UPDATE",
+    .lock_gaps = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
     .create_like = my_create_like,
     .find_referrer = my_find_referrer,
     .refill = my_refill,

@@ -20,6 +20,8 @@ const struct sql_driver postgresql_driver = {
     .is_timeless = "IN ('infinity', '-infinity')",
     .escapes = SQL_ESCAPES_POSTGRESQL,
     .as_spelled = "@::text COLLATE \"C\"",
+    .as_text = "@::text COLLATE \"C\"",
+    .is_not_ascii = "@ ~ '[^ -~]'",
     /* A check that waited for COMMIT could not be traced to its row. */
     .begin = "BEGIN; SET CONSTRAINTS ALL IMMEDIATE",
     .first_savepoint = SQL_SAVEPOINT,
@@ -64,6 +66,7 @@ const struct sql_driver postgresql_driver = {
     .state_columns = "(job text, item integer, epoch bigint NOT NULL, stamp bigint NOT NULL, state text NOT NULL, "
                      "PRIMARY KEY (job, item))",
     .for_update = " FOR UPDATE",
+    .lock_mode = "EXCLUSIVE",
     .create_like = pg_create_like,
     .find_referrer = pg_find_referrer,
     .refill = pg_refill,

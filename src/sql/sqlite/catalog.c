@@ -3,6 +3,7 @@
 
 #include "sql/sqlite/lite.h"
 #include "sql/text.h"
+#include "sql/tokens.h"
 
 bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err)
 {
@@ -124,6 +125,16 @@ bool lite_identify_table(struct sql_conn *conn, const char *name, struct buf *ou
     return true;
 }
 
+static bool hides_conflicts(const char *definition)
+{
+    struct sql_token token;
+    while ((token = sql_next_token(&definition)).kind != SQL_TOKEN_END)
+        if (sql_token_is(token, "on") && sql_take_token(&definition, "conflict") &&
+            sql_take_token(&definition, "replace ignore"))
+            return true;
+    return false;
+}
+
 bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
 {
     enum { NAME, DECLARED, NOT_NULL, HAS_DEFAULT, HIDDEN, ROW_ID };
@@ -153,8 +164,12 @@ bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         column->not_null = not_null || column->automatic;
         column->required = not_null && !hidden && !sql_cell_int(&rows, i, HAS_DEFAULT);
     }
-    if (!lite_ask_by_name(conn, "SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name", name, &rows, err))
+    if (!lite_ask_by_name(conn, "SELECT type, sql FROM sqlite_master WHERE tbl_name", name, &rows, err))
         return false;
-    table->has_triggers = rows.rows > 0;
+    for (size_t i = 0; i < rows.rows; i++) {
+        const char *type = sql_cell_text(&rows, i, 0);
+        table->has_triggers |= strcmp(type, "trigger") == 0;
+        table->hides_conflicts |= strcmp(type, "table") == 0 && hides_conflicts(sql_cell_text(&rows, i, 1));
+    }
     return lite_describe_keys(conn, name, &table->keys, err);
 }

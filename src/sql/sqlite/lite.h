@@ -70,6 +70,7 @@ void lite_close_cursor(struct sql_cursor *any);
 
 /* loader.c */
 bool lite_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+const char *lite_insert_verb(const struct sql_conn *conn, const struct sql_target *target);
 struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                struct err *err);

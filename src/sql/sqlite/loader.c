@@ -14,10 +14,17 @@ struct lite_loader {
     sqlite3_stmt *statement;
 };
 
-static void write_insert(struct buf *sql, const struct sql_target *target)
+/* OR ABORT overrides the conflict clauses in the table's triggers too, so it is sent only where it is needed. */
+const char *lite_insert_verb(const struct sql_conn *conn, const struct sql_target *target)
+{
+    const struct host *host = conn->login->host;
+    return target->table->hides_conflicts && (host->exact || host->incremental) ? "INSERT OR ABORT" : "INSERT";
+}
+
+static void write_insert(struct buf *sql, const struct sql_conn *conn, const struct sql_target *target)
 {
     bool replaces = target->mode == SQL_REPLACE && !target->one_key;
-    buf_printf(sql, "%s INTO %s (", replaces ? "REPLACE" : "INSERT", target->name);
+    buf_printf(sql, "%s INTO %s (", replaces ? "REPLACE" : lite_insert_verb(conn, target), target->name);
     sql_add_columns(sql, &sqlite_driver, target);
     for (size_t i = 0; i < target->sent_count; i++)
         buf_add_text(sql, i > 0 ? ", ?" : ") VALUES (?");
@@ -37,7 +44,7 @@ struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_targ
     if (target->statement)
         buf_add_text(&loader->sql, target->statement);
     else
-        write_insert(&loader->sql, target);
+        write_insert(&loader->sql, conn, target);
     const char *sql = buf_text(&loader->sql);
     if (buf_ok(&loader->sql, err) && (loader->statement = lite_prepare(loader->conn, sql, err)))
         return (struct sql_loader *)loader;

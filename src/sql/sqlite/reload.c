@@ -54,6 +54,6 @@ bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const s
     for (size_t i = 0; i < refill->deletions.count; i++)
         if (!sql_execute(conn, refill->deletions.items[i], NULL, err))
             return false;
-    return buf_ok(&columns, err) &&
-           sql_runf(conn, NULL, err, "INSERT INTO %s (%s) SELECT %s FROM %s", target->name, list, list, refill->from);
+    return buf_ok(&columns, err) && sql_runf(conn, NULL, err, "%s INTO %s (%s) SELECT %s FROM %s",
+                                             lite_insert_verb(conn, target), target->name, list, list, refill->from);
 }

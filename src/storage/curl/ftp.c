@@ -309,8 +309,10 @@ struct store *plain_ftp_store_open(const struct ftp_config *config, const struct
     self->remote.name = self->url =
         arena_printf(&self->remote.arena, "%s://%s%s%s:%" PRId64, implicit ? "ftps" : "ftp", bare_ipv6 ? "[" : "",
                      config->host, bare_ipv6 ? "]" : "", config->port ? config->port : usual_port);
-    if (self->url)
+    if (self->url) {
+        remote_identify(&self->remote, config->user);
         return &self->remote.store;
+    }
     (void)err_no_memory(err);
     store_close(&self->remote.store);
     return NULL;

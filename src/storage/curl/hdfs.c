@@ -267,8 +267,12 @@ struct store *hdfs_store_open(struct bytes scheme, struct bytes authority, const
     /* The Kerberos library takes its configuration from nowhere else. */
     if ((!config->kerberos || is_blank(config->krb5_conf) || setenv("KRB5_CONFIG", config->krb5_conf, 1) == 0 ||
          err_no_memory(err)) &&
-        cluster_locate(self, scheme, authority, err))
+        cluster_locate(self, scheme, authority, err)) {
+        /* Many clusters call their name service alike. */
+        const struct namenode *first = self->nodes;
+        remote_identify(&self->remote, first->guess_count > 0 ? first->guesses[0] : atomic_load(&first->url));
         return &self->remote.store;
+    }
     store_close(&self->remote.store);
     return NULL;
 }

@@ -194,6 +194,10 @@ bool bucket_configure(struct bucket *self, const struct s3_config *config, struc
     if (!c || *c || *self->name == '.')
         return host_refuse(self->remote.store.host, "bucket", err, "expected only the name of a bucket");
     self->remote.name = arena_printf(&self->remote.arena, "%s://%s", config->aliyun ? "oss" : "s3", self->name);
-    return (self->remote.name || err_no_memory(err)) && find_address(self, config, err) &&
-           (config->anonymous || find_credentials(self, config, err)) && guard_credentials(self, err);
+    if (!self->remote.name)
+        return err_no_memory(err);
+    if (!find_address(self, config, err))
+        return false;
+    remote_identify(&self->remote, self->authority);
+    return (config->anonymous || find_credentials(self, config, err)) && guard_credentials(self, err);
 }

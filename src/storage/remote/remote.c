@@ -1,5 +1,6 @@
 /* A store's calls on names and folders, made of a protocol's single attempts. */
 #include "storage/remote/remote.h"
+#include "base/hash.h"
 
 #include <stdlib.h>
 
@@ -224,6 +225,11 @@ static void remote_close(struct store *store)
     free(remote);
 }
 
+void remote_identify(struct remote *remote, const char *detail)
+{
+    remote->store.identity = hash_more(hash_bytes(bytes_of(remote->name)), bytes_of(detail ? detail : ""));
+}
+
 void *remote_new(size_t size, const struct protocol *protocol, const struct network_config *network,
                  const struct host *host, struct err *err)
 {
@@ -253,7 +259,7 @@ void *remote_new(size_t size, const struct protocol *protocol, const struct netw
         .inspect = remote_inspect,
         .close = remote_close,
     };
-    remote->store = (struct store){&remote->calls, host};
+    remote->store = (struct store){.calls = &remote->calls, .host = host};
     remote->protocol = protocol;
     remote->network = *network;
     pthread_mutex_init(&remote->lock, NULL);

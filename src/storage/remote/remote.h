@@ -80,6 +80,9 @@ struct protocol {
 void *remote_new(size_t size, const struct protocol *protocol, const struct network_config *network,
                  const struct host *host, struct err *err);
 
+/* Sets the store's `identity`, once it has its name. `detail` tells apart stores of one name, and may be NULL. */
+void remote_identify(struct remote *remote, const char *detail);
+
 /* For "%s%s%s". */
 #define PLACE_ARGS(remote, path) (remote)->name, *(path) == '/' ? "" : "/", (path)
 

@@ -360,8 +360,10 @@ struct store *sftp_store_open(const struct ftp_config *config, const struct host
     self->config = config;
     self->port = config->port ? (int)config->port : SSH_PORT;
     self->remote.name = arena_printf(&self->remote.arena, "sftp://%s:%d", config->host, self->port);
-    if (self->remote.name)
+    if (self->remote.name) {
+        remote_identify(&self->remote, config->user);
         return &self->remote.store;
+    }
     (void)err_no_memory(err);
     store_close(&self->remote.store);
     return NULL;

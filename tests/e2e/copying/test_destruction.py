@@ -75,6 +75,50 @@ def test_a_filter_deletes_no_row_that_only_trailing_spaces_put_inside_it(rowferr
         assert rows(target, "t") == content
 
 
+@pytest.mark.parametrize(
+    "source_kind, target_kind, kind, stale",
+    [
+        ("mariadb", "postgresql", "VARCHAR(9) COLLATE utf8mb4_general_ci", "EU"),
+        ("mariadb", "postgresql", "VARCHAR(9) COLLATE utf8mb4_general_ci", "éu"),
+        ("mariadb", "sqlite", "VARCHAR(9) COLLATE utf8mb4_bin", "eu "),
+        ("sqlite", "postgresql", "TEXT COLLATE NOCASE", "Eu"),
+        ("sqlite", "mariadb", "TEXT COLLATE NOCASE", "EU"),
+    ],
+)
+def test_a_filtered_replace_leaves_no_stale_row_in_another_spelling(
+    rowferry, open_database, source_kind, target_kind, kind, stale
+):
+    source, target = open_database(source_kind), open_database(target_kind)
+    source.execute(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v {kind})")
+    exact = " COLLATE utf8mb4_bin" if target_kind == "mariadb" else ""
+    target.execute(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v VARCHAR(9){exact})")
+    outside = [(number, f"华东{number}") for number in range(3, 300)] + [(300, "US")]
+    source.insert("t", [(1, "eu"), (2, stale)])
+    target.insert("t", [(2, stale), *outside])
+
+    def replace(condition, expect=0):
+        return copy(rowferry, source, target, "--where", condition, "--mode", "replace", expect=expect).stderr
+
+    replace("v = 'eu'")
+    source.execute("DELETE FROM t WHERE id = 2")
+    for condition in ("v = 'eu'", "id > 0 and v in ('x', 'eu') or id = 0"):
+        assert f"'{stale}'" in replace(condition, expect=1)
+    replace("v = 'eu' and id < 2")
+    assert rows(target, "t") == [(1, "eu"), (2, stale), *outside]
+    replace(f"v in ('eu', '{stale}')")
+    assert rows(target, "t") == [(1, "eu"), *outside]
+
+
+def test_a_negated_filter_leaves_no_stale_row_that_ends_in_a_space(rowferry, postgresql, mariadb):
+    make(postgresql, "t", [(1, "7"), (2, "7 "), (3, "8")])
+    make(mariadb, "t", [(1, "7"), (2, "7 ")])
+    words = ("--where", "v <> '7'", "--mode", "replace")
+    copy(rowferry, postgresql, mariadb, *words)
+    postgresql.execute("DELETE FROM t WHERE id = 2")
+    assert "a trailing space" in copy(rowferry, postgresql, mariadb, *words, expect=1).stderr
+    assert rows(mariadb, "t") == [(1, "7"), (2, "7 "), (3, "8")]
+
+
 def test_like_servers_take_a_filter_with_functions(rowferry, mariadb):
     target = mariadb.another()
     mariadb.execute(DAYS.format(""), "INSERT INTO t VALUES (1, '2023-05-05', 'a'), (2, '2024-05-05', 'b')")
@@ -163,6 +207,78 @@ def test_a_swap_rewrites_a_table_in_place_if_nothing_is_lost(rowferry, database)
     result = rowferry.run(job(database.reader("some_rows"), database.writer("t", swap=True)), expect=1)
     assert "only 2 of its 3 rows would come back" in result.stderr
     assert rows(database, "t") == [(1, "v1"), (2, "V2"), (3, "V3")]
+
+
+def test_a_swap_in_place_takes_no_kind_of_value_for_a_change(rowferry, database):
+    kinds = {
+        "mysql": "TIMESTAMP(3) NULL, c FLOAT, d JSON, e BLOB, f VARCHAR(9) CHARSET latin1",
+        "postgresql": "timestamptz, c real, d json, e bytea, f varchar(9)",
+        "sqlite": "DATETIME, c REAL, d TEXT, e BLOB, f",
+    }
+    database.execute(
+        f"CREATE TABLE t (a INTEGER, b {kinds[database.dialect]})",
+        "INSERT INTO t VALUES (1, '2024-01-01 00:00:00.123', 0.1, '[1]', 'x', 'é'), (2, NULL, NULL, NULL, NULL, NULL)",
+    )
+    before = rows(database, "t")
+    rowferry.run(job(database.reader("t", ["a + 1", *"bcdef"]), database.writer("t", swap=True)))
+    assert rows(database, "t") == [(number + 1, *rest) for number, *rest in before]
+
+
+def change_during_swap(rowferry, database, document, statement):
+    """Starts the job, and runs the statement once the job has read the first row of t."""
+    process = rowferry.start(document)
+    wait_until(lambda: any(rows(database, name) for name in staging_tables(database)), "the staged rows")
+    database.execute(statement)
+    return process
+
+
+def staging_tables(database):
+    return [name for name in tables(database) if name.startswith("rowferry_stage_") and not name.endswith("_sum")]
+
+
+def rewriting(database, reader, **options):
+    document = job(reader, database.writer("t", swap=True, batchSize=1, **options))
+    document["job"]["setting"]["speed"] = {"channel": 1, "record": 10}
+    return document
+
+
+@SERVERS
+@pytest.mark.parametrize(
+    "statement, left, query",
+    [
+        ("UPDATE t SET v = 'V1' WHERE id = 1", [(1, "V1")], False),
+        ("DELETE FROM t WHERE id = 1", [], False),
+        ("UPDATE t SET id = 0 WHERE id = 1", [(0, "v1")], True),
+    ],
+)
+def test_a_swap_in_place_undoes_no_change_of_others(rowferry, database, statement, left, query):
+    make(database, "t", numbered(15))
+    reader = (
+        database.reader(querySql="SELECT id, upper(v) FROM t") if query else database.reader("t", ["id", "upper(v)"])
+    )
+    result = change_during_swap(rowferry, database, rewriting(database, reader), statement).wait().expect(1)
+    assert "changed while the job ran" in result.stderr
+    assert rows(database, "t") == left + numbered(15)[1:] and tables(database) == ["t"]
+
+
+@SERVERS
+def test_a_swap_in_place_lets_others_change_the_rows_outside_its_filter(rowferry, database):
+    make(database, "t", numbered(16))
+    document = rewriting(database, database.reader("t", ["id", "upper(v)"], where="id < 16"), swapWhere=True)
+    change_during_swap(rowferry, database, document, "UPDATE t SET v = 'new' WHERE id = 16").wait().expect(0)
+    assert rows(database, "t") == [*numbered(15, "V"), (16, "new")] and tables(database) == ["t"]
+
+
+@SERVERS
+@pytest.mark.parametrize("text, status", [("v1", 0), ("new", 1)])
+def test_a_resumed_swap_in_place_knows_the_rows_that_it_began_with(rowferry, database, text, status):
+    make(database, "t", numbered(15))
+    document = rewriting(database, database.reader("t", ["id", "upper(v)"]))
+    document["job"]["name"] = "rewrite"
+    document["job"]["setting"]["resume"] = True
+    change_during_swap(rowferry, database, document, f"UPDATE t SET v = '{text}' WHERE id = 1").kill()
+    rowferry.run(document, expect=status)
+    assert rows(database, "t") == ([(1, text), *numbered(15)[1:]] if status else numbered(15, "V"))
 
 
 def test_a_copy_is_not_its_own_target_by_another_route(rowferry, postgresql, proxy):

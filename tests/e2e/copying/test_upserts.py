@@ -6,7 +6,7 @@ import pytest
 
 from harness import job
 
-from .support import copy, make, numbered, rows
+from .support import copy, make, numbered, rows, start_copy
 
 USERS = "CREATE TABLE t (id INTEGER PRIMARY KEY, login {} UNIQUE, at INTEGER NOT NULL)"
 
@@ -228,3 +228,37 @@ def test_a_shard_writes_its_postponed_rows_before_it_finishes_their_split(rowfer
     postgresql.insert("t", [(1, "ann", 0), (2, "bob", 0)])
     rowferry.run(increment(sqlite.reader("t"), postgresql.writer("t", batchSize=1)), "--shard", "0/2")
     assert rows(postgresql, "t") == rows(sqlite, "t")
+
+
+@pytest.mark.parametrize("rule", ["REPLACE", "/* why not */ ignore"])
+@pytest.mark.parametrize("mode", ["append", "upsert", "replace", "increment"])
+def test_a_conflict_clause_of_a_sqlite_target_hides_no_row(rowferry, sqlite, rule, mode):
+    source = sqlite.another()
+    make(source, "t", [(1, "a"), (2, "a")])
+    sqlite.execute(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT UNIQUE ON CONFLICT {rule})")
+    if mode == "increment":
+        result = rowferry.run(increment(source.reader("t"), sqlite.writer("t"), column="id"), expect=None)
+    else:
+        result = start_copy(rowferry, source, sqlite, "--mode", mode).wait()
+    assert result.status != 0 and "UNIQUE" in result.stderr and (2, "a") not in rows(sqlite, "t")
+
+
+def test_a_conflict_clause_of_a_sqlite_target_does_not_act_in_the_last_step_of_a_replace(rowferry, sqlite):
+    source = sqlite.another()
+    make(source, "t", [(2, "a")])
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT UNIQUE ON CONFLICT REPLACE)")
+    sqlite.insert("t", [(1, "a")])
+    assert "UNIQUE" in copy(rowferry, source, sqlite, "--mode", "replace", "--where", "id = 2", expect=1).stderr
+    assert rows(sqlite, "t") == [(1, "a")]
+
+
+def test_the_triggers_of_a_sqlite_target_keep_their_own_conflict_clauses(rowferry, sqlite):
+    source = sqlite.another()
+    make(source, "t", [(1, "a"), (2, "a")])
+    sqlite.execute(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT DEFAULT 'on conflict replace')",
+        "CREATE TABLE seen (v TEXT UNIQUE)",
+        "CREATE TRIGGER note AFTER INSERT ON t BEGIN INSERT OR IGNORE INTO seen VALUES (new.v); END",
+    )
+    copy(rowferry, source, sqlite)
+    assert rows(sqlite, "t") == [(1, "a"), (2, "a")] and rows(sqlite, "seen") == [("a",)]

@@ -12,7 +12,7 @@ from harness.files import file_reader, file_writer, output_files
 
 from .conftest import on
 from .places import RewritingProxy
-from .support import download, lines, upload, upload_job
+from .support import download, held_open, lines, upload, upload_job
 
 proxied = on("hdfs", "s3", "sftp", "ftp")
 MIB = 1 << 20
@@ -172,6 +172,18 @@ def test_a_signal_ends_a_stalled_write_promptly(rowferry, place, proxies):
     process.signal()
     process.wait(20).expect(143)
     assert time.monotonic() - started < 8 and place.visible() == []
+
+
+@proxied
+def test_a_second_run_that_replaces_the_same_files_is_kept_out(rowferry, place):
+    with held_open(rowferry, place.writer(), lines(2)) as first:
+        wait_until(lambda: "1 split" in first.stderr and place.names(), "the first run's files")
+        assert "another run is writing" in upload(rowferry, place, expect=4).stderr
+        upload(rowferry, place, prefix="u")
+        upload(rowferry, place, folder="other")
+        first.kill()
+    upload(rowferry, place)
+    assert place.content() == b"1,a\n" * 2
 
 
 @on("hdfs", "s3", "ftp")
