@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "base/decimal.h"
-#include "base/hash.h"
 #include "base/scratch.h"
 #include "data/value_text.h"
 
@@ -16,18 +15,6 @@ struct key_slot {
     uint32_t check, table;
     uint64_t row;
 };
-
-void key_add_value(struct buf *key, struct value value)
-{
-    size_t start = key->size;
-    struct decimal decimal;
-    if (value.type == TYPE_DECIMAL && decimal_parse(value.as.bytes, &decimal) && decimal.class == DECIMAL_FINITE)
-        (void)decimal_write(key, &decimal, decimal_needed_scale(&decimal));
-    else
-        value_format_canonical(key, value);
-    size_t size = key->size - start;
-    buf_add(key, &size, sizeof size);
-}
 
 static bool load_block(struct key_table *table, size_t block, struct err *err)
 {
@@ -80,6 +67,13 @@ static void free_table(struct key_table *table)
     if (table->in_file)
         (void)close(table->file);
     *table = (struct key_table){0};
+}
+
+static void empty_table(struct key_table *table)
+{
+    if (table->count > 0)
+        memset(table->slots, 0, table->capacity * sizeof *table->slots);
+    table->count = 0;
 }
 
 static bool allocate(struct key_table *table, bool in_file, struct err *err)
@@ -135,8 +129,7 @@ static bool make_room(struct key_set *set, struct err *err)
     for (size_t i = 0; i < recent->capacity; i++)
         if (recent->slots[i].hash != 0)
             *filter_word(set, recent->slots[i].hash) |= filter_bits(recent->slots[i].check);
-    memset(recent->slots, 0, recent->capacity * sizeof *recent->slots);
-    recent->count = 0;
+    empty_table(recent);
     return true;
 }
 
@@ -148,26 +141,83 @@ static uint64_t mix(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
-bool key_set_find(struct key_set *set, struct bytes key, struct key_place *place, struct err *err)
+struct key_digest key_digest_of(struct key_digest scope, struct bytes key)
+{
+    uint64_t hash = mix(scope.hash + key.size), check = mix(~(uint64_t)scope.check - key.size);
+    for (size_t i = 0; i < key.size; i += sizeof hash) {
+        uint64_t word = 0;
+        if (key.size - i >= sizeof word)
+            memcpy(&word, key.data + i, sizeof word);
+        else
+            for (size_t k = i; k < key.size; k++)
+                word = word << 8 | (unsigned char)key.data[k];
+        hash = mix(hash ^ word);
+        check = mix(check + __builtin_bswap64(word));
+    }
+    return (struct key_digest){hash | 1, (uint32_t)check};
+}
+
+/* Most keys are integers, so those of up to 18 digits are hashed as they are, and not as text. */
+#define SHORT_INTEGER_END INT64_C(1000000000000000000)
+
+static struct key_digest add_integer(struct key_digest key, int64_t number)
+{
+    /* The offset keeps 0 apart from empty text. */
+    uint64_t spread = mix((uint64_t)number + UINT64_C(0x9E3779B97F4A7C15));
+    return (struct key_digest){mix(key.hash ^ spread) | 1, (uint32_t)mix(key.check + __builtin_bswap64(spread))};
+}
+
+/* Whether the text is just what such an integer is written as. */
+static bool is_short_integer(struct bytes text, int64_t *number)
+{
+    size_t sign = text.size > 0 && text.data[0] == '-', digits = text.size - sign;
+    if (digits == 0 || digits > 18 || (text.data[sign] == '0' && text.size > 1))
+        return false;
+    int64_t sum = 0;
+    for (size_t i = sign; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9')
+            return false;
+        sum = sum * 10 + (text.data[i] - '0');
+    }
+    *number = sign ? -sum : sum;
+    return true;
+}
+
+static struct key_digest add_text(struct key_digest key, struct bytes text)
+{
+    int64_t number = 0;
+    return is_short_integer(text, &number) ? add_integer(key, number) : key_digest_of(key, text);
+}
+
+struct key_digest key_digest_add(struct key_digest key, enum type type, const union cell *cell, struct buf *text)
+{
+    if (type == TYPE_INT && cell->integer > -SHORT_INTEGER_END && cell->integer < SHORT_INTEGER_END)
+        return add_integer(key, cell->integer);
+    if (type == TYPE_TEXT)
+        return add_text(key, cell->bytes);
+    struct decimal decimal;
+    text->size = 0;
+    if (type == TYPE_DECIMAL && decimal_parse(cell->bytes, &decimal) && decimal.class == DECIMAL_FINITE)
+        (void)decimal_write(text, &decimal, decimal_needed_scale(&decimal));
+    else
+        value_format_canonical(text, (struct value){type, *cell});
+    return add_text(key, buf_bytes(text));
+}
+
+bool key_set_find(struct key_set *set, struct key_digest key, struct key_place *place, struct err *err)
 {
     if (!has_room(&set->recent, 1) && !make_room(set, err))
         return false;
-    uint64_t check = key.size;
-    for (size_t i = 0; i < key.size; i += sizeof check) {
-        uint64_t word = 0;
-        memcpy(&word, key.data + i, MIN_OF(sizeof word, key.size - i));
-        check = mix(check ^ word);
-    }
-    *place = (struct key_place){.hash = mix(hash_bytes(key)) | 1, .check = (uint32_t)check};
+    *place = (struct key_place){.key = key};
     if (set->filter)
-        __builtin_prefetch(filter_word(set, place->hash));
-    const struct key_slot *slot = probe(&set->recent, place->hash, place->check, err);
+        __builtin_prefetch(filter_word(set, key.hash));
+    const struct key_slot *slot = probe(&set->recent, key.hash, key.check, err);
     if (!slot)
         return false;
     place->slot = (size_t)(slot - set->recent.slots);
-    uint64_t bits = filter_bits(place->check);
-    if (slot->hash == 0 && set->filter && (*filter_word(set, place->hash) & bits) == bits)
-        slot = probe(&set->earlier, place->hash, place->check, err);
+    uint64_t bits = filter_bits(key.check);
+    if (slot->hash == 0 && set->filter && (*filter_word(set, key.hash) & bits) == bits)
+        slot = probe(&set->earlier, key.hash, key.check, err);
     if (!slot)
         return false;
     place->found = slot->hash != 0;
@@ -179,13 +229,19 @@ void key_set_put(struct key_set *set, const struct key_place *place, struct key_
 {
     struct key_slot *slot = &set->recent.slots[place->slot];
     set->recent.count += slot->hash == 0;
-    *slot = (struct key_slot){place->hash, place->check, holder.table, holder.row};
+    *slot = (struct key_slot){place->key.hash, place->key.check, holder.table, holder.row};
+}
+
+void key_set_clear(struct key_set *set)
+{
+    empty_table(&set->recent);
+    free_table(&set->earlier);
+    free(set->filter);
+    set->filter = NULL;
 }
 
 void key_set_free(struct key_set *set)
 {
     free_table(&set->recent);
-    free_table(&set->earlier);
-    free(set->filter);
-    set->filter = NULL;
+    key_set_clear(set);
 }

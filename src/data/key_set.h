@@ -5,6 +5,11 @@
 
 #include "base/buf.h"
 
+struct key_digest {
+    uint64_t hash; /* Never 0. */
+    uint32_t check;
+};
+
 struct key_holder {
     uint32_t table;
     uint64_t row;
@@ -30,16 +35,20 @@ struct key_place {
     bool found;
     struct key_holder holder; /* If it was found. */
     size_t slot;              /* Among the recent keys. */
-    uint64_t hash;
-    uint32_t check;
+    struct key_digest key;
 };
 
-/* Appends a form of the value in which equal numbers are equal, however they are written. */
-void key_add_value(struct buf *key, struct value value);
+/* Equal bytes are one key only within one scope, such as the digest of a table's name. */
+struct key_digest key_digest_of(struct key_digest scope, struct bytes key);
+/* Extends a key by a value that is not NULL. Equal numbers are equal, however they are written. `text` is room to work
+ * in, which the caller checks for a lack of memory. */
+struct key_digest key_digest_add(struct key_digest key, enum type type, const union cell *cell, struct buf *text);
 
-MUST_USE bool key_set_find(struct key_set *set, struct bytes key, struct key_place *place, struct err *err);
+MUST_USE bool key_set_find(struct key_set *set, struct key_digest key, struct key_place *place, struct err *err);
 /* Gives the key of the last key_set_find this holder. */
 void key_set_put(struct key_set *set, const struct key_place *place, struct key_holder holder);
+/* Forgets the keys, and keeps the memory for as many again. */
+void key_set_clear(struct key_set *set);
 void key_set_free(struct key_set *set);
 
 #endif

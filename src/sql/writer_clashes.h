@@ -7,7 +7,7 @@
 
 #include <pthread.h>
 
-#include "data/key_set.h"
+#include "data/key_log.h"
 #include "rowferry/plugin.h"
 
 struct sql_writer;
@@ -32,7 +32,11 @@ struct postponed_rows {
 
 struct clashes {
     pthread_mutex_t lock;
+    /* Repeats that are only counted can wait for the end. Their keys go to `log` until one has to be looked up; then
+     * they all move to `keys`. */
+    struct key_log log;
     struct key_set keys;
+    bool looks_up;
     size_t postponed_bytes;
 };
 
@@ -45,6 +49,8 @@ void clashes_plan_route(const struct sql_writer *writer, struct route *route, co
 /* Any thread. Rejects or counts the rows whose key an earlier row of the run had. */
 MUST_USE bool clashes_screen(struct sql_writer *writer, const struct route *route, size_t split, struct batch *batch,
                              struct err *err);
+/* Once every task has ended: counts the repeats that clashes_screen has left for then. */
+MUST_USE bool clashes_count_repeats(struct sql_writer *writer, struct err *err);
 /* Any thread. Filters out the rows whose key a later row of the run had. */
 MUST_USE bool clashes_drop_overtaken(struct sql_writer *writer, const struct route *route, size_t split,
                                      struct batch *batch, struct err *err);

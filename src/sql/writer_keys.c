@@ -15,6 +15,7 @@ void clashes_destroy(struct sql_writer *writer)
 {
     for (size_t i = 0; i < writer->route_count; i++)
         clashes_forget(writer, &writer->routes[i].postponed);
+    key_log_free(&writer->clashes.log);
     key_set_free(&writer->clashes.keys);
     pthread_mutex_destroy(&writer->clashes.lock);
 }
@@ -119,20 +120,81 @@ void clashes_plan_route(const struct sql_writer *writer, struct route *route, co
 }
 
 /* False for a row with NULL in its key, which matches no other. */
-static bool write_key(struct buf *key, const struct route *route, const size_t *fields, const struct batch *batch,
-                      size_t row)
+static bool add_key(struct key_digest *key, const size_t *fields, size_t count, const struct batch *batch, size_t row,
+                    struct buf *text)
 {
-    buf_clear(key);
-    uintptr_t database = (uintptr_t)route->table->login;
-    buf_add(key, &database, sizeof database);
-    buf_add(key, route->table->name, strlen(route->table->name) + 1);
-    for (size_t i = 0; i < route->target.key->column_count; i++) {
-        struct value value = column_get(&batch->columns[fields[i]], row);
-        if (value.type == TYPE_NULL)
+    for (size_t i = 0; i < count; i++) {
+        enum type type = (enum type)batch->columns[fields[i]].types[row];
+        if (type == TYPE_NULL)
             return false;
-        key_add_value(key, value);
+        *key = key_digest_add(*key, type, batch_cell_in_turn(batch, fields[i], row), text);
     }
     return true;
+}
+
+static void count_replaced(const struct sql_writer *writer, const struct route *route, uint64_t count)
+{
+    host_count_change(writer->pool.host, route->target.key->columns[0],
+                      "keys that an earlier row had too, whose place the later row took", count);
+}
+
+/* A transaction may be written again, so a row can meet itself, and the rows that followed it. */
+static bool was_seen_before(const struct key_place *place, struct key_holder own)
+{
+    struct key_holder other = place->holder;
+    return place->found && other.row >> ORDINAL_BITS == own.row >> ORDINAL_BITS &&
+           (other.row > own.row || (other.row == own.row && other.table == own.table));
+}
+
+struct replay {
+    struct sql_writer *writer;
+    uint64_t *replaced; /* By route. */
+};
+
+static bool replay_key(void *context, struct key_digest key, struct key_holder own, struct err *err)
+{
+    const struct replay *replay = context;
+    struct key_set *keys = &replay->writer->clashes.keys;
+    struct key_place place;
+    if (!key_set_find(keys, key, &place, err))
+        return false;
+    if (was_seen_before(&place, own))
+        return true;
+    replay->replaced[own.table] += place.found;
+    key_set_put(keys, &place, own);
+    return true;
+}
+
+/* Counts the repeats in the log, and empties it. Unless the keys are to be kept, the set holds only one part at a time,
+ * which is small enough for the processor's cache. */
+static bool replay_log(struct sql_writer *writer, bool keep, struct err *err)
+{
+    struct clashes *clashes = &writer->clashes;
+    if (!clashes->log.parts)
+        return true;
+    AUTO_ARENA scratch = {0};
+    struct replay replay = {writer, ARENA_NEW(&scratch, uint64_t, writer->route_count)};
+    if (!replay.replaced)
+        return err_no_memory(err);
+    bool ok = true;
+    for (size_t part = 0; ok && part < KEY_LOG_PARTS; part++) {
+        ok = key_log_visit(&clashes->log, part, replay_key, &replay, err);
+        if (!keep)
+            key_set_clear(&clashes->keys);
+    }
+    key_log_free(&clashes->log);
+    for (size_t i = 0; i < writer->route_count; i++)
+        if (replay.replaced[i] > 0)
+            count_replaced(writer, &writer->routes[i], replay.replaced[i]);
+    /* Keys are lost, so writing the transaction again would not mend it. */
+    if (!ok)
+        err->kind = ERR_FATAL;
+    return ok;
+}
+
+bool clashes_count_repeats(struct sql_writer *writer, struct err *err)
+{
+    return replay_log(writer, false, err);
 }
 
 struct screening {
@@ -140,39 +202,53 @@ struct screening {
     const struct route *route;
     struct batch *batch;
     size_t split;
+    bool may_wait; /* No row's fate depends on the keys before it. */
     uint64_t replaced;
 };
 
 typedef void key_visitor(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own);
+
+static bool visit_key(struct screening *screening, size_t row, struct key_digest key, key_visitor *visit,
+                      struct err *err)
+{
+    struct clashes *clashes = &screening->writer->clashes;
+    struct key_holder own = {(uint32_t)(screening->route - screening->writer->routes),
+                             (uint64_t)screening->split << ORDINAL_BITS | screening->batch->ordinals[row]};
+    if (!clashes->looks_up)
+        return key_log_add(&clashes->log, key, own, err);
+    struct key_place place;
+    if (!key_set_find(&clashes->keys, key, &place, err))
+        return false;
+    visit(screening, row, &place, own);
+    return true;
+}
 
 static bool visit_keys(struct screening *screening, key_visitor *visit, struct err *err)
 {
     const struct route *route = screening->route;
     struct clashes *clashes = &screening->writer->clashes;
     AUTO_ARENA scratch = {0};
-    AUTO_BUF key = {0};
+    AUTO_BUF text = {0};
     size_t *fields = ARENA_NEW(&scratch, size_t, route->target.key->column_count);
     if (!fields)
         return err_no_memory(err);
     for (size_t i = 0; i < route->target.key->column_count; i++)
         fields[i] = schema_find_field(&route->target.schema, route->target.key->columns[i]);
-    bool ok = true;
+    uintptr_t login = (uintptr_t)route->table->login;
+    struct key_digest database = key_digest_of((struct key_digest){0}, (struct bytes){(char *)&login, sizeof login});
+    struct key_digest table = key_digest_of(database, bytes_of(route->table->name));
     pthread_mutex_lock(&clashes->lock);
+    clashes->looks_up |= !screening->may_wait;
+    bool ok = !clashes->looks_up || replay_log(screening->writer, true, err);
     for (size_t row = 0; ok && row < screening->batch->rows; row++) {
-        struct key_holder own = {(uint32_t)(route - screening->writer->routes),
-                                 (uint64_t)screening->split << ORDINAL_BITS | screening->batch->ordinals[row]};
-        struct key_place place;
-        if (!write_key(&key, route, fields, screening->batch, row))
-            continue;
-        ok = buf_ok(&key, err) && key_set_find(&clashes->keys, buf_bytes(&key), &place, err);
-        if (ok)
-            visit(screening, row, &place, own);
+        struct key_digest key = table;
+        if (add_key(&key, fields, route->target.key->column_count, screening->batch, row, &text))
+            ok = buf_ok(&text, err) && visit_key(screening, row, key, visit, err);
     }
     pthread_mutex_unlock(&clashes->lock);
     return ok;
 }
 
-/* A transaction may be written again, so a row can meet itself, and the rows that followed it. */
 static void screen_row(struct screening *screening, size_t row, const struct key_place *place, struct key_holder own)
 {
     const struct route *route = screening->route;
@@ -186,7 +262,7 @@ static void screen_row(struct screening *screening, size_t row, const struct key
                      same_table ? "another" : "a", screening->writer->routes[other.table].source_name);
         return;
     }
-    if (place->found && other.row >> ORDINAL_BITS == screening->split && other.row > own.row)
+    if (was_seen_before(place, own))
         return;
     screening->replaced += place->found;
     key_set_put(&screening->writer->clashes.keys, place, own);
@@ -195,12 +271,12 @@ static void screen_row(struct screening *screening, size_t row, const struct key
 bool clashes_screen(struct sql_writer *writer, const struct route *route, size_t split, struct batch *batch,
                     struct err *err)
 {
-    struct screening screening = {writer, route, batch, .split = split};
+    struct screening screening = {writer, route, batch, .split = split,
+                                  .may_wait = route->repeats == REPEATS_COUNTED && !route->from_database};
     if (route->repeats == REPEATS_IMPOSSIBLE)
         return true;
     bool ok = visit_keys(&screening, screen_row, err);
-    host_count_change(writer->pool.host, route->target.key->columns[0],
-                      "keys that an earlier row had too, whose place the later row took", screening.replaced);
+    count_replaced(writer, route, screening.replaced);
     return ok;
 }
 

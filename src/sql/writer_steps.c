@@ -1,4 +1,5 @@
 /* What a writer does before and after its rows, as counted steps that a resumed run does not repeat. */
+#include "base/log.h"
 #include "base/number.h"
 #include "sql/state.h"
 #include "sql/text.h"
@@ -116,7 +117,7 @@ bool sql_writer_finish(void *job, const char *state, struct err *err)
     struct sql_writer *writer = job;
     struct steps steps = steps_start(writer, STATE_STEPS_AFTER);
     (void)state;
-    if (!clashes_settle(writer, err))
+    if (!clashes_settle(writer, err) || !clashes_count_repeats(writer, err))
         return false;
     writer->loaded = true;
     sql_pool_close_idle(&writer->pool);
@@ -135,4 +136,8 @@ void sql_writer_abort(void *job)
     if (writer->config->swap && !writer->resumable)
         swap_discard(writer);
     locks_release(writer);
+    /* Rows that were committed stay, so the report of a failed run counts their repeats too. */
+    struct err err;
+    if (!clashes_count_repeats(writer, &err))
+        log_warn("repeated keys could not be counted: %s", err.text);
 }

@@ -1,4 +1,4 @@
-"""MySQL lists no triggers to a user without the TRIGGER privilege. They see every change, and cost nothing if absent."""
+"""MySQL lists no triggers without the TRIGGER privilege. They see every change, and cost nothing if absent."""
 
 import pytest
 
