@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/json_write.h"
 #include "base/log.h"
+#include "base/number.h"
 #include "sql/reader_increment.h"
 #include "sql/text.h"
 
@@ -25,35 +26,49 @@ static void write_no_cursor_condition(const struct advance *advance, struct buf 
 }
 
 /* A count alone stays the same where as many rows get a value as come without one. A rising key tells then. */
-static void write_aggregates(const struct advance *advance, struct buf *out)
+static bool prepare_without_cursor(struct advance *advance, struct err *err)
 {
     const struct schema *schema = &advance->table->shape.schema;
     const struct field *key = schema->key_count == 1 ? &schema->fields[schema->key[0]] : NULL;
-    buf_add_text(out, "COUNT(*)");
-    if (!key || (key->type != TYPE_INT && key->type != TYPE_UINT) || !advance->conn->driver->ddl)
-        return;
-    buf_add_text(out, ", MAX(");
-    sql_add_name(out, advance->conn->driver, key->name);
-    buf_add_char(out, ')');
+    struct question *question = &advance->without_cursor;
+    AUTO_BUF text = {0};
+    write_no_cursor_condition(advance, &text);
+    if (text.size == 0)
+        return buf_ok(&text, err);
+    *question = (struct question){.condition = buf_keep(&text, advance->arena, err), .counts = true};
+    if (!question->condition || !key || (key->type != TYPE_INT && key->type != TYPE_UINT) ||
+        !advance->conn->driver->ddl)
+        return question->condition != NULL;
+    buf_clear(&text);
+    sql_add_name(&text, advance->conn->driver, key->name);
+    question->function = "MAX";
+    question->argument = buf_keep(&text, advance->arena, err);
+    return question->argument != NULL;
+}
+
+static const struct json *noted_behind(const struct advance *advance)
+{
+    const struct increment *increment = advance->increment;
+    return advance->has_axis && !increment->keyed && !increment->accepted ? json_get(advance->cursor, "behind") : NULL;
+}
+
+bool guards_prepare(struct advance *advance, struct err *err)
+{
+    const struct json *before = noted_behind(advance);
+    advance->behind.counts = true;
+    return prepare_without_cursor(advance, err) &&
+           (!before || advance_limit(advance, &advance->behind, json_get_int(before, "from", NO_POINT),
+                                     json_get_int(before, "to", NO_POINT), err));
 }
 
 bool guard_rows_without_cursor(struct advance *advance, struct err *err)
 {
-    AUTO_BUF condition = {0};
-    AUTO_BUF bracketed = {0};
-    AUTO_BUF aggregates = {0};
-    struct sql_rows rows;
-    write_no_cursor_condition(advance, &condition);
-    if (condition.size == 0)
-        return buf_ok(&condition, err);
-    buf_printf(&bracketed, "(%s)", buf_text(&condition));
-    write_aggregates(advance, &aggregates);
-    if (!buf_ok(&bracketed, err) || !advance_ask(advance, buf_text(&aggregates), buf_text(&bracketed), &rows, err))
-        return false;
-    int64_t count = sql_cell_int(&rows, 0, 0), last_key = sql_cell_int(&rows, 0, 1);
+    int64_t count = advance->without_cursor.rows, last_key;
+    if (!advance->without_cursor.value || !int_parse(bytes_of(advance->without_cursor.value), &last_key))
+        last_key = 0;
     bool sent = advance->increment->keyed || !advance->cursor;
     if (count > 0 && sent)
-        buf_add_bytes(&advance->also, buf_bytes(&condition));
+        buf_add_text(&advance->also, advance->without_cursor.condition);
     if (count == 0 || advance->increment->keyed)
         return true;
     buf_printf(&advance->notes, ",\"withoutCursor\":{\"rows\":%" PRId64 ",\"lastKey\":%" PRId64 "}", count, last_key);
@@ -121,22 +136,25 @@ bool guard_late_rows(struct advance *advance, struct err *err)
 {
     if (!advance->has_axis || advance->increment->keyed)
         return true;
-    const struct json *before = advance->increment->accepted ? NULL : json_get(advance->cursor, "behind");
-    int64_t from = json_get_int(before, "from", NO_POINT), to = json_get_int(before, "to", NO_POINT), count = 0;
-    if (before && !advance_count(advance, from, to, &count, err))
-        return false;
-    if (count > json_get_int(before, "rows", 0))
-        return refuse_late_rows(advance, from, count - json_get_int(before, "rows", 0), err);
+    const struct json *before = noted_behind(advance);
+    int64_t from = json_get_int(before, "from", NO_POINT), to = json_get_int(before, "to", NO_POINT);
     int64_t next = MAX_OF(advance->from, advance->next_from);
-    if (next == NO_POINT)
-        return true;
-    if (next != to) {
+    struct question moved = {.counts = true}, *questions[] = {&moved, &advance->behind};
+    if (next != NO_POINT && next != to) {
         int64_t reach = advance->axis.kind == AXIS_ID ? LATE_IDS : LATE_SECONDS * MICROS_PER_SECOND;
         to = next;
         from = advance_step_back(advance, next, MAX_OF(advance->overlap, reach));
-        if (!advance_count(advance, from, to, &count, err))
+        /* The old range is counted again, since a row that has come meanwhile would pass for one that was copied. */
+        if (!advance_limit(advance, &moved, from, to, err) ||
+            !advance_ask(advance, questions, COUNT_OF(questions), err))
             return false;
     }
+    int64_t missed = advance->behind.rows - json_get_int(before, "rows", 0);
+    if (missed > 0)
+        return refuse_late_rows(advance, json_get_int(before, "from", NO_POINT), missed, err);
+    if (next == NO_POINT)
+        return true;
+    int64_t count = moved.condition ? moved.rows : advance->behind.rows;
     buf_printf(&advance->notes, ",\"behind\":{\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"rows\":%" PRId64 "}", from, to,
                count);
     return true;

@@ -60,33 +60,19 @@ static const char *write_window(const struct advance *advance, struct buf *out, 
     return buf_text(out);
 }
 
-bool advance_ask(const struct advance *advance, const char *aggregates, const char *condition, struct sql_rows *rows,
-                 struct err *err)
+bool advance_limit(const struct advance *advance, struct question *question, int64_t from, int64_t to, struct err *err)
 {
-    const struct selection *selection = &advance->table->select;
-    AUTO_BUF sql = {0};
-    buf_printf(&sql, "SELECT %s ", aggregates);
-    selection_add_from(&sql, selection, *condition ? condition : NULL);
-    *rows = (struct sql_rows){.arena = advance->arena};
-    return sql_run(advance->conn, &sql, rows, err);
-}
-
-static bool ask_about_window(const struct advance *advance, const char *function, int64_t from, int64_t to, bool count,
-                             struct sql_rows *rows, struct err *err)
-{
-    AUTO_BUF aggregates = {0};
     AUTO_BUF window = {0};
-    buf_printf(&aggregates, "%s(%s)%s", function, advance->column, count ? ", COUNT(*)" : "");
-    const char *condition = write_window(advance, &window, from, to);
-    return buf_ok(&window, err) && advance_ask(advance, buf_text(&aggregates), condition, rows, err);
+    write_window(advance, &window, from, to);
+    question->condition = buf_keep(&window, advance->arena, err);
+    return question->condition != NULL;
 }
 
-bool advance_count(const struct advance *advance, int64_t from, int64_t to, int64_t *count, struct err *err)
+static bool ask_for_newest(const struct advance *advance, struct question *newest, int64_t from, int64_t to,
+                           struct err *err)
 {
-    struct sql_rows rows = {0};
-    bool ok = ask_about_window(advance, "COUNT", from, to, false, &rows, err);
-    *count = sql_cell_int(&rows, 0, 0);
-    return ok;
+    *newest = (struct question){.function = "MAX", .argument = advance->column, .counts = from != NO_POINT};
+    return advance_limit(advance, newest, from, to, err) && advance_ask(advance, &newest, 1, err);
 }
 
 int64_t advance_step_back(const struct advance *advance, int64_t point, int64_t amount)
@@ -110,6 +96,7 @@ static bool describe_column(struct advance *advance, struct err *err)
     if (column && !advance->indexed)
         log_warn("%s: no index starts with the cursor column %s, so every run scans the whole table",
                  table->select.name, advance->column);
+    advance->scanned = column && !advance->indexed && advance->conn->driver->ddl;
     advance->nullable = !column || !column->not_null;
     advance->automatic = column && column->automatic && advance->conn->driver->ddl;
     return true;
@@ -140,14 +127,14 @@ static bool choose_axis(struct advance *advance, struct err *err)
         return false;
     /* SQLite takes a name in double quotes that it does not know for a text, which then fails as the sample. */
     const struct field *field = &advance->shape.schema.fields[0];
-    struct sql_rows sample = {0};
-    if (axis_needs_sample(field) && !ask_about_window(advance, "MAX", NO_POINT, NO_POINT, false, &sample, err))
+    struct question sample = {0};
+    if (axis_needs_sample(field) && !ask_for_newest(advance, &sample, NO_POINT, NO_POINT, err))
         return false;
-    advance->has_axis = !axis_needs_sample(field) || sql_cell(&sample, 0, 0);
+    advance->has_axis = !axis_needs_sample(field) || sample.value;
     const char *from = json_get_string(advance->cursor, "from");
     if (!advance->has_axis)
         return true;
-    if (!axis_choose(&advance->axis, field, sql_cell(&sample, 0, 0), advance->increment->unit,
+    if (!axis_choose(&advance->axis, field, sample.value, advance->increment->unit,
                      advance->conn->login->host->rules->zone, err) ||
         !read_overlap(advance, err) || (from && !axis_parse(&advance->axis, from, &advance->from, err)))
         return false;
@@ -174,13 +161,16 @@ static bool observe(struct advance *advance, struct err *err)
     return true;
 }
 
-static bool find_newest(struct advance *advance, int64_t limit, struct err *err)
+/* With `first`, the guards' questions are asked too. */
+static bool find_newest(struct advance *advance, int64_t limit, bool first, struct err *err)
 {
-    struct sql_rows rows;
-    if (!ask_about_window(advance, "MAX", advance->from, limit, advance->from != NO_POINT, &rows, err))
+    struct question newest = {.function = "MAX", .argument = advance->column, .counts = advance->from != NO_POINT};
+    struct question *questions[] = {&newest, &advance->without_cursor, &advance->future, &advance->behind};
+    if (!advance_limit(advance, &newest, advance->from, limit, err) ||
+        !advance_ask(advance, questions, first ? COUNT_OF(questions) : 1, err))
         return false;
-    advance->rows = sql_cell_int(&rows, 0, 1);
-    if (sql_cell(&rows, 0, 0) && !axis_parse(&advance->axis, sql_cell(&rows, 0, 0), &advance->newest, err))
+    advance->rows = newest.rows;
+    if (newest.value && !axis_parse(&advance->axis, newest.value, &advance->newest, err))
         return false;
     if (advance->newest != NO_POINT)
         advance->to = sure_bound(advance, advance->newest + advance->axis.step, 1);
@@ -212,7 +202,7 @@ static size_t unique_key_size(const struct advance *advance)
 /* The largest id is read first: an id below it that has no row yet belongs to a transaction that is then open. */
 static bool advance_ids(struct advance *advance, struct err *err)
 {
-    if (!find_newest(advance, NO_POINT, err) || !observe(advance, err) || !guard_restarted_ids(advance, err))
+    if (!find_newest(advance, NO_POINT, true, err) || !observe(advance, err) || !guard_restarted_ids(advance, err))
         return false;
     int64_t next = MAX_OF(advance->to, advance->from);
     bool guarded = advance->increment->hold_for_transactions && !advance->horizon.activity.blind;
@@ -272,9 +262,8 @@ static int64_t find_lag(const struct advance *advance, int64_t newest)
     return lag;
 }
 
-static bool check_future(const struct advance *advance, int64_t now, struct err *err)
+static bool check_future(struct advance *advance, int64_t now, struct err *err)
 {
-    struct sql_rows rows;
     int64_t beyond = axis_floor(&advance->axis, now + ALLOWED_DRIFT_SECONDS * MICROS_PER_SECOND);
     /* A cursor that has seen no row is the user's own. */
     if (advance->from > beyond && json_get_string(advance->cursor, "newest") && !advance->increment->accepted)
@@ -285,15 +274,18 @@ static bool check_future(const struct advance *advance, int64_t now, struct err 
         log_warn("%s: the cursor lies ahead of the source's clock, so rows that change until then are not copied; "
                  "`rowferry state reset --to` moves it",
                  advance->table->path);
-    if (!ask_about_window(advance, "MIN", sure_bound(advance, beyond, 1), NO_POINT, false, &rows, err))
-        return false;
-    if (sql_cell(&rows, 0, 0))
+    advance->future = (struct question){.function = "MIN", .argument = advance->column};
+    return advance_limit(advance, &advance->future, sure_bound(advance, beyond, 1), NO_POINT, err);
+}
+
+static void warn_of_future(const struct advance *advance)
+{
+    if (advance->future.value)
         log_warn("%s: rows with %s from %s on lie ahead of the source's clock, and changes to them wait for it%s",
-                 advance->table->path, advance->column, sql_cell(&rows, 0, 0),
+                 advance->table->path, advance->column, advance->future.value,
                  advance->axis.kind == AXIS_WALL_CLOCK
                      ? "; if the column is in another zone than that clock, set timeZone"
                      : "");
-    return true;
 }
 
 /* A quiet table's overlap would be read again by every run. A large one is left out while it looks the same, but is
@@ -313,13 +305,13 @@ static bool is_unchanged(struct advance *advance, bool settled, bool quiet)
 
 static bool note_overlap(struct advance *advance, bool settled, bool quiet, struct err *err)
 {
-    struct sql_rows rows;
+    struct question overlap;
     if (advance->next_from == NO_POINT)
         return true;
-    if (!ask_about_window(advance, "MAX", MAX_OF(advance->from, advance->next_from), advance->to, true, &rows, err))
+    if (!ask_for_newest(advance, &overlap, MAX_OF(advance->from, advance->next_from), advance->to, err))
         return false;
     buf_printf(&advance->notes, ",\"seen\":{\"rows\":%" PRId64 ",\"to\":%" PRId64 ",\"settled\":%s,\"quiet\":%s}",
-               sql_cell_int(&rows, 0, 1), advance->to, settled ? "true" : "false", quiet ? "true" : "false");
+               overlap.rows, advance->to, settled ? "true" : "false", quiet ? "true" : "false");
     return true;
 }
 
@@ -334,8 +326,9 @@ static bool advance_times(struct advance *advance, struct err *err)
     int64_t oldest_open = point_at(advance, advance->horizon.since, true);
     warn_if_held(advance, oldest_open == NO_POINT);
     if (!check_future(advance, now + axis->step, err) ||
-        !find_newest(advance, sure_bound(advance, now + axis->step, 1), err))
+        !find_newest(advance, sure_bound(advance, now + axis->step, 1), true, err))
         return false;
+    warn_of_future(advance);
     if (advance->to == NO_POINT)
         return true;
     int64_t horizon = advance_step_back(advance, oldest_open, advance->overlap + find_lag(advance, advance->newest));
@@ -343,7 +336,7 @@ static bool advance_times(struct advance *advance, struct err *err)
         bool unsettled = advance->to > horizon;
         if (unsettled)
             advance->newest = advance->to = NO_POINT;
-        bool ok = !unsettled || horizon <= advance->from || find_newest(advance, horizon, err);
+        bool ok = !unsettled || horizon <= advance->from || find_newest(advance, horizon, false, err);
         advance->next_from = advance->to;
         return ok;
     }
@@ -412,13 +405,16 @@ static bool advance_table(struct advance *advance, const char **next_cursor, str
     const struct selection *written = &advance->table->written;
     if (!choose_axis(advance, err))
         return err_wrap(err, "column %s", advance->column);
-    if (!describe_column(advance, err) || !guard_rows_without_cursor(advance, err))
-        return false;
-    if (!guard_new_columns(advance, written->name && strcmp(written->columns, "*") == 0, err))
+    if (!describe_column(advance, err) || !guards_prepare(advance, err))
         return false;
     if (!advance->has_axis)
         keep_notes(advance);
-    else if (!(is_id(advance) ? advance_ids : advance_times)(advance, err))
+    bool answered = !advance->has_axis ? advance_ask(advance, &(struct question *){&advance->without_cursor}, 1, err)
+                    : is_id(advance)   ? advance_ids(advance, err)
+                                       : advance_times(advance, err);
+    if (!answered || !guard_rows_without_cursor(advance, err))
+        return false;
+    if (!guard_new_columns(advance, written->name && strcmp(written->columns, "*") == 0, err))
         return false;
     bool everything = advance->increment->keyed && !json_get(advance->cursor, "from");
     if (!guard_late_rows(advance, err) || !buf_ok(&advance->also, err) || !set_window(advance, everything, err))

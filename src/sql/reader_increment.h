@@ -6,6 +6,17 @@
 #include "sql/horizon.h"
 #include "sql/reader_job.h"
 
+enum { MAX_QUESTIONS = 4 };
+
+/* An aggregate, a count or both, over those of the job's rows that meet a condition. */
+struct question {
+    const char *condition; /* "" for all rows, and NULL if the question is not to be asked. */
+    const char *function, *argument;
+    bool counts;
+    const char *value; /* The function's; may be NULL. */
+    int64_t rows;
+};
+
 struct advance {
     struct sql_conn *conn;
     struct source_table *table;
@@ -18,22 +29,28 @@ struct advance {
     bool has_axis; /* False where the column has no value from which to tell what it holds. */
     struct horizon horizon;
     int64_t overlap;
-    int64_t from, newest, to, next_from; /* Each may be NO_POINT. */
-    int64_t rows;                        /* In the window, where it has a start. */
-    bool nullable, indexed, automatic;   /* Of the column. */
-    struct buf also;                     /* Conditions on rows to read besides the window's, joined with OR. */
-    struct buf notes;                    /* The next cursor's further members. */
+    int64_t from, newest, to, next_from;            /* Each may be NO_POINT. */
+    int64_t rows;                                   /* In the window, where it has a start. */
+    bool nullable, indexed, automatic;              /* Of the column. */
+    bool scanned;                                   /* Any question about the column reads the whole table. */
+    struct question without_cursor, future, behind; /* Asked along with the one for the newest row. */
+    struct buf also;  /* Conditions on rows to read besides the window's, joined with OR. */
+    struct buf notes; /* The next cursor's further members. */
 };
 
-/* One row of aggregates over the job's rows that meet the condition, which may be "". */
-MUST_USE bool advance_ask(const struct advance *advance, const char *aggregates, const char *condition,
-                          struct sql_rows *rows, struct err *err);
-/* Counts the job's rows from one point up to another, which is left out. Either may be NO_POINT. */
-MUST_USE bool advance_count(const struct advance *advance, int64_t from, int64_t to, int64_t *count, struct err *err);
+/* Fills in the answers to at most MAX_QUESTIONS. */
+MUST_USE bool advance_ask(const struct advance *advance, struct question *const *questions, size_t count,
+                          struct err *err);
+/* Limits a question to the rows from one point up to another, which is left out. Either may be NO_POINT. */
+MUST_USE bool advance_limit(const struct advance *advance, struct question *question, int64_t from, int64_t to,
+                            struct err *err);
 /* The point that lies `amount` before another and makes a sure bound. */
 int64_t advance_step_back(const struct advance *advance, int64_t point, int64_t amount);
 
-/* Each guard adds to `notes` what it needs in the next run. The last needs the window, and the third its newest id. */
+/* Sets the guards' questions, `without_cursor` and `behind`. */
+MUST_USE bool guards_prepare(struct advance *advance, struct err *err);
+
+/* Each guard adds to `notes` what it needs in the next run. All need the questions answered. */
 
 /* Rows with NULL or no real time in the column: a target with a key gets them again, and any other stops the run. */
 MUST_USE bool guard_rows_without_cursor(struct advance *advance, struct err *err);

@@ -298,3 +298,20 @@ def test_finishing_an_earlier_day_never_passes_for_today(rowferry, sqlite, mode)
         assert "has not read today's rows" in rowferry.run(document, expect=1).stderr
     rowferry.run(document)
     assert [n for (n,) in sqlite.query("SELECT count(*) FROM t GROUP BY v")] == [600, 600]
+
+
+def test_the_guards_of_a_cursor_without_an_index_share_its_scans(rowferry, mariadb):
+    def rows_scanned():
+        return int(mariadb.query("SHOW GLOBAL STATUS LIKE 'Handler_read_rnd_next'")[0][1])
+
+    mariadb.execute(
+        "CREATE TABLE s (id INTEGER PRIMARY KEY, at DATETIME)",
+        f"INSERT INTO s SELECT seq, {ago(mariadb, days=1)} FROM seq_1_to_20000",
+    )
+    document = increments(mariadb.reader("s"), appender(rowferry.folder / "out"))
+    rowferry.run(document)
+    mariadb.execute(f"INSERT INTO s VALUES (20001, {ago(mariadb, hours=1)})")
+    for written, scans in [(1, 3), (0, 1)]:
+        before = rows_scanned()
+        assert rowferry.run(document).report["written"] == written
+        assert (rows_scanned() - before) // 20000 == scans
