@@ -221,6 +221,8 @@ struct sql_driver {
     bool (*estimate_rows)(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
     /* Looks for the first row, for about `limit_ms` at most, and changes nothing. Running out of time is no error. */
     bool (*try_query)(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
+    /* Optional, and cheaper: the same for plain columns of a whole stored table, which need no guard or time limit. */
+    bool (*try_table)(struct sql_conn *conn, const char *sql, struct err *err);
 
     const struct sql_snapshot_dialect *snapshots; /* Optional. */
     /* `scan` must outlive the cursor. */

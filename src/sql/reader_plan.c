@@ -286,6 +286,16 @@ bool sql_reader_describe(void *job, struct source *source, struct err *err)
     return true;
 }
 
+/* Only a stored table has keys. */
+static bool try_first_row(struct sql_conn *conn, const struct source_table *table, const char *sql, struct err *err)
+{
+    const struct selection *select = &table->select;
+    bool whole = selection_is_table(select) && table->keys.count > 0 && !select->filter && !select->tail &&
+                 strcmp(table->written.columns, "*") == 0;
+    return whole && conn->driver->try_table ? conn->driver->try_table(conn, sql, err)
+                                            : conn->driver->try_query(conn, sql, REHEARSAL_MS, err);
+}
+
 bool sql_reader_rehearse(void *job, struct err *err)
 {
     struct sql_reader *reader = job;
@@ -303,7 +313,7 @@ bool sql_reader_rehearse(void *job, struct err *err)
         const char *text = buf_text(&sql);
         struct sql_conn *conn =
             buf_ok(&sql, err) ? sql_pool_open(&reader->pool, table->database->login, SQL_READ, err) : NULL;
-        bool ok = conn && conn->driver->try_query(conn, text, REHEARSAL_MS, err);
+        bool ok = conn && try_first_row(conn, table, text, err);
         sql_pool_give(&reader->pool, conn);
         if (!ok) {
             sql_blame_no_row(err);

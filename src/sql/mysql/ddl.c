@@ -12,7 +12,6 @@ struct typing {
     struct my_conn *conn;
     struct sql_design *design;
     uint64_t row_room, page_room;
-    const char *known_collation;
 };
 
 static unsigned doubts(struct sql_conn *conn, const struct sql_driver *source)
@@ -119,7 +118,7 @@ static bool add_collation(struct buf *type, struct typing *typing, const struct 
 {
     const char *collation = column->collation;
     struct sql_conn *conn = &typing->conn->base;
-    if (!typing->known_collation || strcmp(typing->known_collation, collation) != 0) {
+    if (!typing->conn->known_collation || strcmp(typing->conn->known_collation, collation) != 0) {
         AUTO_BUF sql = {0};
         buf_add_text(&sql, "DO CONVERT('' USING ");
         buf_add_quoted(&sql, (struct bytes){collation, strcspn(collation, "_")}, '`');
@@ -129,8 +128,8 @@ static bool add_collation(struct buf *type, struct typing *typing, const struct 
             return !conn->broken && err->kind != ERR_CANCELLED &&
                    sql_definition_omit(&typing->design->source, conn->login->arena, err, "collation of %s",
                                        column->field.name);
+        typing->conn->known_collation = arena_string(conn->login->arena, collation);
     }
-    typing->known_collation = collation;
     buf_add_text(type, " COLLATE ");
     sql_add_name(type, &mysql_driver, collation);
     return true;
@@ -153,7 +152,7 @@ static bool keeps_type(const struct typing *typing, const struct sql_defined_col
 
 static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)
 {
-    struct typing typing = {my_conn_of(conn), design, ROW_ROOM, PAGE_ROOM, NULL};
+    struct typing typing = {my_conn_of(conn), design, ROW_ROOM, PAGE_ROOM};
     for (size_t i = 0; i < design->source.column_count; i++) {
         struct sql_defined_column *column = &design->source.columns[i];
         AUTO_BUF type = {0};

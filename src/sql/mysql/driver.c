@@ -92,6 +92,7 @@ const struct sql_driver mysql_driver = {
     .identify_table = my_identify_table,
     .estimate_rows = my_estimate_rows,
     .try_query = my_try_query,
+    .try_table = my_try_table,
     .snapshots = &mysql_snapshots,
     .scan = my_scan,
     .fetch = my_fetch,

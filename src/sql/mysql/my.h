@@ -32,7 +32,8 @@ struct my_conn {
     uint64_t max_packet;
     unsigned date_flags;
     enum rounding rounding;
-    struct bytes infile; /* All that the server may have when it asks for a file; NULL data at other times. */
+    const char *known_collation; /* The last that the server has taken. It lives as long as the login. */
+    struct bytes infile;         /* All that the server may have when it asks for a file; NULL data at other times. */
 };
 
 static inline struct my_conn *my_conn_of(struct sql_conn *conn)
@@ -77,6 +78,7 @@ MYSQL_STMT *my_prepare(struct my_conn *conn, const char *sql, struct err *err);
 bool my_drain(struct my_conn *conn, struct err *err);
 bool my_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
 bool my_check_syntax(struct sql_conn *conn, const char *sql, struct err *err);
+bool my_try_table(struct sql_conn *conn, const char *sql, struct err *err);
 bool my_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
 void my_add_text_literal(struct buf *out, struct bytes text);
 

@@ -203,6 +203,11 @@ bool my_check_syntax(struct sql_conn *conn, const char *sql, struct err *err)
     return statement || (err->native != ER_PARSE_ERROR && !conn->broken);
 }
 
+bool my_try_table(struct sql_conn *conn, const char *sql, struct err *err)
+{
+    return sql_runf(conn, NULL, err, "%s LIMIT 1", sql);
+}
+
 bool my_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err)
 {
     bool mariadb = my_conn_of(conn)->mariadb;

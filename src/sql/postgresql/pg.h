@@ -47,6 +47,8 @@ struct pg_conn {
     PGcancel *cancel;  /* Taken early: a broken connection gives none. */
     char *server_zone; /* The session's zone before it was given this machine's; otherwise NULL. */
     bool hides_locks;  /* The user may not read pg_locks. Known once it is in a snapshot. */
+    /* How pg_check_unchanged asks its question: it prepares that once it comes a second time. */
+    enum { CHECK_FIRST, CHECK_SECOND, CHECK_PREPARED, CHECK_AS_TEXT } check;
 };
 
 static inline struct pg_conn *pg_conn_of(struct sql_conn *conn)

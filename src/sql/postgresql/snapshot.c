@@ -118,6 +118,26 @@ static void add_listing_by_name(struct buf *sql, const char *table)
              "= id) ");
 }
 
+/* Planning the check takes far longer than running it. Behind a pooler a prepared one would outlive this run. */
+static bool run_check(struct pg_conn *pg, struct buf *sql, struct sql_rows *rows, struct err *err)
+{
+    struct sql_conn *conn = &pg->base;
+    if (pg->hides_locks) {
+        pg->check = CHECK_AS_TEXT;
+    } else if (pg->check == CHECK_SECOND) {
+        bool pooled;
+        if (!buf_ok(sql, err) || !pg_is_pooled(conn, &pooled, err))
+            return false;
+        if (!pooled && !sql_runf(conn, NULL, err, "PREPARE rowferry_check AS %.*s", BYTES_ARGS(buf_bytes(sql))))
+            return false;
+        pg->check = pooled ? CHECK_AS_TEXT : CHECK_PREPARED;
+    } else if (pg->check == CHECK_FIRST) {
+        pg->check = CHECK_SECOND;
+    }
+    return pg->check == CHECK_PREPARED ? sql_execute(conn, "EXECUTE rowferry_check", rows, err)
+                                       : sql_run(conn, sql, rows, err);
+}
+
 bool pg_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err)
 {
     enum { NAME, IS_NEW, ID };
@@ -132,7 +152,7 @@ bool pg_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *
     else
         buf_add_text(&sql, list_locked);
     buf_printf(&sql, "%s%s", find_changed, lists_partitions ? find_changed_partitions : "");
-    if (!sql_run(conn, &sql, &rows, err))
+    if (!run_check(pg_conn_of(conn), &sql, &rows, err))
         return false;
     for (size_t i = 0; i < rows.rows; i++) {
         const char *name = sql_cell_text(&rows, i, NAME);
