@@ -168,6 +168,8 @@ struct target {
     size_t batch_bytes;               /* Asks for larger batches, where each `write` has a high fixed cost. */
     /* Since 1.1. It keeps other runs out until `close`, which for a job's first such entry comes at the job's end. */
     bool holds_lock;
+    /* Since 1.1. The name of a table that cannot roll rows back, or NULL. Progress can only follow its rows. */
+    const char *without_rollback;
 };
 
 struct write_task {

@@ -85,3 +85,12 @@ char *json_keep(const struct json *value, struct arena *arena, struct err *err)
     json_write(&text, value, 0);
     return buf_keep(&text, arena, err);
 }
+
+bool json_is_same(const struct json *a, const struct json *b)
+{
+    AUTO_BUF a_text = {0};
+    AUTO_BUF b_text = {0};
+    json_write(&a_text, a, 0);
+    json_write(&b_text, b, 0);
+    return !a_text.failed && !b_text.failed && bytes_equal(buf_bytes(&a_text), buf_bytes(&b_text));
+}

@@ -11,6 +11,9 @@ void json_write_string(struct buf *out, struct bytes text);
 /* An `indent` of 0 gives one line with no spaces. */
 void json_write(struct buf *out, const struct json *value, int indent);
 
+/* Whether both are written alike. False if memory runs out. */
+bool json_is_same(const struct json *a, const struct json *b);
+
 /* The value as one line of text in the arena, or NULL and an error. */
 char *json_keep(const struct json *value, struct arena *arena, struct err *err);
 

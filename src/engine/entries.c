@@ -3,6 +3,7 @@
 
 #include "base/json_write.h"
 #include "base/log.h"
+#include "engine/old_plan.h"
 #include "engine/run.h"
 #include "job/identity.h"
 
@@ -35,7 +36,8 @@ static bool check_entry(struct run *run, size_t index, struct err *err)
         if (ok)
             log_warn("%s; an earlier entry may write it, so this one is checked in its turn", err->text);
     } else if (ok && has_work(&transfer)) {
-        ok = plan_target(&transfer, err) && (!run->options.dry_run || transfer_split(&transfer, err));
+        ok = plan_target(&transfer, err) && old_plan_clear(&transfer, false, err) &&
+             (!run->options.dry_run || transfer_split(&transfer, err));
     }
     if (ok && run->options.dry_run && transfer.failures.count > 0)
         ledger_close(&transfer, true);
@@ -98,7 +100,7 @@ static bool run_entry(struct transfer *transfer, struct err *err)
 {
     struct run *run = transfer->run;
     if (!transfer_describe_source(transfer, err) || !plan_target(transfer, err) || !transfer_split(transfer, err) ||
-        !supervisor_running(&run->supervisor, err))
+        !supervisor_running(&run->supervisor, err) || !old_plan_clear(transfer, true, err))
         return false;
     run->touched = true;
     bool finishes = false, ok = load(transfer, &finishes, err);
@@ -183,15 +185,6 @@ static bool run_once(struct run *run, struct err *err)
     return ok;
 }
 
-static bool has_other_dates(const struct job *asked, const struct job *found)
-{
-    AUTO_BUF asked_text = {0};
-    AUTO_BUF found_text = {0};
-    json_write(&asked_text, asked->root, 0);
-    json_write(&found_text, found->root, 0);
-    return asked_text.failed || !bytes_equal(buf_bytes(&asked_text), buf_bytes(&found_text));
-}
-
 static bool reads_by_date(const struct job *job)
 {
     for (size_t i = 0; i < job->entry_count; i++)
@@ -206,7 +199,7 @@ static bool reads_by_date(const struct job *job)
 static bool mind_other_dates(struct run *run, const struct job *asked, const struct job *found, struct err *err)
 {
     enum { BROADCAST_SECONDS = 30 };
-    if (run->options.run_id || run->options.dry_run || run->behind || !has_other_dates(asked, found))
+    if (run->options.run_id || run->options.dry_run || run->behind || json_is_same(asked->root, found->root))
         return true;
     if (run->options.shards > 1) {
         run->behind = asked->date_clock - found->date_clock >= BROADCAST_SECONDS * MICROS_PER_SECOND;

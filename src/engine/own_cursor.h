@@ -1,7 +1,8 @@
 /* own_cursor.h: a job whose writer works out from the target's own rows what is still to be read.
  *
  * Rows do not arrive in the order of such a cursor, so a run that is cut short leaves gaps behind it. The job therefore
- * saves its plan unasked, and the next run finishes that. Where it cannot, each table is loaded in one transaction. */
+ * saves its plan unasked, and the next run finishes that. Where it cannot, each table is loaded in one transaction.
+ * In a table without transactions the plan can be finished only by key; otherwise it makes the next run stop. */
 #ifndef ENGINE_OWN_CURSOR_H
 #define ENGINE_OWN_CURSOR_H
 

@@ -80,7 +80,8 @@ static bool starts_over(const struct transfer *transfer)
 
 bool resume_goes_by_position(const struct transfer *transfer)
 {
-    return transfer->saved.resumable && !transfer->source.repeatable && !starts_over(transfer);
+    return transfer->saved.resumable && !transfer->source.repeatable && !starts_over(transfer) &&
+           !transfer->target.without_rollback;
 }
 
 bool resume_attach(struct transfer *transfer, struct err *err)
@@ -92,6 +93,9 @@ bool resume_attach(struct transfer *transfer, struct err *err)
         return true;
     if (!shards_check(transfer, err))
         return false;
+    if (target->without_rollback && !saved->unasked)
+        return err_set(err, ERR_CONFIG, "%s: %s has no transactions, so progress cannot be saved with its rows",
+                       transfer->entry->writer.path, target->without_rollback);
     /* Without a key, only a record of each slice keeps the run after a failed one from doubling its rows. */
     saved->resumable = !saved->offsets &&
                        (options->resume || saved->run || saved->unasked || (target->transactions && !target->keyed));

@@ -7,7 +7,7 @@
 #include "engine/zone_choice.h"
 #include "job/identity.h"
 
-static bool open_store(struct transfer *transfer, const char *name, struct err *err)
+bool saved_open_named(struct transfer *transfer, void *writer_job, const char *name, struct err *err)
 {
     const struct job *job = transfer->run->job;
     const struct job_database *elsewhere = &job->settings.state;
@@ -31,7 +31,7 @@ static bool open_store(struct transfer *transfer, const char *name, struct err *
         return err_set(err, ERR_CONFIG,
                        "job.setting.state: the target's place depends on the date, so a cursor saved there would be "
                        "lost each day; name a database for it");
-    saved->store = transfer->writer->open_state(transfer->writer_job, saved->name, err);
+    saved->store = transfer->writer->open_state(writer_job, saved->name, err);
     return saved->store != NULL;
 }
 
@@ -43,7 +43,8 @@ bool saved_open_store(struct transfer *transfer, struct err *err)
     if (!asked && !own_name)
         return true;
     transfer->saved.unasked = !asked;
-    return open_store(transfer, name ? name : own_name, err) || own_cursor_do_without_store(transfer, err);
+    return saved_open_named(transfer, transfer->writer_job, name ? name : own_name, err) ||
+           own_cursor_do_without_store(transfer, err);
 }
 
 bool saved_load(struct transfer *transfer, bool lock, struct err *err)
@@ -119,6 +120,8 @@ static void write_run(struct buf *out, struct transfer *transfer, enum run_stage
     if (stage == STAGE_PLANNED) {
         if (transfer->narrowing)
             buf_printf(out, ",\"narrowing\":%s", transfer->narrowing);
+        if (transfer->target.without_rollback)
+            buf_add_text(out, ",\"withoutRollback\":true");
         if (transfer->saved.next_cursors)
             buf_printf(out, ",\"cursors\":%s", transfer->saved.next_cursors);
         if (transfer->source.found || transfer->failures.count > 0)
@@ -184,6 +187,20 @@ bool saved_read_record(const char *text, struct split_record *record, struct are
     };
     const struct json *position = json_get(parsed, "position");
     return !position || (record->position = json_keep(position, arena, err));
+}
+
+bool saved_count_splits(struct transfer *transfer, size_t *begun, size_t *finished, struct err *err)
+{
+    const struct saved_state *stored = &transfer->saved.store->saved;
+    *begun = *finished = 0;
+    for (size_t i = 0; i < stored->record_count; i++) {
+        struct split_record record = {0};
+        if (stored->records[i] && !saved_read_record(stored->records[i], &record, &transfer->arena, err))
+            return false;
+        *begun += record.read > 0;
+        *finished += record.finished;
+    }
+    return true;
 }
 
 void saved_write_record(struct buf *out, const struct split_record *record)

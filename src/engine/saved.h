@@ -45,6 +45,8 @@ enum run_stage {
 /* saved.c */
 /* Opens the store of a job that needs one. */
 MUST_USE bool saved_open_store(struct transfer *transfer, struct err *err);
+/* Opens the store of any job, through `writer_job` unless job.setting.state names one. */
+MUST_USE bool saved_open_named(struct transfer *transfer, void *writer_job, const char *name, struct err *err);
 /* Loads the document, and refuses one that is damaged or from a later release. */
 MUST_USE bool saved_load(struct transfer *transfer, bool lock, struct err *err);
 /* With `advanced`, the document has the cursors that hold once this run is over. `*text` is NULL if it is empty. */
@@ -54,6 +56,8 @@ MUST_USE bool saved_document(struct transfer *transfer, bool advanced, enum run_
 const char *saved_run_id(const struct transfer *transfer);
 MUST_USE bool saved_end_run(struct transfer *transfer, bool advanced, enum run_stage stage, struct err *err);
 MUST_USE bool saved_read_record(const char *text, struct split_record *record, struct arena *arena, struct err *err);
+/* Counts the loaded records that have rows, and those that are finished. */
+MUST_USE bool saved_count_splits(struct transfer *transfer, size_t *begun, size_t *finished, struct err *err);
 void saved_write_record(struct buf *out, const struct split_record *record);
 
 /* offsets.c: for a reader whose positions outlive a run. The document keeps them as its one cursor, and the records

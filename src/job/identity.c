@@ -163,6 +163,21 @@ bool identity_check(const struct job *job, size_t entry, enum identity_scope sco
     return buf_ok(&text, err) && (text.size == 0 || err_set(err, ERR_CONFIG, "%.500s", buf_text(&text)));
 }
 
+bool identity_has_same_rows(const struct job *job, size_t entry, const struct json *saved)
+{
+    AUTO_BUF text = {0};
+    AUTO_ARENA arena = {0};
+    struct err ignored;
+    identity_write(job, entry, IDENTITY_ROWS, &text);
+    const struct json *now = json_parse(&arena, buf_bytes(&text), JSON_STRICT, &ignored);
+    for (size_t i = 0; now && i < now->count; i++) {
+        const char *before = json_get_string(saved, now->items[i].key.data);
+        if (!before || !bytes_is(now->items[i].text, before))
+            return false;
+    }
+    return now != NULL;
+}
+
 /* Whether a date variable stands in an option with one of the `wanted` flags, or in any if there are none. */
 static bool is_dated(const struct job *job, size_t entry, const char *path, const struct job_step *step,
                      unsigned wanted)

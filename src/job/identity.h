@@ -19,6 +19,9 @@ void identity_write(const struct job *job, size_t entry, enum identity_scope sco
 MUST_USE bool identity_check(const struct job *job, size_t entry, enum identity_scope scope, const struct json *saved,
                              struct err *err);
 
+/* Whether the entry reads and writes the tables and rows that a `saved` IDENTITY_WHOLE stands for. */
+bool identity_has_same_rows(const struct job *job, size_t entry, const struct json *saved);
+
 /* Whether a date variable decides where the entry's writer connects or puts its files. */
 bool identity_target_is_dated(const struct job *job, size_t entry);
 /* The same for that or the tables that it writes; */

@@ -12,6 +12,7 @@ enum { DOCUMENT_ITEM = -1, MOST_ATTEMPTS = 10, FIRST_PAUSE_MS = 25, MOST_SPLITS 
 struct sql_state {
     struct state_store base;
     struct sql_login *login;
+    struct sql_pool *lender; /* The writer's, whose connections serve a load without the lock. May be NULL. */
     struct sql_access_config own_access;
     struct sql_pool own_pool; /* Used only by a store that was opened by URL. */
     struct arena arena;
@@ -56,7 +57,9 @@ static bool connect_once(struct sql_state *state, struct err *err)
     const struct sql_driver *driver = state->login->driver;
     if (state->conn)
         return true;
-    state->conn = sql_connect(state->login, state->lock_name ? SQL_SCRIPT : SQL_READ, err);
+    state->conn = state->lender && !state->lock_name
+                      ? sql_pool_take(state->lender, state->login, err)
+                      : sql_connect(state->login, state->lock_name ? SQL_SCRIPT : SQL_READ, err);
     return state->conn && (!state->lock_name || !driver->configure || driver->configure(state->conn, err)) &&
            (!state->lock_name || driver->lock(state->conn, state->lock_name, STATE_LOCK_WAIT_MS, err)) &&
            find_table(state, err);
@@ -250,9 +253,13 @@ static bool read_rows(struct sql_state *state, struct change *change, struct err
 static bool load(struct state_store *store, struct err *err)
 {
     struct sql_state *state = (struct sql_state *)store;
+    bool ok = perform(store, read_rows, NULL, err);
+    if (state->lender && !state->lock_name) {
+        sql_pool_give(state->lender, state->conn);
+        state->conn = NULL;
+    }
     /* A file that does not exist yet holds nothing. */
-    return perform(store, read_rows, NULL, err) ||
-           (state->login->driver->one_writer && !state->lock_name && err->kind == ERR_CONFIG && err->native != 0);
+    return ok || (state->login->driver->one_writer && !state->lock_name && err->kind == ERR_CONFIG && err->native != 0);
 }
 
 static bool create_table(struct sql_state *state, struct err *err)
@@ -440,10 +447,13 @@ static struct state_store *finish_opening(struct sql_state *state, struct sql_lo
     return NULL;
 }
 
-struct state_store *sql_state_open(struct sql_login *login, const char *name, struct err *err)
+struct state_store *sql_state_open(struct sql_pool *pool, struct sql_login *login, const char *name, struct err *err)
 {
     struct sql_state *state = state_new(err);
-    return state ? finish_opening(state, login, name, err) : NULL;
+    if (!state)
+        return NULL;
+    state->lender = pool;
+    return finish_opening(state, login, name, err);
 }
 
 struct state_store *sql_state_open_url(const struct job_database *database, const struct host *host, const char *name,

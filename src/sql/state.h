@@ -11,8 +11,8 @@
 
 #define SQL_LONGEST_JOB_NAME 180
 
-/* Neither connects. `login` must outlive the store; the other makes its own. */
-struct state_store *sql_state_open(struct sql_login *login, const char *name, struct err *err);
+/* Neither connects. `pool` and its `login` must outlive the store; the other makes its own. */
+struct state_store *sql_state_open(struct sql_pool *pool, struct sql_login *login, const char *name, struct err *err);
 struct state_store *sql_state_open_url(const struct job_database *database, const struct host *host, const char *name,
                                        struct err *err);
 

@@ -380,12 +380,14 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
     if (!match_tables(writer, source, err) || !sql_writer_check_emptying(writer, err) ||
         !locks_take_early(writer, source, err))
         return false;
-    bool transactional = true, defines = false;
+    const char *without_rollback = NULL;
+    bool defines = false;
     for (size_t i = 0; i < writer->table_count; i++) {
         struct target_table *table = &writer->tables[i];
         if (!table->described && !sql_writer_has_dropped(writer, table) && !describe_table(writer, table, err))
             return false;
-        transactional &= !table->described || table->table.transactional;
+        if (table->described && !table->table.transactional)
+            without_rollback = table->name;
         defines |= table->need != NEEDS_NOTHING;
     }
     if (!writer->prepared && !writer->pool.host->verifying && !sql_writer_refuse_own_source(writer, source, err))
@@ -398,8 +400,9 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
         .destructive = sql_writer_has_pre_sql(writer) || config->swap || defines,
         .transactions = true,
         /* Rows that cannot be rolled back go one at a time anyway, and so a failed job counts each that it stored. */
-        .commit_rows = transactional ? (uint64_t)config->batch_rows : 1,
-        .commit_bytes = transactional ? (uint64_t)config->batch_bytes : 1,
+        .commit_rows = without_rollback ? 1 : (uint64_t)config->batch_rows,
+        .commit_bytes = without_rollback ? 1 : (uint64_t)config->batch_bytes,
+        .without_rollback = without_rollback,
         .one_transaction = writer->pool.driver->one_writer,
         .max_tasks = (int)(connections - (connections > 1 && writer->locks.holders)),
         .separate = writer->separate,

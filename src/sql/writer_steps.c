@@ -8,7 +8,7 @@
 struct state_store *sql_writer_open_state(void *job, const char *name, struct err *err)
 {
     struct sql_writer *writer = job;
-    return sql_state_open(writer->tables[0].login, name, err);
+    return sql_state_open(&writer->pool, writer->tables[0].login, name, err);
 }
 
 bool sql_writer_use_state(void *job, struct state_store *store, bool resumable, struct err *err)
@@ -19,9 +19,6 @@ bool sql_writer_use_state(void *job, struct state_store *store, bool resumable, 
     bool in_target = sql_state_is_on(store, writer->tables[0].login);
     for (size_t i = 0; i < writer->table_count; i++) {
         const struct target_table *table = &writer->tables[i];
-        if (table->described && !table->table.transactional)
-            return err_set(err, ERR_CONFIG, "%s: %s has no transactions, so progress cannot be saved with its rows",
-                           table->path, table->name);
         if (resumable && in_target && !sql_state_is_on(store, table->login) &&
             !sql_target_is_keyed(writer->pool.driver, &table->target))
             return err_set(err, ERR_CONFIG,

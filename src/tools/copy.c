@@ -182,11 +182,12 @@ static bool check_request(const struct copy_plan *plan, struct err *err)
            err_set(err, ERR_CONFIG, "the source is the target; --to can name another table");
 }
 
-/* Progress lives in the target, so the name need only tell apart the copies that share one. */
+/* Progress lives in the target, so the name need only tell apart the copies that share one. A copy into a database that
+ * saves none needs it to find what the same copy with --resume has left unfinished. */
 static const char *choose_name(struct copy_plan *plan)
 {
     const struct copy_request *request = plan->request;
-    if (request->name || !(request->incremental || request->resume))
+    if (request->name || !(request->incremental || request->resume || plan->target.kind == ENDPOINT_DATABASE))
         return request->name;
     AUTO_BUF identity = {0};
     buf_printf(&identity, "%s\n%s", plan->source.place, request->to ? request->to : "");

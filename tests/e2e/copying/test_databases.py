@@ -222,6 +222,18 @@ def test_a_killed_copy_is_resumed_and_gets_its_indexes(rowferry, sqlite, databas
     assert indexes(database, "big") == [("index", "v"), ("primary", "id")]
 
 
+def test_a_plain_copy_takes_the_place_of_an_unfinished_one(rowferry, sqlite, postgresql):
+    for name in "ab":
+        make(sqlite, name, numbered(3), key="")
+    postgresql.execute("CREATE TABLE a (id int CONSTRAINT picky CHECK (id <> 2), v text)")
+    copy(rowferry, sqlite, postgresql, "--resume", "--mode", "append", expect=1)
+    postgresql.execute("ALTER TABLE a DROP CONSTRAINT picky")
+    assert "--resume" in copy(rowferry, sqlite, postgresql, "--mode", "append", expect=2).stderr
+    copy(rowferry, sqlite, postgresql, "--mode", "replace")
+    assert rows(postgresql, "a") == rows(postgresql, "b") == numbered(3)
+    assert outcomes(copy(rowferry, sqlite, postgresql, "--resume", "--mode", "replace")) == {"a": 3, "b": 3}
+
+
 def test_resume_goes_on_with_only_the_table_that_failed(rowferry, sqlite, postgresql):
     for name in "ab":
         make(sqlite, name, numbered(3), key="")

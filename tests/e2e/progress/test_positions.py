@@ -270,6 +270,44 @@ def test_such_a_job_is_one_transaction_where_it_cannot_save_progress(rowferry, d
     assert ids(target, "t") == list(range(1, 6001))
 
 
+@pytest.mark.parametrize("mode", ["insert", "update"])
+def test_such_a_job_leaves_no_silent_gap_in_a_table_without_transactions(rowferry, mariadb, mode):
+    mariadb.execute(
+        "CREATE TABLE s (place INTEGER PRIMARY KEY, id INTEGER, v VARCHAR(40))",
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, v VARCHAR(40)) ENGINE = MyISAM",
+        "INSERT INTO t VALUES (0, 'old')",
+    )
+    mariadb.insert("s", [(place, 3000 - place, "new") for place in range(3000)])
+    document = cursor_in_target(mariadb, mariadb, writeMode=mode)
+    document["job"]["content"][0]["reader"] = mariadb.reader("s", ["id", "v"])
+    kill_when(rowferry, document, lambda: count(mariadb, "t") > 100)
+    assert count(mariadb, "t") < 3000
+    document["job"]["setting"]["speed"].pop("record")
+    if mode == "insert":
+        refusal = rowferry.run(document, expect=2).stderr
+        assert "has no transactions, so rows are missing" in refusal and "id > 0" in refusal
+        mariadb.execute("DELETE FROM t WHERE id > 0")
+    rowferry.run(document)
+    assert ids(mariadb, "t") == list(range(3001))
+    assert rowferry.run(document).counts == {}
+
+
+def test_such_a_job_needs_either_transactions_or_saved_progress(rowferry, mariadb):
+    user = f"loads_{mariadb.name}"
+    numbered(mariadb, "s", 3)
+    mariadb.execute(
+        "CREATE TABLE t (id INTEGER, v VARCHAR(40)) ENGINE = MyISAM",
+        f"CREATE USER {user} IDENTIFIED BY 'other-secret'",
+        f"GRANT SELECT, INSERT ON t TO {user}",
+    )
+    document = cursor_in_target(mariadb, mariadb, username=user, password="other-secret")
+    assert "which has no transactions, would leave a gap" in rowferry.run(document, expect=2).stderr
+    assert ids(mariadb, "t") == []
+    document["job"]["setting"]["state"] = {"jdbcUrl": f"jdbc:sqlite:{rowferry.folder}/state.db"}
+    rowferry.run(document)
+    assert ids(mariadb, "t") == [1, 2, 3]
+
+
 def test_such_a_job_that_failed_before_any_row_may_be_changed(rowferry, sqlite):
     numbered(sqlite, "s", 5)
     numbered(sqlite, "t")

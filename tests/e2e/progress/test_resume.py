@@ -5,7 +5,7 @@ import pytest
 from conformance.support import SERVERS, given, ids, numbered, on, rows, series, unencrypted_url
 from harness import job, stream_reader, wait_until
 
-from .support import count, each_target, kill_when, named, saved, slowly, state
+from .support import appender, count, each_target, exported_ids, kill_when, named, saved, slowly, state
 
 ROWS = 3000
 EVERY_ID = list(range(1, ROWS + 1))
@@ -17,6 +17,10 @@ def prepare(database):
     numbered(database, "t", key="")
     database.execute("CREATE TABLE calls (what VARCHAR(9))")
     return source
+
+
+def rows_done(rowferry, document):
+    return (saved(rowferry, document)["unfinished"] or {}).get("rows")
 
 
 def logged_writer(database, **parameters):
@@ -105,6 +109,67 @@ def test_a_changed_job_is_refused_with_the_difference_named(rowferry, sqlite):
     state(rowferry, changed, "reset", "--unfinished")
     rowferry.run(changed)
     assert rows(sqlite, "t") == [(n, "ROW") for n in EVERY_ID]
+
+
+@each_target
+@pytest.mark.parametrize("swap", [False, True])
+def test_a_plain_reload_takes_the_place_of_a_killed_run(rowferry, database, swap):
+    writer = database.writer("t", batchSize=100, swap=True) if swap else logged_writer(database)
+    steps = prepare(database).reader("s"), writer
+    document = named(job(*steps))
+    kill_when(rowferry, slowly(*steps, 1000), lambda: rows_done(rowferry, document), "--resume")
+    rowferry.run(document, "--dry-run")
+    assert rows_done(rowferry, document)
+    rowferry.run(document)
+    assert rowferry.run(document, "--resume").report["read"] == ROWS
+    assert ids(database, "t") == EVERY_ID
+
+
+@each_target
+def test_a_plain_run_does_not_add_to_the_rows_of_a_killed_one(rowferry, database):
+    steps = prepare(database).reader("s"), database.writer("t", batchSize=100)
+    kill_when(rowferry, slowly(*steps, 1000), lambda: count(database, "t"), "--resume")
+    assert "a second time; finish it with --resume" in rowferry.run(named(job(*steps)), expect=2).stderr
+    rowferry.run(named(job(*steps)), "--resume")
+    assert ids(database, "t") == EVERY_ID
+
+
+@on("mariadb", "postgresql")
+def test_a_plain_run_needs_no_right_to_other_jobs_progress(rowferry, database):
+    reader, user = prepare(database).reader("s"), f"loads_{database.name}"
+    rowferry.run(named(job(reader, logged_writer(database))), "--resume")
+    login = "IDENTIFIED BY" if database.dialect == "mysql" else "PASSWORD"
+    database.execute(f"CREATE USER {user} {login} 'other-secret'", f"GRANT SELECT, INSERT ON t TO {user}")
+    if database.dialect == "mysql":
+        database.execute(f"GRANT INSERT ON rowferry_state TO {user}")
+    rowferry.run(named(job(reader, database.writer("t", username=user, password="other-secret"))))
+    assert count(database, "t") == 2 * ROWS
+
+
+def test_a_plain_run_does_not_forget_a_killed_one_that_read_other_rows(rowferry, sqlite):
+    source = prepare(sqlite)
+    for where, variables in [("id > ${least}", ["-Dleast=1"]), ("v <> '${date:HHmmssSSS}'", ["-Dleast=0"])]:
+        steps = source.reader("s", where=where), logged_writer(sqlite)
+        document = named(job(*steps))
+        sqlite.execute("DELETE FROM t")
+        kill_when(rowferry, slowly(*steps, 1000), lambda: count(sqlite, "t"), "--resume", "-Dleast=0")
+        assert "other tables, rows or dates" in rowferry.run(document, *variables, expect=2).stderr
+        rowferry.run(document, "--resume", "-Dleast=0")
+        assert ids(sqlite, "t") == EVERY_ID
+
+
+def test_a_plain_run_does_not_repeat_the_finished_entry_of_a_failed_one(rowferry, sqlite):
+    source = prepare(sqlite)
+    document = named(job(source.reader("s"), appender(rowferry.folder / "out")))
+    writer = logged_writer(sqlite, postSql=["INSERT INTO later VALUES (1)"])
+    document["job"]["content"].append({"reader": source.reader("s"), "writer": writer})
+    rowferry.run(document, "--resume", expect=1)
+    sqlite.execute("CREATE TABLE later (n INTEGER)")
+    assert "finish it with --resume" in rowferry.run(document, expect=2).stderr
+    rowferry.run(document, "--resume")
+    assert exported_ids(rowferry.folder / "out") == ids(sqlite, "t") == EVERY_ID
+    rowferry.run(document)
+    assert exported_ids(rowferry.folder / "out") == sorted(EVERY_ID * 2)
 
 
 def test_date_variables_and_the_target_s_answers_are_saved_with_the_plan(rowferry, sqlite):
