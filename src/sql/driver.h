@@ -242,6 +242,8 @@ struct sql_driver {
      * ERR_DIRTY_ROW means that one of them may be at fault; for a single row, that it is. */
     bool (*load)(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                  struct err *err);
+    /* Optional, for a driver that stores row by row: the row that the last `load` refused. Those before it stay. */
+    size_t (*refused_row)(const struct sql_loader *loader);
     void (*close_loader)(struct sql_loader *loader);
     const struct sql_change_dialect *changes; /* Optional. */
 

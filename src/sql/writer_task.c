@@ -93,7 +93,7 @@ static bool begin(struct writer_task *task, struct err *err)
     return sql_execute(task->conn, driver->begin, NULL, err);
 }
 
-/* Stores the rows, or none of them. */
+/* Stores the rows, or none of them, or those before the driver's `refused_row`. */
 static bool attempt(struct writer_task *task, struct batch *batch, size_t first, size_t count, struct err *err)
 {
     const struct sql_driver *driver = task->conn->driver;
@@ -106,6 +106,8 @@ static bool attempt(struct writer_task *task, struct batch *batch, size_t first,
         task->savepoint = driver->next_savepoint;
         return true;
     }
+    if (driver->refused_row)
+        batch->skipped += skipped;
     struct err undoing;
     if (err->kind == ERR_DIRTY_ROW && driver->first_savepoint && task->in_transaction &&
         !sql_execute(task->conn, SQL_UNDO, NULL, &undoing))
@@ -132,9 +134,11 @@ static size_t count_unmarked(const struct batch *batch, size_t first, size_t mos
  * costs about one more batch, and a batch of bad rows about one statement each. */
 static bool store(struct writer_task *task, struct batch *batch, struct err *err)
 {
-    /* A driver that marks bad rows itself says only of a single one that it could be postponed. */
+    /* A row can be postponed only if its attempt can be undone, or the driver tells where it stopped. */
+    const struct sql_driver *driver = task->conn->driver;
     const struct sql_target *target = &task->route->target;
-    bool one_by_one = !target->table->transactional || (target->one_key && !task->conn->driver->first_savepoint);
+    bool one_by_one =
+        !target->table->transactional || (target->one_key && !driver->first_savepoint && !driver->refused_row);
     size_t window = one_by_one ? 1 : batch->rows;
     size_t suspect_end = 0; /* A row before this one has failed an attempt, and is not yet found. */
     for (size_t first = 0; first < batch->rows && batch->marked <= batch->reject_room;) {
@@ -146,10 +150,12 @@ static bool store(struct writer_task *task, struct batch *batch, struct err *err
             window = one_by_one ? 1 : first < suspect_end ? (suspect_end - first + 1) / 2 : count * 2;
         } else if (err->kind != ERR_DIRTY_ROW) {
             return false;
-        } else if (count > 1) {
+        } else if (count > 1 && !driver->refused_row) {
             suspect_end = first + count;
             window = count / 2;
         } else {
+            first = driver->refused_row ? driver->refused_row(task->loader) : first;
+            window = 1;
             if (!postpone(task, batch, first, err))
                 batch_reject(batch, first, sql_blamed_column(batch->schema, err->text), "%s", err->text);
             first++;

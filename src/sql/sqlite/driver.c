@@ -59,6 +59,7 @@ const struct sql_driver sqlite_driver = {
     .check_target = lite_check_target,
     .open_loader = lite_open_loader,
     .load = lite_load,
+    .refused_row = lite_refused_row,
     .close_loader = lite_close_loader,
     .changes = &sqlite_changes,
     .same_database = lite_same_database,

@@ -74,6 +74,7 @@ const char *lite_insert_verb(const struct sql_conn *conn, const struct sql_targe
 struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
                struct err *err);
+size_t lite_refused_row(const struct sql_loader *any);
 void lite_close_loader(struct sql_loader *any);
 
 /* sessions.c */

@@ -12,6 +12,7 @@ struct lite_loader {
     const struct sql_target *target;
     struct buf sql;
     sqlite3_stmt *statement;
+    size_t last_row; /* That was tried. */
 };
 
 /* OR ABORT overrides the conflict clauses in the table's triggers too, so it is sent only where it is needed. */
@@ -126,7 +127,7 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
         err->kind = ERR_FATAL;
         return err_wrap(err, "the table's own rule rolled the whole transaction back");
     }
-    /* The caller then gives one row at a time, and may try this one again later. */
+    /* The caller may try this row again later. */
     if (target->one_key && (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY)) {
         (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_UNIQUE_VIOLATION);
         return false;
@@ -143,8 +144,15 @@ bool lite_load(struct sql_loader *any, struct batch *batch, size_t first, size_t
     if (!sql_enter(conn, buf_text(&loader->sql), err))
         return false;
     bool ok = true;
-    for (size_t row = first; ok && row < first + count && batch->marked <= batch->reject_room; row++)
+    for (size_t row = first; ok && row < first + count && batch->marked <= batch->reject_room; row++) {
+        loader->last_row = row;
         ok = insert_row(loader, batch, row, skipped, err);
+    }
     (void)sqlite3_clear_bindings(loader->statement);
     return sql_leave(conn, ok, err);
+}
+
+size_t lite_refused_row(const struct sql_loader *any)
+{
+    return ((const struct lite_loader *)any)->last_row;
 }

@@ -35,3 +35,17 @@ def test_a_run_that_fails_counts_its_repeats(rowferry, sqlite):
     (rowferry.folder / "t.csv").write_text("id,v\n1,1\n1,2\n2,0\n")
     result = copy(rowferry, "t.csv", sqlite, "--mode", "upsert", "--error-limit", "0", expect=1)
     assert counted(result) == [("id", 1)]
+
+
+def test_rows_before_a_waiting_one_are_written_once(rowferry, sqlite):
+    sqlite.execute(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT UNIQUE)",
+        "CREATE TABLE updated (id INTEGER)",
+        "CREATE TRIGGER g AFTER UPDATE ON t BEGIN INSERT INTO updated VALUES (NEW.id); END",
+        "INSERT INTO t VALUES (90, 'v50'), (200, 'v70')",
+    )
+    (rowferry.folder / "t.csv").write_text("id,v\n" + "".join(f"{key},v{key}\n" for key in range(100)))
+    result = copy(rowferry, "t.csv", sqlite, "--mode", "upsert", expect=3)
+    assert result.counts == {"read": 100, "written": 99, "rejected": 1}
+    assert sqlite.query("SELECT id FROM t WHERE id < 200 ORDER BY id") == [(key,) for key in range(100) if key != 70]
+    assert sqlite.query("SELECT id FROM updated") == [(90,)]
