@@ -9,7 +9,7 @@
 
 #include "base/bytes.h"
 
-enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 128 * 1024, MOST_KEPT = 2 * 1024 * 1024 };
+enum { FIRST_BLOCK = 4096, LARGEST_BLOCK = 128 * 1024, MAX_KEPT = 2 * 1024 * 1024 };
 
 struct arena_block {
     struct arena_block *next;
@@ -127,7 +127,7 @@ void arena_reset(struct arena *arena)
     size_t kept = 0;
     for (struct arena_block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
-        if (kept + block->size > MOST_KEPT) {
+        if (kept + block->size > MAX_KEPT) {
             free(block);
             continue;
         }

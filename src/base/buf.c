@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SMALLEST = 256, MOST_KEPT = 8 * 1024 * 1024 };
+enum { SMALLEST = 256, MAX_KEPT = 8 * 1024 * 1024 };
 
 char *buf_reserve_slow(struct buf *buf, size_t more)
 {
@@ -89,7 +89,7 @@ char *buf_keep(const struct buf *buf, struct arena *arena, struct err *err)
 
 void buf_clear(struct buf *buf)
 {
-    if (buf->failed || buf->capacity > MOST_KEPT)
+    if (buf->failed || buf->capacity > MAX_KEPT)
         buf_free(buf);
     buf->size = 0;
 }

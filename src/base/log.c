@@ -10,13 +10,13 @@
 #include "base/secret.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic enum log_level least_level = LOG_INFO;
+static _Atomic enum log_level min_level = LOG_INFO;
 static log_sink_fn *current_sink;
 static void *sink_context;
 
 void log_set_level(enum log_level least)
 {
-    least_level = least;
+    min_level = least;
 }
 
 void log_set_sink(log_sink_fn *sink, void *context)
@@ -29,7 +29,7 @@ void log_set_sink(log_sink_fn *sink, void *context)
 
 void log_write(enum log_level level, const char *fmt, ...)
 {
-    if (level < least_level)
+    if (level < min_level)
         return;
     char *plain;
     va_list args;

@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "base/clock.h"
 
-enum { MOST_THREADS = 64 };
+enum { MAX_THREADS = 64 };
 
 struct crew {
     struct parallel_work work;
@@ -59,8 +59,8 @@ static void wait_and_tick(struct crew *crew)
 bool parallel_run(struct parallel_work work, struct err *err)
 {
     struct crew crew = {work, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .err = err};
-    pthread_t threads[MOST_THREADS];
-    size_t started = 0, wanted = MIN_OF(MIN_OF(MAX_OF(work.threads, 1), work.count), (size_t)MOST_THREADS);
+    pthread_t threads[MAX_THREADS];
+    size_t started = 0, wanted = MIN_OF(MIN_OF(MAX_OF(work.threads, 1), work.count), (size_t)MAX_THREADS);
     pthread_mutex_lock(&crew.lock);
     while (started < wanted && !crew.failed) {
         int failure = pthread_create(&threads[started], NULL, take_pieces, &crew);

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "base/text/nearest.h"
 #include "cli/commands.h"
 #include "cli/manual.h"
-#include "job/nearest.h"
 
 /* Only a build with AddressSanitizer has it. */
 void __lsan_do_leak_check(void) __attribute__((weak));

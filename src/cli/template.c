@@ -1,10 +1,10 @@
 #include "cli/template.h"
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "cli/commands.h"
+#include "job/config/options.h"
 #include "job/job.h"
-#include "job/options.h"
 #include "plugins/registry.h"
 
 static void add_members(struct buf *out, const struct opt *table);

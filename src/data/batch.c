@@ -5,7 +5,7 @@
 
 #include "base/bytes.h"
 
-enum { MOST_ROWS = 8192, LONGEST_REASON = 1200 };
+enum { MAX_ROWS = 8192, LONGEST_REASON = 1200 };
 
 static bool column_allocate(struct batch *batch, struct column *column)
 {
@@ -20,7 +20,7 @@ bool batch_reset(struct batch *batch, const struct schema *schema, size_t max_ro
     arena_reset(&batch->arena);
     arena_reset(&batch->storage);
     size_t row_size = schema->count * (sizeof(union cell) + 1) + sizeof(uint64_t);
-    size_t capacity = MIN_OF(MIN_OF(max_rows, (size_t)MOST_ROWS), max_bytes / 2 / row_size);
+    size_t capacity = MIN_OF(MIN_OF(max_rows, (size_t)MAX_ROWS), max_bytes / 2 / row_size);
     *batch = (struct batch){
         .schema = schema,
         .capacity = MAX_OF(capacity, 1),

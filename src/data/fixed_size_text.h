@@ -3,7 +3,7 @@
 #define DATA_FIXED_SIZE_TEXT_H
 
 #include "base/bytes.h"
-#include "base/number.h"
+#include "base/number/number.h"
 #include "data/value_text.h"
 
 /* Needs DATETIME_TEXT_MAX bytes of room, and returns the end. An instant is written as its fields are. */

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 #include "base/scratch.h"
 #include "data/value_text.h"
 
-enum { FIRST_CAPACITY = 1 << 9, GROWTH = 4, MOST_IN_MEMORY = 1 << 21, BLOCK_SLOTS = 128, FILTER_WORDS = 1 << 21 };
+enum { FIRST_CAPACITY = 1 << 9, GROWTH = 4, MAX_IN_MEMORY = 1 << 21, BLOCK_SLOTS = 128, FILTER_WORDS = 1 << 21 };
 
 struct key_slot {
     uint64_t hash; /* 0 in a free one. */
@@ -117,12 +117,12 @@ static uint64_t filter_bits(uint32_t check)
 static bool make_room(struct key_set *set, struct err *err)
 {
     struct key_table *recent = &set->recent, *earlier = &set->earlier;
-    if (recent->capacity < MOST_IN_MEMORY)
+    if (recent->capacity < MAX_IN_MEMORY)
         return resize(recent, MAX_OF(recent->capacity * GROWTH, (size_t)FIRST_CAPACITY), false, err);
     if (!set->filter && !(set->filter = calloc(FILTER_WORDS, sizeof *set->filter)))
         return err_no_memory(err);
     if (!has_room(earlier, recent->count) &&
-        !resize(earlier, MAX_OF(earlier->capacity * 2, (size_t)MOST_IN_MEMORY), true, err))
+        !resize(earlier, MAX_OF(earlier->capacity * 2, (size_t)MAX_IN_MEMORY), true, err))
         return false;
     if (!move_keys(recent, earlier, err))
         return false;

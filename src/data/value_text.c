@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/charset.h"
-#include "base/decimal.h"
 #include "base/log.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
+#include "base/text/charset.h"
 #include "base/utf8.h"
 #include "data/fixed_size_text.h"
 

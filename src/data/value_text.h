@@ -4,8 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "base/date_pattern.h"
-#include "base/zone.h"
+#include "base/time/date_pattern.h"
+#include "base/time/zone.h"
 #include "rowferry/schema.h"
 
 /* As `common.column.timeZone`: the engine chooses the zone once the source and the target are known. */

@@ -1,5 +1,5 @@
 /* The cursors of an incremental job: one for each source table. */
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "engine/run.h"
 #include "job/identity.h"

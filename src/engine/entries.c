@@ -1,7 +1,7 @@
 /* The order of a job's steps: every check, then each entry in turn, then the end of its saved run. */
 #include <errno.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "engine/old_plan.h"
 #include "engine/run.h"
@@ -236,8 +236,8 @@ static bool run_at_date(struct run *run, int64_t date_clock, struct err *err)
 
 bool run_entries(struct run *run, struct err *err)
 {
-    enum { MOST_ROUNDS = 4 };
-    for (int round = 0; round < MOST_ROUNDS; round++) {
+    enum { MAX_ROUNDS = 4 };
+    for (int round = 0; round < MAX_ROUNDS; round++) {
         run->behind = false;
         run->wanted_date_clock = 0;
         /* An unfinished run keeps the time at which it began, and so its date variables. */

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "engine/run.h"
 
-enum { MOST_ATTEMPTS = 12, FIRST_PAUSE_MS = 20, LONGEST_PAUSE_MS = 5000 };
+enum { MAX_ATTEMPTS = 12, FIRST_PAUSE_MS = 20, LONGEST_PAUSE_MS = 5000 };
 
 static struct run *run_of(const struct host *host)
 {
@@ -169,8 +169,8 @@ bool run_retry(struct run *run, int *attempts, struct err *err)
 {
     if (err->kind != ERR_TRANSIENT)
         return false;
-    *attempts = MIN_OF(*attempts + 1, MOST_ATTEMPTS);
-    if (*attempts == MOST_ATTEMPTS && !run->endless) {
+    *attempts = MIN_OF(*attempts + 1, MAX_ATTEMPTS);
+    if (*attempts == MAX_ATTEMPTS && !run->endless) {
         err->kind = ERR_FATAL;
         err_prefix(err, "gave up after %d attempts", *attempts);
         /* A server that stays away would otherwise be waited for once for each table. */

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 #include "data/change_key.h"
 
 #define HIDDEN "***"

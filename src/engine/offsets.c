@@ -1,5 +1,5 @@
 /* Positions that outlive a run, such as Kafka's offsets. */
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "engine/run.h"
 
 const char *offsets_job_name(const struct transfer *transfer)

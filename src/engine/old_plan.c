@@ -1,6 +1,6 @@
 #include "engine/old_plan.h"
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "engine/run.h"
 #include "job/identity.h"

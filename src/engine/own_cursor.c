@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "base/hash.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
+#include "codec/hash.h"
 #include "engine/run.h"
 #include "job/identity.h"
 

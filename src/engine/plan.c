@@ -1,7 +1,7 @@
 /* Everything that can be checked before the first destructive step. */
 #include <stdlib.h>
 
-#include "data/cast.h"
+#include "data/coerce/cast.h"
 #include "engine/own_cursor.h"
 #include "engine/run.h"
 #include "engine/zone_choice.h"

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "data/cast.h"
+#include "data/coerce/cast.h"
 #include "engine/run.h"
 
-enum { BATCH_BYTES = 1024 * 1024, LEAST_BATCH_BYTES = 1024 };
+enum { BATCH_BYTES = 1024 * 1024, MIN_BATCH_BYTES = 1024 };
 
 /* What a table's batches pass through. */
 struct steps {
@@ -114,7 +114,7 @@ static bool empty_batch(const struct reading *reading, struct batch *batch, stru
     size_t bytes = MAX_OF(reading->transfer->target.batch_bytes, (size_t)BATCH_BYTES);
     bytes = throttle_portion(&reading->run->byte_throttle, bytes / 2);
     bytes = throttle_portion(&reading->lane->byte_throttle, bytes) * 2;
-    if (!batch_reset(batch, reading->pipeline->source->schema, rows, MAX_OF(bytes, LEAST_BATCH_BYTES), err))
+    if (!batch_reset(batch, reading->pipeline->source->schema, rows, MAX_OF(bytes, MIN_BATCH_BYTES), err))
         return false;
     batch->origin = reading->pipeline->source->name;
     batch->reject_room = rejects_room(&reading->run->rejects, ledger_own_rejects(reading->run, reading->pipeline));

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/small_file.h"

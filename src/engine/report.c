@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/secret.h"
 
 const char *run_status_name(enum run_status status)

@@ -1,7 +1,7 @@
 /* What saved progress means for a run: where it goes on, and what it may leave out. */
 #include <inttypes.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "engine/own_cursor.h"
 #include "engine/run.h"

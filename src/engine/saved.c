@@ -1,7 +1,7 @@
 /* The texts of saved progress, and the store that keeps them. */
 #include <inttypes.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "engine/own_cursor.h"
 #include "engine/run.h"
 #include "engine/zone_choice.h"
@@ -86,10 +86,10 @@ const char *saved_run_id(const struct transfer *transfer)
 /* The newest first. */
 static void write_finished_ids(struct buf *out, const struct json *earlier, const char *id)
 {
-    enum { MOST_IDS = 100 };
+    enum { MAX_IDS = 100 };
     buf_add_text(out, ",\"finished\":[");
     json_write_string(out, bytes_of(id));
-    for (size_t i = 0; earlier && i < MIN_OF(earlier->count, MOST_IDS - 1); i++) {
+    for (size_t i = 0; earlier && i < MIN_OF(earlier->count, MAX_IDS - 1); i++) {
         buf_add_char(out, ',');
         json_write(out, &earlier->items[i], 0);
     }

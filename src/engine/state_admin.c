@@ -1,7 +1,7 @@
 /* Showing and changing saved progress from outside a run. */
 #include <inttypes.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "engine/run.h"
 
 static bool write_run(struct transfer *transfer, const struct json *run, struct buf *out, struct err *err)

@@ -5,7 +5,7 @@
 /* A slow source must not keep the target's locks held. */
 enum { LONGEST_TRANSACTION_MS = 500 };
 /* A transaction that cannot end is held up to this many times the usual size, and cannot be written again beyond. */
-enum { MOST_HELD_TRANSACTIONS = 2, LEAST_HELD_BYTES = 8 << 20 };
+enum { MAX_HELD_TRANSACTIONS = 2, MIN_HELD_BYTES = 8 << 20 };
 
 struct writing {
     struct transfer *transfer;
@@ -82,7 +82,7 @@ static bool can_write_again(const struct writing *writing)
 static void hold(struct writing *writing, struct parcel *parcel)
 {
     const struct target *target = &writing->transfer->target;
-    writing->partly_held |= writing->memory > MAX_OF(target->commit_bytes * MOST_HELD_TRANSACTIONS, LEAST_HELD_BYTES);
+    writing->partly_held |= writing->memory > MAX_OF(target->commit_bytes * MAX_HELD_TRANSACTIONS, MIN_HELD_BYTES);
     if (!can_write_again(writing))
         release_parcels(writing);
     parcel->next = NULL;
@@ -257,9 +257,9 @@ static bool may_commit(const struct writing *writing)
 static bool consume(struct writing *writing, struct parcel *parcel, struct err *err)
 {
     const struct target *target = &writing->transfer->target;
-    uint64_t most_rows = target->commit_rows > 0 ? target->commit_rows : UINT64_MAX;
+    uint64_t max_rows = target->commit_rows > 0 ? target->commit_rows : UINT64_MAX;
     bool ok = writing->task || open_task(writing, parcel, err);
-    if (ok && may_commit(writing) && writing->rows + parcel->batch.rows > most_rows)
+    if (ok && may_commit(writing) && writing->rows + parcel->batch.rows > max_rows)
         ok = commit(writing, err);
     hold(writing, parcel);
     if (!ok || (!write_parcel(writing, parcel, err) && !recover(writing, err)))
@@ -275,7 +275,7 @@ static bool consume(struct writing *writing, struct parcel *parcel, struct err *
         channel_flushed(writing->channel);
         return true;
     }
-    bool full = writing->partly_held || writing->rows >= most_rows || writing->memory >= target->commit_bytes;
+    bool full = writing->partly_held || writing->rows >= max_rows || writing->memory >= target->commit_bytes;
     return !may_commit(writing) || (!full && clock_nanos() < writing->deadline) || commit(writing, err);
 }
 

@@ -1,7 +1,7 @@
 #include "engine/zone_choice.h"
 
-#include "base/json_write.h"
-#include "base/zone_names.h"
+#include "base/json/write.h"
+#include "base/time/zone_names.h"
 #include "engine/run.h"
 
 /* `to` is NULL where the writer takes any value. A database's column holds one type, but a file's may mix times with

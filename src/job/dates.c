@@ -1,12 +1,12 @@
 #include "job/dates.h"
 
-#include "base/number.h"
-#include "job/tree.h"
+#include "base/number/number.h"
+#include "job/config/tree.h"
 #include "job/variables.h"
 
 #define LITERAL_DATE LITERAL_DOLLAR "{date:"
 
-enum { LARGEST_STEP = 100000, MOST_STEPS = 8 };
+enum { LARGEST_STEP = 100000, MAX_STEPS = 8 };
 
 struct dating {
     int64_t clock;
@@ -48,7 +48,7 @@ static bool apply_offset(struct datetime *instant, const struct zone *zone, cons
     for (int steps = 0; *offset; steps++) {
         const char *unit = offset + 1 + strspn(offset + 1, "0123456789");
         int64_t count;
-        if (steps == MOST_STEPS || !int_parse(bytes_between(offset, unit), &count) || count > LARGEST_STEP ||
+        if (steps == MAX_STEPS || !int_parse(bytes_between(offset, unit), &count) || count > LARGEST_STEP ||
             count < -LARGEST_STEP || !move(instant, zone, count, *unit))
             return false;
         offset = unit + 1;

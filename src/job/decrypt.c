@@ -7,8 +7,8 @@
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/utf8.h"
+#include "job/config/tree.h"
 #include "job/home.h"
-#include "job/tree.h"
 
 #define VERSION_PATH "job.setting.keyVersion"
 

@@ -4,16 +4,16 @@
 
 #include <stdio.h>
 
-#include "base/charset.h"
-#include "base/number.h"
+#include "base/number/number.h"
 #include "base/secret.h"
+#include "base/text/charset.h"
 #include "base/utf8.h"
+#include "job/config/options.h"
+#include "job/config/secrets.h"
+#include "job/config/tree.h"
+#include "job/config/yaml.h"
 #include "job/one_value.h"
-#include "job/options.h"
-#include "job/secrets.h"
-#include "job/tree.h"
 #include "job/variables.h"
-#include "job/yaml_job.h"
 
 enum { PREFIX_DIGITS = 18, INDEX_DIGITS = 6, MAX_VARIABLES = 100000 };
 

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "job/nearest.h"
-#include "job/options.h"
-#include "job/tree.h"
+#include "base/text/nearest.h"
+#include "job/config/options.h"
+#include "job/config/tree.h"
 
 #define FILTER_KEYS "where querySql preSql postSql"
 #define PLACE_KEYS "table path fileName object tablePath"

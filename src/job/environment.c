@@ -3,9 +3,9 @@
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/small_file.h"
+#include "job/config/secrets.h"
+#include "job/config/tree.h"
 #include "job/document.h"
-#include "job/secrets.h"
-#include "job/tree.h"
 #include "job/undefined.h"
 #include "job/variables.h"
 

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "base/properties.h"
+#include "base/json/properties.h"
 #include "base/small_file.h"
 #include "job/document.h"
 #include "job/undefined.h"

@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/hash.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
+#include "codec/hash.h"
+#include "job/config/options.h"
+#include "job/config/secrets.h"
+#include "job/config/tree.h"
 #include "job/dates.h"
-#include "job/options.h"
-#include "job/secrets.h"
-#include "job/tree.h"
 
 struct fingerprint {
     const struct opt *options;

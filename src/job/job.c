@@ -4,6 +4,10 @@
 
 #include "base/clock.h"
 #include "base/err_reason.h"
+#include "base/text/nearest.h"
+#include "job/config/options.h"
+#include "job/config/secrets.h"
+#include "job/config/tree.h"
 #include "job/dates.h"
 #include "job/decrypt.h"
 #include "job/document.h"
@@ -12,12 +16,8 @@
 #include "job/external.h"
 #include "job/home.h"
 #include "job/json_schema.h"
-#include "job/nearest.h"
-#include "job/options.h"
 #include "job/schedule.h"
-#include "job/secrets.h"
 #include "job/settings.h"
-#include "job/tree.h"
 #include "job/undefined.h"
 #include "job/variables.h"
 

@@ -4,8 +4,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "base/json_write.h"
-#include "job/options.h"
+#include "base/json/write.h"
+#include "job/config/options.h"
 
 #define REF(name) "{'$ref': '#/definitions/" name "'}"
 #define ONE_OR_LIST(item) "{'if': {type: 'array'}, then: {items: " item "}, 'else': " item "}"

@@ -2,9 +2,9 @@
 
 #include "base/bytes.h"
 #include "data/value_text.h"
+#include "job/config/options.h"
+#include "job/config/tree.h"
 #include "job/json_schema.h"
-#include "job/options.h"
-#include "job/tree.h"
 
 struct given {
     struct schedule schedule;

@@ -2,7 +2,7 @@
 #ifndef JOB_SCHEDULE_H
 #define JOB_SCHEDULE_H
 
-#include "base/cron.h"
+#include "base/time/cron.h"
 #include "rowferry/json.h"
 #include "rowferry/options.h"
 

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
-#include "base/charset.h"
 #include "base/log.h"
-#include "base/number.h"
+#include "base/number/number.h"
+#include "base/text/charset.h"
+#include "job/config/options.h"
+#include "job/config/tree.h"
 #include "job/json_schema.h"
-#include "job/options.h"
-#include "job/tree.h"
 
 /* Every table here fills this one struct, however deep its keys lie. */
 struct given {

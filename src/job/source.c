@@ -1,10 +1,10 @@
 #include "job/source.h"
 
-#include "base/libcurl.h"
 #include "base/secret.h"
 #include "base/small_file.h"
+#include "job/config/tree.h"
 #include "job/home.h"
-#include "job/tree.h"
+#include "net/libcurl.h"
 
 static bool is_url(const char *location)
 {
@@ -34,7 +34,7 @@ bool job_location_is_yaml(const char *location)
 }
 
 #if HAVE_CURL
-enum { DEFAULT_TIMEOUT_MS = 10000, MOST_REDIRECTS = 5, HTTP_OK = 200 };
+enum { DEFAULT_TIMEOUT_MS = 10000, MAX_REDIRECTS = 5, HTTP_OK = 200 };
 
 static size_t collect(char *data, size_t size, size_t count, void *context)
 {
@@ -55,7 +55,7 @@ static bool configure(const struct libcurl *curl, CURL *request, const struct jo
     curl->easy_setopt(request, CURLOPT_USERAGENT, "rowferry/" ROWFERRY_VERSION);
     /* libcurl keeps the credentials from any other host that a redirect names. */
     curl->easy_setopt(request, CURLOPT_FOLLOWLOCATION, 1L);
-    curl->easy_setopt(request, CURLOPT_MAXREDIRS, (long)MOST_REDIRECTS);
+    curl->easy_setopt(request, CURLOPT_MAXREDIRS, (long)MAX_REDIRECTS);
 #if LIBCURL_VERSION_NUM >= 0x075500
     curl->easy_setopt(request, CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
 #else

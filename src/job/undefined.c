@@ -1,10 +1,10 @@
 #include "job/undefined.h"
 
+#include "job/config/options.h"
+#include "job/config/tree.h"
 #include "job/dates.h"
 #include "job/doubts.h"
 #include "job/json_schema.h"
-#include "job/options.h"
-#include "job/tree.h"
 #include "job/variables.h"
 
 enum { MAX_LISTED_BYTES = 400 };

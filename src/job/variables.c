@@ -6,10 +6,10 @@
 #include "base/secret.h"
 #include "base/small_file.h"
 #include "base/utf8.h"
+#include "job/config/secrets.h"
+#include "job/config/tree.h"
 #include "job/dates.h"
 #include "job/doubts.h"
-#include "job/secrets.h"
-#include "job/tree.h"
 
 /* Stands for a "$" in a variable's value until the references are expanded. U+FDD0 is a noncharacter. */
 static const char SHIELD[] = "\xEF\xB7\x90"

@@ -7,7 +7,7 @@
 #include <netdb.h>
 #include <unistd.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 
 enum { BACKLOG = 512, IPV4_AT = 12 };
 

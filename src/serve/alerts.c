@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/base64.h"
 #include "base/log.h"
+#include "codec/base64.h"
 #include "serve/members.h"
 #include "serve/post.h"
 #include "serve/service.h"
 
 enum {
-    MOST_WAITING = 1000,
+    MAX_WAITING = 1000,
     ATTEMPTS = 3,
     CALL_LIMIT_MS = 10000,
     LAST_CALL_LIMIT_MS = 2000,
@@ -42,7 +42,7 @@ void alerts_raise(struct service *service, const char *job, int64_t run, const c
 {
     if (service->config->alerts.count == 0)
         return;
-    struct alert *alert = service->alert_count < MOST_WAITING ? calloc(1, sizeof *alert) : NULL;
+    struct alert *alert = service->alert_count < MAX_WAITING ? calloc(1, sizeof *alert) : NULL;
     if (!alert || !(alert->job = arena_string(&alert->arena, job)) ||
         !(alert->message = arena_string(&alert->arena, message))) {
         service->totals.alerts_failed++;

@@ -1,7 +1,7 @@
 /* The JSON API. docs/api.md describes it. */
 #include <unistd.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 #include "serve/console.h"
 #include "serve/members.h"
 
@@ -11,10 +11,10 @@
 enum { ACCEPTED = 202, BAD_REQUEST = 400, NOT_FOUND = 404, NOT_ALLOWED = 405, CONFLICT = 409, UNAVAILABLE = 503 };
 enum {
     USUAL_RUNS = 50,
-    MOST_RUNS = 500,
+    MAX_RUNS = 500,
     RECENT_RUNS = 12,
     USUAL_DAYS = 14,
-    MOST_DAYS = 366,
+    MAX_DAYS = 366,
     FILE_PIECE_BYTES = 256 * 1024
 };
 
@@ -58,7 +58,7 @@ static void put_job_history(struct service *service, struct buf *out, const char
     AUTO_QUERY cursors = history_query(
         &service->history,
         "SELECT cursors FROM (SELECT cursors FROM runs WHERE job = ? ORDER BY id DESC LIMIT ?) WHERE cursors NOT NULL",
-        "ti", name, (int64_t)MOST_RUNS);
+        "ti", name, (int64_t)MAX_RUNS);
     AUTO_BUF recent = {0};
     while (history_next(runs)) {
         if (recent.size == 0) {
@@ -106,7 +106,7 @@ static void get_jobs(struct service *service, struct http_exchange *exchange, in
 static void get_runs(struct service *service, struct http_exchange *exchange, int64_t id)
 {
     const char *job = http_query(exchange, "job");
-    int64_t limit = MIN_OF(MAX_OF(http_query_int(exchange, "limit", USUAL_RUNS), 1), MOST_RUNS);
+    int64_t limit = MIN_OF(MAX_OF(http_query_int(exchange, "limit", USUAL_RUNS), 1), MAX_RUNS);
     (void)id;
 #define RUNS_WHERE(job)                           \
     "SELECT " RUN_COLUMNS " FROM runs WHERE " job \
@@ -172,7 +172,7 @@ static void get_rejects(struct service *service, struct http_exchange *exchange,
 
 static void get_days(struct service *service, struct http_exchange *exchange, int64_t id)
 {
-    int64_t days = MIN_OF(MAX_OF(http_query_int(exchange, "days", USUAL_DAYS), 1), MOST_DAYS);
+    int64_t days = MIN_OF(MAX_OF(http_query_int(exchange, "days", USUAL_DAYS), 1), MAX_DAYS);
     int64_t east =
         http_query_int(exchange, "offsetMinutes", zone_offset_at(service->config->zone, wall_ms() / 1000) / 60) %
         (24 * 60);

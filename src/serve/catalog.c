@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "serve/service.h"
 
-enum { SCAN_EVERY_MS = 1000, DEEPEST = 8, MOST_JOBS = 10000 };
+enum { SCAN_EVERY_MS = 1000, DEEPEST = 8, MAX_JOBS = 10000 };
 
 static const char *const extensions[] = {".json", ".yaml", ".yml"};
 
@@ -93,7 +93,7 @@ static void visit_file(struct scan *scan, const char *name, const char *path, co
 {
     struct service *service = scan->service;
     struct listed_job *job = catalog_find(service, name);
-    if ((job && job->seen) || scan->count++ >= MOST_JOBS)
+    if ((job && job->seen) || scan->count++ >= MAX_JOBS)
         return;
     if (job && strcmp(job->path, path) == 0 && is_same_version(&job->file->status, status)) {
         job->seen = true;
@@ -161,8 +161,8 @@ static void conclude(struct scan *scan)
     }
     if (scan->changed)
         scheduler_check_order(service);
-    if (scan->count > MOST_JOBS && scan->changed)
-        log_error("the folder has more than %d jobs; the rest are left out", MOST_JOBS);
+    if (scan->count > MAX_JOBS && scan->changed)
+        log_error("the folder has more than %d jobs; the rest are left out", MAX_JOBS);
     service->scanned = true;
 }
 

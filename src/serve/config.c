@@ -5,11 +5,11 @@
 
 #include "base/secret.h"
 #include "base/small_file.h"
-#include "job/options.h"
+#include "job/config/options.h"
 #include "job/undefined.h"
 #include "job/variables.h"
 
-enum { LARGEST_FILE = 1 << 20, LEAST_PARALLEL = 4 };
+enum { LARGEST_FILE = 1 << 20, MIN_PARALLEL = 4 };
 
 #define KEY(key, opt_type, member) .name = (key), .type = (opt_type), .offset = offsetof(struct alert_target, member)
 
@@ -206,7 +206,7 @@ static bool check_xxl(const struct serve_config *config, struct err *err)
 
 bool serve_config_read(struct serve_config *config, int count, char **words, struct err *err)
 {
-    *config = (struct serve_config){.max_parallel = MAX_OF(2 * sysconf(_SC_NPROCESSORS_ONLN), LEAST_PARALLEL)};
+    *config = (struct serve_config){.max_parallel = MAX_OF(2 * sysconf(_SC_NPROCESSORS_ONLN), MIN_PARALLEL)};
     struct arena *arena = &config->arena;
     struct json settings = {.kind = JSON_OBJECT, .items = ARENA_NEW(arena, struct json, (size_t)count + 1)};
     const char *file = NULL;

@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 #include "base/shared_library.h"
 #include "serve/address.h"
 
-enum { IDLE_SECONDS = 30, MOST_BUFFERED = 8 << 20 };
+enum { IDLE_SECONDS = 30, MAX_BUFFERED = 8 << 20 };
 
 #define FUNCTIONS(X)           \
     X(start_daemon)            \
@@ -54,7 +54,7 @@ static enum MHD_Result on_accept(void *context, const struct sockaddr *address, 
     bool allowed = server->site.allowed.count == 0;
     for (size_t i = 0; i < server->site.allowed.count; i++)
         allowed |= network_has(&server->allowed[i], address);
-    return allowed && server->connections < HTTP_MOST_CONNECTIONS ? MHD_YES : MHD_NO;
+    return allowed && server->connections < HTTP_MAX_CONNECTIONS ? MHD_YES : MHD_NO;
 }
 
 static void on_connection(void *context, struct MHD_Connection *connection, void **unused,
@@ -132,7 +132,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     struct buf *body = &request->exchange.body;
     if (*size > 0 || request->answered) {
         /* No reply can be sent in the middle of a body, so one that has no stated length is cut off. */
-        if (body->size + *size > server->site.largest_body || server->buffered + *size > MOST_BUFFERED ||
+        if (body->size + *size > server->site.largest_body || server->buffered + *size > MAX_BUFFERED ||
             (*size > 0 && !buf_reserve(body, *size)))
             return MHD_NO;
         buf_add(body, data, *size);
@@ -167,7 +167,7 @@ bool http_start(struct http_server *server, struct err *err)
 {
     server->daemon = mhd.start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, on_accept, server, on_request,
                                       server, MHD_OPTION_LISTEN_SOCKET, server->socket, MHD_OPTION_CONNECTION_LIMIT,
-                                      2U * HTTP_MOST_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+                                      2U * HTTP_MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
                                       MHD_OPTION_NOTIFY_CONNECTION, on_connection, server, MHD_OPTION_NOTIFY_COMPLETED,
                                       on_end, server, MHD_OPTION_END);
     return server->daemon || err_set(err, ERR_FATAL, "cannot start the HTTP server on %s", server->site.address);

@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "rowferry/options.h"
 
-#define HTTP_MOST_CONNECTIONS 128
+#define HTTP_MAX_CONNECTIONS 128
 
 struct http_exchange {
     const char *method, *path;

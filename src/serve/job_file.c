@@ -7,12 +7,12 @@
 #include <unistd.h>
 
 #include "base/small_file.h"
+#include "job/config/secrets.h"
+#include "job/config/tree.h"
+#include "job/config/yaml.h"
 #include "job/document.h"
-#include "job/secrets.h"
 #include "job/source.h"
-#include "job/tree.h"
 #include "job/variables.h"
-#include "job/yaml_job.h"
 #include "plugins/registry.h"
 #include "serve/child.h"
 #include "serve/members.h"

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 
 /* `key` is NULL in a list. */
 static inline void put_key(struct buf *out, const char *key)

@@ -1,6 +1,6 @@
 #include "serve/post.h"
 
-#include "base/libcurl.h"
+#include "net/libcurl.h"
 
 enum { LARGEST_REPLY = 64 * 1024 };
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "engine/report.h"
 #include "serve/service.h"

@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/datetime.h"
 #include "base/log.h"
 #include "base/printable.h"
 #include "base/small_file.h"
+#include "base/time/datetime.h"
 #include "serve/service.h"
 
 enum { RUNS_IN_FOLDER = 1000, PURGED_AT_ONCE = 200 };

@@ -10,13 +10,13 @@
 #include "serve/members.h"
 #include "serve/service.h"
 
-enum { GRACE_SECONDS = 5, MOST_ARGUMENTS = 20, LONGEST_LINE = 64 * 1024 };
+enum { GRACE_SECONDS = 5, MAX_ARGUMENTS = 20, LONGEST_LINE = 64 * 1024 };
 
 /* The signal of the service's death reaches only this shell, which passes it on to all that the script has started. */
 #define SCRIPT_KEEPER "trap 'trap \"\" TERM; kill 0; wait; exit 143' TERM; \"$@\" & wait $!"
 
 struct command_line {
-    const char *words[MOST_ARGUMENTS + 1];
+    const char *words[MAX_ARGUMENTS + 1];
     size_t count;
     bool failed;
 };
@@ -107,7 +107,7 @@ static void add_sample(struct active_run *run, int64_t milliseconds, int64_t row
     if (!samples ||
         (samples->count > 0 && milliseconds - samples->items[samples->count - 1].milliseconds < samples->spacing_ms))
         return;
-    if (samples->count == MOST_SAMPLES) {
+    if (samples->count == MAX_SAMPLES) {
         samples->count /= 2;
         for (size_t i = 0; i < samples->count; i++)
             samples->items[i] = samples->items[2 * i + 1];

@@ -5,7 +5,7 @@
 #include "serve/members.h"
 #include "serve/service.h"
 
-enum { NOTE_EVERY_SECONDS = 25, MOST_STARTS_AT_ONCE = 16, SAVE_AGAIN_SECONDS = 3 };
+enum { NOTE_EVERY_SECONDS = 25, MAX_STARTS_AT_ONCE = 16, SAVE_AGAIN_SECONDS = 3 };
 
 static bool copy_texts(struct run_request *request, struct arena *arena)
 {
@@ -172,7 +172,7 @@ void runs_tick(struct service *service)
     /* A few at a time, so that the lock is not kept from requests. */
     int starts = 0;
     for (struct active_run *run = service->runs;
-         run && service->running < (size_t)service->config->max_parallel && starts < MOST_STARTS_AT_ONCE;
+         run && service->running < (size_t)service->config->max_parallel && starts < MAX_STARTS_AT_ONCE;
          run = run->next)
         starts += !run->pid && !run->stop_status && try_to_start(service, run);
     if (starts > 0)

@@ -2,7 +2,7 @@
 #include "base/log.h"
 #include "serve/service.h"
 
-enum { LONGEST_CHAIN = 64, MOST_VISITS = 10000 };
+enum { LONGEST_CHAIN = 64, MAX_VISITS = 10000 };
 
 static const struct schedule *schedule_of(const struct listed_job *job)
 {
@@ -31,7 +31,7 @@ static bool leads_to(const struct service *service, const struct listed_job *fro
                      int depth, int *visits)
 {
     struct strings after = schedule_of(from)->after;
-    for (size_t i = 0; depth < LONGEST_CHAIN && i < after.count && ++*visits < MOST_VISITS; i++) {
+    for (size_t i = 0; depth < LONGEST_CHAIN && i < after.count && ++*visits < MAX_VISITS; i++) {
         const struct listed_job *earlier = catalog_find(service, after.items[i]);
         if (earlier == to || leads_to(service, earlier, to, depth + 1, visits))
             return true;

@@ -12,10 +12,10 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "base/libcurl.h"
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/small_file.h"
+#include "net/libcurl.h"
 #include "serve/console.h"
 #include "serve/serve.h"
 #include "serve/token.h"

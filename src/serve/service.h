@@ -35,13 +35,13 @@ struct listed_job {
     struct listed_job *next;
 };
 
-#define MOST_SAMPLES 240
+#define MAX_SAMPLES 240
 
 /* Rows read against time. When it is full, every other sample goes. */
 struct samples {
     struct {
         int64_t milliseconds, rows;
-    } items[MOST_SAMPLES];
+    } items[MAX_SAMPLES];
     size_t count;
     int64_t spacing_ms;
 };

@@ -4,15 +4,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/hash.h"
-#include "base/shell_words.h"
 #include "base/small_file.h"
+#include "base/text/shell_words.h"
+#include "codec/hash.h"
 #include "serve/members.h"
 #include "serve/xxl.h"
 
 #define HANDLER "rowferry"
 
-enum { LONGEST_PARAMETERS = 32 * 1024, MOST_SHARDS = 1000 };
+enum { LONGEST_PARAMETERS = 32 * 1024, MAX_SHARDS = 1000 };
 
 static const char *text_of(const struct json *body, const char *key)
 {
@@ -162,7 +162,7 @@ bool xxl_trigger(struct service *service, const struct json *body, bool wrapped,
                                       MIN_OF(MAX_OF(json_get_int(body, "executorTimeout", 0), 0), INT32_MAX) * 1000};
     if (strlen(text_of(body, "executorParams")) > LONGEST_PARAMETERS)
         return err_set(err, ERR_CONFIG, "the job's parameter is longer than %d bytes", LONGEST_PARAMETERS);
-    if (request.shard < 0 || request.shard >= MAX_OF(request.shards, 1) || request.shards > MOST_SHARDS)
+    if (request.shard < 0 || request.shard >= MAX_OF(request.shards, 1) || request.shards > MAX_SHARDS)
         return err_set(err, ERR_CONFIG, "broadcastIndex is not below broadcastTotal");
     pthread_mutex_lock(&service->lock);
     bool accepted = accept_trigger(service, body, &request, err);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
 #include "data/value_text.h"
 #include "sql/wire_text.h"
 

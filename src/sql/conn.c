@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "base/number.h"
+#include "base/number/number.h"
 #include "sql/escapes.h"
 
 bool sql_run_session(struct sql_conn *conn, struct err *err)
@@ -191,7 +191,7 @@ void sql_activity_read_clock(struct sql_activity *activity, const struct sql_row
     int64_t now = sql_cell_int(rows, 0, 1);
     int64_t around = MIN_OF(sql_cell_int(rows, 0, 2), sql_cell_int(rows, 0, 3));
     *activity = (struct sql_activity){
-        .clock = sql_cell_int(rows, 0, 0), .offset = (int32_t)now, .least_offset = (int32_t)MIN_OF(now, around)};
+        .clock = sql_cell_int(rows, 0, 0), .offset = (int32_t)now, .min_offset = (int32_t)MIN_OF(now, around)};
 }
 
 bool sql_keys_add(struct sql_keys *keys, bool primary, bool unique, struct arena *arena, struct err *err)

@@ -1,5 +1,5 @@
 /* Aggregates over a source table. Where each would scan all of it, several are asked for in one statement. */
-#include "sql/reader_increment.h"
+#include "sql/read/increment/increment.h"
 #include "sql/text.h"
 
 static bool select_from(const struct advance *advance, const struct buf *aggregates, const char *condition,

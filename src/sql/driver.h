@@ -154,9 +154,9 @@ struct sql_transaction {
 #define SQL_START_HIDDEN INT64_MIN
 
 struct sql_activity {
-    int64_t clock;        /* The server's, in microseconds since 1970. */
-    int32_t offset;       /* Of the session's zone, in seconds east of UTC; */
-    int32_t least_offset; /* and the least from three hours ago to an hour ahead. */
+    int64_t clock;      /* The server's, in microseconds since 1970. */
+    int32_t offset;     /* Of the session's zone, in seconds east of UTC; */
+    int32_t min_offset; /* and the least from three hours ago to an hour ahead. */
     struct sql_transaction *open;
     size_t open_count;
     const char *blind; /* Why open transactions cannot be seen at all, or NULL. */

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 #include "base/word.h"
 
 struct range {
@@ -73,13 +73,12 @@ static const char *table_end(const char *at)
 
 bool sql_expand_tables(const char *entry, const char ***tables, size_t *count, struct arena *arena, struct err *err)
 {
-    enum { MOST_RANGES = 4 };
+    enum { MAX_RANGES = 4 };
     size_t before = *count;
     for (const char *at = entry; *at;) {
         const char *end = table_end(at);
         struct bytes name = bytes_trim(bytes_between(at, end));
-        if (name.size > 0 &&
-            !add_table(arena_copy(arena, name.data, name.size), MOST_RANGES, tables, count, arena, err))
+        if (name.size > 0 && !add_table(arena_copy(arena, name.data, name.size), MAX_RANGES, tables, count, arena, err))
             return false;
         at = *end ? end + 1 : end;
     }

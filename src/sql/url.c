@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/log.h"
-#include "base/number.h"
+#include "base/number/number.h"
 #include "base/secret.h"
 
 static char *percent_decode(struct arena *arena, struct bytes text, bool plus_is_space)

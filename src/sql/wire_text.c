@@ -1,8 +1,8 @@
 #include "sql/wire_text.h"
 
 #include "base/bytes.h"
-#include "base/datetime.h"
-#include "base/number.h"
+#include "base/number/number.h"
+#include "base/time/datetime.h"
 
 _Static_assert(WIRE_TEXT_MAX >= NUMBER_TEXT_MAX, "a number must fit");
 _Static_assert(WIRE_TEXT_MAX >= DATETIME_TEXT_MAX, "a date must fit");

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
+#include "codec/hash.h"
 
 #define ENDING ".state"
 

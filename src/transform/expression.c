@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "base/number.h"
+#include "base/number/number.h"
 #include "data/change_key.h"
 #include "transform/expr/expr.h"
 #include "transform/transform.h"

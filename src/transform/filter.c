@@ -1,8 +1,8 @@
 /* dx_filter drops the rows for which its test is true. */
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
+#include "base/text/java_regex.h"
 #include "data/value_text.h"
-#include "transform/java_regex.h"
 #include "transform/step.h"
 
 /* How a value stands to the operand. An operator is the set of outcomes that drop the row. */

@@ -1,12 +1,12 @@
 /* dx_map: arithmetic in exact decimals. */
 #include <openssl/bn.h>
 
-#include "base/decimal.h"
-#include "base/digits.h"
+#include "base/number/decimal.h"
+#include "base/number/digits.h"
 #include "data/value_text.h"
 #include "transform/step.h"
 
-enum { MOST_DIGITS = 2000, WORD_DIGITS = 9, WHOLE_QUOTIENT_SCALE = 2 };
+enum { MAX_DIGITS = 2000, WORD_DIGITS = 9, WHOLE_QUOTIENT_SCALE = 2 };
 
 /* units times ten to the power of -scale */
 struct exact {
@@ -36,7 +36,7 @@ static bool shift_left(BIGNUM *number, int64_t digits)
 static bool parse_bounded(struct bytes text, struct decimal *decimal)
 {
     return decimal_parse(bytes_trim(text), decimal) && decimal->class == DECIMAL_FINITE &&
-           decimal_whole_digits(decimal) + decimal_written_scale(decimal) <= MOST_DIGITS;
+           decimal_whole_digits(decimal) + decimal_written_scale(decimal) <= MAX_DIGITS;
 }
 
 static bool load(struct exact *number, const struct decimal *decimal)
@@ -139,10 +139,10 @@ static bool apply_map(struct step *step, struct batch *batch, size_t row, struct
         buf_clear(&self->digits);
         value_describe(&self->digits, step_value(step, batch, row));
         return err_set(err, ERR_DIRTY_ROW, "%s is not a finite number of at most %d digits, which dx_map needs",
-                       buf_text(&self->digits), MOST_DIGITS);
+                       buf_text(&self->digits), MAX_DIGITS);
     }
-    if ((decimal_whole_digits(&decimal) + decimal_written_scale(&decimal)) * (int64_t)self->power > MOST_DIGITS)
-        return err_set(err, ERR_DIRTY_ROW, "dx_map's power could have more than %d digits", MOST_DIGITS);
+    if ((decimal_whole_digits(&decimal) + decimal_written_scale(&decimal)) * (int64_t)self->power > MAX_DIGITS)
+        return err_set(err, ERR_DIRTY_ROW, "dx_map's power could have more than %d digits", MAX_DIGITS);
     return load(&self->value, &decimal) && calculate(self) ? store(self, batch, row, err) : err_no_memory(err);
 }
 
@@ -154,7 +154,7 @@ static bool configure_map(struct step *step, const char *const *paras, const str
     if (sign.size != 1 || !strchr("+-*/%^", sign.data[0]))
         return host_refuse(step->host, "paras[0]", err, "expected one of + - * / %% ^, but found \"%.50s\"", paras[0]);
     self->operation = sign.data[0];
-    if (self->operation == '^' && !step_count(step, paras, 1, MOST_DIGITS, &self->power, err))
+    if (self->operation == '^' && !step_count(step, paras, 1, MAX_DIGITS, &self->power, err))
         return false;
     struct decimal operand;
     if (!parse_bounded(bytes_of(paras[1]), &operand))

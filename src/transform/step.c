@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 #include "data/value_text.h"
 
 static bool check_config(const struct step_kind *kind, const struct step_config *config, const struct host *host,

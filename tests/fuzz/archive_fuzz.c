@@ -12,7 +12,7 @@ static void try_file(struct bytes file, enum compression compression)
     AUTO_BUF trickled = {0};
     struct err err;
     if (unpack(file, compression, SIZE_MAX, &at_once, &err) && unpack(file, compression, 5, &trickled, &err) &&
-        at_once.size < MOST_UNPACKED && !bytes_equal(buf_bytes(&at_once), buf_bytes(&trickled)))
+        at_once.size < MAX_UNPACKED && !bytes_equal(buf_bytes(&at_once), buf_bytes(&trickled)))
         abort();
 }
 

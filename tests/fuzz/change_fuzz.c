@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 #include "base/utf8.h"
-#include "plugins/cdc/encoding.h"
-#include "plugins/cdc/placeholder.h"
+#include "change/decode/encoding.h"
+#include "change/decode/placeholder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Any text either compiles or is refused, and what compiles gives a well-formed value for each kind of input. */
 #include <stdlib.h>
 
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 #include "base/utf8.h"
 #include "data/value_text.h"
 #include "transform/expr/expr.h"

@@ -1,11 +1,11 @@
 /* Any text either loads as a job that can be shown as JSON, or is refused with a reason. So do launch variables. */
 #include <stdlib.h>
 
+#include "base/json/properties.h"
 #include "base/log.h"
-#include "base/properties.h"
 #include "base/secret.h"
-#include "base/shell_words.h"
 #include "base/small_file.h"
+#include "base/text/shell_words.h"
 #include "job/job.h"
 #include "plugins/registry.h"
 

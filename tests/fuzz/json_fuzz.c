@@ -1,7 +1,7 @@
 /* What either dialect accepts is written as strict JSON that reads back the same, and lenient takes all of strict. */
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

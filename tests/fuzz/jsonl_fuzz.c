@@ -2,10 +2,10 @@
  * message type and as an LZO block. The first byte chooses the columns, the layout and the size of the reads. */
 #include "../unit/format/table_trials.h"
 #include "base/log.h"
+#include "codec/compress/lzo.h"
 #include "format/jsonl/jsonl.h"
 #include "format/jsonl/path.h"
 #include "format/parquet/parquet.h"
-#include "storage/lzo.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

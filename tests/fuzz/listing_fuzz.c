@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
-#include "storage/curl/ftp.h"
-#include "storage/ssh/packet.h"
-#include "storage/xml.h"
+#include "codec/xml.h"
+#include "storage/ftp/ftp.h"
+#include "storage/sftp/packet.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,9 +5,9 @@
 #include "../unit/in_memory.h"
 #include "base/log.h"
 #include "format/text/text.h"
-#include "job/options.h"
-#include "storage/compression.h"
-#include "tools/sniff.h"
+#include "job/config/options.h"
+#include "storage/archive/compression.h"
+#include "tools/sniff/sniff.h"
 
 struct memory_store {
     struct store store;

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
-#include "base/datetime.h"
-#include "base/zone.h"
+#include "base/time/datetime.h"
+#include "base/time/zone.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

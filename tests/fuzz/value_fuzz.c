@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 #include "base/utf8.h"
 #include "data/value_text.h"
 

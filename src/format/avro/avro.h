@@ -2,12 +2,12 @@
 #ifndef FORMAT_AVRO_AVRO_H
 #define FORMAT_AVRO_AVRO_H
 
-#include "format/columnar/wire.h"
+#include "codec/wire.h"
 #include "rowferry/json.h"
 #include "rowferry/schema.h"
 
-#define AVRO_MOST_DEPTH 100
-#define AVRO_MOST_ITEMS (1 << 24) /* In all the lists and maps of one value. */
+#define AVRO_MAX_DEPTH 100
+#define AVRO_MAX_ITEMS (1 << 24) /* In all the lists and maps of one value. */
 
 enum avro_kind {
     AVRO_NULL,

@@ -1,4 +1,4 @@
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/utf8.h"
 #include "format/avro/avro.h"
 #include "format/columnar/calendar.h"
@@ -55,7 +55,7 @@ static bool convert_bytes(const struct avro_type *type, struct bytes bytes, stru
         value->type = TYPE_BYTES;
     if (type->values != TYPE_DECIMAL)
         return true;
-    if (bytes.size > SCALED_MOST_BYTES)
+    if (bytes.size > SCALED_MAX_BYTES)
         return damaged(err, "a decimal is too long");
     char *text = arena_bytes(arena, scaled_text_room(bytes.size, type->scale));
     if (text)
@@ -124,9 +124,9 @@ static bool add_fields(struct json_reading *reading, const struct avro_type *typ
 
 static bool add_json(struct json_reading *reading, const struct avro_type *type, int depth)
 {
-    if (depth > AVRO_MOST_DEPTH || ++reading->items > AVRO_MOST_ITEMS)
-        return err_set(reading->err, ERR_FATAL, "an Avro value has more than %d levels or %d items", AVRO_MOST_DEPTH,
-                       AVRO_MOST_ITEMS);
+    if (depth > AVRO_MAX_DEPTH || ++reading->items > AVRO_MAX_ITEMS)
+        return err_set(reading->err, ERR_FATAL, "an Avro value has more than %d levels or %d items", AVRO_MAX_DEPTH,
+                       AVRO_MAX_ITEMS);
     if (!take_branch(reading->in, &type, reading->err))
         return false;
     if (type->values != TYPE_JSON) {

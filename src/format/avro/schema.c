@@ -2,7 +2,7 @@
 #include "format/columnar/scaled.h"
 #include "format/columnar/stored.h"
 
-enum { MOST_NAMED_TYPES = 20000 };
+enum { MAX_NAMED_TYPES = 20000 };
 
 static const char *const kind_names[] = {"null",   "boolean", "int",  "long",  "float", "double", "bytes",
                                          "string", "record",  "enum", "fixed", "array", "map"};
@@ -60,7 +60,7 @@ static const struct avro_type *find_named(struct parser *parser, const char *nam
 static bool give_name(struct parser *parser, struct avro_type *type, struct bytes *space)
 {
     const char *name = json_get_string(type->json, "name"), *given = json_get_string(type->json, "namespace");
-    if (!name || parser->named_count == MOST_NAMED_TYPES)
+    if (!name || parser->named_count == MAX_NAMED_TYPES)
         return refuse(parser, name ? "it names too many types" : "a record, enum or fixed has no name");
     type->name = full_name(parser, name, given ? bytes_of(given) : *space);
     parser->named = arena_grow(parser->arena, parser->named, parser->named_count, sizeof(void *));
@@ -84,8 +84,8 @@ static void read_logical_type(struct avro_type *type)
     }
     int64_t precision = json_get_int(type->json, "precision", 0), scale = json_get_int(type->json, "scale", 0);
     if (name && strcmp(name, "decimal") == 0 && type->values == TYPE_BYTES && scale >= 0 && scale <= precision &&
-        precision > 0 && precision <= SCALED_MOST_SCALE &&
-        (type->kind == AVRO_BYTES || (scaled_size((int)precision) <= type->size && type->size <= SCALED_MOST_BYTES))) {
+        precision > 0 && precision <= SCALED_MAX_SCALE &&
+        (type->kind == AVRO_BYTES || (scaled_size((int)precision) <= type->size && type->size <= SCALED_MAX_BYTES))) {
         type->values = TYPE_DECIMAL;
         type->precision = (int)precision;
         type->scale = (int)scale;

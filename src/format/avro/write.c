@@ -1,5 +1,5 @@
-#include "base/datetime.h"
-#include "base/number.h"
+#include "base/number/number.h"
+#include "base/time/datetime.h"
 #include "format/avro/avro.h"
 #include "format/columnar/scaled.h"
 

@@ -72,16 +72,16 @@ void bounds_add_bytes(struct bounds *bounds, enum bounds_order order, const stru
     if (count == 0 || order == ORDER_NONE || bounds->unknown)
         return;
     uint8_t sign = order == ORDER_SIGNED_BYTES ? 0x80 : 0;
-    struct bytes least = bounds->any ? buf_bytes(&bounds->least_bytes) : values[0];
-    struct bytes most = bounds->any ? buf_bytes(&bounds->most_bytes) : values[0];
+    struct bytes least = bounds->any ? buf_bytes(&bounds->min_bytes) : values[0];
+    struct bytes most = bounds->any ? buf_bytes(&bounds->max_bytes) : values[0];
     for (size_t i = 0; i < count; i++) {
         if (is_before(values[i], least, sign))
             least = values[i];
         else if (is_before(most, values[i], sign))
             most = values[i];
     }
-    keep_bound(bounds, &bounds->least_bytes, least);
-    keep_bound(bounds, &bounds->most_bytes, most);
+    keep_bound(bounds, &bounds->min_bytes, least);
+    keep_bound(bounds, &bounds->max_bytes, most);
     bounds->any = true;
 }
 
@@ -89,7 +89,7 @@ void bounds_merge(struct bounds *bounds, enum bounds_order order, const struct b
 {
     bounds->unknown |= other->unknown;
     if (other->any && order >= ORDER_BYTES)
-        bounds_add_bytes(bounds, order, (struct bytes[]){buf_bytes(&other->least_bytes), buf_bytes(&other->most_bytes)},
+        bounds_add_bytes(bounds, order, (struct bytes[]){buf_bytes(&other->min_bytes), buf_bytes(&other->max_bytes)},
                          2);
     else if (other->any)
         bounds_add_words(bounds, order, (uint64_t[]){other->least, other->most}, 2);
@@ -97,7 +97,7 @@ void bounds_merge(struct bounds *bounds, enum bounds_order order, const struct b
 
 void bounds_free(struct bounds *bounds)
 {
-    buf_free(&bounds->least_bytes);
-    buf_free(&bounds->most_bytes);
+    buf_free(&bounds->min_bytes);
+    buf_free(&bounds->max_bytes);
     *bounds = (struct bounds){0};
 }

@@ -20,7 +20,7 @@ struct bounds {
     bool any;
     bool unknown; /* There was a NaN, or a bound longer than BOUNDS_LONGEST. Readers would skip data by wrong bounds. */
     uint64_t least, most;
-    struct buf least_bytes, most_bytes;
+    struct buf min_bytes, max_bytes;
 };
 
 void bounds_add_words(struct bounds *bounds, enum bounds_order order, const uint64_t *words, size_t count);

@@ -3,16 +3,16 @@
 #ifndef FORMAT_COLUMNAR_CALENDAR_H
 #define FORMAT_COLUMNAR_CALENDAR_H
 
-#include "base/datetime.h"
-#include "base/zone.h"
+#include "base/time/datetime.h"
+#include "base/time/zone.h"
 
 #define SECONDS_TO_1900 INT64_C(-2208988800)
 /* How far either way the calendar functions reach: about 100 million years. */
-#define CALENDAR_MOST_SECONDS INT64_C(3000000000000000)
+#define CALENDAR_MAX_SECONDS INT64_C(3000000000000000)
 
 static inline bool calendar_reaches(int64_t seconds)
 {
-    return seconds > -CALENDAR_MOST_SECONDS && seconds < CALENDAR_MOST_SECONDS;
+    return seconds > -CALENDAR_MAX_SECONDS && seconds < CALENDAR_MAX_SECONDS;
 }
 
 /* From a count of fractions of a second since 1970. */

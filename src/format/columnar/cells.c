@@ -1,9 +1,9 @@
 #include "format/columnar/cells.h"
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/utf8.h"
 
-enum { SHORT_VALUE = 48, MOST_NESTED_ROWS = 16 };
+enum { SHORT_VALUE = 48, MAX_NESTED_ROWS = 16 };
 
 void cells_spread(const struct cells *out, const uint8_t *present, size_t count, size_t rows)
 {
@@ -95,7 +95,7 @@ bool cells_look_up(const struct dictionary_entries *entries, const uint32_t *ind
 
 void nested_ready(const struct nested_text *nested, size_t budget, size_t *rows)
 {
-    size_t fitting = nested->largest > 0 ? MIN_OF(budget / nested->largest, (size_t)MOST_NESTED_ROWS) : 0;
+    size_t fitting = nested->largest > 0 ? MIN_OF(budget / nested->largest, (size_t)MAX_NESTED_ROWS) : 0;
     *rows = MIN_OF(*rows, MAX_OF(fitting, 1));
 }
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "codec/wire.h"
 #include "format/columnar/huge_pages.h"
-#include "format/columnar/wire.h"
 
 enum { FIRST_SLOTS = 256, STRIDE = 64 };
 

@@ -6,9 +6,9 @@
 
 enum {
     FIRST_TAIL = 256 * 1024,
-    MOST_HELD = 24 * 1024 * 1024,
-    MOST_HELD_LOCALLY = 2 * 1024 * 1024,
-    LEAST_WINDOW = 16 * 1024,
+    MAX_HELD = 24 * 1024 * 1024,
+    MAX_HELD_LOCALLY = 2 * 1024 * 1024,
+    MIN_WINDOW = 16 * 1024,
     WIDEST_GAP = 128 * 1024, /* Bytes that cost less to read and drop than another request does. */
 };
 
@@ -104,12 +104,12 @@ bool ranges_fetch(struct ranges *ranges, struct err *err)
     if (count == 0)
         return true;
     qsort((void *)list, count, sizeof(struct range *), by_offset);
-    size_t most = ranges->input->local ? MOST_HELD_LOCALLY : MOST_HELD;
+    size_t most = ranges->input->local ? MAX_HELD_LOCALLY : MAX_HELD;
     uint64_t budget = MIN_OF(most, ranges->allowance->limit / 4), total = size_when_joined(list, count, 0);
     /* Rows use up all ranges at much the same pace, so each gets a window in proportion to its size. */
     uint64_t rounds = MAX_OF((total + budget - 1) / budget, 1);
     for (size_t i = 0; i < count; i++) {
-        list[i]->window = range_left(list[i]) / rounds + LEAST_WINDOW;
+        list[i]->window = range_left(list[i]) / rounds + MIN_WINDOW;
         if (list[i]->window < range_left(list[i]))
             continue;
         room_free(&list[i]->room, ranges->allowance);

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 
-enum { LIMB_DIGITS = 9, LIMB_BASE = 1000000000, MOST_LIMBS = SCALED_MOST_BYTES / 4 };
+enum { LIMB_DIGITS = 9, LIMB_BASE = 1000000000, MAX_LIMBS = SCALED_MAX_BYTES / 4 };
 
 static char *put_with_point(char *out, struct bytes digits, size_t scale)
 {
@@ -54,7 +54,7 @@ char *scaled_format_bytes(char *out, struct bytes units, int scale)
             word = word << 8 | (uint8_t)units.data[i];
         return scaled_format(out, (int64_t)word, scale);
     }
-    uint32_t limbs[MOST_LIMBS]; /* The lowest first. */
+    uint32_t limbs[MAX_LIMBS]; /* The lowest first. */
     size_t count = (units.size + 3) / 4;
     for (size_t i = 0; i < count; i++) {
         limbs[i] = 0;
@@ -65,7 +65,7 @@ char *scaled_format_bytes(char *out, struct bytes units, int scale)
         negate(limbs, count);
         *out++ = '-';
     }
-    char digits[SCALED_MOST_BYTES * 5 / 2 + LIMB_DIGITS], *end = digits + sizeof digits, *first = end;
+    char digits[SCALED_MAX_BYTES * 5 / 2 + LIMB_DIGITS], *end = digits + sizeof digits, *first = end;
     while (count > 0) {
         uint64_t rest = 0;
         for (size_t i = count; i-- > 0; rest %= LIMB_BASE) {
@@ -88,7 +88,7 @@ void scaled_parse_bytes(struct bytes text, int scale, char *out, size_t size)
             out[i] = (char)units;
         return;
     }
-    uint32_t limbs[MOST_LIMBS] = {0};
+    uint32_t limbs[MAX_LIMBS] = {0};
     size_t count = (size + 3) / 4;
     struct decimal decimal = {0};
     bool parsed = decimal_parse(text, &decimal);

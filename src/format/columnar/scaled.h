@@ -5,10 +5,10 @@
 #include <endian.h>
 
 #include "base/bytes.h"
-#include "base/digits.h"
+#include "base/number/digits.h"
 
-#define SCALED_MOST_BYTES 512 /* That can be read. */
-#define SCALED_MOST_SCALE 1200
+#define SCALED_MAX_BYTES 512 /* That can be read. */
+#define SCALED_MAX_SCALE 1200
 
 /* Room for the text of a number of this many bytes. */
 static inline size_t scaled_text_room(size_t bytes, int scale)

@@ -5,7 +5,7 @@
 enum { MICROSECOND_DIGITS = 6, NANOSECOND_DIGITS = 9 };
 
 /* As far as 64 bits of microseconds reach, which is where other programs stop. */
-#define MOST_SECONDS (INT64_MAX / 1000000 - 1)
+#define MAX_SECONDS (INT64_MAX / 1000000 - 1)
 
 void stored_set_bits(struct field *field, int bits, bool is_signed)
 {
@@ -42,18 +42,18 @@ struct field stored_from_source(const struct field *source)
     return field;
 }
 
-void stored_settle(struct field *field, int most_digits)
+void stored_settle(struct field *field, int max_digits)
 {
     enum type type = field->type;
-    bool too_wide = type == TYPE_DECIMAL && (field->precision == 0 || field->precision > most_digits);
+    bool too_wide = type == TYPE_DECIMAL && (field->precision == 0 || field->precision > max_digits);
     if (too_wide || type == TYPE_NULL || type == TYPE_BITS || type == TYPE_DURATION || type == TYPE_NAMED) {
         *field = (struct field){.name = field->name, .type = TYPE_TEXT, .flags = field->flags & FIELD_NOT_NULL};
     } else if (type == TYPE_DECIMAL) {
         field->flags |= FIELD_SCALED | FIELD_FINITE;
     } else if (type_holds_datetime(type)) {
         field->flags |= FIELD_RANGED | FIELD_FINITE;
-        field->min = -MOST_SECONDS;
-        field->max = MOST_SECONDS;
+        field->min = -MAX_SECONDS;
+        field->max = MAX_SECONDS;
     }
 }
 

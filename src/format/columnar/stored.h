@@ -1,4 +1,4 @@
-/* stored.h: the fields of a file that is being written. Their limits are what a cast (data/cast.h) enforces. */
+/* stored.h: the fields of a file that is being written. Their limits are what a cast (data/coerce/cast.h) enforces. */
 #ifndef FORMAT_COLUMNAR_STORED_H
 #define FORMAT_COLUMNAR_STORED_H
 
@@ -26,9 +26,9 @@ void stored_set_bits(struct field *field, int bits, bool is_signed);
 /* 8, 16, 32 or 64: the narrowest signed integer that holds an integer field. */
 int stored_bits(const struct field *field);
 
-/* What every columnar format needs of a field: a decimal of at most `most_digits` or else text, dates that are
+/* What every columnar format needs of a field: a decimal of at most `max_digits` or else text, dates that are
  * finite and in range, and text for the types that it lacks. */
-void stored_settle(struct field *field, int most_digits);
+void stored_settle(struct field *field, int max_digits);
 
 /* For readers that have no integers without a sign. */
 void stored_unsigned_as_decimal(struct field *field);

@@ -7,7 +7,7 @@
 #include "format/columnar/ranges.h"
 #include "rowferry/batch.h"
 
-#define TABLE_MOST_DEPTH 100
+#define TABLE_MAX_DEPTH 100
 #define TABLE_USUAL_MEMORY ((size_t)512 << 20)
 #define ABSENT_COLUMN SIZE_MAX
 

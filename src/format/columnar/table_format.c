@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 
 struct table_format {
     struct read_format format;

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "base/base64.h"
-#include "base/decimal.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
+#include "base/number/decimal.h"
+#include "codec/base64.h"
 #include "data/value_text.h"
 
 /* JSON has no "+1", "01", ".5" or "5.". */

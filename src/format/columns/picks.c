@@ -1,6 +1,6 @@
 #include "format/columns/picks.h"
 
-#include "job/options.h"
+#include "job/config/options.h"
 
 struct pick_config {
     int type;

@@ -1,9 +1,9 @@
 /* The write format for JSON Lines: an object on each line, with every column as a key. */
 #include <stdlib.h>
 
-#include "base/charset.h"
-#include "base/json_write.h"
-#include "data/cast.h"
+#include "base/json/write.h"
+#include "base/text/charset.h"
+#include "data/coerce/cast.h"
 #include "data/value_text.h"
 #include "format/columnar/stored.h"
 #include "format/columns/json_value.h"

@@ -1,7 +1,7 @@
 #include "format/jsonl/path.h"
 
 #include "base/bytes.h"
-#include "base/number.h"
+#include "base/number/number.h"
 
 /* Returns what follows the step, or NULL. */
 static const char *parse_bracket(const char *at, struct json_step *step)

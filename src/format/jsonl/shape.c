@@ -1,10 +1,10 @@
 #include "format/jsonl/shape.h"
 
-#include "base/decimal.h"
-#include "base/json_write.h"
-#include "base/number.h"
+#include "base/json/write.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
 
-enum { MOST_COLUMNS = 4096 };
+enum { MAX_COLUMNS = 4096 };
 
 static bool path_of_key(struct json_shape *shape, const char *name, struct json_column *column, struct err *err)
 {
@@ -90,9 +90,9 @@ bool json_shape_learn_keys(struct json_shape *shape, const struct json *document
         struct bytes key = document->items[i].key;
         if (column_of_key(shape, key, i) < shape->count || memchr(key.data, 0, key.size))
             continue;
-        if (shape->count == MOST_COLUMNS)
+        if (shape->count == MAX_COLUMNS)
             return err_set(err, ERR_FATAL, "the records have more than %d keys; list those that you want in column",
-                           MOST_COLUMNS);
+                           MAX_COLUMNS);
         if (!(shape->columns = arena_grow(shape->arena, shape->columns, shape->count, sizeof *shape->columns)))
             return err_no_memory(err);
         if (!path_of_key(shape, arena_string(shape->arena, key.data), &shape->columns[shape->count++], err))

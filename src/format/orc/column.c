@@ -1,8 +1,8 @@
 #include "format/orc/column.h"
 
+#include "codec/wire.h"
 #include "format/columnar/calendar.h"
 #include "format/columnar/scaled.h"
-#include "format/columnar/wire.h"
 
 static bool open_zone(struct orc_column *self, struct err *err)
 {
@@ -157,7 +157,7 @@ static bool take_decimals(struct orc_column *self, size_t count, const struct ce
     int wanted = self->type->field.scale;
     for (size_t i = 0; i < count; i++) {
         unsigned __int128 coded = stream_varint(&self->streams[STREAM_DATA]), units = coded >> 1 ^ -(coded & 1);
-        if (scales[i] + SCALED_MOST_SCALE > 2 * SCALED_MOST_SCALE)
+        if (scales[i] + SCALED_MAX_SCALE > 2 * SCALED_MAX_SCALE)
             return table_damaged(err, "a decimal's scale is not valid");
         int scale = (int)scales[i], own = MAX_OF(scale, 0), tens = units != 0 ? own - scale : 0;
         char octets[16], *text = arena_bytes(out->arena, scaled_text_room(sizeof octets, MAX_OF(own, wanted) + tens));

@@ -2,7 +2,7 @@
 #ifndef FORMAT_ORC_COLUMN_H
 #define FORMAT_ORC_COLUMN_H
 
-#include "base/zone.h"
+#include "base/time/zone.h"
 #include "format/orc/file.h"
 
 struct orc_column {

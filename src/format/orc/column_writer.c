@@ -1,10 +1,10 @@
 #include "format/orc/column_writer.h"
 
-#include "base/datetime.h"
+#include "base/time/datetime.h"
 #include "base/utf8.h"
+#include "codec/protobuf.h"
 #include "format/columnar/scaled.h"
 #include "format/columnar/stored.h"
-#include "format/orc/protobuf.h"
 #include "format/orc/runs_write.h"
 
 enum { BLOCK_HEAD = 3, DECIDING_VALUES = 10000, DECIDING_BYTES = 1024 * 1024, WIDE_SIZE = 16, WIDE_VARINT_MAX = 19 };
@@ -17,7 +17,7 @@ static bool add_block(struct buf *out, struct block_coder *coder, struct bytes b
         return buf_ok(out, err);
     }
     buf_add(out, "\0\0", BLOCK_HEAD);
-    if (!block_shrink(coder, block, out, err) || !buf_ok(out, err))
+    if (!block_compress(coder, block, out, err) || !buf_ok(out, err))
         return false;
     bool stored = out->size - start - BLOCK_HEAD >= block.size;
     if (stored) {

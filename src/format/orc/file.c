@@ -1,8 +1,8 @@
 #include "format/orc/file.h"
 
+#include "codec/protobuf.h"
 #include "format/columnar/scaled.h"
 #include "format/columnar/stored.h"
-#include "format/orc/protobuf.h"
 
 enum { LARGEST_BLOCK = 64 * 1024 * 1024 };
 
@@ -100,9 +100,9 @@ static bool take_type(struct orc_file *file, struct wire *footer, int depth)
 {
     struct proto_field message, field;
     uint64_t numbers[TYPE_FIELD_SCALE + 1] = {0};
-    if (depth > TABLE_MOST_DEPTH || !proto_find(footer, FOOTER_TYPES, &message) ||
+    if (depth > TABLE_MAX_DEPTH || !proto_find(footer, FOOTER_TYPES, &message) ||
         !proto_numbers(message.bytes, numbers, COUNT_OF(numbers)) || numbers[TYPE_FIELD_KIND] >= KIND_COUNT ||
-        numbers[TYPE_FIELD_PRECISION] > SCALED_MOST_SCALE || numbers[TYPE_FIELD_SCALE] > SCALED_MOST_SCALE)
+        numbers[TYPE_FIELD_PRECISION] > SCALED_MAX_SCALE || numbers[TYPE_FIELD_SCALE] > SCALED_MAX_SCALE)
         return false;
     size_t id = file->type_count++;
     struct orc_type *type = &file->types[id];

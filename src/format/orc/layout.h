@@ -2,7 +2,7 @@
 #ifndef FORMAT_ORC_LAYOUT_H
 #define FORMAT_ORC_LAYOUT_H
 
-#include "storage/block_codec.h"
+#include "codec/compress/block.h"
 
 #define ORC_MAGIC "ORC"
 #define ORC_EPOCH INT64_C(1420070400) /* 2015-01-01, from which timestamps count. */

@@ -2,9 +2,9 @@
 #ifndef FORMAT_ORC_ORC_H
 #define FORMAT_ORC_ORC_H
 
+#include "codec/compress/block.h"
 #include "format/columnar/table_file.h"
 #include "format/format.h"
-#include "storage/block_codec.h"
 
 table_open_fn orc_open;
 

@@ -1,5 +1,5 @@
 /* An ORC file as a table_file. Nested values become JSON text. */
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "format/columns/json_value.h"
 #include "format/orc/column.h"
 

@@ -1,8 +1,8 @@
 /* Decodes ORC's run-length codings: of bytes, of booleans, and both versions for integers. */
-#include "format/columnar/wire.h"
+#include "codec/wire.h"
 #include "format/orc/stream.h"
 
-enum { LEAST_REPEAT = 3, MOST_PATCHES = 31 };
+enum { MIN_REPEAT = 3, MAX_PATCHES = 31 };
 
 void byte_runs_take(struct byte_runs *runs, uint8_t *out, size_t count)
 {
@@ -10,7 +10,7 @@ void byte_runs_take(struct byte_runs *runs, uint8_t *out, size_t count)
         if (runs->left == 0) {
             uint8_t head = stream_byte(runs->stream);
             runs->repeats = head < 0x80;
-            runs->left = runs->repeats ? head + (size_t)LEAST_REPEAT : 256U - head;
+            runs->left = runs->repeats ? head + (size_t)MIN_REPEAT : 256U - head;
             runs->value = runs->repeats ? stream_byte(runs->stream) : 0;
         }
         size_t step = MIN_OF(count, runs->left);
@@ -69,7 +69,7 @@ static void unpack(struct stream *stream, uint64_t *out, size_t count, int width
 static size_t decode_first_version(struct integer_runs *runs, uint64_t *out)
 {
     uint8_t head = stream_byte(runs->stream);
-    size_t count = head < 0x80 ? head + (size_t)LEAST_REPEAT : 256U - head;
+    size_t count = head < 0x80 ? head + (size_t)MIN_REPEAT : 256U - head;
     uint64_t step = head < 0x80 ? (uint64_t)(int8_t)stream_byte(runs->stream) : 0;
     for (size_t i = 0; i < count; i++)
         out[i] = i > 0 && head < 0x80 ? out[i - 1] + step : take_varint(runs);
@@ -81,8 +81,8 @@ static void decode_patched(struct stream *stream, uint64_t *out, size_t count, i
     uint8_t third = stream_byte(stream), fourth = stream_byte(stream);
     int base_size = (third >> 5) + 1, patch_width = width_of_code(third & 31), gap_width = (fourth >> 5) + 1;
     uint64_t base = take_big_endian(stream, base_size), sign = UINT64_C(1) << (8 * base_size - 1);
-    uint64_t patches[MOST_PATCHES];
-    size_t patch_count = fourth & MOST_PATCHES, place = 0;
+    uint64_t patches[MAX_PATCHES];
+    size_t patch_count = fourth & MAX_PATCHES, place = 0;
     unpack(stream, out, count, width);
     bool valid = patch_width + gap_width <= 64 && width < 64;
     if (valid)
@@ -112,7 +112,7 @@ static size_t decode_second_version(struct integer_runs *runs, uint64_t *out)
     enum run_type type = (enum run_type)(head >> 6);
     if (type == RUN_SHORT_REPEAT) {
         uint64_t value = with_sign(runs, take_big_endian(runs->stream, (head >> 3) + 1));
-        size_t count = (head & 7U) + LEAST_REPEAT;
+        size_t count = (head & 7U) + MIN_REPEAT;
         for (size_t i = 0; i < count; i++)
             out[i] = value;
         return count;

@@ -1,13 +1,13 @@
 #include "format/orc/runs_write.h"
 
-#include "format/columnar/wire.h"
+#include "codec/wire.h"
 #include "format/orc/layout.h"
 
 enum {
-    LEAST_REPEAT = 3,
-    MOST_BYTE_REPEATS = 130,
-    MOST_BYTE_LITERALS = 128,
-    MOST_SHORT_REPEATS = 10,
+    MIN_REPEAT = 3,
+    MAX_BYTE_REPEATS = 130,
+    MAX_BYTE_LITERALS = 128,
+    MAX_SHORT_REPEATS = 10,
     GAP_WIDTH = 8,
     WIDEST_GAP = 255,
     RUN_ROOM = ORC_LONGEST_RUN * 8 + 512,
@@ -18,17 +18,17 @@ void runs_write_bytes(struct buf *out, struct bytes bytes)
     const char *at = bytes.data, *end = at + bytes.size;
     while (at < end) {
         const char *start = at;
-        while (at < end && at - start < MOST_BYTE_LITERALS &&
-               !(end - at >= LEAST_REPEAT && at[0] == at[1] && at[0] == at[2]))
+        while (at < end && at - start < MAX_BYTE_LITERALS &&
+               !(end - at >= MIN_REPEAT && at[0] == at[1] && at[0] == at[2]))
             at++;
         if (at > start) {
             buf_add_char(out, (char)(start - at));
             buf_add_bytes(out, bytes_between(start, at));
             continue;
         }
-        while (at < end && at - start < MOST_BYTE_REPEATS && *at == *start)
+        while (at < end && at - start < MAX_BYTE_REPEATS && *at == *start)
             at++;
-        buf_add(out, (char[]){(char)(at - start - LEAST_REPEAT), *start}, 2);
+        buf_add(out, (char[]){(char)(at - start - MIN_REPEAT), *start}, 2);
     }
 }
 
@@ -76,10 +76,10 @@ static uint64_t coded(uint64_t value, bool is_signed)
 
 static char *put_repeat(char *out, uint64_t value, size_t count)
 {
-    if (count > MOST_SHORT_REPEATS)
+    if (count > MAX_SHORT_REPEATS)
         return put_varint(put_varint(put_head(out, RUN_DELTA, 0, count), value), 0);
     int size = MAX_OF((bits_needed(value) + 7) / 8, 1);
-    *out = (char)((size_t)(size - 1) << 3 | (count - LEAST_REPEAT));
+    *out = (char)((size_t)(size - 1) << 3 | (count - MIN_REPEAT));
     return put_big_endian(out + 1, value, size);
 }
 
@@ -88,7 +88,7 @@ static char *put_deltas(char *out, const uint64_t *values, size_t count, bool is
 {
     uint64_t steps[ORC_LONGEST_RUN], all = 0;
     int64_t first, step;
-    if (count < LEAST_REPEAT || __builtin_sub_overflow((int64_t)values[1], (int64_t)values[0], &first) || first == 0)
+    if (count < MIN_REPEAT || __builtin_sub_overflow((int64_t)values[1], (int64_t)values[0], &first) || first == 0)
         return NULL;
     bool fixed = true;
     for (size_t i = 2; i < count; i++) {
@@ -163,9 +163,9 @@ static char *put_literals(char *out, const uint64_t *values, size_t count, bool 
 /* Whether a repeat here would save more than the two headers that it costs. */
 static inline bool repeat_pays(const uint64_t *at, const uint64_t *end)
 {
-    if (end - at < LEAST_REPEAT || ((at[0] ^ at[1]) | (at[0] ^ at[2])))
+    if (end - at < MIN_REPEAT || ((at[0] ^ at[1]) | (at[0] ^ at[2])))
         return false;
-    ptrdiff_t needed = *at < 8 ? 16 : *at < 256 ? 6 : LEAST_REPEAT, count = LEAST_REPEAT;
+    ptrdiff_t needed = *at < 8 ? 16 : *at < 256 ? 6 : MIN_REPEAT, count = MIN_REPEAT;
     while (count < needed && at + count < end && at[count] == *at)
         count++;
     return count == needed;

@@ -1,8 +1,8 @@
 /* A column's statistics in an ORC file. Some readers take missing bounds to mean that all values are NULL, and skip
  * the stripe. So where the true bounds cannot be given, the widest ones are. */
+#include "codec/protobuf.h"
 #include "format/columnar/scaled.h"
 #include "format/orc/column_writer.h"
-#include "format/orc/protobuf.h"
 
 enum {
     VALUES = 1,
@@ -16,7 +16,7 @@ enum {
     OF_TIMESTAMPS,
     HAS_NULL
 };
-enum { LEAST = 1, MOST, SUM, LEAST_UTC = 3, MOST_UTC };
+enum { LEAST = 1, MOST, SUM, MIN_UTC = 3, MAX_UTC };
 
 static void put_reals(const struct bounds *bounds, struct buf *out)
 {
@@ -31,10 +31,10 @@ static void put_reals(const struct bounds *bounds, struct buf *out)
 static void put_strings(const struct column_statistics *statistics, struct buf *out)
 {
     const struct bounds *bounds = &statistics->bounds;
-    proto_put_bytes(out, LEAST, bounds->unknown ? bytes_of("") : buf_bytes(&bounds->least_bytes));
+    proto_put_bytes(out, LEAST, bounds->unknown ? bytes_of("") : buf_bytes(&bounds->min_bytes));
     proto_put_bytes(out, MOST,
                     bounds->unknown ? bytes_of("\U0010FFFF\U0010FFFF\U0010FFFF\U0010FFFF")
-                                    : buf_bytes(&bounds->most_bytes));
+                                    : buf_bytes(&bounds->max_bytes));
     proto_put_number(out, SUM, zigzag((int64_t)statistics->sum));
 }
 
@@ -75,12 +75,12 @@ static unsigned put_details(const struct column_writer *column, const struct col
     } else if (any && id == OF_STRINGS) {
         put_strings(statistics, out);
     } else if (any && id == OF_DECIMALS) {
-        put_decimal(column, out, LEAST, bounds->least, &bounds->least_bytes);
-        put_decimal(column, out, MOST, bounds->most, &bounds->most_bytes);
+        put_decimal(column, out, LEAST, bounds->least, &bounds->min_bytes);
+        put_decimal(column, out, MOST, bounds->most, &bounds->max_bytes);
     } else if (any) {
-        for (unsigned field = LEAST; field <= (timestamp ? MOST_UTC : MOST); field++)
+        for (unsigned field = LEAST; field <= (timestamp ? MAX_UTC : MOST); field++)
             proto_put_number(out, field,
-                             zigzag((int64_t)(field == LEAST || field == LEAST_UTC ? bounds->least : bounds->most)));
+                             zigzag((int64_t)(field == LEAST || field == MIN_UTC ? bounds->least : bounds->most)));
     }
     return id;
 }

@@ -60,7 +60,7 @@ static bool next_block(struct stream *stream, struct bytes *block, struct err *e
     /* A block does not say how large it becomes. Most streams of a wide table need far less than the most. */
     size_t size;
     if (!room_fit(&source->block, source->block_size, allowance, err) ||
-        !block_expand(&source->coder, *block, source->block.data, source->block_size, &size, err) ||
+        !block_decompress(&source->coder, *block, source->block.data, source->block_size, &size, err) ||
         !room_fit(&stream->plain, size, allowance, err))
         return false;
     *block = (struct bytes){memcpy(stream->plain.data, source->block.data, size), size};

@@ -1,14 +1,14 @@
 /* ORC as a write format: stripes and the file's tail. */
 #include <stdlib.h>
 
-#include "base/datetime.h"
 #include "base/log.h"
+#include "base/time/datetime.h"
+#include "codec/protobuf.h"
 #include "format/columnar/stored.h"
 #include "format/orc/column_writer.h"
 #include "format/orc/orc.h"
-#include "format/orc/protobuf.h"
 
-enum { MOST_STRIPE_ROWS = 1024 * 1024, WRITER_VERSION = 6 /* Timestamp statistics are in UTC. */ };
+enum { MAX_STRIPE_ROWS = 1024 * 1024, WRITER_VERSION = 6 /* Timestamp statistics are in UTC. */ };
 
 struct orc_format {
     struct write_format format;
@@ -139,7 +139,7 @@ static bool add_rows(struct orc_encoder *self, const struct batch *batch, size_t
         memory += column_writer_memory(&self->columns[i]);
     }
     self->stripe_rows += rows;
-    return (memory < self->format->stripe_size && self->stripe_rows < MOST_STRIPE_ROWS) || end_stripe(self, err);
+    return (memory < self->format->stripe_size && self->stripe_rows < MAX_STRIPE_ROWS) || end_stripe(self, err);
 }
 
 static bool write_batch(struct encoder *encoder, struct batch *batch, struct err *err)

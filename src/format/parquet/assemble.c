@@ -1,6 +1,6 @@
 #include "format/parquet/assemble.h"
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "format/columns/json_value.h"
 
 /* What each item of a repeated node is. */

@@ -2,7 +2,7 @@
 
 #include <zlib.h>
 
-#include "base/datetime.h"
+#include "base/time/datetime.h"
 #include "data/uuid.h"
 #include "format/columnar/scaled.h"
 #include "format/parquet/hybrid.h"
@@ -138,7 +138,7 @@ static bool add_page(struct chunk_writer *self, struct spooled *out, struct byte
     struct page_tools *tools = self->tools;
     struct bytes packed = body;
     if (tools->coder.codec != BLOCK_NONE) {
-        if (!block_shrink(&tools->coder, body, &tools->packed, err))
+        if (!block_compress(&tools->coder, body, &tools->packed, err))
             return false;
         packed = buf_bytes(&tools->packed);
     }
@@ -320,7 +320,7 @@ static bool add_dictionary_page(struct chunk_writer *self, struct spooled *out, 
 static void put_bound(const struct chunk_writer *self, struct thrift_out *out, int id, bool least)
 {
     if (!holds_words(&self->node)) {
-        thrift_put_binary(out, id, buf_bytes(least ? &self->bounds.least_bytes : &self->bounds.most_bytes));
+        thrift_put_binary(out, id, buf_bytes(least ? &self->bounds.min_bytes : &self->bounds.max_bytes));
         return;
     }
     size_t width = MAX_OF(node_width(&self->node), 1);

@@ -2,12 +2,12 @@
 #ifndef FORMAT_PARQUET_CHUNK_WRITER_H
 #define FORMAT_PARQUET_CHUNK_WRITER_H
 
+#include "codec/compress/block.h"
 #include "format/columnar/bounds.h"
 #include "format/columnar/dictionary.h"
 #include "format/columnar/gather.h"
 #include "format/columnar/spool.h"
 #include "format/parquet/node.h"
-#include "storage/block_codec.h"
 #include "storage/store.h"
 
 /* What a file's columns share. */

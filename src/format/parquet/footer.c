@@ -68,7 +68,7 @@ static bool read_group(struct parquet_file *file, struct wire *wire, size_t inde
 /* Returns false unless the nodes from `index` on hold a whole tree. */
 static bool link_tree(struct parquet_file *file, size_t index, const struct node *parent, size_t first_leaf, int depth)
 {
-    if (index >= file->node_count || depth > TABLE_MOST_DEPTH)
+    if (index >= file->node_count || depth > TABLE_MAX_DEPTH)
         return false;
     struct node *node = &file->nodes[index];
     if (parent) {

@@ -2,7 +2,7 @@
 #ifndef FORMAT_PARQUET_HYBRID_H
 #define FORMAT_PARQUET_HYBRID_H
 
-#include "format/columnar/wire.h"
+#include "codec/wire.h"
 #include "rowferry/err.h"
 
 enum run_kind { RUN_REPEATED, RUN_PACKED, RUN_PACKED_HIGH_FIRST };

@@ -120,7 +120,7 @@ static bool expand_framed(struct block_coder *coder, struct bytes packed, char *
         size_t end = done + __builtin_bswap32(wire_le32(&in));
         for (size_t made = 0; done < end; done += made) {
             struct bytes block = wire_take(&in, __builtin_bswap32(wire_le32(&in)));
-            if (in.failed || end > size || !block_expand(coder, block, out + done, end - done, &made, err))
+            if (in.failed || end > size || !block_decompress(coder, block, out + done, end - done, &made, err))
                 return false;
         }
     }
@@ -141,7 +141,7 @@ static bool expand(struct leaf *leaf, struct bytes *data, size_t size, struct ro
     /* Writers disagree on whether these two codecs are framed. */
     bool framed = (leaf->codec == CODEC_HADOOP_LZ4 || leaf->codec == CODEC_LZO) &&
                   expand_framed(coder, *data, room->data, size, err);
-    if (!framed && !block_expand(coder, *data, room->data, size, &made, err))
+    if (!framed && !block_decompress(coder, *data, room->data, size, &made, err))
         return false;
     *data = (struct bytes){room->data, size};
     return made == size || table_damaged(err, "a page is not of the size that it says");

@@ -1,5 +1,5 @@
 /* The text form of a schema, which DataX jobs give as parquetSchema. */
-#include "base/number.h"
+#include "base/number/number.h"
 #include "format/parquet/node.h"
 #include "format/parquet/parquet.h"
 

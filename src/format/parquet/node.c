@@ -129,7 +129,7 @@ static void set_decimal(struct node *node, const struct field *field)
     node->physical = field->precision <= 9 ? PHYSICAL_INT32 : PHYSICAL_INT64;
     if (field->native == STORED_FIXED || field->precision > 18) {
         node->physical = PHYSICAL_FIXED;
-        node->length = (int)MAX_OF(scaled_size(field->precision), MIN_OF(field->length, SCALED_MOST_BYTES));
+        node->length = (int)MAX_OF(scaled_size(field->precision), MIN_OF(field->length, SCALED_MAX_BYTES));
     }
 }
 
@@ -222,7 +222,7 @@ void node_read(struct wire *wire, struct node *node)
         }
     }
     if ((uint64_t)numbers[TYPE] > PHYSICAL_GROUP || (uint64_t)numbers[REPETITION] > REPEATED ||
-        (uint64_t)numbers[CHILDREN] > INT32_MAX || (unsigned)node->as.scale > SCALED_MOST_SCALE ||
+        (uint64_t)numbers[CHILDREN] > INT32_MAX || (unsigned)node->as.scale > SCALED_MAX_SCALE ||
         node->as.precision < 0 ||
         (numbers[TYPE] == PHYSICAL_FIXED && (numbers[LENGTH] <= 0 || numbers[LENGTH] > INT32_MAX))) {
         wire_fail(wire);

@@ -2,7 +2,7 @@
 #ifndef FORMAT_PARQUET_NODE_H
 #define FORMAT_PARQUET_NODE_H
 
-#include "format/parquet/thrift.h"
+#include "codec/thrift.h"
 #include "rowferry/schema.h"
 
 #define PARQUET_MAGIC "PAR1"

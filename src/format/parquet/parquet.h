@@ -3,9 +3,9 @@
 #ifndef FORMAT_PARQUET_PARQUET_H
 #define FORMAT_PARQUET_PARQUET_H
 
+#include "codec/compress/block.h"
 #include "format/columnar/table_file.h"
 #include "rowferry/options.h"
-#include "storage/block_codec.h"
 
 /* Reading. Columns are chosen, and rows are read, through table_file.h. A part is a row group. */
 
@@ -39,7 +39,7 @@ struct parquet_writer;
 /* Borrows `output` and `schema`, whose fields have been through parquet_store_as. */
 struct parquet_writer *parquet_writer_open(struct output *output, const struct schema *schema,
                                            struct parquet_write_options options, struct err *err);
-/* Takes all the rows, which must have been cast to the schema (data/cast.h). */
+/* Takes all the rows, which must have been cast to the schema (data/coerce/cast.h). */
 MUST_USE bool parquet_write(struct parquet_writer *writer, const struct batch *batch, struct err *err);
 /* Copies a pair into the footer. Any time before parquet_finish. */
 void parquet_add_metadata(struct parquet_writer *writer, const char *key, struct bytes value);

@@ -1,5 +1,5 @@
 /* A Parquet file as a table_file. */
-#include "base/zone.h"
+#include "base/time/zone.h"
 #include "format/parquet/assemble.h"
 
 static bool is_nested(const struct node *node)

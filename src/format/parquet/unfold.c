@@ -21,7 +21,7 @@ static bool take_deltas(const struct unfolding *job, struct wire *in, size_t siz
     uint64_t block = wire_varint(in), minis = wire_varint(in), left = wire_varint(in);
     uint64_t value = (uint64_t)unzigzag(wire_varint(in));
     if (in->failed || minis == 0 || block == 0 || block > INT32_MAX || block % minis != 0 || block / minis % 8 != 0 ||
-        left > job->most_values)
+        left > job->max_values)
         return table_damaged(err, "a header of delta values is not valid");
     if (!room_fit(room, *used + left * size, job->allowance, err))
         return false;

@@ -7,7 +7,7 @@
 
 struct unfolding {
     const struct node *node;
-    size_t most_values;
+    size_t max_values;
     struct room *out, *scratch;
     struct allowance *allowance;
 };

@@ -70,8 +70,8 @@ static bool convert_decimals(const struct node *node, size_t count, struct cells
     for (size_t i = 0; i < count; i++) {
         union cell *cell = &out->cells[i];
         size_t size = integers ? sizeof cell->integer : cell->bytes.size;
-        if (size > SCALED_MOST_BYTES)
-            return err_set(err, ERR_FATAL, "a decimal has more than %d bytes", SCALED_MOST_BYTES);
+        if (size > SCALED_MAX_BYTES)
+            return err_set(err, ERR_FATAL, "a decimal has more than %d bytes", SCALED_MAX_BYTES);
         char *text = arena_bytes(out->arena, scaled_text_room(size, node->as.scale));
         if (!text)
             return err_no_memory(err);

@@ -1,12 +1,12 @@
 /* A Parquet file that is being written: its row groups and its footer. */
 #include <stdlib.h>
 
-#include "base/datetime.h"
+#include "base/time/datetime.h"
 #include "format/columnar/stored.h"
 #include "format/parquet/chunk_writer.h"
 #include "format/parquet/parquet.h"
 
-enum { MOST_DIGITS = 76, MOST_GROUP_ROWS = 1024 * 1024 };
+enum { MAX_DIGITS = 76, MAX_GROUP_ROWS = 1024 * 1024 };
 
 struct parquet_writer {
     struct output *output;
@@ -21,7 +21,7 @@ struct parquet_writer {
 
 void parquet_store_as(struct field *field)
 {
-    stored_settle(field, MOST_DIGITS);
+    stored_settle(field, MAX_DIGITS);
     bool timestamp = field->type == TYPE_TIMESTAMP || field->type == TYPE_INSTANT;
     if (field->type != TYPE_TIME && (!timestamp || field->native == STORED_INT96))
         return;
@@ -113,12 +113,12 @@ static bool end_group(struct parquet_writer *writer, struct err *err)
 bool parquet_write(struct parquet_writer *writer, const struct batch *batch, struct err *err)
 {
     for (size_t first = 0, rows; first < batch->rows; first += rows) {
-        rows = MIN_OF(MIN_OF(batch->rows - first, (size_t)GATHER_STEP), MOST_GROUP_ROWS - writer->group_rows);
+        rows = MIN_OF(MIN_OF(batch->rows - first, (size_t)GATHER_STEP), MAX_GROUP_ROWS - writer->group_rows);
         for (size_t i = 0; i < writer->schema->count; i++)
             if (!chunk_writer_add(&writer->columns[i], &batch->columns[i], first, rows, err))
                 return err_wrap(err, "column %s", writer->schema->fields[i].name);
         writer->group_rows += rows;
-        bool full = writer->group_rows == MOST_GROUP_ROWS || held_sizes(writer).memory >= writer->options.group_size;
+        bool full = writer->group_rows == MAX_GROUP_ROWS || held_sizes(writer).memory >= writer->options.group_size;
         if (full && !end_group(writer, err))
             return false;
     }

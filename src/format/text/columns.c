@@ -2,9 +2,9 @@
 
 #include <openssl/evp.h>
 
-#include "base/digits.h"
+#include "base/number/digits.h"
 #include "format/text/quick.h"
-#include "job/options.h"
+#include "job/config/options.h"
 
 struct column_config {
     int type;
@@ -13,7 +13,7 @@ struct column_config {
     bool trim;
 };
 
-enum { FIRST_EXACT_TYPE = 6, MOST_DIGITS = 1000, SECOND_DIGITS = 9 };
+enum { FIRST_EXACT_TYPE = 6, MAX_DIGITS = 1000, SECOND_DIGITS = 9 };
 static const char *const type_words[] = {"string",  "long", "double", "boolean",   "date",    "bytes",
                                          "decimal", "day",  "time",   "timestamp", "instant", NULL};
 static const enum type types[] = {TYPE_TEXT,    TYPE_INT,  TYPE_DECIMAL, TYPE_BOOL,      TYPE_TIMESTAMP, TYPE_BYTES,
@@ -22,12 +22,12 @@ static const enum type types[] = {TYPE_TEXT,    TYPE_INT,  TYPE_DECIMAL, TYPE_BO
 #define FIELD(member) .offset = offsetof(struct column_config, member)
 static const struct opt column_options[] = {
     {.name = "type", .type = OPT_CHOICE, FIELD(type), .choices = type_words, .flags = OPT_REQUIRED},
-    {.name = "index", .type = OPT_INT, FIELD(index), .max = MOST_FIELDS - 1},
+    {.name = "index", .type = OPT_INT, FIELD(index), .max = MAX_FIELDS - 1},
     {.name = "value", .type = OPT_STRING, FIELD(value)},
     {.name = "name", .type = OPT_STRING, FIELD(name)},
     {.name = "format", .alias = "dateFormat", .type = OPT_STRING, FIELD(format)},
-    {.name = "precision", .type = OPT_INT, FIELD(precision), .min = 1, .max = MOST_DIGITS},
-    {.name = "scale", .type = OPT_INT, FIELD(scale), .max = MOST_DIGITS},
+    {.name = "precision", .type = OPT_INT, FIELD(precision), .min = 1, .max = MAX_DIGITS},
+    {.name = "scale", .type = OPT_INT, FIELD(scale), .max = MAX_DIGITS},
     {.name = "decimalSeparator", .type = OPT_STRING, FIELD(point)},
     {.name = "groupSeparator", .type = OPT_STRING, FIELD(group)},
     {.name = "trim", .type = OPT_BOOL, FIELD(trim)},

@@ -1,10 +1,10 @@
 /* The write format for delimited text: the header, the character set, and the loop over rows. */
 #include <stdlib.h>
 
-#include "base/charset.h"
 #include "base/log.h"
+#include "base/text/charset.h"
 #include "base/utf8.h"
-#include "data/cast.h"
+#include "data/coerce/cast.h"
 #include "format/text/lines.h"
 
 enum { FLUSH_SIZE = 256 * 1024 };

@@ -1,7 +1,7 @@
 /* Rows as lines of the text and csv styles. */
 #include "format/text/lines.h"
 
-#include "base/base64.h"
+#include "codec/base64.h"
 #include "data/fixed_size_text.h"
 #include "format/text/quick.h"
 

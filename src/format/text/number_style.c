@@ -1,6 +1,6 @@
 #include "format/text/number_style.h"
 
-#include "base/scanner.h"
+#include "base/time/scanner.h"
 
 enum { GROUP_DIGITS = 3 };
 

@@ -5,9 +5,9 @@
 #define FORMAT_TEXT_QUICK_H
 
 #include "base/bytes.h"
-#include "base/datetime.h"
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
+#include "base/time/datetime.h"
 #include "base/word.h"
 
 /* Sets of text sizes, by bit. */

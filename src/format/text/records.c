@@ -87,9 +87,9 @@ static bool refuse_size(const struct records *records, struct err *err)
 static bool add_spans(struct records *records, struct err *err)
 {
     struct record *record = &records->record;
-    if (record->capacity == MOST_FIELDS)
-        return fail_at(records, records->line, err, "the record has more than %d fields", MOST_FIELDS);
-    size_t capacity = MIN_OF(MAX_OF(record->capacity * 2, (size_t)FIRST_SPANS), (size_t)MOST_FIELDS);
+    if (record->capacity == MAX_FIELDS)
+        return fail_at(records, records->line, err, "the record has more than %d fields", MAX_FIELDS);
+    size_t capacity = MIN_OF(MAX_OF(record->capacity * 2, (size_t)FIRST_SPANS), (size_t)MAX_FIELDS);
     struct span *spans = realloc(record->spans, capacity * sizeof *spans);
     if (!spans)
         return err_no_memory(err);

@@ -6,7 +6,7 @@
 #include "format/text/text.h"
 #include "format/text/window.h"
 
-#define MOST_FIELDS 100000
+#define MAX_FIELDS 100000
 
 /* How a job's files are laid out. */
 struct text_layout {

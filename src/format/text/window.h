@@ -2,7 +2,7 @@
 #ifndef FORMAT_TEXT_WINDOW_H
 #define FORMAT_TEXT_WINDOW_H
 
-#include "base/charset.h"
+#include "base/text/charset.h"
 #include "format/format.h"
 
 /* In text that was converted, stands for the backslash of "\x81", which shows a byte that could not be.

@@ -6,9 +6,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "base/json_write.h"
-#include "storage/compression.h"
+#include "base/json/write.h"
+#include "codec/hash.h"
+#include "storage/archive/compression.h"
 #include "storage/search.h"
 
 enum { READ_BYTES = 256 * 1024, LONGEST_MESSAGE = 256 << 20 };

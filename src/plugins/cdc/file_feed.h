@@ -2,7 +2,7 @@
 #ifndef PLUGINS_CDC_FILE_FEED_H
 #define PLUGINS_CDC_FILE_FEED_H
 
-#include "plugins/kafka/feed.h"
+#include "messaging/feed.h"
 
 /* Touches nothing. */
 struct feed *file_feed_new(struct strings paths, const struct host *host, struct err *err);

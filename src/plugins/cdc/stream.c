@@ -6,11 +6,11 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/utf8.h"
-#include "plugins/cdc/drops.h"
-#include "plugins/cdc/key_change.h"
+#include "change/drops.h"
+#include "change/key_change.h"
 
 enum {
-    MOST_WINDOW_ROWS = 32768,
+    MAX_WINDOW_ROWS = 32768,
     UNLIMITED_CAPACITY = 8192, /* An engine's batch with less room than this was limited by the job. */
     GATHER_MS = 10,
     LONGEST_WINDOW_MS = 200,
@@ -262,7 +262,7 @@ static bool continues_key_change(struct stream *stream, const struct feed_messag
            key_change_may_continue(&history->last_delete, message, &stream->scratch);
 }
 
-static bool fill_window(struct stream *stream, size_t most_rows, struct err *err)
+static bool fill_window(struct stream *stream, size_t max_rows, struct err *err)
 {
     const struct feed *feed = stream->setup->feed;
     enum feed_event event = FEED_IDLE;
@@ -279,7 +279,7 @@ static bool fill_window(struct stream *stream, size_t most_rows, struct err *err
             break;
         feed->calls->advance(stream->cursor);
         stream->messages++;
-        bool full = window_is_full(&stream->window, most_rows) || (stream->setup->follow && clock_nanos() >= deadline);
+        bool full = window_is_full(&stream->window, max_rows) || (stream->setup->follow && clock_nanos() >= deadline);
         bool after_delete = stream->histories->last_delete.source != NULL;
         if (full && !after_delete)
             break;
@@ -302,7 +302,7 @@ bool stream_next(void *self, struct batch *batch, bool *end, struct err *err)
     struct change_window *window = &stream->window;
     stream->reject_room = batch->reject_room;
     if (window->count == 0 &&
-        !fill_window(stream, batch->capacity < UNLIMITED_CAPACITY ? batch->capacity : MOST_WINDOW_ROWS, err))
+        !fill_window(stream, batch->capacity < UNLIMITED_CAPACITY ? batch->capacity : MAX_WINDOW_ROWS, err))
         return false;
     if (window->count > 0)
         window_give(window, batch);

@@ -2,8 +2,8 @@
 #ifndef PLUGINS_CDC_STREAM_H
 #define PLUGINS_CDC_STREAM_H
 
-#include "plugins/cdc/rows.h"
-#include "plugins/kafka/feed.h"
+#include "change/rows.h"
+#include "messaging/feed.h"
 
 struct stream_setup {
     struct feed *feed;

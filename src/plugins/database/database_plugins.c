@@ -1,4 +1,4 @@
-#include "job/tree.h"
+#include "job/config/tree.h"
 #include "plugins/database/define.h"
 
 #define READS(what) .options = sql_reader_options, .summary = "Reads tables or queries from " what "."

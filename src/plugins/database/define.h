@@ -3,10 +3,10 @@
 #define PLUGINS_DATABASE_DEFINE_H
 
 #include "plugins/database/database_plugins.h"
-#include "sql/reader.h"
-#include "sql/session_zone.h"
-#include "sql/writer.h"
-#include "sql/writer_rows.h"
+#include "plugins/database/session_zone.h"
+#include "sql/read/reader.h"
+#include "sql/write/rows.h"
+#include "sql/write/writer.h"
 
 #if HAVE_MYSQL
 #define MYSQL_DRIVER (&mysql_driver)

@@ -10,7 +10,7 @@
 #include "plugins/file/formats.h"
 #include "plugins/file/sink_lock.h"
 #include "plugins/file/sink_names.h"
-#include "storage/descriptor.h"
+#include "storage/local/descriptor.h"
 
 struct file_writing {
     struct output counter; /* Passes bytes on to `file`. */

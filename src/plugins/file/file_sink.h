@@ -5,7 +5,7 @@
 
 #include "format/format.h"
 #include "rowferry/plugin.h"
-#include "storage/compression.h"
+#include "storage/archive/compression.h"
 #include "storage/staging.h"
 
 struct file_sink_config {

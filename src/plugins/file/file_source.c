@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "plugins/file/table_folders.h"
 
-enum { SMALLEST_PIECE = 64 * 1024, MOST_REHEARSED = 1000, REHEARSAL_BYTES = 64 * 1024 };
+enum { SMALLEST_PIECE = 64 * 1024, MAX_REHEARSED = 1000, REHEARSAL_BYTES = 64 * 1024 };
 
 /* A file or a piece of one, from its bytes to its rows. */
 struct file_reading {
@@ -219,7 +219,7 @@ static bool rehearse_file(struct file_source *job, const struct file_info *file,
 bool file_source_rehearse(void *self, struct err *err)
 {
     struct file_source *job = self;
-    for (size_t i = 0; i < MIN_OF(job->files.count, (size_t)MOST_REHEARSED); i++)
+    for (size_t i = 0; i < MIN_OF(job->files.count, (size_t)MAX_REHEARSED); i++)
         if (job->files.items[i].kind == FILE_REGULAR && !rehearse_file(job, &job->files.items[i], err))
             return false;
     return true;

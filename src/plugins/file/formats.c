@@ -2,10 +2,10 @@
 
 #include "format/columnar/stored.h"
 #include "format/columnar/table_format.h"
-#include "format/columns/hive_types.h"
 #include "format/jsonl/jsonl.h"
 #include "format/orc/orc.h"
 #include "format/parquet/parquet_format.h"
+#include "hive/types.h"
 #include "plugins/file/sink_names.h"
 
 const char *const readable_formats[] = {"text", "csv", "parquet", "orc", "jsonl", NULL};

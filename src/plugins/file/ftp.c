@@ -3,7 +3,7 @@
 #include "plugins/file/formats.h"
 #include "plugins/file/hive_partitions.h"
 #include "plugins/file/rolling_sink.h"
-#include "storage/remote_stores.h"
+#include "storage/stores/stores.h"
 
 struct reader_config {
     struct ftp_config server;

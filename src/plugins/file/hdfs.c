@@ -3,7 +3,7 @@
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
 #include "plugins/file/rolling_sink.h"
-#include "storage/remote_stores.h"
+#include "storage/stores/stores.h"
 
 struct reader_config {
     const char *root;

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
+#include "net/uri.h"
 #include "plugins/file/hive_partitions.h"
-#include "storage/uri.h"
 
 enum { CHOICE_OVERWRITE = 3 };
 const char *const hive_write_modes[] = {"truncate", "append", "nonConflict", "overwrite", NULL};

@@ -4,7 +4,7 @@
 
 #include "base/utf8.h"
 #include "format/text/columns.h"
-#include "job/options.h"
+#include "job/config/options.h"
 
 #define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
 

@@ -1,7 +1,7 @@
 /* DataX's ossreader and Addax's s3reader. */
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
-#include "storage/remote_stores.h"
+#include "storage/stores/stores.h"
 
 #include "base/buf.h"
 

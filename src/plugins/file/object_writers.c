@@ -1,10 +1,10 @@
 /* DataX's osswriter and Addax's s3writer. */
 #include "base/buf.h"
+#include "data/table_mark.h"
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
 #include "plugins/file/rolling_sink.h"
-#include "plugins/table_mark.h"
-#include "storage/remote_stores.h"
+#include "storage/stores/stores.h"
 
 struct writer_config {
     struct s3_config bucket;

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
-#include "base/hash.h"
 #include "base/log.h"
-#include "sql/source_identity.h"
+#include "codec/hash.h"
+#include "sql/read/source_identity.h"
 
 static const struct file_sink *keeper;
 

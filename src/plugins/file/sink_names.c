@@ -1,7 +1,7 @@
 #include "plugins/file/sink_names.h"
 
 #include "base/buf.h"
-#include "plugins/table_mark.h"
+#include "data/table_mark.h"
 
 bool sink_names_check(const struct file_sink_config *config, const struct host *host, struct err *err)
 {

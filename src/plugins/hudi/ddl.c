@@ -1,6 +1,6 @@
 /* The statements that register a table in Hive's metastore, as Hudi's own sync tool would. */
-#include "base/json_write.h"
-#include "job/options.h"
+#include "base/json/write.h"
+#include "job/config/options.h"
 #include "plugins/hudi/hudi.h"
 #include "plugins/hudi/table/groups.h"
 #include "plugins/hudi/table/keys.h"
@@ -55,7 +55,7 @@ static void add_type(struct buf *out, const struct avro_type *given, bool spark,
     bool nullable;
     const struct avro_type *type = avro_sole_type(given, &nullable);
     const char *quote = spark ? "\"" : "";
-    if (!type || depth > AVRO_MOST_DEPTH) {
+    if (!type || depth > AVRO_MAX_DEPTH) {
         buf_printf(out, "%sstring%s", quote, quote);
     } else if (type->values == TYPE_DECIMAL) {
         buf_printf(out, "%sdecimal(%d,%d)%s", quote, type->precision, type->scale, quote);

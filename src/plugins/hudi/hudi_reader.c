@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "plugins/hudi/hudi.h"
 #include "plugins/hudi/table/scan.h"
 

@@ -3,7 +3,7 @@
 #include "plugins/hudi/hudi.h"
 #include "plugins/hudi/write/job.h"
 
-enum { SORT_BYTES = 48 << 20, LEAST_LANE_BYTES = 4 << 20, FILTER_BYTES = 8 << 20, MOST_THREADS = 8 };
+enum { SORT_BYTES = 48 << 20, MIN_LANE_BYTES = 4 << 20, FILTER_BYTES = 8 << 20, MAX_THREADS = 8 };
 
 static void close_job(void *self)
 {
@@ -30,7 +30,7 @@ static void *create_job(const void *options, const struct host *host, struct err
         return NULL;
     }
     /* Even with one channel, a second thread writes while the first waits for the store. */
-    long threads = MIN_OF(MIN_OF(host->channels, sysconf(_SC_NPROCESSORS_ONLN)), MOST_THREADS);
+    long threads = MIN_OF(MIN_OF(host->channels, sysconf(_SC_NPROCESSORS_ONLN)), MAX_THREADS);
     *job = (struct hudi_job){config, host, .lock = PTHREAD_MUTEX_INITIALIZER,
                              .partitions.lock = PTHREAD_MUTEX_INITIALIZER};
     job->editor = (struct editor){&job->table,
@@ -92,7 +92,7 @@ static bool prepare(void *self, struct err *err)
             return err_set(err, ERR_HELD, "another writer has just changed the table's columns; run the job again");
     if (!commit_make_ready(job, err))
         return false;
-    size_t lane_bytes = MAX_OF(SORT_BYTES / MAX_OF((size_t)job->host->channels, job->editor.threads), LEAST_LANE_BYTES);
+    size_t lane_bytes = MAX_OF(SORT_BYTES / MAX_OF((size_t)job->host->channels, job->editor.threads), MIN_LANE_BYTES);
     if (job->config->write_option == WRITE_UPSERT) {
         job->touched = key_filter_new(FILTER_BYTES);
         if (!(job->touched.words || err_no_memory(err)) || !(job->events = sorter_new(lane_bytes, err)))

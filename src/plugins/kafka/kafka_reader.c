@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "plugins/kafka/feed.h"
+#include "messaging/feed.h"
 #include "plugins/kafka/kafka.h"
 #include "plugins/kafka/message.h"
 
-enum { SAMPLED_MESSAGES = 200, MOST_COLUMNS = 4096, GATHER_MS = 20 };
+enum { SAMPLED_MESSAGES = 200, MAX_COLUMNS = 4096, GATHER_MS = 20 };
 enum read_type { READ_JSON, READ_TEXT };
 
 struct config {
@@ -15,7 +15,7 @@ struct config {
     int read_type;
     struct strings types, columns;
     const char *delimiter, *null_text, *missing, *key_class, *value_class;
-    int64_t most_messages;
+    int64_t max_messages;
 };
 
 struct job {
@@ -81,8 +81,8 @@ static bool read_delimiter(struct job *job, struct err *err)
 static bool add_field(struct job *job, const char *name, enum type type, struct err *err)
 {
     struct schema *schema = &job->schema;
-    if (schema->count == MOST_COLUMNS)
-        return err_set(err, ERR_CONFIG, "%s: a message may have %d columns at most", job->host->path, MOST_COLUMNS);
+    if (schema->count == MAX_COLUMNS)
+        return err_set(err, ERR_CONFIG, "%s: a message may have %d columns at most", job->host->path, MAX_COLUMNS);
     schema->fields = arena_grow(&job->arena, schema->fields, schema->count, sizeof *schema->fields);
     name = name ? arena_string(&job->arena, name) : arena_printf(&job->arena, "column%zu", schema->count + 1);
     if (!schema->fields || !name)
@@ -160,7 +160,7 @@ static void *create_job(const void *config, const struct host *host, struct err 
     }
     job->config = config;
     job->host = host;
-    job->allowance = job->config->most_messages > 0 ? job->config->most_messages : INT64_MAX;
+    job->allowance = job->config->max_messages > 0 ? job->config->max_messages : INT64_MAX;
     job->feed = topic_feed_new(&job->config->feed, host, false, err);
     if (job->feed && configure(job, err))
         return job;
@@ -188,7 +188,7 @@ static bool learn_members(struct job *job, struct bytes value, struct err *err)
     return true;
 }
 
-static size_t most_common(const size_t *widths, size_t count)
+static size_t max_common(const size_t *widths, size_t count)
 {
     size_t best = 0, best_votes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -229,7 +229,7 @@ static bool sample(struct job *job, struct err *err)
         }
         feed->calls->close_cursor(cursor);
     }
-    size_t width = MAX_OF(most_common(widths, count), any ? 1U : 0U);
+    size_t width = MAX_OF(max_common(widths, count), any ? 1U : 0U);
     while (ok && job->schema.count < width)
         ok = add_field(job, NULL, TYPE_TEXT, err);
     return ok;
@@ -357,7 +357,7 @@ static bool next(void *self, struct batch *batch, bool *end, struct err *err)
         if (!(batch->rows == 0 ? feed_await(job->feed, task->cursor, job->host, &event, &message, err)
                                : calls->peek(task->cursor, GATHER_MS, &event, &message, err)))
             return false;
-        if (event == FEED_MESSAGE && job->config->most_messages > 0 && job->allowance-- <= 0)
+        if (event == FEED_MESSAGE && job->config->max_messages > 0 && job->allowance-- <= 0)
             event = FEED_END;
         if (event != FEED_MESSAGE)
             break;
@@ -389,7 +389,7 @@ static const struct opt options[] = {
     {.name = "fieldDelimiter", .type = OPT_STRING, FIELD(delimiter), .fallback = "\t",
      .help = "For text: what stands between values. Escapes of regular expressions, such as \\|, are understood."},
     {.name = "nullFormat", .type = OPT_STRING, FIELD(null_text), .fallback = "null", .help = "For text: stands for NULL."},
-    {.name = "maxMessageNumber", .type = OPT_INT, FIELD(most_messages), .min = 1, .max = INT64_MAX,
+    {.name = "maxMessageNumber", .type = OPT_INT, FIELD(max_messages), .min = 1, .max = INT64_MAX,
      .help = "Stops after this many messages, if the end offsets do not come first."},
     {.name = "keyDeserializer", .type = OPT_STRING, FIELD(key_class), .help = "Only Java's classes for text and bytes."},
     {.name = "valueDeserializer", .type = OPT_STRING, FIELD(value_class), .help = "Likewise."},

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
-#include "data/cast.h"
+#include "data/coerce/cast.h"
+#include "messaging/kafka/producer.h"
 #include "plugins/kafka/kafka.h"
 #include "plugins/kafka/message.h"
-#include "plugins/kafka/producer.h"
 
 #if HAVE_KAFKA
 static const struct producer_calls *const kafka = &producer_calls;

@@ -1,7 +1,7 @@
-#include "base/base64.h"
-#include "base/json_write.h"
-#include "base/number.h"
+#include "base/json/write.h"
+#include "base/number/number.h"
 #include "base/utf8.h"
+#include "codec/base64.h"
 #include "data/value_text.h"
 #include "plugins/kafka/message.h"
 
@@ -154,9 +154,9 @@ static bool parse_exact(enum type type, struct bytes text, struct value *value, 
 
 static bool parse_date(const struct message_style *style, struct bytes text, struct value *value, struct err *err)
 {
-    const int64_t most_millis = INT64_C(3000000000000000000);
+    const int64_t max_millis = INT64_C(3000000000000000000);
     int64_t millis;
-    if (!int_parse(text, &millis) || millis < -most_millis || millis > most_millis)
+    if (!int_parse(text, &millis) || millis < -max_millis || millis > max_millis)
         return value_parse_datetime(text, NULL, style->rules, value, err);
     int64_t rest = (millis % 1000 + 1000) % 1000;
     struct datetime when = datetime_from_seconds((millis - rest) / 1000, (uint32_t)(rest * NANOS_PER_MILLI));

@@ -1,11 +1,11 @@
 #include <math.h>
 
-#include "base/base64.h"
-#include "base/decimal.h"
-#include "base/json_write.h"
-#include "base/number.h"
+#include "base/json/write.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
 #include "base/utf8.h"
 #include "base/word.h"
+#include "codec/base64.h"
 #include "data/fixed_size_text.h"
 #include "plugins/kafka/message.h"
 

@@ -2,7 +2,7 @@
 #include <sys/random.h>
 
 #include "base/log.h"
-#include "base/number.h"
+#include "base/number/number.h"
 #include "data/value_text.h"
 #include "plugins/stream/stream.h"
 

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "data/cast.h"
+#include "data/coerce/cast.h"
+#include "data/table_mark.h"
 #include "data/value_text.h"
 #include "plugins/stream/stream.h"
-#include "plugins/table_mark.h"
-#include "storage/descriptor.h"
+#include "storage/local/descriptor.h"
 #include "storage/store.h"
 
 struct config {

@@ -1,6 +1,6 @@
 /* A store's calls on names and folders, made of a protocol's single attempts. */
 #include "storage/remote/remote.h"
-#include "base/hash.h"
+#include "codec/hash.h"
 
 #include <stdlib.h>
 

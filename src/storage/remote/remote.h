@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "base/buf.h"
-#include "storage/remote_stores.h"
+#include "storage/stores/stores.h"
 
 /* The first member of a protocol's store. */
 struct remote {

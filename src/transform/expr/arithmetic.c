@@ -2,12 +2,12 @@
 #include <openssl/bn.h>
 #include <openssl/crypto.h>
 
-#include "base/decimal.h"
-#include "base/digits.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/digits.h"
+#include "base/number/number.h"
 #include "transform/expr/tree.h"
 
-enum { MOST_DIGITS = 2000, QUOTIENT_DIGITS = 34, SHORT_DIGITS = 18 };
+enum { MAX_DIGITS = 2000, QUOTIENT_DIGITS = 34, SHORT_DIGITS = 18 };
 
 /* It points into itself, so it is never copied. */
 struct number {
@@ -41,7 +41,7 @@ static bool read_number(struct expr *expr, struct value value, struct number *nu
         return expr_refuse(expr, value, "is not a finite number");
     number->whole_digits = decimal_whole_digits(&number->decimal);
     number->scale = decimal_needed_scale(&number->decimal);
-    return number->whole_digits + number->scale <= MOST_DIGITS || expr_refuse(expr, value, "has more than 2000 digits");
+    return number->whole_digits + number->scale <= MAX_DIGITS || expr_refuse(expr, value, "has more than 2000 digits");
 }
 
 bool expr_compare_numbers(struct value a, struct value b, int *order)
@@ -56,15 +56,15 @@ bool expr_compare_numbers(struct value a, struct value b, int *order)
     return true;
 }
 
-/* The value of `digits` over ten to the power of `scale`, rounded to `most_scale`, with no zeros after its fraction. */
-static bool finish(struct expr *expr, bool negative, struct bytes digits, int64_t scale, int64_t most_scale,
+/* The value of `digits` over ten to the power of `scale`, rounded to `max_scale`, with no zeros after its fraction. */
+static bool finish(struct expr *expr, bool negative, struct bytes digits, int64_t scale, int64_t max_scale,
                    struct value *result)
 {
     while (digits.size > 0 && digits.data[0] == '0')
         digits = (struct bytes){digits.data + 1, digits.size - 1};
     struct decimal decimal = {.negative = negative, .whole = digits, .fraction = {"", 0}, .exponent = (int32_t)-scale};
     struct buf *out = &expr->scratch;
-    int64_t shown = MIN_OF(decimal_needed_scale(&decimal), most_scale);
+    int64_t shown = MIN_OF(decimal_needed_scale(&decimal), max_scale);
     out->size = 0;
     (void)decimal_write(out, &decimal, shown);
     if (!buf_ok(out, expr->err))

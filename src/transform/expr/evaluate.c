@@ -1,4 +1,4 @@
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/utf8.h"
 #include "data/value_text.h"
 #include "transform/expr/tree.h"
@@ -13,7 +13,7 @@ void expr_record_refusal(struct expr *expr, struct value value, const char *prob
 bool expr_keep_scratch(struct expr *expr, enum type type, struct value *value)
 {
     bool fits =
-        expr->scratch.size <= EXPR_MOST_TEXT || err_set(expr->err, ERR_DIRTY_ROW, "the result is longer than 64 MiB");
+        expr->scratch.size <= EXPR_MAX_TEXT || err_set(expr->err, ERR_DIRTY_ROW, "the result is longer than 64 MiB");
     const char *kept = fits ? buf_keep(&expr->scratch, expr->results, expr->err) : NULL;
     *value = (struct value){type, {.bytes = {kept, expr->scratch.size}}};
     buf_clear(&expr->scratch);

@@ -148,8 +148,7 @@ static bool replace(struct call *call)
         return false;
     struct bytes rest = text_at(call, 0), old = text_at(call, 1);
     struct buf *out = &call->expr->scratch;
-    for (const char *found;
-         out->size <= EXPR_MOST_TEXT && (found = memmem(rest.data, rest.size, old.data, old.size));) {
+    for (const char *found; out->size <= EXPR_MAX_TEXT && (found = memmem(rest.data, rest.size, old.data, old.size));) {
         buf_add_bytes(out, bytes_between(rest.data, found));
         buf_add_bytes(out, text_at(call, 2));
         if (rest.size == 0)
@@ -192,7 +191,7 @@ static bool use_regex(struct call *call)
     if (call->node->count == 2)
         return java_regex_matches(call->node->regex, text_at(call, 0), &matches, expr->err) &&
                give(call, expr_bool(matches));
-    return java_regex_replace_all(call->node->regex, text_at(call, 0), text_at(call, 2), EXPR_MOST_TEXT, &expr->scratch,
+    return java_regex_replace_all(call->node->regex, text_at(call, 0), text_at(call, 2), EXPR_MAX_TEXT, &expr->scratch,
                                   expr->err) &&
            expr_keep_scratch(expr, TYPE_TEXT, call->result);
 }

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
 #include "base/utf8.h"
 #include "transform/expr/tree.h"
 
@@ -52,7 +52,7 @@ static struct node *make(struct parser *parser, enum operation operation, size_t
         node->operands[i] = operands[i];
         node->depth = MAX_OF(node->depth, operands[i]->depth + 1);
     }
-    return node->depth <= EXPR_MOST_DEPTH ? node : fail(parser, parser->at, "the nesting is deeper than 200 levels");
+    return node->depth <= EXPR_MAX_DEPTH ? node : fail(parser, parser->at, "the nesting is deeper than 200 levels");
 }
 
 static struct node *make_constant(struct parser *parser, struct value value)
@@ -246,7 +246,7 @@ static struct node *parse_unary(struct parser *parser)
     char c = peek(parser);
     if (c != '+' && c != '-' && c != '!')
         return parse_postfix(parser);
-    if (++parser->depth > EXPR_MOST_DEPTH)
+    if (++parser->depth > EXPR_MAX_DEPTH)
         return fail(parser, parser->at, "the nesting is deeper than 200 levels");
     parser->at++;
     struct node *operand = parse_unary(parser);
@@ -289,7 +289,7 @@ static struct node *parse_binary(struct parser *parser, int loosest)
 
 static struct node *parse_choice(struct parser *parser)
 {
-    if (++parser->depth > EXPR_MOST_DEPTH)
+    if (++parser->depth > EXPR_MAX_DEPTH)
         return fail(parser, parser->at, "the nesting is deeper than 200 levels");
     struct node *node = parse_binary(parser, 1);
     if (node && take(parser, "?")) {

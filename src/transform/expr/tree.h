@@ -3,10 +3,10 @@
 #define TRANSFORM_EXPR_TREE_H
 
 #include "base/buf.h"
+#include "base/text/java_regex.h"
 #include "transform/expr/expr.h"
-#include "transform/java_regex.h"
 
-enum { EXPR_MOST_DEPTH = 200, EXPR_MOST_TEXT = 64 << 20 };
+enum { EXPR_MAX_DEPTH = 200, EXPR_MAX_TEXT = 64 << 20 };
 
 enum operation {
     OP_CONSTANT,

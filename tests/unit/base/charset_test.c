@@ -2,7 +2,7 @@
 
 #include <iconv.h>
 
-#include "base/charset.h"
+#include "base/text/charset.h"
 #include "base/utf8.h"
 
 #define BYTES(literal) ((struct bytes){literal, sizeof(literal) - 1})

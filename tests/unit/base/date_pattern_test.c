@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/date_pattern.h"
+#include "base/time/date_pattern.h"
 #include "parsed_text.h"
 
 static const struct date_pattern *compile(struct arena *arena, const char *text, const char *locale)

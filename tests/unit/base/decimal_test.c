@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 
 static struct decimal parsed(const char *text)
 {

@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 
 /* The document written back on one line, or the error. */
 static void check(const char *text, enum json_dialect dialect, const char *expected)

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "base/number.h"
+#include "base/number/number.h"
 
 enum { ROUNDS = 30000 };
 

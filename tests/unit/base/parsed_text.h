@@ -2,7 +2,7 @@
 #ifndef TESTS_PARSED_TEXT_H
 #define TESTS_PARSED_TEXT_H
 
-#include "base/datetime.h"
+#include "base/time/datetime.h"
 
 static inline const char *parsed_text(const struct parsed_datetime *parsed)
 {

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "base/buf.h"
-#include "base/shell_words.h"
+#include "base/text/shell_words.h"
 
 static void splits_as_a_shell_does(void **state)
 {

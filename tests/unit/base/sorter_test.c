@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "base/sorter.h"
+#include "data/sorter.h"
 
 enum { RECORDS = 20000, BUCKETS = 3, LANES = 2, LARGE = 300000 };
 

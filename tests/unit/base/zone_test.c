@@ -4,9 +4,9 @@
 #include <stdlib.h>
 
 #include "base/buf.h"
-#include "base/datetime.h"
-#include "base/zone.h"
-#include "base/zone_rule.h"
+#include "base/time/datetime.h"
+#include "base/time/zone.h"
+#include "base/time/zone_rule.h"
 
 static long reference_offset(time_t seconds)
 {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "../in_memory.h"
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 #include "base/utf8.h"
 #include "format/columnar/table_file.h"
 

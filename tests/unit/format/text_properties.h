@@ -8,7 +8,7 @@
 #include "../in_memory.h"
 #include "base/utf8.h"
 #include "format/text/text.h"
-#include "job/options.h"
+#include "job/config/options.h"
 
 static const char *const text_layouts[] = {
     "{}",

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "base/properties.h"
+#include "base/json/properties.h"
 #include "captured_log.h"
+#include "job/config/secrets.h"
 #include "job/job.h"
-#include "job/secrets.h"
 
 struct config {
     const char *text;

@@ -1,7 +1,7 @@
 #include "unit.h"
 
 #include "captured_log.h"
-#include "job/options.h"
+#include "job/config/options.h"
 #include "plugins/registry.h"
 
 struct place {

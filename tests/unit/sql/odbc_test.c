@@ -2,8 +2,8 @@
 #include "unit.h"
 
 #if HAVE_ODBC
-#include "sql/odbc/address.h"
-#include "sql/odbc/odbc.h"
+#include "sql/drivers/odbc/address.h"
+#include "sql/drivers/odbc/odbc.h"
 
 static void expect(const char *text, const char *user, const char *password, const char *expected)
 {

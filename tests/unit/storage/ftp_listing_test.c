@@ -2,7 +2,7 @@
 
 #if HAVE_CURL
 #include "base/bytes.h"
-#include "storage/curl/ftp.h"
+#include "storage/ftp/ftp.h"
 
 static void lines_of_several_servers(void **state)
 {

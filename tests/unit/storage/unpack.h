@@ -3,11 +3,11 @@
 #define TESTS_STORAGE_UNPACK_H
 
 #include "../in_memory.h"
-#include "storage/compression.h"
+#include "storage/archive/compression.h"
 
-enum { MOST_UNPACKED = 4 << 20 };
+enum { MAX_UNPACKED = 4 << 20 };
 
-/* Appends every stream of the file, up to about MOST_UNPACKED bytes. Each read moves at most `step` bytes. */
+/* Appends every stream of the file, up to about MAX_UNPACKED bytes. Each read moves at most `step` bytes. */
 static inline bool unpack(struct bytes file, enum compression compression, size_t step, struct buf *out,
                           struct err *err)
 {
@@ -15,8 +15,8 @@ static inline bool unpack(struct bytes file, enum compression compression, size_
     struct unpacker *unpacker = unpacker_open(&input.input, file.size, compression, err);
     struct input *content = NULL;
     bool ok = unpacker != NULL;
-    while (ok && out->size < MOST_UNPACKED && (ok = unpacker_next(unpacker, &content, err)) && content) {
-        for (size_t got = 1; ok && got > 0 && out->size < MOST_UNPACKED;) {
+    while (ok && out->size < MAX_UNPACKED && (ok = unpacker_next(unpacker, &content, err)) && content) {
+        for (size_t got = 1; ok && got > 0 && out->size < MAX_UNPACKED;) {
             char block[4096];
             ok = content->calls->read(content, block, sizeof block, &got, err);
             buf_add(out, block, ok ? got : 0);

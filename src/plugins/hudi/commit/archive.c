@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/json_write.h"
-#include "base/number.h"
+#include "base/json/write.h"
+#include "base/number/number.h"
 #include "plugins/hudi/commit/editor.h"
 #include "plugins/hudi/commit/records.h"
 #include "plugins/hudi/table/log_file.h"
@@ -11,7 +11,7 @@
 #define NAME_START ".commits_.archive."
 
 /* Hudi's defaults: above 30 commits, 20 are kept. A small last file is written again with the new block after it. */
-enum { LEAST_KEPT = 20, STEP = 10, MOST_AT_ONCE = 500, GROWING_FILE_BYTES = 4 << 20 };
+enum { MIN_KEPT = 20, STEP = 10, MAX_AT_ONCE = 500, GROWING_FILE_BYTES = 4 << 20 };
 
 static int64_t version_of(const struct file_info *file)
 {
@@ -207,7 +207,7 @@ static bool hold_back(const struct hudi_table *table, const struct instant **end
 {
     const struct instant *first = table->timeline.items, *last = first;
     for (const struct instant *at = first; at <= *end; at++) {
-        bool holds = at->action == ACTION_SAVEPOINT || !at->reached[COMPLETED] || at - first > MOST_AT_ONCE;
+        bool holds = at->action == ACTION_SAVEPOINT || !at->reached[COMPLETED] || at - first > MAX_AT_ONCE;
         last = instant_is_commit(at) ? at : last;
         if (!holds && at->action == ACTION_REPLACECOMMIT && !has_replaced_files(table, at, &holds, err))
             return false;
@@ -222,7 +222,7 @@ static bool hold_back(const struct hudi_table *table, const struct instant **end
 bool archive_if_due(struct editor *editor, struct err *err)
 {
     struct timeline *timeline = &editor->table->timeline;
-    size_t kept = MAX_OF(MAX_OF(editor->keep_commits + STEP, editor->compact_after + 1), (size_t)LEAST_KEPT);
+    size_t kept = MAX_OF(MAX_OF(editor->keep_commits + STEP, editor->compact_after + 1), (size_t)MIN_KEPT);
     if (!timeline_commit_from_end(timeline, kept + STEP))
         return true;
     const struct instant *end = timeline_commit_from_end(timeline, kept - 1);

@@ -1,6 +1,6 @@
 #include "plugins/hudi/commit/base_file.h"
 
-#include "base/number.h"
+#include "base/number/number.h"
 
 enum { ROW_GROUP_BYTES = 32 << 20 };
 

@@ -1,5 +1,5 @@
 /* Removes the file slices that no query as of the last commits needs: Hudi's policy KEEP_LATEST_COMMITS. */
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "plugins/hudi/commit/editor.h"
 #include "plugins/hudi/commit/records.h"
 

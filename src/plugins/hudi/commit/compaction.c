@@ -1,5 +1,5 @@
 /* Folds the logs of a merge-on-read table into new base files. */
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "plugins/hudi/commit/base_file.h"
 #include "plugins/hudi/table/scan.h"

@@ -3,11 +3,11 @@
 #include <pthread.h>
 
 #include "base/clock.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "rowferry/state.h"
 
-enum { LEAST_LOCK_WAIT_MS = 10000, LOCK_STEP_MS = 200 };
+enum { MIN_LOCK_WAIT_MS = 10000, LOCK_STEP_MS = 200 };
 
 static pthread_mutex_t claimants_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct editor *claimants;
@@ -87,7 +87,7 @@ bool editor_lock(const struct editor *editor, struct err *err)
 {
     AUTO_ARENA arena = {0};
     const char *path = lock_path(editor, &arena);
-    int64_t deadline = clock_nanos() + MAX_OF(editor->wait_ms, LEAST_LOCK_WAIT_MS) * NANOS_PER_MILLI;
+    int64_t deadline = clock_nanos() + MAX_OF(editor->wait_ms, MIN_LOCK_WAIT_MS) * NANOS_PER_MILLI;
     for (bool ours = false; !ours && !files_put_new(editor->table->store, path, bytes_of(OUR_MARK), err);) {
         if (err->kind != ERR_HELD || !lock_is_ours(editor, &ours, err))
             return false;

@@ -2,8 +2,8 @@
 #ifndef PLUGINS_HUDI_COMMIT_EDITOR_H
 #define PLUGINS_HUDI_COMMIT_EDITOR_H
 
+#include "codec/compress/block.h"
 #include "plugins/hudi/table/groups.h"
-#include "storage/block_codec.h"
 
 /* In a heartbeat, in Hudi's lock file, and as a key in a plan. */
 #define OUR_MARK "rowferry"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "plugins/hudi/commit/editor.h"
 #include "plugins/hudi/commit/records.h"

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "base/log.h"
 #include "base/parallel.h"
 #include "plugins/hudi/commit/records.h"

@@ -1,18 +1,18 @@
 #include "plugins/hudi/table/bloom.h"
 
-#include "base/base64.h"
+#include "codec/base64.h"
 #include "plugins/hudi/table/columns.h"
 #include "plugins/hudi/table/log_file.h"
 
 #define FILTER_KEY "org.apache.hudi.bloomfilter"
 #define KIND_KEY "hoodie_bloom_filter_type_code"
-#define LEAST_KEY "hoodie_min_record_key"
-#define MOST_KEY "hoodie_max_record_key"
+#define MIN_KEY "hoodie_min_record_key"
+#define MAX_KEY "hoodie_max_record_key"
 #define DYNAMIC "DYNAMIC_V0"
 
 /* A full row takes one absent key in 50,000 for present. */
-enum { HASHES = 10, BITS_PER_KEY = 24, ROW_BITS = 1 << 20, ROW_KEYS = ROW_BITS / BITS_PER_KEY, LEAST_BITS = 1024 };
-enum { HEAD_SIZE = 13, MURMUR = 1, MOST_HASHES = 64 };
+enum { HASHES = 10, BITS_PER_KEY = 24, ROW_BITS = 1 << 20, ROW_KEYS = ROW_BITS / BITS_PER_KEY, MIN_BITS = 1024 };
+enum { HEAD_SIZE = 13, MURMUR = 1, MAX_HASHES = 64 };
 
 /* MurmurHash2 as Hadoop has it, whose last bytes are signed and in reverse. */
 static inline uint32_t murmur(struct bytes key, uint32_t seed)
@@ -97,7 +97,7 @@ void key_summary_add(struct key_summary *summary, struct bytes key)
 
 bool key_summary_write(struct key_summary *summary, struct parquet_writer *writer, struct err *err)
 {
-    uint32_t last_keys = waiting_keys(summary), bits = summary->row_count > 0 ? ROW_BITS : LEAST_BITS;
+    uint32_t last_keys = waiting_keys(summary), bits = summary->row_count > 0 ? ROW_BITS : MIN_BITS;
     while (bits < last_keys * BITS_PER_KEY)
         bits *= 2;
     end_row(summary, bits);
@@ -112,8 +112,8 @@ bool key_summary_write(struct key_summary *summary, struct parquet_writer *write
     parquet_add_metadata(writer, FILTER_KEY, buf_bytes(&text));
     parquet_add_metadata(writer, KIND_KEY, bytes_of(DYNAMIC));
     if (summary->range.known) {
-        parquet_add_metadata(writer, LEAST_KEY, buf_bytes(&summary->range.least));
-        parquet_add_metadata(writer, MOST_KEY, buf_bytes(&summary->range.most));
+        parquet_add_metadata(writer, MIN_KEY, buf_bytes(&summary->range.least));
+        parquet_add_metadata(writer, MAX_KEY, buf_bytes(&summary->range.most));
     }
     return buf_ok(&summary->hashes, err) && buf_ok(&summary->rows, err) && buf_ok(&filter, err) && buf_ok(&text, err) &&
            buf_ok(&summary->range.least, err) && buf_ok(&summary->range.most, err);
@@ -144,13 +144,13 @@ static bool parse_filter(struct bytes content, bool dynamic, struct filter *filt
     (void)wire_take(&in, dynamic ? 2 * sizeof(uint32_t) : 0);
     filter->row_count = dynamic ? wire_be32(&in) : 1;
     filter->rows = dynamic ? in.at : content.data;
-    return known && !in.failed && filter->hashes <= MOST_HASHES && filter->bits > 0 && filter->row_count > 0 &&
+    return known && !in.failed && filter->hashes <= MAX_HASHES && filter->bits > 0 && filter->row_count > 0 &&
            filter->row_count * filter->row_size == (size_t)(in.end - filter->rows);
 }
 
 static bool filter_has(const struct filter *filter, struct bytes key)
 {
-    uint32_t places[MOST_HASHES];
+    uint32_t places[MAX_HASHES];
     hash_key(key, places, filter->hashes);
     for (size_t row = 0; row < filter->row_count; row++) {
         const char *bits = filter->rows + row * filter->row_size + HEAD_SIZE;
@@ -166,7 +166,7 @@ static bool filter_has(const struct filter *filter, struct bytes key)
 bool bloom_may_hold(const struct table_file *file, const struct key_range *range, const struct bytes *keys,
                     size_t count)
 {
-    struct bytes least = parquet_metadata(file, LEAST_KEY), most = parquet_metadata(file, MOST_KEY);
+    struct bytes least = parquet_metadata(file, MIN_KEY), most = parquet_metadata(file, MAX_KEY);
     struct bytes text = parquet_metadata(file, FILTER_KEY), kind = parquet_metadata(file, KIND_KEY);
     if (least.data && most.data && range->known &&
         (hudi_compare_text(buf_bytes(&range->most), least) < 0 ||

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "base/datetime.h"
-#include "base/decimal.h"
-#include "base/json_write.h"
+#include "base/json/write.h"
+#include "base/number/decimal.h"
+#include "base/time/datetime.h"
 #include "format/columnar/scaled.h"
 #include "format/columnar/stored.h"
 #include "format/parquet/parquet.h"
@@ -62,7 +62,7 @@ static bool assemble(struct hudi_columns *columns, const char *full_name, struct
         return err_no_memory(err);
     for (struct field *field = made.schema.fields; made.schema.count < made.record->count; field++) {
         *field = avro_member_field(&made.record->members[made.schema.count++]);
-        if (field->type != TYPE_DECIMAL || field->precision <= HUDI_MOST_DIGITS)
+        if (field->type != TYPE_DECIMAL || field->precision <= HUDI_MAX_DIGITS)
             parquet_store_as(field);
     }
     *columns = made;
@@ -85,7 +85,7 @@ bool columns_parse(struct hudi_columns *columns, struct bytes avro, struct arena
 struct field columns_settle(struct field field)
 {
     stored_unsigned_as_decimal(&field);
-    stored_settle(&field, HUDI_MOST_DIGITS);
+    stored_settle(&field, HUDI_MAX_DIGITS);
     if (field.type == TYPE_TIMESTAMP)
         field.type = TYPE_INSTANT; /* Spark's writer refuses a table with a wall-clock timestamp. */
     else if (field.type == TYPE_TIME || field.type >= TYPE_JSON)
@@ -157,7 +157,7 @@ bool columns_check_writable(const struct hudi_columns *columns, struct err *err)
         bool nullable;
         const struct avro_type *type = avro_sole_type(columns->record->members[i].type, &nullable);
         if (!type || type->values == TYPE_JSON || type->kind == AVRO_NULL || type->kind == AVRO_ENUM ||
-            (type->values == TYPE_DECIMAL && (type->kind != AVRO_FIXED || type->precision > HUDI_MOST_DIGITS)))
+            (type->values == TYPE_DECIMAL && (type->kind != AVRO_FIXED || type->precision > HUDI_MAX_DIGITS)))
             return err_set(err, ERR_CONFIG,
                            "its column %s is nested, or of a type that Spark does not make, and Rowferry writes only "
                            "flat tables; write to a table of its own, and merge that with Spark",

@@ -8,7 +8,7 @@
 
 enum { META_COMMIT_TIME, META_SEQUENCE, META_KEY, META_PARTITION, META_FILE, META_COUNT };
 
-#define HUDI_MOST_DIGITS 38
+#define HUDI_MAX_DIGITS 38
 
 /* It never changes: adding a column gives new vectors. */
 struct hudi_columns {

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/number.h"
+#include "base/number/number.h"
 
-enum { MOST_DEPTH = 64 };
+enum { MAX_DEPTH = 64 };
 
 struct names {
     struct arena *arena;
@@ -38,8 +38,8 @@ static bool walk(const struct hudi_table *table, const char *folder, int depth, 
 {
     AUTO_ARENA arena = {0};
     struct file_list list;
-    if (depth > MOST_DEPTH)
-        return err_set(err, ERR_FATAL, "%s has folders more than %d deep", table->place->uri, MOST_DEPTH);
+    if (depth > MAX_DEPTH)
+        return err_set(err, ERR_FATAL, "%s has folders more than %d deep", table->place->uri, MAX_DEPTH);
     if (!hudi_goes_on(table, err) ||
         !files_list(table->store, hudi_path(table, folder, NULL, &arena), &arena, &list, err))
         return false;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
+#include "codec/hash.h"
 
 struct key_filter {
     uint64_t *words;

@@ -3,15 +3,15 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/datetime.h"
-#include "base/decimal.h"
-#include "base/number.h"
+#include "base/number/decimal.h"
+#include "base/number/number.h"
+#include "base/time/datetime.h"
 #include "data/value_text.h"
 
 #define NULL_PART "__null__"
 #define EMPTY_PART "__empty__"
 
-enum { LONGEST_SEGMENT = 255, LEAST_PLAIN_POWER = -6, LEAST_PLAIN_REAL_POWER = -3, MOST_PLAIN_REAL_POWER = 6 };
+enum { LONGEST_SEGMENT = 255, MIN_PLAIN_POWER = -6, MIN_PLAIN_REAL_POWER = -3, MAX_PLAIN_REAL_POWER = 6 };
 
 static bool find_columns(const struct hudi_table *table, struct strings names, const char *role, size_t **columns,
                          struct arena *arena, struct err *err)
@@ -60,7 +60,7 @@ static void add_decimal(struct buf *out, struct bytes text, int scale)
     if (!decimal_parse(text, &decimal))
         return;
     int64_t first = first_power(&decimal, -scale);
-    if (first >= LEAST_PLAIN_POWER)
+    if (first >= MIN_PLAIN_POWER)
         (void)decimal_write(out, &decimal, scale);
     else
         add_scientific(out, &decimal, first, -scale);
@@ -78,7 +78,7 @@ static void add_real(struct buf *out, struct value value)
         return;
     }
     int64_t last = -decimal_needed_scale(&decimal), first = first_power(&decimal, last);
-    if (first >= LEAST_PLAIN_REAL_POWER && first <= MOST_PLAIN_REAL_POWER) {
+    if (first >= MIN_PLAIN_REAL_POWER && first <= MAX_PLAIN_REAL_POWER) {
         (void)decimal_write(out, &decimal, MAX_OF(-last, 1));
         return;
     }

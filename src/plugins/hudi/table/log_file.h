@@ -2,7 +2,7 @@
 #ifndef PLUGINS_HUDI_TABLE_LOG_FILE_H
 #define PLUGINS_HUDI_TABLE_LOG_FILE_H
 
-#include "format/columnar/wire.h"
+#include "codec/wire.h"
 #include "storage/store.h"
 
 #define LOG_LARGEST_BLOCK ((uint64_t)1 << 30)

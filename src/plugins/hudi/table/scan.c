@@ -1,6 +1,6 @@
 #include "plugins/hudi/table/scan.h"
 
-#include "data/cast.h"
+#include "data/coerce/cast.h"
 #include "data/packed_row.h"
 #include "format/parquet/parquet.h"
 #include "plugins/hudi/table/key_filter.h"
@@ -251,10 +251,10 @@ static bool cast_to_columns(struct scan *scan, struct batch *batch, struct err *
     return scan->cast && cast_apply(scan->cast, batch, err);
 }
 
-bool scan_next(struct scan *scan, struct batch *batch, size_t most_rows, bool *end, struct err *err)
+bool scan_next(struct scan *scan, struct batch *batch, size_t max_rows, bool *end, struct err *err)
 {
     const struct hudi_table *table = scan->sink.table;
-    if (!hudi_goes_on(table, err) || !batch_reset(batch, &table->columns.schema, most_rows, BATCH_BYTES, err))
+    if (!hudi_goes_on(table, err) || !batch_reset(batch, &table->columns.schema, max_rows, BATCH_BYTES, err))
         return false;
     batch->origin = scan->origin;
     if (scan->file ? !next_base_rows(scan, batch, err) : scan->sorter && !next_merged_rows(scan, batch, err))

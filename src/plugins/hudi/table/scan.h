@@ -3,7 +3,7 @@
 #ifndef PLUGINS_HUDI_TABLE_SCAN_H
 #define PLUGINS_HUDI_TABLE_SCAN_H
 
-#include "base/sorter.h"
+#include "data/sorter.h"
 #include "plugins/hudi/table/groups.h"
 
 #define DELETED_COLUMN "_hoodie_is_deleted"
@@ -26,9 +26,9 @@ struct scan_request {
 struct scan;
 
 struct scan *scan_open(const struct hudi_table *table, const struct scan_request *request, struct err *err);
-/* Empties `batch`, and fills it with at most `most_rows` in the table's columns. It may stay empty before the end.
+/* Empties `batch`, and fills it with at most `max_rows` in the table's columns. It may stay empty before the end.
  * A row with a value that is not valid is marked as rejected. */
-MUST_USE bool scan_next(struct scan *scan, struct batch *batch, size_t most_rows, bool *end, struct err *err);
+MUST_USE bool scan_next(struct scan *scan, struct batch *batch, size_t max_rows, bool *end, struct err *err);
 void scan_close(struct scan *scan); /* Accepts NULL. */
 
 /* Gives each batch to `take`, and fails at a rejected row. */

@@ -5,8 +5,8 @@
 #include <zlib.h>
 
 #include "base/log.h"
-#include "base/zone.h"
-#include "storage/uri.h"
+#include "base/time/zone.h"
+#include "net/uri.h"
 
 #define PROPERTIES_FILE "hoodie.properties"
 #define VERSION_KEY "hoodie.table.version"

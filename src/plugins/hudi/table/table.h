@@ -2,10 +2,10 @@
 #ifndef PLUGINS_HUDI_TABLE_TABLE_H
 #define PLUGINS_HUDI_TABLE_TABLE_H
 
-#include "base/properties.h"
+#include "base/json/properties.h"
 #include "plugins/hudi/table/columns.h"
 #include "plugins/hudi/table/timeline.h"
-#include "storage/remote_stores.h"
+#include "storage/stores/stores.h"
 
 struct hudi_place {
     const char *uri;

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/datetime.h"
 #include "base/log.h"
-#include "base/number.h"
-#include "base/zone.h"
+#include "base/number/number.h"
+#include "base/time/datetime.h"
+#include "base/time/zone.h"
 #include "format/avro/avro.h"
 #include "format/columnar/calendar.h"
 

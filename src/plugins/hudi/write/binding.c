@@ -1,9 +1,9 @@
 /* Holds the job's options against the table that is there, or designs a new one from them. */
 #include "base/log.h"
+#include "data/table_mark.h"
 #include "plugins/hudi/write/job.h"
-#include "plugins/table_mark.h"
 
-enum { MOST_PROBED_GROUPS = 20, BUCKET_DIGITS = 8 };
+enum { MAX_PROBED_GROUPS = 20, BUCKET_DIGITS = 8 };
 
 /* A list of names may also be one text with commas. */
 static bool flatten(struct hudi_job *job, struct strings given, struct strings *names, struct err *err)
@@ -146,7 +146,7 @@ static bool probe_stored_row(struct hudi_job *job, struct err *err)
         if (!(pass == 0 ? groups_list_written(&job->table, newest->time, NULL, &arena, &partitions, err)
                         : groups_list_partitions(&job->table, &arena, &partitions, err)))
             return false;
-        for (size_t p = 0; !found && p < partitions.count && (pass > 0 || p < MOST_PROBED_GROUPS); p++) {
+        for (size_t p = 0; !found && p < partitions.count && (pass > 0 || p < MAX_PROBED_GROUPS); p++) {
             struct file_groups groups;
             if (!groups_list(&job->table, partitions.items[p], &arena, &groups, err))
                 return false;

@@ -2,8 +2,8 @@
 #include "base/log.h"
 #include "data/change_key.h"
 #include "format/columnar/stored.h"
-#include "format/columns/hive_types.h"
 #include "format/parquet/parquet.h"
+#include "hive/types.h"
 #include "plugins/hudi/write/job.h"
 
 static const struct {
@@ -42,14 +42,14 @@ bool intake_parse_columns(struct hudi_job *job, struct err *err)
     }
     if (!list.items || !job->declared_forms)
         return err_no_memory(err);
-    if (!hive_columns_parse(&list, (struct decimal_size){HUDI_MOST_DIGITS, 10}, job->host, &job->arena, &job->declared,
+    if (!hive_columns_parse(&list, (struct decimal_size){HUDI_MAX_DIGITS, 10}, job->host, &job->arena, &job->declared,
                             err))
         return false;
     for (size_t i = 0; i < job->declared.count; i++)
-        if (job->declared.fields[i].precision > HUDI_MOST_DIGITS)
+        if (job->declared.fields[i].precision > HUDI_MAX_DIGITS)
             return host_refuse(job->host, "column", err,
                                "%s: Hudi's decimals have at most %d digits; a string holds more",
-                               job->declared.fields[i].name, HUDI_MOST_DIGITS);
+                               job->declared.fields[i].name, HUDI_MAX_DIGITS);
     return true;
 }
 

@@ -1,6 +1,6 @@
 #include "plugins/hudi/write/key_state.h"
 
-#include "base/decimal.h"
+#include "base/number/decimal.h"
 #include "data/packed_row.h"
 #include "plugins/hudi/table/log_records.h"
 

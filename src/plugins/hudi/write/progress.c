@@ -3,7 +3,7 @@
  * before. */
 #include <inttypes.h>
 
-#include "base/json_write.h"
+#include "base/json/write.h"
 #include "plugins/hudi/write/job.h"
 
 enum { PROGRESS_VERSION = 1 };

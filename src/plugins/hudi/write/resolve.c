@@ -7,7 +7,7 @@
 #include "data/packed_row.h"
 #include "plugins/hudi/write/key_state.h"
 
-enum { SORT_BYTES = 8 << 20, MOST_WAITING_BYTES = 128 << 20, STOP_CHECK_STEP = 4096 };
+enum { SORT_BYTES = 8 << 20, MAX_WAITING_BYTES = 128 << 20, STOP_CHECK_STEP = 4096 };
 
 /* Among the records that were set aside under one event's order. */
 enum phase { PHASE_STORED, PHASE_EVENT, PHASE_LAST };
@@ -137,11 +137,11 @@ static bool replay(struct deciding *deciding, void **tree, size_t *memory, const
     if (!key_state_apply(deciding, &key->state, payload, load_be64(record->key.data), err))
         return false;
     *memory += memory_of(key);
-    return *memory <= MOST_WAITING_BYTES ||
+    return *memory <= MAX_WAITING_BYTES ||
            err_set(err, ERR_FATAL,
                    "more than %d MiB of rows wait between a change of their key and another change; apply fewer "
                    "messages in one run",
-                   MOST_WAITING_BYTES >> 20);
+                   MAX_WAITING_BYTES >> 20);
 }
 
 static bool resolve_moves(struct resolving *resolving, struct err *err)

@@ -1,7 +1,7 @@
 /* Takes a split's rows or changes into the job's sorters. */
 #include <endian.h>
 
-#include "base/datetime.h"
+#include "base/time/datetime.h"
 #include "data/packed_row.h"
 #include "plugins/hudi/write/job.h"
 

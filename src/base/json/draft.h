@@ -1,0 +1,28 @@
+/* draft.h: builds a JSON tree in an arena. Once memory runs out, later calls do nothing, so build freely and check
+ * `failed` once. Texts are borrowed. A member's address holds until the next is added to the same parent. */
+#ifndef BASE_JSON_DRAFT_H
+#define BASE_JSON_DRAFT_H
+
+#include "rowferry/json.h"
+
+struct draft {
+    struct arena *arena;
+    bool failed;
+    struct json spare; /* Stands for what could not be added. */
+};
+
+/* Each sets the member `key` of an object, or with a NULL key appends to a list. */
+struct json *draft_put(struct draft *draft, struct json *parent, const char *key, struct json value);
+struct json *draft_object(struct draft *draft, struct json *parent, const char *key);
+struct json *draft_list(struct draft *draft, struct json *parent, const char *key);
+void draft_text(struct draft *draft, struct json *parent, const char *key, const char *text); /* Not a NULL one. */
+void draft_number(struct draft *draft, struct json *parent, const char *key, int64_t number);
+void draft_true(struct draft *draft, struct json *parent, const char *key);
+/* Sets every member of `from`. */
+void draft_merge(struct draft *draft, struct json *parent, const struct json *from);
+
+/* Both give "" when memory runs out. */
+const char *draft_printf(struct draft *draft, const char *fmt, ...) PRINTF_LIKE(2);
+const char *draft_keep(struct draft *draft, struct bytes text);
+
+#endif

@@ -1,0 +1,72 @@
+/* rules.h: the job's `tables`: which source tables go where, and how their columns are renamed and computed. */
+#ifndef CHANGE_RULES_H
+#define CHANGE_RULES_H
+
+#include "change/decode/encoding.h"
+#include "rowferry/plugin.h"
+#include "transform/expr/expr.h"
+
+enum truncate_rule { TRUNCATE_IF_SAFE, TRUNCATE_APPLY, TRUNCATE_IGNORE };
+
+struct rule_config {
+    const char *source, *target;
+    struct strings key;
+    const struct json *columns, *values, *assign, *types;
+    int truncate;
+    bool ignore;
+};
+
+extern const struct opt rule_options[];
+
+/* What the job says of one source column. */
+struct column_rule {
+    const char *source;
+    const char *target; /* NULL if `columns` does not list it; "" drops it. */
+    struct expr *expr;
+    struct value *inputs; /* For `expr`: all NULL, but for the column's own. */
+    struct encoding encoding;
+};
+
+struct rule {
+    const struct rule_config *config;
+    const char *path;
+    struct java_regex *regex;
+    bool is_pattern;
+    bool lists_columns; /* Those that it does not list are dropped. */
+    struct strings key;
+    struct column_rule *columns;
+    size_t column_count;
+    struct assignment *assignments;
+    size_t assignment_count;
+};
+
+struct rules {
+    struct rule *items; /* Without `tables`, one that matches every table. */
+    size_t count;
+};
+
+/* The source columns that hold a change's database, schema and table. */
+extern const char *const name_columns[3];
+
+/* Follow it with rules_free, whatever it returns. */
+MUST_USE bool rules_read(struct rules *rules, struct objects tables, const struct host *host, struct arena *arena,
+                         struct err *err);
+void rules_free(struct rules *rules);
+
+/* The first rule that matches a dotted name or an end of it, or NULL. */
+const struct rule *rules_find(const struct rules *rules, const char *name);
+bool rule_matches(const struct rule *rule, const char *name);
+/* Whether a source with wildcards would match the name if it were a regular expression. */
+bool rule_would_match_as_regex(const struct rule *rule, const char *name);
+/* Gives false, and an error that spells each reading of such a source. `name` is a table that it fails to match. */
+bool rule_refuse_two_readings(const struct rule *rule, const char *name, struct err *err);
+/* May be NULL. */
+const struct column_rule *rule_find_column(const struct rule *rule, const char *source);
+/* The target's name for a source column; NULL if it is dropped. */
+const char *rule_target_column(const struct rule *rule, const char *source);
+/* Whether that column of the target gets its value from the messages. */
+bool rule_fills(const struct rule *rule, const struct field *target);
+/* The same, and it takes NULL. */
+bool rule_may_give_null(const struct rule *rule, const struct field *target);
+
+#endif

@@ -1,0 +1,46 @@
+/* window.h: the changes of some whole messages, sorted into batches of one table each. A change joins its table's last
+ * batch unless that would move it ahead of one whose order matters, so interleaved tables still make large batches. */
+#ifndef CHANGE_WINDOW_H
+#define CHANGE_WINDOW_H
+
+#include "rowferry/batch.h"
+
+/* What is remembered of one table from window to window. Starts zeroed. */
+struct window_slot {
+    uint64_t window; /* The number of the last one that it had a batch in. */
+    size_t batch;
+    size_t capacity; /* For its next batch. */
+};
+
+/* Starts zeroed. */
+struct change_window {
+    struct window_batch *batches;
+    size_t count, room, given;
+    uint64_t number;
+    size_t first_open, last_linked; /* Batches before the first take no more rows. */
+    size_t rows, bytes;
+    bool has_full_batch;
+};
+
+/* The batch that takes a table's next row. With no `table`, it is of plain rows in `schema`. NULL on failure. */
+struct batch *window_batch(struct change_window *window, struct window_slot *slot, const struct change_table *table,
+                           const struct schema *schema, struct err *err);
+
+/* Where a row is. */
+struct window_row {
+    uint64_t window;
+    size_t batch, row;
+};
+
+/* The batch of a row that is still its table's last in the window; otherwise NULL. */
+struct batch *window_ending_with(struct change_window *window, const struct window_slot *slot, struct window_row row);
+
+/* Whether it should end after the current message. */
+bool window_is_full(const struct change_window *window, size_t max_rows);
+
+/* Exchanges the next batch for `batch`, whose memory is used again. After the last, the window is empty. */
+void window_give(struct change_window *window, struct batch *batch);
+
+void window_release(struct change_window *window);
+
+#endif

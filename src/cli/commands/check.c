@@ -1,0 +1,161 @@
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/printable.h"
+#include "base/secret.h"
+#include "cli/commands.h"
+#include "cli/run/launch.h"
+#include "engine/engine.h"
+#include "job/source.h"
+
+struct survey {
+    struct job_input input;
+    struct buf warnings;  /* Of the job in hand. */
+    struct buf undefined; /* Its variables that lack a value. */
+    size_t passed, failed;
+    bool output_failed;
+};
+
+/* A variable without a value stays as written, so what is said of that text says nothing of the job. */
+static bool is_about_a_variable(const struct survey *survey, const char *message)
+{
+    for (struct bytes rest = buf_bytes(&survey->undefined), name; bytes_next_part(&rest, ',', &name);) {
+        AUTO_BUF written = {0};
+        buf_printf(&written, "${%.*s}", BYTES_ARGS(bytes_trim(name)));
+        if (name.size > 0 && strstr(message, buf_text(&written)))
+            return true;
+    }
+    return false;
+}
+
+static void collect_warning(void *context, enum log_level level, const char *message)
+{
+    struct survey *survey = context;
+    (void)level;
+    if (!is_about_a_variable(survey, message))
+        buf_printf(&survey->warnings, "       warning: %s\n", message);
+}
+
+/* A NULL error is a pass. */
+static void conclude(struct survey *survey, const char *location, const struct err *error)
+{
+    AUTO_BUF name = {0};
+    AUTO_BUF out = {0};
+    job_location_describe(location, &name);
+    bool needs = survey->undefined.size > 0;
+    buf_printf(&out, "%-6s ", error ? "FAILED" : needs ? "NEEDS" : "ok");
+    printable_add(&out, buf_bytes(&name), BREAKS_ESCAPED);
+    buf_add_char(&out, '\n');
+    if (needs)
+        buf_printf(&out, "       variables: %s; give each as -DNAME=VALUE\n", buf_text(&survey->undefined));
+    buf_clear(&survey->undefined);
+    if (error) {
+        buf_add_text(&name, ": ");
+        buf_add_text(&out, "       error: ");
+        AUTO_BUF masked = {0};
+        secret_mask(&masked, error->text + (starts_with(error->text, buf_text(&name)) ? name.size : 0));
+        printable_add(&out, buf_bytes(&masked), BREAKS_ESCAPED);
+        buf_add_char(&out, '\n');
+    }
+    buf_add_bytes(&out, buf_bytes(&survey->warnings));
+    buf_clear(&survey->warnings);
+    ++*(error || needs ? &survey->failed : &survey->passed);
+    survey->output_failed = survey->output_failed || command_print(&out) != EXIT_DONE;
+}
+
+static void check_job(struct survey *survey, const char *location)
+{
+    struct err err;
+    log_set_sink(collect_warning, survey);
+    struct job *job = job_load_from(location, survey->input, &err);
+    bool ok = job && engine_check(job, &err);
+    if (ok && job->settings.error_records == NO_LIMIT && job->settings.error_fraction < 0)
+        buf_add_text(&survey->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0; "
+                                        "conf/core.json can set one for all jobs\n");
+    job_free(job);
+    log_set_sink(NULL, NULL);
+    conclude(survey, location, ok || is_about_a_variable(survey, err.text) ? NULL : &err);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static bool looks_like_job(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    return job_location_is_yaml(name) || (dot && strcasecmp(dot, ".json") == 0);
+}
+
+static void check_folder(struct survey *survey, const char *folder)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, is_visible, alphasort);
+    if (count < 0) {
+        struct err err;
+        err_record_errno(&err, errno, "cannot list the folder");
+        conclude(survey, folder, &err);
+        return;
+    }
+    for (int i = 0; i < count; i++) {
+        AUTO_BUF path = {0};
+        buf_printf(&path, "%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", entries[i]->d_name);
+        struct stat status;
+        /* Links to folders are not followed, as they may form a circle. */
+        if (lstat(buf_text(&path), &status) == 0 && S_ISDIR(status.st_mode))
+            check_folder(survey, buf_text(&path));
+        else if (looks_like_job(entries[i]->d_name))
+            check_job(survey, buf_text(&path));
+        free(entries[i]);
+    }
+    free((void *)entries);
+}
+
+static int check(int count, char **words)
+{
+    struct err err;
+    AUTO_LAUNCH launch = {0};
+    if (!launch_parse(&launch, count, words, &err))
+        return command_misuse(&check_command, err.text);
+    if (launch.help)
+        return command_help(&check_command);
+    if (launch.job_count == 0)
+        return command_misuse(&check_command, "no job or folder was given");
+
+    struct survey survey = {.input = launch_job_input(&launch)};
+    survey.input.only_checking = true;
+    survey.input.undefined = &survey.undefined;
+    log_set_level(MAX_OF(launch.log_level, LOG_WARN));
+    for (size_t i = 0; i < launch.job_count; i++) {
+        struct stat status;
+        size_t before = survey.passed + survey.failed;
+        bool is_folder = stat(launch.jobs[i], &status) == 0 && S_ISDIR(status.st_mode);
+        (is_folder ? check_folder : check_job)(&survey, launch.jobs[i]);
+        if (survey.passed + survey.failed == before) {
+            err_record(&err, ERR_CONFIG, "the folder holds no .json, .yaml or .yml file");
+            conclude(&survey, launch.jobs[i], &err);
+        }
+    }
+    buf_free(&survey.warnings);
+    buf_free(&survey.undefined);
+    AUTO_BUF summary = {0};
+    buf_printf(&summary, "%zu will run, %zu will not\n", survey.passed, survey.failed);
+    if (survey.output_failed || command_print(&summary) != EXIT_DONE)
+        return EXIT_FAILED;
+    return survey.failed > 0 ? EXIT_USAGE : EXIT_DONE;
+}
+
+const struct command check_command = {
+    .name = "check",
+    .arguments = "[OPTIONS] JOB_OR_FOLDER...",
+    .summary = "Says which jobs will run and what stops the others, without connecting.",
+    .details =
+        "A folder stands for every .json, .yaml and .yml file under it. -D, -p, --home and --job-encoding\n"
+        "are as for 'run'. It lists the variables that a job still needs, and names the jobs without an errorLimit.\n"
+        "What only this machine lacks, such as an input file or an environment variable, is a warning.\n\n"
+        "Exit status: 0 if every job will run, otherwise 2.\n",
+    .run = check,
+};

@@ -1,0 +1,126 @@
+#include "cli/run/runner.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/run/outcome.h"
+#include "cli/run/reject_path.h"
+#include "cli/run/run_id.h"
+
+enum { PROGRESS_INTERVAL_MS = 100 };
+#define PROGRESS_LINE_SECONDS 0.5
+
+struct ticker {
+    const struct display *display;
+    double interval_seconds, next_due;
+    int file; /* Of --progress, or -1. */
+    double next_line;
+};
+
+/* A line that a slow reader has no room for is dropped. */
+static void write_progress_line(struct ticker *ticker, const struct run_progress *progress)
+{
+    if (ticker->file < 0 || progress->seconds < ticker->next_line)
+        return;
+    ticker->next_line = progress->seconds + PROGRESS_LINE_SECONDS;
+    AUTO_BUF line = {0};
+    report_write_progress(&line, progress);
+    (void)!write(ticker->file, line.data, line.failed ? 0 : line.size);
+}
+
+static void on_progress(void *context, const struct run_progress *progress)
+{
+    struct ticker *ticker = context;
+    bool due = progress->seconds >= ticker->next_due;
+    if (due)
+        ticker->next_due = progress->seconds + ticker->interval_seconds;
+    outcome_note_progress(progress);
+    write_progress_line(ticker, progress);
+    ticker->display->progress(progress, due);
+}
+
+static enum run_status conclude(const struct job *job, const struct report *report, const struct display *display)
+{
+    struct err err;
+    bool reported = outcome_write_report(report, &err);
+    display->finish(job, report);
+    if (reported)
+        return report->status;
+    log_error("%s", err.text);
+    return report->status == RUN_DONE || report->status == RUN_DONE_WITH_REJECTS ? RUN_FAILED : report->status;
+}
+
+static enum run_status conclude_unstarted(const struct job *job, const struct err *why, const struct display *display)
+{
+    struct report report = {.status = why->kind == ERR_CONFIG ? RUN_WRONG_JOB : RUN_FAILED, .error = *why};
+    return conclude(job, &report, display);
+}
+
+static enum run_status run_loaded(const struct launch *launch, const struct job *job, const struct display *display)
+{
+    struct err err;
+    AUTO_BUF reject_file = {0};
+    AUTO_BUF run_id = {0};
+    const struct command_output outputs[] = {{"--report", launch->report},
+                                             {"--progress", launch->progress},
+                                             {launch->rejects ? "--rejects" : "job.setting.rejectFile",
+                                              launch->rejects ? launch->rejects : job->settings.reject_file}};
+    if (!outcome_open_outputs(outputs, COUNT_OF(outputs), job, &err) ||
+        !reject_path_choose(launch, job, display->reject_folder, &reject_file, &err) ||
+        (launch->run_id && !run_id_fill(launch, job, &run_id, &err)))
+        return conclude_unstarted(job, &err, display);
+    double interval = (double)job->settings.report_interval_ms / 1e3;
+    struct ticker ticker = {display, interval, interval, -1, 0};
+    if (launch->progress &&
+        (ticker.file = open(launch->progress, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666)) < 0)
+        log_warn("--progress: cannot write %s", launch->progress);
+    struct run_options options = {
+        .dry_run = launch->dry_run || job->settings.dry_run,
+        .resume = launch->resume,
+        .shard = launch->shard,
+        .shards = launch->shards,
+        .run_id = launch->run_id ? buf_text(&run_id) : NULL,
+        .reject_file = buf_text(&reject_file),
+        .on_progress = on_progress,
+        .on_reject = display->reject,
+        .context = &ticker,
+        .progress_interval_ms = MIN_OF(PROGRESS_INTERVAL_MS, job->settings.report_interval_ms),
+    };
+    if (display->start)
+        display->start(job);
+    struct run *run = run_new(job, &options, &err);
+    if (!run)
+        return conclude_unstarted(job, &err, display);
+    outcome_watch(run, options.reject_file);
+    enum run_status status = conclude(job, run_execute(run), display);
+    outcome_watch(NULL, NULL);
+    run_free(run);
+    if (ticker.file >= 0)
+        (void)close(ticker.file);
+    return status;
+}
+
+enum run_status runner_run(const struct launch *launch, const struct display *display)
+{
+    struct err err;
+    outcome_name_report(launch->report);
+    struct job *job = outcome_catch_signals(&err) ? launch_load_job(launch, launch->jobs[0], &err) : NULL;
+    enum run_status status = job ? run_loaded(launch, job, display) : conclude_unstarted(NULL, &err, display);
+    job_free(job);
+    return status;
+}
+
+enum run_status runner_fail(const struct launch *launch, const struct err *why, const struct display *display)
+{
+    outcome_name_report(launch->report);
+    return conclude_unstarted(NULL, why, display);
+}
+
+void runner_refuse(const struct launch *launch, const struct err *why)
+{
+    struct err err;
+    struct report report = {.status = RUN_WRONG_JOB, .error = *why};
+    outcome_name_report(launch->report);
+    if (!outcome_write_report(&report, &err))
+        log_error("%s", err.text);
+}

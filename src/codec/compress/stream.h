@@ -1,0 +1,38 @@
+/* stream.h: the compression libraries behind one stepping interface, and inputs and outputs that run through one. */
+#ifndef CODEC_COMPRESS_STREAM_H
+#define CODEC_COMPRESS_STREAM_H
+
+#include "storage/store.h"
+
+enum codec_direction { CODEC_DECOMPRESS, CODEC_COMPRESS };
+enum codec_status { CODEC_GOING, CODEC_ENDED /* a whole member */, CODEC_FAILED };
+
+/* A step moves `in` and `out` on. Neither size may be above CODEC_STEP_MAX. */
+struct codec_flow {
+    struct bytes in;
+    char *out;
+    size_t room;
+    bool last;       /* When shrinking: no input follows `in`. */
+    const char *why; /* After CODEC_FAILED. */
+};
+#define CODEC_STEP_MAX ((size_t)1 << 20)
+
+struct codec {
+    const char *name;
+    const char *missing; /* The library that this build lacks; the functions are then NULL. */
+    void *(*start)(enum codec_direction direction); /* NULL when memory runs out. */
+    enum codec_status (*step)(void *state, enum codec_direction direction, struct codec_flow *flow);
+    void (*stop)(void *state, enum codec_direction direction);
+};
+
+extern const struct codec gzip_codec, deflate_codec, zlib_codec, bzip2_codec, zstd_codec;
+
+/* ERR_CONFIG, naming the library, if this build lacks it. */
+MUST_USE bool codec_available(const struct codec *codec, struct err *err);
+
+/* Both borrow the inner stream, which must outlive them. The input reads every member; data that is cut short or
+ * damaged is an error. The output's `finish` ends the member, and leaves the inner output unfinished. */
+struct input *codec_input(const struct codec *codec, struct input *inner, struct err *err);
+struct output *codec_output(const struct codec *codec, struct output *inner, struct err *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* types.h: a writer's `column` list, of names and Hive's type names. */
+#ifndef HIVE_TYPES_H
+#define HIVE_TYPES_H
+
+#include "rowferry/host.h"
+#include "rowferry/schema.h"
+
+/* What a `decimal` with no arguments is. */
+struct decimal_size {
+    int precision, scale;
+};
+
+/* `schema->count` is 0 if `list` is NULL, empty or ["*"]. */
+MUST_USE bool hive_columns_parse(const struct json *list, struct decimal_size bare_decimal, const struct host *host,
+                                 struct arena *arena, struct schema *schema, struct err *err);
+
+#endif

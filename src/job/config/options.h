@@ -1,0 +1,28 @@
+/* options.h: fills a config from an option table and a JSON object. */
+#ifndef JOB_CONFIG_OPTIONS_H
+#define JOB_CONFIG_OPTIONS_H
+
+#include "rowferry/json.h"
+#include "rowferry/options.h"
+
+static inline bool option_ends_table(const struct opt *option)
+{
+    return !option->name && !option->nested;
+}
+
+/* `table` and `object` may be NULL. Members with no key and no fallback are left as they were. The config points into
+ * `object` and `arena`. `path` is the object's JSON path, or "" for the root. Unknown keys are logged as warnings, and
+ * no message quotes a secret. */
+MUST_USE bool options_fill(const struct opt *table, const struct json *object, void *config, const char *path,
+                           struct arena *arena, struct err *err);
+
+/* The flags of the options of this name, however deep they lie. */
+unsigned options_flags_of(const struct opt *table, const char *key);
+
+/* The option that reads this key at the table's own level, or NULL. */
+const struct opt *options_find(const struct opt *table, const char *key);
+
+/* The text of an OPT_DURATION. */
+MUST_USE bool options_parse_duration(struct bytes text, int64_t *milliseconds);
+
+#endif

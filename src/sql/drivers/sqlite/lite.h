@@ -1,0 +1,106 @@
+/* lite.h: what the files of the SQLite driver share. */
+#ifndef SQL_DRIVERS_SQLITE_LITE_H
+#define SQL_DRIVERS_SQLITE_LITE_H
+
+#include <sqlite3.h>
+#include <stdatomic.h>
+
+#include "sql/affinity.h"
+#include "sql/conn.h"
+#include "sql/ddl/definition.h"
+#include "storage/store.h"
+
+struct lite_conn {
+    struct sql_conn base;
+    sqlite3 *db;
+    atomic_bool stop;
+    struct store *lock_folder;
+    struct claim **locks;
+    size_t lock_count;
+    struct arena arena;
+    int64_t deadline; /* Of a statement that may be cut short; 0 is none. */
+};
+
+static inline struct lite_conn *lite_conn_of(struct sql_conn *conn)
+{
+    return (struct lite_conn *)conn;
+}
+
+static inline void lite_statement_drop(sqlite3_stmt **statement)
+{
+    (void)sqlite3_finalize(*statement);
+}
+#define AUTO_STATEMENT __attribute__((cleanup(lite_statement_drop))) sqlite3_stmt *
+
+/* connect.c */
+bool lite_read_url(struct sql_login *login, struct err *err);
+void lite_inspect(const struct sql_login *login, enum sql_purpose purpose);
+struct sql_conn *lite_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
+void lite_disconnect(struct sql_conn *conn);
+/* Outside WAL mode an open read keeps every writer from committing, and the job's own writer would wait for ever. */
+bool lite_blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err);
+/* Copies the database to a temporary one, which the connection reads from then on. */
+bool lite_switch_to_private_copy(struct lite_conn *conn, struct err *err);
+
+/* statement.c */
+bool lite_fail(struct lite_conn *conn, struct err *err); /* Gives false. */
+/* Of exactly one statement. */
+sqlite3_stmt *lite_prepare(struct lite_conn *conn, const char *sql, struct err *err);
+bool lite_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+bool lite_check_syntax(struct sql_conn *conn, const char *sql, struct err *err);
+bool lite_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
+
+/* catalog.c */
+/* A lone INTEGER primary key is the row id: it has no index, and is never NULL. */
+#define LITE_IS_ROW_ID "(c.pk > 0 AND NOT EXISTS (SELECT 1 FROM pragma_index_list(%1$s) WHERE origin = 'pk'))"
+/* A pragma takes the schema and the name apart: "'orders'" or "'orders', 'main'". */
+const char *lite_pragma_arguments(struct buf *out, const char *table);
+bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
+/* `query` ends with the column that must hold the table's name. */
+bool lite_ask_by_name(struct sql_conn *conn, const char *query, const char *table, struct sql_rows *rows,
+                      struct err *err);
+bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
+bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
+bool lite_identify_table(struct sql_conn *conn, const char *name, struct buf *out, struct err *err);
+
+/* cursor.c */
+struct sql_cursor *lite_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
+bool lite_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
+void lite_close_cursor(struct sql_cursor *any);
+
+/* loader.c */
+bool lite_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+const char *lite_insert_verb(const struct sql_conn *conn, const struct sql_target *target);
+struct sql_loader *lite_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
+bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
+               struct err *err);
+size_t lite_refused_row(const struct sql_loader *any);
+void lite_close_loader(struct sql_loader *any);
+
+/* sessions.c */
+bool lite_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
+                  struct err *err);
+bool lite_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
+bool lite_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
+
+/* definition.c and ddl.c */
+bool lite_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
+bool lite_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
+void lite_add_survey(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts);
+void lite_read_survey(struct sql_defined_column *column, int64_t value, unsigned doubts);
+extern const struct sql_ddl sqlite_ddl;
+#define LITE_MARK "rowferry_unfinished_" /* Starts the name of the index that stands for SQL_UNFINISHED. */
+
+/* reload.c */
+/* The bracket that opens the columns, after names that may be quoted and hold one. */
+const char *lite_find_columns(const char *definition);
+bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
+bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
+bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
+                 struct err *err);
+
+/* same_table.c */
+bool lite_same_database(struct sql_conn *conn, struct sql_conn *other, bool *same, struct err *err);
+bool lite_list_read_tables(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err);
+
+#endif

@@ -1,9 +1,0 @@
-/* triggers.h: finds out about a table's triggers without the TRIGGER privilege, from the session's own statements. */
-#ifndef SQL_MYSQL_TRIGGERS_H
-#define SQL_MYSQL_TRIGGERS_H
-
-#include "sql/change_dialect.h"
-
-extern const struct sql_trigger_probe my_trigger_probe;
-
-#endif

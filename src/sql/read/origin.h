@@ -1,0 +1,26 @@
+/* origin.h: what a writer may ask a database's reader about a source table. Planning thread only. */
+#ifndef SQL_READ_ORIGIN_H
+#define SQL_READ_ORIGIN_H
+
+#include "sql/ddl/definition.h"
+
+/* The definition of the rows that `schema` describes, with one column for each field, whatever their source. Rows are
+ * looked at only for the `doubts` that some column's type leaves. It lives in `arena`, and as long as the reader. */
+MUST_USE bool sql_origin_define(const struct schema *schema, unsigned doubts, struct sql_definition *definition,
+                                struct arena *arena, struct err *err);
+
+/* NULL unless the source is a database. */
+const struct sql_driver *sql_origin_driver(const struct schema *schema);
+
+/* How the rows are chosen. All is zero unless the source is a database. */
+struct sql_selection {
+    const struct sql_login *login;
+    const char *query, *filter; /* Each may be NULL. */
+    bool transformed;
+};
+struct sql_selection sql_origin_selection(const struct schema *schema);
+
+/* Of the sessions of a source that is a database; NULL if they have none. */
+MUST_USE bool sql_origin_zone(const struct schema *schema, const struct zone **zone, struct err *err);
+
+#endif

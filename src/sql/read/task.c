@@ -1,0 +1,144 @@
+/* Reading one split. */
+#include <stdlib.h>
+
+#include "base/text/charset.h"
+#include "base/utf8.h"
+#include "sql/read/scan.h"
+#include "sql/stored_text.h"
+#include "sql/text.h"
+
+struct reader_task {
+    struct sql_reader *reader;
+    const struct source_table *table;
+    struct table_scan own;      /* Of the split's rows, */
+    struct shared_scan *shared; /* or else of the whole table's. */
+    struct charset *decoder;
+    enum sql_split_end end;
+    bool gave_rows;
+};
+
+static bool start(struct reader_task *task, const struct read_task *request, struct err *err)
+{
+    const struct source_table *table = task->table;
+    const char *encoding = task->reader->config->encoding;
+    if (!is_blank(encoding) && !(task->decoder = charset_open(encoding, CHARSET_DECODE, err)))
+        return false;
+    bool one_scan = false;
+    if (table->snapshot && !sql_snapshot_enter(table->snapshot, table->snapshot_index, &one_scan, err))
+        return false;
+    if (table->shared_scan && shared_scan_decide(table->shared_scan, one_scan)) {
+        task->shared = table->shared_scan;
+        return true;
+    }
+    AUTO_BUF condition = {0};
+    sql_add_condition(&condition, json_get_string(request->split, "range"));
+    sql_add_condition(&condition, json_get_string(request->position, "after"));
+    const char *text = buf_text(&condition);
+    return buf_ok(&condition, err) && table_scan_open(&task->own, task->reader, table, *text ? text : NULL, err);
+}
+
+static bool fail(struct reader_task *task, struct err *err)
+{
+    if (err->kind == ERR_TRANSIENT && (!task->gave_rows || task->reader->resumable))
+        task->end = SQL_SPLIT_RETRIED;
+    sql_blame_no_row(err);
+    return err_wrap(err, "reading %s", task->table->select.name ? task->table->select.name : task->table->path);
+}
+
+void *sql_reader_open(void *job, const struct read_task *request, struct err *err)
+{
+    struct reader_task *task = calloc(1, sizeof *task);
+    if (!task) {
+        err_no_memory(err);
+        return NULL;
+    }
+    task->reader = job;
+    task->table = &task->reader->tables[request->table];
+    task->end = SQL_SPLIT_FAILED;
+    if (start(task, request, err))
+        return task;
+    fail(task, err);
+    sql_reader_close_task(task);
+    return NULL;
+}
+
+static bool decode_text(struct reader_task *task, struct batch *batch, size_t index, struct err *err)
+{
+    struct column *column = &batch->columns[index];
+    AUTO_BUF decoded = {0};
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (column->types[row] != TYPE_TEXT)
+            continue;
+        decoded.size = 0;
+        if (!charset_convert_value(task->decoder, column->cells[row].bytes, &decoded)) {
+            column->types[row] = TYPE_BYTES;
+            batch_reject(batch, row, (int)index, "the stored bytes are not valid %s", task->reader->config->encoding);
+        } else if (!batch_set_bytes(batch, column, row, TYPE_TEXT, buf_bytes(&decoded))) {
+            return err_no_memory(err);
+        }
+    }
+    return buf_ok(&decoded, err);
+}
+
+/* SQLite stores any bytes as text, and MySQL lets surrogates through. */
+static void check_text(struct batch *batch, size_t index)
+{
+    struct column *column = &batch->columns[index];
+    for (size_t row = 0; row < batch->rows; row++) {
+        if ((column->types[row] == TYPE_TEXT || column->types[row] >= TYPE_JSON) &&
+            !utf8_valid(column->cells[row].bytes)) {
+            column->types[row] = TYPE_BYTES;
+            batch_reject(batch, row, (int)index,
+                         "the text is not valid UTF-8; mandatoryEncoding can name its character set");
+        }
+    }
+}
+
+static void reject_stored_codes(const struct field *field, struct batch *batch, size_t index)
+{
+    const struct column *column = &batch->columns[index];
+    for (size_t row = 0; row < batch->rows; row++)
+        if (column->types[row] == TYPE_TEXT && sql_is_stored_codes(field, column->cells[row].bytes))
+            batch_reject(batch, row, (int)index,
+                         "the text has a %1$s code that Unicode lacks, so only a %1$s column can hold it",
+                         field->stored_text->charset);
+}
+
+bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct err *err)
+{
+    struct reader_task *task = task_object;
+    if (task->shared ? !shared_scan_fetch(task->shared, batch, end, err)
+                     : !table_scan_fetch(&task->own, batch, end, err))
+        return fail(task, err);
+    task->gave_rows |= batch->rows > 0;
+    if (*end) {
+        task->end = SQL_SPLIT_FINISHED;
+        /* The last batch may wait long for its writer, and the table need not stay locked for that. */
+        table_scan_close(&task->own);
+    }
+    for (size_t i = 0; i < batch->schema->count; i++) {
+        const struct field *field = &task->table->shape.schema.fields[i];
+        if (field->type != TYPE_TEXT && field->type != TYPE_NULL && field->type < TYPE_JSON &&
+            !(field->flags & FIELD_LOOSE))
+            continue;
+        if (task->decoder && !decode_text(task, batch, i, err))
+            return false;
+        check_text(batch, i);
+        /* `verify` compares the codes themselves. */
+        if (field->stored_text && !field->stored_text->kept && !task->decoder && !task->reader->pool.host->verifying)
+            reject_stored_codes(field, batch, i);
+    }
+    return true;
+}
+
+void sql_reader_close_task(void *task_object)
+{
+    struct reader_task *task = task_object;
+    if (task->shared && task->end == SQL_SPLIT_FAILED)
+        shared_scan_abandon(task->shared);
+    table_scan_close(&task->own);
+    if (task->table->snapshot)
+        sql_snapshot_end_split(task->table->snapshot, task->end);
+    charset_close(task->decoder);
+    free(task);
+}

@@ -1,0 +1,319 @@
+#include "storage/ftp/ftp.h"
+
+#include <inttypes.h>
+
+#include "base/number/number.h"
+#include "net/uri.h"
+#include "storage/remote/exchange.h"
+
+enum { FTP_PORT = 21, IMPLICIT_TLS_PORT = 990 };
+
+/* The best first. A server that refuses one is asked for the next from then on. */
+static const char *const listing_commands[] = {"MLSD", "LIST -a", "LIST"};
+
+struct ftp {
+    struct remote remote;
+    const struct ftp_config *config;
+    const char *url;
+    atomic_size_t listing_command;
+};
+
+static bool prepare(struct exchange *self, const char *path, const char *ending, struct err *err)
+{
+    const struct ftp *ftp = (struct ftp *)self->link.remote;
+    if (strpbrk(path, "\r\n"))
+        return err_set(err, ERR_FATAL, "FTP cannot carry a name that holds a line break");
+    if (*path != '/')
+        return err_set(err, ERR_CONFIG, "a path on an FTP server must start with '/'");
+    AUTO_BUF url = {0};
+    buf_printf(&url, "%s/", ftp->url);
+    if (ending) {
+        buf_add_text(&url, "%2F");
+        uri_add_escaped(&url, path + 1, "/");
+        buf_add_text(&url, ending);
+    }
+    exchange_prepare(self, buf_text(&url), "ftp,ftps");
+    exchange_set(self, CURLOPT_PROXY, "");
+    exchange_set(self, CURLOPT_USERNAME, ftp->config->user);
+    exchange_set(self, CURLOPT_PASSWORD, ftp->config->password ? ftp->config->password : "");
+    exchange_set(self, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
+    exchange_set(self, CURLOPT_FTP_SKIP_PASV_IP, 1L);
+    if (ftp->config->protocol != PROTOCOL_FTP)
+        exchange_set(self, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
+    if (ftp->config->data_mode == FTP_ACTIVE)
+        exchange_set(self, CURLOPT_FTPPORT, "-");
+    return buf_ok(&url, err);
+}
+
+/* The last line of a reply, counted back from the latest. Empty if there is none. */
+static struct bytes reply(const struct exchange *self, size_t back)
+{
+    struct bytes rest = buf_bytes(&self->head);
+    while (rest.size > 0) {
+        const char *feed = memrchr(rest.data, '\n', rest.size - 1), *start = feed ? feed + 1 : rest.data;
+        struct bytes line = bytes_between(start, rest.data + rest.size);
+        rest.size -= line.size;
+        if (line.size > 4 && is_digit(start[0]) && is_digit(start[1]) && is_digit(start[2]) && start[3] == ' ' &&
+            !back--)
+            return bytes_trim(line);
+    }
+    return bytes_of("");
+}
+
+static int code_of(struct bytes line)
+{
+    uint64_t code;
+    return line.size >= 3 && uint_parse((struct bytes){line.data, 3}, &code) ? (int)code : 0;
+}
+
+static struct bytes text_of(struct bytes line)
+{
+    return bytes_trim(bytes_between(line.data + 3, line.data + line.size));
+}
+
+static bool refuse(struct bytes line, struct err *err)
+{
+    enum { DISK_FULL = 452 };
+    int code = code_of(line);
+    err_record(err, code / 100 == 4 && code != DISK_FULL ? ERR_TRANSIENT : ERR_FATAL, "the server says: %.*s",
+               BYTES_ARGS(line));
+    err->native = code;
+    return false;
+}
+
+/* The server's own words say more than libcurl's. */
+static bool explain(struct exchange *self, bool succeeded, struct err *err)
+{
+    if (succeeded || code_of(reply(self, 0)) < 400)
+        return succeeded;
+    if (self->result == CURLE_USE_SSL_FAILED)
+        return err_set(err, ERR_FATAL, "the server does not offer TLS");
+    (void)refuse(reply(self, 0), err);
+    return self->result == CURLE_LOGIN_DENIED && err_wrap(err, "the login was refused");
+}
+
+/* A command that starts with '*' may fail. */
+static bool run_commands(struct exchange *self, struct err *err)
+{
+    exchange_set(self, CURLOPT_NOBODY, 1L);
+    exchange_set(self, CURLOPT_QUOTE, self->list);
+    return explain(self, exchange_finish(self, err), err);
+}
+
+/* libcurl may itself go back to the home folder afterwards, so the replies are counted from that of the last TYPE. */
+static size_t find_mark(const struct exchange *self)
+{
+    enum { TYPE_SET = 200 };
+    size_t back = 0;
+    while (reply(self, back).size > 0 && code_of(reply(self, back)) != TYPE_SET)
+        back++;
+    return back;
+}
+
+static bool ftp_stat(struct link *link, const char *path, struct file_info *info, struct err *err)
+{
+    enum { STATUS = 213, UNKNOWN_COMMAND = 500, NOT_IMPLEMENTED = 502 };
+    struct exchange *self = (struct exchange *)link;
+    *info = (struct file_info){.path = path};
+    if (!prepare(self, path, NULL, err))
+        return false;
+    exchange_add(self, "TYPE I");
+    exchange_add(self, "*CWD %s", path);
+    exchange_add(self, "*SIZE %s", path);
+    exchange_add(self, "*MDTM %s", path);
+    exchange_add(self, "TYPE I");
+    if (!run_commands(self, err))
+        return false;
+    size_t mark = find_mark(self);
+    struct bytes time = reply(self, mark + 1), size = reply(self, mark + 2), entered = reply(self, mark + 3);
+    if (code_of(entered) / 100 == 2) {
+        info->kind = FILE_FOLDER;
+    } else if (code_of(size) == STATUS && uint_parse(text_of(size), &info->size)) {
+        info->kind = FILE_REGULAR;
+        info->modified = code_of(time) == STATUS ? ftp_parse_time(text_of(time)) : 0;
+    } else if (code_of(size) / 100 != 5 || code_of(size) == UNKNOWN_COMMAND || code_of(size) == NOT_IMPLEMENTED) {
+        return refuse(size, err);
+    }
+    return true;
+}
+
+/* The folder is entered first, because servers read LIST's argument as a pattern, and list a missing one as empty. */
+static bool fetch_listing(struct exchange *self, const char *folder, size_t *command, struct err *err)
+{
+    struct ftp *ftp = (struct ftp *)self->link.remote;
+    for (*command = ftp->listing_command;; ++*command) {
+        if (!prepare(self, folder, NULL, err))
+            return false;
+        exchange_add(self, "CWD %s", folder);
+        exchange_set(self, CURLOPT_QUOTE, self->list);
+        exchange_set(self, CURLOPT_CUSTOMREQUEST, listing_commands[*command]);
+        if (explain(self, exchange_finish(self, err), err))
+            break;
+        if (err->kind != ERR_FATAL || self->result == CURLE_QUOTE_ERROR || self->result == CURLE_LOGIN_DENIED ||
+            *command + 1 == COUNT_OF(listing_commands))
+            return false;
+    }
+    ftp->listing_command = *command;
+    /* libcurl takes 450 for an empty folder. */
+    return code_of(reply(self, 0)) < 400 || refuse(reply(self, 0), err);
+}
+
+static bool ftp_list(struct link *link, const char *folder, struct arena *arena, struct file_list *list,
+                     struct err *err)
+{
+    struct exchange *self = (struct exchange *)link;
+    size_t command;
+    if (!fetch_listing(self, folder, &command, err))
+        return false;
+    AUTO_BUF text = self->spill;
+    self->spill = (struct buf){0};
+    for (struct bytes rest = buf_bytes(&text), line, name; bytes_next_part(&rest, '\n', &line);) {
+        line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
+        struct file_info info;
+        enum ftp_line kind = FTP_LINE_NOTHING;
+        if (line.size > 0)
+            kind = command == 0 ? ftp_parse_facts(line, &name, &info) : ftp_parse_list(line, &name, &info);
+        if (kind == FTP_LINE_BAD)
+            return err_set(err, ERR_FATAL, "this line of the listing is not understood: %.*s", BYTES_ARGS(line));
+        size_t index = list->count;
+        if (kind != FTP_LINE_NOTHING && !file_list_add(list, arena, folder, name, info, err))
+            return false;
+        if (kind == FTP_LINE_LINK && list->count > index &&
+            !ftp_stat(link, list->items[index].path, &list->items[index], err))
+            return false;
+    }
+    return true;
+}
+
+static bool run_command(struct link *link, const char *command, const char *path, struct err *err)
+{
+    struct exchange *self = (struct exchange *)link;
+    if (!prepare(self, path, NULL, err))
+        return false;
+    exchange_add(self, "%s %s", command, path);
+    return run_commands(self, err);
+}
+
+static bool ftp_make_folder(struct link *link, const char *folder, struct err *err)
+{
+    return run_command(link, "MKD", folder, err);
+}
+
+static bool ftp_remove(struct link *link, const char *path, struct err *err)
+{
+    struct file_info info;
+    struct err ignored;
+    return run_command(link, "DELE", path, err) ||
+           (err->kind == ERR_FATAL && ftp_stat(link, path, &info, &ignored) && info.kind == FILE_MISSING);
+}
+
+static bool send_rename(struct exchange *self, const char *from, const char *to, struct err *err)
+{
+    if (!prepare(self, to, NULL, err) || !prepare(self, from, NULL, err))
+        return false;
+    exchange_add(self, "RNFR %s", from);
+    exchange_add(self, "RNTO %s", to);
+    return run_commands(self, err);
+}
+
+static bool ftp_rename(struct link *link, const char *from, const char *to, bool replace, struct err *err)
+{
+    struct exchange *self = (struct exchange *)link;
+    struct file_info source, target;
+    if (!ftp_stat(link, to, &target, err))
+        return false;
+    if (!replace && target.kind != FILE_MISSING)
+        return err_set(err, ERR_HELD, "it exists");
+    if (send_rename(self, from, to, err))
+        return true;
+    /* Servers on Windows do not replace a file. */
+    return err->kind == ERR_FATAL && target.kind == FILE_REGULAR && ftp_stat(link, from, &source, err) &&
+           source.kind == FILE_REGULAR && ftp_remove(link, to, err) && send_rename(self, from, to, err);
+}
+
+static bool ftp_download(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size,
+                         struct err *err)
+{
+    (void)size; /* It is always the rest of the file. */
+    struct exchange *self = (struct exchange *)link;
+    if (!prepare(self, file->path, "", err))
+        return false;
+    exchange_set(self, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)offset);
+    return explain(self, exchange_start(self, err), err);
+}
+
+static bool ftp_receive(struct link *link, char *out, size_t size, size_t *got, struct err *err)
+{
+    return explain((struct exchange *)link, exchange_receive(link, out, size, got, err), err);
+}
+
+static bool ftp_upload(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err)
+{
+    (void)offset;
+    struct exchange *self = (struct exchange *)link;
+    if (!prepare(self, path, "", err))
+        return false;
+    exchange_stream_body(self);
+    exchange_set(self, CURLOPT_APPEND, (long)(mode == UPLOAD_RESUME));
+    return explain(self, exchange_start(self, err), err);
+}
+
+static bool ftp_send(struct link *link, struct bytes data, struct err *err)
+{
+    return explain((struct exchange *)link, exchange_send(link, data, err), err);
+}
+
+static bool ftp_end_upload(struct link *link, struct err *err)
+{
+    struct exchange *self = (struct exchange *)link;
+    return explain(self, exchange_finish(self, err), err);
+}
+
+struct store *plain_ftp_store_open(const struct ftp_config *config, const struct host *host, struct err *err)
+{
+    static const struct protocol protocol = {
+        .link_size = sizeof(struct exchange),
+        .costly_ranges = true,
+        .looks_first = true,
+        .open_link = exchange_open,
+        .close_link = exchange_close,
+        .interrupt = exchange_interrupt,
+        .stat = ftp_stat,
+        .list = ftp_list,
+        .make_folder = ftp_make_folder,
+        .rename = ftp_rename,
+        .remove = ftp_remove,
+        .download = ftp_download,
+        .receive = ftp_receive,
+        .upload = ftp_upload,
+        .send = ftp_send,
+        .end_upload = ftp_end_upload,
+    };
+    bool bad_user = strpbrk(config->user, "\r\n") != NULL;
+    if (bad_user || (config->password && strpbrk(config->password, "\r\n"))) {
+        (void)host_refuse(host, bad_user ? "username" : "password", err, "it holds a line break");
+        return NULL;
+    }
+    /* In active mode libcurl 7.88 leaves the data connection without TLS. */
+    if (config->protocol != PROTOCOL_FTP && config->data_mode == FTP_ACTIVE) {
+        (void)host_refuse(host, "connectPattern", err, "FTPS needs PASV");
+        return NULL;
+    }
+    struct ftp *self = remote_new(sizeof *self, &protocol, &config->network, host, err);
+    if (!self)
+        return NULL;
+    bool implicit = config->protocol == PROTOCOL_FTPS_IMPLICIT,
+         bare_ipv6 = *config->host != '[' && strchr(config->host, ':');
+    int64_t usual_port = implicit ? IMPLICIT_TLS_PORT : FTP_PORT;
+    self->config = config;
+    self->remote.name = self->url =
+        arena_printf(&self->remote.arena, "%s://%s%s%s:%" PRId64, implicit ? "ftps" : "ftp", bare_ipv6 ? "[" : "",
+                     config->host, bare_ipv6 ? "]" : "", config->port ? config->port : usual_port);
+    if (self->url) {
+        remote_identify(&self->remote, config->user);
+        return &self->remote.store;
+    }
+    (void)err_no_memory(err);
+    store_close(&self->remote.store);
+    return NULL;
+}

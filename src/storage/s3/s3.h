@@ -1,0 +1,59 @@
+/* s3.h: what the files of the S3 store share. */
+#ifndef STORAGE_S3_S3_H
+#define STORAGE_S3_S3_H
+
+#include "codec/xml.h"
+#include "storage/remote/exchange.h"
+
+struct bucket {
+    struct remote remote;
+    const char *name, *region;
+    const char *scheme, *authority, *root;              /* `root` is "/" or "/bucket/". */
+    const char *access_id, *secret_key, *session_token; /* NULL where there is none. */
+    const char *credentials_advice;                     /* NULL unless some are needed and none were found. */
+    bool aliyun, encrypt;
+    size_t part_size;
+    atomic_bool unconditional; /* The server has refused a conditional write. */
+};
+
+/* Fills the address and the credentials. */
+MUST_USE bool bucket_configure(struct bucket *self, const struct s3_config *config, struct err *err);
+
+#define S3_MOST_HEADERS 6
+
+struct s3_request {
+    const char *method, *key;
+    const char *query;                    /* Escaped and sorted, with '=' after each name; may be NULL. */
+    const char *headers[S3_MOST_HEADERS]; /* Each is "name:value", in lower case, or NULL. */
+    struct bytes body;
+    long tolerated; /* A status that is no error. */
+};
+
+/* Signs and sends it, and leaves the exchange at the start of the reply's body. An error's `native` is the status, and
+ * its text starts with the server's code for it. */
+MUST_USE bool s3_start(struct link *link, const struct s3_request *request, struct err *err);
+/* The same, to the end. With an `arena`, the reply must be XML, which may hold an error in spite of its status. */
+MUST_USE bool s3_call(struct link *link, const struct s3_request *request, struct arena *arena, struct xml **reply,
+                      struct err *err);
+
+/* A call that makes an object. With a `token`, which the object must carry, ERR_HELD if another has made it. */
+MUST_USE bool s3_commit(struct link *link, struct s3_request request, const char *token, struct err *err);
+#define S3_TOKEN_HEADER "x-amz-meta-rowferry-id"
+const char *s3_encryption_header(const struct link *link);
+
+bool s3_stat(struct link *link, const char *path, struct file_info *info, struct err *err);
+bool s3_put(struct link *link, const char *path, struct bytes content, const char *token, struct err *err);
+
+struct output *s3_create(struct store *store, const char *path, struct err *err);
+struct output *s3_create_for(struct store *store, const char *path, const char *final, struct err *err);
+
+/* Where the object at `path` stands for an upload that is not complete yet, completes it as `to`, or drops it if `to`
+ * is NULL. `*settled` says whether it did. */
+MUST_USE bool s3_settle_upload(struct link *link, const char *path, const char *to, bool *settled, struct err *err);
+
+static inline const char *s3_key(const char *path)
+{
+    return path + (*path == '/');
+}
+
+#endif
