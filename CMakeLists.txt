@@ -66,7 +66,8 @@ endmacro()
 pkg_check_modules(REQUIRED_LIBRARIES REQUIRED IMPORTED_TARGET libcrypto libpcre2-8 zlib)
 list(APPEND core_libraries PkgConfig::REQUIRED_LIBRARIES)
 optional_library(KAFKA rdkafka messaging/kafka/client)
-optional_library(CURL libcurl storage/ftp storage/hdfs storage/s3 storage/remote/exchange.c net/kerberos.c)
+optional_library(CURL libcurl net/http.c net/kerberos.c net/mail.c storage/ftp storage/hdfs storage/s3
+                 storage/remote/http_link.c)
 optional_library(SSH libssh storage/sftp)
 optional_library(GSSAPI krb5-gssapi)
 list(REMOVE_ITEM core_libraries PkgConfig::GSSAPI) # It would add a search path to every start.

@@ -24,19 +24,25 @@ char *buf_reserve_slow(struct buf *buf, size_t more)
     return NULL;
 }
 
+void buf_vprintf(struct buf *buf, const char *fmt, va_list args)
+{
+    va_list counted;
+    va_copy(counted, args);
+    int size = vsnprintf(NULL, 0, fmt, counted);
+    va_end(counted);
+    char *end = buf_reserve(buf, size < 0 ? BUF_LIMIT : (size_t)size);
+    if (!end)
+        return;
+    (void)vsnprintf(end, (size_t)size + 1, fmt, args);
+    buf->size += (size_t)size;
+}
+
 void buf_printf(struct buf *buf, const char *fmt, ...)
 {
     va_list args;
     va_start(args, fmt);
-    int size = vsnprintf(NULL, 0, fmt, args);
+    buf_vprintf(buf, fmt, args);
     va_end(args);
-    char *end = buf_reserve(buf, size < 0 ? BUF_LIMIT : (size_t)size);
-    if (!end)
-        return;
-    va_start(args, fmt);
-    (void)vsnprintf(end, (size_t)size + 1, fmt, args);
-    va_end(args);
-    buf->size += (size_t)size;
 }
 
 void buf_add_hex(struct buf *buf, struct bytes bytes)

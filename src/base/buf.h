@@ -3,6 +3,8 @@
 #ifndef BASE_BUF_H
 #define BASE_BUF_H
 
+#include <stdarg.h>
+
 #include "base/bytes.h"
 #include "rowferry/arena.h"
 
@@ -68,6 +70,7 @@ static inline struct bytes buf_bytes(const struct buf *buf)
 }
 
 void buf_printf(struct buf *buf, const char *fmt, ...) PRINTF_LIKE(2);
+void buf_vprintf(struct buf *buf, const char *fmt, va_list args) __attribute__((format(printf, 2, 0)));
 /* Two lower-case digits for each byte. */
 void buf_add_hex(struct buf *buf, struct bytes bytes);
 /* Between two `quote` characters, with each one inside doubled. */

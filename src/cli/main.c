@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "base/text/nearest.h"
-#include "cli/commands.h"
-#include "cli/manual.h"
+#include "cli/commands/commands.h"
+#include "cli/parser/help.h"
 
 /* Only a build with AddressSanitizer has it. */
 void __lsan_do_leak_check(void) __attribute__((weak));
@@ -61,6 +61,23 @@ static bool is_help_option(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
+static int run_with(const struct command *command, char **words, size_t count)
+{
+    struct command_line line;
+    command_line_parse(&line, command, words, count);
+    int status;
+    if (line.help)
+        status = help_print(command);
+    else if (line.error.kind == ERR_NONE)
+        status = command->run(&line);
+    else if (line.error.kind == ERR_CONFIG && command->refuse)
+        status = command->refuse(&line);
+    else
+        status = command_misuse(command, line.error.text);
+    arena_free(&line.arena);
+    return status;
+}
+
 static int dispatch(int argc, char **argv)
 {
     AUTO_BUF overview = {0};
@@ -77,13 +94,11 @@ static int dispatch(int argc, char **argv)
         return command_print(&overview);
     }
     if (help && strcmp(argv[2], "--man") == 0)
-        return manual_print(PURPOSE, commands, COUNT_OF(commands));
+        return help_print_manual(PURPOSE, commands, COUNT_OF(commands));
     const struct command *command = find_command(argv[help ? 2 : 1]);
     if (!command)
         return EXIT_USAGE;
-    if (help || (argc > 2 && is_help_option(argv[2])))
-        return command->summary ? command_help(command) : command->run(1, (char *[]){"--help", NULL});
-    return command->run(argc - 2, argv + 2);
+    return help ? help_print(command) : run_with(command, argv + 2, (size_t)argc - 2);
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include "engine/old_plan.h"
 #include "engine/run.h"
 #include "job/identity.h"
+#include "job/load/load.h"
 
 static bool plan_target(struct transfer *transfer, struct err *err)
 {

@@ -1,3 +1,4 @@
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/run.h"
@@ -178,10 +179,7 @@ bool run_retry(struct run *run, int *attempts, struct err *err)
             supervisor_fail(&run->supervisor, err);
         return false;
     }
-    /* The clock's low digits spread out the channels that failed together. */
-    int64_t now = clock_nanos();
-    int64_t pause = MIN_OF((int64_t)FIRST_PAUSE_MS << *attempts, LONGEST_PAUSE_MS) * NANOS_PER_MILLI / 2;
-    pause += now / 1000 % 1000 * pause / 1000;
+    int64_t pause = backoff_ms(FIRST_PAUSE_MS, LONGEST_PAUSE_MS, *attempts) * NANOS_PER_MILLI;
     log_warn("%s; trying again in %.2f s", err->text, (double)pause / NANOS_PER_SECOND);
-    return supervisor_wait_until(&run->supervisor, now + pause, err);
+    return supervisor_wait_until(&run->supervisor, clock_nanos() + pause, err);
 }

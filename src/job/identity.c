@@ -8,7 +8,6 @@
 #include "job/config/options.h"
 #include "job/config/secrets.h"
 #include "job/config/tree.h"
-#include "job/dates.h"
 
 struct fingerprint {
     const struct opt *options;

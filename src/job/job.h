@@ -63,6 +63,9 @@ struct job {
     struct text_rules rules;
 };
 
+/* How a date variable starts. */
+#define DATE_VARIABLE "${date:"
+
 struct job_variable {
     const char *name, *value;
 };
@@ -90,32 +93,7 @@ struct side_databases {
                     struct arena *arena, struct err *err);
 };
 
-struct job_input {
-    struct bytes text;
-    struct job_variables variables;
-    const struct side_databases *databases;
-    /* Calls the `look_up` of `databases` with a host. Needed only with -Denv.conf.name. */
-    bool (*look_up)(const struct side_databases *databases, const struct settings_query *query,
-                    struct job_variables *found, struct arena *arena, struct err *err);
-    const char *home; /* DataX's home folder, which holds conf/; may be NULL. */
-    const struct plugin *const *plugins;
-    const char *encoding;  /* Of the job and the files under conf/; NULL is UTF-8. */
-    struct buf *undefined; /* NULL, or it gets the names of the variables that lack a value, which are then no error. */
-    struct buf *doubt;     /* job_load sets this: see doubts.h. */
-    int64_t date_clock;    /* The time of the date variables, in microseconds since 1970; 0 is now. */
-    bool literal_variables; /* Each is one value, whatever it holds: see one_value.h. */
-    bool yaml;
-    bool only_checking; /* Environment variables, files and keys that this machine lacks are only warnings. */
-};
-
-#define JOB_MAX_SIZE ((size_t)16 << 20)
-
-/* A mistake in the job is ERR_CONFIG and names its JSON path. Warnings go to the log. */
-struct job *job_load(const struct job_input *input, struct err *err);
 void job_free(struct job *job); /* Accepts NULL. */
-
-/* The same job with its date variables as of another time. `job` must outlive it. */
-struct job *job_at_date(const struct job *job, int64_t date_clock, struct err *err);
 
 /* Appends the job as indented JSON, with no secret in it. */
 void job_describe(const struct job *job, struct buf *out);

@@ -24,6 +24,8 @@ void kerberos_destroy(struct kerberos *self)
 
 #include "base/shared_library.h"
 
+#include "base/unique_id.h"
+
 #define GSS_FUNCTIONS(X) \
     X(import_name)       \
     X(release_name)      \

@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "base/buf.h"
-#include "storage/store.h"
+#include "base/unique_id.h"
 
 /* Tickets are got from the keytab when they are needed, and stay in memory. Without one, kinit's are used. */
 struct kerberos {

@@ -32,27 +32,3 @@ bool uri_split_host(struct bytes authority, struct bytes *host, int *port)
     *port = (int)number;
     return true;
 }
-
-void uri_add_escaped(struct buf *out, const char *text, const char *kept)
-{
-    for (; *text; text++) {
-        if (is_word(*text) || strchr("-.~", *text) || strchr(kept, *text))
-            buf_add_char(out, *text);
-        else
-            buf_printf(out, "%%%02X", (unsigned char)*text);
-    }
-}
-
-void uri_unescape_form(char *text)
-{
-    char *out = text;
-    for (; *text; text++) {
-        if (*text == '%' && hex_value(text[1]) >= 0 && hex_value(text[2]) >= 0) {
-            *out++ = (char)(hex_value(text[1]) * 16 + hex_value(text[2]));
-            text += 2;
-        } else {
-            *out++ = (char)(*text == '+' ? ' ' : *text);
-        }
-    }
-    *out = '\0';
-}

@@ -1,4 +1,4 @@
-/* uri.h: the parts of addresses, and their escapes. */
+/* uri.h: the parts of addresses. */
 #ifndef NET_URI_H
 #define NET_URI_H
 
@@ -9,11 +9,5 @@ void uri_split(const char *uri, struct bytes *scheme, struct bytes *authority, c
 
 /* "host:port" or "[::1]:port"; the brackets stay. `*port` is left alone if there is none. False for a bad port. */
 MUST_USE bool uri_split_host(struct bytes authority, struct bytes *host, int *port);
-
-/* Escapes all but letters, digits, "-._~" and the characters of `kept`. */
-void uri_add_escaped(struct buf *out, const char *text, const char *kept);
-
-/* In place, with '+' for a space. */
-void uri_unescape_form(char *text);
 
 #endif

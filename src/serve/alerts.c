@@ -6,8 +6,10 @@
 
 #include "base/log.h"
 #include "codec/base64.h"
+#include "codec/percent.h"
+#include "net/http_call.h"
+#include "net/mail.h"
 #include "serve/members.h"
-#include "serve/post.h"
 #include "serve/service.h"
 
 enum {
@@ -112,8 +114,7 @@ static void sign(const struct alert_target *target, struct buf *url, struct buf 
         return;
     }
     buf_printf(url, "%ctimestamp=%s&sign=", strchr(target->url, '?') ? '&' : '?', buf_text(&time));
-    for (const char *c = buf_text(&signature); *c; c++)
-        buf_printf(url, is_word(*c) ? "%c" : "%%%02X", *c);
+    percent_encode(url, buf_text(&signature), "");
 }
 
 static void write_hook(const struct alert_target *target, const struct alert *alert, struct wording *wording,
@@ -154,7 +155,9 @@ static bool send_hook(const struct alert_target *target, const struct alert *ale
         sign(target, &url, &body);
     buf_add_char(&body, '}');
     if (!buf_ok(&body, err) ||
-        !post_json(&(struct post){buf_text(&url), buf_bytes(&body), NULL, target->certificate, limit_ms}, &reply, err))
+        !http_call_ok(&(struct http_call){buf_text(&url), buf_bytes(&body), .ca_file = target->certificate,
+                                          .limit_ms = limit_ms, .max_reply = HTTP_SMALL_REPLY},
+                      &reply, err))
         return false;
     /* These chats refuse a message with status 200. */
     const struct json *answer =
@@ -197,7 +200,18 @@ static bool send_mail(const struct alert_target *target, const struct alert *ale
                       (struct bytes){wording->text.data + done, MIN_OF(wording->text.size - done, MAIL_LINE_BYTES)});
         buf_add_text(&mail, "\r\n");
     }
-    return buf_ok(&mail, err) && post_mail(target, buf_bytes(&mail), limit_ms, err);
+    bool requires_tls = target->require_tls == TLS_REQUIRED ||
+                        (target->require_tls == TLS_REQUIRED_FOR_LOGIN && !is_blank(target->password));
+    struct mail sending = {.url = target->url,
+                           .ca_file = target->certificate,
+                           .user = target->username,
+                           .password = target->password,
+                           .requires_tls = requires_tls,
+                           .from = target->from,
+                           .to = target->to,
+                           .message = buf_bytes(&mail),
+                           .limit_ms = limit_ms};
+    return buf_ok(&mail, err) && mail_send(&sending, err);
 }
 
 /* Called with the lock, which it lets go while it sends. */

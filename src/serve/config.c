@@ -6,8 +6,8 @@
 #include "base/secret.h"
 #include "base/small_file.h"
 #include "job/config/options.h"
-#include "job/undefined.h"
-#include "job/variables.h"
+#include "job/load/undefined.h"
+#include "job/load/variables.h"
 
 enum { LARGEST_FILE = 1 << 20, MIN_PARALLEL = 4 };
 
@@ -34,7 +34,7 @@ static const struct opt alert_options[] = {
 #undef KEY
 #define KEY(key, opt_type, member) .name = (key), .type = (opt_type), .offset = offsetof(struct serve_config, member)
 
-const struct opt serve_options[] = {
+static const struct opt serve_options[] = {
     {KEY("jobs", OPT_STRING, jobs), .flags = OPT_REQUIRED, .help = "Give the folder of job files with --jobs."},
     {KEY("data", OPT_STRING, data), .fallback = "rowferry-data"},
     {KEY("home", OPT_STRING, home)},
@@ -63,47 +63,6 @@ const struct opt serve_options[] = {
     {0},
 };
 
-/* A secret has no flag, since a command line is public. */
-static const struct opt *find_flag(struct bytes flag)
-{
-    for (const struct opt *option = serve_options; option->name; option++) {
-        AUTO_BUF spelled = {0};
-        buf_add_text(&spelled, "--");
-        for (const char *c = option->name; *c; c++)
-            buf_printf(&spelled, "%s%c", *c < 'a' ? "-" : "", *c | 0x20);
-        if (bytes_equal(flag, buf_bytes(&spelled)) && !(option->flags & OPT_SECRET) && !option->nested)
-            return option;
-    }
-    return NULL;
-}
-
-/* Gives the members of an object, in which a later one wins. */
-static bool read_flags(int count, char **words, struct json *flags, const char **file, struct err *err)
-{
-    for (int i = 0; i < count; i++) {
-        struct bytes flag = {words[i], strcspn(words[i], "=")};
-        const struct opt *option = find_flag(flag);
-        if (!option && !bytes_is(flag, "--config"))
-            return err_set(err, ERR_CONFIG, "there is no option %.*s", BYTES_ARGS(flag));
-        const char *value = flag.data[flag.size]                 ? flag.data + flag.size + 1
-                            : option && option->type == OPT_BOOL ? "true"
-                            : i + 1 < count                      ? words[++i]
-                                                                 : NULL;
-        if (!value)
-            return err_set(err, ERR_CONFIG, "%.*s needs a value", BYTES_ARGS(flag));
-        if (!option) {
-            *file = value;
-            continue;
-        }
-        struct json *member = json_get(flags, option->name);
-        if (member && option->type == OPT_STRINGS)
-            return err_set(err, ERR_CONFIG, "give %.*s once, with commas between its values", BYTES_ARGS(flag));
-        *(member ? member : &flags->items[flags->count++]) =
-            (struct json){.kind = JSON_STRING, .key = bytes_of(option->name), .text = bytes_of(value)};
-    }
-    return true;
-}
-
 static bool merge_file(const char *path, struct json *settings, struct arena *arena, struct err *err)
 {
     AUTO_BUF text = {0};
@@ -118,7 +77,9 @@ static bool merge_file(const char *path, struct json *settings, struct arena *ar
     struct json *items = ARENA_NEW(arena, struct json, settings->count + file->count);
     if (!items)
         return err_no_memory(err);
-    settings->items = memcpy(items, settings->items, settings->count * sizeof *items);
+    for (size_t i = 0; i < settings->count; i++)
+        items[i] = settings->items[i];
+    settings->items = items;
     for (size_t i = 0; i < file->count; i++)
         if (!json_get(settings, file->items[i].key.data))
             items[settings->count++] = file->items[i];
@@ -204,15 +165,12 @@ static bool check_xxl(const struct serve_config *config, struct err *err)
     return true;
 }
 
-bool serve_config_read(struct serve_config *config, int count, char **words, struct err *err)
+bool serve_config_read(struct serve_config *config, const struct json *flags, const char *file, struct err *err)
 {
     *config = (struct serve_config){.max_parallel = MAX_OF(2 * sysconf(_SC_NPROCESSORS_ONLN), MIN_PARALLEL)};
     struct arena *arena = &config->arena;
-    struct json settings = {.kind = JSON_OBJECT, .items = ARENA_NEW(arena, struct json, (size_t)count + 1)};
-    const char *file = NULL;
-    if (!settings.items)
-        return err_no_memory(err);
-    return read_flags(count, words, &settings, &file, err) && (!file || merge_file(file, &settings, arena, err)) &&
+    struct json settings = *flags;
+    return (!file || merge_file(file, &settings, arena, err)) &&
            options_fill(serve_options, &settings, config, "", arena, err) &&
            split_at_commas(&config->xxl_admins, arena, err) && split_at_commas(&config->xxl_allowed, arena, err) &&
            split_at_commas(&config->glue, arena, err) &&

@@ -35,9 +35,8 @@ struct serve_config {
     bool xxl_weak_token;
 };
 
-extern const struct opt serve_options[];
-
-/* `--xxl-admin` is the key `xxlAdmin`. A mistake is ERR_CONFIG. Free the arena afterwards, whatever it returns. */
-MUST_USE bool serve_config_read(struct serve_config *config, int count, char **words, struct err *err);
+/* `file` may be NULL. A mistake is ERR_CONFIG. Free the arena afterwards, whatever it returns. */
+MUST_USE bool serve_config_read(struct serve_config *config, const struct json *flags, const char *file,
+                                struct err *err);
 
 #endif

@@ -49,8 +49,9 @@ static bool admit(void *context, struct http_exchange *exchange)
 {
     const struct service *service = context;
     const struct serve_config *config = service->config;
-    const char *host = http_header(exchange, "Host"), *origin = http_header(exchange, "Origin");
-    const char *site = http_header(exchange, "Sec-Fetch-Site"), *authorization = http_header(exchange, "Authorization");
+    const char *host = http_request_header(exchange, "Host"), *origin = http_request_header(exchange, "Origin");
+    const char *site = http_request_header(exchange, "Sec-Fetch-Site"),
+               *authorization = http_request_header(exchange, "Authorization");
     bool guarded = starts_with(exchange->path, "/api/") || strcmp(exchange->path, "/metrics") == 0;
     /* Whoever gave a token may have a proxy on loopback in front, so only the service's own leaves the metrics open. */
     bool open_metrics = strcmp(exchange->path, "/metrics") == 0 && !config->token && is_loopback_host(config->listen) &&
@@ -133,5 +134,5 @@ struct http_server *console_listen(struct service *service, struct err *err)
         err_record(err, ERR_CONFIG, "--listen: beyond loopback the console needs a token; leave out --no-token");
         return NULL;
     }
-    return http_open(&site, err);
+    return http_server_open(&site, err);
 }

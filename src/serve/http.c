@@ -121,7 +121,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         if (!(request = *own = calloc(1, sizeof *request)))
             return MHD_NO;
         request->exchange = (struct http_exchange){.method = method, .path = path, .connection = connection};
-        const char *length = http_header(&request->exchange, "Content-Length");
+        const char *length = http_request_header(&request->exchange, "Content-Length");
         uint64_t promised;
         if (!server->site.admit(server->site.context, &request->exchange))
             return answer(server, request);
@@ -145,7 +145,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return answer(server, request);
 }
 
-struct http_server *http_open(const struct http_site *site, struct err *err)
+struct http_server *http_server_open(const struct http_site *site, struct err *err)
 {
     struct http_server *server = malloc(sizeof *server);
     if (!server) {
@@ -159,11 +159,11 @@ struct http_server *http_open(const struct http_site *site, struct err *err)
         ok = network_parse(&server->allowed[i], site->allowed.items[i], err);
     if (ok && (server->socket = address_listen(site->address, &server->bound, err)) >= 0)
         return server;
-    http_close(server);
+    http_server_close(server);
     return NULL;
 }
 
-bool http_start(struct http_server *server, struct err *err)
+bool http_server_start(struct http_server *server, struct err *err)
 {
     server->daemon = mhd.start_daemon(MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, on_accept, server, on_request,
                                       server, MHD_OPTION_LISTEN_SOCKET, server->socket, MHD_OPTION_CONNECTION_LIMIT,
@@ -173,7 +173,7 @@ bool http_start(struct http_server *server, struct err *err)
     return server->daemon || err_set(err, ERR_FATAL, "cannot start the HTTP server on %s", server->site.address);
 }
 
-void http_close(struct http_server *server)
+void http_server_close(struct http_server *server)
 {
     if (!server)
         return;
@@ -192,7 +192,7 @@ void http_add_url(const struct http_server *server, struct buf *out)
     buf_add_char(out, '/');
 }
 
-const char *http_header(const struct http_exchange *exchange, const char *name)
+const char *http_request_header(const struct http_exchange *exchange, const char *name)
 {
     return mhd.lookup_connection_value(exchange->connection, MHD_HEADER_KIND, name);
 }

@@ -32,15 +32,15 @@ struct http_site {
 struct http_server;
 
 /* Listens, but answers only after http_start. An address that cannot be used is ERR_CONFIG. */
-struct http_server *http_open(const struct http_site *site, struct err *err);
-MUST_USE bool http_start(struct http_server *server, struct err *err);
-void http_close(struct http_server *server); /* Accepts NULL. */
+struct http_server *http_server_open(const struct http_site *site, struct err *err);
+MUST_USE bool http_server_start(struct http_server *server, struct err *err);
+void http_server_close(struct http_server *server); /* Accepts NULL. */
 
 /* Appends "http://HOST:PORT/". For an address that stands for all, HOST is the first that others can reach. */
 void http_add_url(const struct http_server *server, struct buf *out);
 
 /* Each gives NULL if it is absent. */
-const char *http_header(const struct http_exchange *exchange, const char *name);
+const char *http_request_header(const struct http_exchange *exchange, const char *name);
 const char *http_query(const struct http_exchange *exchange, const char *name);
 int64_t http_query_int(const struct http_exchange *exchange, const char *name, int64_t fallback);
 

@@ -2,9 +2,10 @@
 #ifndef SERVE_SERVE_H
 #define SERVE_SERVE_H
 
-#include "rowferry/err.h"
+#include "rowferry/json.h"
 
-/* Takes the words of its command line, and runs until SIGTERM or SIGINT. It fails only while it starts. */
-MUST_USE bool serve(int count, char **words, struct err *err);
+/* Runs until SIGTERM or SIGINT, and fails only while it starts. The settings are the members of `flags`, and then
+ * those of `config_file`, which may be NULL. */
+MUST_USE bool serve(const struct json *flags, const char *config_file, struct err *err);
 
 #endif

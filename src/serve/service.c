@@ -118,8 +118,9 @@ static bool start(struct service *service, struct parts *parts, struct arena *ar
     if (makes_token && !service->token)
         return false;
     results_recover(service);
-    if ((parts->console && !http_start(parts->console, err)) ||
-        (parts->executor && !http_start(parts->executor, err)) || !start_thread(parts, catalog_watch, service, err) ||
+    if ((parts->console && !http_server_start(parts->console, err)) ||
+        (parts->executor && !http_server_start(parts->executor, err)) ||
+        !start_thread(parts, catalog_watch, service, err) ||
         (with_xxl && !start_thread(parts, xxl_call_admin, service, err)) ||
         (config->alerts.count > 0 && !start_thread(parts, alerts_send, service, err)))
         return false;
@@ -169,8 +170,8 @@ static void loop(struct service *service, int signals)
 
 static void finish(struct service *service, const struct parts *parts)
 {
-    http_close(parts->console);
-    http_close(parts->executor);
+    http_server_close(parts->console);
+    http_server_close(parts->executor);
     pthread_mutex_lock(&service->lock);
     service->stopping = service->stopped = true;
     pthread_cond_broadcast(&service->changed);
@@ -185,7 +186,7 @@ static void finish(struct service *service, const struct parts *parts)
             (void)close(descriptors[i]);
 }
 
-bool serve(int count, char **words, struct err *err)
+bool serve(const struct json *flags, const char *config_file, struct err *err)
 {
     /* An arena for each thread would keep what that thread once needed. */
     (void)mallopt(M_ARENA_MAX, 1);
@@ -196,7 +197,7 @@ bool serve(int count, char **words, struct err *err)
                               .wake = -1,
                               .started_ms = wall_ms()};
     struct parts parts = {.signals = -1, .folder_lock = -1};
-    bool ok = serve_config_read(&config, count, words, err);
+    bool ok = serve_config_read(&config, flags, config_file, err);
     if (!ok)
         err->kind = ERR_CONFIG;
     ok = ok && start(&service, &parts, &config.arena, err);

@@ -1,7 +1,7 @@
 /* The calls to the admin: staying registered, and handing in each result until one admin has taken it. */
 #include "base/log.h"
+#include "net/http_call.h"
 #include "serve/members.h"
-#include "serve/post.h"
 #include "serve/xxl.h"
 
 enum { CALL_LIMIT_MS = 3000, REGISTER_EVERY_SECONDS = 30, LONGEST_PAUSE_SECONDS = 30, RESULTS_AT_ONCE = 100 };
@@ -22,7 +22,9 @@ static bool call_one(const struct serve_config *config, const char *admin, const
         arena_printf(&arena, XXL_TOKEN_HEADER ": %s", config->xxl_token ? config->xxl_token : ""), NULL};
     if (!url || !headers[0] || !headers[1])
         return err_no_memory(err);
-    if (!post_json(&(struct post){url, body, headers, config->xxl_certificate, CALL_LIMIT_MS}, &reply, err))
+    if (!http_call_ok(&(struct http_call){url, body, headers, config->xxl_certificate, .limit_ms = CALL_LIMIT_MS,
+                                          .max_reply = HTTP_SMALL_REPLY},
+                      &reply, err))
         return false;
     const struct json *answer = json_parse(&arena, buf_bytes(&reply), JSON_STRICT, err);
     const char *message = json_get_string(answer, "msg");

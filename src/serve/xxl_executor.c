@@ -30,13 +30,13 @@ static void refuse(struct http_exchange *exchange, unsigned status, const char *
 static bool admit(void *context, struct http_exchange *exchange)
 {
     const struct serve_config *config = ((const struct service *)context)->config;
-    const char *app = http_header(exchange, XXL_APP_HEADER);
+    const char *app = http_request_header(exchange, XXL_APP_HEADER);
     const char *why =
         strcmp(exchange->method, "POST") != 0 ? "only POST is served here"
-        : config->xxl_token && !http_token_matches(http_header(exchange, XXL_TOKEN_HEADER), config->xxl_token)
+        : config->xxl_token && !http_token_matches(http_request_header(exchange, XXL_TOKEN_HEADER), config->xxl_token)
             ? "The access token is wrong."
         : app && strcmp(app, config->xxl_app) != 0 ? "this executor has another app name"
-        : http_header(exchange, "Origin")          ? "a web page may not call an executor"
+        : http_request_header(exchange, "Origin")  ? "a web page may not call an executor"
                                                    : NULL;
     if (why)
         refuse(exchange, 0, why);
@@ -107,7 +107,7 @@ struct http_server *xxl_open(struct service *service, struct arena *arena, struc
                              .admit = admit,
                              .handle = handle,
                              .refuse = refuse};
-    struct http_server *server = http_open(&site, err);
+    struct http_server *server = http_server_open(&site, err);
     if (!server)
         return NULL;
     AUTO_BUF url = {0};
@@ -115,6 +115,6 @@ struct http_server *xxl_open(struct service *service, struct arena *arena, struc
     service->xxl_url = config->xxl_address ? config->xxl_address : buf_keep(&url, arena, err);
     if (service->xxl_url)
         return server;
-    http_close(server);
+    http_server_close(server);
     return NULL;
 }

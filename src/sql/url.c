@@ -5,24 +5,7 @@
 #include "base/log.h"
 #include "base/number/number.h"
 #include "base/secret.h"
-
-static char *percent_decode(struct arena *arena, struct bytes text, bool plus_is_space)
-{
-    char *decoded = arena_copy(arena, text.data, text.size);
-    if (!decoded)
-        return NULL;
-    char *out = decoded;
-    for (const char *at = decoded; *at; at++) {
-        if (at[0] == '%' && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0) {
-            *out++ = (char)(hex_value(at[1]) * 16 + hex_value(at[2]));
-            at += 2;
-        } else {
-            *out++ = (char)(plus_is_space && *at == '+' ? ' ' : *at);
-        }
-    }
-    *out = '\0';
-    return decoded;
-}
+#include "codec/percent.h"
 
 static bool add_parameter(struct jdbc_url *url, struct bytes name, struct bytes value, struct arena *arena,
                           struct err *err)
@@ -30,7 +13,8 @@ static bool add_parameter(struct jdbc_url *url, struct bytes name, struct bytes 
     struct url_parameter *all = arena_grow(arena, (void *)url->parameters, url->parameter_count, sizeof *all);
     /* PostgreSQL's driver reads its options as a form; elsewhere a plus is meant as one, as in GMT+8. */
     bool form = bytes_is_any_case(name, "options") || bytes_is_any_case(name, "ApplicationName");
-    struct url_parameter added = {percent_decode(arena, bytes_trim(name), false), percent_decode(arena, value, form)};
+    struct url_parameter added = {percent_decoded(arena, bytes_trim(name), PLUS_KEPT),
+                                  percent_decoded(arena, value, form ? PLUS_IS_SPACE : PLUS_KEPT)};
     if (!all || !added.name || !added.value || (strcasestr(added.name, "password") && !secret_add(added.value)))
         return err_no_memory(err);
     all[url->parameter_count++] = added;
@@ -65,7 +49,7 @@ static bool add_host(struct jdbc_url *url, struct bytes text, struct arena *aren
     if (!colon && url_word_index("kingbase8 edb oceanbase", url->scheme) >= 0)
         return err_set(err, ERR_CONFIG, "the URL names no port; write host:port");
     struct url_host *hosts = arena_grow(arena, (void *)url->hosts, url->host_count, sizeof *hosts);
-    const char *copy = name.size > 0 ? percent_decode(arena, name, false) : "localhost";
+    const char *copy = name.size > 0 ? percent_decoded(arena, name, PLUS_KEPT) : "localhost";
     if (!hosts || !copy)
         return err_no_memory(err);
     hosts[url->host_count++] = (struct url_host){copy, (int)port};
@@ -89,7 +73,7 @@ static bool parse_location(struct jdbc_url *url, struct bytes location, struct a
     url->shown = arena_printf(arena, "%s://%.*s", url->scheme, BYTES_ARGS(location));
     struct bytes hosts = {0};
     (void)bytes_next_part(&location, '/', &hosts);
-    url->database = location.data ? percent_decode(arena, location, false) : "";
+    url->database = location.data ? percent_decoded(arena, location, PLUS_KEPT) : "";
     for (struct bytes host; bytes_next_part(&hosts, ',', &host);)
         if (!add_host(url, bytes_trim(host), arena, err))
             return false;

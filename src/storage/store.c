@@ -1,14 +1,13 @@
 #include "storage/store.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/clock.h"
+#include "base/unique_id.h"
 
 char *path_join(struct arena *arena, const char *folder, const char *name)
 {
@@ -39,13 +38,6 @@ char *path_machine_lock(struct arena *arena, uint64_t name)
     const char *folder = getenv("TMPDIR");
     return arena_printf(arena, "%s/.rowferry-%u-%016" PRIx64 ".lock", is_blank(folder) ? "/tmp" : folder,
                         (unsigned)getuid(), name);
-}
-
-void unique_id(char id[UNIQUE_ID_SIZE])
-{
-    uint64_t noise[2] = {(uint64_t)clock_nanos(), (uint64_t)getpid()};
-    (void)!getrandom(noise, sizeof noise, GRND_NONBLOCK);
-    (void)snprintf(id, UNIQUE_ID_SIZE, "%016" PRIx64 "%016" PRIx64, noise[0], noise[1]);
 }
 
 char *path_temporary(struct arena *arena, const char *path)

@@ -113,10 +113,6 @@ char *path_temporary(struct arena *arena, const char *path);
 /* A local file for a claim that this user's processes on this machine compete for. NULL when memory runs out. */
 char *path_machine_lock(struct arena *arena, uint64_t name);
 
-#define UNIQUE_ID_SIZE 33
-/* Random hexadecimal digits and a zero byte. */
-void unique_id(char id[UNIQUE_ID_SIZE]);
-
 /* Reads until `size` bytes or the end. */
 MUST_USE bool input_fill(struct input *input, char *out, size_t size, size_t *got, struct err *err);
 /* Reads exactly `size` bytes; a file that is too short is an error. */

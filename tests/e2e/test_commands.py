@@ -115,15 +115,37 @@ def test_the_demo(rowferry, tmp_path):
         ("include/rowferry/a.h", "<base/b.h>", 1),
         ("src/engine/a.c", '"sql/s.h"', 1),
         ("src/misc/a.c", "<stdio.h>", 1),
+        ("src/plugins/registry.c", '"plugins/file/f.h"', 0),
+        ("src/plugins/cdc/a.c", '"plugins/file/f.h"', 1),
     ],
 )
 def test_the_layer_check(tmp_path, source, include, status):
-    for name in ("src/base/b.h", "src/job/j.h", "src/sql/s.h", source):
+    for name in ("src/base/b.h", "src/job/j.h", "src/sql/s.h", "src/plugins/file/f.h", source):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"#include {include}\n" if name == source else "")
     check = [sys.executable, REPOSITORY / "scripts" / "check_layers.py", tmp_path]
     result = subprocess.run(check, capture_output=True, text=True)
     assert (result.returncode, source in result.stdout) == (status, status == 1)
+
+
+@pytest.mark.parametrize(
+    ("files", "problem"),
+    [
+        (
+            {"sql/a.h": '#include "sql/read/b.h"', "sql/read/b.h": "", "sql/read/c.c": '#include "sql/a.h"'},
+            "each other",
+        ),
+        ({"base/a.h": "struct node {", "sql/b.h": "enum node {"}, "the tag node is also defined"),
+        ({f"base/{n}.c": "" for n in range(30)}, "has 30 files"),
+    ],
+)
+def test_the_layer_check_sees_inside_the_layers(tmp_path, files, problem):
+    for name, text in files.items():
+        (tmp_path / "src" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "src" / name).write_text(text)
+    check = [sys.executable, REPOSITORY / "scripts" / "check_layers.py", tmp_path]
+    result = subprocess.run(check, capture_output=True, text=True)
+    assert result.returncode == 1 and problem in result.stdout
 
 
 def test_the_list_of_datax_plugins_claims_what_there_is(rowferry):

@@ -6,7 +6,7 @@
 #include "base/secret.h"
 #include "base/small_file.h"
 #include "base/text/shell_words.h"
-#include "job/job.h"
+#include "job/load/load.h"
 #include "plugins/registry.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "change/decode/encoding.h"
 #include "codec/base64.h"
+#include "codec/hex.h"
 #include "data/value_text.h"
 
 #define POSTGRESQL_INFINITY INT64_C(9223372036825200000)
@@ -81,11 +82,10 @@ static bool read_octets(const struct decoding *decoding, enum encoding_kind kind
     size_t size = 0;
     if (kind == ENCODING_BASE64 && !base64_decode(text, out, &size))
         return refuse(decoding, "base64");
-    for (; kind == ENCODING_HEX && size * 2 < text.size; size++) {
-        int high = hex_value(text.data[size * 2]), low = hex_value(text.data[size * 2 + 1]);
-        if (high < 0 || low < 0)
+    if (kind == ENCODING_HEX) {
+        if (!hex_decode(text, out))
             return refuse(decoding, "hexadecimal");
-        out[size] = (char)(high * 16 + low);
+        size = text.size / 2;
     }
     while (kind == ENCODING_LATIN1 && text.size > 0) {
         uint32_t code = utf8_take(&text);

@@ -6,6 +6,7 @@
 #include "base/json/write.h"
 #include "change/decode/encoding.h"
 #include "codec/base64.h"
+#include "codec/hex.h"
 
 /* The base64 or the digits of a shorter placeholder could well be ordinary text. */
 enum { DISTINCTIVE_SIZE = 8 };
@@ -20,13 +21,11 @@ static bool keep(struct buf *text, struct arena *arena, struct bytes *kept, stru
 static bool read_setting(const char *setting, struct buf *text, struct err *err)
 {
     bool is_hex = starts_with(setting, "hex:");
-    if (!is_hex)
-        buf_add_text(text, setting);
-    for (const char *at = setting + (is_hex ? strlen("hex:") : strlen(setting)); *at; at += 2) {
-        if (hex_value(at[0]) < 0 || hex_value(at[1]) < 0)
-            return err_set(err, ERR_CONFIG, "expected pairs of hexadecimal digits after hex:");
-        buf_add_char(text, (char)(hex_value(at[0]) * 16 + hex_value(at[1])));
-    }
+    buf_add_text(text, setting + (is_hex ? strlen("hex:") : 0));
+    if (is_hex && !hex_decode(buf_bytes(text), text->data))
+        return err_set(err, ERR_CONFIG, "expected pairs of hexadecimal digits after hex:");
+    if (is_hex)
+        text->size /= 2;
     return text->size > 0 || err_set(err, ERR_CONFIG, "it cannot be empty");
 }
 

@@ -5,12 +5,12 @@
 
 #include "base/printable.h"
 #include "base/secret.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/run/launch.h"
 #include "engine/engine.h"
-#include "job/source.h"
+#include "job/load/source.h"
 
-struct survey {
+struct checker {
     struct job_input input;
     struct buf warnings;  /* Of the job in hand. */
     struct buf undefined; /* Its variables that lack a value. */
@@ -19,9 +19,9 @@ struct survey {
 };
 
 /* A variable without a value stays as written, so what is said of that text says nothing of the job. */
-static bool is_about_a_variable(const struct survey *survey, const char *message)
+static bool is_about_a_variable(const struct checker *checker, const char *message)
 {
-    for (struct bytes rest = buf_bytes(&survey->undefined), name; bytes_next_part(&rest, ',', &name);) {
+    for (struct bytes rest = buf_bytes(&checker->undefined), name; bytes_next_part(&rest, ',', &name);) {
         AUTO_BUF written = {0};
         buf_printf(&written, "${%.*s}", BYTES_ARGS(bytes_trim(name)));
         if (name.size > 0 && strstr(message, buf_text(&written)))
@@ -32,25 +32,25 @@ static bool is_about_a_variable(const struct survey *survey, const char *message
 
 static void collect_warning(void *context, enum log_level level, const char *message)
 {
-    struct survey *survey = context;
+    struct checker *checker = context;
     (void)level;
-    if (!is_about_a_variable(survey, message))
-        buf_printf(&survey->warnings, "       warning: %s\n", message);
+    if (!is_about_a_variable(checker, message))
+        buf_printf(&checker->warnings, "       warning: %s\n", message);
 }
 
 /* A NULL error is a pass. */
-static void conclude(struct survey *survey, const char *location, const struct err *error)
+static void conclude(struct checker *checker, const char *location, const struct err *error)
 {
     AUTO_BUF name = {0};
     AUTO_BUF out = {0};
     job_location_describe(location, &name);
-    bool needs = survey->undefined.size > 0;
+    bool needs = checker->undefined.size > 0;
     buf_printf(&out, "%-6s ", error ? "FAILED" : needs ? "NEEDS" : "ok");
     printable_add(&out, buf_bytes(&name), BREAKS_ESCAPED);
     buf_add_char(&out, '\n');
     if (needs)
-        buf_printf(&out, "       variables: %s; give each as -DNAME=VALUE\n", buf_text(&survey->undefined));
-    buf_clear(&survey->undefined);
+        buf_printf(&out, "       variables: %s; give each as -DNAME=VALUE\n", buf_text(&checker->undefined));
+    buf_clear(&checker->undefined);
     if (error) {
         buf_add_text(&name, ": ");
         buf_add_text(&out, "       error: ");
@@ -59,24 +59,24 @@ static void conclude(struct survey *survey, const char *location, const struct e
         printable_add(&out, buf_bytes(&masked), BREAKS_ESCAPED);
         buf_add_char(&out, '\n');
     }
-    buf_add_bytes(&out, buf_bytes(&survey->warnings));
-    buf_clear(&survey->warnings);
-    ++*(error || needs ? &survey->failed : &survey->passed);
-    survey->output_failed = survey->output_failed || command_print(&out) != EXIT_DONE;
+    buf_add_bytes(&out, buf_bytes(&checker->warnings));
+    buf_clear(&checker->warnings);
+    ++*(error || needs ? &checker->failed : &checker->passed);
+    checker->output_failed = checker->output_failed || command_print(&out) != EXIT_DONE;
 }
 
-static void check_job(struct survey *survey, const char *location)
+static void check_job(struct checker *checker, const char *location)
 {
     struct err err;
-    log_set_sink(collect_warning, survey);
-    struct job *job = job_load_from(location, survey->input, &err);
+    log_set_sink(collect_warning, checker);
+    struct job *job = job_load_from(location, checker->input, &err);
     bool ok = job && engine_check(job, &err);
     if (ok && job->settings.error_records == NO_LIMIT && job->settings.error_fraction < 0)
-        buf_add_text(&survey->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0; "
-                                        "conf/core.json can set one for all jobs\n");
+        buf_add_text(&checker->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0; "
+                                         "conf/core.json can set one for all jobs\n");
     job_free(job);
     log_set_sink(NULL, NULL);
-    conclude(survey, location, ok || is_about_a_variable(survey, err.text) ? NULL : &err);
+    conclude(checker, location, ok || is_about_a_variable(checker, err.text) ? NULL : &err);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -90,14 +90,14 @@ static bool looks_like_job(const char *name)
     return job_location_is_yaml(name) || (dot && strcasecmp(dot, ".json") == 0);
 }
 
-static void check_folder(struct survey *survey, const char *folder)
+static void check_folder(struct checker *checker, const char *folder)
 {
     struct dirent **entries;
     int count = scandir(folder, &entries, is_visible, alphasort);
     if (count < 0) {
         struct err err;
         err_record_errno(&err, errno, "cannot list the folder");
-        conclude(survey, folder, &err);
+        conclude(checker, folder, &err);
         return;
     }
     for (int i = 0; i < count; i++) {
@@ -106,56 +106,69 @@ static void check_folder(struct survey *survey, const char *folder)
         struct stat status;
         /* Links to folders are not followed, as they may form a circle. */
         if (lstat(buf_text(&path), &status) == 0 && S_ISDIR(status.st_mode))
-            check_folder(survey, buf_text(&path));
+            check_folder(checker, buf_text(&path));
         else if (looks_like_job(entries[i]->d_name))
-            check_job(survey, buf_text(&path));
+            check_job(checker, buf_text(&path));
         free(entries[i]);
     }
     free((void *)entries);
 }
 
-static int check(int count, char **words)
+static int check(struct command_line *line)
 {
     struct err err;
-    AUTO_LAUNCH launch = {0};
-    if (!launch_parse(&launch, count, words, &err))
+    struct launch *launch = line->settings;
+    if (!launch_complete(launch, line, &err))
         return command_misuse(&check_command, err.text);
-    if (launch.help)
-        return command_help(&check_command);
-    if (launch.job_count == 0)
+    if (line->operand_count == 0)
         return command_misuse(&check_command, "no job or folder was given");
 
-    struct survey survey = {.input = launch_job_input(&launch)};
-    survey.input.only_checking = true;
-    survey.input.undefined = &survey.undefined;
-    log_set_level(MAX_OF(launch.log_level, LOG_WARN));
-    for (size_t i = 0; i < launch.job_count; i++) {
+    struct checker checker = {.input = launch_job_input(launch)};
+    checker.input.only_checking = true;
+    checker.input.undefined = &checker.undefined;
+    log_set_level(MAX_OF(launch->log_level, LOG_WARN));
+    for (size_t i = 0; i < line->operand_count; i++) {
         struct stat status;
-        size_t before = survey.passed + survey.failed;
-        bool is_folder = stat(launch.jobs[i], &status) == 0 && S_ISDIR(status.st_mode);
-        (is_folder ? check_folder : check_job)(&survey, launch.jobs[i]);
-        if (survey.passed + survey.failed == before) {
+        size_t before = checker.passed + checker.failed;
+        bool is_folder = stat(line->operands[i], &status) == 0 && S_ISDIR(status.st_mode);
+        (is_folder ? check_folder : check_job)(&checker, line->operands[i]);
+        if (checker.passed + checker.failed == before) {
             err_record(&err, ERR_CONFIG, "the folder holds no .json, .yaml or .yml file");
-            conclude(&survey, launch.jobs[i], &err);
+            conclude(&checker, line->operands[i], &err);
         }
     }
-    buf_free(&survey.warnings);
-    buf_free(&survey.undefined);
+    buf_free(&checker.warnings);
+    buf_free(&checker.undefined);
     AUTO_BUF summary = {0};
-    buf_printf(&summary, "%zu will run, %zu will not\n", survey.passed, survey.failed);
-    if (survey.output_failed || command_print(&summary) != EXIT_DONE)
+    buf_printf(&summary, "%zu will run, %zu will not\n", checker.passed, checker.failed);
+    if (checker.output_failed || command_print(&summary) != EXIT_DONE)
         return EXIT_FAILED;
-    return survey.failed > 0 ? EXIT_USAGE : EXIT_DONE;
+    return checker.failed > 0 ? EXIT_USAGE : EXIT_DONE;
 }
+
+static const struct flag_group groups[] = {
+    {.flags = launch_job_flags},
+    {.flags = launch_log_flags},
+    /* So that a launch line can be checked as it stands. */
+    {launch_datax_flags, .hidden = true},
+    {launch_resume_flags, .hidden = true},
+    {launch_copying_flags, .hidden = true},
+    {launch_report_flags, .hidden = true},
+    {0},
+};
 
 const struct command check_command = {
     .name = "check",
     .arguments = "[OPTIONS] JOB_OR_FOLDER...",
     .summary = "Says which jobs will run and what stops the others, without connecting.",
-    .details =
-        "A folder stands for every .json, .yaml and .yml file under it. -D, -p, --home and --job-encoding\n"
-        "are as for 'run'. It lists the variables that a job still needs, and names the jobs without an errorLimit.\n"
-        "What only this machine lacks, such as an input file or an environment variable, is a warning.\n\n"
-        "Exit status: 0 if every job will run, otherwise 2.\n",
+    .introduction =
+        "A folder stands for every .json, .yaml and .yml file under it. The check lists the variables that a job "
+        "still\n"
+        "needs, and names the jobs without an errorLimit. What only this machine lacks, such as an input file or an\n"
+        "environment variable, is a warning.",
+    .closing = "Exit status: 0 if every job will run, otherwise 2.",
+    .groups = groups,
+    .settings_size = sizeof(struct launch),
+    .translate = launch_translate,
     .run = check,
 };

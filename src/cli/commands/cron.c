@@ -2,11 +2,15 @@
 
 #include <time.h>
 
-#include "base/number/number.h"
 #include "base/time/datetime.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 
 enum { DEFAULT_COUNT = 5, MAX_COUNT = 10000 };
+
+struct cron_settings {
+    const char *zone, *from;
+    int64_t count;
+};
 
 static bool read_start(const char *text, const struct zone *zone, int64_t *start, struct err *err)
 {
@@ -31,26 +35,17 @@ static void add_time(struct buf *out, const struct zone *zone, int64_t instant)
     buf_add_char(out, '\n');
 }
 
-static int run(int count, char **words)
+static int run(struct command_line *line)
 {
-    static const char *const names[] = {"--zone", "--from", "--count"};
-    const char *values[COUNT_OF(names)] = {0};
-    for (int i = 1; i < count; i += 2) {
-        size_t option = 0;
-        while (option < COUNT_OF(names) && strcmp(words[i], names[option]) != 0)
-            option++;
-        if (option == COUNT_OF(names) || i + 1 == count)
-            return command_misuse(&cron_command, "expected the expression in quotes, then options with their values");
-        values[option] = words[i + 1];
-    }
-    int64_t times = DEFAULT_COUNT, instant;
-    if (count == 0 || (values[2] && (!int_parse(bytes_of(values[2]), &times) || times < 1 || times > MAX_COUNT)))
-        return command_misuse(&cron_command, count == 0 ? "expected an expression" : "--count runs from 1 to 10000");
+    const struct cron_settings *settings = line->settings;
+    if (line->operand_count != 1)
+        return command_misuse(&cron_command, "expected an expression, in quotes");
+    int64_t times = settings->count > 0 ? settings->count : DEFAULT_COUNT, instant;
     AUTO_ARENA arena = {0};
     struct err err;
     struct cron cron;
-    const struct zone *zone = values[0] ? zone_open(&arena, values[0], &err) : zone_of_machine(&arena, &err);
-    if (!zone || !cron_parse(&cron, words[0], &err) || !read_start(values[1], zone, &instant, &err))
+    const struct zone *zone = settings->zone ? zone_open(&arena, settings->zone, &err) : zone_of_machine(&arena, &err);
+    if (!zone || !cron_parse(&cron, line->operands[0], &err) || !read_start(settings->from, zone, &instant, &err))
         return command_misuse(&cron_command, err.text);
     AUTO_BUF out = {0};
     while (times-- > 0 && (instant = cron_next(&cron, zone, instant)) != CRON_NEVER)
@@ -58,13 +53,26 @@ static int run(int count, char **words)
     return command_print(&out);
 }
 
+#define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct cron_settings, member)
+
+static const struct flag flags[] = {
+    {"zone", "NAME", "By default, this machine's.", FILLS(FLAG_TEXT, zone)},
+    {"from", "TIME", "By default, now.", FILLS(FLAG_TEXT, from)},
+    {"count", "N", "By default, 5.", FILLS(FLAG_NUMBER, count), .min = 1, .max = MAX_COUNT},
+    {0},
+};
+
+static const struct flag_group groups[] = {
+    {.flags = flags},
+    {0},
+};
+
 const struct command cron_command = {
     .name = "cron",
     .arguments = "'EXPRESSION' [OPTIONS]",
     .summary = "Prints the times at which a schedule fires.",
-    .details = "Five fields are a crontab's; six or seven are Quartz's, and start with seconds.\n\n"
-               "  --zone NAME  By default, this machine's.\n"
-               "  --from TIME  By default, now.\n"
-               "  --count N    By default, 5.\n",
+    .introduction = "Five fields are a crontab's; six or seven are Quartz's, and start with seconds.",
+    .groups = groups,
+    .settings_size = sizeof(struct cron_settings),
     .run = run,
 };

@@ -1,8 +1,13 @@
 #include "plugins/hudi/hudi.h"
 
 #include "base/log.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "engine/engine.h"
+
+struct hudi_settings {
+    const char *database;
+    struct strings assignments;
+};
 
 struct request {
     struct json parameters;
@@ -16,24 +21,20 @@ static bool write_ddl(void *context, struct host *host, struct err *err)
     return hudi_write_ddl(&request->parameters, request->database, host, &request->out, err);
 }
 
-static int run(int count, char **words)
+static int run(struct command_line *line)
 {
-    AUTO_ARENA arena = {0};
-    struct request request = {.parameters.kind = JSON_OBJECT};
+    const struct hudi_settings *settings = line->settings;
+    struct request request = {.parameters.kind = JSON_OBJECT, .database = settings->database};
     struct err err = {0};
-    if (count < 2 || strcmp(words[0], "ddl") != 0)
+    if (line->operand_count != 2 || strcmp(line->operands[0], "ddl") != 0)
         return command_misuse(&hudi_command, "expected ddl and the table's path");
-    bool ok = json_set_string(&request.parameters, "tablePath", words[1], &arena);
-    for (int i = 2; ok && i < count; i += 2) {
-        const char *value = i + 1 < count ? words[i + 1] : NULL, *equals = value ? strchr(value, '=') : NULL;
-        if (value && strcmp(words[i], "--database") == 0) {
-            request.database = value;
-        } else if (equals && strcmp(words[i], "--set") == 0) {
-            const char *key = arena_copy(&arena, value, (size_t)(equals - value));
-            ok = key && json_set_string(&request.parameters, key, equals + 1, &arena);
-        } else {
-            return command_misuse(&hudi_command, "expected --database NAME or --set KEY=VALUE after the path");
-        }
+    bool ok = json_set_string(&request.parameters, "tablePath", line->operands[1], &line->arena);
+    for (size_t i = 0; ok && i < settings->assignments.count; i++) {
+        const char *assignment = settings->assignments.items[i], *equals = strchr(assignment, '=');
+        if (!equals)
+            return command_misuse(&hudi_command, "--set: expected KEY=VALUE");
+        const char *key = arena_copy(&line->arena, assignment, (size_t)(equals - assignment));
+        ok = key && json_set_string(&request.parameters, key, equals + 1, &line->arena);
     }
     ok = ok ? engine_lend_host("reader", "--set", write_ddl, &request, &err) : err_no_memory(&err);
     int status = ok ? command_print(&request.out) : err.kind == ERR_CONFIG ? EXIT_USAGE : EXIT_FAILED;
@@ -43,12 +44,26 @@ static int run(int count, char **words)
     return status;
 }
 
+#define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct hudi_settings, member)
+
+static const struct flag flags[] = {
+    {"database", "NAME", "By default, the one that the table names.", FILLS(FLAG_TEXT, database)},
+    {"set", "KEY=VALUE", "A parameter of hudireader, such as webhdfsUrl or hadoopConfDir.",
+     FILLS(FLAG_LIST, assignments)},
+    {0},
+};
+
+static const struct flag_group groups[] = {
+    {.flags = flags},
+    {0},
+};
+
 const struct command hudi_command = {
     .name = "hudi",
     .arguments = "ddl PATH [OPTIONS]",
     .summary = "Prints the Hive statements that register a Hudi table and its partitions.",
-    .details = "PATH is the table's folder or URI. The statements may be run again, to add new partitions.\n\n"
-               "  --database NAME  By default, the one that the table names.\n"
-               "  --set KEY=VALUE  A parameter of hudireader, such as webhdfsUrl or hadoopConfDir.\n",
+    .introduction = "PATH is the table's folder or URI. The statements may be run again, to add new partitions.",
+    .groups = groups,
+    .settings_size = sizeof(struct hudi_settings),
     .run = run,
 };

@@ -3,7 +3,7 @@
 #include "base/json/write.h"
 #include "base/log.h"
 #include "base/text/nearest.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "job/config/options.h"
 #include "job/external.h"
 #include "job/job.h"
@@ -183,12 +183,17 @@ static int describe_one(const struct plugin *const *all, const char *name)
     return EXIT_USAGE;
 }
 
-static int plugins(int count, char **words)
+struct plugins_settings {
+    bool markdown, schema;
+};
+
+static int plugins(struct command_line *line)
 {
+    const struct plugins_settings *settings = line->settings;
     AUTO_BUF out = {0};
-    if (count > 1)
-        return command_misuse(&plugins_command, "expected at most one name");
-    if (count == 1 && strcmp(words[0], "--markdown") == 0) {
+    if (line->operand_count + line->given_count > 1)
+        return command_misuse(&plugins_command, "expected at most one name or option");
+    if (settings->markdown) {
         describe_all_in_markdown(&out);
         return command_print(&out);
     }
@@ -198,15 +203,15 @@ static int plugins(int count, char **words)
         log_error("out of memory");
         return EXIT_FAILED;
     }
-    if (count == 1 && strcmp(words[0], "--schema") == 0) {
+    if (settings->schema) {
         struct err err;
         if (json_schema_write(&out, all, &err))
             return command_print(&out);
         log_error("%s", err.text);
         return EXIT_FAILED;
     }
-    if (count == 1)
-        return describe_one(all, words[0]);
+    if (line->operand_count == 1)
+        return describe_one(all, line->operands[0]);
     list_kind(&out, all, PLUGIN_READER, "Readers");
     list_kind(&out, all, PLUGIN_WRITER, "Writers");
     list_kind(&out, all, PLUGIN_TRANSFORMER, "Transformers");
@@ -214,11 +219,24 @@ static int plugins(int count, char **words)
     return command_print(&out);
 }
 
+#define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct plugins_settings, member)
+
+static const struct flag flags[] = {
+    {"markdown", NULL, "Prints every plugin's options as one reference page.", FILLS(FLAG_SWITCH, markdown)},
+    {"schema", NULL, "Prints a JSON Schema for job files, for editors.", FILLS(FLAG_SWITCH, schema)},
+    {0},
+};
+
+static const struct flag_group groups[] = {
+    {.flags = flags},
+    {0},
+};
+
 const struct command plugins_command = {
     .name = "plugins",
     .arguments = "[NAME | --markdown | --schema]",
     .summary = "Lists the readers, writers and transformers, or the options of one.",
-    .details = "  --markdown  Prints every plugin's options as one reference page.\n"
-               "  --schema    Prints a JSON Schema for job files, for editors.\n",
+    .groups = groups,
+    .settings_size = sizeof(struct plugins_settings),
     .run = plugins,
 };

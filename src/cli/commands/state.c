@@ -1,47 +1,34 @@
 #include <inttypes.h>
 
 #include "base/json/write.h"
-#include "cli/commands.h"
+#include "cli/commands/commands.h"
 #include "cli/run/launch.h"
 #include "engine/engine.h"
 
-struct arguments {
-    struct state_request request;
-    bool json;
-    int count; /* Of the words that are left for launch_parse. */
+struct state_settings {
+    struct launch launch;
+    const char *to;
+    bool json, unfinished, accept;
 };
 
-/* Takes this command's own words out. Gives what is wrong, or NULL. */
-static const char *take_own_words(struct arguments *arguments, int count, char **words)
+static bool read_request(const struct command_line *line, struct state_request *request, struct err *err)
 {
-    bool show = count > 0 && strcmp(words[0], "show") == 0;
-    if (!show && (count == 0 || strcmp(words[0], "reset") != 0))
-        return "expected show or reset";
-    struct state_request *request = &arguments->request;
-    request->action = show ? STATE_SHOW : STATE_FORGET;
-    for (int i = 1; i < count; i++) {
-        enum state_action before = request->action;
-        bool attached = starts_with(words[i], "--to=");
-        if (show && strcmp(words[i], "--json") == 0) {
-            arguments->json = true;
-            continue;
-        }
-        if (attached || strcmp(words[i], "--to") == 0) {
-            if (!attached && i + 1 == count)
-                return "--to needs a value";
-            *request = (struct state_request){STATE_MOVE, attached ? words[i] + strlen("--to=") : words[++i]};
-        } else if (strcmp(words[i], "--unfinished") == 0) {
-            request->action = STATE_FORGET_RUN;
-        } else if (strcmp(words[i], "--accept") == 0) {
-            request->action = STATE_ACCEPT;
-        } else {
-            words[arguments->count++] = words[i];
-            continue;
-        }
-        if (before != STATE_FORGET)
-            return "only reset takes --to, --unfinished or --accept, and only one of them";
-    }
-    return NULL;
+    const struct state_settings *settings = line->settings;
+    if (line->operand_count == 0 || !word_is_in(line->operands[0], "show reset"))
+        return err_set(err, ERR_CONFIG, "expected show or reset");
+    bool shows = strcmp(line->operands[0], "show") == 0;
+    if ((settings->to != NULL) + settings->unfinished + settings->accept > (shows ? 0 : 1))
+        return err_set(err, ERR_CONFIG, "only reset takes --to, --unfinished or --accept, and only one of them");
+    if (settings->json && !shows)
+        return err_set(err, ERR_CONFIG, "only show takes --json");
+    *request = (struct state_request){shows ? STATE_SHOW : STATE_FORGET, settings->to};
+    if (settings->to)
+        request->action = STATE_MOVE;
+    if (settings->unfinished)
+        request->action = STATE_FORGET_RUN;
+    if (settings->accept)
+        request->action = STATE_ACCEPT;
+    return line->operand_count == 2 || err_set(err, ERR_CONFIG, "expected one job");
 }
 
 static void describe_cursor(struct buf *out, const struct json *item)
@@ -95,26 +82,22 @@ static bool show(const struct job *job, bool json, struct buf *out, struct err *
     return entries != NULL;
 }
 
-static int run(int count, char **words)
+static int run(struct command_line *line)
 {
-    struct arguments arguments = {0};
-    const char *problem = take_own_words(&arguments, count, words);
-    if (problem)
-        return command_misuse(&state_command, problem);
+    struct state_settings *settings = line->settings;
+    struct state_request request = {0};
     struct err err;
-    AUTO_LAUNCH launch = {0};
-    if (!launch_parse(&launch, arguments.count, words, &err))
+    if (!read_request(line, &request, &err) || !launch_complete(&settings->launch, line, &err))
         return command_misuse(&state_command, err.text);
-    if (launch.help)
-        return command_help(&state_command);
-    if (launch.job_count != 1 || launch.dry_run)
-        return command_misuse(&state_command, launch.dry_run ? "it has no --dry-run" : "expected one job");
-    log_set_level(MAX_OF(launch.log_level, LOG_ERROR));
+    log_set_level(MAX_OF(settings->launch.log_level, LOG_ERROR));
     AUTO_BUF out = {0};
     AUTO_BUF unused = {0};
-    struct job *job = launch_load_job(&launch, launch.jobs[0], &err);
-    bool ok = job && (arguments.request.action == STATE_SHOW || engine_state(job, &arguments.request, &unused, &err)) &&
-              show(job, arguments.json, &out, &err);
+    struct job *job = launch_load_job(&settings->launch, line->operands[1], &err);
+    bool ok = job != NULL;
+    if (ok && request.action != STATE_SHOW)
+        ok = engine_state(job, &request, &unused, &err);
+    if (ok)
+        ok = show(job, settings->json, &out, &err);
     job_free(job);
     if (ok)
         return command_print(&out);
@@ -122,17 +105,35 @@ static int run(int count, char **words)
     return err.kind == ERR_HELD ? RUN_HELD : err.kind == ERR_CONFIG ? EXIT_USAGE : EXIT_FAILED;
 }
 
+#define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct state_settings, member)
+
+static const struct flag flags[] = {
+    {"json", NULL, "show: prints JSON.", FILLS(FLAG_SWITCH, json)},
+    {"to", "VALUE", "reset: the next run reads from this value of the cursor column, inclusive.", FILLS(FLAG_ONCE, to)},
+    {"unfinished", NULL, "reset: forgets only the unfinished run.", FILLS(FLAG_SWITCH, unfinished)},
+    {"accept", NULL, "reset: keeps the cursors, although the job, its source or its target has changed.",
+     FILLS(FLAG_SWITCH, accept)},
+    {0},
+};
+
+static const struct flag_group groups[] = {
+    {.flags = flags},
+    {launch_job_flags, .offset = offsetof(struct state_settings, launch)},
+    {launch_log_flags, .offset = offsetof(struct state_settings, launch), .hidden = true},
+    {launch_resume_flags, .offset = offsetof(struct state_settings, launch), .hidden = true},
+    {launch_datax_flags, .offset = offsetof(struct state_settings, launch), .hidden = true},
+    {0},
+};
+
 const struct command state_command = {
     .name = "state",
     .arguments = "show|reset [OPTIONS] JOB",
     .summary = "Shows or forgets a job's saved progress.",
-    .details =
-        "show prints the cursors and any unfinished run. reset forgets both, so the next run copies everything.\n\n"
-        "  --json        show: prints JSON.\n"
-        "  --to VALUE    reset: the next run reads from this value of the cursor column, inclusive.\n"
-        "  --unfinished  reset: forgets only the unfinished run.\n"
-        "  --accept      reset: keeps the cursors, although the job, its source or its target has changed.\n"
-        "  -D, -p, --home, --job-encoding  As for run.\n\n"
-        "Exit status: 0 done; 1 failed; 2 wrong command line or job; 4 a run holds this job.\n",
+    .introduction =
+        "show prints the cursors and any unfinished run. reset forgets both, so the next run copies everything.",
+    .closing = "Exit status: 0 done; 1 failed; 2 wrong command line or job; 4 a run holds this job.",
+    .groups = groups,
+    .settings_size = sizeof(struct state_settings),
+    .translate = launch_translate,
     .run = run,
 };

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/printable.h"
 #include "base/small_file.h"
-#include "job/source.h"
+#include "job/load/source.h"
 
 enum { NAME_SIZE = 20 };
 
@@ -95,7 +95,7 @@ const char *datax_log_open(const struct launch *launch)
                    now.tm_mon + 1, now.tm_mday);
     AUTO_BUF path = {0};
     buf_printf(&path, "%s/", state.folder);
-    add_name(&path, launch->jobs[0]);
+    add_name(&path, launch->job);
     buf_printf(&path, "-%02d_%02d_%02d.%03d.log", now.tm_hour, now.tm_min, now.tm_sec, milliseconds);
     struct err err;
     if (make_folders_above(buf_text(&path), &err))

@@ -5,179 +5,21 @@
 #include "base/number/number.h"
 #include "base/secret.h"
 #include "base/text/shell_words.h"
+#include "cli/run/jvm_words.h"
 #include "engine/engine.h"
 #include "job/config/secrets.h"
-#include "job/source.h"
+#include "job/load/source.h"
 #include "plugins/registry.h"
 #include "sql/state/side_databases.h"
-
-enum option_id {
-    OPTION_PARAMS,
-    OPTION_JVM,
-    OPTION_JOB_ID,
-    OPTION_MODE,
-    OPTION_LOG_LEVEL,
-    OPTION_READER,
-    OPTION_WRITER,
-    OPTION_DEBUG,
-    OPTION_HELP,
-    OPTION_JOB,
-    OPTION_DEFINE,
-    OPTION_HOME,
-    OPTION_REPORT,
-    OPTION_REJECTS,
-    OPTION_PROGRESS,
-    OPTION_DRY_RUN,
-    OPTION_RESUME,
-    OPTION_SHARD,
-    OPTION_RUN_ID,
-    OPTION_TRIGGERED_AT,
-    OPTION_JOB_ENCODING,
-    OPTION_LITERAL_VARIABLES,
-    OPTION_COUNT,
-    DATAX_OPTION_COUNT = OPTION_JOB,
-};
-
-static const struct {
-    const char *name;        /* After "--". */
-    const char *engine_word; /* How DataX's Java engine spells it. */
-    char letter;
-    bool is_flag;
-} options[OPTION_COUNT] = {
-    [OPTION_PARAMS] = {"params", .letter = 'p'},
-    [OPTION_JVM] = {"jvm", .letter = 'j'},
-    [OPTION_JOB_ID] = {"jobid", .engine_word = "-jobid"},
-    [OPTION_MODE] = {"mode", .engine_word = "-mode", .letter = 'm'},
-    [OPTION_LOG_LEVEL] = {.name = "loglevel"},
-    [OPTION_READER] = {"reader", .letter = 'r'},
-    [OPTION_WRITER] = {"writer", .letter = 'w'},
-    [OPTION_DEBUG] = {"debug", .letter = 'd', .is_flag = true},
-    [OPTION_HELP] = {"help", .letter = 'h', .is_flag = true},
-    [OPTION_JOB] = {.engine_word = "-job"},
-    [OPTION_DEFINE] = {.letter = 'D'},
-    [OPTION_HOME] = {.name = "home"},
-    [OPTION_REPORT] = {.name = "report"},
-    [OPTION_REJECTS] = {.name = "rejects"},
-    [OPTION_PROGRESS] = {.name = "progress"},
-    [OPTION_SHARD] = {.name = "shard"},
-    [OPTION_RUN_ID] = {.name = "run-id"},
-    [OPTION_TRIGGERED_AT] = {.name = "triggered-at"},
-    [OPTION_JOB_ENCODING] = {.name = "job-encoding"},
-    [OPTION_LITERAL_VARIABLES] = {"literal-variables", .is_flag = true},
-    [OPTION_DRY_RUN] = {"dry-run", .is_flag = true},
-    [OPTION_RESUME] = {"resume", .is_flag = true},
-};
-
-#define LATEST_MS INT64_C(253402300799999) /* The end of the year 9999. */
-
-struct argument {
-    enum option_id id;
-    const char *value;
-};
-
-struct parser {
-    char **at, **end;
-    bool options_ended;
-    struct argument *arguments; /* Room for one per word. */
-    size_t count;
-};
-
-static bool is_one_of(const char *word, const char *const *list, bool as_prefix)
-{
-    for (; *list; list++)
-        if (as_prefix ? starts_with(word, *list) : strcmp(word, *list) == 0)
-            return true;
-    return false;
-}
-
-static bool jvm_option_takes_value(const char *word)
-{
-    static const char *const words[] = {"-cp", "-classpath", "--class-path", "--add-opens", "--add-exports", NULL};
-    return is_one_of(word, words, false);
-}
-
-static bool is_jvm_word(const char *word)
-{
-    static const char *const words[] = {
-        "-server", "-client", "-d64", "-ea", "-da", "com.alibaba.datax.core.Engine", "com.wgzhao.addax.core.Engine",
-        NULL};
-    static const char *const prefixes[] = {
-        "-X",           "-verbose",       "-agentlib:",    "-agentpath:", "-javaagent:",
-        "--add-opens=", "--add-exports=", "--class-path=", NULL};
-    return is_one_of(word, words, false) || is_one_of(word, prefixes, true);
-}
-
-/* A whole name, or else a unique prefix. DataX's options go first, so that ours make none of its prefixes ambiguous. */
-static int find_long_option(struct bytes name)
-{
-    int found = -1, matches = 0;
-    for (int id = 0; id < OPTION_COUNT; id++) {
-        if (!options[id].name || strncmp(options[id].name, name.data, name.size) != 0)
-            continue;
-        if (bytes_is(name, options[id].name))
-            return id;
-        if (found < 0 || found >= DATAX_OPTION_COUNT || id < DATAX_OPTION_COUNT) {
-            found = id;
-            matches++;
-        }
-    }
-    return matches == 1 ? found : -1;
-}
-
-/* Sets *attached to a value that is part of the word. */
-static int find_option(const char *word, const char **attached)
-{
-    *attached = NULL;
-    if (word[1] == '-') {
-        size_t size = strcspn(word, "=");
-        *attached = word[size] ? word + size + 1 : NULL;
-        return find_long_option((struct bytes){word + 2, size - 2});
-    }
-    for (int id = 0; id < OPTION_COUNT; id++)
-        if (options[id].engine_word && strcmp(options[id].engine_word, word) == 0)
-            return id;
-    *attached = word[2] ? word + 2 : NULL;
-    for (int id = 0; id < OPTION_COUNT; id++)
-        if (options[id].letter == word[1])
-            return id;
-    return -1;
-}
-
-static bool take_argument(struct parser *parser, struct err *err)
-{
-    const char *word = *parser->at++, *value = word;
-    int id = OPTION_JOB;
-    if (!parser->options_ended) {
-        if (jvm_option_takes_value(word) && parser->at < parser->end) {
-            parser->at++;
-            return true;
-        }
-        parser->options_ended = strcmp(word, "--") == 0;
-        if (parser->options_ended || is_jvm_word(word))
-            return true;
-        if (word[0] == '-' && word[1])
-            id = find_option(word, &value);
-    }
-    int shown = (int)strcspn(word, "=");
-    if (id < 0 || (options[id].is_flag && value))
-        return err_set(err, ERR_CONFIG, "there is no option %.*s%s", shown, word, word[shown] ? "=..." : "");
-    if (!options[id].is_flag && !value) {
-        if (parser->at == parser->end)
-            return err_set(err, ERR_CONFIG, "%s needs a value", word);
-        value = *parser->at++;
-    }
-    parser->arguments[parser->count++] = (struct argument){(enum option_id)id, value};
-    return true;
-}
 
 /* `definition` is "name=value", or a name alone. */
 static bool define(struct launch *launch, const char *definition, struct err *err)
 {
     size_t size = strcspn(definition, "=");
-    struct job_variable variable = {arena_copy(&launch->arena, definition, size),
-                                    arena_string(&launch->arena, definition[size] ? definition + size + 1 : "")};
+    struct job_variable variable = {arena_copy(&launch->line->arena, definition, size),
+                                    arena_string(&launch->line->arena, definition[size] ? definition + size + 1 : "")};
     struct job_variable *grown =
-        arena_grow(&launch->arena, launch->variables.items, launch->variables.count, sizeof variable);
+        arena_grow(&launch->line->arena, launch->variables.items, launch->variables.count, sizeof variable);
     if (!variable.name || !variable.value || !grown)
         return err_no_memory(err);
     launch->variables.items = grown;
@@ -204,7 +46,7 @@ static bool define_from_word(struct launch *launch, struct shell_word word, stru
 static bool define_from_words(struct launch *launch, const char *text, struct err *err)
 {
     struct shell_words words;
-    if (!shell_split(text, &launch->arena, &words, err))
+    if (!shell_split(text, &launch->line->arena, &words, err))
         return false;
     for (size_t i = 0; i < words.count; i++) {
         const char *word = words.items[i].text;
@@ -221,27 +63,24 @@ static bool define_from_words(struct launch *launch, const char *text, struct er
     return true;
 }
 
-static bool define_from(struct launch *launch, const struct parser *parser, enum option_id id, struct err *err)
+static bool define_from_each(struct launch *launch, struct strings texts, const char *flag, struct err *err)
 {
-    for (size_t i = 0; i < parser->count; i++) {
-        const struct argument *argument = &parser->arguments[i];
-        if (argument->id != id)
-            continue;
-        if (!(id == OPTION_DEFINE ? define : define_from_words)(launch, argument->value, err))
-            return err_wrap(err, "-%c", options[id].letter);
-    }
+    for (size_t i = 0; i < texts.count; i++)
+        if (!define_from_words(launch, texts.items[i], err))
+            return err_wrap(err, "%s", flag);
     return true;
 }
 
 static bool define_from_environment(struct launch *launch, struct err *err)
 {
     const char *text = getenv(JOB_VARIABLES_VARIABLE);
-    const struct json *object = json_parse(&launch->arena, bytes_of(is_blank(text) ? "{}" : text), JSON_STRICT, err);
+    const struct json *object =
+        json_parse(&launch->line->arena, bytes_of(is_blank(text) ? "{}" : text), JSON_STRICT, err);
     if (!object || object->kind != JSON_OBJECT)
         return err_set(err, ERR_CONFIG, JOB_VARIABLES_VARIABLE ": expected a JSON object");
     for (size_t i = 0; i < object->count; i++) {
         const struct json *item = &object->items[i];
-        const char *definition = arena_printf(&launch->arena, "%s=%.*s", item->key.data, BYTES_ARGS(item->text));
+        const char *definition = arena_printf(&launch->line->arena, "%s=%.*s", item->key.data, BYTES_ARGS(item->text));
         if (!definition || !define(launch, definition, err) ||
             (name_suggests_secret(item->key.data) && !secret_add(strchr(definition, '=') + 1)))
             return err_no_memory(err);
@@ -285,29 +124,33 @@ static bool read_shard(struct launch *launch, const char *text, struct err *err)
     return true;
 }
 
-static bool read_values(struct launch *launch, const struct parser *parser, const char *const *last, struct err *err)
+/* The last definition of a name wins, so this is the order of precedence, lowest first. */
+static bool gather_variables(struct launch *launch, struct err *err)
 {
-    if (last[OPTION_JOB_ID] && !int_parse(bytes_of(last[OPTION_JOB_ID]), &launch->job_id))
-        return err_set(err, ERR_CONFIG, "--jobid: expected a whole number");
-    launch->job_id = MAX_OF(launch->job_id, 0);
-    const char *triggered = last[OPTION_TRIGGERED_AT];
-    if (triggered && (!int_parse(bytes_of(triggered), &launch->triggered_ms) || launch->triggered_ms > LATEST_MS))
-        return err_set(err, ERR_CONFIG, "--triggered-at: expected milliseconds since 1970");
     const char *level =
-        arena_printf(&launch->arena, "loglevel=%s", last[OPTION_LOG_LEVEL] ? last[OPTION_LOG_LEVEL] : "info");
+        arena_printf(&launch->line->arena, "loglevel=%s", launch->log_level_name ? launch->log_level_name : "info");
     if (!level)
         return err_no_memory(err);
-    if (!define_from(launch, parser, OPTION_JVM, err) || !define(launch, level, err) ||
-        !define_from_environment(launch, err) || !define_from(launch, parser, OPTION_PARAMS, err) ||
-        !define_from(launch, parser, OPTION_DEFINE, err))
+    if (!define_from_each(launch, launch->jvm_options, "-j", err))
         return false;
+    if (!define(launch, level, err) || !define_from_environment(launch, err))
+        return false;
+    if (!define_from_each(launch, launch->params, "-p", err))
+        return false;
+    for (size_t i = 0; i < launch->definitions.count; i++)
+        if (!define(launch, launch->definitions.items[i], err))
+            return false;
+    return true;
+}
+
+static void choose_home(struct launch *launch)
+{
     if (!launch->home)
         launch->home = find_variable(launch, "datax.home");
     if (!launch->home)
         launch->home = getenv("DATAX_HOME");
     if (is_blank(launch->home))
         launch->home = NULL;
-    return parse_log_level(find_variable(launch, "loglevel"), &launch->log_level, err);
 }
 
 /* Quotes may have been taken off the value, so where it does not follow as it is, the rest of the word goes. */
@@ -330,51 +173,23 @@ static void hide_secrets(const struct launch *launch)
         const struct job_variable *variable = &launch->variables.items[i];
         if (!name_suggests_secret(variable->name) && !secret_is_in(variable->value))
             continue;
-        for (size_t k = 0; k < launch->word_count; k++)
-            hide_definition(launch->words[k], variable);
+        for (size_t k = 0; k < launch->line->word_count; k++)
+            hide_definition(launch->line->words[k], variable);
     }
 }
 
-bool launch_parse(struct launch *launch, int count, char **words, struct err *err)
+bool launch_complete(struct launch *launch, struct command_line *line, struct err *err)
 {
-    *launch = (struct launch){.log_level = LOG_INFO, .words = words, .word_count = (size_t)count};
-    struct parser parser = {.at = words, .end = words + count};
-    parser.arguments = ARENA_NEW(&launch->arena, struct argument, (size_t)count + 1);
-    launch->jobs = ARENA_NEW(&launch->arena, const char *, (size_t)count + 1);
-    if (!parser.arguments || !launch->jobs)
-        return err_no_memory(err);
-    for (struct err later; parser.at < parser.end;)
-        if (!take_argument(&parser, launch->bad_option ? &later : err))
-            launch->bad_option = true;
-
-    const char *last[OPTION_COUNT] = {0};
-    for (size_t i = 0; i < parser.count; i++) {
-        struct argument argument = parser.arguments[i];
-        last[argument.id] = options[argument.id].is_flag ? "" : argument.value;
-        if (argument.id == OPTION_JOB)
-            launch->jobs[launch->job_count++] = argument.value;
-    }
-    launch->home = last[OPTION_HOME];
-    launch->report = last[OPTION_REPORT];
-    launch->rejects = last[OPTION_REJECTS];
-    launch->progress = last[OPTION_PROGRESS];
-    launch->reader = last[OPTION_READER];
-    launch->writer = last[OPTION_WRITER];
-    launch->help = last[OPTION_HELP] != NULL;
-    launch->dry_run = last[OPTION_DRY_RUN] != NULL;
-    launch->resume = last[OPTION_RESUME] != NULL;
-    launch->run_id = last[OPTION_RUN_ID];
-    launch->encoding = last[OPTION_JOB_ENCODING];
-    launch->literal_variables = last[OPTION_LITERAL_VARIABLES] != NULL;
-    if (launch->bad_option || !read_shard(launch, last[OPTION_SHARD], err) || !read_values(launch, &parser, last, err))
+    launch->line = line;
+    launch->log_level = LOG_INFO;
+    if (launch->job_id_text && !int_parse(bytes_of(launch->job_id_text), &launch->job_id))
+        return err_set(err, ERR_CONFIG, "--jobid: expected a whole number");
+    launch->job_id = MAX_OF(launch->job_id, 0);
+    if (!read_shard(launch, launch->shard_text, err) || !gather_variables(launch, err))
         return false;
+    choose_home(launch);
     hide_secrets(launch);
-    return true;
-}
-
-void launch_free(struct launch *launch)
-{
-    arena_free(&launch->arena);
+    return parse_log_level(find_variable(launch, "loglevel"), &launch->log_level, err);
 }
 
 struct job_input launch_job_input(const struct launch *launch)

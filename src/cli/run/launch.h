@@ -1,36 +1,46 @@
-/* launch.h: the command line of `run`, `check` and datax.py: DataX's launcher options, its Java engine's, and ours. */
+/* launch.h: what a command line says about loading and running a job: the options of DataX's launcher and of its Java
+ * engine, and ours. Each command takes the tables of flags that apply to it. */
 #ifndef CLI_RUN_LAUNCH_H
 #define CLI_RUN_LAUNCH_H
 
 #include "base/log.h"
-#include "job/job.h"
+#include "cli/parser/command.h"
+#include "job/load/load.h"
 
-/* Points into the words, in which it overwrites the values of secret variables. */
+/* A text is NULL where its flag is not given. */
 struct launch {
-    struct arena arena;
-    char **words;
-    size_t word_count;
-    const char **jobs;
-    size_t job_count;
-    const char *job_text; /* NULL, or the one job itself. Its location is then only a name. */
-    struct job_variables variables;
-    const char *home, *report, *rejects, *progress; /* Each may be NULL, */
-    const char *reader, *writer;                    /* as may these, which ask for a template. */
-    int64_t job_id;                                 /* 0 if there is none. */
-    int shard, shards;
-    const char *run_id;   /* As given; may be NULL. */
+    /* The flags fill these. */
+    struct strings definitions, params, jvm_options; /* Of -D, -p and -j. */
+    const char *home, *encoding, *report, *rejects, *progress, *run_id, *log_level_name, *shard_text, *job_id_text;
+    const char *reader, *writer; /* Together they ask for a template. */
+    const char *ignored_mode;
     int64_t triggered_ms; /* The time of all date variables; 0 is now. */
-    const char *encoding; /* Of the job file; may be NULL. */
+    bool dry_run, resume, literal_variables, ignored_debug;
+
+    /* launch_complete works these out. */
+    struct command_line *line;
+    struct job_variables variables;
+    int64_t job_id; /* 0 if there is none. */
+    int shard, shards;
     enum log_level log_level;
-    bool help, dry_run, resume, literal_variables;
-    bool bad_option; /* The failure is an unknown option or a missing value, and not what a value holds. */
+
+    /* The command sets these. */
+    const char *job;      /* The job's file or URL. */
+    const char *job_text; /* NULL, or the job itself. `job` is then only its name. */
 };
 
-#define AUTO_LAUNCH __attribute__((cleanup(launch_free))) struct launch
+/* Tables that fill a `struct launch`. */
+extern const struct flag launch_job_flags[];     /* What loading a job file needs: its variables, home and encoding. */
+extern const struct flag launch_resume_flags[];  /* --resume, --shard, --run-id */
+extern const struct flag launch_copying_flags[]; /* --dry-run, --rejects, --progress */
+extern const struct flag launch_report_flags[], launch_log_flags[];
+extern const struct flag launch_datax_flags[]; /* DataX's other options. */
 
-/* Reads every word even after a failure, so that the report can still be written. No message quotes a value. */
-MUST_USE bool launch_parse(struct launch *launch, int count, char **words, struct err *err);
-void launch_free(struct launch *launch);
+/* For `translate` of a command that takes DataX's launch lines. */
+size_t launch_translate(const char **word, struct arena *arena);
+
+/* Gathers the variables, and overwrites the secret ones in the line's words. No message quotes a value. */
+MUST_USE bool launch_complete(struct launch *launch, struct command_line *line, struct err *err);
 
 /* All but the text. */
 struct job_input launch_job_input(const struct launch *launch);

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "job/source.h"
+#include "job/load/source.h"
 
 enum { LONGEST_STEM = 60 };
 
@@ -94,7 +94,7 @@ bool reject_path_choose(const struct launch *launch, const struct job *job, cons
     } else {
         add_reject_folder(path, preferred_folder);
         buf_add_char(path, '/');
-        add_stem(path, job, launch->jobs[0]);
+        add_stem(path, job, launch->job);
         add_unique_ending(path);
     }
     return buf_ok(path, err);

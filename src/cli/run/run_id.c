@@ -1,8 +1,8 @@
 #include "cli/run/run_id.h"
 
 #include "base/utf8.h"
-#include "job/dates.h"
-#include "job/variables.h"
+#include "job/load/dates.h"
+#include "job/load/variables.h"
 
 enum { MAX_RUN_ID_BYTES = 200 };
 

@@ -104,7 +104,7 @@ enum run_status runner_run(const struct launch *launch, const struct display *di
 {
     struct err err;
     outcome_name_report(launch->report);
-    struct job *job = outcome_catch_signals(&err) ? launch_load_job(launch, launch->jobs[0], &err) : NULL;
+    struct job *job = outcome_catch_signals(&err) ? launch_load_job(launch, launch->job, &err) : NULL;
     enum run_status status = job ? run_loaded(launch, job, display) : conclude_unstarted(NULL, &err, display);
     job_free(job);
     return status;

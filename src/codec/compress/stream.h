@@ -1,8 +1,9 @@
-/* stream.h: the compression libraries behind one stepping interface, and inputs and outputs that run through one. */
+/* stream.h: the compression libraries behind one stepping interface. */
 #ifndef CODEC_COMPRESS_STREAM_H
 #define CODEC_COMPRESS_STREAM_H
 
-#include "storage/store.h"
+#include "rowferry/err.h"
+#include "rowferry/value.h"
 
 enum codec_direction { CODEC_DECOMPRESS, CODEC_COMPRESS };
 enum codec_status { CODEC_GOING, CODEC_ENDED /* a whole member */, CODEC_FAILED };
@@ -29,10 +30,5 @@ extern const struct codec gzip_codec, deflate_codec, zlib_codec, bzip2_codec, zs
 
 /* ERR_CONFIG, naming the library, if this build lacks it. */
 MUST_USE bool codec_available(const struct codec *codec, struct err *err);
-
-/* Both borrow the inner stream, which must outlive them. The input reads every member; data that is cut short or
- * damaged is an error. The output's `finish` ends the member, and leaves the inner output unfinished. */
-struct input *codec_input(const struct codec *codec, struct input *inner, struct err *err);
-struct output *codec_output(const struct codec *codec, struct output *inner, struct err *err);
 
 #endif

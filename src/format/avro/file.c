@@ -1,3 +1,4 @@
+#include "base/unique_id.h"
 #include "format/avro/avro.h"
 #include "storage/store.h"
 

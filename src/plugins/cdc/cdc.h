@@ -1,10 +1,9 @@
-/* cdc.h: the plugins that read change messages, and write them as SQL. */
+/* cdc.h: the plugin that reads change messages. */
 #ifndef PLUGINS_CDC_CDC_H
 #define PLUGINS_CDC_CDC_H
 
 #include "rowferry/plugin.h"
 
 extern const struct reader_plugin cdc_reader;
-extern const struct writer_plugin sql_file_writer;
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "codec/percent.h"
 #include "format/text/columns.h"
 #include "job/config/options.h"
 
@@ -28,13 +29,7 @@ struct partitioned_decoder {
 /* Hive writes awkward characters as %XX, and leaves '+' alone. */
 static struct bytes unescape(char *text)
 {
-    char *out = text;
-    for (const char *c = text; *c; c++) {
-        bool escape = *c == '%' && hex_value(c[1]) >= 0 && hex_value(c[2]) >= 0;
-        *out++ = (char)(escape ? hex_value(c[1]) * 16 + hex_value(c[2]) : *c);
-        c += escape ? 2 : 0;
-    }
-    return bytes_between(text, out);
+    return (struct bytes){text, percent_decode(text, strlen(text), PLUS_KEPT)};
 }
 
 static bool find_value(struct partitioned_decoder *self, const char *path, size_t index, struct err *err)

@@ -6,7 +6,7 @@
 #include "data/table_mark.h"
 #include "data/value_text.h"
 #include "format/text/lines.h"
-#include "plugins/cdc/cdc.h"
+#include "plugins/file/file.h"
 #include "plugins/file/file_sink.h"
 
 /* Whatever the session's settings, the literals below mean what they say, and a script cut short changes nothing. */

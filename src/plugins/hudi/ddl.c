@@ -1,5 +1,6 @@
 /* The statements that register a table in Hive's metastore, as Hudi's own sync tool would. */
 #include "base/json/write.h"
+#include "codec/percent.h"
 #include "job/config/options.h"
 #include "plugins/hudi/hudi.h"
 #include "plugins/hudi/table/groups.h"
@@ -140,12 +141,9 @@ static void add_partition_value(const struct ddl *ddl, const char *field, struct
     AUTO_BUF value = {0};
     size_t size = strlen(field);
     bool named = segment.size > size && segment.data[size] == '=' && memcmp(segment.data, field, size) == 0;
-    for (size_t i = named ? size + 1 : 0; i < segment.size; i++) {
-        const char *at = segment.data + i;
-        bool escaped = ddl->table.design.escaped_paths && *at == '%' && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0;
-        buf_add_char(&value, (char)(escaped ? hex_value(at[1]) * 16 + hex_value(at[2]) : *at));
-        i += escaped ? 2 : 0;
-    }
+    buf_add_bytes(&value, bytes_between(segment.data + (named ? size + 1 : 0), segment.data + segment.size));
+    if (ddl->table.design.escaped_paths)
+        value.size = percent_decode(value.data, value.size, PLUS_KEPT);
     ddl->out->failed |= value.failed;
     buf_add_quoted(ddl->out, bytes_of(field), '`');
     buf_add_char(ddl->out, '=');

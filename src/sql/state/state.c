@@ -3,11 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "sql/text.h"
 
-enum { DOCUMENT_ITEM = -1, MAX_ATTEMPTS = 10, FIRST_PAUSE_MS = 25, MAX_SPLITS = 10000000 };
+enum { DOCUMENT_ITEM = -1, MAX_ATTEMPTS = 10, FIRST_PAUSE_MS = 25, LONGEST_PAUSE_MS = 6400, MAX_SPLITS = 10000000 };
 
 struct sql_state {
     struct state_store base;
@@ -84,7 +85,7 @@ static bool perform(struct state_store *store, work_fn *work, struct change *cha
             state->conn = NULL;
         }
         if (err->kind != ERR_TRANSIENT || (attempt + 1 == max_attempts && !state->login->host->endless) ||
-            !host_pause(state->login->host, (int64_t)FIRST_PAUSE_MS << MIN_OF(attempt, MAX_ATTEMPTS - 2), err))
+            !host_pause(state->login->host, backoff_ms(FIRST_PAUSE_MS, LONGEST_PAUSE_MS, attempt), err))
             break;
     }
     pthread_mutex_unlock(&state->lock);

@@ -1,8 +1,9 @@
 #include "storage/archive/block_stream.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <zlib.h>
+
+#include "codec/crc32c.h"
 
 /* Hadoop's readers take blocks of up to 256 KiB unless they are set otherwise. */
 enum { WRITTEN_BLOCK = 128 << 10, SNAPPY_FRAME_BLOCK = 64 << 10 };
@@ -84,26 +85,10 @@ static bool next_hadoop_block(struct block_reader *self, struct err *err)
     return true;
 }
 
-static uint32_t crc32c_table[256];
-
-static void fill_crc32c_table(void)
-{
-    for (uint32_t i = 0; i < COUNT_OF(crc32c_table); i++) {
-        uint32_t crc = i;
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1 ? UINT32_C(0x82F63B78) : 0);
-        crc32c_table[i] = crc;
-    }
-}
-
+/* Snappy's framing format stores its checksums in this disguise. */
 static uint32_t masked_crc32c(struct bytes data)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    (void)pthread_once(&once, fill_crc32c_table);
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < data.size; i++)
-        crc = crc >> 8 ^ crc32c_table[(crc ^ (uint8_t)data.data[i]) & 0xFF];
-    crc = ~crc;
+    uint32_t crc = crc32c(data);
     return (crc >> 15 | crc << 17) + UINT32_C(0xA282EAD8);
 }
 

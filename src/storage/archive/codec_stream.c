@@ -1,8 +1,8 @@
-/* Inputs and outputs that run through a codec. */
+#include "storage/archive/codec_stream.h"
+
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "codec/compress/stream.h"
 
 enum { BUFFER_SIZE = 128 * 1024 };
 

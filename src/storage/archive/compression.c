@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/bytes.h"
-#include "codec/compress/stream.h"
 #include "storage/archive/block_stream.h"
+#include "storage/archive/codec_stream.h"
 #include "storage/archive/zip.h"
 
 enum { HEAD_SIZE = 10 };

@@ -2,7 +2,7 @@
 #include <zlib.h>
 
 #include "base/buf.h"
-#include "codec/compress/stream.h"
+#include "storage/archive/codec_stream.h"
 #include "storage/archive/zip.h"
 
 enum {

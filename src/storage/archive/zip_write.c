@@ -5,7 +5,7 @@
 
 #include "base/buf.h"
 #include "base/time/datetime.h"
-#include "codec/compress/stream.h"
+#include "storage/archive/codec_stream.h"
 #include "storage/archive/zip.h"
 
 enum { VERSION_ZIP64 = 45, FLAG_SIZES_FOLLOW = 1 << 3, FLAG_UTF8_NAME = 1 << 11, ZIP64_EXTRA_SIZE = 20 };

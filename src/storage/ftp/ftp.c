@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/number/number.h"
-#include "net/uri.h"
-#include "storage/remote/exchange.h"
+#include "codec/percent.h"
+#include "storage/remote/http_link.h"
 
 enum { FTP_PORT = 21, IMPLICIT_TLS_PORT = 990 };
 
@@ -18,7 +18,7 @@ struct ftp {
     atomic_size_t listing_command;
 };
 
-static bool prepare(struct exchange *self, const char *path, const char *ending, struct err *err)
+static bool prepare(struct http_link *self, const char *path, const char *ending, struct err *err)
 {
     const struct ftp *ftp = (struct ftp *)self->link.remote;
     if (strpbrk(path, "\r\n"))
@@ -29,26 +29,26 @@ static bool prepare(struct exchange *self, const char *path, const char *ending,
     buf_printf(&url, "%s/", ftp->url);
     if (ending) {
         buf_add_text(&url, "%2F");
-        uri_add_escaped(&url, path + 1, "/");
+        percent_encode(&url, path + 1, "/");
         buf_add_text(&url, ending);
     }
-    exchange_prepare(self, buf_text(&url), "ftp,ftps");
-    exchange_set(self, CURLOPT_PROXY, "");
-    exchange_set(self, CURLOPT_USERNAME, ftp->config->user);
-    exchange_set(self, CURLOPT_PASSWORD, ftp->config->password ? ftp->config->password : "");
-    exchange_set(self, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
-    exchange_set(self, CURLOPT_FTP_SKIP_PASV_IP, 1L);
+    http_prepare(&self->http, buf_text(&url), URL_FTP);
+    http_set(&self->http, CURLOPT_PROXY, "");
+    http_set(&self->http, CURLOPT_USERNAME, ftp->config->user);
+    http_set(&self->http, CURLOPT_PASSWORD, ftp->config->password ? ftp->config->password : "");
+    http_set(&self->http, CURLOPT_FTP_FILEMETHOD, (long)CURLFTPMETHOD_NOCWD);
+    http_set(&self->http, CURLOPT_FTP_SKIP_PASV_IP, 1L);
     if (ftp->config->protocol != PROTOCOL_FTP)
-        exchange_set(self, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
+        http_set(&self->http, CURLOPT_USE_SSL, (long)CURLUSESSL_ALL);
     if (ftp->config->data_mode == FTP_ACTIVE)
-        exchange_set(self, CURLOPT_FTPPORT, "-");
+        http_set(&self->http, CURLOPT_FTPPORT, "-");
     return buf_ok(&url, err);
 }
 
 /* The last line of a reply, counted back from the latest. Empty if there is none. */
-static struct bytes reply(const struct exchange *self, size_t back)
+static struct bytes reply(const struct http_link *self, size_t back)
 {
-    struct bytes rest = buf_bytes(&self->head);
+    struct bytes rest = buf_bytes(&self->http.head);
     while (rest.size > 0) {
         const char *feed = memrchr(rest.data, '\n', rest.size - 1), *start = feed ? feed + 1 : rest.data;
         struct bytes line = bytes_between(start, rest.data + rest.size);
@@ -82,26 +82,26 @@ static bool refuse(struct bytes line, struct err *err)
 }
 
 /* The server's own words say more than libcurl's. */
-static bool explain(struct exchange *self, bool succeeded, struct err *err)
+static bool explain(struct http_link *self, bool succeeded, struct err *err)
 {
     if (succeeded || code_of(reply(self, 0)) < 400)
         return succeeded;
-    if (self->result == CURLE_USE_SSL_FAILED)
+    if (self->http.result == CURLE_USE_SSL_FAILED)
         return err_set(err, ERR_FATAL, "the server does not offer TLS");
     (void)refuse(reply(self, 0), err);
-    return self->result == CURLE_LOGIN_DENIED && err_wrap(err, "the login was refused");
+    return self->http.result == CURLE_LOGIN_DENIED && err_wrap(err, "the login was refused");
 }
 
 /* A command that starts with '*' may fail. */
-static bool run_commands(struct exchange *self, struct err *err)
+static bool run_commands(struct http_link *self, struct err *err)
 {
-    exchange_set(self, CURLOPT_NOBODY, 1L);
-    exchange_set(self, CURLOPT_QUOTE, self->list);
-    return explain(self, exchange_finish(self, err), err);
+    http_set(&self->http, CURLOPT_NOBODY, 1L);
+    http_set(&self->http, CURLOPT_QUOTE, self->http.lines);
+    return explain(self, http_finish(&self->http, err), err);
 }
 
 /* libcurl may itself go back to the home folder afterwards, so the replies are counted from that of the last TYPE. */
-static size_t find_mark(const struct exchange *self)
+static size_t find_mark(const struct http_link *self)
 {
     enum { TYPE_SET = 200 };
     size_t back = 0;
@@ -113,15 +113,15 @@ static size_t find_mark(const struct exchange *self)
 static bool ftp_stat(struct link *link, const char *path, struct file_info *info, struct err *err)
 {
     enum { STATUS = 213, UNKNOWN_COMMAND = 500, NOT_IMPLEMENTED = 502 };
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     *info = (struct file_info){.path = path};
     if (!prepare(self, path, NULL, err))
         return false;
-    exchange_add(self, "TYPE I");
-    exchange_add(self, "*CWD %s", path);
-    exchange_add(self, "*SIZE %s", path);
-    exchange_add(self, "*MDTM %s", path);
-    exchange_add(self, "TYPE I");
+    http_add_line(&self->http, "TYPE I");
+    http_add_line(&self->http, "*CWD %s", path);
+    http_add_line(&self->http, "*SIZE %s", path);
+    http_add_line(&self->http, "*MDTM %s", path);
+    http_add_line(&self->http, "TYPE I");
     if (!run_commands(self, err))
         return false;
     size_t mark = find_mark(self);
@@ -138,19 +138,19 @@ static bool ftp_stat(struct link *link, const char *path, struct file_info *info
 }
 
 /* The folder is entered first, because servers read LIST's argument as a pattern, and list a missing one as empty. */
-static bool fetch_listing(struct exchange *self, const char *folder, size_t *command, struct err *err)
+static bool fetch_listing(struct http_link *self, const char *folder, size_t *command, struct err *err)
 {
     struct ftp *ftp = (struct ftp *)self->link.remote;
     for (*command = ftp->listing_command;; ++*command) {
         if (!prepare(self, folder, NULL, err))
             return false;
-        exchange_add(self, "CWD %s", folder);
-        exchange_set(self, CURLOPT_QUOTE, self->list);
-        exchange_set(self, CURLOPT_CUSTOMREQUEST, listing_commands[*command]);
-        if (explain(self, exchange_finish(self, err), err))
+        http_add_line(&self->http, "CWD %s", folder);
+        http_set(&self->http, CURLOPT_QUOTE, self->http.lines);
+        http_set(&self->http, CURLOPT_CUSTOMREQUEST, listing_commands[*command]);
+        if (explain(self, http_finish(&self->http, err), err))
             break;
-        if (err->kind != ERR_FATAL || self->result == CURLE_QUOTE_ERROR || self->result == CURLE_LOGIN_DENIED ||
-            *command + 1 == COUNT_OF(listing_commands))
+        if (err->kind != ERR_FATAL || self->http.result == CURLE_QUOTE_ERROR ||
+            self->http.result == CURLE_LOGIN_DENIED || *command + 1 == COUNT_OF(listing_commands))
             return false;
     }
     ftp->listing_command = *command;
@@ -161,12 +161,12 @@ static bool fetch_listing(struct exchange *self, const char *folder, size_t *com
 static bool ftp_list(struct link *link, const char *folder, struct arena *arena, struct file_list *list,
                      struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     size_t command;
     if (!fetch_listing(self, folder, &command, err))
         return false;
-    AUTO_BUF text = self->spill;
-    self->spill = (struct buf){0};
+    AUTO_BUF text = self->http.body;
+    self->http.body = (struct buf){0};
     for (struct bytes rest = buf_bytes(&text), line, name; bytes_next_part(&rest, '\n', &line);) {
         line.size -= line.size > 0 && line.data[line.size - 1] == '\r';
         struct file_info info;
@@ -187,10 +187,10 @@ static bool ftp_list(struct link *link, const char *folder, struct arena *arena,
 
 static bool run_command(struct link *link, const char *command, const char *path, struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     if (!prepare(self, path, NULL, err))
         return false;
-    exchange_add(self, "%s %s", command, path);
+    http_add_line(&self->http, "%s %s", command, path);
     return run_commands(self, err);
 }
 
@@ -207,18 +207,18 @@ static bool ftp_remove(struct link *link, const char *path, struct err *err)
            (err->kind == ERR_FATAL && ftp_stat(link, path, &info, &ignored) && info.kind == FILE_MISSING);
 }
 
-static bool send_rename(struct exchange *self, const char *from, const char *to, struct err *err)
+static bool send_rename(struct http_link *self, const char *from, const char *to, struct err *err)
 {
     if (!prepare(self, to, NULL, err) || !prepare(self, from, NULL, err))
         return false;
-    exchange_add(self, "RNFR %s", from);
-    exchange_add(self, "RNTO %s", to);
+    http_add_line(&self->http, "RNFR %s", from);
+    http_add_line(&self->http, "RNTO %s", to);
     return run_commands(self, err);
 }
 
 static bool ftp_rename(struct link *link, const char *from, const char *to, bool replace, struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     struct file_info source, target;
     if (!ftp_stat(link, to, &target, err))
         return false;
@@ -235,49 +235,49 @@ static bool ftp_download(struct link *link, const struct file_info *file, uint64
                          struct err *err)
 {
     (void)size; /* It is always the rest of the file. */
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     if (!prepare(self, file->path, "", err))
         return false;
-    exchange_set(self, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)offset);
-    return explain(self, exchange_start(self, err), err);
+    http_set(&self->http, CURLOPT_RESUME_FROM_LARGE, (curl_off_t)offset);
+    return explain(self, http_start(&self->http, err), err);
 }
 
 static bool ftp_receive(struct link *link, char *out, size_t size, size_t *got, struct err *err)
 {
-    return explain((struct exchange *)link, exchange_receive(link, out, size, got, err), err);
+    return explain((struct http_link *)link, http_receive(link_http(link), out, size, got, err), err);
 }
 
 static bool ftp_upload(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err)
 {
     (void)offset;
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     if (!prepare(self, path, "", err))
         return false;
-    exchange_stream_body(self);
-    exchange_set(self, CURLOPT_APPEND, (long)(mode == UPLOAD_RESUME));
-    return explain(self, exchange_start(self, err), err);
+    http_stream_body(&self->http);
+    http_set(&self->http, CURLOPT_APPEND, (long)(mode == UPLOAD_RESUME));
+    return explain(self, http_start(&self->http, err), err);
 }
 
 static bool ftp_send(struct link *link, struct bytes data, struct err *err)
 {
-    return explain((struct exchange *)link, exchange_send(link, data, err), err);
+    return explain((struct http_link *)link, http_send(link_http(link), data, err), err);
 }
 
 static bool ftp_end_upload(struct link *link, struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
-    return explain(self, exchange_finish(self, err), err);
+    struct http_link *self = (struct http_link *)link;
+    return explain(self, http_finish(&self->http, err), err);
 }
 
 struct store *plain_ftp_store_open(const struct ftp_config *config, const struct host *host, struct err *err)
 {
     static const struct protocol protocol = {
-        .link_size = sizeof(struct exchange),
+        .link_size = sizeof(struct http_link),
         .costly_ranges = true,
         .looks_first = true,
-        .open_link = exchange_open,
-        .close_link = exchange_close,
-        .interrupt = exchange_interrupt,
+        .open_link = http_link_open,
+        .close_link = http_link_close,
+        .interrupt = http_link_interrupt,
         .stat = ftp_stat,
         .list = ftp_list,
         .make_folder = ftp_make_folder,

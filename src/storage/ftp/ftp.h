@@ -2,7 +2,8 @@
 #ifndef STORAGE_FTP_FTP_H
 #define STORAGE_FTP_FTP_H
 
-#include "storage/stores/stores.h"
+#include "storage/remote/options.h"
+#include "storage/store.h"
 
 struct store *plain_ftp_store_open(const struct ftp_config *config, const struct host *host, struct err *err);
 

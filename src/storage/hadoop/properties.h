@@ -2,7 +2,8 @@
 #ifndef STORAGE_HADOOP_PROPERTIES_H
 #define STORAGE_HADOOP_PROPERTIES_H
 
-#include "storage/stores/stores.h"
+#include "storage/remote/options.h"
+#include "storage/store.h"
 
 struct hadoop_setting {
     const char *name, *value;

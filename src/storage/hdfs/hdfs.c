@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "net/uri.h"
+#include "codec/percent.h"
 #include "storage/hdfs/namenodes.h"
 
 enum { HTTP_OK = 200, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
@@ -17,22 +17,22 @@ enum { HTTP_OK = 200, HTTP_BAD_REQUEST = 400, HTTP_NOT_FOUND = 404 };
 static bool ask_json(struct link *link, struct webhdfs_call call, struct arena *arena, const struct json **reply,
                      struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     *reply = NULL;
-    if (!webhdfs_ask(self, call, err) || !exchange_finish(self, err))
+    if (!webhdfs_ask(self, call, err) || !http_finish(&self->http, err))
         return false;
-    if (exchange_status(self) == HTTP_NOT_FOUND)
+    if (http_status(&self->http) == HTTP_NOT_FOUND)
         return true;
-    if (exchange_status(self) != HTTP_OK)
+    if (http_status(&self->http) != HTTP_OK)
         return webhdfs_refusal(self, err);
-    if (self->spill.size == 0 || (*reply = json_parse(arena, buf_bytes(&self->spill), JSON_STRICT, err)))
+    if (self->http.body.size == 0 || (*reply = json_parse(arena, buf_bytes(&self->http.body), JSON_STRICT, err)))
         return true;
     return err_set(err, ERR_FATAL, "the reply is not JSON, so the server is not WebHDFS");
 }
 
-static bool is_missing(const struct link *link)
+static bool is_missing(struct link *link)
 {
-    return exchange_status((const struct exchange *)link) == HTTP_NOT_FOUND;
+    return http_status(link_http(link)) == HTTP_NOT_FOUND;
 }
 
 static bool take_status(const struct json *status, struct file_info *info, struct err *err)
@@ -88,7 +88,7 @@ static bool hdfs_list(struct link *link, const char *folder, struct arena *arena
         size_t before = list->count;
         if (before > 0) {
             buf_add_text(&after, "&startAfter=");
-            uri_add_escaped(&after, path_name(list->items[before - 1].path), "");
+            percent_encode(&after, path_name(list->items[before - 1].path), "");
         }
         const struct json *reply;
         struct webhdfs_call call = {"GET", "LISTSTATUS_BATCH", folder, buf_text(&after)};
@@ -140,7 +140,7 @@ static bool send_rename(struct link *link, const char *from, const char *to, boo
     AUTO_ARENA arena = {0};
     AUTO_BUF arguments = {0};
     buf_printf(&arguments, "%s&destination=", replace ? "&renameoptions=OVERWRITE" : "");
-    uri_add_escaped(&arguments, to, "/");
+    percent_encode(&arguments, to, "/");
     const struct json *reply;
     if (!buf_ok(&arguments, err) ||
         !ask_json(link, (struct webhdfs_call){"PUT", "RENAME", from, buf_text(&arguments)}, &arena, &reply, err))
@@ -175,31 +175,31 @@ static bool hdfs_rename(struct link *link, const char *from, const char *to, boo
     return done || err_set(err, ERR_FATAL, "the NameNode refuses; does the folder exist?");
 }
 
-static bool start_at_datanode(struct exchange *self, struct err *err)
+static bool start_at_datanode(struct http_link *self, struct err *err)
 {
-    return exchange_start(self, err) ||
+    return http_start(&self->http, err) ||
            err_wrap(err, "the NameNode sent us on to a DataNode, which must be reachable from here");
 }
 
 static bool hdfs_download(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size,
                           struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     char range[64];
     int used = snprintf(range, sizeof range, "&offset=%" PRIu64, offset);
     if (size != TO_THE_END)
         (void)snprintf(range + used, sizeof range - (size_t)used, "&length=%" PRIu64, size);
     if (!webhdfs_ask(self, (struct webhdfs_call){"GET", "OPEN", file->path, range}, err))
         return false;
-    if (exchange_status(self) != HTTP_OK && !(webhdfs_follow(self, "GET", err) && start_at_datanode(self, err)))
+    if (http_status(&self->http) != HTTP_OK && !(webhdfs_follow(self, "GET", err) && start_at_datanode(self, err)))
         return false;
-    return exchange_status(self) == HTTP_OK || webhdfs_refusal(self, err);
+    return http_status(&self->http) == HTTP_OK || webhdfs_refusal(self, err);
 }
 
 static bool hdfs_upload(struct link *link, const char *path, enum upload_mode mode, uint64_t offset, struct err *err)
 {
     (void)offset;
-    struct exchange *self = (struct exchange *)link;
+    struct http_link *self = (struct http_link *)link;
     char arguments[160];
     (void)snprintf(arguments, sizeof arguments, "&overwrite=%s%s", mode == UPLOAD_NEW ? "false" : "true",
                    ((struct cluster *)link->remote)->new_file_arguments);
@@ -208,20 +208,21 @@ static bool hdfs_upload(struct link *link, const char *path, enum upload_mode mo
         call = (struct webhdfs_call){"POST", "APPEND", path, NULL};
     if (!webhdfs_ask(self, call, err) || !webhdfs_follow(self, call.method, err))
         return false;
-    exchange_stream_body(self);
+    http_stream_body(&self->http);
     return start_at_datanode(self, err);
 }
 
 static bool hdfs_send(struct link *link, struct bytes data, struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
-    return exchange_send(link, data, err) || (exchange_status(self) >= HTTP_BAD_REQUEST && webhdfs_refusal(self, err));
+    struct http_link *self = (struct http_link *)link;
+    return http_send(link_http(link), data, err) ||
+           (http_status(&self->http) >= HTTP_BAD_REQUEST && webhdfs_refusal(self, err));
 }
 
 static bool hdfs_end_upload(struct link *link, struct err *err)
 {
-    struct exchange *self = (struct exchange *)link;
-    return (exchange_finish(self, err) && exchange_status(self) / 100 == 2) || webhdfs_refusal(self, err);
+    struct http_link *self = (struct http_link *)link;
+    return (http_finish(&self->http, err) && http_status(&self->http) / 100 == 2) || webhdfs_refusal(self, err);
 }
 
 static void hdfs_inspect(struct remote *remote)
@@ -241,10 +242,10 @@ struct store *hdfs_store_open(struct bytes scheme, struct bytes authority, const
                               const struct host *host, struct err *err)
 {
     static const struct protocol protocol = {
-        .link_size = sizeof(struct exchange),
-        .open_link = exchange_open,
-        .close_link = exchange_close,
-        .interrupt = exchange_interrupt,
+        .link_size = sizeof(struct http_link),
+        .open_link = http_link_open,
+        .close_link = http_link_close,
+        .interrupt = http_link_interrupt,
         .close = hdfs_close,
         .inspect = hdfs_inspect,
         .stat = hdfs_stat,
@@ -254,7 +255,7 @@ struct store *hdfs_store_open(struct bytes scheme, struct bytes authority, const
         .rename = hdfs_rename,
         .remove = hdfs_remove,
         .download = hdfs_download,
-        .receive = exchange_receive,
+        .receive = http_link_receive,
         .upload = hdfs_upload,
         .send = hdfs_send,
         .end_upload = hdfs_end_upload,

@@ -1,6 +1,7 @@
 #include "storage/hdfs/namenodes.h"
 
 #include "base/log.h"
+#include "codec/percent.h"
 #include "net/uri.h"
 
 enum { HTTP_OK = 200, HTTP_BAD_REQUEST = 400, HTTP_UNAUTHORIZED = 401, HTTP_NOT_FOUND = 404, GUESS_TIMEOUT_MS = 10000 };
@@ -13,15 +14,15 @@ static struct bytes authority_of(const char *url)
     return authority;
 }
 
-static bool prepare(struct exchange *self, const char *method, const char *url, bool logs_in, struct err *err)
+static bool prepare(struct http_link *self, const char *method, const char *url, bool logs_in, struct err *err)
 {
     struct cluster *cluster = (struct cluster *)self->link.remote;
-    exchange_prepare(self, url, "http,https");
-    exchange_set(self, CURLOPT_PROXY, ""); /* Hadoop's own client ignores the proxy variables too. */
-    exchange_set(self, CURLOPT_CUSTOMREQUEST, method);
-    exchange_add(self, "Expect:");
-    exchange_add(self, "X-XSRF-HEADER: rowferry");
-    exchange_add(self, "Content-Type: application/octet-stream");
+    http_prepare(&self->http, url, URL_HTTP);
+    http_set(&self->http, CURLOPT_PROXY, ""); /* Hadoop's own client ignores the proxy variables too. */
+    http_set(&self->http, CURLOPT_CUSTOMREQUEST, method);
+    http_add_line(&self->http, "Expect:");
+    http_add_line(&self->http, "X-XSRF-HEADER: rowferry");
+    http_add_line(&self->http, "Content-Type: application/octet-stream");
     if (cluster->secured && logs_in) {
         AUTO_BUF token = {0};
         struct bytes host_name;
@@ -30,9 +31,9 @@ static bool prepare(struct exchange *self, const char *method, const char *url, 
             return err_set(err, ERR_FATAL, "the address has a bad port");
         if (!kerberos_token(&cluster->kerberos, host_name, &token, err))
             return false;
-        exchange_add(self, "Authorization: Negotiate %s", buf_text(&token));
+        http_add_line(&self->http, "Authorization: Negotiate %s", buf_text(&token));
     }
-    exchange_set(self, CURLOPT_HTTPHEADER, self->list);
+    http_set(&self->http, CURLOPT_HTTPHEADER, self->http.lines);
     return true;
 }
 
@@ -75,23 +76,23 @@ static const char *advice_for(const struct cluster *cluster, long status, const 
     return status == HTTP_NOT_FOUND && !*exception ? "; is WebHDFS switched off (dfs.webhdfs.enabled)?" : "";
 }
 
-static const struct json *remote_exception(struct exchange *self, struct arena *arena)
+static const struct json *remote_exception(struct http_link *self, struct arena *arena)
 {
     struct err ignored;
-    return json_get(json_parse(arena, buf_bytes(&self->spill), JSON_STRICT, &ignored), "RemoteException");
+    return json_get(json_parse(arena, buf_bytes(&self->http.body), JSON_STRICT, &ignored), "RemoteException");
 }
 
-bool webhdfs_refusal(struct exchange *self, struct err *err)
+bool webhdfs_refusal(struct http_link *self, struct err *err)
 {
-    long status = exchange_status(self);
-    if (!exchange_finish(self, err) && status < HTTP_BAD_REQUEST)
+    long status = http_status(&self->http);
+    if (!http_finish(&self->http, err) && status < HTTP_BAD_REQUEST)
         return false;
     AUTO_ARENA arena = {0};
     const struct json *thrown = remote_exception(self, &arena);
     const char *exception = json_get_string(thrown, "exception"), *message = json_get_string(thrown, "message");
     message = message ? message : "";
     const char *advice =
-        advice_for((struct cluster *)self->link.remote, status, exception ? exception : "", buf_text(&self->spill));
+        advice_for((struct cluster *)self->link.remote, status, exception ? exception : "", buf_text(&self->http.body));
     if (exception)
         err_record(err, is_passing(exception, message) ? ERR_TRANSIENT : http_error_kind(status), "%s: %.*s%s",
                    exception, (int)MIN_OF(strcspn(message, "\n"), (size_t)400), message, advice);
@@ -102,37 +103,38 @@ bool webhdfs_refusal(struct exchange *self, struct err *err)
 }
 
 /* Another cluster may share the host, so a guess counts only if its NameNode has the job's RPC port. */
-static bool confirm_guess(struct exchange *self, const struct namenode *node, const char *guess, struct err *err)
+static bool confirm_guess(struct http_link *self, const struct namenode *node, const char *guess, struct err *err)
 {
     AUTO_ARENA arena = {0};
     const char *url = arena_printf(&arena, "%s/jmx?qry=Hadoop:service=NameNode,name=NameNodeStatus", guess);
     const struct cluster *cluster = (struct cluster *)self->link.remote;
     AUTO_BUF login = {0};
     buf_printf(&login, "%s%s", url ? url : "", cluster->secured ? "" : "&user.name=");
-    uri_add_escaped(&login, cluster->secured ? "" : cluster->user, "");
+    percent_encode(&login, cluster->secured ? "" : cluster->user, "");
     if (!(url || err_no_memory(err)) || !prepare(self, "GET", buf_text(&login), true, err))
         return false;
-    exchange_set(self, CURLOPT_CONNECTTIMEOUT_MS, (long)GUESS_TIMEOUT_MS);
-    if (!exchange_finish(self, err))
+    http_set(&self->http, CURLOPT_CONNECTTIMEOUT_MS, (long)GUESS_TIMEOUT_MS);
+    if (!http_finish(&self->http, err))
         return false;
-    if (exchange_status(self) == HTTP_UNAUTHORIZED || http_error_kind(exchange_status(self)) == ERR_TRANSIENT)
+    if (http_status(&self->http) == HTTP_UNAUTHORIZED || http_error_kind(http_status(&self->http)) == ERR_TRANSIENT)
         return webhdfs_refusal(self, err);
     struct err ignored;
-    const struct json *beans = json_get(json_parse(&arena, buf_bytes(&self->spill), JSON_STRICT, &ignored), "beans");
+    const struct json *beans =
+        json_get(json_parse(&arena, buf_bytes(&self->http.body), JSON_STRICT, &ignored), "beans");
     const char *address = beans && beans->count > 0 ? json_get_string(beans->items, "HostAndPort") : NULL;
     struct bytes host_name;
     int port = 0;
-    if (exchange_status(self) != HTTP_OK || !address || !uri_split_host(bytes_of(address), &host_name, &port))
+    if (http_status(&self->http) != HTTP_OK || !address || !uri_split_host(bytes_of(address), &host_name, &port))
         return err_set(err, ERR_FATAL, "it does not show itself to be a NameNode");
     return port == node->rpc_port ||
            err_set(err, ERR_FATAL, "it is the NameNode of another cluster, with RPC port %d", port);
 }
 
-static bool find_url(struct exchange *self, struct namenode *node, struct err *err)
+static bool find_url(struct http_link *self, struct namenode *node, struct err *err)
 {
     AUTO_BUF tried = {0};
     enum err_kind kind = ERR_FATAL;
-    for (size_t i = 0; i < node->guess_count && !self->link.interrupted; i++) {
+    for (size_t i = 0; i < node->guess_count && !self->link.control.interrupted; i++) {
         if (confirm_guess(self, node, node->guesses[i], err)) {
             if (!atomic_exchange(&node->url, node->guesses[i]))
                 log_info("%s is reached through WebHDFS at %s", self->link.remote->name, node->guesses[i]);
@@ -145,34 +147,34 @@ static bool find_url(struct exchange *self, struct namenode *node, struct err *e
                    node->setting, buf_text(&tried));
 }
 
-static bool ask_node(struct exchange *self, struct namenode *node, struct webhdfs_call call, struct err *err)
+static bool ask_node(struct http_link *self, struct namenode *node, struct webhdfs_call call, struct err *err)
 {
     const struct cluster *cluster = (struct cluster *)self->link.remote;
     if (!node->url && !find_url(self, node, err))
         return false;
     AUTO_BUF url = {0};
     buf_printf(&url, "%s/webhdfs/v1", node->url);
-    uri_add_escaped(&url, call.path, "/=");
+    percent_encode(&url, call.path, "/=");
     buf_printf(&url, "?op=%s%s", call.operation, call.arguments ? call.arguments : "");
     if (!cluster->secured) {
         buf_add_text(&url, "&user.name=");
-        uri_add_escaped(&url, cluster->user, "");
+        percent_encode(&url, cluster->user, "");
     }
     if (!buf_ok(&url, err) || !prepare(self, call.method, buf_text(&url), true, err))
         return false;
     /* When a connection that was used before dies, libcurl repeats the request without telling us. */
-    exchange_set(self, CURLOPT_FRESH_CONNECT, (long)(strcmp(call.operation, "RENAME") == 0));
+    http_set(&self->http, CURLOPT_FRESH_CONNECT, (long)(strcmp(call.operation, "RENAME") == 0));
     if (*call.method == 'P')
-        exchange_whole_body(self, bytes_of(""));
-    if (!exchange_start(self, err))
+        http_whole_body(&self->http, bytes_of(""));
+    if (!http_start(&self->http, err))
         return false;
-    if (exchange_status(self) < HTTP_BAD_REQUEST)
+    if (http_status(&self->http) < HTTP_BAD_REQUEST)
         return true;
     (void)webhdfs_refusal(self, err);
     return err->native == HTTP_NOT_FOUND && starts_with(err->text, "FileNotFoundException");
 }
 
-bool webhdfs_ask(struct exchange *self, struct webhdfs_call call, struct err *err)
+bool webhdfs_ask(struct http_link *self, struct webhdfs_call call, struct err *err)
 {
     struct cluster *cluster = (struct cluster *)self->link.remote;
     if (*call.path != '/')
@@ -187,28 +189,28 @@ bool webhdfs_ask(struct exchange *self, struct webhdfs_call call, struct err *er
                 log_info("the active NameNode of %s is %s", cluster->remote.name, node->url);
             return true;
         }
-        if (cluster->node_count == 1 || (err->kind != ERR_TRANSIENT && node->url) || self->link.interrupted)
+        if (cluster->node_count == 1 || (err->kind != ERR_TRANSIENT && node->url) || self->link.control.interrupted)
             return false;
         /* A fail-over is under way, which takes longer than a wrong address deserves. */
         if (starts_with(err->text, "StandbyException"))
             cluster->remote.reached = true;
         buf_printf(&others, "%s%s: %.300s", i > 0 ? "; " : "", node->url ? node->url : node->setting, err->text);
         /* The request may have been carried out, so one that is not safe to repeat goes back to the caller. */
-        bool unknown =
-            strcmp(call.operation, "RENAME") == 0 && self->result != CURLE_OK && self->result != CURLE_COULDNT_CONNECT;
+        bool unknown = strcmp(call.operation, "RENAME") == 0 && self->http.result != CURLE_OK &&
+                       self->http.result != CURLE_COULDNT_CONNECT;
         if (unknown || i + 1 == cluster->node_count)
             return err_set(err, ERR_TRANSIENT, "no NameNode is active: %s", buf_text(&others));
     }
 }
 
-bool webhdfs_follow(struct exchange *self, const char *method, struct err *err)
+bool webhdfs_follow(struct http_link *self, const char *method, struct err *err)
 {
     const struct cluster *cluster = (struct cluster *)self->link.remote;
-    if (!exchange_finish(self, err))
+    if (!http_finish(&self->http, err))
         return false;
     AUTO_BUF url = {0};
-    buf_add_bytes(&url, exchange_header(self, "Location"));
-    if (exchange_status(self) / 100 != 3 || url.size == 0)
+    buf_add_bytes(&url, http_header(&self->http, "Location"));
+    if (http_status(&self->http) / 100 != 3 || url.size == 0)
         return webhdfs_refusal(self, err);
     const char *from = cluster->nodes[cluster->active].url;
     if (from && starts_with(from, "https:") && !starts_with(buf_text(&url), "https:"))

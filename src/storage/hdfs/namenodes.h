@@ -3,7 +3,7 @@
 #define STORAGE_HDFS_NAMENODES_H
 
 #include "net/kerberos.h"
-#include "storage/remote/exchange.h"
+#include "storage/remote/http_link.h"
 
 struct namenode {
     _Atomic(const char *) url; /* NULL until one of the guesses is confirmed. */
@@ -35,10 +35,10 @@ struct webhdfs_call {
 
 /* Asks the active NameNode, and leaves the exchange at the start of the reply's body. The status is below 400, or is
  * 404 for a path that does not exist. */
-MUST_USE bool webhdfs_ask(struct exchange *self, struct webhdfs_call call, struct err *err);
+MUST_USE bool webhdfs_ask(struct http_link *self, struct webhdfs_call call, struct err *err);
 /* Prepares the request that the last reply redirected to. */
-MUST_USE bool webhdfs_follow(struct exchange *self, const char *method, struct err *err);
+MUST_USE bool webhdfs_follow(struct http_link *self, const char *method, struct err *err);
 /* Reads the rest of a reply that is a refusal, and gives false. An error's `native` is the status. */
-bool webhdfs_refusal(struct exchange *self, struct err *err);
+bool webhdfs_refusal(struct http_link *self, struct err *err);
 
 #endif

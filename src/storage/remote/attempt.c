@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/clock.h"
+#include "base/backoff.h"
 #include "base/log.h"
 #include "storage/remote/remote.h"
 
@@ -11,7 +11,7 @@ enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 10000, FIRST_CONTACT_RETRIES = 2
 static void interrupt(void *context)
 {
     struct link *link = context;
-    link->interrupted = true;
+    link->control.interrupted = true;
     link->remote->protocol->interrupt(link);
 }
 
@@ -19,7 +19,7 @@ void link_close(struct link *link)
 {
     if (!link)
         return;
-    watch_free(link->watch);
+    watch_free(link->control.watch);
     link->remote->protocol->close_link(link);
     free(link);
 }
@@ -40,7 +40,7 @@ static struct link *take_link(struct remote *remote, struct err *err)
     }
     link->remote = remote;
     if (remote->protocol->open_link(link, err) &&
-        ((link->watch = watch_new(remote->store.host, 0, interrupt, link)) || err_no_memory(err)))
+        ((link->control.watch = watch_new(remote->store.host, 0, interrupt, link)) || err_no_memory(err)))
         return link;
     link_close(link);
     return NULL;
@@ -65,16 +65,15 @@ static bool begin(struct attempt *self)
     if (!self->link && !(self->link = take_link(remote, self->err)))
         return false;
     /* A watch would refuse the call, so a short time limit stands in for it. */
-    self->link->timeout_ms = after_stop || self->once ? CLEANING_TIMEOUT_MS : remote->network.timeout_ms;
+    self->link->control.timeout_ms = after_stop || self->once ? CLEANING_TIMEOUT_MS : remote->network.timeout_ms;
     (void)snprintf(self->activity, sizeof self->activity, "%s %s%s%s", self->verb, PLACE_ARGS(remote, self->path));
-    self->watched = !after_stop && watch_begin(self->link->watch, self->activity, self->err);
+    self->watched = !after_stop && watch_begin(self->link->control.watch, self->activity, self->err);
     return self->watched || after_stop;
 }
 
 static bool pause_before_retry(struct attempt *self)
 {
-    int64_t pause = MIN_OF((int64_t)FIRST_PAUSE_MS << MIN_OF((unsigned)self->failures - 1, 10U), LONGEST_PAUSE_MS);
-    pause -= clock_nanos() / 1000 % 1000 * pause / 4000; /* Spreads out the channels that failed together. */
+    int64_t pause = backoff_ms(FIRST_PAUSE_MS, LONGEST_PAUSE_MS, self->failures - 1);
     log_warn("%s; trying again in %.2f s", self->err->text, (double)pause / 1000);
     return host_pause(self->remote->store.host, pause, self->err) || self->cleans_up;
 }
@@ -108,7 +107,7 @@ static bool settle(struct attempt *self)
     bool was_watched = self->watched;
     struct err interruption;
     self->watched = self->running = false;
-    if (was_watched && !watch_end(self->link->watch, &interruption)) {
+    if (was_watched && !watch_end(self->link->control.watch, &interruption)) {
         *self->err = interruption;
         self->ok = false;
     }

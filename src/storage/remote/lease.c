@@ -11,6 +11,7 @@
 #include "base/json/write.h"
 #include "base/log.h"
 #include "base/small_file.h"
+#include "base/unique_id.h"
 #include "storage/remote/remote.h"
 
 enum { LEASE_VERSION = 1, RENEWALS_PER_TERM = 6, SETTLING_MS = 50, CLOCK_STEP_MS = 1000 };

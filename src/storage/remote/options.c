@@ -1,4 +1,4 @@
-#include "storage/stores/stores.h"
+#include "storage/remote/options.h"
 
 #define NETWORK(member) .offset = offsetof(struct network_config, member)
 #define HADOOP(member) .offset = offsetof(struct hadoop_config, member)

@@ -7,7 +7,9 @@
 #include <stdatomic.h>
 
 #include "base/buf.h"
-#include "storage/stores/stores.h"
+#include "net/call_control.h"
+#include "storage/remote/options.h"
+#include "storage/store.h"
 
 /* The first member of a protocol's store. */
 struct remote {
@@ -27,9 +29,7 @@ struct remote {
 struct link {
     struct remote *remote;
     struct link *next;
-    struct watch *watch;
-    int64_t timeout_ms; /* Of silence, for the present call; 0 is none. */
-    atomic_bool interrupted;
+    struct call_control control;
     bool streaming; /* A download or an upload is under way. */
 };
 

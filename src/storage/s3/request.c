@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/log.h"
-#include "net/uri.h"
+#include "codec/percent.h"
 #include "storage/s3/s3.h"
 
 enum { HTTP_CONFLICT = 409, HTTP_PRECONDITION_FAILED = 412, HTTP_NOT_IMPLEMENTED = 501 };
@@ -13,7 +13,7 @@ enum { OWN_HEADERS = 4, DAY_DIGITS = 8 };
 
 struct signing {
     struct arena arena;
-    const char *headers[S3_MOST_HEADERS + OWN_HEADERS];
+    const char *headers[S3_MAX_HEADERS + OWN_HEADERS];
     size_t count;
     char time[sizeof "20240131T235959Z"];
     struct buf path, body_hash;
@@ -52,9 +52,9 @@ static int compare_names(const void *a, const void *b)
     return order ? order : (first_size > second_size) - (first_size < second_size);
 }
 
-static void add_authorization(struct exchange *exchange, struct signing *self, const struct s3_request *request)
+static void add_authorization(struct link *link, struct signing *self, const struct s3_request *request)
 {
-    const struct bucket *bucket = (struct bucket *)exchange->link.remote;
+    const struct bucket *bucket = (struct bucket *)link->remote;
     AUTO_BUF names = {0}, canonical = {0}, scope = {0}, summary = {0}, key = {0}, signature = {0};
     qsort((void *)self->headers, self->count, sizeof *self->headers, compare_names);
     buf_printf(&canonical, "%s\n%s\n%s\n", request->method, buf_text(&self->path),
@@ -73,42 +73,43 @@ static void add_authorization(struct exchange *exchange, struct signing *self, c
     chain(&key, buf_bytes(&summary), &self->failed);
     buf_add_hex(&signature, buf_bytes(&key));
     self->failed |= names.failed || canonical.failed || scope.failed || summary.failed || signature.failed;
-    exchange_add(exchange, "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
-                 bucket->access_id, buf_text(&scope), buf_text(&names), buf_text(&signature));
+    http_add_line(link_http(link), "Authorization: AWS4-HMAC-SHA256 Credential=%s/%s, SignedHeaders=%s, Signature=%s",
+                  bucket->access_id, buf_text(&scope), buf_text(&names), buf_text(&signature));
 }
 
-static void prepare(struct exchange *exchange, struct signing *self, const struct s3_request *request)
+static void prepare(struct link *link, struct signing *self, const struct s3_request *request)
 {
-    const struct bucket *bucket = (struct bucket *)exchange->link.remote;
+    const struct bucket *bucket = (struct bucket *)link->remote;
+    struct http_client *http = link_http(link);
     struct tm now;
     time_t seconds = time(NULL);
     (void)strftime(self->time, sizeof self->time, "%Y%m%dT%H%M%SZ", gmtime_r(&seconds, &now));
     buf_add_text(&self->path, bucket->root);
-    uri_add_escaped(&self->path, request->key, "/");
+    percent_encode(&self->path, request->key, "/");
     add_hash(&self->body_hash, request->body, &self->failed);
     AUTO_BUF url = {0};
     buf_printf(&url, "%s://%s%s%s%s", bucket->scheme, bucket->authority, buf_text(&self->path),
                request->query ? "?" : "", request->query ? request->query : "");
-    exchange_prepare(exchange, buf_text(&url), "http,https");
+    http_prepare(http, buf_text(&url), URL_HTTP);
     add_header(self, arena_printf(&self->arena, "host:%s", bucket->authority));
     add_header(self, arena_printf(&self->arena, "x-amz-date:%s", self->time));
     add_header(self, arena_printf(&self->arena, "x-amz-content-sha256:%s", buf_text(&self->body_hash)));
     if (bucket->session_token)
         add_header(self, arena_printf(&self->arena, "x-amz-security-token:%s", bucket->session_token));
-    for (size_t i = 0; i < S3_MOST_HEADERS; i++)
+    for (size_t i = 0; i < S3_MAX_HEADERS; i++)
         if (request->headers[i])
             add_header(self, request->headers[i]);
     for (size_t i = 0; i < self->count; i++)
-        exchange_add(exchange, "%s", self->headers[i]);
+        http_add_line(http, "%s", self->headers[i]);
     if (bucket->access_id)
-        add_authorization(exchange, self, request);
-    exchange_add(exchange, "Expect:");
-    exchange_set(exchange, CURLOPT_HTTPHEADER, exchange->list);
-    exchange_set(exchange, CURLOPT_CUSTOMREQUEST, request->method);
-    exchange_set(exchange, CURLOPT_NOBODY, (long)(*request->method == 'H'));
+        add_authorization(link, self, request);
+    http_add_line(http, "Expect:");
+    http_set(http, CURLOPT_HTTPHEADER, http->lines);
+    http_set(http, CURLOPT_CUSTOMREQUEST, request->method);
+    http_set(http, CURLOPT_NOBODY, (long)(*request->method == 'H'));
     if (*request->method == 'P')
-        exchange_whole_body(exchange, request->body);
-    exchange->out_of_memory |= self->failed || url.failed || self->path.failed || self->body_hash.failed;
+        http_whole_body(http, request->body);
+    http->out_of_memory |= self->failed || url.failed || self->path.failed || self->body_hash.failed;
 }
 
 static bool is_passing(const char *code)
@@ -128,15 +129,16 @@ static bool is_passing(const char *code)
     return false;
 }
 
-static bool refuse(struct exchange *exchange, const struct xml *error, struct err *err)
+static bool refuse(struct link *link, const struct xml *error, struct err *err)
 {
-    long status = exchange_status(exchange);
+    const struct http_client *http = link_http(link);
+    long status = http_status(http);
     const char *code = xml_text(error, "Code"), *message = xml_text(error, "Message");
-    struct bytes region = exchange_header(exchange, "x-amz-bucket-region");
+    struct bytes region = http_header(http, "x-amz-bucket-region");
     if (region.size == 0 && xml_text(error, "Region"))
         region = bytes_of(xml_text(error, "Region"));
     AUTO_BUF advice = {0};
-    if (region.size > 0 && !bytes_is(region, ((struct bucket *)exchange->link.remote)->region))
+    if (region.size > 0 && !bytes_is(region, ((struct bucket *)link->remote)->region))
         buf_printf(&advice, "; the bucket is in the region %.*s", BYTES_ARGS(region));
     if (code)
         err_record(err, is_passing(code) ? ERR_TRANSIENT : http_error_kind(status), "%.100s: %.400s%s", code,
@@ -149,36 +151,35 @@ static bool refuse(struct exchange *exchange, const struct xml *error, struct er
 
 bool s3_start(struct link *link, const struct s3_request *request, struct err *err)
 {
-    struct exchange *exchange = (struct exchange *)link;
+    struct http_client *http = link_http(link);
     const struct bucket *bucket = (struct bucket *)link->remote;
     if (bucket->credentials_advice)
         return err_set(err, ERR_CONFIG, "%s", bucket->credentials_advice);
     struct signing signing = {0};
-    prepare(exchange, &signing, request);
+    prepare(link, &signing, request);
     arena_free(&signing.arena);
     buf_free(&signing.path);
     buf_free(&signing.body_hash);
-    bool started = exchange_start(exchange, err);
-    long status = exchange_status(exchange);
+    bool started = http_start(http, err);
+    long status = http_status(http);
     if (status < 300 || status == request->tolerated)
         return started;
     AUTO_ARENA arena = {0};
-    return refuse(exchange, exchange_finish(exchange, err) ? xml_parse(&arena, buf_bytes(&exchange->spill), err) : NULL,
-                  err);
+    return refuse(link, http_finish(http, err) ? xml_parse(&arena, buf_bytes(&http->body), err) : NULL, err);
 }
 
 bool s3_call(struct link *link, const struct s3_request *request, struct arena *arena, struct xml **reply,
              struct err *err)
 {
-    struct exchange *exchange = (struct exchange *)link;
-    if (!s3_start(link, request, err) || !exchange_finish(exchange, err))
+    struct http_client *http = link_http(link);
+    if (!s3_start(link, request, err) || !http_finish(http, err))
         return false;
     if (!arena)
         return true;
     /* A slow server sends spaces first, to keep the connection alive. */
-    if (!(*reply = xml_parse(arena, bytes_trim(buf_bytes(&exchange->spill)), err)))
+    if (!(*reply = xml_parse(arena, bytes_trim(buf_bytes(&http->body)), err)))
         return err_wrap(err, "the reply is not that of an S3 server");
-    return strcmp((*reply)->name, "Error") != 0 || refuse(exchange, *reply, err);
+    return strcmp((*reply)->name, "Error") != 0 || refuse(link, *reply, err);
 }
 
 const char *s3_encryption_header(const struct link *link)
@@ -190,11 +191,11 @@ const char *s3_encryption_header(const struct link *link)
 static bool look_for(struct link *link, const char *key, const char *token, bool *exists, bool *ours, struct err *err)
 {
     enum { HTTP_NOT_FOUND = 404 };
-    const struct exchange *exchange = (struct exchange *)link;
+    struct http_client *http = link_http(link);
     if (!s3_call(link, &(struct s3_request){"HEAD", key, .tolerated = HTTP_NOT_FOUND}, NULL, NULL, err))
         return false;
-    *exists = exchange_status(exchange) != HTTP_NOT_FOUND;
-    *ours = *exists && bytes_is(exchange_header(exchange, S3_TOKEN_HEADER), token);
+    *exists = http_status(http) != HTTP_NOT_FOUND;
+    *ours = *exists && bytes_is(http_header(http, S3_TOKEN_HEADER), token);
     return true;
 }
 
@@ -218,7 +219,7 @@ bool s3_commit(struct link *link, struct s3_request request, const char *token, 
         return ours || err_set(err, ERR_HELD, "it exists");
     const char *condition = bucket->aliyun ? "x-oss-forbid-overwrite:true" : "if-none-match:*";
     bool conditional = !bucket->unconditional;
-    request.headers[S3_MOST_HEADERS - 1] = conditional ? condition : NULL;
+    request.headers[S3_MAX_HEADERS - 1] = conditional ? condition : NULL;
     if (send_commit(link, &request, err))
         return true;
     if (err->native == HTTP_PRECONDITION_FAILED ||
@@ -229,6 +230,6 @@ bool s3_commit(struct link *link, struct s3_request request, const char *token, 
     if (!atomic_exchange(&bucket->unconditional, true))
         log_warn("%s has no conditional writes, so two runs that start in the same instant may not notice each other",
                  link->remote->name);
-    request.headers[S3_MOST_HEADERS - 1] = NULL;
+    request.headers[S3_MAX_HEADERS - 1] = NULL;
     return send_commit(link, &request, err);
 }

@@ -8,7 +8,7 @@
 #include "base/log.h"
 #include "base/number/number.h"
 #include "base/time/datetime.h"
-#include "net/uri.h"
+#include "codec/percent.h"
 
 enum { HTTP_PARTIAL_CONTENT = 206, HTTP_NOT_FOUND = 404, PAGE_SIZE = 1000, SECONDS_IN_ISO_TIME = 19 };
 
@@ -28,11 +28,11 @@ static bool fetch_page(struct link *link, const char *prefix, const char *token,
     AUTO_BUF query = {0};
     if (token) {
         buf_add_text(&query, "continuation-token=");
-        uri_add_escaped(&query, token, "");
+        percent_encode(&query, token, "");
         buf_add_char(&query, '&');
     }
     buf_printf(&query, "delimiter=%%2F&encoding-type=url&list-type=2&max-keys=%d&prefix=", size);
-    uri_add_escaped(&query, prefix, "");
+    percent_encode(&query, prefix, "");
     if (!buf_ok(&query, err) ||
         !s3_call(link, &(struct s3_request){"GET", "", .query = buf_text(&query)}, arena, page, err))
         return false;
@@ -54,7 +54,7 @@ static bool look_for_folder(struct link *link, const char *path, struct file_inf
 
 bool s3_stat(struct link *link, const char *path, struct file_info *info, struct err *err)
 {
-    const struct exchange *exchange = (struct exchange *)link;
+    struct http_client *http = link_http(link);
     const char *key = s3_key(path);
     *info = (struct file_info){.path = path};
     if (!*path_name(key))
@@ -66,14 +66,14 @@ bool s3_stat(struct link *link, const char *path, struct file_info *info, struct
             *err = why;
         return info->kind == FILE_FOLDER;
     }
-    if (exchange_status(exchange) == HTTP_NOT_FOUND)
+    if (http_status(http) == HTTP_NOT_FOUND)
         return look_for_folder(link, path, info, err);
     char date[64];
-    (void)snprintf(date, sizeof date, "%.*s", BYTES_ARGS(exchange_header(exchange, "Last-Modified")));
+    (void)snprintf(date, sizeof date, "%.*s", BYTES_ARGS(http_header(http, "Last-Modified")));
     info->kind = FILE_REGULAR;
-    info->modified = (int64_t)((uint64_t)MAX_OF(exchange->curl->getdate(date, NULL), 0) * NANOS_PER_SECOND);
-    info->version = version_of(exchange_header(exchange, "ETag"));
-    return uint_parse(exchange_header(exchange, "Content-Length"), &info->size) ||
+    info->modified = (int64_t)((uint64_t)MAX_OF(http->curl->getdate(date, NULL), 0) * NANOS_PER_SECOND);
+    info->version = version_of(http_header(http, "ETag"));
+    return uint_parse(http_header(http, "Content-Length"), &info->size) ||
            err_set(err, ERR_FATAL, "the server does not give its size");
 }
 
@@ -87,7 +87,7 @@ struct listing {
 static bool add_key(const struct listing *listing, char *key, struct file_info info, struct err *err)
 {
     if (key && listing->escaped)
-        uri_unescape_form(key);
+        key[percent_decode(key, strlen(key), PLUS_IS_SPACE)] = '\0';
     if (!key || !starts_with(key, listing->prefix))
         return err_set(err, ERR_FATAL, "the server lists a key from another folder");
     char *name = key + strlen(listing->prefix);
@@ -182,7 +182,7 @@ static bool s3_rename(struct link *link, const char *from, const char *to, bool 
     AUTO_ARENA arena = {0};
     AUTO_BUF source = {0};
     buf_printf(&source, "x-amz-copy-source:/%s/", ((struct bucket *)link->remote)->name);
-    uri_add_escaped(&source, s3_key(from), "/");
+    percent_encode(&source, s3_key(from), "/");
     struct s3_request copy = {"PUT", s3_key(to), .headers = {buf_text(&source), s3_encryption_header(link)}};
     struct xml *reply;
     return buf_ok(&source, err) && (settled || s3_call(link, &copy, &arena, &reply, err)) &&
@@ -192,7 +192,7 @@ static bool s3_rename(struct link *link, const char *from, const char *to, bool 
 static bool s3_download(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size,
                         struct err *err)
 {
-    const struct exchange *exchange = (struct exchange *)link;
+    struct http_client *http = link_http(link);
     char range[64];
     int used = snprintf(range, sizeof range, "range:bytes=%" PRIu64 "-", offset);
     if (size != TO_THE_END)
@@ -200,10 +200,9 @@ static bool s3_download(struct link *link, const struct file_info *file, uint64_
     bool part = offset > 0 || size < file->size;
     if (!s3_start(link, &(struct s3_request){"GET", s3_key(file->path), .headers = {part ? range : NULL}}, err))
         return false;
-    if (version_of(exchange_header(exchange, "ETag")) != file->version)
+    if (version_of(http_header(http, "ETag")) != file->version)
         return err_set(err, ERR_FATAL, "it changed while it was being read");
-    return !part || exchange_status(exchange) == HTTP_PARTIAL_CONTENT ||
-           err_set(err, ERR_FATAL, "the server ignores ranges");
+    return !part || http_status(http) == HTTP_PARTIAL_CONTENT || err_set(err, ERR_FATAL, "the server ignores ranges");
 }
 
 static void s3_inspect(struct remote *remote)
@@ -216,11 +215,11 @@ static void s3_inspect(struct remote *remote)
 struct store *s3_store_open(const struct s3_config *config, const struct host *host, struct err *err)
 {
     static const struct protocol protocol = {
-        .link_size = sizeof(struct exchange),
+        .link_size = sizeof(struct http_link),
         .checks_version = true,
-        .open_link = exchange_open,
-        .close_link = exchange_close,
-        .interrupt = exchange_interrupt,
+        .open_link = http_link_open,
+        .close_link = http_link_close,
+        .interrupt = http_link_interrupt,
         .inspect = s3_inspect,
         .stat = s3_stat,
         .list = s3_list,
@@ -228,7 +227,7 @@ struct store *s3_store_open(const struct s3_config *config, const struct host *h
         .remove = s3_remove,
         .put = s3_put,
         .download = s3_download,
-        .receive = exchange_receive,
+        .receive = http_link_receive,
     };
     struct bucket *self = remote_new(sizeof *self, &protocol, &config->network, host, err);
     if (!self)

@@ -3,7 +3,8 @@
 #define STORAGE_S3_S3_H
 
 #include "codec/xml.h"
-#include "storage/remote/exchange.h"
+#include "storage/remote/http_link.h"
+#include "storage/s3/open.h"
 
 struct bucket {
     struct remote remote;
@@ -19,12 +20,12 @@ struct bucket {
 /* Fills the address and the credentials. */
 MUST_USE bool bucket_configure(struct bucket *self, const struct s3_config *config, struct err *err);
 
-#define S3_MOST_HEADERS 6
+#define S3_MAX_HEADERS 6
 
 struct s3_request {
     const char *method, *key;
-    const char *query;                    /* Escaped and sorted, with '=' after each name; may be NULL. */
-    const char *headers[S3_MOST_HEADERS]; /* Each is "name:value", in lower case, or NULL. */
+    const char *query;                   /* Escaped and sorted, with '=' after each name; may be NULL. */
+    const char *headers[S3_MAX_HEADERS]; /* Each is "name:value", in lower case, or NULL. */
     struct bytes body;
     long tolerated; /* A status that is no error. */
 };

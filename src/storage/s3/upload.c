@@ -7,7 +7,8 @@
 
 #include "base/json/write.h"
 #include "base/log.h"
-#include "net/uri.h"
+#include "base/unique_id.h"
+#include "codec/percent.h"
 #include "storage/s3/s3.h"
 
 #define RECORD_HEADER "x-amz-meta-rowferry-upload"
@@ -34,7 +35,7 @@ struct s3_output {
 static const char *upload_query(struct buf *query, const char *upload_id)
 {
     buf_add_text(query, "uploadId=");
-    uri_add_escaped(query, upload_id, "");
+    percent_encode(query, upload_id, "");
     return buf_text(query);
 }
 
@@ -57,19 +58,19 @@ static bool complete_upload(struct link *link, const char *key, const char *uplo
 
 bool s3_settle_upload(struct link *link, const char *path, const char *to, bool *settled, struct err *err)
 {
-    struct exchange *exchange = (struct exchange *)link;
+    struct http_client *http = link_http(link);
     struct s3_request request = {"HEAD", s3_key(path), .tolerated = HTTP_NOT_FOUND};
     *settled = false;
     if (*path_name(path) != '.')
         return true;
     if (!s3_call(link, &request, NULL, NULL, err))
         return false;
-    if (exchange_header(exchange, RECORD_HEADER).size == 0)
+    if (http_header(http, RECORD_HEADER).size == 0)
         return true;
     AUTO_ARENA arena = {0};
     if (!s3_call(link, &(struct s3_request){"GET", .key = request.key}, NULL, NULL, err))
         return false;
-    const struct json *record = json_parse(&arena, buf_bytes(&exchange->spill), JSON_STRICT, err);
+    const struct json *record = json_parse(&arena, buf_bytes(&http->body), JSON_STRICT, err);
     const char *key = json_get_string(record, "key"), *upload_id = json_get_string(record, "uploadId");
     const char *parts = json_get_string(record, "parts"), *token = json_get_string(record, "token");
     if (json_get_int(record, "version", 0) != RECORD_VERSION || !key || !upload_id || !token)
@@ -85,7 +86,7 @@ bool s3_settle_upload(struct link *link, const char *path, const char *to, bool 
     struct err ignored;
     return err->native == HTTP_NOT_FOUND &&
            s3_call(link, &(struct s3_request){"HEAD", .key = key}, NULL, NULL, &ignored) &&
-           bytes_is(exchange_header(exchange, S3_TOKEN_HEADER), token);
+           bytes_is(http_header(http, S3_TOKEN_HEADER), token);
 }
 
 static bool save_record(struct s3_output *self, bool whole, struct err *err)
@@ -132,7 +133,7 @@ static bool put_part(struct s3_output *self, struct link *link, struct err *err)
                                  .body = buf_bytes(&self->full)};
     if (!buf_ok(&query, err) || !s3_call(link, &request, NULL, NULL, err))
         return false;
-    struct bytes tag = exchange_header((struct exchange *)link, "ETag");
+    struct bytes tag = http_header(link_http(link), "ETag");
     if (tag.size == 0 || memchr(tag.data, '<', tag.size) || memchr(tag.data, '&', tag.size))
         return err_set(err, ERR_FATAL, "the server gives no usable ETag for a part");
     buf_printf(&self->parts, "<Part><PartNumber>%d</PartNumber><ETag>%.*s</ETag></Part>", self->part_count,

@@ -73,8 +73,8 @@ void session_close(struct link *link)
 
 static bool out_of_time(const struct session *self, int64_t since)
 {
-    return self->link.interrupted ||
-           (self->link.timeout_ms > 0 && clock_nanos() - since >= self->link.timeout_ms * NANOS_PER_MILLI);
+    return self->link.control.interrupted || (self->link.control.timeout_ms > 0 &&
+                                              clock_nanos() - since >= self->link.control.timeout_ms * NANOS_PER_MILLI);
 }
 
 /* Gives 0 or an errno. */
@@ -155,7 +155,8 @@ static bool choose_algorithms(struct session *self, bool old)
 
 static void set_time_limit(struct session *self)
 {
-    long seconds = self->link.timeout_ms > 0 ? (long)(self->link.timeout_ms + 999) / 1000 : NO_LIMIT_SECONDS;
+    long seconds =
+        self->link.control.timeout_ms > 0 ? (long)(self->link.control.timeout_ms + 999) / 1000 : NO_LIMIT_SECONDS;
     (void)ssh.options_set(self->ssh, SSH_OPTIONS_TIMEOUT, &seconds);
 }
 
@@ -274,8 +275,9 @@ bool session_connect(struct session *self, struct err *err)
     struct ssh_server *server = (struct ssh_server *)self->link.remote;
     pthread_mutex_lock(&server->login_lock);
     bool in = connect_socket(self, server, err) &&
-              (!self->link.interrupted || err_set(err, ERR_CANCELLED, "stopped")) && shake_hands(self, server, err) &&
-              check_host_key(self, server->config, err) && log_in(self, server->config, err);
+              (!self->link.control.interrupted || err_set(err, ERR_CANCELLED, "stopped")) &&
+              shake_hands(self, server, err) && check_host_key(self, server->config, err) &&
+              log_in(self, server->config, err);
     pthread_mutex_unlock(&server->login_lock);
     if (!in)
         return false;
@@ -288,7 +290,7 @@ bool session_connect(struct session *self, struct err *err)
 
 static bool silent(const struct session *self, struct err *err)
 {
-    return err_set(err, ERR_TRANSIENT, "the server was silent for %g s", (double)self->link.timeout_ms / 1000);
+    return err_set(err, ERR_TRANSIENT, "the server was silent for %g s", (double)self->link.control.timeout_ms / 1000);
 }
 
 bool session_write(struct session *self, struct bytes data, struct err *err)
@@ -296,7 +298,7 @@ bool session_write(struct session *self, struct bytes data, struct err *err)
     set_time_limit(self);
     int64_t start = clock_nanos();
     int count = ssh.channel_write(self->channel, data.data, (uint32_t)data.size);
-    watch_tick(self->link.watch);
+    watch_tick(self->link.control.watch);
     if (count < 0)
         return broken(self, err);
     return ((size_t)count == data.size && !out_of_time(self, start)) || silent(self, err);
@@ -310,7 +312,7 @@ bool session_read(struct session *self, char *out, size_t size, struct err *err)
             out += count;
             size -= (size_t)count;
             moved_at = clock_nanos();
-            watch_tick(self->link.watch);
+            watch_tick(self->link.control.watch);
         } else if (count == SSH_ERROR || ssh.channel_is_eof(self->channel) || !ssh.is_connected(self->ssh)) {
             return broken(self, err);
         } else if (out_of_time(self, moved_at)) {

@@ -6,7 +6,7 @@
 #include "base/number/number.h"
 #include "codec/hash.h"
 #include "job/job.h"
-#include "job/variables.h"
+#include "job/load/variables.h"
 #include "sql/url.h"
 #include "tools/copy/plan.h"
 
@@ -125,11 +125,8 @@ static bool add_database(struct copy_plan *plan, struct err *err)
 static bool read_mode(struct copy_plan *plan, struct err *err)
 {
     const struct copy_request *request = plan->request;
-    int named = request->mode ? url_word_index("append upsert replace", request->mode) : 0;
-    if (named < 0)
-        return err_set(err, ERR_CONFIG, "--mode: expected append, upsert or replace");
     if (request->mode)
-        plan->mode = (enum copy_mode)(COPY_APPEND + named);
+        plan->mode = (enum copy_mode)(COPY_APPEND + url_word_index("append upsert replace", request->mode));
     else if (request->incremental)
         plan->mode = plan->target.kind == ENDPOINT_DATABASE ? COPY_UPSERT : COPY_APPEND;
     if (request->key && plan->mode != COPY_UPSERT)
@@ -174,8 +171,6 @@ static bool check_request(const struct copy_plan *plan, struct err *err)
                        "another name, or remove the file first");
     if (request->incremental && strchr(request->incremental, ',') && !strpbrk(request->incremental, "(\"`"))
         return err_set(err, ERR_CONFIG, "--incremental takes one column: an id, or the time of a row's last change");
-    if (request->epoch_unit && url_word_index("s ms us ns", request->epoch_unit) < 0)
-        return err_set(err, ERR_CONFIG, "--epoch-unit: expected s, ms, us or ns");
     if (plan->source.kind == ENDPOINT_PIPE && request->resume)
         return err_set(err, ERR_CONFIG, "--resume cannot tell whether a pipe brings the same rows again");
     return !writes_its_source(plan) ||

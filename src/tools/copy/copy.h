@@ -6,7 +6,7 @@
 #include "rowferry/options.h"
 #include "tools/sniff/sniff.h"
 
-/* As the user typed it. NULL is the default. */
+/* As the user typed it. NULL is the default. The command line has checked `mode` and `epoch_unit`. */
 struct copy_request {
     const char *source, *target;
     struct strings tables, excluded;
@@ -15,24 +15,6 @@ struct copy_request {
     bool resume, add_columns, staging;
     struct sniff_options text;
 };
-
-/* The flags that say which rows go where. */
-#define COPY_SELECTION_HELP                                                                                        \
-    "  --table PATTERN    Only these tables or files; * is any text and ? one character. May be repeated.\n"       \
-    "  --exclude PATTERN  Not these. May be repeated.\n"                                                           \
-    "  --to NAME          The target's table. @table stands for the source's name, as in ods_@table.\n"            \
-    "  --where CONDITION  Only the rows for which this SQL is true.\n"                                             \
-    "  --format FORMAT    csv, tsv, jsonl, parquet or orc, where a name's ending does not tell.\n"                 \
-    "  --source-format FORMAT  The source's, where both sides are files.\n"                                        \
-    "  --time-zone ZONE   Between instants and wall-clock times. By default the source's session's, or else the\n" \
-    "                     target's, or else this machine's.\n"                                                     \
-    "  --epoch-unit UNIT  s, ms, us or ns: what integers count since 1970 where the target takes times.\n"         \
-    "  --channels N       Tables, or parts of large ones, at one time. 4 by default.\n"
-
-/* If words[*at] is SOURCE, TARGET or one of the request's flags, takes it and its value, moves *at past them and sets
- * *taken. No message quotes a value. SOURCE and TARGET are copied, and then blanked where they may hold a password. */
-MUST_USE bool copy_take_word(struct copy_request *request, char **words, int count, int *at, bool *taken,
-                             struct arena *arena, struct err *err);
 
 struct copy_job {
     const char *text; /* JSON, for job_load. It holds no secret. */

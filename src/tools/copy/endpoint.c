@@ -7,6 +7,7 @@
 
 #include "base/buf.h"
 #include "base/secret.h"
+#include "codec/percent.h"
 #include "job/config/secrets.h"
 #include "net/uri.h"
 #include "sql/url.h"
@@ -75,15 +76,9 @@ static bool refuse_connection_string(struct err *err)
 /* A plus stays one, as in a password. */
 static const char *unescape(struct draft *draft, struct bytes text)
 {
-    AUTO_BUF plain = {0};
-    for (size_t i = 0; i < text.size; i++) {
-        const char *at = text.data + i;
-        bool escape = *at == '%' && i + 2 < text.size && hex_value(at[1]) >= 0 && hex_value(at[2]) >= 0;
-        buf_add_char(&plain, (char)(escape ? hex_value(at[1]) * 16 + hex_value(at[2]) : *at));
-        i += escape ? 2 : 0;
-    }
-    draft->failed |= plain.failed;
-    return draft_keep(draft, buf_bytes(&plain));
+    const char *plain = percent_decoded(draft->arena, text, PLUS_KEPT);
+    draft->failed |= !plain;
+    return plain ? plain : "";
 }
 
 /* A password may hold "/" or "?" unescaped, which shows in that no port follows the colon. */

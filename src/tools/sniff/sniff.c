@@ -6,21 +6,6 @@
 #include "job/config/options.h"
 #include "tools/sniff/parts.h"
 
-const char **sniff_option(struct sniff_options *options, const char *flag)
-{
-    const struct {
-        const char *flag, **value;
-    } flags[] = {
-        {"--encoding", &options->encoding}, {"--delimiter", &options->delimiter},   {"--quote", &options->quote},
-        {"--header", &options->header},     {"--skip-lines", &options->skip_lines}, {"--null", &options->null_text},
-        {"--decimal", &options->decimal},   {"--dates", &options->dates},           {"--text", &options->text_columns},
-    };
-    for (size_t i = 0; i < COUNT_OF(flags); i++)
-        if (strcmp(flag, flags[i].flag) == 0)
-            return flags[i].value;
-    return NULL;
-}
-
 static bool check_choice(const char *flag, const char *given, const char *one, const char *other, struct err *err)
 {
     return !given || strcmp(given, one) == 0 || strcmp(given, other) == 0 ||

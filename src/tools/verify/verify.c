@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/unique_id.h"
 #include "codec/hash.h"
 #include "storage/store.h"
 #include "tools/verify/parts.h"

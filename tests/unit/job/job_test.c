@@ -5,7 +5,7 @@
 #include "base/json/properties.h"
 #include "captured_log.h"
 #include "job/config/secrets.h"
-#include "job/job.h"
+#include "job/load/load.h"
 
 struct config {
     const char *text;

@@ -6,6 +6,7 @@
 #include "base/json/write.h"
 #include "base/log.h"
 #include "base/parallel.h"
+#include "base/unique_id.h"
 #include "plugins/hudi/commit/records.h"
 
 enum { BEAT_MS = 30000 };

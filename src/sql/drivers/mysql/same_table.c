@@ -1,4 +1,5 @@
 /* Whether a job's source is its target. */
+#include "base/unique_id.h"
 #include "sql/drivers/mysql/my.h"
 #include "storage/store.h"
 

@@ -1,6 +1,7 @@
 /* SQLite through sqliteodbc, which gives every value as text: a real with 15 digits, text up to a zero byte, and
  * nothing of the value's own type. So the query spells each value out, after a letter for its type. */
 #include "base/number/number.h"
+#include "codec/hex.h"
 #include "sql/affinity.h"
 #include "sql/drivers/odbc/odbc.h"
 #include "sql/text.h"
@@ -52,8 +53,7 @@ bool odbc_sqlite_read(struct batch *batch, size_t column, size_t row, struct byt
     char *octets = arena_bytes(&batch->arena, value.size);
     if (!octets)
         return false;
-    for (size_t i = 0; i < value.size; i++)
-        octets[i] = (char)(hex_value(rest.data[2 * i]) * 16 + hex_value(rest.data[2 * i + 1]));
+    (void)hex_decode(rest, octets);
     value.data = octets;
     column_set(&batch->columns[column], row, (struct value){letter == 'b' ? TYPE_BYTES : TYPE_TEXT, {.bytes = value}});
     return true;

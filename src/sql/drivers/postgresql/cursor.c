@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "codec/hex.h"
 #include "sql/drivers/postgresql/binary.h"
 #include "sql/drivers/postgresql/pg.h"
 #include "sql/text.h"
@@ -169,8 +170,8 @@ static bool read_text_value(struct batch *batch, size_t index, size_t row, struc
         return wire_text_read(batch, index, row, type, text);
     size_t size = text.size > 2 ? text.size / 2 - 1 : 0;
     char *octets = arena_bytes(&batch->arena, size);
-    for (size_t i = 0; octets && i < size; i++)
-        octets[i] = (char)(hex_value(text.data[2 * i + 2]) * 16 + hex_value(text.data[2 * i + 3]));
+    if (octets && size > 0)
+        (void)hex_decode((struct bytes){text.data + strlen("\\x"), 2 * size}, octets);
     column_set(&batch->columns[index], row, (struct value){TYPE_BYTES, {.bytes = {octets, size}}});
     return octets != NULL;
 }

@@ -1,0 +1,8 @@
+/* template.h: a job to fill in, made from two plugins' option tables. */
+#ifndef CLI_COMMANDS_TEMPLATE_H
+#define CLI_COMMANDS_TEMPLATE_H
+
+/* Prints it to stdout, or logs why not. Returns the exit status. */
+int template_print(const char *reader, const char *writer);
+
+#endif

@@ -1,0 +1,12 @@
+/* jvm_words.h: the words of a Java launch line, which mean nothing to us. */
+#ifndef CLI_RUN_JVM_WORDS_H
+#define CLI_RUN_JVM_WORDS_H
+
+#include <stdbool.h>
+
+/* Such as -classpath, whose value is the next word. */
+bool jvm_option_takes_value(const char *word);
+/* An option of the JVM that stands alone, or the name of DataX's main class. */
+bool is_jvm_word(const char *word);
+
+#endif

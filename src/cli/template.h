@@ -1,8 +1,0 @@
-/* template.h: a job to fill in, made from two plugins' option tables. */
-#ifndef CLI_TEMPLATE_H
-#define CLI_TEMPLATE_H
-
-/* Prints it to stdout, or logs why not. Returns the exit status. */
-int template_print(const char *reader, const char *writer);
-
-#endif
