@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.18)
 project(rowferry VERSION 0.2.0 LANGUAGES C)
 
 set(ROWFERRY_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-option(ROWFERRY_LTO "Optimise the binary at link time, as `make` does" OFF)
+option(ROWFERRY_LTO "Optimise the binary at link time, as for a release" OFF)
 option(ROWFERRY_WERROR "Treat warnings as errors" ON)
 option(ROWFERRY_OPTIONAL_LIBRARIES "The default of each WITH_<library> option" ON)
 option(ROWFERRY_UNIT_TESTS "Build the unit tests" OFF)
@@ -122,9 +122,8 @@ target_link_options(rowferry PRIVATE LINKER:--dynamic-list=${PROJECT_SOURCE_DIR}
 list(JOIN missing_libraries ", " missing_libraries)
 target_compile_definitions(rowferry PRIVATE ROWFERRY_MISSING_LIBRARIES="${missing_libraries}")
 
-# Fat objects let the unit tests link the same library without optimising all of it again for each.
 if(ROWFERRY_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
-  target_compile_options(rowferry_core PRIVATE -flto -ffat-lto-objects)
+  target_compile_options(rowferry_core PRIVATE -flto)
   target_compile_options(rowferry PRIVATE -flto)
   target_link_options(rowferry PRIVATE -flto=auto)
 endif()
@@ -143,7 +142,6 @@ if(ROWFERRY_UNIT_TESTS)
     add_executable(${name} ${source})
     target_include_directories(${name} PRIVATE tests/unit)
     target_link_libraries(${name} rowferry_core PkgConfig::CMOCKA)
-    target_link_options(${name} PRIVATE -fno-lto)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
     add_test(NAME ${name} COMMAND ${name})
     # The label "engine" picks the threaded tests for ThreadSanitizer.

@@ -12,13 +12,17 @@ PYTHON = $(shell scripts/cache-dir)/venv/bin/python
 compile = cmake -S . -B $(1) -G Ninja --log-level=NOTICE $(2) && cmake --build $(1) $(if $(3),--target $(3))
 SANITIZED = -DROWFERRY_UNIT_TESTS=ON -DROWFERRY_SANITIZE
 
-.PHONY: build demo install package test test-quick test-asan test-tsan test-minimal test-long fuzz lint format docs bench clean
-.PHONY: build-tests build-asan build-tsan build-fuzzers
+.PHONY: build dev demo install package test test-all test-quick test-asan test-tsan test-minimal test-long fuzz lint format docs bench clean
+.PHONY: build-asan build-tsan build-fuzzers
 .NOTPARALLEL:
 .SILENT:
 
+# The release: optimised at link time, which makes every rebuild slow. While you edit, use `make dev`.
 build:
-	$(call compile,build,-DROWFERRY_LTO=ON,rowferry)
+	$(call compile,build,-DROWFERRY_LTO=ON -DROWFERRY_UNIT_TESTS=OFF,rowferry)
+
+dev:
+	$(call compile,build-dev,-DROWFERRY_UNIT_TESTS=ON)
 
 demo:
 	scripts/install build demo
@@ -34,17 +38,21 @@ package:
 	cpack --config build/CPackConfig.cmake -B build/packages
 	rm -rf build/packages/_CPack_Packages
 
-build-tests:
+test:
+	scripts/install build test servers
+	$(MAKE) --no-print-directory dev
+	$(CTEST) --test-dir build-dev
+	$(PYTEST) -m 'not extra'
+	echo "Left to make test-all: the tests with MySQL 8, Kafka, HDFS, S3, Spark, XXL-JOB's client and Python 2.7."
+
+test-all: test
+	scripts/install extra spark
+	$(PYTEST) -m extra
+
+test-quick:
 	scripts/install build test
-	$(call compile,build,-DROWFERRY_LTO=ON -DROWFERRY_UNIT_TESTS=ON)
-
-test: build-tests
-	scripts/install servers spark
-	$(CTEST) --test-dir build
-	$(PYTEST)
-
-test-quick: build-tests
-	$(CTEST) --test-dir build
+	$(MAKE) --no-print-directory dev
+	$(CTEST) --test-dir build-dev
 	$(PYTEST) -m 'not servers'
 
 build-asan:
@@ -52,7 +60,7 @@ build-asan:
 	$(call compile,build-asan,$(SANITIZED)='address$(comma)undefined')
 
 test-asan: build-asan
-	scripts/install servers
+	scripts/install servers extra
 	$(CTEST) --test-dir build-asan
 	ROWFERRY=build-asan/rowferry $(PYTEST) $(SAMPLE) -m 'not spark'
 
@@ -61,7 +69,7 @@ build-tsan:
 	$(call compile,build-tsan,-DROWFERRY_SANITIZE=thread,rowferry)
 
 test-tsan: build-tsan
-	scripts/install servers
+	scripts/install servers extra
 	ROWFERRY=build-tsan/rowferry $(PYTEST) $(SAMPLE) -m threads
 
 test-minimal:
@@ -69,8 +77,9 @@ test-minimal:
 	$(call compile,build-minimal,-DROWFERRY_OPTIONAL_LIBRARIES=OFF -DCMAKE_BUILD_TYPE=Debug)
 	ROWFERRY=build-minimal/rowferry scripts/pytest -q tests/e2e/minimal_build.py
 
-test-long: build-tests build-fuzzers
-	scripts/install servers spark hudi xxl
+test-long: build-fuzzers
+	scripts/install test servers extra spark hudi xxl
+	$(MAKE) --no-print-directory dev
 	$(PYTEST) --long -m long --timeout 7200
 	scripts/fuzz $(FUZZ_SECONDS)
 
@@ -88,16 +97,16 @@ lint:
 format:
 	scripts/lint --fix
 
-docs: build
-	build/rowferry plugins --markdown >docs/plugins-reference.md
+docs: dev
+	build-dev/rowferry plugins --markdown >docs/plugins-reference.md
 
 # For example: make bench BENCH='--only csv-csv --rows 200000'
 bench:
-	scripts/install build test servers spark bench
-	$(call compile,build,-DROWFERRY_LTO=ON,rowferry bare_loop measure)
+	scripts/install build test servers extra spark bench
+	$(call compile,build,-DROWFERRY_LTO=ON -DROWFERRY_UNIT_TESTS=OFF,rowferry bare_loop measure)
 	PYTHONPATH=scripts $(PYTHON) bench/run.py $(BENCH)
 
 clean:
-	rm -rf build build-asan build-tsan build-minimal build-fuzz build-lint
+	rm -rf build build-dev build-asan build-tsan build-minimal build-fuzz build-lint
 
 comma = ,

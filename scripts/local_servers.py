@@ -23,10 +23,15 @@ HOST = "127.0.0.1"
 USER = "ferry"
 PASSWORD = "s3cret-Passw0rd"
 Command = list[str | Path | int]
-INSTALL_HINT = "run 'scripts/install servers', or 'make test-quick' for the tests that need no server"
+INSTALL_HINT = "run 'scripts/install servers extra', or 'make test-quick' for the tests that need no server"
+# The tests switch it off for each one that `make test` runs, so that none comes to need Java or micromamba unseen.
+extras_allowed = True
 
 
 def cache_folder() -> Path:
+    """Holds what comes from conda-forge and Maven Central."""
+    if not extras_allowed:
+        raise RuntimeError("this test needs more than Debian's packages and PyPI, so mark it `extra`")
     return Path(subprocess.check_output([Path(__file__).with_name("cache-dir")], text=True).strip())
 
 

@@ -17,17 +17,10 @@ from streams.topics import Broker  # noqa: E402
 
 SERVER_KINDS = ("mariadb", "mysql8", "postgresql")
 DATABASE_KINDS = (*SERVER_KINDS, "sqlite")
-NEED_INSTALLING = {
-    "browser",
-    "java",
-    "spark_servers",
-    "storage_servers",
-    "kafka_server",
-    "mariadb_server",
-    "mysql8_server",
-    "postgresql_server",
-    "python2",
-}
+# Names of fixtures and parameters. `make test` leaves out the tests that need Java or a program from conda-forge.
+NEED_EXTRAS = {"java", "kafka_server", "mysql8", "mysql8_server", "python2", "spark_servers"}
+STORES_THAT_NEED_EXTRAS = {"hdfs", "https", "pair", "s3", "secured"}
+NEED_SERVERS = {"browser", "mariadb", "mariadb_server", "postgresql", "postgresql_server", "storage_servers"}
 
 
 def pytest_addoption(parser):
@@ -50,7 +43,10 @@ def pytest_collection_modifyitems(config, items):
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
         words = {w for p in parameters for w in (p if isinstance(p, tuple) else [p]) if isinstance(w, str)}
-        if NEED_INSTALLING & {*item.fixturenames, *words} or words & set(SERVER_KINDS):
+        names = {*item.fixturenames, *words}
+        if names & NEED_EXTRAS or ("place" in names and words & STORES_THAT_NEED_EXTRAS):
+            item.add_marker(pytest.mark.extra)
+        if names & NEED_SERVERS or item.get_closest_marker("extra"):
             item.add_marker(pytest.mark.servers)
     if not config.getoption("--long"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
@@ -59,9 +55,14 @@ def pytest_collection_modifyitems(config, items):
         items[:] = sample(items)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    local_servers.extras_allowed = any(item.get_closest_marker(name) for name in ("extra", "long"))
+
+
 @pytest.fixture
 def rowferry(tmp_path, tmp_path_factory):
-    assert paths.BINARY.exists(), f"{paths.BINARY} is not built; run make, or set ROWFERRY"
+    assert paths.BINARY.exists(), f"{paths.BINARY} is not built; run make dev, or set ROWFERRY"
     with contextlib.closing(Rowferry(tmp_path, tmp_path_factory.mktemp("runs"))) as runner:
         yield runner
 

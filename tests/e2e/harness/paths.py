@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).resolve().parents[3]
-BINARY = Path(os.environ.get("ROWFERRY") or REPOSITORY / "build" / "rowferry").absolute()
+BINARY = Path(os.environ.get("ROWFERRY") or REPOSITORY / "build-dev" / "rowferry").absolute()
 
 
 def shared_data(name):

@@ -25,7 +25,7 @@ def java():
 
     def command(version):
         folder = local_servers.cache_folder() / f"xxl-{version}" / "lib"
-        assert folder.exists(), f"{folder} is not installed; run 'scripts/install servers xxl'"
+        assert folder.exists(), f"{folder} is not installed; run 'scripts/install extra xxl'"
         return [
             local_servers.find_program("java"),
             "-XX:TieredStopAtLevel=1",
