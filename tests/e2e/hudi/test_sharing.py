@@ -232,7 +232,9 @@ def test_spark_and_we_write_at_the_same_time(rowferry, at_step, spark, kind, spa
 
     def spark_writes():
         pauses = random.Random(6)
-        for key in range(1000, 1014):
+        for key in range(1000, 1060):
+            if key >= 1014 and not all(done for _, done in outcomes):
+                return  # The two have met.
             try:
                 spark.write(table, rows_of(key, 1), **options)
             except AssertionError as failure:
