@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/run.h"
 #include "job/identity.h"
+#include "job/load/load.h"
 
 /* Files appear whole, so their plan covers no rows. It matters only for its dates, or for the entries that are done. */
 static bool may_have_plan(const struct transfer *transfer)
