@@ -3,29 +3,12 @@
 #define TESTS_IN_MEMORY_H
 
 #include "base/buf.h"
-#include "data/value_text.h"
+#include "fake_host.h"
 #include "storage/store.h"
 
-static inline bool never_stopping(const struct host *host)
-{
-    (void)host;
-    return false;
-}
-
-static inline void ignore_change(const struct host *host, const char *column, const char *change, uint64_t count)
-{
-    (void)host, (void)column, (void)change, (void)count;
-}
-
-/* It has no watches, so it suits only regular files. Its zone is UTC. */
 static inline const struct host *quiet_host(struct arena *arena)
 {
-    static const struct host_calls calls = {.stopping = never_stopping, .count_change = ignore_change};
-    struct text_rules *rules = ARENA_NEW(arena, struct text_rules, 1);
-    struct host *host = ARENA_NEW(arena, struct host, 1);
-    *rules = (struct text_rules){.zone = zone_from_transitions(arena, "UTC", 0, NULL, 0), .locale = "en_US"};
-    *host = (struct host){.calls = &calls, .side = "reader", .path = "parameter", .rules = rules, .channels = 1};
-    return host;
+    return &fake_host_new(arena, "reader")->host;
 }
 
 struct memory_input {
