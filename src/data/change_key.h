@@ -7,10 +7,10 @@
 
 #define NO_FIELD SIZE_MAX
 
-/* The very spelling wins over another letter case. */
+/* Finds a field by name in any letter case, preferring an exact match. NO_FIELD if there is none. */
 size_t schema_find_field(const struct schema *schema, const char *name);
 
-/* ERR_CONFIG if the schema lacks one of the columns. */
+/* Makes the named columns the schema's key. ERR_CONFIG if the schema lacks one of the columns. */
 MUST_USE bool change_key_set(struct schema *schema, struct strings names, struct arena *arena, struct err *err);
 
 /* For a table with no key of its own: the message's key, or else all the columns that the message has. */

@@ -20,7 +20,7 @@ struct chunk {
 };
 
 struct key_log_part {
-    struct chunk *last; /* It is not in the file. */
+    struct chunk *last; /* The chunk that is being filled, which is not yet in the file. */
     size_t last_count, chunks_in_file;
 };
 
@@ -66,7 +66,7 @@ bool key_log_add(struct key_log *log, struct key_digest key, struct key_holder h
     if (part->last_count == CHUNK_KEYS && !write_chunk(log, part, err))
         return false;
     part->last->keys[part->last_count++] = (struct logged_key){key.hash, key.check, holder.table, holder.row};
-    /* There are more parts than the processor follows by itself. */
+    /* There are more parts than the processor's prefetcher can follow. */
     __builtin_prefetch(&part->last->keys[MIN_OF(part->last_count + KEYS_AHEAD, (size_t)CHUNK_KEYS)], 1);
     return true;
 }

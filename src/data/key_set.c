@@ -11,7 +11,7 @@
 enum { FIRST_CAPACITY = 1 << 9, GROWTH = 4, MAX_IN_MEMORY = 1 << 21, BLOCK_SLOTS = 128, FILTER_WORDS = 1 << 21 };
 
 struct key_slot {
-    uint64_t hash; /* 0 in a free one. */
+    uint64_t hash; /* 0 in a free slot. */
     uint32_t check, table;
     uint64_t row;
 };
@@ -167,7 +167,7 @@ static struct key_digest add_integer(struct key_digest key, int64_t number)
     return (struct key_digest){mix(key.hash ^ spread) | 1, (uint32_t)mix(key.check + __builtin_bswap64(spread))};
 }
 
-/* Whether the text is just what such an integer is written as. */
+/* Whether the text is the canonical spelling of an integer of up to 18 digits. */
 static bool is_short_integer(struct bytes text, int64_t *number)
 {
     size_t sign = text.size > 0 && text.data[0] == '-', digits = text.size - sign;

@@ -10,6 +10,7 @@ struct key_digest {
     uint32_t check;
 };
 
+/* The row that had a key. */
 struct key_holder {
     uint32_t table;
     uint64_t row;
@@ -17,20 +18,20 @@ struct key_holder {
 
 /* A hash table, in memory or in a file. */
 struct key_table {
-    struct key_slot *slots; /* All of them, or the block of the file that was used last. */
+    struct key_slot *slots; /* All slots, or in a file the block that was used last. */
     size_t capacity, count;
     int file;
     size_t block;
     bool in_file, block_changed;
 };
 
-/* All zero is empty. */
+/* A zeroed set is empty. */
 struct key_set {
     struct key_table recent, earlier;
     uint64_t *filter; /* A Bloom filter of the earlier keys, so that a new key seldom costs a read. */
 };
 
-/* A key that was looked for. */
+/* The result of key_set_find. */
 struct key_place {
     bool found;
     struct key_holder holder; /* If it was found. */
@@ -45,7 +46,7 @@ struct key_digest key_digest_of(struct key_digest scope, struct bytes key);
 struct key_digest key_digest_add(struct key_digest key, enum type type, const union cell *cell, struct buf *text);
 
 MUST_USE bool key_set_find(struct key_set *set, struct key_digest key, struct key_place *place, struct err *err);
-/* Gives the key of the last key_set_find this holder. */
+/* Stores the key that key_set_find last looked for, with `holder` as its row. */
 void key_set_put(struct key_set *set, const struct key_place *place, struct key_holder holder);
 /* Forgets the keys, and keeps the memory for as many again. */
 void key_set_clear(struct key_set *set);

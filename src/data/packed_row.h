@@ -69,7 +69,7 @@ static inline struct bytes bytes_take_sized(struct bytes *rest)
     return cell.bytes;
 }
 
-/* One that is left out is NULL in these two. */
+/* Both give NULL for a value that the row leaves out. */
 struct value packed_get(struct bytes row, size_t column);
 void packed_to_values(struct bytes row, struct value *values, size_t count);
 

@@ -9,7 +9,7 @@
 
 enum { LARGEST_STEP = 256 << 10, SMALLEST_STEP = 4 << 10, CURSOR_BYTES = 8 << 20, ENTRIES_AHEAD = 8 };
 
-/* The key and the payload follow it. */
+/* The start of a stored record. Its key and its payload follow. */
 struct head {
     uint32_t key_size, payload_size;
     uint64_t order;
@@ -42,7 +42,7 @@ struct sorter {
     struct buf sections;
 };
 
-/* Either a lane's entries or a section. */
+/* One sorted input of the merge: a lane's entries in memory, or a section of the file. */
 struct feed {
     struct sort_record record;
     uint64_t prefix;
@@ -265,7 +265,8 @@ void sorter_seal(struct sorter *sorter)
               compare_sections);
 }
 
-/* In a sorted list of items that start with their bucket: the first of a later bucket, or with `own` of this one. */
+/* Searches a sorted list of items that each start with their bucket. Gives the first item of a later bucket, or with
+ * `own` the first of this bucket or a later one. */
 static size_t find_bucket(const struct buf *list, size_t item_size, uint64_t bucket, bool own)
 {
     size_t low = 0, high = list->size / item_size;

@@ -1,5 +1,6 @@
 /* sorter.h: sorts any number of records in bounded memory. What does not fit goes to a scratch file.
- * Several threads add at once, each through a lane. Once it is sealed, several may read at once, a bucket each. */
+ * Several threads add at once, each through a sort_lane, which is a buffer of its own. Once the sorter is sealed,
+ * several may read at once, a bucket each. */
 #ifndef DATA_SORTER_H
 #define DATA_SORTER_H
 

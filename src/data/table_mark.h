@@ -8,8 +8,8 @@
 
 #define TABLE_MARK "@table"
 
-/* For an option in which it has no such meaning. Taken literally, it would put all tables in one place. `value` may be
- * NULL. */
+/* Refuses the mark in an option where it is not replaced: taken literally, it would put all tables in one place.
+ * `value` may be NULL. */
 MUST_USE static inline bool table_mark_refuse(const struct host *host, const char *key, const char *value,
                                               const char *advice, struct err *err)
 {

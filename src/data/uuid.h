@@ -6,7 +6,7 @@
 
 enum { UUID_SIZE = 16, UUID_TEXT_SIZE = 36 };
 
-/* 32 hexadecimal digits in any case, with hyphens between bytes and braces around them if it likes. */
+/* Takes 32 hexadecimal digits in any case, with optional hyphens between bytes and braces around them. */
 bool uuid_parse(struct bytes text, char octets[UUID_SIZE]);
 void uuid_format(char text[UUID_TEXT_SIZE], const char octets[UUID_SIZE]);
 

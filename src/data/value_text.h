@@ -12,9 +12,9 @@
 #define SESSION_ZONE "session"
 
 struct zone_choice {
-    const struct zone *zone; /* That of the rules. It is the machine's until the choice is made. */
+    const struct zone *zone; /* The rules' own zone, which is the machine's until the choice is made. */
     struct arena *arena;
-    const char *origin; /* Such as "that of the source's session"; NULL until then. */
+    const char *origin; /* Such as "that of the source's session"; NULL until the choice is made. */
 };
 
 struct text_rules {
@@ -35,8 +35,8 @@ struct text_rules {
  * once. `field` may be NULL. */
 const struct zone *text_rules_zone(const struct text_rules *rules, const struct field *field);
 
-/* Before an instant becomes wall-clock time. When clocks go back, the second pass of an hour would look like the first.
- * That is ERR_DIRTY_ROW in a zone that nobody asked for, but that the engine chose. */
+/* Call this before turning an instant into wall-clock time. When clocks go back, the second pass of an hour would look
+ * like the first. If the engine chose the zone, and not the job, such an instant is ERR_DIRTY_ROW. */
 MUST_USE bool value_check_wall_clock(struct value value, const struct field *field, const struct text_rules *rules,
                                      struct err *err);
 

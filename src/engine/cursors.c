@@ -180,7 +180,7 @@ bool resume_close_cursors(struct transfer *transfer, struct err *err)
         bool read = i < transfer->source.table_count, failed = read && transfer_failure_of(transfer, i);
         struct item item = read_item(transfer, json_get_string(&next->items[i], "table"),
                                      failed ? find_item(transfer, before, i) : &next->items[i]);
-        item.filled |= read && !failed && transfer->pipelines[i].tally.written > 0;
+        item.filled |= read && !failed && transfer->pipelines[i].counters.written > 0;
         add_item(&list, item);
     }
     return next && keep_list(transfer, &list, err);

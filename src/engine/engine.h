@@ -2,7 +2,7 @@
 #ifndef ENGINE_ENGINE_H
 #define ENGINE_ENGINE_H
 
-#include "engine/report.h"
+#include "engine/report/report.h"
 #include "job/job.h"
 
 struct rejected_row {
@@ -28,7 +28,7 @@ struct run_options {
     /* Optional. Shows a rejected row in place of the engine's own log line. Calls come one at a time. */
     void (*on_reject)(void *context, const struct rejected_row *row);
     /* Optional. Gets each count of changed values as a plugin gives it, on that plugin's thread. */
-    void (*on_change)(void *context, const struct host *host, const struct change_report *change);
+    void (*on_adjustment)(void *context, const struct host *host, const struct adjustment_report *change);
     void *context;
     int64_t progress_interval_ms;
 };

@@ -92,7 +92,7 @@ static bool load(struct transfer *transfer, bool *finishes, struct err *err)
     run->rejects.keep_file |= transfer->saved.unasked ? transfer->saved.run != NULL : transfer->saved.store != NULL;
     return prepare(transfer, err) && transfer_copy(transfer, err) && transfer_has_survivors(transfer, err) &&
            transfer_may_end_run(transfer, err) && ledger_check(transfer, err) &&
-           rejects_check_fraction(&run->rejects, &run->progress.tally, err) && rejects_sync(&run->rejects, err) &&
+           rejects_check_fraction(&run->rejects, &run->progress.counters, err) && rejects_sync(&run->rejects, err) &&
            supervisor_running(&run->supervisor, err) && shards_rejoin(transfer, finishes, err) &&
            (!*finishes || finish(transfer, err));
 }

@@ -97,7 +97,7 @@ bool transfer_outlives_failure(struct transfer *transfer, const struct err *why)
     bool lined = transfer->reported && transfer->first_line < run->report.table_count;
     if (!lined) {
         transfer->first_line = run->report.table_count;
-        ledger_add_line(run, transfer->entry->reader.path, transfer->writer->plugin.name, (struct tally){0}, NULL);
+        ledger_add_line(run, transfer->entry->reader.path, transfer->writer->plugin.name, (struct counters){0}, NULL);
     }
     const char *reason = arena_string(&run->arena, why->text);
     for (size_t i = transfer->first_line; (own_error || !transfer->target.separate) && i < run->report.table_count; i++)

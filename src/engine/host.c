@@ -20,28 +20,28 @@ static bool pause_for(const struct host *host, int64_t milliseconds, struct err 
     return supervisor_wait_until(&run_of(host)->supervisor, clock_nanos() + milliseconds * NANOS_PER_MILLI, err);
 }
 
-static struct change_report *find_change(struct run *run, const char *column, const char *change)
+static struct adjustment_report *find_change(struct run *run, const char *column, const char *change)
 {
-    size_t count = run->report.change_count;
+    size_t count = run->report.adjustment_count;
     for (size_t i = 0; i < count; i++)
-        if (strcmp(run->changes[i].column, column) == 0 && strcmp(run->changes[i].change, change) == 0)
+        if (strcmp(run->changes[i].column, column) == 0 && strcmp(run->changes[i].what, change) == 0)
             return &run->changes[i];
-    struct change_report *grown = arena_grow(&run->arena, run->changes, count, sizeof *grown);
+    struct adjustment_report *grown = arena_grow(&run->arena, run->changes, count, sizeof *grown);
     const char *name = arena_string(&run->arena, column);
     if (!grown || !name)
         return NULL;
-    grown[count] = (struct change_report){name, change, 0};
-    run->report.changes = run->changes = grown;
-    return &grown[run->report.change_count++];
+    grown[count] = (struct adjustment_report){name, change, 0};
+    run->report.adjustments = run->changes = grown;
+    return &grown[run->report.adjustment_count++];
 }
 
 static void count_change(const struct host *host, const char *column, const char *change, uint64_t count)
 {
     struct run *run = run_of(host);
-    if (run->options.on_change)
-        run->options.on_change(run->options.context, host, &(struct change_report){column, change, count});
+    if (run->options.on_adjustment)
+        run->options.on_adjustment(run->options.context, host, &(struct adjustment_report){column, change, count});
     pthread_mutex_lock(&run->lock);
-    struct change_report *found = find_change(run, column, change);
+    struct adjustment_report *found = find_change(run, column, change);
     if (found)
         found->count += count;
     pthread_mutex_unlock(&run->lock);
@@ -115,10 +115,10 @@ static bool reject_written(const struct host *host, size_t table, struct batch *
     struct run *run = transfer->run;
     struct pipeline *pipeline = &transfer->pipelines[table];
     struct parcel parcel = {.batch = *batch};
-    ledger_add(run, pipeline, &(struct tally){.written = -(uint64_t)batch->marked});
+    ledger_add(run, pipeline, &(struct counters){.written = -(uint64_t)batch->marked});
     bool ok = ledger_settle(run, pipeline, &parcel, "writer", err);
     *batch = parcel.batch;
-    struct tally total = ledger_progress(run).tally;
+    struct counters total = ledger_progress(run).counters;
     return ok && rejects_check_fraction(&run->rejects, &total, err) && rejects_sync(&run->rejects, err);
 }
 

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "engine/run.h"
 
-static void tally_add(struct tally *sum, const struct tally *more)
+static void counters_add(struct counters *sum, const struct counters *more)
 {
     sum->read += more->read;
     sum->written += more->written;
@@ -18,16 +18,16 @@ static void tally_add(struct tally *sum, const struct tally *more)
     sum->transform_failed += more->transform_failed;
 }
 
-static uint64_t tally_settled(const struct tally *tally)
+static uint64_t counters_settled(const struct counters *counters)
 {
-    return tally->written + tally->rejected + tally->filtered + tally->skipped;
+    return counters->written + counters->rejected + counters->filtered + counters->skipped;
 }
 
-void ledger_add(struct run *run, struct pipeline *pipeline, const struct tally *tally)
+void ledger_add(struct run *run, struct pipeline *pipeline, const struct counters *counters)
 {
     pthread_mutex_lock(&run->lock);
-    tally_add(&pipeline->tally, tally);
-    tally_add(&run->progress.tally, tally);
+    counters_add(&pipeline->counters, counters);
+    counters_add(&run->progress.counters, counters);
     pthread_mutex_unlock(&run->lock);
 }
 
@@ -50,25 +50,25 @@ bool ledger_settle(struct run *run, struct pipeline *pipeline, struct parcel *pa
     struct batch *batch = &parcel->batch;
     if (batch->marked == 0)
         return true;
-    struct tally tally = {0};
+    struct counters counters = {0};
     for (size_t row = 0; row < batch->rows; row++)
-        tally.filtered += batch->fates[row] == ROW_FILTERED;
-    parcel->filtered += tally.filtered;
+        counters.filtered += batch->fates[row] == ROW_FILTERED;
+    parcel->filtered += counters.filtered;
     struct reject_origin origin = {pipeline->source->schema, pipeline->masks, stage, 0};
     if (strcmp(stage, "writer") == 0)
         origin.steps_done = SIZE_MAX;
     else if (strcmp(stage, "transformer") == 0) /* The batch already has the schema after the step that rejected. */
         origin.steps_done = (size_t)(batch->schema - pipeline->schemas) - 1;
-    bool ok = tally.filtered == batch->marked ||
-              rejects_record(&run->rejects, ledger_own_rejects(run, pipeline), batch, &origin, &tally, err);
+    bool ok = counters.filtered == batch->marked ||
+              rejects_record(&run->rejects, ledger_own_rejects(run, pipeline), batch, &origin, &counters, err);
     /* At once, so that the channels which this stops do not report first. */
     if (!ok && err->kind != ERR_CANCELLED && !run_keeps_going(run))
         supervisor_fail(&run->supervisor, err);
     if (strcmp(stage, "transformer") == 0) {
-        tally.transformed = tally.filtered;
-        tally.transform_failed = tally.rejected;
+        counters.transformed = counters.filtered;
+        counters.transform_failed = counters.rejected;
     }
-    ledger_add(run, pipeline, &tally);
+    ledger_add(run, pipeline, &counters);
     batch_compact(batch);
     return ok;
 }
@@ -77,11 +77,11 @@ bool ledger_check(struct transfer *transfer, struct err *err)
 {
     size_t table = 0;
     for (const struct pipeline *pipeline = transfer->pipelines; pipeline; pipeline = pipeline->next, table++) {
-        if (pipeline->tally.read != tally_settled(&pipeline->tally) && !transfer_failure_of(transfer, table))
+        if (pipeline->counters.read != counters_settled(&pipeline->counters) && !transfer_failure_of(transfer, table))
             return err_set(err, ERR_FATAL,
                            "%s: %" PRIu64 " rows were read, but %" PRIu64
                            " are accounted for; this is a fault in Rowferry",
-                           pipeline->source->name, pipeline->tally.read, tally_settled(&pipeline->tally));
+                           pipeline->source->name, pipeline->counters.read, counters_settled(&pipeline->counters));
     }
     return true;
 }
@@ -92,23 +92,24 @@ void ledger_skip_deferred(struct transfer *transfer, uint64_t rows)
     pthread_mutex_lock(&run->lock);
     for (struct pipeline *pipeline = transfer->pipelines; pipeline; pipeline = pipeline->next) {
         uint64_t share = MIN_OF(rows, pipeline->deferred);
-        struct tally moved = {.written = -share, .skipped = share};
-        tally_add(&pipeline->tally, &moved);
-        tally_add(&run->progress.tally, &moved);
+        struct counters moved = {.written = -share, .skipped = share};
+        counters_add(&pipeline->counters, &moved);
+        counters_add(&run->progress.counters, &moved);
         pipeline->deferred -= share;
         rows -= share;
     }
     pthread_mutex_unlock(&run->lock);
 }
 
-static void abandon_unsettled(struct tally *tally, uint64_t undone)
+static void abandon_unsettled(struct counters *counters, uint64_t undone)
 {
-    tally->written -= undone;
-    tally->abandoned += tally->read - tally_settled(tally);
-    tally->read = tally_settled(tally);
+    counters->written -= undone;
+    counters->abandoned += counters->read - counters_settled(counters);
+    counters->read = counters_settled(counters);
 }
 
-void ledger_add_line(struct run *run, const char *source, const char *target, struct tally tally, const char *error)
+void ledger_add_line(struct run *run, const char *source, const char *target, struct counters counters,
+                     const char *error)
 {
     size_t count = run->report.table_count;
     struct table_report *tables = arena_grow(&run->arena, run->tables, count, sizeof *tables);
@@ -116,7 +117,7 @@ void ledger_add_line(struct run *run, const char *source, const char *target, st
     target = arena_string(&run->arena, target);
     if (!tables || !source || !target)
         return; /* The totals still stand. */
-    tables[run->report.table_count++] = (struct table_report){source, target, tally, error};
+    tables[run->report.table_count++] = (struct table_report){source, target, counters, error};
     run->report.tables = run->tables = tables;
 }
 
@@ -124,7 +125,7 @@ static bool add_to_line(struct run *run, size_t first_line, const struct pipelin
 {
     for (size_t i = first_line; i < run->report.table_count; i++) {
         if (pipeline->target && strcmp(run->tables[i].target, pipeline->target->name) == 0) {
-            tally_add(&run->tables[i].tally, &pipeline->tally);
+            counters_add(&run->tables[i].counters, &pipeline->counters);
             return true;
         }
     }
@@ -141,16 +142,16 @@ void ledger_close(struct transfer *transfer, bool finished)
     for (struct pipeline *pipeline = transfer->pipelines; pipeline; pipeline = pipeline->next, table++) {
         const char *error = table < transfer->failures.room ? transfer->failures.reasons[table] : NULL;
         uint64_t lost = finished && !error ? 0 : pipeline->deferred;
-        abandon_unsettled(&pipeline->tally, lost);
+        abandon_unsettled(&pipeline->counters, lost);
         undone += lost;
         /* A table of changes that was described twice has one line, and one that got no change has none. */
         if (!transfer->reader->gives_changes ||
-            (pipeline->tally.read + pipeline->tally.abandoned > 0 && !add_to_line(run, first_line, pipeline)))
+            (pipeline->counters.read + pipeline->counters.abandoned > 0 && !add_to_line(run, first_line, pipeline)))
             ledger_add_line(run, pipeline->source->name,
-                            pipeline->target ? pipeline->target->name : transfer->writer->plugin.name, pipeline->tally,
-                            error);
+                            pipeline->target ? pipeline->target->name : transfer->writer->plugin.name,
+                            pipeline->counters, error);
     }
-    abandon_unsettled(&run->progress.tally, undone);
+    abandon_unsettled(&run->progress.counters, undone);
     pthread_mutex_unlock(&run->lock);
 }
 

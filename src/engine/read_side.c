@@ -186,7 +186,7 @@ static bool transform(struct reading *reading, struct parcel *parcel, struct err
         if (!ledger_settle(reading->run, parcel->pipeline, parcel, "transformer", err))
             return false;
     }
-    ledger_add(reading->run, parcel->pipeline, &(struct tally){.transformed = batch->rows});
+    ledger_add(reading->run, parcel->pipeline, &(struct counters){.transformed = batch->rows});
     ledger_add_time(reading->run, &reading->run->progress.transform_seconds, started);
     return true;
 }
@@ -231,7 +231,7 @@ static bool produce(struct reading *reading, struct parcel *parcel, struct err *
     parcel->read = batch->rows;
     parcel->filtered = 0;
     /* The limits protect the source, so they count what was read, whatever becomes of it. */
-    struct tally read = {.read = batch->rows, .bytes = batch_value_bytes(batch)};
+    struct counters read = {.read = batch->rows, .bytes = batch_value_bytes(batch)};
     ledger_add(reading->run, parcel->pipeline, &read);
     return ledger_settle(reading->run, parcel->pipeline, parcel, "reader", err) && transform(reading, parcel, err) &&
            fit_to_target(reading, parcel, err) && keep_to_speed(reading, read.read, read.bytes, err);

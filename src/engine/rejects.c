@@ -146,7 +146,7 @@ static int64_t record_limit(const struct rejects *rejects)
 }
 
 static bool record_locked(struct rejects *rejects, uint64_t *own_count, const struct batch *batch,
-                          const struct reject_origin *origin, struct tally *tally, struct err *err)
+                          const struct reject_origin *origin, struct counters *counters, struct err *err)
 {
     if (rejects->over_limit)
         return err_set(err, ERR_CANCELLED, "the job was stopped");
@@ -167,9 +167,9 @@ static bool record_locked(struct rejects *rejects, uint64_t *own_count, const st
         if (column >= 0 && (size_t)column < batch->schema->count)
             rejected.column = batch->schema->fields[column].name;
         rejects->count++;
-        tally->rejected++;
+        counters->rejected++;
         for (size_t i = 0; i < source->count; i++)
-            tally->rejected_bytes += value_size(column_get(&batch->as_read[i], row));
+            counters->rejected_bytes += value_size(column_get(&batch->as_read[i], row));
         write_line(&lines, &rejected, source);
         show(rejects, &rejected, source);
         uint64_t counted = own_count ? ++*own_count : rejects->count + rejects->earlier.rejected;
@@ -188,10 +188,10 @@ static bool record_locked(struct rejects *rejects, uint64_t *own_count, const st
 }
 
 bool rejects_record(struct rejects *rejects, uint64_t *own_count, const struct batch *batch,
-                    const struct reject_origin *origin, struct tally *tally, struct err *err)
+                    const struct reject_origin *origin, struct counters *counters, struct err *err)
 {
     pthread_mutex_lock(&rejects->lock);
-    bool ok = record_locked(rejects, own_count, batch, origin, tally, err);
+    bool ok = record_locked(rejects, own_count, batch, origin, counters, err);
     pthread_mutex_unlock(&rejects->lock);
     return ok;
 }
@@ -218,7 +218,7 @@ bool rejects_sync(struct rejects *rejects, struct err *err)
     return ok;
 }
 
-bool rejects_check_fraction(struct rejects *rejects, const struct tally *total, struct err *err)
+bool rejects_check_fraction(struct rejects *rejects, const struct counters *total, struct err *err)
 {
     double limit = rejects->settings->error_fraction;
     /* As in DataX, filtered rows do not count as read here, and a limit on records takes this one's place. */

@@ -206,7 +206,7 @@ bool resume_restore_plan(struct transfer *transfer, struct err *err)
 
 static void announce_resumption(struct transfer *transfer)
 {
-    struct tally *earlier = &transfer->run->rejects.earlier;
+    struct counters *earlier = &transfer->run->rejects.earlier;
     uint64_t rows = 0;
     for (size_t i = 0; i < transfer->splits.count; i++) {
         const struct split_record *record = &transfer->saved.records[i];

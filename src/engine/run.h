@@ -21,13 +21,13 @@ struct run {
     bool doubles_rows;         /* Running the job once more might. */
     bool repeated;             /* Its id is that of a finished run. */
 
-    pthread_mutex_t lock; /* Guards the rest, and every pipeline's tally. */
+    pthread_mutex_t lock; /* Guards the rest, and every pipeline's counters. */
     struct arena arena;
     struct run_progress progress;
     int64_t moving_since; /* 0 until rows can move. */
     bool touched;         /* A writer's `prepare` has been called. */
     struct table_report *tables;
-    struct change_report *changes;
+    struct adjustment_report *changes;
     struct omission_report *omissions;
     struct err first_failure; /* Of the first entry that failed while the run went on. */
     struct report report;
@@ -44,7 +44,7 @@ struct pipeline {
     const struct table *source, *target; /* `target` is NULL where the writer takes any schema. */
     const struct schema *schemas;        /* As read, then after each transformer. */
     const struct masks *masks;           /* May be NULL. */
-    struct tally tally;
+    struct counters counters;
     uint64_t deferred;              /* Rows among those written that count only once the writer has finished. */
     size_t splits, finished_splits; /* In this process. */
     uint64_t rejected;              /* Guarded by the lock of the rejects. */
@@ -171,7 +171,7 @@ void plugin_host_init(struct plugin_host *host, struct run *run, const char *sid
 MUST_USE bool run_retry(struct run *run, int *attempts, struct err *err);
 
 /* ledger.c */
-void ledger_add(struct run *run, struct pipeline *pipeline, const struct tally *tally);
+void ledger_add(struct run *run, struct pipeline *pipeline, const struct counters *counters);
 /* The writer does not say whose rows they were, so they are taken from the first tables. */
 void ledger_skip_deferred(struct transfer *transfer, uint64_t rows);
 void ledger_add_time(struct run *run, double *seconds, int64_t since);
@@ -183,7 +183,8 @@ MUST_USE bool ledger_check(struct transfer *transfer, struct err *err);
 /* The count that the error limit applies to, or NULL for the whole job's. */
 uint64_t *ledger_own_rejects(const struct run *run, struct pipeline *pipeline);
 /* Under the run's lock. `error` is NULL, or lives in the run's arena. */
-void ledger_add_line(struct run *run, const char *source, const char *target, struct tally tally, const char *error);
+void ledger_add_line(struct run *run, const char *source, const char *target, struct counters counters,
+                     const char *error);
 /* Moves the transfer's figures into the report. */
 void ledger_close(struct transfer *transfer, bool finished);
 struct run_progress ledger_progress(struct run *run);

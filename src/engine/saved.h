@@ -5,7 +5,7 @@
 #ifndef ENGINE_SAVED_H
 #define ENGINE_SAVED_H
 
-#include "engine/report.h"
+#include "engine/report/report.h"
 #include "rowferry/plugin.h"
 
 #define SAVED_VERSION 1

@@ -119,7 +119,7 @@ static bool write_parcel(struct writing *writing, struct parcel *parcel, struct 
 static void count_written(struct run *run, struct pipeline *pipeline, uint64_t rows, uint64_t skipped,
                           enum durability durability)
 {
-    ledger_add(run, pipeline, &(struct tally){.written = rows - skipped, .skipped = skipped});
+    ledger_add(run, pipeline, &(struct counters){.written = rows - skipped, .skipped = skipped});
     pthread_mutex_lock(&run->lock);
     pipeline->deferred += durability == COMMIT_DEFERRED ? rows - skipped : 0;
     pthread_mutex_unlock(&run->lock);

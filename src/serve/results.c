@@ -4,7 +4,7 @@
 
 #include "base/json/write.h"
 #include "base/log.h"
-#include "engine/report.h"
+#include "engine/report/report.h"
 #include "serve/service.h"
 
 enum {

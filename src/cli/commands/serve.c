@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "cli/commands/commands.h"
-#include "engine/report.h"
+#include "engine/report/report.h"
 
 /* The service checks its settings by its own option table, so the flags only hand their values on. */
 struct serve_settings {

@@ -40,7 +40,7 @@ static void write_message(void *context, enum log_level level, const char *messa
 
 static void describe_progress(struct buf *line, const struct run_progress *progress)
 {
-    const struct tally *tally = &progress->tally;
+    const struct counters *tally = &progress->counters;
     double seconds = MAX_OF(progress->seconds, 1e-3), rate = (double)tally->read / seconds;
     buf_printf(line, "%s rows, %s rows/s, %s/s", text_count(tally->read).text, text_count((uint64_t)rate).text,
                text_size((double)tally->bytes / seconds).text);
@@ -93,14 +93,14 @@ static void warn_of_omissions(const struct report *report)
 void console_warn_of_losses(const struct report *report)
 {
     warn_of_omissions(report);
-    for (size_t i = 0; i < MIN_OF(report->change_count, MAX_CHANGES); i++) {
-        const struct change_report *change = &report->changes[i];
+    for (size_t i = 0; i < MIN_OF(report->adjustment_count, MAX_CHANGES); i++) {
+        const struct adjustment_report *change = &report->adjustments[i];
         log_warn("%s %s of %s %s %s", text_count(change->count).text, change->count == 1 ? "value" : "values",
-                 change->column, change->count == 1 ? "was" : "were", change->change);
+                 change->column, change->count == 1 ? "was" : "were", change->what);
     }
-    if (report->change_count > MAX_CHANGES)
-        log_warn("values were changed in %zu more ways; --report lists them", report->change_count - MAX_CHANGES);
-    uint64_t rejected = report->totals.tally.rejected;
+    if (report->adjustment_count > MAX_CHANGES)
+        log_warn("values were changed in %zu more ways; --report lists them", report->adjustment_count - MAX_CHANGES);
+    uint64_t rejected = report->totals.counters.rejected;
     if (rejected == 0)
         return;
     log_warn("%s %s REJECTED and not written%s%s%s", text_count(rejected).text, rejected == 1 ? "row was" : "rows were",
@@ -126,10 +126,10 @@ static size_t choose_tables(const struct report *report, size_t most, const stru
 {
     size_t with_rejects = 0, count = 0;
     for (size_t i = 0; i < report->table_count; i++)
-        with_rejects += report->tables[i].tally.rejected > 0;
+        with_rejects += report->tables[i].counters.rejected > 0;
     size_t clean_places = most - MIN_OF(with_rejects, most);
     for (size_t i = 0; i < report->table_count && count < most; i++) {
-        bool clean = report->tables[i].tally.rejected == 0;
+        bool clean = report->tables[i].counters.rejected == 0;
         if (clean && clean_places == 0)
             continue;
         clean_places -= clean;
@@ -138,15 +138,15 @@ static size_t choose_tables(const struct report *report, size_t most, const stru
     return count;
 }
 
-static uint64_t counter(const struct tally *tally, int index)
+static uint64_t counter(const struct counters *tally, int index)
 {
     return (const uint64_t[COUNTERS]){tally->read, tally->written, tally->rejected, tally->filtered,
                                       tally->skipped}[index];
 }
 
 /* A NULL tally gives the headings. Filtered and skipped rows get columns only when there are some. */
-static void add_row(struct buf *out, const char *name, size_t name_width, const struct tally *tally,
-                    const struct tally *total, bool failed)
+static void add_row(struct buf *out, const char *name, size_t name_width, const struct counters *tally,
+                    const struct counters *total, bool failed)
 {
     static const char *const headings[COUNTERS] = {"Read", "Written", "Rejected", "Filtered", "Skipped"};
     text_add_cell(out, name, name_width);
@@ -166,7 +166,7 @@ static void draw_table(const struct job *job, const struct report *report)
     AUTO_ARENA arena = {0};
     size_t most = job && job->settings.keep_going ? report->table_count : MAX_TABLES;
     const struct table_report **chosen = ARENA_NEW(&arena, const struct table_report *, most);
-    const struct tally *total = &report->totals.tally;
+    const struct counters *total = &report->totals.counters;
     size_t count = chosen ? choose_tables(report, most, chosen) : 0, width = strlen("Table");
     AUTO_BUF name = {0};
     AUTO_BUF out = {0};
@@ -174,7 +174,7 @@ static void draw_table(const struct job *job, const struct report *report)
         width = MAX_OF(width, MIN_OF(text_width(name_table(&name, chosen[i])), WIDEST_NAME));
     add_row(&out, "Table", width, NULL, total, false);
     for (size_t i = 0; i < count; i++)
-        add_row(&out, name_table(&name, chosen[i]), width, &chosen[i]->tally, total, chosen[i]->error != NULL);
+        add_row(&out, name_table(&name, chosen[i]), width, &chosen[i]->counters, total, chosen[i]->error != NULL);
     if (count < report->table_count)
         buf_printf(&out, "... and %zu more; --report lists them\n", report->table_count - count);
     if (report->table_count != 1)
@@ -182,7 +182,7 @@ static void draw_table(const struct job *job, const struct report *report)
     log_info("\n%s", buf_text(&out));
 }
 
-static void log_tally(const char *label, const struct tally *tally, bool failed)
+static void log_tally(const char *label, const struct counters *tally, bool failed)
 {
     log_info(
         "%s: read %" PRIu64 ", written %" PRIu64 ", rejected %" PRIu64 ", filtered %" PRIu64 ", skipped %" PRIu64 "%s",
@@ -194,8 +194,8 @@ static void log_tables(const struct job *job, const struct report *report)
     (void)job;
     AUTO_BUF name = {0};
     for (size_t i = 0; report->table_count > 1 && i < report->table_count; i++)
-        log_tally(name_table(&name, &report->tables[i]), &report->tables[i].tally, report->tables[i].error != NULL);
-    log_tally("total", &report->totals.tally, false);
+        log_tally(name_table(&name, &report->tables[i]), &report->tables[i].counters, report->tables[i].error != NULL);
+    log_tally("total", &report->totals.counters, false);
 }
 
 /* The run's own error quotes the first. */
@@ -209,7 +209,7 @@ static void log_failed_tables(const struct report *report)
 static void show_outcome(const struct job *job, const struct report *report,
                          void (*show_tables)(const struct job *, const struct report *))
 {
-    const struct tally *tally = &report->totals.tally;
+    const struct counters *tally = &report->totals.counters;
     bool done = report->status == RUN_DONE || report->status == RUN_DONE_WITH_REJECTS;
     if (done && report->dry_run) {
         log_info("dry run: every check passed, and nothing was changed");

@@ -22,7 +22,7 @@ static struct {
 } state;
 
 /* DataX counts a row as read when it enters the channel or is dirty, so filtered rows are not among them. */
-static uint64_t records_read(const struct tally *tally)
+static uint64_t records_read(const struct counters *tally)
 {
     return tally->read - MIN_OF(tally->filtered, tally->read);
 }
@@ -50,20 +50,20 @@ static uint64_t per_second(uint64_t now, uint64_t before, double seconds)
     return (now - MIN_OF(before, now)) / (uint64_t)MAX_OF(seconds, 1);
 }
 
-static bool transformers_ran(const struct tally *tally)
+static bool transformers_ran(const struct counters *tally)
 {
     return tally->transformed > 0 || tally->transform_failed > 0 || tally->filtered > 0;
 }
 
 static void log_progress_line(const struct run_progress *now, const struct run_progress *before, bool finished)
 {
-    const struct tally *tally = &now->tally;
+    const struct counters *tally = &now->counters;
     double seconds = now->seconds - before->seconds;
     AUTO_BUF line = {0};
     buf_printf(&line, "Total %" PRIu64 " records, %" PRIu64 " bytes | Speed %s, %" PRIu64 " records/s | ",
                records_read(tally), tally->bytes,
-               byte_rate(per_second(tally->bytes, before->tally.bytes, seconds)).text,
-               per_second(records_read(tally), records_read(&before->tally), seconds));
+               byte_rate(per_second(tally->bytes, before->counters.bytes, seconds)).text,
+               per_second(records_read(tally), records_read(&before->counters), seconds));
     buf_printf(&line, "Error %" PRIu64 " records, %" PRIu64 " bytes | ", tally->rejected, tally->rejected_bytes);
     add_seconds(&line, " All Task WaitWriterTime", now->writer_wait_seconds);
     add_seconds(&line, " All Task WaitReaderTime", now->reader_wait_seconds);
@@ -111,7 +111,7 @@ static void add_moment(struct buf *out, const char *label, time_t moment, const 
 
 static void log_summary(const struct job *job, const struct report *report)
 {
-    const struct tally *tally = &report->totals.tally;
+    const struct counters *tally = &report->totals.counters;
     AUTO_BUF text = {0};
     buf_add_char(&text, '\n');
     add_moment(&text, "任务启动时刻", state.started, job->rules.zone);

@@ -40,10 +40,10 @@ static void describe_columns(struct buf *out, const struct verified_table *table
 static void describe_changes(struct buf *out, const struct verified_table *table)
 {
     for (size_t i = 0; i < table->change_count; i++) {
-        const struct change_report *change = &table->changes[i];
+        const struct adjustment_report *change = &table->changes[i];
         buf_printf(out, "  %s %s of ", text_count(change->count).text, change->count == 1 ? "value" : "values");
         add_name(out, change->column, 0);
-        buf_printf(out, " %s %s%s\n", change->count == 1 ? "was" : "were", change->change,
+        buf_printf(out, " %s %s%s\n", change->count == 1 ? "was" : "were", change->what,
                    table->changes_accepted ? "" : "; --rounded accepts that");
     }
 }

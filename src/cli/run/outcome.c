@@ -106,7 +106,7 @@ static _Noreturn void force_exit(void)
 {
     pthread_mutex_lock(&state.lock);
     struct report report = {.status = RUN_STOPPED, .totals = state.progress};
-    struct tally *tally = &report.totals.tally;
+    struct counters *tally = &report.totals.counters;
     uint64_t settled = tally->written + tally->rejected + tally->filtered + tally->skipped;
     tally->abandoned += tally->read > settled ? tally->read - settled : 0;
     tally->read = settled;

@@ -6,35 +6,35 @@
 #include "base/time/datetime.h"
 #include "data/coerce/coerce.h"
 
-static const char *const change_texts[CHANGE_COUNT] = {
-    [CHANGE_ROUNDED] = "rounded to the column's scale",
-    [CHANGE_SPACES_DROPPED] = "stripped of trailing spaces by a fixed-width column",
-    [CHANGE_PADDED] = "padded with zero bytes by a fixed-width column",
-    [CHANGE_EARLIER_INSTANT] = "times that the zone repeats, taken as the earlier instant",
-    [CHANGE_ZERO_DATE_NULL] = "zero or impossible dates, written as NULL",
-    [CHANGE_ZERO_DATE_ROUNDED] = "zero or impossible dates, rounded to a real one",
-    [CHANGE_EMPTY_NULL] = "empty text, written as NULL",
-    [CHANGE_ZERO_BYTES_STRIPPED] = "stripped of zero bytes",
-    [CHANGE_TIME_CUT] = "times that the date format cuts short",
-    [CHANGE_SRID_DROPPED] = "points whose SRID the column has no place for",
+static const char *const adjustment_texts[ADJUSTMENT_COUNT] = {
+    [ADJUSTMENT_ROUNDED] = "rounded to the column's scale",
+    [ADJUSTMENT_SPACES_DROPPED] = "stripped of trailing spaces by a fixed-width column",
+    [ADJUSTMENT_PADDED] = "padded with zero bytes by a fixed-width column",
+    [ADJUSTMENT_EARLIER_INSTANT] = "times that the zone repeats, taken as the earlier instant",
+    [ADJUSTMENT_ZERO_DATE_NULL] = "zero or impossible dates, written as NULL",
+    [ADJUSTMENT_ZERO_DATE_ROUNDED] = "zero or impossible dates, rounded to a real one",
+    [ADJUSTMENT_EMPTY_NULL] = "empty text, written as NULL",
+    [ADJUSTMENT_ZERO_BYTES_STRIPPED] = "stripped of zero bytes",
+    [ADJUSTMENT_TIME_CUT] = "times that the date format cuts short",
+    [ADJUSTMENT_SRID_DROPPED] = "points whose SRID the column has no place for",
 };
 
 struct column_cast;
-/* Returns the first row from `row` on whose value may not fit as it is. Only such values go through fit_value. */
+/* Returns the first row from `row` on whose value may need converting. Only such values go through coerce_value. */
 typedef size_t skip_fn(const struct column_cast *cast, const struct column *column, size_t row, size_t rows);
 
 struct column_cast {
     const struct field *from, *to;
     const char *name;
     skip_fn *skip;
-    int64_t least, most; /* Of an integer, a year or a size that is sure to fit. */
+    int64_t least, most; /* The integers, years or sizes that need no further check. */
     uint32_t nanos_unit;
 };
 
 struct cast {
     const struct host *host;
-    struct fit fit;
-    bool keeps_misfits;
+    struct coercion coercion;
+    bool keeps_out_of_range;
     size_t count;
     struct column_cast columns[];
 };
@@ -172,7 +172,7 @@ static skip_fn *choose_skip(struct column_cast *cast)
     }
 }
 
-static bool could_fit(enum type from, enum type to)
+static bool could_coerce(enum type from, enum type to)
 {
     if (from == to || from == TYPE_NULL || to == TYPE_NULL || type_is_textual(from) || to == TYPE_BYTES ||
         (type_is_textual(to) && to != TYPE_UUID))
@@ -193,7 +193,8 @@ bool cast_check(const struct schema *from, const struct schema *to, struct err *
     for (size_t i = 0; i < from->count; i++) {
         const struct field *source = &from->fields[i];
         const struct field *target = &to->fields[i];
-        if ((source->flags & FIELD_LOOSE) || (target->flags & FIELD_COMPUTED) || could_fit(source->type, target->type))
+        if ((source->flags & FIELD_LOOSE) || (target->flags & FIELD_COMPUTED) ||
+            could_coerce(source->type, target->type))
             continue;
         return err_set(err, ERR_CONFIG,
                        "column %zu: %s (%s) cannot go into %s (%s); check the order of the two column lists, or "
@@ -216,7 +217,7 @@ struct cast *cast_new(const struct schema *from, const struct schema *to, struct
         return NULL;
     }
     cast->host = host;
-    cast->fit = (struct fit){.rules = host->rules, .options = options, .never_guesses = host->exact};
+    cast->coercion = (struct coercion){.rules = host->rules, .options = options, .never_guesses = host->exact};
     cast->count = from->count;
     for (size_t i = 0; i < from->count; i++) {
         struct column_cast *column = &cast->columns[i];
@@ -228,55 +229,55 @@ struct cast *cast_new(const struct schema *from, const struct schema *to, struct
     return cast;
 }
 
-void cast_keep_misfits(struct cast *cast)
+void cast_keep_out_of_range(struct cast *cast)
 {
-    cast->keeps_misfits = true;
+    cast->keeps_out_of_range = true;
 }
 
 void cast_free(struct cast *cast)
 {
     if (!cast)
         return;
-    buf_free(&cast->fit.scratch);
-    charset_close(cast->fit.encoder);
+    buf_free(&cast->coercion.scratch);
+    charset_close(cast->coercion.encoder);
     free(cast);
 }
 
-/* `old_key` is NULL, or the values to fit in place of the column's own. */
+/* `old_key` is NULL, or the values to convert in place of the column's own. */
 static bool cast_column(struct cast *cast, struct batch *batch, size_t index, struct column *old_key, struct err *err)
 {
     const struct column_cast *plan = &cast->columns[index];
-    struct fit *fit = &cast->fit;
-    fit->from = plan->from;
-    fit->to = plan->to;
-    uint64_t changes[CHANGE_COUNT] = {0};
+    struct coercion *coercion = &cast->coercion;
+    coercion->from = plan->from;
+    coercion->to = plan->to;
+    uint64_t adjusted[ADJUSTMENT_COUNT] = {0};
     struct column *column = old_key ? old_key : &batch->columns[index];
     const uint8_t *present = batch->changes.present ? batch->changes.present[index] : NULL;
     for (size_t row = 0; (row = plan->skip(plan, column, row, batch->rows)) < batch->rows; row++) {
         if (batch->fates[row] != ROW_KEPT || (present && !present[row]) || (old_key && column->types[row] == TYPE_NULL))
             continue;
         struct value value = column_get(column, row);
-        if (!fit_value(fit, &value)) {
+        if (!coerce_value(coercion, &value)) {
             if (err->kind != ERR_DIRTY_ROW)
                 return false;
-            if (!cast->keeps_misfits)
+            if (!cast->keeps_out_of_range)
                 batch_reject(batch, row, (int)index, "%s", err->text);
             continue;
         }
         if (!old_key && !batch_edit(batch, index))
             return err_no_memory(err);
         column_set(column, row, value);
-        changes[fit->change]++;
+        adjusted[coercion->adjustment]++;
     }
-    for (int change = CHANGE_NONE + 1; change < CHANGE_COUNT; change++)
-        host_count_change(cast->host, plan->name, change_texts[change], changes[change]);
+    for (int kind = ADJUSTMENT_NONE + 1; kind < ADJUSTMENT_COUNT; kind++)
+        host_count_change(cast->host, plan->name, adjustment_texts[kind], adjusted[kind]);
     return true;
 }
 
 bool cast_apply(struct cast *cast, struct batch *batch, struct err *err)
 {
-    cast->fit.arena = &batch->arena;
-    cast->fit.err = err;
+    cast->coercion.arena = &batch->arena;
+    cast->coercion.err = err;
     for (size_t i = 0; i < cast->count; i++)
         if (!cast_column(cast, batch, i, NULL, err))
             return false;
@@ -295,6 +296,6 @@ void cast_count_cut_times(const struct host *host, const struct batch *batch, co
         for (size_t row = 0; row < batch->rows; row++)
             count += column->types[row] >= TYPE_DATE && column->types[row] <= TYPE_INSTANT &&
                      batch->fates[row] == ROW_KEPT && value_format_cuts(column_get(column, row), field, rules);
-        host_count_change(host, field->name, change_texts[CHANGE_TIME_CUT], count);
+        host_count_change(host, field->name, adjustment_texts[ADJUSTMENT_TIME_CUT], count);
     }
 }

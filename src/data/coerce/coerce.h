@@ -1,5 +1,8 @@
-/* coerce.h: makes one value fit a target's field, or says why it cannot. Servers round and coerce without a warning,
- * so every limit is checked here. Only cast.c and the fit_*.c files use this. */
+/* coerce.h: converts one value to what a target's field can hold, or says why it cannot be stored there.
+ *
+ * Servers round and truncate without a warning, so every limit is checked here. cast.h is this folder's interface: it
+ * passes over the values that need nothing, and calls coerce_value for the others. coerce.c picks the conversion by the
+ * field's type, from number.c, time.c, text.c and point.c. */
 #ifndef DATA_COERCE_COERCE_H
 #define DATA_COERCE_COERCE_H
 
@@ -8,62 +11,64 @@
 #include "data/value_text.h"
 #include "rowferry/plugin.h"
 
-/* The changes that are made and counted instead of rejecting the row. */
-enum change {
-    CHANGE_NONE,
-    CHANGE_ROUNDED,
-    CHANGE_SPACES_DROPPED,
-    CHANGE_PADDED,
-    CHANGE_EARLIER_INSTANT,
-    CHANGE_ZERO_DATE_NULL,
-    CHANGE_ZERO_DATE_ROUNDED,
-    CHANGE_EMPTY_NULL,
-    CHANGE_ZERO_BYTES_STRIPPED,
-    CHANGE_TIME_CUT,
-    CHANGE_SRID_DROPPED,
-    CHANGE_COUNT,
+/* The ways in which a value may be altered without rejecting its row. The report counts each. */
+enum adjustment {
+    ADJUSTMENT_NONE,
+    ADJUSTMENT_ROUNDED,
+    ADJUSTMENT_SPACES_DROPPED,
+    ADJUSTMENT_PADDED,
+    ADJUSTMENT_EARLIER_INSTANT,
+    ADJUSTMENT_ZERO_DATE_NULL,
+    ADJUSTMENT_ZERO_DATE_ROUNDED,
+    ADJUSTMENT_EMPTY_NULL,
+    ADJUSTMENT_ZERO_BYTES_STRIPPED,
+    ADJUSTMENT_TIME_CUT,
+    ADJUSTMENT_SRID_DROPPED,
+    ADJUSTMENT_COUNT,
 };
 
-struct fit {
+/* The state of one cast's conversions. It belongs to that cast's thread. */
+struct coercion {
     const struct field *from, *to;
     const struct text_rules *rules;
     struct fit_rules options;
     bool never_guesses;  /* The job is exact: see `struct host`. */
     struct arena *arena; /* Holds new values. */
     struct buf scratch;
-    struct charset *encoder; /* Opened on first use. */
-    enum change change;      /* Made to the last value. */
+    struct charset *encoder;    /* Opened on first use. */
+    enum adjustment adjustment; /* What was done to the last value. */
     struct err *err;
 };
 
-/* Each changes the value in place, and fails with ERR_DIRTY_ROW or ERR_FATAL. Only fit_value takes NULL. */
-MUST_USE bool fit_value(struct fit *fit, struct value *value);
-MUST_USE bool fit_bool(struct fit *fit, struct value *value);
-MUST_USE bool fit_integer(struct fit *fit, struct value *value);
-MUST_USE bool fit_real(struct fit *fit, struct value *value);
-MUST_USE bool fit_decimal(struct fit *fit, struct value *value);
-MUST_USE bool fit_bits(struct fit *fit, struct value *value);
-MUST_USE bool fit_datetime(struct fit *fit, struct value *value);
-MUST_USE bool fit_duration(struct fit *fit, struct value *value);
-MUST_USE bool fit_text(struct fit *fit, struct value *value);
-MUST_USE bool fit_bytes(struct fit *fit, struct value *value);
-MUST_USE bool fit_uuid(struct fit *fit, struct value *value);
+/* Each converts the value in place. ERR_DIRTY_ROW means that the field cannot hold it, and any other error stops the
+ * job. Only coerce_value takes a NULL value. */
+MUST_USE bool coerce_value(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_bool(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_integer(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_real(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_decimal(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_bits(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_datetime(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_duration(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_text(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_bytes(struct coercion *coercion, struct value *value);
+MUST_USE bool coerce_uuid(struct coercion *coercion, struct value *value);
 
 /* Turns a point in WKB, with or without MySQL's SRID before it, into PostgreSQL's text. Other bytes stay. */
-MUST_USE bool fit_point(struct fit *fit, struct value *value);
+MUST_USE bool coerce_point(struct coercion *coercion, struct value *value);
 
 /* Applies the rule for a zero or impossible date; the value may become NULL. */
-MUST_USE bool fit_unreal_date(struct fit *fit, struct value *value);
-/* Whether a 64-bit integer or a double gives the number back. */
-bool fit_is_binary_number(struct bytes text, const struct decimal *decimal);
+MUST_USE bool coerce_invalid_date(struct coercion *coercion, struct value *value);
+/* Whether the number can be stored as a 64-bit integer or a double, and read back unchanged. */
+bool coerce_is_binary_number(struct bytes text, const struct decimal *decimal);
 
 /* Records "<value> <problem> <the field's type>" as a dirty row. */
-void fit_record_misfit(struct fit *fit, struct value value, const char *problem);
-#define fit_refuse(fit, value, problem) (fit_record_misfit(fit, value, problem), err_failed())
-/* Notes a change that the target forces, or refuses it under `exact`. */
-MUST_USE bool fit_allow(struct fit *fit, struct value value, enum change change);
+void coerce_record_refusal(struct coercion *coercion, struct value value, const char *problem);
+#define coerce_refuse(coercion, value, problem) (coerce_record_refusal(coercion, value, problem), err_failed())
+/* Notes an adjustment that the target forces. Under `exact`, it rejects the value instead. */
+MUST_USE bool coerce_allow(struct coercion *coercion, struct value value, enum adjustment adjustment);
 /* Makes the scratch buffer's content the value. */
-MUST_USE bool fit_keep_scratch(struct fit *fit, enum type type, struct value *value);
+MUST_USE bool coerce_keep_scratch(struct coercion *coercion, enum type type, struct value *value);
 
 static inline bool type_is_textual(enum type type)
 {

@@ -59,15 +59,15 @@ static bool number_of_money(struct value value, const struct field *from, struct
     return memchr(number->digits, '.', number->text.size) == out - 3 && decimal_parse(number->text, &number->decimal);
 }
 
-static bool read_number(struct fit *fit, struct value value, struct number *number)
+static bool read_number(struct coercion *coercion, struct value value, struct number *number)
 {
-    if (!number_of(value, number) && !number_of_money(value, fit->from, number))
-        return fit_refuse(fit, value, "is not a number, so it does not fit");
+    if (!number_of(value, number) && !number_of_money(value, coercion->from, number))
+        return coerce_refuse(coercion, value, "is not a number, so it does not fit");
     if (number->decimal.class != DECIMAL_FINITE)
-        return !(fit->to->flags & FIELD_FINITE) || fit_refuse(fit, value, "cannot be stored in");
-    bool unsigned_only = (fit->to->flags & FIELD_RANGED) && fit->to->min == 0;
+        return !(coercion->to->flags & FIELD_FINITE) || coerce_refuse(coercion, value, "cannot be stored in");
+    bool unsigned_only = (coercion->to->flags & FIELD_RANGED) && coercion->to->min == 0;
     if (unsigned_only && number->decimal.negative && !decimal_is_zero(&number->decimal))
-        return fit_refuse(fit, value, "is out of range for");
+        return coerce_refuse(coercion, value, "is out of range for");
     return true;
 }
 
@@ -79,23 +79,23 @@ static bool is_truth_word(struct value value, int64_t *truth)
     return *truth || bytes_is_any_case(value.as.bytes, "false");
 }
 
-bool fit_bool(struct fit *fit, struct value *value)
+bool coerce_bool(struct coercion *coercion, struct value *value)
 {
     if (type_is_textual(value->type))
-        return value_parse_bool(bytes_trim(value->as.bytes), value, fit->err);
+        return value_parse_bool(bytes_trim(value->as.bytes), value, coercion->err);
     struct number number;
     uint64_t magnitude;
     if (!number_of(*value, &number) || !decimal_magnitude(&number.decimal, &magnitude) || magnitude > 1 ||
         (magnitude && number.decimal.negative))
-        return fit_refuse(fit, *value, "is neither 0 nor 1, so it does not fit");
+        return coerce_refuse(coercion, *value, "is neither 0 nor 1, so it does not fit");
     *value = (struct value){TYPE_BOOL, {.natural = magnitude}};
     return true;
 }
 
-static bool whole_number(struct fit *fit, struct value value, bool *negative, uint64_t *magnitude)
+static bool whole_number(struct coercion *coercion, struct value value, bool *negative, uint64_t *magnitude)
 {
     int64_t integer = value.as.integer;
-    bool flag_column = (fit->to->flags & FIELD_RANGED) && fit->to->max <= UINT8_MAX;
+    bool flag_column = (coercion->to->flags & FIELD_RANGED) && coercion->to->max <= UINT8_MAX;
     if (value.type == TYPE_INT || (value.type == TYPE_TEXT && int_parse(value.as.bytes, &integer)) ||
         (flag_column && is_truth_word(value, &integer))) {
         *negative = integer < 0;
@@ -110,22 +110,22 @@ static bool whole_number(struct fit *fit, struct value value, bool *negative, ui
         return true;
     }
     struct number number;
-    if (!read_number(fit, value, &number))
+    if (!read_number(coercion, value, &number))
         return false;
     if (number.decimal.class == DECIMAL_FINITE && decimal_needed_scale(&number.decimal) > 0)
-        return fit_refuse(fit, value, "would lose its fraction in");
+        return coerce_refuse(coercion, value, "would lose its fraction in");
     if (!decimal_magnitude(&number.decimal, magnitude))
-        return fit_refuse(fit, value, "is out of range for");
+        return coerce_refuse(coercion, value, "is out of range for");
     *negative = number.decimal.negative && *magnitude > 0;
     return true;
 }
 
-bool fit_integer(struct fit *fit, struct value *value)
+bool coerce_integer(struct coercion *coercion, struct value *value)
 {
-    const struct field *to = fit->to;
+    const struct field *to = coercion->to;
     bool negative;
     uint64_t magnitude;
-    if (!whole_number(fit, *value, &negative, &magnitude))
+    if (!whole_number(coercion, *value, &negative, &magnitude))
         return false;
     int64_t min = to->type == TYPE_INT ? INT64_MIN : 0;
     uint64_t max = to->type == TYPE_INT ? INT64_MAX : UINT64_MAX;
@@ -136,7 +136,7 @@ bool fit_integer(struct fit *fit, struct value *value)
     bool in_range = negative ? min < 0 && magnitude <= -(uint64_t)min
                              : magnitude <= max && (min <= 0 || magnitude >= (uint64_t)min);
     if (!in_range && !(magnitude == 0 && (to->flags & FIELD_OR_ZERO)))
-        return fit_refuse(fit, *value, "is out of range for");
+        return coerce_refuse(coercion, *value, "is out of range for");
     *value = (struct value){to->type, {.natural = negative ? -magnitude : magnitude}};
     return true;
 }
@@ -154,20 +154,20 @@ static bool within_precision(const struct field *to, const struct decimal *decim
 }
 
 /* Brings a finite number within the field's precision and scale. It may then point into the scratch buffer. */
-static bool apply_scale(struct fit *fit, struct value value, struct number *number)
+static bool apply_scale(struct coercion *coercion, struct value value, struct number *number)
 {
-    const struct field *to = fit->to;
+    const struct field *to = coercion->to;
     if (!within_precision(to, &number->decimal))
-        return fit_refuse(fit, value, "is out of range for");
+        return coerce_refuse(coercion, value, "is out of range for");
     if (number->decimal.exponent == 0 && (int64_t)number->decimal.fraction.size <= to->scale)
         return true;
-    bool rounded = decimal_write(&fit->scratch, &number->decimal, to->scale);
-    if (!buf_ok(&fit->scratch, fit->err))
+    bool rounded = decimal_write(&coercion->scratch, &number->decimal, to->scale);
+    if (!buf_ok(&coercion->scratch, coercion->err))
         return false;
-    number->text = buf_bytes(&fit->scratch);
+    number->text = buf_bytes(&coercion->scratch);
     if (!decimal_parse(number->text, &number->decimal) || !within_precision(to, &number->decimal))
-        return fit_refuse(fit, value, "is out of range for");
-    return !rounded || fit_allow(fit, value, CHANGE_ROUNDED);
+        return coerce_refuse(coercion, value, "is out of range for");
+    return !rounded || coerce_allow(coercion, value, ADJUSTMENT_ROUNDED);
 }
 
 static bool equals_text(const struct decimal *decimal, struct bytes text)
@@ -197,7 +197,7 @@ static bool reads_back(const struct decimal *decimal, double real, bool single)
     return size > 0 && equals_text(decimal, (struct bytes){text, (size_t)size});
 }
 
-bool fit_is_binary_number(struct bytes text, const struct decimal *decimal)
+bool coerce_is_binary_number(struct bytes text, const struct decimal *decimal)
 {
     uint64_t magnitude;
     if (decimal_magnitude(decimal, &magnitude) && magnitude <= (uint64_t)INT64_MAX + decimal->negative)
@@ -217,39 +217,39 @@ static bool nearest_real(struct bytes text, bool single, double *real)
     return parsed;
 }
 
-bool fit_real(struct fit *fit, struct value *value)
+bool coerce_real(struct coercion *coercion, struct value *value)
 {
-    const struct field *to = fit->to;
+    const struct field *to = coercion->to;
     bool single = to->type == TYPE_FLOAT;
     struct number number;
-    if (!read_number(fit, *value, &number))
+    if (!read_number(coercion, *value, &number))
         return false;
     bool finite = number.decimal.class == DECIMAL_FINITE;
-    if (finite && (to->flags & FIELD_SCALED) && !apply_scale(fit, *value, &number))
+    if (finite && (to->flags & FIELD_SCALED) && !apply_scale(coercion, *value, &number))
         return false;
-    bool binary = (value->type == TYPE_FLOAT || value->type == TYPE_DOUBLE) && fit->change == CHANGE_NONE;
+    bool binary = (value->type == TYPE_FLOAT || value->type == TYPE_DOUBLE) && coercion->adjustment == ADJUSTMENT_NONE;
     if (binary && (!single || (double)(float)value->as.real == value->as.real)) {
         value->type = to->type;
         return true;
     }
     double real;
     if (!nearest_real(number.text, single, &real))
-        return fit_refuse(fit, *value, "is out of range for");
+        return coerce_refuse(coercion, *value, "is out of range for");
     if (!reads_back(&number.decimal, real, single)) {
         /* Below this size every whole number has its own value, so only fraction digits can be lost. */
         if (fabs(real) >= (single ? 0x1p24 : 0x1p53))
-            return fit_refuse(fit, *value, "would lose digits before the point in");
-        if (!fit_allow(fit, *value, CHANGE_ROUNDED))
+            return coerce_refuse(coercion, *value, "would lose digits before the point in");
+        if (!coerce_allow(coercion, *value, ADJUSTMENT_ROUNDED))
             return false;
     }
     *value = (struct value){to->type, {.real = real}};
     return true;
 }
 
-bool fit_decimal(struct fit *fit, struct value *value)
+bool coerce_decimal(struct coercion *coercion, struct value *value)
 {
     struct number number;
-    if (!read_number(fit, *value, &number))
+    if (!read_number(coercion, *value, &number))
         return false;
     if (number.decimal.class != DECIMAL_FINITE) {
         const char *word = number.decimal.class == DECIMAL_NAN ? "NaN"
@@ -258,14 +258,14 @@ bool fit_decimal(struct fit *fit, struct value *value)
         *value = (struct value){TYPE_DECIMAL, {.bytes = bytes_of(word)}};
         return true;
     }
-    if ((fit->to->flags & FIELD_SCALED) && !apply_scale(fit, *value, &number))
+    if ((coercion->to->flags & FIELD_SCALED) && !apply_scale(coercion, *value, &number))
         return false;
-    if ((fit->to->flags & FIELD_BINARY_NUMBER) && !fit_is_binary_number(number.text, &number.decimal))
-        return fit_refuse(fit, *value, "needs a TEXT column: it would lose digits as a double in");
+    if ((coercion->to->flags & FIELD_BINARY_NUMBER) && !coerce_is_binary_number(number.text, &number.decimal))
+        return coerce_refuse(coercion, *value, "needs a TEXT column: it would lose digits as a double in");
     if (number.text.data == number.digits)
-        buf_add_bytes(&fit->scratch, number.text);
-    if (fit->scratch.size > 0 || fit->scratch.failed)
-        return fit_keep_scratch(fit, TYPE_DECIMAL, value);
+        buf_add_bytes(&coercion->scratch, number.text);
+    if (coercion->scratch.size > 0 || coercion->scratch.failed)
+        return coerce_keep_scratch(coercion, TYPE_DECIMAL, value);
     *value = (struct value){TYPE_DECIMAL, {.bytes = number.text}};
     return true;
 }
@@ -279,38 +279,38 @@ static bool is_bit_string(struct bytes text)
 }
 
 /* Writes the bits of a number or of bytes into the scratch buffer, without leading zeros. */
-static bool spell_bits(struct fit *fit, struct value value)
+static bool spell_bits(struct coercion *coercion, struct value value)
 {
     char word[sizeof(uint64_t)];
     struct bytes octets = value.as.bytes;
     if (value.type != TYPE_BYTES) {
         bool negative;
         uint64_t magnitude;
-        if (!whole_number(fit, value, &negative, &magnitude))
+        if (!whole_number(coercion, value, &negative, &magnitude))
             return false;
         if (negative)
-            return fit_refuse(fit, value, "is out of range for");
+            return coerce_refuse(coercion, value, "is out of range for");
         for (size_t i = 0; i < sizeof word; i++)
             word[i] = (char)(magnitude >> (56 - 8 * i));
         octets = (struct bytes){word, sizeof word};
     }
     for (size_t bit = 0; bit < octets.size * 8; bit++) {
         bool set = ((unsigned char)octets.data[bit / 8] >> (7 - bit % 8)) & 1;
-        if (set || fit->scratch.size > 0 || bit + 1 == octets.size * 8)
-            buf_add_char(&fit->scratch, set ? '1' : '0');
+        if (set || coercion->scratch.size > 0 || bit + 1 == octets.size * 8)
+            buf_add_char(&coercion->scratch, set ? '1' : '0');
     }
-    return buf_ok(&fit->scratch, fit->err);
+    return buf_ok(&coercion->scratch, coercion->err);
 }
 
-bool fit_bits(struct fit *fit, struct value *value)
+bool coerce_bits(struct coercion *coercion, struct value *value)
 {
-    const struct field *to = fit->to;
+    const struct field *to = coercion->to;
     struct value original = *value;
     if (value->type == TYPE_BITS || type_is_textual(value->type)) {
         if (!is_bit_string(value->as.bytes) || (value->as.bytes.size == 0 && (to->flags & FIELD_PADDED)))
-            return fit_refuse(fit, original, "is not a string of 0 and 1, so it does not fit");
+            return coerce_refuse(coercion, original, "is not a string of 0 and 1, so it does not fit");
         value->type = TYPE_BITS;
-    } else if (!spell_bits(fit, original) || !fit_keep_scratch(fit, TYPE_BITS, value)) {
+    } else if (!spell_bits(coercion, original) || !coerce_keep_scratch(coercion, TYPE_BITS, value)) {
         return false;
     }
     /* A fixed width holds a number, whose leading zeros mean nothing. */
@@ -318,11 +318,11 @@ bool fit_bits(struct fit *fit, struct value *value)
     while ((to->flags & FIELD_PADDED) && bits->size > to->length && bits->data[0] == '0')
         *bits = (struct bytes){bits->data + 1, bits->size - 1};
     if (to->length > 0 && bits->size > to->length)
-        return fit_refuse(fit, original, "has too many bits for");
+        return coerce_refuse(coercion, original, "has too many bits for");
     if (!(to->flags & FIELD_PADDED) || bits->size == to->length)
         return true;
     for (size_t size = bits->size; size < to->length; size++)
-        buf_add_char(&fit->scratch, '0');
-    buf_add_bytes(&fit->scratch, *bits);
-    return fit_keep_scratch(fit, TYPE_BITS, value);
+        buf_add_char(&coercion->scratch, '0');
+    buf_add_bytes(&coercion->scratch, *bits);
+    return coerce_keep_scratch(coercion, TYPE_BITS, value);
 }

@@ -17,7 +17,7 @@ static void add_coordinate(struct buf *out, const char *at, bool little_endian)
     buf_add_bytes(out, bytes_between(digits, double_format(digits, real)));
 }
 
-bool fit_point(struct fit *fit, struct value *value)
+bool coerce_point(struct coercion *coercion, struct value *value)
 {
     struct bytes bytes = value->as.bytes;
     if (bytes.size != POINT_SIZE && bytes.size != SRID_SIZE + POINT_SIZE)
@@ -29,12 +29,12 @@ bool fit_point(struct fit *fit, struct value *value)
     memcpy(&srid, bytes.data, bytes.size - POINT_SIZE);
     if ((unsigned char)*point > 1 || (little_endian ? le32toh(kind) : be32toh(kind)) != KIND_POINT)
         return true;
-    buf_add_char(&fit->scratch, '(');
-    add_coordinate(&fit->scratch, point + X_OFFSET, little_endian);
-    buf_add_char(&fit->scratch, ',');
-    add_coordinate(&fit->scratch, point + X_OFFSET + sizeof(double), little_endian);
-    buf_add_char(&fit->scratch, ')');
+    buf_add_char(&coercion->scratch, '(');
+    add_coordinate(&coercion->scratch, point + X_OFFSET, little_endian);
+    buf_add_char(&coercion->scratch, ',');
+    add_coordinate(&coercion->scratch, point + X_OFFSET + sizeof(double), little_endian);
+    buf_add_char(&coercion->scratch, ')');
     if (srid != 0)
-        fit->change = CHANGE_SRID_DROPPED;
-    return fit_keep_scratch(fit, TYPE_NAMED, value);
+        coercion->adjustment = ADJUSTMENT_SRID_DROPPED;
+    return coerce_keep_scratch(coercion, TYPE_NAMED, value);
 }

@@ -3,33 +3,33 @@
 #include "data/coerce/coerce.h"
 #include "data/uuid.h"
 
-static bool read_text(struct fit *fit, struct value *value)
+static bool read_text(struct coercion *coercion, struct value *value)
 {
     if (type_holds_bytes(value->type) && value->type != TYPE_BYTES)
         return true;
     /* A server parses the text of its own types, and knows nothing of the job's date patterns. */
-    if (fit->to->type == TYPE_NAMED && value->type != TYPE_BYTES)
-        value_format_canonical(&fit->scratch, *value);
-    else if (!value_check_wall_clock(*value, fit->from, fit->rules, fit->err) ||
-             !value_format(&fit->scratch, *value, fit->from, fit->rules, fit->err))
+    if (coercion->to->type == TYPE_NAMED && value->type != TYPE_BYTES)
+        value_format_canonical(&coercion->scratch, *value);
+    else if (!value_check_wall_clock(*value, coercion->from, coercion->rules, coercion->err) ||
+             !value_format(&coercion->scratch, *value, coercion->from, coercion->rules, coercion->err))
         return false;
-    else if (value_format_cuts(*value, fit->from, fit->rules))
-        fit->change = CHANGE_TIME_CUT;
-    return fit_keep_scratch(fit, TYPE_TEXT, value);
+    else if (value_format_cuts(*value, coercion->from, coercion->rules))
+        coercion->adjustment = ADJUSTMENT_TIME_CUT;
+    return coerce_keep_scratch(coercion, TYPE_TEXT, value);
 }
 
-static bool handle_zero_bytes(struct fit *fit, struct value *value)
+static bool handle_zero_bytes(struct coercion *coercion, struct value *value)
 {
     struct bytes rest = value->as.bytes;
-    if (!(fit->to->flags & FIELD_NO_ZERO_BYTE) || !memchr(rest.data, 0, rest.size))
+    if (!(coercion->to->flags & FIELD_NO_ZERO_BYTE) || !memchr(rest.data, 0, rest.size))
         return true;
-    if (!fit->options.strip_zero_bytes)
-        return fit_refuse(fit, *value,
-                          "holds a zero byte (\"stripZeroBytes\": true removes it), which cannot be stored in");
+    if (!coercion->options.strip_zero_bytes)
+        return coerce_refuse(coercion, *value,
+                             "holds a zero byte (\"stripZeroBytes\": true removes it), which cannot be stored in");
     for (struct bytes part; bytes_next_part(&rest, '\0', &part);)
-        buf_add_bytes(&fit->scratch, part);
-    fit->change = CHANGE_ZERO_BYTES_STRIPPED;
-    return fit_keep_scratch(fit, value->type, value);
+        buf_add_bytes(&coercion->scratch, part);
+    coercion->adjustment = ADJUSTMENT_ZERO_BYTES_STRIPPED;
+    return coerce_keep_scratch(coercion, value->type, value);
 }
 
 static bool is_too_long(const struct field *to, struct bytes text)
@@ -39,21 +39,22 @@ static bool is_too_long(const struct field *to, struct bytes text)
 }
 
 /* Trailing spaces mean nothing in a padded source, and a padded target cannot tell them from its padding. */
-static bool handle_trailing_spaces(struct fit *fit, struct value *value)
+static bool handle_trailing_spaces(struct coercion *coercion, struct value *value)
 {
     struct bytes text = value->as.bytes;
-    bool padded_source = fit->from->flags & FIELD_PADDED;
-    if (!(fit->to->flags & FIELD_PADDED) && !(padded_source && is_too_long(fit->to, text)))
+    bool padded_source = coercion->from->flags & FIELD_PADDED;
+    if (!(coercion->to->flags & FIELD_PADDED) && !(padded_source && is_too_long(coercion->to, text)))
         return true;
-    if (!padded_source && is_too_long(fit->to, text))
+    if (!padded_source && is_too_long(coercion->to, text))
         return true;
     while (text.size > 0 && text.data[text.size - 1] == ' ')
         text.size--;
     /* A value that fills the column is how a copy in another type holds the padding, so nothing is lost. */
-    bool is_padding = fit->never_guesses && utf8_length(value->as.bytes) == fit->to->length;
+    bool is_padding = coercion->never_guesses && utf8_length(value->as.bytes) == coercion->to->length;
     if (text.size < value->as.bytes.size && !padded_source && is_padding)
-        fit->change = CHANGE_SPACES_DROPPED;
-    else if (text.size < value->as.bytes.size && !padded_source && !fit_allow(fit, *value, CHANGE_SPACES_DROPPED))
+        coercion->adjustment = ADJUSTMENT_SPACES_DROPPED;
+    else if (text.size < value->as.bytes.size && !padded_source &&
+             !coerce_allow(coercion, *value, ADJUSTMENT_SPACES_DROPPED))
         return false;
     value->as.bytes = text;
     return true;
@@ -100,7 +101,7 @@ static bool json_numbers_survive(struct bytes json)
             if (!decimal_parse(text, &decimal) ||
                 (text.size == decimal.whole.size && decimal_magnitude(&decimal, &magnitude)))
                 continue;
-            if (!fit_is_binary_number(text, &decimal))
+            if (!coerce_is_binary_number(text, &decimal))
                 return false;
         }
     }
@@ -150,78 +151,78 @@ static bool interval_survives(const char *declared, struct bytes text)
     return true;
 }
 
-bool fit_text(struct fit *fit, struct value *value)
+bool coerce_text(struct coercion *coercion, struct value *value)
 {
-    const struct field *to = fit->to;
+    const struct field *to = coercion->to;
     bool takes_points = to->type == TYPE_NAMED && to->declared && strcmp(to->declared, "point") == 0;
-    if (takes_points && value->type == TYPE_BYTES && !fit_point(fit, value))
+    if (takes_points && value->type == TYPE_BYTES && !coerce_point(coercion, value))
         return false;
-    if (!read_text(fit, value))
+    if (!read_text(coercion, value))
         return false;
     value->type = to->type;
-    if (!handle_zero_bytes(fit, value) || !handle_trailing_spaces(fit, value))
+    if (!handle_zero_bytes(coercion, value) || !handle_trailing_spaces(coercion, value))
         return false;
     if (is_too_long(to, value->as.bytes))
-        return fit_refuse(fit, *value, "is too long for");
+        return coerce_refuse(coercion, *value, "is too long for");
     if (to->labels && !has_only_labels(to, value->as.bytes))
-        return fit_refuse(fit, *value, "is not among the values of");
+        return coerce_refuse(coercion, *value, "is not among the values of");
     if ((to->flags & FIELD_BINARY_NUMBER) && to->type == TYPE_JSON && !json_numbers_survive(value->as.bytes))
-        return fit_refuse(fit, *value, "holds a number that would lose digits in");
+        return coerce_refuse(coercion, *value, "holds a number that would lose digits in");
     if (to->type == TYPE_NAMED && !interval_survives(to->declared, value->as.bytes))
-        return fit_refuse(fit, *value, "could lose its finer parts in");
+        return coerce_refuse(coercion, *value, "could lose its finer parts in");
     bool server_rounds =
         to->type == TYPE_NAMED && (to->flags & FIELD_SCALED) && has_excess_fraction(value->as.bytes, to->scale);
-    return !server_rounds || fit_allow(fit, *value, CHANGE_ROUNDED);
+    return !server_rounds || coerce_allow(coercion, *value, ADJUSTMENT_ROUNDED);
 }
 
-static bool encode_text(struct fit *fit, struct value *value)
+static bool encode_text(struct coercion *coercion, struct value *value)
 {
-    if (charset_is_utf8(fit->rules->encoding))
+    if (charset_is_utf8(coercion->rules->encoding))
         return true;
-    if (!fit->encoder)
-        fit->encoder = charset_open(fit->rules->encoding, CHARSET_ENCODE, fit->err);
-    if (!fit->encoder)
+    if (!coercion->encoder)
+        coercion->encoder = charset_open(coercion->rules->encoding, CHARSET_ENCODE, coercion->err);
+    if (!coercion->encoder)
         return false;
-    if (!charset_convert_value(fit->encoder, value->as.bytes, &fit->scratch))
-        return buf_ok(&fit->scratch, fit->err) &&
-               fit_refuse(fit, *value, "has a character that common.column.encoding lacks, so it does not fit");
-    return fit_keep_scratch(fit, TYPE_BYTES, value);
+    if (!charset_convert_value(coercion->encoder, value->as.bytes, &coercion->scratch))
+        return buf_ok(&coercion->scratch, coercion->err) &&
+               coerce_refuse(coercion, *value, "has a character that common.column.encoding lacks, so it does not fit");
+    return coerce_keep_scratch(coercion, TYPE_BYTES, value);
 }
 
-bool fit_bytes(struct fit *fit, struct value *value)
+bool coerce_bytes(struct coercion *coercion, struct value *value)
 {
-    const struct field *to = fit->to;
+    const struct field *to = coercion->to;
     char octets[UUID_SIZE];
     if (value->type == TYPE_UUID && to->length == UUID_SIZE && uuid_parse(value->as.bytes, octets)) {
-        buf_add(&fit->scratch, octets, sizeof octets);
-        return fit_keep_scratch(fit, TYPE_BYTES, value);
+        buf_add(&coercion->scratch, octets, sizeof octets);
+        return coerce_keep_scratch(coercion, TYPE_BYTES, value);
     }
-    if (value->type != TYPE_BYTES && (!read_text(fit, value) || !encode_text(fit, value)))
+    if (value->type != TYPE_BYTES && (!read_text(coercion, value) || !encode_text(coercion, value)))
         return false;
     value->type = TYPE_BYTES;
     size_t size = value->as.bytes.size;
     if (to->length > 0 && size > to->length)
-        return fit_refuse(fit, *value, "is too long for");
+        return coerce_refuse(coercion, *value, "is too long for");
     if (!(to->flags & FIELD_PADDED) || size >= to->length)
         return true;
-    if (!fit_allow(fit, *value, CHANGE_PADDED))
+    if (!coerce_allow(coercion, *value, ADJUSTMENT_PADDED))
         return false;
     /* A server pads what it stores, but not what it compares with that. */
-    buf_add_bytes(&fit->scratch, value->as.bytes);
+    buf_add_bytes(&coercion->scratch, value->as.bytes);
     for (; size < to->length; size++)
-        buf_add_char(&fit->scratch, '\0');
-    return fit_keep_scratch(fit, TYPE_BYTES, value);
+        buf_add_char(&coercion->scratch, '\0');
+    return coerce_keep_scratch(coercion, TYPE_BYTES, value);
 }
 
-bool fit_uuid(struct fit *fit, struct value *value)
+bool coerce_uuid(struct coercion *coercion, struct value *value)
 {
     char octets[UUID_SIZE];
     if (value->type == TYPE_BYTES && value->as.bytes.size == UUID_SIZE)
         memcpy(octets, value->as.bytes.data, UUID_SIZE);
     else if (!type_is_textual(value->type) || !uuid_parse(bytes_trim(value->as.bytes), octets))
-        return fit_refuse(fit, *value, "is not a UUID, so it does not fit");
+        return coerce_refuse(coercion, *value, "is not a UUID, so it does not fit");
     char text[UUID_TEXT_SIZE];
     uuid_format(text, octets);
-    buf_add(&fit->scratch, text, sizeof text);
-    return fit_keep_scratch(fit, TYPE_UUID, value);
+    buf_add(&coercion->scratch, text, sizeof text);
+    return coerce_keep_scratch(coercion, TYPE_UUID, value);
 }

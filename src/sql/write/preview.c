@@ -37,7 +37,7 @@ static bool fits(struct value value)
         return isfinite(value.as.real);
     case TYPE_DECIMAL:
         return decimal_parse(value.as.bytes, &decimal) && decimal.class == DECIMAL_FINITE &&
-               fit_is_binary_number(value.as.bytes, &decimal);
+               coerce_is_binary_number(value.as.bytes, &decimal);
     default:
         return true;
     }

@@ -24,26 +24,26 @@ static bool is_ignored(const struct feed *feed, const struct schema *schema, con
     return named;
 }
 
-static void add_change(struct verified_table *table, const struct change_report *change, struct arena *arena)
+static void add_change(struct verified_table *table, const struct adjustment_report *change, struct arena *arena)
 {
     for (size_t i = 0; i < table->change_count; i++) {
-        struct change_report *known = &table->changes[i];
-        if (strcmp(known->column, change->column) == 0 && strcmp(known->change, change->change) == 0) {
+        struct adjustment_report *known = &table->changes[i];
+        if (strcmp(known->column, change->column) == 0 && strcmp(known->what, change->what) == 0) {
             known->count += change->count;
             return;
         }
     }
-    struct change_report *grown = arena_grow(arena, table->changes, table->change_count, sizeof *grown);
+    struct adjustment_report *grown = arena_grow(arena, table->changes, table->change_count, sizeof *grown);
     const char *column = arena_string(arena, change->column);
     if (!grown || !column) {
         table->error = "out of memory";
         return;
     }
-    grown[table->change_count++] = (struct change_report){column, change->change, change->count};
+    grown[table->change_count++] = (struct adjustment_report){column, change->what, change->count};
     table->changes = grown;
 }
 
-void verify_note_change(void *context, const struct host *host, const struct change_report *change)
+void verify_note_change(void *context, const struct host *host, const struct adjustment_report *change)
 {
     struct verifier *verifier = context;
     /* What a transformer makes of a value is what the job means to write. */

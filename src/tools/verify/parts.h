@@ -108,8 +108,8 @@ MUST_USE bool sink_each_suspect(struct verifier *verifier, const struct comparis
 /* verify_changes.c: the values that the source's run changes and counts, by table. */
 /* What this thread counts from now on is the feed's; with NULL it is that of the verifier's `reading`. */
 void verify_count_changes_for(const struct feed *feed);
-/* The run's `on_change`. */
-void verify_note_change(void *context, const struct host *host, const struct change_report *change);
+/* The run's `on_adjustment`. */
+void verify_note_change(void *context, const struct host *host, const struct adjustment_report *change);
 
 /* verify_examine.c: finds the differences among those records. */
 MUST_USE bool verify_examine(struct verifier *verifier, struct comparison *comparison, struct err *err);

@@ -196,7 +196,7 @@ static void write_table(struct buf *out, const struct verified_table *table)
     buf_add_text(out, "}, \"changes\": [");
     for (size_t i = 0; i < table->change_count; i++) {
         write_text(out, i > 0 ? ", {\"column\": " : "{\"column\": ", table->changes[i].column);
-        write_text(out, ", \"change\": ", table->changes[i].change);
+        write_text(out, ", \"change\": ", table->changes[i].what);
         buf_printf(out, ", \"count\": %" PRIu64 "}", table->changes[i].count);
     }
     buf_add_text(out, "], \"differences\": [");

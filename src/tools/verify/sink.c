@@ -73,7 +73,7 @@ static struct cast *new_cast(const struct schema *from, const struct schema *to,
 {
     struct cast *cast = cast_new(from, to, rules, host, err);
     if (cast)
-        cast_keep_misfits(cast);
+        cast_keep_out_of_range(cast);
     return cast;
 }
 

@@ -270,7 +270,7 @@ static void count_rejects(void *context, const struct report *report)
 {
     struct verifier *verifier = context;
     for (size_t i = 0; i < MIN_OF(report->table_count, verifier->fed_count); i++)
-        verifier->fed[i]->result.rejected[SOURCE] += report->tables[i].tally.rejected;
+        verifier->fed[i]->result.rejected[SOURCE] += report->tables[i].counters.rejected;
     verifier->fed = NULL;
     verifier->fed_count = 0;
 }

@@ -68,7 +68,7 @@ static const struct writer_plugin target_sink = {
 
 static void count_rejects(void *context, const struct report *report)
 {
-    ((struct comparison *)context)->result.rejected[TARGET] += report->totals.tally.rejected;
+    ((struct comparison *)context)->result.rejected[TARGET] += report->totals.counters.rejected;
 }
 
 static void read_target(struct verifier *verifier, const struct feed *feed)

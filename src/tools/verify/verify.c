@@ -121,7 +121,7 @@ bool verify_run_side(struct verifier *verifier, struct job *job, enum side side,
         .reject_file = "/dev/null",
         .on_progress = side == SOURCE && verifier->options.on_progress ? on_progress : NULL,
         .on_reject = side == SOURCE ? on_source_reject : on_target_reject,
-        .on_change = side == SOURCE ? verify_note_change : NULL,
+        .on_adjustment = side == SOURCE ? verify_note_change : NULL,
         .context = verifier,
         .progress_interval_ms = PROGRESS_INTERVAL_MS,
     };

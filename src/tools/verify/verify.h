@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "engine/report.h"
+#include "engine/report/report.h"
 #include "job/job.h"
 
 enum side { SOURCE, TARGET, SIDES };
@@ -43,7 +43,7 @@ struct verified_table {
     struct example *examples;
     size_t example_count;
     /* Values that the job's reader or writer changes and counts. Unless they are accepted, they are differences. */
-    struct change_report *changes;
+    struct adjustment_report *changes;
     size_t change_count;
     bool changes_accepted;
     const char *lack;  /* What the target lacks as a whole, such as the table; or NULL. */

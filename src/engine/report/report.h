@@ -1,6 +1,6 @@
 /* report.h: what a run did. */
-#ifndef ENGINE_REPORT_H
-#define ENGINE_REPORT_H
+#ifndef ENGINE_REPORT_REPORT_H
+#define ENGINE_REPORT_REPORT_H
 
 #include "base/buf.h"
 
@@ -16,7 +16,7 @@ enum run_status {
 
 /* In a report, read = written + rejected + filtered + skipped, always. Rows that a failed run had fetched and then
  * rolled back are `abandoned`, and are not among those read. */
-struct tally {
+struct counters {
     uint64_t read, written, rejected, filtered, skipped, abandoned;
     uint64_t bytes;          /* Of the values that were read. */
     uint64_t rejected_bytes; /* Of the values in rejected rows. */
@@ -25,8 +25,8 @@ struct tally {
 };
 
 struct run_progress {
-    struct tally tally;     /* `read` includes the rows that are on their way. */
-    uint64_t expected_rows; /* 0 is unknown. */
+    struct counters counters; /* `read` includes the rows that are on their way. */
+    uint64_t expected_rows;   /* 0 is unknown. */
     size_t splits, finished_splits;
     double seconds;                                  /* Since the first row could move. */
     double writer_wait_seconds, reader_wait_seconds; /* Summed over channels: for the writer, and for the reader. */
@@ -37,7 +37,7 @@ struct run_progress {
 
 struct table_report {
     const char *source, *target;
-    struct tally tally;
+    struct counters counters;
     const char *error; /* Why it failed while the run went on, or NULL. Not yet masked. */
 };
 
@@ -47,8 +47,8 @@ struct omission_report {
 };
 
 /* Values that were changed as the job asked, or as its target must. */
-struct change_report {
-    const char *column, *change; /* "12 values of <column> were <change>" */
+struct adjustment_report {
+    const char *column, *what; /* "12 values of <column> were <what>" */
     uint64_t count;
 };
 
@@ -64,8 +64,8 @@ struct report {
     const char *cursors;     /* A JSON list, once an increment has moved them; or NULL. */
     const struct table_report *tables;
     size_t table_count;
-    const struct change_report *changes;
-    size_t change_count;
+    const struct adjustment_report *adjustments;
+    size_t adjustment_count;
     const struct omission_report *omissions;
     size_t omission_count;
 };

@@ -1,4 +1,4 @@
-#include "engine/report.h"
+#include "engine/report/report.h"
 
 #include <inttypes.h>
 
@@ -35,15 +35,15 @@ static void write_text(struct buf *out, const char *key, const char *text)
     json_write_string(out, buf_bytes(&masked));
 }
 
-static void write_tally(struct buf *out, const struct tally *tally, const char *separator)
+static void write_counters(struct buf *out, const struct counters *counters, const char *separator)
 {
     const struct {
         const char *key;
         uint64_t count;
     } counts[] = {
-        {"read", tally->read},         {"written", tally->written}, {"rejected", tally->rejected},
-        {"filtered", tally->filtered}, {"skipped", tally->skipped}, {"abandoned", tally->abandoned},
-        {"bytes", tally->bytes},
+        {"read", counters->read},         {"written", counters->written}, {"rejected", counters->rejected},
+        {"filtered", counters->filtered}, {"skipped", counters->skipped}, {"abandoned", counters->abandoned},
+        {"bytes", counters->bytes},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         buf_printf(out, "%s\"%s\": %" PRIu64, separator, counts[i].key, counts[i].count);
@@ -53,7 +53,7 @@ void report_write_json(struct buf *out, const struct report *report)
 {
     buf_printf(out, "{\n  \"status\": \"%s\",\n  \"exit\": %d,\n  \"dryRun\": %s", run_status_name(report->status),
                (int)report->status, report->dry_run ? "true" : "false");
-    write_tally(out, &report->totals.tally, ",\n  ");
+    write_counters(out, &report->totals.counters, ",\n  ");
     buf_printf(out, ",\n  \"seconds\": %.3f,\n  ", report->seconds);
     write_text(out, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
     buf_add_text(out, ",\n  ");
@@ -63,12 +63,12 @@ void report_write_json(struct buf *out, const struct report *report)
     buf_add_text(out, ",\n  \"cursors\": ");
     secret_mask(out, report->cursors ? report->cursors : "null");
     buf_add_text(out, ",\n  \"changes\": [");
-    for (size_t i = 0; i < report->change_count; i++) {
+    for (size_t i = 0; i < report->adjustment_count; i++) {
         buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
-        write_text(out, "column", report->changes[i].column);
+        write_text(out, "column", report->adjustments[i].column);
         buf_add_text(out, ", ");
-        write_text(out, "change", report->changes[i].change);
-        buf_printf(out, ", \"count\": %" PRIu64 "}", report->changes[i].count);
+        write_text(out, "change", report->adjustments[i].what);
+        buf_printf(out, ", \"count\": %" PRIu64 "}", report->adjustments[i].count);
     }
     buf_add_text(out, "],\n  \"tables\": [");
     for (size_t i = 0; i < report->table_count; i++) {
@@ -76,7 +76,7 @@ void report_write_json(struct buf *out, const struct report *report)
         write_text(out, "source", report->tables[i].source);
         buf_add_text(out, ", ");
         write_text(out, "target", report->tables[i].target);
-        write_tally(out, &report->tables[i].tally, ", ");
+        write_counters(out, &report->tables[i].counters, ", ");
         if (report->tables[i].error) {
             buf_add_text(out, ", ");
             write_text(out, "error", report->tables[i].error);
@@ -97,7 +97,7 @@ void report_write_json(struct buf *out, const struct report *report)
 void report_write_progress(struct buf *out, const struct run_progress *progress)
 {
     buf_printf(out, "{\"milliseconds\": %.0f", progress->seconds * 1000);
-    write_tally(out, &progress->tally, ", ");
+    write_counters(out, &progress->counters, ", ");
     if (progress->has_lag)
         buf_printf(out, ", \"lag\": %" PRIu64, progress->lag);
     buf_printf(out, ", \"expected\": %" PRIu64 ", \"splits\": %zu, \"finishedSplits\": %zu}\n", progress->expected_rows,
