@@ -17,8 +17,8 @@ struct ddl {
     struct hudi_table table;
     const char *database, *location;
     struct strings partitions;
-    size_t *order; /* The columns, with those of the partitions last. */
-    size_t plain_count;
+    size_t *order;      /* The columns, with those of the partitions last. */
+    size_t plain_count; /* The columns that are not partition fields. */
     struct buf *out;
 };
 
@@ -48,64 +48,105 @@ static const char *scalar_name(const struct avro_type *type, bool spark)
     return spark ? "long" : "bigint";
 }
 
-static void add_member(struct buf *out, const struct avro_member *member, bool spark, int depth);
+static void add_hive_member(struct buf *out, const struct avro_member *member, int depth);
 
-/* As Hive's DDL spells it, or Spark's schema JSON. */
-static void add_type(struct buf *out, const struct avro_type *given, bool spark, int depth)
+static void add_hive_type(struct buf *out, const struct avro_type *given, int depth)
 {
     bool nullable;
     const struct avro_type *type = avro_sole_type(given, &nullable);
-    const char *quote = spark ? "\"" : "";
     if (!type || depth > AVRO_MAX_DEPTH) {
-        buf_printf(out, "%sstring%s", quote, quote);
+        buf_add_text(out, "string");
     } else if (type->values == TYPE_DECIMAL) {
-        buf_printf(out, "%sdecimal(%d,%d)%s", quote, type->precision, type->scale, quote);
+        buf_printf(out, "decimal(%d,%d)", type->precision, type->scale);
     } else if (type->values != TYPE_JSON) {
-        buf_printf(out, "%s%s%s", quote, scalar_name(type, spark), quote);
+        buf_add_text(out, scalar_name(type, false));
     } else if (type->kind == AVRO_RECORD) {
-        buf_add_text(out, spark ? "{\"type\":\"struct\",\"fields\":[" : "struct<");
+        buf_add_text(out, "struct<");
         for (size_t i = 0; i < type->count; i++) {
             buf_add(out, ",", i > 0);
-            add_member(out, &type->members[i], spark, depth + 1);
+            add_hive_member(out, &type->members[i], depth + 1);
         }
-        buf_add_text(out, spark ? "]}" : ">");
+        buf_add_char(out, '>');
     } else {
-        static const char *const starts[2][2] = {
-            {"array<", "map<string,"},
-            {"{\"type\":\"array\",\"containsNull\":true,\"elementType\":",
-             "{\"type\":\"map\",\"keyType\":\"string\",\"valueContainsNull\":true,\"valueType\":"}};
-        buf_add_text(out, starts[spark][type->kind == AVRO_MAP]);
-        add_type(out, type->members->type, spark, depth + 1);
-        buf_add_char(out, spark ? '}' : '>');
+        buf_add_text(out, type->kind == AVRO_MAP ? "map<string," : "array<");
+        add_hive_type(out, type->members->type, depth + 1);
+        buf_add_char(out, '>');
     }
 }
 
-static void add_member(struct buf *out, const struct avro_member *member, bool spark, int depth)
+static void add_hive_member(struct buf *out, const struct avro_member *member, int depth)
 {
-    if (spark) {
-        buf_add_text(out, "{\"nullable\":true,\"metadata\":{},\"name\":");
-        json_write_string(out, bytes_of(member->name));
-        buf_add_text(out, ",\"type\":");
-    } else {
-        buf_add_quoted(out, bytes_of(member->name), '`');
-        buf_add_char(out, depth > 0 ? ':' : ' ');
-    }
-    add_type(out, member->type, spark, depth);
-    buf_add(out, "}", spark);
+    buf_add_quoted(out, bytes_of(member->name), '`');
+    buf_add_char(out, depth > 0 ? ':' : ' ');
+    add_hive_type(out, member->type, depth);
 }
 
-static void add_members(const struct ddl *ddl, struct buf *out, size_t first, size_t end, bool spark)
+static void put_spark_member(struct json_writer *json, const struct avro_member *member, int depth);
+
+static void put_spark_type(struct json_writer *json, const char *key, const struct avro_type *given, int depth)
+{
+    bool nullable;
+    const struct avro_type *type = avro_sole_type(given, &nullable);
+    if (!type || depth > AVRO_MAX_DEPTH) {
+        json_put_string(json, key, "string");
+    } else if (type->values == TYPE_DECIMAL) {
+        json_put_printf(json, key, "decimal(%d,%d)", type->precision, type->scale);
+    } else if (type->values != TYPE_JSON) {
+        json_put_string(json, key, scalar_name(type, true));
+    } else if (type->kind == AVRO_RECORD) {
+        json_begin_object(json, key);
+        json_put_string(json, "type", "struct");
+        json_begin_array(json, "fields");
+        for (size_t i = 0; i < type->count; i++)
+            put_spark_member(json, &type->members[i], depth + 1);
+        json_end_array(json);
+        json_end_object(json);
+    } else {
+        bool is_map = type->kind == AVRO_MAP;
+        json_begin_object(json, key);
+        json_put_string(json, "type", is_map ? "map" : "array");
+        if (is_map)
+            json_put_string(json, "keyType", "string");
+        json_put_bool(json, is_map ? "valueContainsNull" : "containsNull", true);
+        put_spark_type(json, is_map ? "valueType" : "elementType", type->members->type, depth + 1);
+        json_end_object(json);
+    }
+}
+
+static void put_spark_member(struct json_writer *json, const struct avro_member *member, int depth)
+{
+    json_begin_object(json, NULL);
+    json_put_bool(json, "nullable", true);
+    json_put_raw(json, "metadata", "{}");
+    json_put_string(json, "name", member->name);
+    put_spark_type(json, "type", member->type, depth);
+    json_end_object(json);
+}
+
+static void add_columns(const struct ddl *ddl, size_t first, size_t end)
 {
     for (size_t i = first; i < end; i++) {
-        buf_printf(out, "%s%s", i > first ? "," : "", spark ? "" : "\n  ");
-        add_member(out, &ddl->table.columns.record->members[ddl->order[i]], spark, 0);
+        buf_add_text(ddl->out, i > first ? ",\n  " : "\n  ");
+        add_hive_member(ddl->out, &ddl->table.columns.record->members[ddl->order[i]], 0);
     }
+}
+
+static void write_spark_schema(const struct ddl *ddl, struct buf *out)
+{
+    struct json_writer json = json_compact(out);
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "type", "struct");
+    json_begin_array(&json, "fields");
+    for (size_t i = 0; i < ddl->table.columns.schema.count; i++)
+        put_spark_member(&json, &ddl->table.columns.record->members[ddl->order[i]], 0);
+    json_end_array(&json);
+    json_end_object(&json);
 }
 
 static void add_table_name(const struct ddl *ddl, const char *suffix)
 {
     AUTO_BUF name = {0};
-    buf_printf(&name, "%s%s", ddl->table.design.name, suffix);
+    buf_printf(&name, "%s%s", ddl->table.config.name, suffix);
     if (ddl->database) {
         buf_add_quoted(ddl->out, bytes_of(ddl->database), '`');
         buf_add_char(ddl->out, '.');
@@ -118,9 +159,7 @@ static void add_spark_properties(const struct ddl *ddl)
 {
     const struct schema *schema = &ddl->table.columns.schema;
     AUTO_BUF json = {0};
-    buf_add_text(&json, "{\"type\":\"struct\",\"fields\":[");
-    add_members(ddl, &json, 0, schema->count, true);
-    buf_add_text(&json, "]}");
+    write_spark_schema(ddl, &json);
     ddl->out->failed |= json.failed;
     buf_printf(ddl->out, "  'spark.sql.sources.provider'='hudi',\n  'spark.sql.sources.schema.numParts'='%zu'",
                (json.size + PART_SIZE - 1) / PART_SIZE);
@@ -142,7 +181,7 @@ static void add_partition_value(const struct ddl *ddl, const char *field, struct
     size_t size = strlen(field);
     bool named = segment.size > size && segment.data[size] == '=' && memcmp(segment.data, field, size) == 0;
     buf_add_bytes(&value, bytes_between(segment.data + (named ? size + 1 : 0), segment.data + segment.size));
-    if (ddl->table.design.escaped_paths)
+    if (ddl->table.config.escaped_paths)
         value.size = percent_decode(value.data, value.size, PLUS_KEPT);
     ddl->out->failed |= value.failed;
     buf_add_quoted(ddl->out, bytes_of(field), '`');
@@ -153,7 +192,7 @@ static void add_partition_value(const struct ddl *ddl, const char *field, struct
 /* The last field takes all that is left of the path, since a value may hold a slash. */
 static void add_partition(const struct ddl *ddl, const char *suffix, const char *path)
 {
-    struct strings fields = ddl->table.design.partitions;
+    struct strings fields = ddl->table.config.partitions;
     struct bytes rest = bytes_of(path), segment = rest;
     AUTO_BUF location = {0};
     buf_add_text(ddl->out, "ALTER TABLE ");
@@ -179,9 +218,9 @@ static void add_table(const struct ddl *ddl, const char *suffix, const char *for
     buf_printf(out, "%sCREATE EXTERNAL TABLE IF NOT EXISTS ", out->size > 0 ? "\n" : "");
     add_table_name(ddl, suffix);
     buf_add_text(out, " (");
-    add_members(ddl, out, 0, ddl->plain_count, false);
+    add_columns(ddl, 0, ddl->plain_count);
     buf_add_text(out, ddl->plain_count < count ? ")\nPARTITIONED BY (" : "");
-    add_members(ddl, out, ddl->plain_count, count, false);
+    add_columns(ddl, ddl->plain_count, count);
     buf_printf(out,
                ")\nROW FORMAT SERDE '" HIVE_PARQUET "serde.ParquetHiveSerDe'\n"
                "WITH SERDEPROPERTIES ('hoodie.query.as.ro.table'='%s', 'path'=",
@@ -201,9 +240,9 @@ static void add_table(const struct ddl *ddl, const char *suffix, const char *for
 static bool order_columns(struct ddl *ddl, struct err *err)
 {
     struct hudi_table *table = &ddl->table;
-    size_t count = table->columns.schema.count, partitions = table->design.partitions.count;
+    size_t count = table->columns.schema.count, partitions = table->config.partitions.count;
     if (count == 0)
-        return err_set(err, ERR_FATAL, "%s has no columns yet", table->place->uri);
+        return err_set(err, ERR_FATAL, "%s has no columns yet", table->storage->uri);
     struct key_rules rules;
     if (!(ddl->order = ARENA_NEW(&table->arena, size_t, count + partitions)))
         return err_no_memory(err);
@@ -220,18 +259,28 @@ static bool order_columns(struct ddl *ddl, struct err *err)
     return true;
 }
 
+static bool load_table(struct ddl *ddl, struct arena *arena, struct err *err)
+{
+    if (!hudi_table_load_existing(&ddl->table, err) || !order_columns(ddl, err))
+        return false;
+    if (!groups_list_partitions(&ddl->table, arena, &ddl->partitions, err))
+        return false;
+    ddl->location = hudi_table_location(&ddl->table, arena);
+    return ddl->location || err_no_memory(err);
+}
+
 bool hudi_write_ddl(const struct json *parameters, const char *database, const struct host *host, struct buf *out,
                     struct err *err)
 {
     AUTO_ARENA arena = {0};
-    struct hudi_place place = {0};
+    struct hudi_storage storage = {0};
     struct ddl ddl = {.out = out};
-    bool ok = options_fill(hudi_place_options, parameters, &place, host->path, &arena, err) &&
-              hudi_table_open(&ddl.table, &place, host, err) && hudi_table_load_existing(&ddl.table, err) &&
-              order_columns(&ddl, err) && groups_list_partitions(&ddl.table, &arena, &ddl.partitions, err) &&
-              ((ddl.location = hudi_table_location(&ddl.table, &arena)) || err_no_memory(err));
-    ddl.database = database ? database : ddl.table.design.database;
-    if (ok && ddl.table.design.merge_on_read) {
+    if (!options_fill(hudi_storage_options, parameters, &storage, host->path, &arena, err))
+        return false;
+    bool ok = hudi_table_open(&ddl.table, &storage, host, err);
+    ok = ok && load_table(&ddl, &arena, err);
+    ddl.database = database ? database : ddl.table.config.database;
+    if (ok && ddl.table.config.merge_on_read) {
         add_table(&ddl, "_ro", BASE_FORMAT, true);
         add_table(&ddl, "_rt", REALTIME_FORMAT, false);
     } else if (ok) {

@@ -7,11 +7,16 @@ enum { ROW_GROUP_BYTES = 32 << 20 };
 bool base_file_open(struct base_file *base, struct transaction *transaction, const char *partition,
                     const struct file_group *group, struct err *err)
 {
-    const struct hudi_table *table = transaction->editor->table;
-    struct parquet_write_options options = {transaction->editor->codec, table->columns.record->name, ROW_GROUP_BYTES};
+    const struct hudi_table *table = transaction->lock->table;
+    struct parquet_write_options options = {transaction->settings.codec, table->columns.record->name, ROW_GROUP_BYTES};
     *base = (struct base_file){transaction, .file = transaction_add_file(transaction, partition, group, false, err)};
-    return base->file && (base->output = table->store->calls->create(table->store, base->file->path, err)) &&
-           (base->writer = parquet_writer_open(base->output, &table->columns.schema, options, err));
+    if (!base->file)
+        return false;
+    base->output = table->store->calls->create(table->store, base->file->path, err);
+    if (!base->output)
+        return false;
+    base->writer = parquet_writer_open(base->output, &table->columns.schema, options, err);
+    return base->writer != NULL;
 }
 
 char *sequence_format(char *out, const struct transaction *transaction, const struct written_file *file, uint64_t row)
@@ -57,7 +62,7 @@ bool base_file_write(void *self, struct batch *batch, struct err *err)
 
 bool base_file_finish(struct base_file *base, struct err *err)
 {
-    parquet_add_metadata(base->writer, "parquet.avro.schema", bytes_of(base->transaction->editor->table->columns.avro));
+    parquet_add_metadata(base->writer, "parquet.avro.schema", bytes_of(base->transaction->lock->table->columns.avro));
     parquet_add_metadata(base->writer, "writer.model.name", bytes_of("avro"));
     /* Spark knows no other sign that dates before 1582 are proleptic, and fails on them without it. */
     parquet_add_metadata(base->writer, "org.apache.spark.version", bytes_of("3.1.0"));

@@ -11,10 +11,10 @@ struct base_file {
     struct output *output;
     struct parquet_writer *writer;
     struct key_summary keys;
-    uint64_t stamped;
+    uint64_t stamped; /* Rows that got this transaction's commit time. */
 };
 
-/* Without a group, it starts a new one. base_file_close follows it even after a failure. */
+/* A NULL `group` starts a new file group. base_file_close must follow, even after a failure. */
 MUST_USE bool base_file_open(struct base_file *base, struct transaction *transaction, const char *partition,
                              const struct file_group *group, struct err *err);
 /* A scan_take_fn. It fills the meta columns in; a row without a commit time gets the transaction's. */
@@ -25,6 +25,7 @@ void base_file_close(struct base_file *base);
 /* Room for a row's _hoodie_commit_seqno. */
 #define SEQUENCE_TEXT_MAX 96
 
+/* Writes a row's _hoodie_commit_seqno, and returns its end. */
 char *sequence_format(char *out, const struct transaction *transaction, const struct written_file *file, uint64_t row);
 
 #endif

@@ -3,21 +3,25 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/json/write.h"
 #include "base/log.h"
 #include "base/parallel.h"
 #include "base/unique_id.h"
-#include "plugins/hudi/commit/records.h"
+#include "plugins/hudi/commit/avro_schemas.h"
+#include "plugins/hudi/commit/heartbeat.h"
 
-enum { BEAT_MS = 30000 };
+enum { HEARTBEAT_MS = 30000 };
 
-struct transaction transaction_new(const struct editor *editor)
+struct transaction transaction_new(const struct table_lock *lock, struct write_settings settings)
 {
-    return (struct transaction){editor, .lock = PTHREAD_MUTEX_INITIALIZER};
+    ASSERT(lock->claim);
+    return (struct transaction){lock, settings, pthread_self(), .files_mutex = PTHREAD_MUTEX_INITIALIZER};
 }
 
-/* We leave the groups of a pending plan alone, so its end is no conflict. Nor is a write that has begun since `own`: it
- * will meet ours when it commits. One that began before may not. */
+/* Whether another writer's `instant` conflicts with ours, which is `own`, given the timeline that we planned with.
+ * We leave the groups of a pending plan alone, so it may complete. A write that began after ours will notice ours when
+ * it commits, but one that began before may not. */
 static bool is_conflict(const struct timeline *known, const struct instant *own, const struct instant *instant)
 {
     if (instant_is_pending_write(instant) && !*own->time)
@@ -27,8 +31,8 @@ static bool is_conflict(const struct timeline *known, const struct instant *own,
         return known->count == 0 || strcmp(instant->time, known->items[known->count - 1].time) > 0;
     if (!instant_writes(instant))
         return false;
-    if (before && before->blank) /* We did not know which groups to leave alone. */
-        return !instant->blank;
+    if (before && before->empty_plan) /* We did not know which groups to leave alone. */
+        return !instant->empty_plan;
     if (before && (before->reached[COMPLETED] || before->clustering || before->action == ACTION_COMPACTION))
         return false;
     return instant->reached[COMPLETED] || instant->action > ACTION_DELTACOMMIT;
@@ -36,7 +40,7 @@ static bool is_conflict(const struct timeline *known, const struct instant *own,
 
 static bool look_for_conflicts(const struct transaction *transaction, struct timeline *now, struct err *err)
 {
-    const struct hudi_table *table = transaction->editor->table;
+    const struct hudi_table *table = transaction->lock->table;
     if (!timeline_load(now, err) || !hudi_table_check_unchanged(table, err))
         return false;
     for (const struct instant *at = now->items; at < now->items + now->count; at++)
@@ -47,17 +51,29 @@ static bool look_for_conflicts(const struct transaction *transaction, struct tim
     return true;
 }
 
+/* Under the timeline lock. `now` is loaded here. */
+static bool publish_request(struct transaction *transaction, struct timeline *now, enum action action,
+                            const struct buf *plan, struct err *err)
+{
+    const struct table_lock *lock = transaction->lock;
+    if (!look_for_conflicts(transaction, now, err) || !hudi_table_check_columns(lock->table, now, err))
+        return false;
+    if (!table_lock_new_instant(lock, now, action, &transaction->instant, err))
+        return false;
+    if (!heartbeat_write(lock->table, transaction->instant.time, err) || !timeline_lock_check(lock, err))
+        return false;
+    return timeline_publish(now, &transaction->instant, REQUESTED, compaction_plan_schema, plan, err);
+}
+
 bool transaction_request(struct transaction *transaction, enum action action, const struct buf *plan, struct err *err)
 {
-    const struct editor *editor = transaction->editor;
-    struct timeline now = {editor->table->store, .folder = editor->table->timeline.folder};
-    if (!editor_lock(editor, err))
+    ASSERT_THREAD(transaction->owner);
+    const struct table_lock *lock = transaction->lock;
+    struct timeline now = {lock->table->store, .folder = lock->table->timeline.folder};
+    if (!timeline_lock_acquire(lock, err))
         return false;
-    bool ok = look_for_conflicts(transaction, &now, err) && hudi_table_check_columns(editor->table, &now, err) &&
-              editor_new_instant(editor, &now, action, &transaction->instant, err) &&
-              editor_beat(editor, transaction->instant.time, err) && editor_check_lock(editor, err) &&
-              timeline_publish(&now, &transaction->instant, REQUESTED, compaction_plan_schema, plan, err);
-    editor_unlock(editor);
+    bool ok = publish_request(transaction, &now, action, plan, err);
+    timeline_lock_release(lock);
     arena_free(&now.arena);
     return ok;
 }
@@ -65,24 +81,27 @@ bool transaction_request(struct transaction *transaction, enum action action, co
 bool transaction_start(struct transaction *transaction, struct err *err)
 {
     return transaction->instant.reached[INFLIGHT] ||
-           timeline_publish(&transaction->editor->table->timeline, &transaction->instant, INFLIGHT, NULL, NULL, err);
+           timeline_publish(&transaction->lock->table->timeline, &transaction->instant, INFLIGHT, NULL, NULL, err);
 }
 
-static bool beat(void *context, struct err *err)
+static bool refresh_heartbeat(void *context, struct err *err)
 {
     const struct transaction *transaction = context;
-    return editor_check_claim(transaction->editor, err) &&
-           editor_beat(transaction->editor, transaction->instant.time, err);
+    ASSERT_THREAD(transaction->owner);
+    if (!table_lock_check(transaction->lock, err))
+        return false;
+    return heartbeat_write(transaction->lock->table, transaction->instant.time, err);
 }
 
 bool transaction_run(struct transaction *transaction, size_t count,
                      bool (*piece)(void *context, size_t index, struct err *err), void *context, struct err *err)
 {
-    return parallel_run(
-        (struct parallel_work){count, transaction->editor->threads, piece, context, beat, transaction, BEAT_MS}, err);
+    return parallel_run((struct parallel_work){count, transaction->settings.threads, piece, context, refresh_heartbeat,
+                                               transaction, HEARTBEAT_MS},
+                        err);
 }
 
-/* It starts with a letter, since eight digits would make it a bucket's. */
+/* A file id starts with a letter, since Hudi takes one that starts with eight digits for that of a bucket index. */
 static const char *new_file_id(struct arena *arena)
 {
     char id[UNIQUE_ID_SIZE];
@@ -97,12 +116,13 @@ static int64_t next_log_version(const struct file_group *group)
     return strcmp(last->time, group->log_time) == 0 ? last->version + 1 : 1;
 }
 
-/* Under the lock. A log's marker has the older name, which every release of Hudi takes. */
+/* The marker of a log is named after a base file, since every release of Hudi understands that older form. */
 static struct written_file *name_file(struct transaction *transaction, struct written_file given, bool log,
                                       const char **marker)
 {
+    ASSERT_HOLDS(&transaction->files_mutex);
     struct arena *arena = &transaction->arena;
-    const struct hudi_table *table = transaction->editor->table;
+    const struct hudi_table *table = transaction->lock->table;
     const char *time = log ? given.group->log_time : transaction->instant.time;
     struct written_file *file = ARENA_NEW(arena, struct written_file, 1);
     struct written_file **files = arena_grow(arena, transaction->files, transaction->file_count, sizeof(void *));
@@ -132,64 +152,66 @@ struct written_file *transaction_add_file(struct transaction *transaction, const
                                           const struct file_group *group, bool log, struct err *err)
 {
     const char *marker = NULL;
-    pthread_mutex_lock(&transaction->lock);
+    pthread_mutex_lock(&transaction->files_mutex);
     struct written_file *file = name_file(transaction, (struct written_file){partition, .group = group}, log, &marker);
-    pthread_mutex_unlock(&transaction->lock);
-    /* Made in place: Hudi ignores all the markers of an instant whose folder holds any other file. */
-    return files_create_empty(transaction->editor->table->store, file ? marker : NULL, err) ? file : NULL;
+    pthread_mutex_unlock(&transaction->files_mutex);
+    /* The marker is made without a temporary file: Hudi ignores all the markers of an instant whose folder holds any
+     * other file. */
+    return files_create_empty(transaction->lock->table->store, file ? marker : NULL, err) ? file : NULL;
 }
 
 bool transaction_add_partition(const struct transaction *transaction, const char *partition, struct err *err)
 {
-    const struct hudi_table *table = transaction->editor->table;
+    const struct hudi_table *table = transaction->lock->table;
     AUTO_ARENA arena = {0};
     size_t depth = *partition != '\0';
     for (const char *at = partition; *at; at++)
         depth += *at == '/';
     const char *text = arena_printf(&arena, "commitTime=%s\npartitionDepth=%zu\n", transaction->instant.time, depth);
-    return (text || err_no_memory(err)) &&
-           files_put_new(table->store, hudi_path(table, partition, PARTITION_FILE, &arena), bytes_of(text), err);
+    if (!text)
+        return err_no_memory(err);
+    return files_put_new(table->store, hudi_path(table, partition, PARTITION_FILE, &arena), bytes_of(text), err);
 }
 
-static void add_log_details(struct buf *out, const struct written_file *file)
+static void put_log_details(struct json_writer *json, const struct written_file *file)
 {
     const struct file_group *group = file->group;
     bool has_base = group->base && strcmp(group->base->time, group->log_time) == 0;
-    add_json_member(out, "baseFile", has_base ? path_name(group->base->path) : "");
-    buf_printf(out, ",\"logVersion\":%" PRId64 ",\"logOffset\":0,\"logFiles\":[", file->log_version);
-    for (const struct data_file *log = group->logs.items; log < group->logs.items + group->logs.count; log++) {
-        if (strcmp(log->time, group->log_time) == 0) {
-            json_write_string(out, bytes_of(path_name(log->path)));
-            buf_add_char(out, ',');
-        }
-    }
-    json_write_string(out, bytes_of(file->name));
-    buf_add_char(out, ']');
+    json_put_string(json, "baseFile", has_base ? path_name(group->base->path) : "");
+    json_put_int(json, "logVersion", file->log_version);
+    json_put_int(json, "logOffset", 0);
+    json_begin_array(json, "logFiles");
+    for (const struct data_file *log = group->logs.items; log < group->logs.items + group->logs.count; log++)
+        if (strcmp(log->time, group->log_time) == 0)
+            json_put_string(json, NULL, path_name(log->path));
+    json_put_string(json, NULL, file->name);
+    json_end_array(json);
 }
 
-static void add_stat(struct buf *out, const struct written_file *file)
+static void put_write_stat(struct json_writer *json, const struct written_file *file)
 {
     AUTO_ARENA arena = {0};
     const struct file_group *group = file->group;
     const char *path = path_join(&arena, file->partition, file->name);
-    out->failed |= !path;
-    add_json_comma(out);
-    buf_add_char(out, '{');
-    add_json_member(out, "fileId", file->id);
-    add_json_member(out, "path", path ? path : "");
-    add_json_member(out, "partitionPath", file->partition);
-    add_json_member(out, "prevCommit",
+    json->out->failed |= !path;
+    json_begin_object(json, NULL);
+    json_put_string(json, "fileId", file->id);
+    json_put_string(json, "path", path);
+    json_put_string(json, "partitionPath", file->partition);
+    json_put_string(json, "prevCommit",
                     !group                                  ? "null"
                     : group->base && file->log_version == 0 ? group->base->time
                                                             : group->log_time);
-    buf_printf(out,
-               ",\"numWrites\":%" PRIu64 ",\"numInserts\":%" PRIu64 ",\"numUpdateWrites\":%" PRIu64
-               ",\"numDeletes\":%" PRIu64 ",\"totalWriteErrors\":0,\"totalWriteBytes\":%" PRIu64
-               ",\"fileSizeInBytes\":%" PRIu64,
-               file->rows, file->inserts, file->updates, file->deletes, file->size, file->size);
+    json_put_uint(json, "numWrites", file->rows);
+    json_put_uint(json, "numInserts", file->inserts);
+    json_put_uint(json, "numUpdateWrites", file->updates);
+    json_put_uint(json, "numDeletes", file->deletes);
+    json_put_uint(json, "totalWriteErrors", 0);
+    json_put_uint(json, "totalWriteBytes", file->size);
+    json_put_uint(json, "fileSizeInBytes", file->size);
     if (group && file->log_version > 0)
-        add_log_details(out, file);
-    buf_add_char(out, '}');
+        put_log_details(json, file);
+    json_end_object(json);
 }
 
 static int compare_partitions(const void *left, const void *right)
@@ -202,34 +224,41 @@ static bool starts_partition(const struct transaction *transaction, size_t index
     return index == 0 || compare_partitions(&transaction->files[index - 1], &transaction->files[index]) != 0;
 }
 
+/* The files are sorted by partition. */
 static void describe_commit(const struct transaction *transaction, const char *operation, const char *progress,
                             struct buf *out)
 {
-    buf_add_text(out, "{\"partitionToWriteStats\":{");
+    struct json_writer json = json_compact(out);
+    json_begin_object(&json, NULL);
+    json_begin_object(&json, "partitionToWriteStats");
     for (size_t i = 0; i < transaction->file_count; i++) {
-        if (starts_partition(transaction, i)) {
-            buf_add(out, "],", i > 0 ? 2 : 0);
-            json_write_string(out, bytes_of(transaction->files[i]->partition));
-            buf_add_text(out, ":[");
-        }
-        add_stat(out, transaction->files[i]);
+        if (starts_partition(transaction, i))
+            json_begin_array(&json, transaction->files[i]->partition);
+        put_write_stat(&json, transaction->files[i]);
+        if (i + 1 == transaction->file_count || starts_partition(transaction, i + 1))
+            json_end_array(&json);
     }
-    buf_printf(out, "%s},\"compacted\":%s,\"extraMetadata\":{", transaction->file_count > 0 ? "]" : "",
-               transaction->instant.action == ACTION_COMPACTION ? "true" : "false");
-    add_json_member(out, "schema", transaction->editor->table->columns.avro_of_data);
+    json_end_object(&json);
+    json_put_bool(&json, "compacted", transaction->instant.action == ACTION_COMPACTION);
+    json_begin_object(&json, "extraMetadata");
+    json_put_string(&json, "schema", transaction->lock->table->columns.avro_of_data);
     if (progress)
-        add_json_member(out, PROGRESS_KEY, progress);
-    buf_printf(out, "},\"operationType\":\"%s\"}\n", operation);
+        json_put_string(&json, PROGRESS_KEY, progress);
+    json_end_object(&json);
+    json_put_string(&json, "operationType", operation);
+    json_end_object(&json);
+    buf_add_char(out, '\n');
 }
 
 static bool sync_partitions(const struct transaction *transaction, struct err *err)
 {
-    const struct hudi_table *table = transaction->editor->table;
+    const struct hudi_table *table = transaction->lock->table;
     AUTO_ARENA arena = {0};
     for (size_t i = 0; i < transaction->file_count; i++) {
         const char *folder = hudi_path(table, transaction->files[i]->partition, NULL, &arena);
-        if (!(folder || err_no_memory(err)) ||
-            (starts_partition(transaction, i) && !table->store->calls->sync_folder(table->store, folder, err)))
+        if (!folder)
+            return err_no_memory(err);
+        if (starts_partition(transaction, i) && !table->store->calls->sync_folder(table->store, folder, err))
             return false;
     }
     return true;
@@ -245,45 +274,60 @@ static bool check_alive(const struct transaction *transaction, const struct time
     return alive || err_set(err, ERR_HELD, "another writer has rolled the instant %s back; run the job again", time);
 }
 
+/* Under the timeline lock. `now` is loaded here. */
+static bool publish_commit(struct transaction *transaction, struct timeline *now, const struct buf *content,
+                           struct err *err)
+{
+    if (!look_for_conflicts(transaction, now, err) || !check_alive(transaction, now, err))
+        return false;
+    if (!timeline_lock_check(transaction->lock, err) || !hudi_check_cancel(transaction->lock->table, err))
+        return false;
+    transaction->publishing = true;
+    return timeline_publish(now, &transaction->instant, COMPLETED, NULL, content, err) ||
+           err_wrap(err, "it is unknown whether the instant %s has committed", transaction->instant.time);
+}
+
 bool transaction_commit(struct transaction *transaction, const char *operation, const char *progress, struct err *err)
 {
-    const struct editor *editor = transaction->editor;
-    struct timeline now = {editor->table->store, .folder = editor->table->timeline.folder};
+    ASSERT_THREAD(transaction->owner);
+    const struct table_lock *lock = transaction->lock;
+    struct timeline now = {lock->table->store, .folder = lock->table->timeline.folder};
     AUTO_BUF content = {0};
     if (transaction->file_count > 1)
         qsort(transaction->files, transaction->file_count, sizeof(void *), compare_partitions);
     describe_commit(transaction, operation, progress, &content);
-    if (!buf_ok(&content, err) || !sync_partitions(transaction, err) || !editor_lock(editor, err))
+    if (!buf_ok(&content, err) || !sync_partitions(transaction, err))
         return false;
-    transaction->publishing = look_for_conflicts(transaction, &now, err) && check_alive(transaction, &now, err) &&
-                              editor_check_lock(editor, err) && hudi_goes_on(editor->table, err);
-    bool ok = transaction->publishing && timeline_publish(&now, &transaction->instant, COMPLETED, NULL, &content, err);
-    editor_unlock(editor);
+
+    if (!timeline_lock_acquire(lock, err))
+        return false;
+    bool ok = publish_commit(transaction, &now, &content, err);
+    timeline_lock_release(lock);
     arena_free(&now.arena);
-    if (transaction->publishing && !ok)
-        err_prefix(err, "it is unknown whether the instant %s has committed", transaction->instant.time);
     return ok;
 }
 
 static bool undo(const struct transaction *transaction, struct err *err)
 {
-    const struct timeline *timeline = &transaction->editor->table->timeline;
+    const struct timeline *timeline = &transaction->lock->table->timeline;
     for (size_t i = 0; i < transaction->file_count; i++)
         if (!files_remove(timeline->store, transaction->files[i]->path, err))
             return false;
-    return timeline_remove(timeline, &transaction->instant, INFLIGHT, err) &&
-           timeline_remove(timeline, &transaction->instant, REQUESTED, err);
+    return timeline_remove_pending(timeline, &transaction->instant, err);
 }
 
-/* A compaction's files stay, since another program may have taken its plan over. The next run settles it. */
+/* A compaction's files stay, since another program may have taken its plan over. The next run finishes it. */
 void transaction_end(struct transaction *transaction)
 {
+    ASSERT_THREAD(transaction->owner);
     const struct instant *instant = &transaction->instant;
     bool undoes = *instant->time && !transaction->publishing && instant->action != ACTION_COMPACTION;
     struct err err;
-    if ((undoes || instant->reached[COMPLETED]) &&
-        !((!undoes || undo(transaction, &err)) && editor_forget(transaction->editor, instant->time, &err)))
+    bool ok = !undoes || undo(transaction, &err);
+    if (ok && (undoes || instant->reached[COMPLETED]))
+        ok = heartbeat_remove(transaction->lock->table, instant->time, &err);
+    if (!ok)
         log_warn("the next run clears away what is left of the instant %s: %s", instant->time, err.text);
-    pthread_mutex_destroy(&transaction->lock);
+    pthread_mutex_destroy(&transaction->files_mutex);
     arena_free(&transaction->arena);
 }

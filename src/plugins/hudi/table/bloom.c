@@ -10,7 +10,7 @@
 #define MAX_KEY "hoodie_max_record_key"
 #define DYNAMIC "DYNAMIC_V0"
 
-/* A full row takes one absent key in 50,000 for present. */
+/* A full row of the filter has one false positive in 50,000. */
 enum { HASHES = 10, BITS_PER_KEY = 24, ROW_BITS = 1 << 20, ROW_KEYS = ROW_BITS / BITS_PER_KEY, MIN_BITS = 1024 };
 enum { HEAD_SIZE = 13, MURMUR = 1, MAX_HASHES = 64 };
 
@@ -43,7 +43,7 @@ static inline void hash_key(struct bytes key, uint32_t *magnitudes, size_t count
 
 void key_range_add(struct key_range *range, struct bytes key)
 {
-    struct buf *ends[] = {&range->least, &range->most};
+    struct buf *ends[] = {&range->min, &range->max};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         if (!range->known || hudi_compare_text(key, buf_bytes(ends[i])) * (i == 0 ? -1 : 1) > 0)
             buf_set(ends[i], key);
@@ -53,8 +53,8 @@ void key_range_add(struct key_range *range, struct bytes key)
 
 void key_range_free(struct key_range *range)
 {
-    buf_free(&range->least);
-    buf_free(&range->most);
+    buf_free(&range->min);
+    buf_free(&range->max);
 }
 
 static void add_head(struct buf *out, uint32_t bits)
@@ -112,11 +112,11 @@ bool key_summary_write(struct key_summary *summary, struct parquet_writer *write
     parquet_add_metadata(writer, FILTER_KEY, buf_bytes(&text));
     parquet_add_metadata(writer, KIND_KEY, bytes_of(DYNAMIC));
     if (summary->range.known) {
-        parquet_add_metadata(writer, MIN_KEY, buf_bytes(&summary->range.least));
-        parquet_add_metadata(writer, MAX_KEY, buf_bytes(&summary->range.most));
+        parquet_add_metadata(writer, MIN_KEY, buf_bytes(&summary->range.min));
+        parquet_add_metadata(writer, MAX_KEY, buf_bytes(&summary->range.max));
     }
     return buf_ok(&summary->hashes, err) && buf_ok(&summary->rows, err) && buf_ok(&filter, err) && buf_ok(&text, err) &&
-           buf_ok(&summary->range.least, err) && buf_ok(&summary->range.most, err);
+           buf_ok(&summary->range.min, err) && buf_ok(&summary->range.max, err);
 }
 
 void key_summary_free(struct key_summary *summary)
@@ -132,7 +132,7 @@ struct filter {
     const char *rows;
 };
 
-/* False for one that is not understood. */
+/* False if the filter has a form that we do not know. */
 static bool parse_filter(struct bytes content, bool dynamic, struct filter *filter)
 {
     struct wire in = wire_of(content);
@@ -169,8 +169,7 @@ bool bloom_may_hold(const struct table_file *file, const struct key_range *range
     struct bytes least = parquet_metadata(file, MIN_KEY), most = parquet_metadata(file, MAX_KEY);
     struct bytes text = parquet_metadata(file, FILTER_KEY), kind = parquet_metadata(file, KIND_KEY);
     if (least.data && most.data && range->known &&
-        (hudi_compare_text(buf_bytes(&range->most), least) < 0 ||
-         hudi_compare_text(buf_bytes(&range->least), most) > 0))
+        (hudi_compare_text(buf_bytes(&range->max), least) < 0 || hudi_compare_text(buf_bytes(&range->min), most) > 0))
         return false;
     AUTO_BUF content = {0};
     struct filter filter;

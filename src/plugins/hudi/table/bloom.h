@@ -6,18 +6,18 @@
 
 /* Zeroed, it is empty. */
 struct key_range {
-    struct buf least, most;
+    struct buf min, max;
     bool known;
 };
 
 void key_range_add(struct key_range *range, struct bytes key);
 void key_range_free(struct key_range *range);
 
-/* Zeroed, it is ready for use. */
+/* Gathers the keys of a base file while it is written. Zeroed, it is ready for use. */
 struct key_summary {
     struct key_range range;
-    struct buf hashes; /* Of the keys that are in no row of the filter yet. */
-    struct buf rows;
+    struct buf hashes; /* The hashes of the keys that are not yet in `rows`. */
+    struct buf rows;   /* Hudi's dynamic filter is a series of plain ones, which it calls rows. */
     uint32_t row_count;
 };
 

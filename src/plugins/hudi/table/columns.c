@@ -20,43 +20,66 @@ static bool is_meta(const char *name)
     return false;
 }
 
-static void begin_record(struct buf *out, const char *full_name)
+/* The text of a schema is compared with that of earlier commits, so its form must not change. */
+static void begin_record(struct json_writer *json, const char *full_name)
 {
     const char *dot = strrchr(full_name, '.');
-    buf_add_text(out, "{\"type\":\"record\",\"name\":");
-    json_write_string(out, bytes_of(dot ? dot + 1 : full_name));
-    if (dot) {
-        buf_add_text(out, ",\"namespace\":");
-        json_write_string(out, bytes_between(full_name, dot));
-    }
-    buf_add_text(out, ",\"fields\":[");
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "record");
+    json_put_string(json, "name", dot ? dot + 1 : full_name);
+    if (dot)
+        json_put_bytes(json, "namespace", bytes_between(full_name, dot));
+    json_begin_array(json, "fields");
 }
 
-static void add_data_fields(struct buf *out, const struct avro_type *record)
+static void end_record(struct json_writer *json, struct buf *fields)
 {
-    for (size_t i = 0; record && i < record->count; i++) {
-        if (is_meta(record->members[i].name))
-            continue;
-        buf_add(out, ",", out->size > 0);
-        json_write(out, record->members[i].json, 0);
-    }
+    if (fields->size > 0)
+        json_put_raw(json, NULL, buf_text(fields));
+    json_end_array(json);
+    json_end_object(json);
 }
 
+static void put_meta_field(struct json_writer *json, const char *name)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", name);
+    json_put_raw(json, "type", "[\"null\",\"string\"]");
+    json_put_string(json, "doc", "");
+    json_put_null(json, "default");
+    json_end_object(json);
+}
+
+static void put_data_fields(struct json_writer *json, const struct avro_type *record)
+{
+    for (size_t i = 0; record && i < record->count; i++)
+        if (!is_meta(record->members[i].name))
+            json_put_tree(json, NULL, record->members[i].json);
+}
+
+/* `fields` has the JSON of the data columns, with commas between them. */
 static bool assemble(struct hudi_columns *columns, const char *full_name, struct buf *fields, struct arena *arena,
                      struct err *err)
 {
     AUTO_BUF data = {0};
     AUTO_BUF all = {0};
-    begin_record(&data, full_name);
-    begin_record(&all, full_name);
+    struct json_writer data_json = json_compact(&data), all_json = json_compact(&all);
+    begin_record(&data_json, full_name);
+    end_record(&data_json, fields);
+    begin_record(&all_json, full_name);
     for (size_t i = 0; i < META_COUNT; i++)
-        buf_printf(&all, "{\"name\":\"%s\",\"type\":[\"null\",\"string\"],\"doc\":\"\",\"default\":null}%s",
-                   meta_names[i], i + 1 < META_COUNT || fields->size > 0 ? "," : "");
-    buf_printf(&data, "%s]}", buf_text(fields));
-    buf_printf(&all, "%s]}", buf_text(fields));
+        put_meta_field(&all_json, meta_names[i]);
+    end_record(&all_json, fields);
+    if (!buf_ok(fields, err))
+        return false;
+
     struct hudi_columns made = {.schema.named = true};
-    if (!buf_ok(fields, err) || !(made.avro_of_data = buf_keep(&data, arena, err)) ||
-        !(made.avro = buf_keep(&all, arena, err)) || !(made.record = avro_parse_schema(buf_bytes(&all), arena, err)))
+    made.avro_of_data = buf_keep(&data, arena, err);
+    made.avro = buf_keep(&all, arena, err);
+    if (!made.avro_of_data || !made.avro)
+        return false;
+    made.record = avro_parse_schema(buf_bytes(&all), arena, err);
+    if (!made.record)
         return false;
     if (!(made.schema.fields = ARENA_NEW(arena, struct field, made.record->count)))
         return err_no_memory(err);
@@ -78,11 +101,12 @@ bool columns_parse(struct hudi_columns *columns, struct bytes avro, struct arena
         return false;
     if (record->kind != AVRO_RECORD)
         return true;
-    add_data_fields(&fields, record);
+    struct json_writer json = json_compact(&fields);
+    put_data_fields(&json, record);
     return assemble(columns, record->name, &fields, arena, err);
 }
 
-struct field columns_settle(struct field field)
+struct field columns_nearest_storable(struct field field)
 {
     stored_unsigned_as_decimal(&field);
     stored_settle(&field, HUDI_MAX_DIGITS);
@@ -93,25 +117,42 @@ struct field columns_settle(struct field field)
     return field;
 }
 
-static void add_type(struct buf *out, const struct field *field, const char *record_name)
+static void put_decimal_type(struct json_writer *json, const struct field *field, const char *record_name)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "fixed");
+    json_put_string(json, "name", "fixed");
+    json_put_printf(json, "namespace", "%s.%s", record_name, field->name);
+    json_put_uint(json, "size", scaled_size(field->precision));
+    json_put_string(json, "logicalType", "decimal");
+    json_put_int(json, "precision", field->precision);
+    json_put_int(json, "scale", field->scale);
+    json_end_object(json);
+}
+
+static void put_nullable_field(struct json_writer *json, const struct field *field, const char *record_name)
 {
     static const char *const plain[] = {
         [TYPE_BOOL] = "boolean", [TYPE_FLOAT] = "float", [TYPE_DOUBLE] = "double",
         [TYPE_TEXT] = "string",  [TYPE_BYTES] = "bytes",
     };
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", field->name);
+    json_begin_array(json, "type");
+    json_put_string(json, NULL, "null");
     if (field->type == TYPE_INT)
-        buf_add_text(out, stored_bits(field) <= 32 ? "\"int\"" : "\"long\"");
+        json_put_string(json, NULL, stored_bits(field) <= 32 ? "int" : "long");
     else if (field->type == TYPE_DATE)
-        buf_add_text(out, "{\"type\":\"int\",\"logicalType\":\"date\"}");
+        json_put_raw(json, NULL, "{\"type\":\"int\",\"logicalType\":\"date\"}");
     else if (field->type == TYPE_INSTANT)
-        buf_add_text(out, "{\"type\":\"long\",\"logicalType\":\"timestamp-micros\"}");
+        json_put_raw(json, NULL, "{\"type\":\"long\",\"logicalType\":\"timestamp-micros\"}");
     else if (field->type == TYPE_DECIMAL)
-        buf_printf(out,
-                   "{\"type\":\"fixed\",\"name\":\"fixed\",\"namespace\":\"%s.%s\",\"size\":%zu,"
-                   "\"logicalType\":\"decimal\",\"precision\":%d,\"scale\":%d}",
-                   record_name, field->name, scaled_size(field->precision), field->precision, field->scale);
+        put_decimal_type(json, field, record_name);
     else
-        buf_printf(out, "\"%s\"", plain[field->type]);
+        json_put_string(json, NULL, plain[field->type]);
+    json_end_array(json);
+    json_put_null(json, "default");
+    json_end_object(json);
 }
 
 static size_t avro_name_size(const char *name)
@@ -137,16 +178,15 @@ bool columns_add(struct hudi_columns *columns, const char *table_name, const str
     AUTO_BUF text = {0};
     if (!record_name)
         return err_no_memory(err);
-    add_data_fields(&text, columns->record);
+    struct json_writer json = json_compact(&text);
+    put_data_fields(&json, columns->record);
     for (const struct field *field = fields; field < fields + count; field++) {
         if (!*field->name || field->name[avro_name_size(field->name)] || is_meta(field->name))
             return err_set(err, ERR_CONFIG,
                            "\"%s\" cannot be the name of a Hudi column, which has ASCII letters, digits and _ and is "
                            "not one of Hudi's own; give it another in the query or in column",
                            field->name);
-        buf_printf(&text, "%s{\"name\":\"%s\",\"type\":[\"null\",", text.size > 0 ? "," : "", field->name);
-        add_type(&text, field, record_name);
-        buf_add_text(&text, "],\"default\":null}");
+        put_nullable_field(&json, field, record_name);
     }
     return count == 0 || assemble(columns, record_name, &text, arena, err);
 }
@@ -192,7 +232,7 @@ int hudi_compare_text(struct bytes a, struct bytes b)
     return ORDER_OF(a.size, b.size);
 }
 
-/* As Java's: -0 is below 0, and NaN above all. */
+/* Compares as Java does: -0 is below 0, and NaN above all. */
 static int compare_reals(double a, double b)
 {
     if (isnan(a) || isnan(b))

@@ -10,29 +10,31 @@ enum { META_COMMIT_TIME, META_SEQUENCE, META_KEY, META_PARTITION, META_FILE, MET
 
 #define HUDI_MAX_DIGITS 38
 
-/* It never changes: adding a column gives new vectors. */
+/* What it points to never changes: adding a column makes new arrays, so a copy of the struct stays valid. */
 struct hudi_columns {
-    struct schema schema;            /* No fields at all while the table's are unknown. */
-    const struct avro_type *record;  /* With the meta columns. */
-    const char *avro, *avro_of_data; /* With them and without. */
+    struct schema schema;           /* Empty while the table's columns are unknown. */
+    const struct avro_type *record; /* With the meta columns. */
+    const char *avro;               /* The schema as text, with the meta columns. */
+    const char *avro_of_data;       /* The schema as text, without the meta columns. */
 };
 
 MUST_USE bool columns_parse(struct hudi_columns *columns, struct bytes avro, struct arena *arena, struct err *err);
 
 /* The nearest field that Hudi's engines hold exactly. */
-struct field columns_settle(struct field field);
+struct field columns_nearest_storable(struct field field);
 
-/* Appends nullable columns, which have been settled. A name that Avro or Hudi forbids is ERR_CONFIG. */
+/* Appends nullable columns, whose fields come from columns_nearest_storable. A name that Avro or Hudi forbids is
+ * ERR_CONFIG. */
 MUST_USE bool columns_add(struct hudi_columns *columns, const char *table_name, const struct field *fields,
                           size_t count, struct arena *arena, struct err *err);
 
-/* ERR_CONFIG if we cannot write one of its types. */
+/* ERR_CONFIG if we cannot write the type of one of the columns. */
 MUST_USE bool columns_check_writable(const struct hudi_columns *columns, struct err *err);
 
 /* True if `all` is `first`, or that with columns added. */
 bool columns_begin_with(const struct hudi_columns *all, const struct hudi_columns *first);
 
-/* ABSENT_COLUMN also for a NULL name. */
+/* ABSENT_COLUMN if there is no such column, or `name` is NULL. */
 size_t columns_find(const struct hudi_columns *columns, const char *name);
 
 /* A packed row's value, which is NULL for ABSENT_COLUMN. */
@@ -41,9 +43,9 @@ static inline struct value hudi_value(struct bytes row, size_t column)
     return column == ABSENT_COLUMN ? (struct value){0} : packed_get(row, column);
 }
 
-/* As Java orders two strings: by their UTF-16. */
+/* Compares as Java does two strings: by their UTF-16. */
 int hudi_compare_text(struct bytes a, struct bytes b);
-/* Values of one column. NULL is the least. */
+/* Compares two values of one column. NULL is the least. */
 int hudi_compare(struct value a, struct value b);
 
 #endif

@@ -4,12 +4,14 @@ bool files_read(struct store *store, const char *path, struct arena *arena, stru
 {
     struct file_info info;
     *content = (struct bytes){0};
-    if (!(path || err_no_memory(err)) || !store->calls->stat(store, path, &info, err))
+    if (!path)
+        return err_no_memory(err);
+    if (!store->calls->stat(store, path, &info, err))
         return false;
     if (info.kind != FILE_REGULAR)
         return true;
-    if (info.size > LARGEST_METADATA_FILE)
-        return err_set(err, ERR_FATAL, "%s has more than %d MiB", path, (int)(LARGEST_METADATA_FILE >> 20));
+    if (info.size > MAX_METADATA_BYTES)
+        return err_set(err, ERR_FATAL, "%s has more than %d MiB", path, (int)(MAX_METADATA_BYTES >> 20));
     char *text = arena_bytes(arena, info.size + 1);
     if (!text)
         return err_no_memory(err);
@@ -42,13 +44,20 @@ static bool make_parent(struct store *store, const char *path, struct err *err)
 
 bool files_put_new(struct store *store, const char *path, struct bytes content, struct err *err)
 {
-    return make_parent(store, path, err) && store->calls->put_new(store, path, content, err);
+    if (!make_parent(store, path, err))
+        return false;
+    return store->calls->put_new(store, path, content, err);
 }
 
 static bool write_file(struct store *store, const char *path, struct bytes content, struct err *err)
 {
-    struct output *output = make_parent(store, path, err) ? store->calls->create(store, path, err) : NULL;
-    bool ok = output && output->calls->write(output, content, err) && output->calls->finish(output, err);
+    if (!make_parent(store, path, err))
+        return false;
+    struct output *output = store->calls->create(store, path, err);
+    if (!output)
+        return false;
+    bool ok = output->calls->write(output, content, err);
+    ok = ok && output->calls->finish(output, err);
     output_close(output);
     return ok;
 }
@@ -57,8 +66,11 @@ bool files_create_empty(struct store *store, const char *path, struct err *err)
 {
     AUTO_ARENA arena = {0};
     const char *folder = path ? path_parent(&arena, path) : NULL;
-    return (folder || err_no_memory(err)) && write_file(store, path, bytes_of(""), err) &&
-           store->calls->sync_folder(store, folder, err);
+    if (!folder)
+        return err_no_memory(err);
+    if (!write_file(store, path, bytes_of(""), err))
+        return false;
+    return store->calls->sync_folder(store, folder, err);
 }
 
 /* Hadoop refuses a file whose checksum is stale. */
@@ -68,26 +80,35 @@ static bool remove_checksum(struct store *store, const char *path, struct err *e
     if (store->calls->inspect)
         return true;
     buf_printf(&checksum, "%.*s.%s.crc", (int)(path_name(path) - path), path, path_name(path));
-    return buf_ok(&checksum, err) && store->calls->remove(store, buf_text(&checksum), err);
+    if (!buf_ok(&checksum, err))
+        return false;
+    return store->calls->remove(store, buf_text(&checksum), err);
 }
 
 bool files_replace(struct store *store, const char *path, struct bytes content, struct err *err)
 {
     AUTO_ARENA arena = {0};
-    const char *draft = path ? path_temporary(&arena, path) : NULL, *folder = path ? path_parent(&arena, path) : NULL;
-    if (!draft || !folder)
+    const char *temporary = path ? path_temporary(&arena, path) : NULL,
+               *folder = path ? path_parent(&arena, path) : NULL;
+    if (!temporary || !folder)
         return err_no_memory(err);
-    if (write_file(store, draft, content, err) && remove_checksum(store, path, err) &&
-        store->calls->rename(store, draft, path, err))
+    bool ok = write_file(store, temporary, content, err);
+    ok = ok && remove_checksum(store, path, err);
+    ok = ok && store->calls->rename(store, temporary, path, err);
+    if (ok)
         return store->calls->sync_folder(store, folder, err);
     struct err ignored;
-    (void)store->calls->remove(store, draft, &ignored);
+    (void)store->calls->remove(store, temporary, &ignored);
     return false;
 }
 
 bool files_remove(struct store *store, const char *path, struct err *err)
 {
-    return (path || err_no_memory(err)) && store->calls->remove(store, path, err) && remove_checksum(store, path, err);
+    if (!path)
+        return err_no_memory(err);
+    if (!store->calls->remove(store, path, err))
+        return false;
+    return remove_checksum(store, path, err);
 }
 
 bool files_remove_tree(struct store *store, const char *folder, struct err *err)
@@ -97,11 +118,16 @@ bool files_remove_tree(struct store *store, const char *folder, struct err *err)
     if (!files_list(store, folder, &arena, &list, err))
         return false;
     for (const struct file_info *item = list.items; item && item < list.items + list.count; item++) {
-        /* A link to a folder goes itself, and what it leads to stays. */
+        if (item->kind != FILE_FOLDER) {
+            if (!store->calls->remove(store, item->path, err))
+                return false;
+            continue;
+        }
+        /* A plain removal is tried first, so that a link to a folder is removed without what it leads to. */
         struct err not_empty;
-        if (item->kind != FILE_FOLDER ? !store->calls->remove(store, item->path, err)
-                                      : !(item->inode && store->calls->remove(store, item->path, &not_empty)) &&
-                                            !files_remove_tree(store, item->path, err))
+        if (item->inode && store->calls->remove(store, item->path, &not_empty))
+            continue;
+        if (!files_remove_tree(store, item->path, err))
             return false;
     }
     return store->calls->remove(store, folder, err);

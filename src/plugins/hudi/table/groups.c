@@ -15,7 +15,11 @@ struct names {
 static bool add_name(struct names *names, const char *name, struct err *err)
 {
     names->items = arena_grow(names->arena, names->items, names->count, sizeof *names->items);
-    return (names->items && (names->items[names->count++] = arena_string(names->arena, name))) || err_no_memory(err);
+    const char *copy = arena_string(names->arena, name);
+    if (!names->items || !copy)
+        return err_no_memory(err);
+    names->items[names->count++] = copy;
+    return true;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -39,8 +43,8 @@ static bool walk(const struct hudi_table *table, const char *folder, int depth, 
     AUTO_ARENA arena = {0};
     struct file_list list;
     if (depth > MAX_DEPTH)
-        return err_set(err, ERR_FATAL, "%s has folders more than %d deep", table->place->uri, MAX_DEPTH);
-    if (!hudi_goes_on(table, err) ||
+        return err_set(err, ERR_FATAL, "%s has folders more than %d deep", table->storage->uri, MAX_DEPTH);
+    if (!hudi_check_cancel(table, err) ||
         !files_list(table->store, hudi_path(table, folder, NULL, &arena), &arena, &list, err))
         return false;
     for (size_t i = 0; i < list.count; i++) {
@@ -130,7 +134,7 @@ bool groups_list_files(const struct hudi_table *table, const char *partition, st
 {
     AUTO_ARENA scratch = {0};
     struct file_list list;
-    if (!hudi_goes_on(table, err) ||
+    if (!hudi_check_cancel(table, err) ||
         !files_list(table->store, hudi_path(table, partition, NULL, &scratch), &scratch, &list, err))
         return false;
     struct data_file *items = ARENA_NEW(arena, struct data_file, list.count + 1), *next = items;
@@ -144,10 +148,12 @@ bool groups_list_files(const struct hudi_table *table, const char *partition, st
         if (list.items[i].kind == FILE_FOLDER || !parse_name(name, &id, &time, &next->version))
             continue;
         next->size = list.items[i].size;
-        if (!(next->path = arena_string(arena, list.items[i].path)) ||
-            !(next->id = arena_copy(arena, id.data, id.size)) ||
-            !(next++->time = arena_copy(arena, time.data, time.size)))
+        next->path = arena_string(arena, list.items[i].path);
+        next->id = arena_copy(arena, id.data, id.size);
+        next->time = arena_copy(arena, time.data, time.size);
+        if (!next->path || !next->id || !next->time)
             return err_no_memory(err);
+        next++;
     }
     qsort(items, (size_t)(next - items), sizeof *items, compare_files);
     *files = (struct data_files){items, (size_t)(next - items)};
@@ -158,8 +164,8 @@ bool groups_list_files(const struct hudi_table *table, const char *partition, st
 static void gather_group(const struct timeline *timeline, struct data_files all, struct data_file *kept,
                          struct file_group *group)
 {
-    const struct instant *fate = group->fate;
-    const char *planned = fate && fate->action == ACTION_COMPACTION ? fate->time : NULL;
+    const struct instant *pending_action = group->pending_action;
+    const char *planned = pending_action && pending_action->action == ACTION_COMPACTION ? pending_action->time : NULL;
     size_t count = 0, first_log = 0;
     for (const struct data_file *file = all.items; file < all.items + all.count; file++) {
         bool committed = timeline_has_committed(timeline, file->time);
@@ -184,7 +190,8 @@ bool groups_list(const struct hudi_table *table, const char *partition, struct a
     if (!groups_list_files(table, partition, arena, &all, &groups->is_partition, err))
         return false;
     struct data_file *kept = ARENA_NEW(arena, struct data_file, all.count + 1);
-    if (!kept || !(groups->items = ARENA_NEW(arena, struct file_group, all.count + 1)))
+    groups->items = ARENA_NEW(arena, struct file_group, all.count + 1);
+    if (!kept || !groups->items)
         return err_no_memory(err);
     for (size_t first = 0, end; first < all.count; first = end) {
         const char *id = all.items[first].id, *name = arena_printf(arena, "%s/%s", partition, id);
@@ -193,7 +200,7 @@ bool groups_list(const struct hudi_table *table, const char *partition, struct a
         if (!name)
             return err_no_memory(err);
         struct file_group *group = &groups->items[groups->count];
-        *group = (struct file_group){partition, id, .fate = timeline_fate_of(&table->timeline, name)};
+        *group = (struct file_group){partition, id, .pending_action = timeline_pending_action(&table->timeline, name)};
         gather_group(&table->timeline, (struct data_files){all.items + first, end - first}, kept + first, group);
         groups->count += group->files.count > 0;
     }

@@ -20,11 +20,11 @@ struct data_files {
 
 struct file_group {
     const char *partition, *id;
-    struct data_files files;      /* Of all its slices that count. */
-    const struct data_file *base; /* May be NULL. */
-    struct data_files logs;       /* On top of that. */
-    const char *log_time;         /* What the name of a new log carries. */
-    const struct instant *fate;   /* See timeline_fate_of. */
+    struct data_files files;              /* The files of all its committed slices. */
+    const struct data_file *base;         /* The newest slice's base file; may be NULL. */
+    struct data_files logs;               /* The logs on top of `base`. */
+    const char *log_time;                 /* The time in the name of a new log. */
+    const struct instant *pending_action; /* See timeline_pending_action. */
 };
 
 struct file_groups {
@@ -35,24 +35,25 @@ struct file_groups {
 
 static inline bool group_is_replaced(const struct file_group *group)
 {
-    return group->fate && group->fate->reached[COMPLETED];
+    return group->pending_action && group->pending_action->reached[COMPLETED];
 }
 
-/* Sorted. A table without partitions has the one called "". */
+/* Lists all partitions, sorted. A table without partitions has the one called "". */
 MUST_USE bool groups_list_partitions(const struct hudi_table *table, struct arena *arena, struct strings *partitions,
                                      struct err *err);
-/* Sorted: those that the commits from `first` up to `last` wrote to. Either may be NULL, for no limit. */
+/* Lists, sorted, the partitions that the commits from `first` up to `last` wrote to. Either may be NULL, for no limit.
+ */
 MUST_USE bool groups_list_written(const struct hudi_table *table, const char *first, const char *last,
                                   struct arena *arena, struct strings *partitions, struct err *err);
 
-/* Committed or not. */
+/* Lists a partition's data files, committed or not. */
 MUST_USE bool groups_list_files(const struct hudi_table *table, const char *partition, struct arena *arena,
                                 struct data_files *files, bool *is_partition, struct err *err);
-/* As of the loaded timeline, replaced ones included. */
+/* Lists a partition's file groups as of the loaded timeline, replaced ones included. */
 MUST_USE bool groups_list(const struct hudi_table *table, const char *partition, struct arena *arena,
                           struct file_groups *groups, struct err *err);
 
-/* Of the base file and the logs. */
+/* The bytes in the base file and the logs. */
 uint64_t group_size(const struct file_group *group);
 
 #endif

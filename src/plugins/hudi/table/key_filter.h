@@ -11,7 +11,7 @@ struct key_filter {
     size_t mask;
 };
 
-/* Each bit of it depends on the whole key. */
+/* Each bit of the hash depends on the whole key. */
 static inline uint64_t key_hash(struct bytes key)
 {
     uint64_t hash = hash_bytes(key);

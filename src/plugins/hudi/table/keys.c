@@ -11,7 +11,7 @@
 #define NULL_PART "__null__"
 #define EMPTY_PART "__empty__"
 
-enum { LONGEST_SEGMENT = 255, MIN_PLAIN_POWER = -6, MIN_PLAIN_REAL_POWER = -3, MAX_PLAIN_REAL_POWER = 6 };
+enum { MAX_SEGMENT_BYTES = 255, MIN_PLAIN_POWER = -6, MIN_PLAIN_REAL_POWER = -3, MAX_PLAIN_REAL_POWER = 6 };
 
 static bool find_columns(const struct hudi_table *table, struct strings names, const char *role, size_t **columns,
                          struct arena *arena, struct err *err)
@@ -29,14 +29,15 @@ static bool find_columns(const struct hudi_table *table, struct strings names, c
 bool key_rules_init(struct key_rules *rules, const struct hudi_table *table, bool bare_key, struct arena *arena,
                     struct err *err)
 {
-    const struct table_design *design = &table->design;
-    *rules = (struct key_rules){design, table->columns.schema.fields,
-                                .named = design->key.count > 1 || (design->complex_keys && !bare_key)};
-    return find_columns(table, design->key, "primaryKey", &rules->key, arena, err) &&
-           find_columns(table, design->partitions, "partitionFields", &rules->partitions, arena, err);
+    const struct table_config *config = &table->config;
+    *rules = (struct key_rules){config, table->columns.schema.fields,
+                                .named = config->key.count > 1 || (config->complex_keys && !bare_key)};
+    if (!find_columns(table, config->key, "primaryKey", &rules->key, arena, err))
+        return false;
+    return find_columns(table, config->partitions, "partitionFields", &rules->partitions, arena, err);
 }
 
-/* Of the first digit that is not zero, or `last` if there is none down to that. */
+/* The power of ten of the first digit that is not zero, or `last` if there is none down to that. */
 static int64_t first_power(const struct decimal *decimal, int64_t last)
 {
     int64_t power = MAX_OF(decimal_whole_digits(decimal) - 1, last);
@@ -53,7 +54,7 @@ static void add_scientific(struct buf *out, const struct decimal *decimal, int64
     buf_printf(out, "E%" PRId64, first);
 }
 
-/* As BigDecimal prints itself. */
+/* Formats as Java's BigDecimal does. */
 static void add_decimal(struct buf *out, struct bytes text, int scale)
 {
     struct decimal decimal;
@@ -66,7 +67,7 @@ static void add_decimal(struct buf *out, struct bytes text, int scale)
         add_scientific(out, &decimal, first, -scale);
 }
 
-/* As Java's Double and Float print themselves. */
+/* Formats as Java's Double and Float do. */
 static void add_real(struct buf *out, struct value value)
 {
     char room[NUMBER_TEXT_MAX];
@@ -107,14 +108,15 @@ static void add_part(struct buf *out, struct value value, const struct field *fi
     }
 }
 
-/* Hudi escapes nothing in a key, so such a value could give two rows the same one. */
+/* Hudi escapes nothing in a key, so a value that holds a separator or a placeholder could give two rows the same key.
+ */
 static bool could_pass_for_another(const struct key_rules *rules, size_t part, struct bytes text)
 {
     if (bytes_is(text, NULL_PART) || bytes_is(text, EMPTY_PART))
         return true;
-    if (part + 1 == rules->design->key.count)
+    if (part + 1 == rules->config->key.count)
         return false;
-    struct bytes next = bytes_of(rules->design->key.items[part + 1]);
+    struct bytes next = bytes_of(rules->config->key.items[part + 1]);
     for (size_t i = 0; i + next.size + 2 <= text.size; i++)
         if (text.data[i] == ',' && text.data[i + next.size + 1] == ':' &&
             !memcmp(text.data + i + 1, next.data, next.size))
@@ -127,11 +129,12 @@ bool key_of_row(const struct key_rules *rules, const struct value *values, struc
 {
     bool has_value = false;
     out->size = 0;
-    for (size_t i = 0; i < rules->design->key.count; i++) {
-        struct value value = values[ *column = rules->key[i]];
+    for (size_t i = 0; i < rules->config->key.count; i++) {
+        *column = rules->key[i];
+        struct value value = values[*column];
         if (rules->named) {
             buf_add(out, ",", i > 0);
-            buf_add_text(out, rules->design->key.items[i]);
+            buf_add_text(out, rules->config->key.items[i]);
             buf_add_char(out, ':');
         }
         size_t start = out->size;
@@ -139,7 +142,7 @@ bool key_of_row(const struct key_rules *rules, const struct value *values, struc
         has_value |= out->size > start;
         if (out->size == start)
             buf_add_text(out, value.type == TYPE_NULL ? NULL_PART : EMPTY_PART);
-        else if (rules->design->key.count > 1 && value.type == TYPE_TEXT &&
+        else if (rules->config->key.count > 1 && value.type == TYPE_TEXT &&
                  could_pass_for_another(rules, i, value.as.bytes))
             return err_set(err, ERR_DIRTY_ROW, "in Hudi's spelling of keys, this value could pass for another");
     }
@@ -168,9 +171,9 @@ static void escape_from(struct buf *out, size_t start)
 static bool check_segments(struct bytes path, struct err *err)
 {
     for (struct bytes segment; bytes_next_part(&path, '/', &segment);) {
-        if (segment.size > LONGEST_SEGMENT)
+        if (segment.size > MAX_SEGMENT_BYTES)
             return err_set(err, ERR_DIRTY_ROW, "a partition's folder can have a name of at most %d bytes",
-                           LONGEST_SEGMENT);
+                           MAX_SEGMENT_BYTES);
         if (segment.size == 0 || memchr(segment.data, '\0', segment.size) ||
             (*segment.data == '.' && (bytes_is(segment, ".") || bytes_is(segment, "..") ||
                                       (segment.size >= 7 && !memcmp(segment.data, ".hoodie", 7)) ||
@@ -183,13 +186,13 @@ static bool check_segments(struct bytes path, struct err *err)
 bool partition_of_row(const struct key_rules *rules, const struct value *values, struct buf *out, size_t *column,
                       struct err *err)
 {
-    const struct table_design *design = rules->design;
+    const struct table_config *config = rules->config;
     out->size = 0;
-    for (size_t i = 0; i < design->partitions.count; i++) {
+    for (size_t i = 0; i < config->partitions.count; i++) {
         buf_add(out, "/", i > 0);
         size_t segment = out->size;
-        if (design->hive_paths) {
-            buf_add_text(out, design->partitions.items[i]);
+        if (config->hive_paths) {
+            buf_add_text(out, config->partitions.items[i]);
             buf_add_char(out, '=');
         }
         size_t start = out->size;
@@ -197,7 +200,7 @@ bool partition_of_row(const struct key_rules *rules, const struct value *values,
         add_part(out, values[*column], &rules->fields[*column]);
         if (out->size == start)
             buf_add_text(out, DEFAULT_PARTITION);
-        if (design->escaped_paths)
+        if (config->escaped_paths)
             escape_from(out, start);
         if (!buf_ok(out, err) || !check_segments((struct bytes){out->data + segment, out->size - segment}, err))
             return false;

@@ -8,7 +8,7 @@ enum {
     MAGIC_SIZE = 6,
     LEAD_SIZE = MAGIC_SIZE + 8,
     FIRST_READ = 16 << 10,
-    LARGEST_HEAD = 64 << 20,
+    MAX_HEAD_BYTES = 64 << 20,
     SEARCH_STEP = 1 << 20
 };
 
@@ -72,7 +72,7 @@ static bool read_block(struct input *input, uint64_t offset, uint64_t file_size,
         in = wire_of(buf_bytes(&held));
         if (!parse_head(&in, block, &total, arena, err))
             return false;
-        if (total == 0 || (in.failed && (size >= left || size >= LARGEST_HEAD)))
+        if (total == 0 || (in.failed && (size >= left || size >= MAX_HEAD_BYTES)))
             return true;
     }
     if (total > left || block->size > total || block->offset - offset + block->size + sizeof(uint64_t) > total)
@@ -132,8 +132,8 @@ bool log_list_file(struct store *store, const char *path, uint64_t size, struct 
 
 bool log_read_content(struct input *input, const struct log_block *block, struct buf *content, struct err *err)
 {
-    if (block->size > LOG_LARGEST_BLOCK)
-        return err_set(err, ERR_FATAL, "a block has more than %" PRIu64 " MiB", LOG_LARGEST_BLOCK >> 20);
+    if (block->size > LOG_MAX_BLOCK_BYTES)
+        return err_set(err, ERR_FATAL, "a block has more than %" PRIu64 " MiB", LOG_MAX_BLOCK_BYTES >> 20);
     return read_range(input, block->offset, block->size, content, err);
 }
 

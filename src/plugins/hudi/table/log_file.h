@@ -5,16 +5,16 @@
 #include "codec/wire.h"
 #include "storage/store.h"
 
-#define LOG_LARGEST_BLOCK ((uint64_t)1 << 30)
+#define LOG_MAX_BLOCK_BYTES ((uint64_t)1 << 30)
 #define LOG_CONTENT_VERSION 3
 
 enum log_block_type { LOG_COMMAND, LOG_DELETES, LOG_CORRUPT, LOG_AVRO, LOG_HFILE, LOG_PARQUET, LOG_CDC };
 enum log_header { HEADER_TIME, HEADER_TARGET, HEADER_SCHEMA, HEADER_COMMAND, HEADER_COMPACTED, HEADER_COUNT };
 
 struct log_block {
-    enum log_block_type type;          /* One that is torn is LOG_CORRUPT, with the headers that could be read. */
-    const char *headers[HEADER_COUNT]; /* NULL where it has none. */
-    uint64_t offset, size;             /* Of its content. */
+    enum log_block_type type;          /* A torn block is LOG_CORRUPT, with the headers that could be read. */
+    const char *headers[HEADER_COUNT]; /* NULL for a header that the block lacks. */
+    uint64_t offset, size;             /* Of the block's content. */
 };
 
 struct log_blocks {
@@ -22,7 +22,7 @@ struct log_blocks {
     size_t count;
 };
 
-/* Reads no content. */
+/* These two read only the headers of the blocks. */
 MUST_USE bool log_list_blocks(struct input *input, uint64_t size, struct arena *arena, struct log_blocks *blocks,
                               struct err *err);
 MUST_USE bool log_list_file(struct store *store, const char *path, uint64_t size, struct arena *arena,
@@ -30,7 +30,7 @@ MUST_USE bool log_list_file(struct store *store, const char *path, uint64_t size
 MUST_USE bool log_read_content(struct input *input, const struct log_block *block, struct buf *content,
                                struct err *err);
 
-/* `content` follows the content's version and `count`, which is of Avro records, or the size of a list of deletes. */
+/* Appends a block. `count` is the number of Avro records in `content`, or the size in bytes of a list of deletes. */
 void log_add_block(struct buf *out, enum log_block_type type, const char *const headers[HEADER_COUNT], uint32_t count,
                    struct bytes content);
 
@@ -44,7 +44,7 @@ static inline void buf_add_be32(struct buf *out, uint32_t value)
     buf_add_le32(out, __builtin_bswap32(value));
 }
 
-/* Around one Avro record of a block. */
+/* These two enclose one Avro record of a block, and put its size in front. */
 static inline size_t log_begin_record(struct buf *content)
 {
     buf_add_be32(content, 0);

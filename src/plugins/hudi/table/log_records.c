@@ -81,8 +81,10 @@ static bool read_avro_records(struct reading *reading, const char *schema_text, 
     AUTO_ARENA arena = {0};
     const struct avro_type *record = avro_parse_schema(bytes_of(schema_text ? schema_text : ""), &arena, err);
     size_t *columns = record ? ARENA_NEW(&arena, size_t, record->count + 1) : NULL;
-    if (!record || !(columns || err_no_memory(err)))
+    if (!record)
         return false;
+    if (!columns)
+        return err_no_memory(err);
     if (record->kind != AVRO_RECORD || wire_be32(&in) < 2)
         return err_set(err, ERR_FATAL, "a block of records is of an unknown kind");
     for (size_t i = 0; i < record->count; i++) {
@@ -114,7 +116,7 @@ static struct value take_optional_text(struct wire *in)
     return avro_take_long(in) == 0 ? (struct value){0} : (struct value){TYPE_TEXT, {.bytes = avro_take_bytes(in)}};
 }
 
-/* Java compares a delete's value only if it has the very class of the record's, and is not the int 0. */
+/* Hudi heeds a delete's ordering value only if it has the same Java class as the record's, and is not the int 0. */
 static bool take_ordering(struct reading *reading, const struct avro_type *branches, struct wire *in, struct err *err)
 {
     size_t column = reading->sink->precombine;
@@ -168,8 +170,8 @@ static bool read_parquet_records(struct reading *reading, struct bytes content, 
     struct batch batch = {0};
     bool ok = file && log_choose_columns(reading->sink, file, err);
     for (bool end = false; ok && !end;) {
-        ok = batch_reset(&batch, reading->schema, SIZE_MAX, BATCH_BYTES, err) &&
-             log_next_rows(reading->sink, file, &batch, &end, err);
+        ok = batch_reset(&batch, reading->schema, SIZE_MAX, BATCH_BYTES, err);
+        ok = ok && log_next_rows(reading->sink, file, &batch, &end, err);
         for (size_t row = 0; ok && row < batch.rows; row++) {
             for (size_t i = 0; i < reading->schema->count; i++)
                 reading->values[i] = column_get(&batch.columns[i], row);
@@ -185,7 +187,7 @@ static bool read_block(struct reading *reading, struct input *input, const struc
 {
     if (block->type == LOG_HFILE || block->headers[HEADER_COMPACTED])
         return err_set(err, ERR_FATAL, "it has a block of HFile or of a log compaction; let Spark compact the table");
-    if (!hudi_goes_on(reading->sink->table, err) || !log_read_content(input, block, &reading->content, err))
+    if (!hudi_check_cancel(reading->sink->table, err) || !log_read_content(input, block, &reading->content, err))
         return false;
     struct bytes content = buf_bytes(&reading->content);
     if (block->type == LOG_PARQUET)
@@ -249,12 +251,14 @@ static bool read_file(struct reading *reading, const struct data_file *file, con
     for (size_t i = 0; ok && i < own->count; i++) {
         const struct log_block *block = &own->items[i];
         const char *time = block->headers[HEADER_TIME];
-        if (block->type == LOG_CORRUPT)
+        if (block->type == LOG_CORRUPT) {
             ok = check_torn(&table->timeline, file, time, err);
-        else if (block->type != LOG_COMMAND && block->type != LOG_CDC && time &&
-                 timeline_has_committed(&table->timeline, time) && !is_rolled_back(block, own, end))
-            ok = (input || (input = table->store->calls->open(table->store, file->path, 0, err))) &&
-                 read_block(reading, input, block, err);
+        } else if (block->type != LOG_COMMAND && block->type != LOG_CDC && time &&
+                   timeline_has_committed(&table->timeline, time) && !is_rolled_back(block, own, end)) {
+            if (!input)
+                input = table->store->calls->open(table->store, file->path, 0, err);
+            ok = input && read_block(reading, input, block, err);
+        }
     }
     input_close(input);
     return ok || err_wrap(err, "%s", file->path);

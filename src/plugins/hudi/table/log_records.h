@@ -21,19 +21,20 @@ enum delete_branch {
     BRANCH_TIMESTAMP,
 };
 
-/* The one that Java takes for a value of this type, or BRANCH_NULL where its releases disagree. */
+/* The branch that Hudi uses for a value of this type, or BRANCH_NULL where its releases disagree. */
 enum delete_branch log_delete_branch(const struct avro_type *type);
 
 struct log_sink {
     const struct hudi_table *table;
-    const bool *wanted; /* By column. The others are NULL. */
+    const bool *wanted; /* For each column, whether to read it. The others are NULL. */
     size_t precombine;
-    /* Of a delete, `values` has only the key, and the precombine value unless it deletes whatever is there. */
+    /* Takes one record. For a delete, `values` has only the key, and the precombine value unless it deletes whatever is
+     * there. */
     bool (*take)(struct log_sink *sink, const struct value *values, bool deletes, struct err *err);
     bool other_types; /* Set when values may differ in type from their columns. */
 };
 
-/* In the order in which they apply. */
+/* Gives the records to the sink, in the order in which they apply. */
 MUST_USE bool log_read_records(struct data_files logs, struct log_sink *sink, struct err *err);
 
 /* Reads the wanted columns of a base file or a Parquet block, and notes those of other types. */

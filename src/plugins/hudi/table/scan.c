@@ -74,8 +74,13 @@ static bool take_log_record(struct log_sink *sink, const struct value *values, b
 static bool load_changes(struct scan *scan, const struct scan_request *request, struct err *err)
 {
     scan->changed = key_filter_new(FILTER_BYTES);
-    if (!(scan->changed.words || err_no_memory(err)) || !(scan->sorter = sorter_new(SORT_BYTES, err)) ||
-        !(scan->lane = sorter_take_lane(scan->sorter, err)) || !log_read_records(request->logs, &scan->sink, err))
+    if (!scan->changed.words)
+        return err_no_memory(err);
+    scan->sorter = sorter_new(SORT_BYTES, err);
+    if (!scan->sorter)
+        return false;
+    scan->lane = sorter_take_lane(scan->sorter, err);
+    if (!scan->lane || !log_read_records(request->logs, &scan->sink, err))
         return false;
     for (const struct sort_record *change; request->changes;) {
         if (!sorter_next(request->changes, &change, err))
@@ -92,8 +97,11 @@ static bool load_changes(struct scan *scan, const struct scan_request *request, 
 static bool open_base(struct scan *scan, const struct scan_request *request, struct err *err)
 {
     struct store *store = scan->sink.table->store;
-    if (!(scan->input = store->calls->open(store, request->base->path, 0, err)) ||
-        !(scan->file = parquet_open(scan->input, request->base->size, (struct table_read_options){0}, err)))
+    scan->input = store->calls->open(store, request->base->path, 0, err);
+    if (!scan->input)
+        return false;
+    scan->file = parquet_open(scan->input, request->base->size, (struct table_read_options){0}, err);
+    if (!scan->file)
         return false;
     if (!request->needs_base || request->needs_base(request->context, scan->file))
         return log_choose_columns(&scan->sink, scan->file, err);
@@ -111,7 +119,9 @@ static bool start(struct scan *scan, const struct scan_request *request, struct 
     for (size_t i = 0; i < table->columns.schema.count; i++)
         wanted[i] = (request->wanted ? request->wanted[i] : i != META_PARTITION && i != META_FILE) ||
                     (merges && (i == META_KEY || i == scan->sink.precombine || i == scan->deleted_column));
-    return (!merges || load_changes(scan, request, err)) && (!request->base || open_base(scan, request, err));
+    if (merges && !load_changes(scan, request, err))
+        return false;
+    return !request->base || open_base(scan, request, err);
 }
 
 struct scan *scan_open(const struct hudi_table *table, const struct scan_request *request, struct err *err)
@@ -121,7 +131,7 @@ struct scan *scan_open(const struct hudi_table *table, const struct scan_request
         (void)err_no_memory(err);
         return NULL;
     }
-    scan->sink = (struct log_sink){table, NULL, columns_find(&table->columns, table->design.precombine),
+    scan->sink = (struct log_sink){table, NULL, columns_find(&table->columns, table->config.precombine),
                                    .take = take_log_record};
     scan->deleted_column = columns_find(&table->columns, DELETED_COLUMN);
     scan->with_deleted = request->with_deleted;
@@ -167,7 +177,7 @@ static bool emit(struct scan *scan, struct bytes row, struct batch *batch, struc
     return packed_to_batch(row, batch, ++scan->rows) || err_no_memory(err);
 }
 
-/* The rules are those of Hudi 0.14 and 0.15, whose table version this is. */
+/* Merges a key's next record, by the rules of Hudi 0.14 and 0.15, whose table version this is. */
 static bool merge_record(struct scan *scan, const struct sort_record *record, struct batch *batch, struct err *err)
 {
     struct merging *merging = &scan->merging;
@@ -178,7 +188,7 @@ static bool merge_record(struct scan *scan, const struct sort_record *record, st
     if (kind == BASE_ROW) {
         merging->had_base = true;
         if (!merging->has_winner ||
-            (scan->sink.table->design.event_time && !merging->final && !merging->deletes && is_less(scan, winner, row)))
+            (scan->sink.table->config.event_time && !merging->final && !merging->deletes && is_less(scan, winner, row)))
             return emit(scan, row, batch, err);
         return merging->deletes || emit(scan, winner, batch, err);
     }
@@ -212,7 +222,8 @@ static bool next_merged_rows(struct scan *scan, struct batch *batch, struct err 
     struct merging *merging = &scan->merging;
     if (!scan->cursor) {
         sorter_seal(scan->sorter);
-        if (!(scan->cursor = sorter_open(scan->sorter, 0, err)) || !sorter_next(scan->cursor, &scan->next, err))
+        scan->cursor = sorter_open(scan->sorter, 0, err);
+        if (!scan->cursor || !sorter_next(scan->cursor, &scan->next, err))
             return false;
     }
     while (!batch_full(batch) && (scan->next || merging->open)) {
@@ -226,8 +237,9 @@ static bool next_merged_rows(struct scan *scan, struct batch *batch, struct err 
             merging->greatest.size = 0;
             buf_set(&merging->key, scan->next->key);
         }
-        if (!buf_ok(&merging->key, err) || !merge_record(scan, scan->next, batch, err) ||
-            !sorter_next(scan->cursor, &scan->next, err))
+        if (!buf_ok(&merging->key, err) || !merge_record(scan, scan->next, batch, err))
+            return false;
+        if (!sorter_next(scan->cursor, &scan->next, err))
             return false;
     }
     return true;
@@ -254,7 +266,7 @@ static bool cast_to_columns(struct scan *scan, struct batch *batch, struct err *
 bool scan_next(struct scan *scan, struct batch *batch, size_t max_rows, bool *end, struct err *err)
 {
     const struct hudi_table *table = scan->sink.table;
-    if (!hudi_goes_on(table, err) || !batch_reset(batch, &table->columns.schema, max_rows, BATCH_BYTES, err))
+    if (!hudi_check_cancel(table, err) || !batch_reset(batch, &table->columns.schema, max_rows, BATCH_BYTES, err))
         return false;
     batch->origin = scan->origin;
     if (scan->file ? !next_base_rows(scan, batch, err) : scan->sorter && !next_merged_rows(scan, batch, err))
@@ -278,9 +290,11 @@ bool scan_all(const struct hudi_table *table, const struct scan_request *request
     struct scan *scan = scan_open(table, request, err);
     struct batch batch = {0};
     bool ok = scan != NULL;
-    for (bool end = false; ok && !end;)
-        ok = scan_next(scan, &batch, SIZE_MAX, &end, err) && check_valid(&batch, err) &&
-             (batch.rows == 0 || take(context, &batch, err));
+    for (bool end = false; ok && !end;) {
+        ok = scan_next(scan, &batch, SIZE_MAX, &end, err) && check_valid(&batch, err);
+        if (ok && batch.rows > 0)
+            ok = take(context, &batch, err);
+    }
     batch_free(&batch);
     scan_close(scan);
     return ok;

@@ -1,5 +1,6 @@
 /* scan.h: a file group's rows: its base file, merged with its logs and with changes that are not yet written.
- * Rows that nothing changes come first. Memory is bounded, since the rest meet their changes in a sorter. */
+ * Rows that nothing changes come first. Memory is bounded, since the other rows meet their changes in an external sort.
+ * A scan belongs to one thread. */
 #ifndef PLUGINS_HUDI_TABLE_SCAN_H
 #define PLUGINS_HUDI_TABLE_SCAN_H
 
@@ -8,15 +9,16 @@
 
 #define DELETED_COLUMN "_hoodie_is_deleted"
 
-/* The first byte of a change, whose key is the record's. A packed row follows. */
+/* A change is a sort record whose key is the record key. Its payload is this byte, and then a packed row. BASE_ROW is
+ * used only inside a scan. */
 enum change_kind { PUT_ROW, DELETE_ROW, BASE_ROW };
 
 struct scan_request {
     const struct data_file *base; /* May be NULL. */
     struct data_files logs;
-    const bool *wanted;          /* By column; the others may be NULL. NULL is all that a rewrite keeps. */
+    const bool *wanted;          /* For each column, whether to read it. NULL reads all that a rewrite keeps. */
     struct sort_cursor *changes; /* Optional. They win over all that is stored. */
-    /* A key that the logs have deleted comes too, marked as filtered, with its greatest precombine value. */
+    /* If set, a key that the logs have deleted comes too, marked as filtered, with its greatest precombine value. */
     bool with_deleted;
     /* Optional: false if no row of the base file can matter. */
     bool (*needs_base)(const void *context, const struct table_file *file);

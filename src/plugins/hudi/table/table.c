@@ -28,21 +28,22 @@
 #define LATEST_WINS MODEL "OverwriteWithLatestAvroPayload"
 #define GREATEST_WINS MODEL "DefaultHoodieRecordPayload"
 
-#define PLACE(member) .offset = offsetof(struct hudi_place, member)
+#define STORAGE(member) .offset = offsetof(struct hudi_storage, member)
 /* clang-format off */
-const struct opt hudi_place_options[] = {
-    {.name = "tablePath", .type = OPT_STRING, PLACE(uri), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"hdfs://namenode:9000/lake/orders\"",
+const struct opt hudi_storage_options[] = {
+    {.name = "tablePath", .type = OPT_STRING, STORAGE(uri), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"hdfs://namenode:9000/lake/orders\"",
      .help = "The table's folder: a plain path, or a URI of file, hdfs, webhdfs, swebhdfs, s3, s3a or oss."},
-    {.type = OPT_INCLUDE, PLACE(hadoop), .nested = hadoop_options},
+    {.type = OPT_INCLUDE, STORAGE(hadoop), .nested = hadoop_options},
     {0},
 };
 /* clang-format on */
 
-bool hudi_table_open(struct hudi_table *table, const struct hudi_place *place, const struct host *host, struct err *err)
+bool hudi_table_open(struct hudi_table *table, const struct hudi_storage *storage, const struct host *host,
+                     struct err *err)
 {
     const char *path;
-    *table = (struct hudi_table){place, .host = host};
-    if (!(table->store = store_open_uri(place->uri, "tablePath", &place->hadoop, host, &path, err)))
+    *table = (struct hudi_table){storage, .host = host};
+    if (!(table->store = store_open_uri(storage->uri, "tablePath", &storage->hadoop, host, &path, err)))
         return false;
     size_t size = strlen(path);
     while (size > 1 && path[size - 1] == '/')
@@ -71,7 +72,7 @@ const char *hudi_table_location(const struct hudi_table *table, struct arena *ar
     struct bytes scheme, authority;
     const char *path;
     char real[PATH_MAX];
-    uri_split(table->place->uri, &scheme, &authority, &path);
+    uri_split(table->storage->uri, &scheme, &authority, &path);
     if (scheme.size > 0)
         return arena_printf(arena, "%.*s://%.*s%s", BYTES_ARGS(scheme), BYTES_ARGS(authority), table->base);
     return arena_printf(arena, "file://%s", *table->base != '/' && realpath(table->base, real) ? real : table->base);
@@ -83,9 +84,13 @@ bool hudi_split_names(const char *list, struct arena *arena, struct strings *nam
     size_t count = 0;
     for (struct bytes rest = bytes_of(list ? list : ""), part; bytes_next_part(&rest, ',', &part);) {
         part = bytes_trim(part);
-        if (part.size > 0 && (!(items = arena_grow(arena, items, count, sizeof *items)) ||
-                              !(items[count++] = arena_copy(arena, part.data, part.size))))
+        if (part.size == 0)
+            continue;
+        const char *name = arena_copy(arena, part.data, part.size);
+        items = arena_grow(arena, items, count, sizeof *items);
+        if (!name || !items)
             return false;
+        items[count++] = name;
     }
     *names = (struct strings){items, count};
     return true;
@@ -130,7 +135,7 @@ static bool check_merging(const struct hudi_table *table, struct err *err)
                                           NULL};
     const char *payload = property(table, PAYLOAD_KEY, LATEST_WINS),
                *merger = property(table, NEW_MERGER_KEY, property(table, MERGER_KEY, USUAL_MERGER));
-    const char *ordering = table->design.precombine;
+    const char *ordering = table->config.precombine;
     if (ordering && strchr(ordering, ','))
         return err_set(err, ERR_CONFIG,
                        "its records are ordered by several fields, %s, and Rowferry knows only one; leave it to Spark",
@@ -172,7 +177,7 @@ static bool check_readable(const struct hudi_table *table, struct err *err)
     if (feature)
         return err_set(err, ERR_CONFIG, "it uses %s, which Rowferry lacks; have Spark copy it into a table without",
                        feature);
-    return !table->design.merge_on_read || check_merging(table, err);
+    return !table->config.merge_on_read || check_merging(table, err);
 }
 
 static bool orders_by_event_time(const struct hudi_table *table)
@@ -187,11 +192,11 @@ static bool orders_by_event_time(const struct hudi_table *table)
     return merger ? strcmp(merger, USUAL_MERGER) == 0 : property(table, NEW_ORDERING_KEY, NULL) != NULL;
 }
 
-static bool read_design(struct hudi_table *table, struct err *err)
+static bool read_config(struct hudi_table *table, struct err *err)
 {
     const char *payload = property(table, PAYLOAD_KEY, "");
-    struct table_design *design = &table->design;
-    *design = (struct table_design){
+    struct table_config *config = &table->config;
+    *config = (struct table_config){
         .name = property(table, "hoodie.table.name", ""),
         .database = property(table, "hoodie.database.name", NULL),
         .precombine = strstr(payload, ".HoodieAvroPayload")
@@ -204,13 +209,16 @@ static bool read_design(struct hudi_table *table, struct err *err)
         .complex_keys = strstr(property(table, GENERATOR_KEY, ""), ".Complex") ||
                         starts_with(property(table, "hoodie.table.keygenerator.type", ""), "COMPLEX"),
     };
-    return (hudi_split_names(property(table, "hoodie.table.recordkey.fields", ""), &table->arena, &design->key) &&
-            hudi_split_names(property(table, "hoodie.table.partition.fields", ""), &table->arena,
-                             &design->partitions)) ||
-           err_no_memory(err);
+    const char *key = property(table, "hoodie.table.recordkey.fields", "");
+    const char *partitions = property(table, "hoodie.table.partition.fields", "");
+    if (!hudi_split_names(key, &table->arena, &config->key) ||
+        !hudi_split_names(partitions, &table->arena, &config->partitions))
+        return err_no_memory(err);
+    return true;
 }
 
-/* A compaction or a clustering carries the schema of the time at which it was planned. */
+/* Takes the schema from the newest commit that has one. A compaction or a clustering carries the schema of the time at
+ * which it was planned, so those count only in a second pass. */
 static bool read_columns(const struct hudi_table *table, const struct timeline *timeline, struct hudi_columns *columns,
                          struct arena *kept, struct err *err)
 {
@@ -231,27 +239,37 @@ static bool read_columns(const struct hudi_table *table, const struct timeline *
     return columns->record || !first || columns_parse(columns, bytes_of(first), kept, err);
 }
 
+static bool read_table(struct hudi_table *table, struct err *err)
+{
+    if (!read_properties(table, &table->arena, &table->properties, &table->exists, err) || !read_config(table, err))
+        return false;
+    if (table->exists && !check_readable(table, err))
+        return false;
+    if (!timeline_load(&table->timeline, err))
+        return false;
+    if (!read_columns(table, &table->timeline, &table->columns, &table->arena, err))
+        return false;
+    if (!table->exists && table->timeline.count > 0)
+        return err_set(err, ERR_FATAL, "it has instants but no " PROPERTIES_FILE "; put that file back");
+    return true;
+}
+
 bool hudi_table_load(struct hudi_table *table, struct err *err)
 {
     table->columns = (struct hudi_columns){0};
-    bool ok = read_properties(table, &table->arena, &table->properties, &table->exists, err) &&
-              read_design(table, err) && (!table->exists || check_readable(table, err)) &&
-              timeline_load(&table->timeline, err) &&
-              read_columns(table, &table->timeline, &table->columns, &table->arena, err);
-    if (ok && !table->exists && table->timeline.count > 0)
-        ok = err_set(err, ERR_FATAL, "it has instants but no " PROPERTIES_FILE "; put that file back");
-    if (ok && !(table->zone = strcmp(property(table, "hoodie.table.timeline.timezone", ""), "UTC") == 0
-                                  ? zone_open(&table->arena, "UTC", err)
-                                  : zone_of_machine(&table->arena, err)))
-        return false;
-    return ok || err_wrap(err, "the Hudi table %s", table->place->uri);
+    if (!read_table(table, err))
+        return err_wrap(err, "the Hudi table %s", table->storage->uri);
+    bool utc = strcmp(property(table, "hoodie.table.timeline.timezone", ""), "UTC") == 0;
+    table->zone = utc ? zone_open(&table->arena, "UTC", err) : zone_of_machine(&table->arena, err);
+    return table->zone != NULL;
 }
 
 bool hudi_table_load_existing(struct hudi_table *table, struct err *err)
 {
-    return hudi_table_load(table, err) &&
-           (table->exists ||
-            err_set(err, ERR_FATAL, "%s is not a Hudi table: it has no .hoodie/" PROPERTIES_FILE, table->place->uri));
+    if (!hudi_table_load(table, err))
+        return false;
+    return table->exists ||
+           err_set(err, ERR_FATAL, "%s is not a Hudi table: it has no .hoodie/" PROPERTIES_FILE, table->storage->uri);
 }
 
 static bool names_metadata_table(const struct json *properties)
@@ -283,7 +301,7 @@ bool hudi_table_check_writable(const struct hudi_table *table, struct err *err)
     };
     const char *generator = property(table, GENERATOR_KEY, property(table, "hoodie.table.keygenerator.type", "SIMPLE"));
     const char *feature = is_among(generator, generators) ? NULL : generator;
-    if (table->design.key.count == 0)
+    if (table->config.key.count == 0)
         feature = "keys that Hudi makes up";
     if (!properties_flag(table->properties, "hoodie.populate.meta.fields", true))
         feature = "hoodie.populate.meta.fields=false";
@@ -316,9 +334,10 @@ bool hudi_table_check_columns(const struct hudi_table *table, const struct timel
 {
     AUTO_ARENA arena = {0};
     struct hudi_columns stored = {0};
-    return read_columns(table, now, &stored, &arena, err) &&
-           (columns_begin_with(&table->columns, &stored) ||
-            err_set(err, ERR_HELD, "another writer has just changed the table's columns; run the job again"));
+    if (!read_columns(table, now, &stored, &arena, err))
+        return false;
+    return columns_begin_with(&table->columns, &stored) ||
+           err_set(err, ERR_HELD, "another writer has just changed the table's columns; run the job again");
 }
 
 static bool write_properties(struct hudi_table *table, struct err *err)
@@ -326,18 +345,20 @@ static bool write_properties(struct hudi_table *table, struct err *err)
     AUTO_BUF text = {0};
     const char *path = path_join(&table->arena, table->timeline.folder, PROPERTIES_FILE);
     properties_write(&text, table->properties);
-    return buf_ok(&text, err) &&
-           (table->exists ? files_replace : files_put_new)(table->store, path, buf_bytes(&text), err);
+    if (!buf_ok(&text, err))
+        return false;
+    return (table->exists ? files_replace : files_put_new)(table->store, path, buf_bytes(&text), err);
 }
 
 bool hudi_table_drop_metadata_table(struct hudi_table *table, struct err *err)
 {
-    log_warn("removing the metadata table of %s", table->place->uri);
+    log_warn("removing the metadata table of %s", table->storage->uri);
     if (!json_set_string(table->properties, METADATA_KEY, "", &table->arena) ||
         !json_set_string(table->properties, METADATA_KEY ".inflight", "", &table->arena))
         return err_no_memory(err);
-    return write_properties(table, err) &&
-           files_remove_tree(table->store, path_join(&table->arena, table->timeline.folder, "metadata"), err);
+    if (!write_properties(table, err))
+        return false;
+    return files_remove_tree(table->store, path_join(&table->arena, table->timeline.folder, "metadata"), err);
 }
 
 static const char *join_names(struct strings names, struct arena *arena)
@@ -350,29 +371,29 @@ static const char *join_names(struct strings names, struct arena *arena)
 
 bool hudi_table_create(struct hudi_table *table, struct err *err)
 {
-    const struct table_design *design = &table->design;
+    const struct table_config *config = &table->config;
     struct arena *arena = &table->arena;
-    const char *database = design->database ? design->database : "";
-    const char *dotted = arena_printf(arena, "%s.%s", database, design->name);
-    const char *generator = design->complex_keys ? KEYGEN "ComplexKeyGenerator" : KEYGEN "SimpleKeyGenerator";
+    const char *database = config->database ? config->database : "";
+    const char *dotted = arena_printf(arena, "%s.%s", database, config->name);
+    const char *generator = config->complex_keys ? KEYGEN "ComplexKeyGenerator" : KEYGEN "SimpleKeyGenerator";
     const struct property {
         const char *key, *value;
     } all[] = {
-        {"hoodie.table.name", design->name},
+        {"hoodie.table.name", config->name},
         {"hoodie.database.name", database},
-        {"hoodie.table.type", design->merge_on_read ? "MERGE_ON_READ" : "COPY_ON_WRITE"},
+        {"hoodie.table.type", config->merge_on_read ? "MERGE_ON_READ" : "COPY_ON_WRITE"},
         {VERSION_KEY, "6"},
         {"hoodie.timeline.layout.version", "1"},
         {"hoodie.table.checksum",
          dotted ? arena_printf(arena, "%lu", crc32_z(0, (const Bytef *)dotted, strlen(dotted))) : NULL},
-        {"hoodie.table.recordkey.fields", join_names(design->key, arena)},
-        {"hoodie.table.partition.fields", join_names(design->partitions, arena)},
-        {"hoodie.table.precombine.field", design->precombine},
-        {GENERATOR_KEY, design->partitions.count > 0 ? generator : KEYGEN "NonpartitionedKeyGenerator"},
-        {HIVE_PATHS_KEY, design->hive_paths ? "true" : "false"},
-        {ESCAPED_PATHS_KEY, design->escaped_paths ? "true" : "false"},
+        {"hoodie.table.recordkey.fields", join_names(config->key, arena)},
+        {"hoodie.table.partition.fields", join_names(config->partitions, arena)},
+        {"hoodie.table.precombine.field", config->precombine},
+        {GENERATOR_KEY, config->partitions.count > 0 ? generator : KEYGEN "NonpartitionedKeyGenerator"},
+        {HIVE_PATHS_KEY, config->hive_paths ? "true" : "false"},
+        {ESCAPED_PATHS_KEY, config->escaped_paths ? "true" : "false"},
         {DROPS_COLUMNS_KEY, "false"},
-        {PAYLOAD_KEY, design->event_time ? GREATEST_WINS : LATEST_WINS},
+        {PAYLOAD_KEY, config->event_time ? GREATEST_WINS : LATEST_WINS},
         {MERGER_KEY, USUAL_MERGER},
         {"hoodie.archivelog.folder", "archived"},
         {"hoodie.table.create.schema", table->columns.avro_of_data},
@@ -380,5 +401,6 @@ bool hudi_table_create(struct hudi_table *table, struct err *err)
     for (const struct property *at = all; at < all + COUNT_OF(all); at++)
         if (!at->value || (*at->value && !json_set_string(table->properties, at->key, at->value, arena)))
             return err_no_memory(err);
-    return table->exists = write_properties(table, err);
+    table->exists = write_properties(table, err);
+    return table->exists;
 }

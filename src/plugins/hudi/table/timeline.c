@@ -45,7 +45,8 @@ static bool parse_name(const char *name, struct instant *instant)
     for (size_t action = 0; action < COUNT_OF(action_names); action++) {
         for (size_t stage = 0; stage <= COMPLETED && starts_with(name, action_names[action]); stage++) {
             instant->action = (enum action)action;
-            if ((instant->reached[stage] = strcmp(name + strlen(action_names[action]), stage_endings[stage]) == 0))
+            instant->reached[stage] = strcmp(name + strlen(action_names[action]), stage_endings[stage]) == 0;
+            if (instant->reached[stage])
                 return true;
         }
     }
@@ -74,7 +75,7 @@ static void join_stages(struct timeline *timeline, size_t count)
     }
 }
 
-/* Hudi can archive beyond a savepoint, whose commit it leaves. */
+/* Hudi can archive the commits after a savepoint and leave the savepoint's own, so that one does not mark the start. */
 static const char *find_start(const struct timeline *timeline)
 {
     const char *start = "";
@@ -88,14 +89,15 @@ static const char *find_start(const struct timeline *timeline)
     return start;
 }
 
-static bool add_fate(struct timeline *timeline, const struct instant *instant, const char *partition, const char *id,
-                     struct err *err)
+static bool add_pending(struct timeline *timeline, const struct instant *instant, const char *partition, const char *id,
+                        struct err *err)
 {
     const char *group = arena_printf(&timeline->arena, "%s/%s", partition ? partition : "", id ? id : "");
-    timeline->fates = arena_grow(&timeline->arena, timeline->fates, timeline->fate_count, sizeof *timeline->fates);
-    if (!group || !timeline->fates)
+    timeline->pending =
+        arena_grow(&timeline->arena, timeline->pending, timeline->pending_count, sizeof *timeline->pending);
+    if (!group || !timeline->pending)
         return err_no_memory(err);
-    timeline->fates[timeline->fate_count++] = (struct group_fate){group, instant};
+    timeline->pending[timeline->pending_count++] = (struct pending_action){group, instant};
     return true;
 }
 
@@ -103,13 +105,13 @@ static bool add_planned(struct timeline *timeline, const struct instant *instant
                         struct err *err)
 {
     for (size_t i = 0; list && i < list->count; i++)
-        if (!add_fate(timeline, instant, json_get_string(&list->items[i], "partitionPath"),
-                      json_get_string(&list->items[i], "fileId"), err))
+        if (!add_pending(timeline, instant, json_get_string(&list->items[i], "partitionPath"),
+                         json_get_string(&list->items[i], "fileId"), err))
             return false;
     return true;
 }
 
-static bool load_fates(struct timeline *timeline, struct instant *instant, struct err *err)
+static bool load_pending(struct timeline *timeline, struct instant *instant, struct err *err)
 {
     bool done = instant->reached[COMPLETED];
     if (!(instant->action == ACTION_REPLACECOMMIT || (instant->action == ACTION_COMPACTION && !done)) ||
@@ -122,26 +124,27 @@ static bool load_fates(struct timeline *timeline, struct instant *instant, struc
     bool ok = content && add_planned(timeline, instant, json_get(content, "operations"), err);
     for (size_t i = 0; ok && replaced && i < replaced->count; i++)
         for (size_t k = 0; ok && k < replaced->items[i].count; k++)
-            ok = add_fate(timeline, instant, replaced->items[i].key.data, replaced->items[i].items[k].text.data, err);
+            ok =
+                add_pending(timeline, instant, replaced->items[i].key.data, replaced->items[i].items[k].text.data, err);
     for (size_t i = 0; ok && clusters && i < clusters->count; i++)
         ok = add_planned(timeline, instant, json_get(&clusters->items[i], "slices"), err);
     instant->clustering = clusters != NULL;
-    instant->blank = ok && instant->action == ACTION_COMPACTION && content->count == 0;
+    instant->empty_plan = ok && instant->action == ACTION_COMPACTION && content->count == 0;
     return ok;
 }
 
 static int compare_groups(const void *left, const void *right)
 {
-    return strcmp(((const struct group_fate *)left)->group, ((const struct group_fate *)right)->group);
+    return strcmp(((const struct pending_action *)left)->group, ((const struct pending_action *)right)->group);
 }
 
-/* Of two fates of one group, what has happened comes first. */
-static int compare_fates(const void *left, const void *right)
+/* Of two actions on one group, the completed one comes first. */
+static int compare_pending(const void *left, const void *right)
 {
     int order = compare_groups(left, right);
     return order != 0 ? order
-                      : ((const struct group_fate *)right)->instant->reached[COMPLETED] -
-                            ((const struct group_fate *)left)->instant->reached[COMPLETED];
+                      : ((const struct pending_action *)right)->instant->reached[COMPLETED] -
+                            ((const struct pending_action *)left)->instant->reached[COMPLETED];
 }
 
 bool timeline_load(struct timeline *timeline, struct err *err)
@@ -154,20 +157,20 @@ bool timeline_load(struct timeline *timeline, struct err *err)
     if (!(timeline->items = ARENA_NEW(&timeline->arena, struct instant, list.count + 1)))
         return err_no_memory(err);
     size_t count = 0;
-    timeline->drafts.items = list.items;
+    timeline->temporary_files.items = list.items;
     for (size_t i = 0; i < list.count; i++) {
         const char *name = path_name(list.items[i].path);
         count += list.items[i].kind == FILE_REGULAR && parse_name(name, &timeline->items[count]);
         if (starts_with(name, ".rowferry-"))
-            list.items[timeline->drafts.count++] = list.items[i];
+            list.items[timeline->temporary_files.count++] = list.items[i];
     }
     join_stages(timeline, count);
     timeline->start = find_start(timeline);
     for (size_t i = 0; i < timeline->count; i++)
-        if (!load_fates(timeline, &timeline->items[i], err))
+        if (!load_pending(timeline, &timeline->items[i], err))
             return false;
-    if (timeline->fates)
-        qsort(timeline->fates, timeline->fate_count, sizeof *timeline->fates, compare_fates);
+    if (timeline->pending)
+        qsort(timeline->pending, timeline->pending_count, sizeof *timeline->pending, compare_pending);
     return true;
 }
 
@@ -193,12 +196,13 @@ const struct instant *timeline_commit_from_end(const struct timeline *timeline, 
     return NULL;
 }
 
-const struct instant *timeline_fate_of(const struct timeline *timeline, const char *group)
+const struct instant *timeline_pending_action(const struct timeline *timeline, const char *group)
 {
-    struct group_fate wanted = {group, NULL};
-    const struct group_fate *found =
-        timeline->fates ? bsearch(&wanted, timeline->fates, timeline->fate_count, sizeof wanted, compare_groups) : NULL;
-    while (found && found > timeline->fates && compare_groups(found - 1, found) == 0)
+    struct pending_action wanted = {group, NULL};
+    const struct pending_action *found =
+        timeline->pending ? bsearch(&wanted, timeline->pending, timeline->pending_count, sizeof wanted, compare_groups)
+                          : NULL;
+    while (found && found > timeline->pending && compare_groups(found - 1, found) == 0)
         found--;
     return found ? found->instant : NULL;
 }
@@ -237,7 +241,8 @@ const struct json *timeline_read(const struct timeline *timeline, const struct i
 {
     static const struct json empty = {.kind = JSON_OBJECT};
     const char *path = timeline_path(timeline, instant, stage, arena);
-    /* Taken for empty, a commit would give way to the schema and the progress of the one before. */
+    /* An empty commit file is never accepted: the schema and the progress of the commit before would be used in its
+     * place. */
     bool is_commit = stage == COMPLETED && instant_writes(instant);
     bool is_plan = stage == REQUESTED && instant->action > ACTION_DELTACOMMIT;
     struct bytes content;
@@ -314,7 +319,9 @@ bool timeline_publish(const struct timeline *timeline, struct instant *instant, 
     AUTO_ARENA arena = {0};
     AUTO_BUF encoded = {0};
     const char *path = timeline_path(timeline, instant, stage, &arena);
-    if (!(path || err_no_memory(err)) || (content && !buf_ok(content, err)))
+    if (!path)
+        return err_no_memory(err);
+    if (content && !buf_ok(content, err))
         return false;
     if (content && schema) {
         const struct json *record = json_parse(&arena, buf_bytes(content), JSON_STRICT, err);
@@ -322,7 +329,8 @@ bool timeline_publish(const struct timeline *timeline, struct instant *instant, 
             return err_wrap(err, "%s", path);
     }
     struct bytes bytes = buf_bytes(content && !schema ? content : &encoded);
-    return instant->reached[stage] = timeline->store->calls->put_new(timeline->store, path, bytes, err);
+    instant->reached[stage] = timeline->store->calls->put_new(timeline->store, path, bytes, err);
+    return instant->reached[stage];
 }
 
 bool timeline_remove(const struct timeline *timeline, const struct instant *instant, enum instant_stage stage,
@@ -331,4 +339,11 @@ bool timeline_remove(const struct timeline *timeline, const struct instant *inst
     AUTO_ARENA arena = {0};
     return !instant->reached[stage] ||
            files_remove(timeline->store, timeline_path(timeline, instant, stage, &arena), err);
+}
+
+bool timeline_remove_pending(const struct timeline *timeline, const struct instant *instant, struct err *err)
+{
+    if (!timeline_remove(timeline, instant, INFLIGHT, err))
+        return false;
+    return timeline_remove(timeline, instant, REQUESTED, err);
 }

@@ -27,13 +27,14 @@ enum instant_stage { REQUESTED, INFLIGHT, COMPLETED };
 struct instant {
     char time[INSTANT_SIZE];
     enum action action;
-    bool reached[COMPLETED + 1]; /* Which files it has. */
+    bool reached[COMPLETED + 1]; /* The stages for which it has a file. */
     bool clustering;             /* A replacecommit that is pending and has a plan. */
-    bool blank;                  /* A compaction that is pending, and whose plan is empty so far. */
+    bool empty_plan;             /* A compaction that is pending, and whose plan is empty so far. */
 };
 
-/* What an instant has done to a file group, or is about to. */
-struct group_fate {
+/* A file group that is about to go: a compaction or a clustering is pending for it, or a replacecommit has replaced it
+ * and only cleaning remains. */
+struct pending_action {
     const char *group; /* "partition/id" */
     const struct instant *instant;
 };
@@ -44,13 +45,13 @@ struct timeline {
     struct arena arena;
     struct instant *items; /* Oldest first. */
     size_t count;
-    const char *start; /* Whatever is older has been archived. */
-    struct group_fate *fates;
-    size_t fate_count;
-    struct file_list drafts; /* Hidden files that a killed run of ours has left. */
+    const char *start;              /* The time of the first commit. Older instants have been archived. */
+    struct pending_action *pending; /* Sorted by group. */
+    size_t pending_count;
+    struct file_list temporary_files; /* Hidden files that a killed run of ours has left. */
 };
 
-/* Makes earlier pointers into it void. */
+/* Reads the timeline afresh. Earlier pointers into it become invalid. */
 MUST_USE bool timeline_load(struct timeline *timeline, struct err *err);
 
 static inline bool instant_writes(const struct instant *instant)
@@ -68,7 +69,7 @@ static inline bool instant_is_pending_write(const struct instant *instant)
     return instant->action <= ACTION_REPLACECOMMIT && !instant->reached[COMPLETED] && !instant->clustering;
 }
 
-/* The name that its file has at that stage: a compaction ends as a commit. */
+/* The action in the name of the instant's file at that stage: a compaction ends as a commit. */
 const char *instant_action_name(const struct instant *instant, enum instant_stage stage);
 
 /* The instant that writes data at that time, or NULL. */
@@ -77,9 +78,9 @@ bool timeline_has_committed(const struct timeline *timeline, const char *time);
 /* The commit that is `back` before the newest, or NULL. */
 const struct instant *timeline_commit_from_end(const struct timeline *timeline, size_t back);
 /* The replacecommit that has replaced the group, or the compaction or clustering that is pending for it, or NULL. */
-const struct instant *timeline_fate_of(const struct timeline *timeline, const char *group);
+const struct instant *timeline_pending_action(const struct timeline *timeline, const char *group);
 
-/* NULL when memory runs out. */
+/* The path of the instant's file at that stage. NULL when memory runs out. */
 const char *timeline_path(const struct timeline *timeline, const struct instant *instant, enum instant_stage stage,
                           struct arena *arena);
 /* The file's content, be it JSON or Avro. An empty file is an empty object, unless it is a commit. It waits a few
@@ -88,13 +89,16 @@ const struct json *timeline_read(const struct timeline *timeline, const struct i
                                  enum instant_stage stage, struct arena *arena, struct err *err);
 
 bool instant_is_near_now(const struct instant *instant, const struct zone *zone, int64_t within_ms);
-/* `lag_ms` behind the clock, but later than every other instant. */
+/* Makes an instant whose time is `lag_ms` behind the clock, but later than every other instant. */
 MUST_USE bool timeline_new_instant(const struct timeline *timeline, const struct zone *zone, int64_t lag_ms,
                                    enum action action, struct instant *instant, struct err *err);
-/* `content` is JSON, which an Avro `schema` turns into a container file. The file appears whole. */
+/* Writes the instant's file for that stage. `content` is NULL or JSON, which an Avro `schema` turns into a container
+ * file. The file appears whole. */
 MUST_USE bool timeline_publish(const struct timeline *timeline, struct instant *instant, enum instant_stage stage,
                                const char *schema, const struct buf *content, struct err *err);
 MUST_USE bool timeline_remove(const struct timeline *timeline, const struct instant *instant, enum instant_stage stage,
                               struct err *err);
+/* Removes the files of an instant that has not completed: first the inflight one, then the requested one. */
+MUST_USE bool timeline_remove_pending(const struct timeline *timeline, const struct instant *instant, struct err *err);
 
 #endif

@@ -1,90 +1,113 @@
-/* Goes through the events key by key. A change of key ties two keys together, so the events of such keys are set aside,
- * and then applied in the order in which they came. */
+#include "plugins/hudi/write/resolve.h"
+
 #include <endian.h>
 #include <search.h>
 
 #include "base/parallel.h"
 #include "data/packed_row.h"
-#include "plugins/hudi/write/key_state.h"
 
 enum { SORT_BYTES = 8 << 20, MAX_WAITING_BYTES = 128 << 20, STOP_CHECK_STEP = 4096 };
 
-/* Among the records that were set aside under one event's order. */
+/* The second sort is by the events' order, and then by this: a key's stored rows come before its first event, and a
+ * mark follows its last. */
 enum phase { PHASE_STORED, PHASE_EVENT, PHASE_LAST };
 
 struct resolving {
-    struct hudi_job *job;
-    struct sorter *aside;
+    const struct binding *binding;
+    struct write_buffer *buffer;
+    struct sorter *deferred;
+    struct resolve_counters counters[EVENT_BUCKETS]; /* Each is written by the worker that has its bucket. */
 };
 
+/* A worker's state while it goes through one bucket. */
 struct bucket {
-    struct deciding deciding;
+    struct key_resolver resolver;
     struct key_state state;
-    struct sort_lane *aside;
-    struct buf key, stored; /* The second has the payloads of a moving key's stored rows, each after its size. */
-    bool moves;
+    struct sort_lane *deferred;
+    struct buf key;
+    bool is_rekeyed;   /* The key takes part in a change of key. */
+    struct buf stored; /* The stored rows of such a key that are not yet deferred, each with its size in front. */
     uint64_t last_order;
 };
 
+/* A deferred key that has more events to come. */
 struct waiting_key {
     struct bytes key;
     struct key_state state;
 };
 
-static bool set_aside(struct bucket *bucket, uint64_t order, enum phase phase, struct bytes payload, struct err *err)
+static bool defer(struct bucket *bucket, uint64_t order, enum phase phase, struct bytes payload, struct err *err)
 {
     order = htobe64(order);
     struct buf *record =
-        sorter_begin_record(bucket->aside, 0, (struct bytes){(const char *)&order, sizeof order}, phase);
+        sorter_begin_record(bucket->deferred, 0, (struct bytes){(const char *)&order, sizeof order}, phase);
     buf_add_sized(record, buf_bytes(&bucket->key));
     buf_add_bytes(record, payload);
-    return sorter_end_record(bucket->aside, err);
+    return sorter_end_record(bucket->deferred, err);
 }
 
 static bool take_event(struct bucket *bucket, const struct sort_record *record, struct err *err)
 {
-    bucket->moves |= record->order == ORDER_OF_MOVES;
-    if (!bucket->moves)
-        return key_state_apply(&bucket->deciding, &bucket->state, record->payload, record->order, err);
+    bucket->is_rekeyed |= record->order == ORDER_OF_REKEY;
+    if (!bucket->is_rekeyed)
+        return key_state_apply(&bucket->resolver, &bucket->state, record->payload, record->order, err);
     if (record->order == ORDER_OF_STORED)
         buf_add_sized(&bucket->stored, record->payload);
     if (record->order <= ORDER_OF_STORED)
         return true;
     for (struct bytes rest = buf_bytes(&bucket->stored); !bucket->stored.failed && rest.size > 0;)
-        if (!set_aside(bucket, record->order, PHASE_STORED, bytes_take_sized(&rest), err))
+        if (!defer(bucket, record->order, PHASE_STORED, bytes_take_sized(&rest), err))
             return false;
     bucket->stored.size = 0;
     bucket->last_order = record->order;
-    return buf_ok(&bucket->stored, err) && set_aside(bucket, record->order, PHASE_EVENT, record->payload, err);
+    if (!buf_ok(&bucket->stored, err))
+        return false;
+    return defer(bucket, record->order, PHASE_EVENT, record->payload, err);
 }
 
 static bool end_key(struct bucket *bucket, struct err *err)
 {
-    bool moved = bucket->moves;
-    bucket->moves = false;
-    return buf_ok(&bucket->key, err) && (moved ? set_aside(bucket, bucket->last_order, PHASE_LAST, bytes_of(""), err)
-                                               : key_state_finish(&bucket->deciding, &bucket->state, err));
+    if (!buf_ok(&bucket->key, err))
+        return false;
+    if (!bucket->is_rekeyed)
+        return key_state_finish(&bucket->resolver, &bucket->state, err);
+    bucket->is_rekeyed = false;
+    return defer(bucket, bucket->last_order, PHASE_LAST, bytes_of(""), err);
+}
+
+static bool resolve_keys(struct bucket *bucket, struct sort_cursor *cursor, struct err *err)
+{
+    const struct sort_record *record;
+    if (!sorter_next(cursor, &record, err))
+        return false;
+    for (size_t keys = 1; record; keys++) {
+        buf_set(&bucket->key, record->key);
+        do {
+            if (!take_event(bucket, record, err) || !sorter_next(cursor, &record, err))
+                return false;
+        } while (record && bytes_equal(record->key, buf_bytes(&bucket->key)));
+        if (!end_key(bucket, err))
+            return false;
+        if (keys % STOP_CHECK_STEP == 0 && !hudi_check_cancel(bucket->resolver.binding->table, err))
+            return false;
+    }
+    return true;
 }
 
 static bool resolve_bucket(void *context, size_t index, struct err *err)
 {
     struct resolving *resolving = context;
-    struct hudi_job *job = resolving->job;
     struct bucket bucket = {0};
     struct sort_cursor *cursor = NULL;
-    const struct sort_record *record = NULL;
-    bool ok = deciding_begin(&bucket.deciding, job, err) && (bucket.aside = sorter_take_lane(resolving->aside, err)) &&
-              (cursor = sorter_open(job->events, index, err)) && sorter_next(cursor, &record, err);
-    for (size_t keys = 1; ok && record; keys++) {
-        buf_set(&bucket.key, record->key);
-        do
-            ok = take_event(&bucket, record, err) && sorter_next(cursor, &record, err);
-        while (ok && record && bytes_equal(record->key, buf_bytes(&bucket.key)));
-        ok = ok && end_key(&bucket, err) && (keys % STOP_CHECK_STEP != 0 || hudi_goes_on(&job->table, err));
-    }
+    if (key_resolver_begin(&bucket.resolver, resolving->binding, resolving->buffer, err))
+        bucket.deferred = sorter_take_lane(resolving->deferred, err);
+    if (bucket.deferred)
+        cursor = sorter_open(resolving->buffer->events, index, err);
+    bool ok = cursor && resolve_keys(&bucket, cursor, err);
+    resolving->counters[index] = bucket.resolver.counters;
     sorter_close(cursor);
-    sorter_return_lane(bucket.aside);
-    deciding_end(&bucket.deciding);
+    sorter_return_lane(bucket.deferred);
+    key_resolver_end(&bucket.resolver);
     key_state_free(&bucket.state);
     buf_free(&bucket.key);
     buf_free(&bucket.stored);
@@ -117,10 +140,10 @@ static struct waiting_key *find_key(void **tree, struct bytes key)
 
 static size_t memory_of(const struct waiting_key *key)
 {
-    return key->state.row.capacity + key->state.greatest.capacity + key->state.homes.capacity;
+    return key->state.row.capacity + key->state.greatest.capacity + key->state.locations.capacity;
 }
 
-static bool replay(struct deciding *deciding, void **tree, size_t *memory, const struct sort_record *record,
+static bool replay(struct key_resolver *resolver, void **tree, size_t *memory, const struct sort_record *record,
                    struct err *err)
 {
     struct bytes payload = record->payload;
@@ -129,12 +152,12 @@ static bool replay(struct deciding *deciding, void **tree, size_t *memory, const
         return err_no_memory(err);
     *memory -= memory_of(key);
     if (record->order == PHASE_LAST) {
-        bool ok = key_state_finish(deciding, &key->state, err);
+        bool ok = key_state_finish(resolver, &key->state, err);
         (void)tdelete(key, tree, compare_keys);
         free_key(key);
-        return ok && hudi_goes_on(&deciding->job->table, err);
+        return ok && hudi_check_cancel(resolver->binding->table, err);
     }
-    if (!key_state_apply(deciding, &key->state, payload, load_be64(record->key.data), err))
+    if (!key_state_apply(resolver, &key->state, payload, load_be64(record->key.data), err))
         return false;
     *memory += memory_of(key);
     return *memory <= MAX_WAITING_BYTES ||
@@ -144,31 +167,50 @@ static bool replay(struct deciding *deciding, void **tree, size_t *memory, const
                    MAX_WAITING_BYTES >> 20);
 }
 
-static bool resolve_moves(struct resolving *resolving, struct err *err)
+static void add_counters(struct resolve_counters *sum, const struct resolve_counters *part)
 {
-    struct deciding deciding;
+    sum->stale += part->stale;
+    sum->missing += part->missing;
+    sum->superseded += part->superseded;
+}
+
+static bool resolve_deferred(struct resolving *resolving, struct resolve_counters *counters, struct err *err)
+{
+    struct key_resolver resolver;
     struct sort_cursor *cursor = NULL;
-    const struct sort_record *record = NULL;
     void *tree = NULL;
     size_t memory = 0;
-    sorter_seal(resolving->aside);
-    bool ok = deciding_begin(&deciding, resolving->job, err) && (cursor = sorter_open(resolving->aside, 0, err));
-    while (ok && (ok = sorter_next(cursor, &record, err)) && record)
-        ok = replay(&deciding, &tree, &memory, record, err);
+    sorter_seal(resolving->deferred);
+    if (key_resolver_begin(&resolver, resolving->binding, resolving->buffer, err))
+        cursor = sorter_open(resolving->deferred, 0, err);
+    bool ok = cursor != NULL;
+    while (ok) {
+        const struct sort_record *record;
+        ok = sorter_next(cursor, &record, err);
+        if (!ok || !record)
+            break;
+        ok = replay(&resolver, &tree, &memory, record, err);
+    }
+    add_counters(counters, &resolver.counters);
     tdestroy(tree, free_key);
     sorter_close(cursor);
-    deciding_end(&deciding);
+    key_resolver_end(&resolver);
     return ok;
 }
 
-bool resolve_events(struct hudi_job *job, struct err *err)
+bool resolve_events(const struct binding *binding, struct write_buffer *buffer, size_t threads,
+                    struct resolve_counters *counters, struct err *err)
 {
-    struct resolving resolving = {job, sorter_new(SORT_BYTES, err)};
-    struct parallel_work work = {EVENT_BUCKETS, job->editor.threads, resolve_bucket, .context = &resolving};
-    sorter_seal(job->events);
-    bool ok = resolving.aside && parallel_run(work, err) && resolve_moves(&resolving, err);
-    sorter_free(resolving.aside);
-    sorter_free(job->events);
-    job->events = NULL;
+    struct resolving resolving = {binding, buffer, .deferred = sorter_new(SORT_BYTES, err)};
+    if (!resolving.deferred)
+        return false;
+    sorter_seal(buffer->events);
+    bool ok = parallel_run((struct parallel_work){EVENT_BUCKETS, threads, resolve_bucket, .context = &resolving}, err);
+    ok = ok && resolve_deferred(&resolving, counters, err);
+    for (size_t i = 0; i < EVENT_BUCKETS; i++)
+        add_counters(counters, &resolving.counters[i]);
+    sorter_free(resolving.deferred);
+    sorter_free(buffer->events);
+    buffer->events = NULL;
     return ok;
 }

@@ -1,10 +1,11 @@
-/* One file group's changes as a new log file. */
+#include "plugins/hudi/commit/log_writer.h"
+
 #include "data/packed_row.h"
 #include "plugins/hudi/commit/base_file.h"
 #include "plugins/hudi/table/log_records.h"
-#include "plugins/hudi/write/job.h"
+#include "plugins/hudi/table/scan.h"
 
-/* Readers hold a block in memory. */
+/* Blocks are kept small, since readers hold a whole one in memory. */
 enum { BLOCK_BYTES = 8 << 20 };
 
 struct pending_block {
@@ -39,11 +40,14 @@ static bool flush(struct log_writer *writer, struct pending_block *pending, stru
         avro_put_long(&list, 0);
         log_add_block(&writer->block, LOG_DELETES, headers, (uint32_t)list.size, buf_bytes(&list));
     }
+    *(pending == &writer->records ? &writer->file->updates : &writer->file->deletes) += pending->count;
     pending->content.size = pending->count = 0;
     writer->file->size += writer->block.size;
-    return buf_ok(&pending->content, err) && buf_ok(&list, err) && buf_ok(&writer->block, err) &&
-           hudi_goes_on(writer->table, err) &&
-           writer->output->calls->write(writer->output, buf_bytes(&writer->block), err);
+    if (pending->content.failed || list.failed || writer->block.failed)
+        return err_no_memory(err);
+    if (!hudi_check_cancel(writer->table, err))
+        return false;
+    return writer->output->calls->write(writer->output, buf_bytes(&writer->block), err);
 }
 
 static struct value text_value(struct bytes text)
@@ -71,8 +75,8 @@ static bool add_record(struct log_writer *writer, struct err *err)
     return true;
 }
 
-/* Hudi 1.0 fails on the usual int 0 where rows are ordered by a field of another type, so there it is the row's value.
- */
+/* A delete's ordering value is usually the int 0. Hudi 1.0 fails on that in a table that is ordered by a field of
+ * another type, so there the deleted row's own value is written. */
 static bool add_delete(struct log_writer *writer, struct err *err)
 {
     struct buf *out = &writer->deletes.content;
@@ -80,7 +84,7 @@ static bool add_delete(struct log_writer *writer, struct err *err)
     avro_put_bytes(out, writer->values[META_KEY].as.bytes);
     avro_put_long(out, 1);
     avro_put_bytes(out, bytes_of(writer->file->partition));
-    if (writer->precombine == ABSENT_COLUMN || !writer->table->design.event_time) {
+    if (writer->precombine == ABSENT_COLUMN || !writer->table->config.event_time) {
         avro_put_long(out, BRANCH_INT);
         avro_put_long(out, 0);
         return true;
@@ -95,46 +99,56 @@ static bool add_delete(struct log_writer *writer, struct err *err)
 
 static bool write_all(struct log_writer *writer, struct sort_cursor *changes, struct err *err)
 {
-    for (const struct sort_record *change; sorter_next(changes, &change, err);) {
+    for (;;) {
+        const struct sort_record *change;
+        if (!sorter_next(changes, &change, err))
+            return false;
         if (!change)
-            return flush(writer, &writer->records, err) && flush(writer, &writer->deletes, err) &&
-                   writer->output->calls->finish(writer->output, err);
+            break;
         bool puts = change->payload.data[0] == PUT_ROW;
         struct pending_block *pending = puts ? &writer->records : &writer->deletes;
         packed_to_values((struct bytes){change->payload.data + 1, change->payload.size - 1}, writer->values,
                          writer->table->columns.schema.count);
         pending->count++;
-        if (!(puts ? add_record : add_delete)(writer, err) ||
-            (pending->content.size >= BLOCK_BYTES && !flush(writer, pending, err)))
-            break;
+        if (!(puts ? add_record : add_delete)(writer, err))
+            return false;
+        if (pending->content.size >= BLOCK_BYTES && !flush(writer, pending, err))
+            return false;
     }
-    return false;
+    if (!flush(writer, &writer->records, err) || !flush(writer, &writer->deletes, err))
+        return false;
+    return writer->output->calls->finish(writer->output, err);
 }
 
-/* Readers open every log of a slice, so it gets its name only once it is whole. On S3 every file does. */
-bool log_write_changes(struct transaction *transaction, const struct target_group *target, struct sort_cursor *changes,
+/* Readers open every log of a file slice, so a log is written under a temporary name and then renamed. That is needless
+ * on S3, where a file appears only when it is whole. */
+bool log_write_changes(struct transaction *transaction, const struct file_group *group, struct sort_cursor *changes,
                        struct err *err)
 {
-    const struct hudi_table *table = transaction->editor->table;
+    const struct hudi_table *table = transaction->lock->table;
     struct store *store = table->store;
     AUTO_ARENA arena = {0};
     struct log_writer writer = {transaction, table,
-                                transaction_add_file(transaction, target->partition->path, target->group, true, err),
+                                transaction_add_file(transaction, group->partition, group, true, err),
                                 .values = ARENA_NEW(&arena, struct value, table->columns.schema.count),
-                                .precombine = columns_find(&table->columns, table->design.precombine)};
+                                .precombine = columns_find(&table->columns, table->config.precombine)};
     if (!writer.file)
         return false;
-    writer.file->updates = target->updates;
-    writer.file->deletes = target->deletes;
+
     const char *in_timeline = path_join(&arena, table->timeline.folder, writer.file->name);
     const char *path = store->calls->create_for ? writer.file->path
                        : in_timeline            ? path_temporary(&arena, in_timeline)
                                                 : NULL;
-    bool ok = ((path && writer.values) || err_no_memory(err)) &&
-              (writer.output = store->calls->create(store, path, err)) && write_all(&writer, changes, err) &&
-              (path == writer.file->path || store->calls->rename(store, path, writer.file->path, err));
+    if (!path || !writer.values)
+        return err_no_memory(err);
+    writer.output = store->calls->create(store, path, err);
+    if (!writer.output)
+        return false;
+    bool ok = write_all(&writer, changes, err);
+    if (ok && path != writer.file->path)
+        ok = store->calls->rename(store, path, writer.file->path, err);
     output_close(writer.output);
-    if (!ok && writer.output)
+    if (!ok)
         (void)store->calls->remove(store, path, &(struct err){0});
     buf_free(&writer.records.content);
     buf_free(&writer.deletes.content);

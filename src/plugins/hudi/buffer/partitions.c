@@ -1,4 +1,4 @@
-#include "plugins/hudi/write/partitions.h"
+#include "plugins/hudi/buffer/partitions.h"
 
 #include <stdlib.h>
 
@@ -9,40 +9,40 @@ struct listing {
     const struct hudi_table *table;
 };
 
-/* The slot is NULL for a path that is new. */
-static struct partition **slot_of(struct partition_index *index, struct bytes path)
+/* The slot holds NULL if the path is new. There is no slot when memory runs out. */
+static struct target_partition **slot_of(struct partition_index *index, struct bytes path)
 {
     uint32_t at;
     if (!dictionary_add_bytes(&index->paths, &path, 1, &at))
         return NULL;
     if (at * sizeof(void *) == index->items.size)
         buf_add(&index->items, &(void *){NULL}, sizeof(void *));
-    return index->items.failed ? NULL : (struct partition **)index->items.data + at;
+    return index->items.failed ? NULL : (struct target_partition **)index->items.data + at;
 }
 
-static struct partition *partition_new(struct bytes path)
+static struct target_partition *partition_new(struct bytes path)
 {
-    struct partition *partition = calloc(1, sizeof *partition + path.size + 1);
+    struct target_partition *partition = calloc(1, sizeof *partition + path.size + 1);
     if (partition)
         partition->path = memcpy(partition + 1, path.data, path.size);
     return partition;
 }
 
-struct partition *partitions_find(struct partitions *all, struct partition_index *own, struct bytes path,
-                                  struct err *err)
+struct target_partition *partitions_find(struct partitions *all, struct partition_index *own, struct bytes path,
+                                         struct err *err)
 {
-    struct partition **near = slot_of(own, path);
-    if (near && !*near) {
-        pthread_mutex_lock(&all->lock);
-        struct partition **shared = slot_of(&all->index, path);
+    struct target_partition **cached = slot_of(own, path);
+    if (cached && !*cached) {
+        pthread_mutex_lock(&all->mutex);
+        struct target_partition **shared = slot_of(&all->index, path);
         if (shared && !*shared)
             *shared = partition_new(path);
-        *near = shared ? *shared : NULL;
-        pthread_mutex_unlock(&all->lock);
+        *cached = shared ? *shared : NULL;
+        pthread_mutex_unlock(&all->mutex);
     }
-    if (!near || !*near)
+    if (!cached || !*cached)
         (void)err_no_memory(err);
-    return near ? *near : NULL;
+    return cached ? *cached : NULL;
 }
 
 size_t partitions_count(const struct partitions *all)
@@ -50,15 +50,15 @@ size_t partitions_count(const struct partitions *all)
     return all->index.items.size / sizeof(void *);
 }
 
-struct partition *partitions_at(const struct partitions *all, size_t index)
+struct target_partition *partitions_at(const struct partitions *all, size_t index)
 {
-    return ((struct partition **)all->index.items.data)[index];
+    return ((struct target_partition **)all->index.items.data)[index];
 }
 
 static bool list_one(void *context, size_t index, struct err *err)
 {
     const struct listing *listing = context;
-    struct partition *partition = partitions_at(listing->all, index);
+    struct target_partition *partition = partitions_at(listing->all, index);
     struct file_groups groups;
     if (partition->listed)
         return true;
@@ -71,14 +71,14 @@ static bool list_one(void *context, size_t index, struct err *err)
             partition->groups[partition->group_count++] =
                 (struct target_group){&groups.items[i], .partition = partition};
     partition->exists = groups.is_partition;
-    return partition->listed = true;
+    partition->listed = true;
+    return true;
 }
 
-bool partitions_list(struct partitions *all, const struct editor *editor, struct err *err)
+bool partitions_list(struct partitions *all, const struct hudi_table *table, size_t threads, struct err *err)
 {
-    struct listing listing = {all, editor->table};
-    return parallel_run((struct parallel_work){partitions_count(all), editor->threads, list_one, .context = &listing},
-                        err);
+    struct listing listing = {all, table};
+    return parallel_run((struct parallel_work){partitions_count(all), threads, list_one, .context = &listing}, err);
 }
 
 void partition_index_free(struct partition_index *index)

@@ -1,7 +1,8 @@
+#include "plugins/hudi/read/reader.h"
+
 #include <stdlib.h>
 
 #include "base/json/write.h"
-#include "plugins/hudi/hudi.h"
 #include "plugins/hudi/table/scan.h"
 
 struct job {
@@ -36,7 +37,7 @@ static void *create_job(const void *config, const struct host *host, struct err 
         return NULL;
     }
     job->config = config;
-    if (hudi_table_open(&job->hudi, &job->config->place, host, err))
+    if (hudi_table_open(&job->hudi, &job->config->storage, host, err))
         return job;
     close_job(job);
     return NULL;
@@ -58,7 +59,7 @@ static bool describe(void *self, struct source *source, struct err *err)
         return false;
     const struct schema *all = &job->hudi.columns.schema;
     if (all->count == 0 && timeline_commit_from_end(&job->hudi.timeline, 0))
-        return err_set(err, ERR_FATAL, "no commit of %s has a schema", job->config->place.uri);
+        return err_set(err, ERR_FATAL, "no commit of %s has a schema", job->config->storage.uri);
     bool lists = names.count > 1 || (names.count == 1 && strcmp(names.items[0], "*") != 0);
     size_t count = all->count == 0 ? 0 : lists ? names.count : all->count - META_COUNT;
     job->schema = (struct schema){ARENA_NEW(arena, struct field, count + 1), count, .named = true};
@@ -73,7 +74,7 @@ static bool describe(void *self, struct source *source, struct err *err)
         job->schema.fields[i] = avro_member_field(&job->hudi.columns.record->members[column]);
         job->wanted[column] = true;
     }
-    job->table = (struct table){job->hudi.design.name, &job->schema};
+    job->table = (struct table){job->hudi.config.name, &job->schema};
     *source = (struct source){&job->table, 1, .repeatable = true};
     return true;
 }
@@ -83,16 +84,19 @@ static bool add_split(struct job *job, const struct file_group *group, struct er
 {
     struct arena *arena = &job->hudi.arena;
     const struct instant *newest = timeline_commit_from_end(&job->hudi.timeline, 0);
-    AUTO_BUF json = {0};
-    buf_printf(&json, "{\"index\":%zu,\"commit\":\"%s\",\"group\":", job->group_count, newest ? newest->time : "");
-    json_write_string(&json, bytes_of(group->id));
-    buf_add_char(&json, '}');
+    AUTO_BUF text = {0};
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    json_put_uint(&json, "index", job->group_count);
+    json_put_string(&json, "commit", newest ? newest->time : "");
+    json_put_string(&json, "group", group->id);
+    json_end_object(&json);
     job->groups = arena_grow(arena, job->groups, job->group_count, sizeof *group);
     job->splits = arena_grow(arena, job->splits, job->group_count, sizeof *job->splits);
     if (!job->groups || !job->splits)
         return err_no_memory(err);
     job->groups[job->group_count] = *group;
-    job->splits[job->group_count] = (struct split){.json = buf_keep(&json, arena, err), .size = group_size(group)};
+    job->splits[job->group_count] = (struct split){.json = buf_keep(&text, arena, err), .size = group_size(group)};
     return job->splits[job->group_count++].json != NULL;
 }
 
@@ -115,7 +119,7 @@ static bool check_retained(const struct hudi_table *table, struct err *err)
               err_set(
                   err, ERR_FATAL,
                   "%s was cleaned beyond the commit %s, which this run reads; run the job again, or keep more commits",
-                  table->place->uri, newest->time));
+                  table->storage->uri, newest->time));
     }
     arena_free(&now.arena);
     return ok;
@@ -160,8 +164,8 @@ static void *open_task(void *self, const struct read_task *request, struct err *
         return NULL;
     }
     task->job = job;
-    if ((task->scan =
-             scan_open(&job->hudi, &(struct scan_request){group->base, group->logs, .wanted = job->wanted}, err)))
+    task->scan = scan_open(&job->hudi, &(struct scan_request){group->base, group->logs, .wanted = job->wanted}, err);
+    if (task->scan)
         return task;
     close_task(task);
     return NULL;
@@ -201,7 +205,7 @@ static bool next(void *self, struct batch *batch, bool *end, struct err *err)
 
 /* clang-format off */
 static const struct opt options[] = {
-    {.type = OPT_INCLUDE, .offset = offsetof(struct hudi_read_config, place), .nested = hudi_place_options},
+    {.type = OPT_INCLUDE, .offset = offsetof(struct hudi_read_config, storage), .nested = hudi_storage_options},
     {.name = "column", .type = OPT_STRINGS, .offset = offsetof(struct hudi_read_config, columns),
      .help = "Names of the columns to read, which may be Hudi's own. By default all the data columns."},
     {0},

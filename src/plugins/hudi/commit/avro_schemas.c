@@ -1,4 +1,4 @@
-#include "plugins/hudi/commit/records.h"
+#include "plugins/hudi/commit/avro_schemas.h"
 
 #include <stddef.h>
 

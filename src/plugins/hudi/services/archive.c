@@ -1,16 +1,17 @@
-/* Moves old instants from the timeline into the archive's files. */
+#include "plugins/hudi/services/archive.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/json/write.h"
 #include "base/number/number.h"
-#include "plugins/hudi/commit/editor.h"
-#include "plugins/hudi/commit/records.h"
+#include "plugins/hudi/commit/avro_schemas.h"
+#include "plugins/hudi/table/groups.h"
 #include "plugins/hudi/table/log_file.h"
 
 #define NAME_START ".commits_.archive."
 
-/* Hudi's defaults: above 30 commits, 20 are kept. A small last file is written again with the new block after it. */
+/* As by Hudi's defaults, a timeline with more than 30 commits is cut to 20. While the newest archive file is small, it
+ * is rewritten with the new block appended. */
 enum { MIN_KEPT = 20, STEP = 10, MAX_AT_ONCE = 500, GROWING_FILE_BYTES = 4 << 20 };
 
 static int64_t version_of(const struct file_info *file)
@@ -90,7 +91,10 @@ bool archive_find_metadata(const struct hudi_table *table, const char *key, stru
         if (!ok)
             return err_wrap(err, "%s", files.items[i].path);
     }
-    return (found.size == 0 && !found.failed) || (*value = buf_keep(&found, arena, err));
+    if (found.size == 0 && !found.failed)
+        return true;
+    *value = buf_keep(&found, arena, err);
+    return *value != NULL;
 }
 
 static const char *member_for(const struct instant *instant, enum instant_stage stage)
@@ -104,7 +108,7 @@ static const char *member_for(const struct instant *instant, enum instant_stage 
     return instant->action == ACTION_REPLACECOMMIT ? "hoodieReplaceCommitMetadata" : "hoodieCommitMetadata";
 }
 
-/* Content of another program's that our schema cannot hold is left out. */
+/* If our schema cannot hold what another program wrote in an instant, its entry is archived without that content. */
 static bool add_entry(const struct timeline *timeline, const struct instant *instant, enum instant_stage stage,
                       const struct avro_type *type, struct buf *out, struct err *err)
 {
@@ -180,11 +184,12 @@ static bool write_archive(const struct hudi_table *table, const struct instant *
     if (grows && !files_read(table->store, path, &arena, &earlier, err))
         return false;
     buf_add_bytes(&content, earlier);
-    return make_block(&table->timeline, end, &content, err) &&
-           files_replace(table->store, path, buf_bytes(&content), err);
+    if (!make_block(&table->timeline, end, &content, err))
+        return false;
+    return files_replace(table->store, path, buf_bytes(&content), err);
 }
 
-/* Once the replacecommit is gone, files that it has replaced would count again. */
+/* A replacecommit must stay while files that it replaced exist, since they would count again without it. */
 static bool has_replaced_files(const struct hudi_table *table, const struct instant *instant, bool *found,
                                struct err *err)
 {
@@ -197,7 +202,7 @@ static bool has_replaced_files(const struct hudi_table *table, const struct inst
         if (!groups_list(table, partitions.items[p], &arena, &groups, err))
             return false;
         for (size_t i = 0; i < groups.count; i++)
-            *found |= groups.items[i].fate == instant;
+            *found |= groups.items[i].pending_action == instant;
     }
     return true;
 }
@@ -219,19 +224,31 @@ static bool hold_back(const struct hudi_table *table, const struct instant **end
     return true;
 }
 
-bool archive_if_due(struct editor *editor, struct err *err)
+static bool archive_before(const struct table_lock *lock, const struct instant *end, struct err *err)
 {
-    struct timeline *timeline = &editor->table->timeline;
-    size_t kept = MAX_OF(MAX_OF(editor->keep_commits + STEP, editor->compact_after + 1), (size_t)MIN_KEPT);
+    const struct timeline *timeline = &lock->table->timeline;
+    bool has_commit = false;
+    for (const struct instant *at = timeline->items; at < end; at++)
+        has_commit |= instant_is_commit(at);
+    if (!has_commit)
+        return true;
+    if (!table_lock_check(lock, err) || !write_archive(lock->table, end, err))
+        return false;
+    for (enum instant_stage stage = REQUESTED; stage <= COMPLETED; stage++)
+        for (const struct instant *at = timeline->items; at < end; at++)
+            if (is_archived(at) && !timeline_remove(timeline, at, stage, err))
+                return false;
+    return true;
+}
+
+bool archive_if_due(const struct table_lock *lock, size_t keep_commits, size_t compact_after, struct err *err)
+{
+    struct timeline *timeline = &lock->table->timeline;
+    size_t kept = MAX_OF(MAX_OF(keep_commits + STEP, compact_after + 1), (size_t)MIN_KEPT);
     if (!timeline_commit_from_end(timeline, kept + STEP))
         return true;
     const struct instant *end = timeline_commit_from_end(timeline, kept - 1);
-    bool ok = hold_back(editor->table, &end, err), any = false;
-    for (const struct instant *at = timeline->items; at < end; at++)
-        any |= instant_is_commit(at);
-    ok = ok && (!any || (editor_check_claim(editor, err) && write_archive(editor->table, end, err)));
-    for (enum instant_stage stage = REQUESTED; any && stage <= COMPLETED; stage++)
-        for (const struct instant *at = timeline->items; ok && at < end; at++)
-            ok = !is_archived(at) || timeline_remove(timeline, at, stage, err);
-    return ok ? timeline_load(timeline, err) : err_wrap(err, "archiving");
+    if (!hold_back(lock->table, &end, err) || !archive_before(lock, end, err))
+        return err_wrap(err, "archiving");
+    return timeline_load(timeline, err);
 }

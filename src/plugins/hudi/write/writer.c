@@ -1,47 +1,80 @@
+#include "plugins/hudi/write/writer.h"
+
 #include <unistd.h>
 
-#include "plugins/hudi/hudi.h"
-#include "plugins/hudi/write/job.h"
+#include "plugins/hudi/buffer/task.h"
+#include "plugins/hudi/write/progress_store.h"
+#include "plugins/hudi/write/read_back.h"
 
-enum { SORT_BYTES = 48 << 20, MIN_LANE_BYTES = 4 << 20, FILTER_BYTES = 8 << 20, MAX_THREADS = 8 };
+enum { MAX_THREADS = 8 };
+
+/* Owns the parts of a job. No other file sees it: each gets only the parts that it needs. */
+struct job {
+    struct hudi_table table;
+    struct table_lock lock;
+    struct binding binding;
+    struct column_mapper *mapper;
+    struct write_buffer buffer;
+    struct hudi_progress progress;
+    struct hudi_progress_store progress_store;
+    struct committer committer;
+
+    struct arena arena;
+    const struct source *source;
+    const struct column_mapping *mappings; /* One for each of the source's tables. */
+};
 
 static void close_job(void *self)
 {
-    struct hudi_job *job = self;
-    editor_release(&job->editor);
-    sorter_free(job->events);
-    sorter_free(job->actions);
-    partitions_free(&job->partitions);
-    key_range_free(&job->range);
+    struct job *job = self;
+    table_lock_release(&job->lock);
+    write_buffer_free(&job->buffer);
     hudi_table_close(&job->table);
-    arena_free(&job->kept);
+    hudi_progress_free(&job->progress);
+    column_mapper_free(job->mapper);
+    binding_free(&job->binding);
     arena_free(&job->arena);
-    free(job->touched.words);
     free(job);
 }
 
-static void *create_job(const void *options, const struct host *host, struct err *err)
+static struct write_settings choose_settings(const struct hudi_write_options *given, const struct host *host)
 {
     static const enum block_codec codecs[] = {BLOCK_SNAPPY, BLOCK_GZIP, BLOCK_ZSTD, BLOCK_NONE};
-    const struct hudi_config *config = options;
-    struct hudi_job *job = malloc(sizeof *job);
+    long threads = MIN_OF(MIN_OF(host->channels, sysconf(_SC_NPROCESSORS_ONLN)), MAX_THREADS);
+    /* Even with one channel, a second thread writes while the first waits for the store. */
+    return (struct write_settings){codecs[given->codec], (size_t)MAX_OF(threads, 2)};
+}
+
+static bool init_job(struct job *job, const struct hudi_write_options *given, const struct host *host, struct err *err)
+{
+    write_buffer_init(&job->buffer);
+    job->lock = (struct table_lock){&job->table, given->wait_ms, .shared = given->shared};
+    job->progress.table = &job->table;
+    job->committer = (struct committer){
+        .binding = &job->binding,
+        .lock = &job->lock,
+        .buffer = &job->buffer,
+        .progress = &job->progress,
+        .settings = choose_settings(given, host),
+        .schedule = {.compact_after = (size_t)given->compact_after, .keep_commits = (size_t)given->keep_commits},
+    };
+    if (!hudi_table_open(&job->table, &given->storage, host, err) ||
+        !binding_init(&job->binding, given, &job->table, err))
+        return false;
+    job->mapper = column_mapper_new(&job->binding, err);
+    if (!job->mapper)
+        return false;
+    return block_codec_available(job->committer.settings.codec, err) || err_wrap(err, "%s.compress", host->path);
+}
+
+static void *create_job(const void *config, const struct host *host, struct err *err)
+{
+    struct job *job = calloc(1, sizeof *job);
     if (!job) {
         (void)err_no_memory(err);
         return NULL;
     }
-    /* Even with one channel, a second thread writes while the first waits for the store. */
-    long threads = MIN_OF(MIN_OF(host->channels, sysconf(_SC_NPROCESSORS_ONLN)), MAX_THREADS);
-    *job = (struct hudi_job){config, host, .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .partitions.lock = PTHREAD_MUTEX_INITIALIZER};
-    job->editor = (struct editor){&job->table,
-                                  codecs[config->codec],
-                                  (size_t)MAX_OF(threads, 2),
-                                  config->wait_ms,
-                                  (size_t)config->keep_commits,
-                                  (size_t)config->compact_after,
-                                  .shared = config->shared};
-    if (hudi_table_open(&job->table, &config->place, host, err) && binding_check_options(job, err) &&
-        (block_codec_available(job->editor.codec, err) || err_wrap(err, "%s.compress", host->path)))
+    if (init_job(job, config, host, err))
         return job;
     close_job(job);
     return NULL;
@@ -49,24 +82,56 @@ static void *create_job(const void *options, const struct host *host, struct err
 
 static void inspect(void *self)
 {
-    struct store *store = ((struct hudi_job *)self)->table.store;
+    struct store *store = ((struct job *)self)->table.store;
     if (store->calls->inspect)
         store->calls->inspect(store);
 }
 
+static struct state_store *open_state(void *self, const char *name, struct err *err)
+{
+    struct job *job = self;
+    (void)err;
+    return hudi_progress_store_open(&job->progress_store, &job->committer, name);
+}
+
+/* What the plan would add to the table is logged only under the table lock, when it is about to happen. */
+static bool plan(struct job *job, struct err *err)
+{
+    if (!binding_load(&job->binding, err))
+        return false;
+    job->mappings = column_mapper_plan(job->mapper, job->source, job->lock.claim != NULL, err);
+    return job->mappings != NULL;
+}
+
 static bool describe(void *self, const struct source *source, struct target *target, struct err *err)
 {
-    struct hudi_job *job = self;
+    struct job *job = self;
+    const struct hudi_write_options *given = job->binding.options;
+    struct store *store = job->table.store;
     struct table *tables = ARENA_NEW(&job->arena, struct table, source->table_count + 1);
+    if (!tables)
+        return err_no_memory(err);
     job->source = source;
-    if (!(tables || err_no_memory(err)) || !binding_load(job, err) ||
-        !(job->host->verifying || job->table.store->calls->check_writable(job->table.store, job->table.base, err)))
+    if (!plan(job, err))
+        return false;
+    if (!job->binding.host->verifying && !store->calls->check_writable(store, job->table.base, err))
         return false;
     for (size_t i = 0; i < source->table_count; i++)
-        tables[i] = (struct table){job->config->name, job->intakes[i].sources ? &job->intakes[i].table.schema : NULL};
-    bool upserts = job->config->write_option == WRITE_UPSERT;
-    *target = (struct target){tables, .fit.exact = job->config->exact, .keyed = upserts, .rerunnable = upserts};
+        tables[i] = (struct table){given->name, job->mappings[i].sources ? &job->mappings[i].table.schema : NULL};
+    bool upserts = given->write_option == WRITE_UPSERT;
+    *target = (struct target){tables, .fit.exact = given->exact, .keyed = upserts, .rerunnable = upserts};
     return true;
+}
+
+/* Rows that came before a new column leave it out, so they must be completed from the stored rows. */
+static bool find_table(void *self, const struct table_request *request, struct change_table **found, struct err *err)
+{
+    struct job *job = self;
+    bool widened = false;
+    bool ok = column_mapper_find_table(job->mapper, request, found, &widened, err);
+    if (widened)
+        job->buffer.needs_whole_rows = true;
+    return ok;
 }
 
 static bool casts_alike(const struct schema *a, const struct schema *b)
@@ -80,35 +145,62 @@ static bool casts_alike(const struct schema *a, const struct schema *b)
     return a->count == b->count;
 }
 
-/* The table is read again under the claim, since another run may have made or widened it meanwhile. */
+/* The job is planned again under the table lock, since another run may have made or widened the table meanwhile. */
 static bool prepare(void *self, struct err *err)
 {
-    struct hudi_job *job = self;
-    const struct intake *described = job->intakes;
-    if (!commit_await_turn(job, err) || !binding_load(job, err))
+    struct job *job = self;
+    const struct column_mapping *described = job->mappings;
+    if (!commit_lock_table(&job->committer, err) || !plan(job, err))
         return false;
     for (size_t i = 0; i < job->source->table_count; i++)
-        if (!casts_alike(&described[i].table.schema, &job->intakes[i].table.schema))
+        if (!casts_alike(&described[i].table.schema, &job->mappings[i].table.schema))
             return err_set(err, ERR_HELD, "another writer has just changed the table's columns; run the job again");
-    if (!commit_make_ready(job, err))
+    if (!commit_prepare_table(&job->committer, err))
         return false;
-    size_t lane_bytes = MAX_OF(SORT_BYTES / MAX_OF((size_t)job->host->channels, job->editor.threads), MIN_LANE_BYTES);
-    if (job->config->write_option == WRITE_UPSERT) {
-        job->touched = key_filter_new(FILTER_BYTES);
-        if (!(job->touched.words || err_no_memory(err)) || !(job->events = sorter_new(lane_bytes, err)))
-            return false;
-    }
-    return (job->actions = sorter_new(lane_bytes, err)) != NULL;
+    size_t threads = MAX_OF((size_t)job->binding.host->channels, job->committer.settings.threads);
+    return write_buffer_open(&job->buffer, job->binding.options->write_option == WRITE_UPSERT, threads, err);
 }
 
 static bool finish(void *self, const char *state, struct err *err)
 {
-    struct hudi_job *job = self;
-    job->committed_progress = state;
-    return job->finished = commit_job(job, state, err);
+    struct job *job = self;
+    if (!commit_job(&job->committer, state, err))
+        return false;
+    hudi_progress_store_note_commit(&job->progress_store, state);
+    return true;
 }
 
-#define FIELD(member) .offset = offsetof(struct hudi_config, member)
+static void *open_task(void *self, const struct write_task *request, struct err *err)
+{
+    struct job *job = self;
+    return hudi_task_open(&job->binding, &job->buffer, &job->mappings[request->table], request->index, err);
+}
+
+static bool write_batch(void *task, struct batch *batch, struct err *err)
+{
+    return hudi_task_write(task, batch, err);
+}
+
+/* No row is durable before the job's one commit. */
+static bool commit_task(void *task, const struct progress *progress, enum durability *durability, struct err *err)
+{
+    (void)task, (void)progress, (void)err;
+    *durability = COMMIT_DEFERRED;
+    return true;
+}
+
+static void close_task(void *task)
+{
+    hudi_task_close(task);
+}
+
+static bool read_back(void *self, const struct read_back_request *request, struct read_back *back, struct err *err)
+{
+    struct job *job = self;
+    return hudi_read_back(&job->binding, &job->mappings[request->table], &job->arena, back, err);
+}
+
+#define FIELD(member) .offset = offsetof(struct hudi_write_options, member)
 #define CHOICES(...)                                     \
     .type = OPT_CHOICE, .choices = (const char *const[]) \
     {                                                    \
@@ -152,7 +244,7 @@ static const struct opt options[] = {
     {.name = "dropMetadataTable", .type = OPT_BOOL, FIELD(drop_metadata_table), .fallback = "false",
      .help = "Removes the table's metadata table, as Hudi's writer does with hoodie.metadata.enable=false."},
     {.name = "exact", .type = OPT_BOOL, FIELD(exact), .fallback = "false", .help = "Rejects a row rather than round one of its values."},
-    {.type = OPT_INCLUDE, FIELD(place), .nested = hudi_place_options},
+    {.type = OPT_INCLUDE, FIELD(storage), .nested = hudi_storage_options},
     {.name = "batchSize", .type = OPT_IGNORED, .help = "A job is one commit, and buffers are sized in bytes."},
     {0},
 };
@@ -163,18 +255,18 @@ const struct writer_plugin hudi_writer = {
                .name = "hudiwriter",
                .summary = "Inserts or upserts rows, or applies changes, in one commit to an Apache Hudi table.",
                .options = options,
-               .config_size = sizeof(struct hudi_config)},
+               .config_size = sizeof(struct hudi_write_options)},
     .create = create_job,
     .inspect = inspect,
-    .open_state = progress_open,
+    .open_state = open_state,
     .describe = describe,
-    .find_table = intake_find_table,
+    .find_table = find_table,
     .prepare = prepare,
     .finish = finish,
     .close = close_job,
-    .open = hudi_task_open,
-    .write = hudi_task_write,
-    .commit = hudi_task_commit,
-    .close_task = hudi_task_close,
-    .read_back = hudi_read_back,
+    .open = open_task,
+    .write = write_batch,
+    .commit = commit_task,
+    .close_task = close_task,
+    .read_back = read_back,
 };

@@ -1,0 +1,42 @@
+/* binding.h: ties a job to its table: checks the options against the table that is there, or configures a new one from
+ * them, and finds the columns that identify and order its rows.
+ *
+ * This folder plans a write, and changes nothing in the table. options.h has the job's parameters, and column_mapping.h
+ * pairs the source's columns with the table's.
+ *
+ * The job owns the binding. Tasks and workers only read it. */
+#ifndef PLUGINS_HUDI_PLAN_BINDING_H
+#define PLUGINS_HUDI_PLAN_BINDING_H
+
+#include "plugins/hudi/plan/options.h"
+#include "plugins/hudi/table/keys.h"
+
+struct binding {
+    const struct hudi_write_options *options;
+    const struct host *host;
+    struct hudi_table *table;
+    struct arena arena;
+    bool global; /* A key is unique in the whole table, not only in its partition. */
+
+    /* From binding_load. */
+    const char *stored_schema; /* The table's Avro schema before this job added to it; NULL if it had none. */
+    size_t stored_width;       /* The number of columns in that schema. */
+
+    /* From binding_find_keys. */
+    struct key_rules keys;
+    size_t precombine; /* The ordering column, or ABSENT_COLUMN. */
+    bool ordered;      /* Of two rows with one key, that with the greater ordering value wins. Otherwise the later. */
+};
+
+/* Checks the options by themselves. binding_free must follow, even after a failure. */
+MUST_USE bool binding_init(struct binding *binding, const struct hudi_write_options *options, struct hudi_table *table,
+                           struct err *err);
+void binding_free(struct binding *binding);
+
+/* Loads the table and checks the options against it, or configures it in memory if it does not exist. */
+MUST_USE bool binding_load(struct binding *binding, struct err *err);
+
+/* For when the table has columns. A job is planned more than once, so warnings are logged only with `verbose`. */
+MUST_USE bool binding_find_keys(struct binding *binding, bool verbose, struct err *err);
+
+#endif
