@@ -248,11 +248,18 @@ def test_a_truncate_of_one_shard_spares_the_others(rowferry):
 
 @pytest.mark.threads
 @KINDS
-@pytest.mark.parametrize("rows", [150_000, pytest.param(6_000_000, marks=pytest.mark.long)])
-def test_many_rows_on_four_channels_are_one_commit_in_bounded_memory(rowferry, kind, rows):
+@pytest.mark.parametrize(
+    ("rows", "width", "limit_mib"), [(150_000, 4000, 256), pytest.param(6_000_000, 300, 384, marks=pytest.mark.long)]
+)
+def test_many_rows_on_four_channels_are_one_commit_in_bounded_memory(rowferry, kind, rows, width, limit_mib):
+    """Each run has more rows than fit in the memory allowed, and the first has over twice as many."""
+    assert rows * width > 2 * (limit_mib << 20)
+    if rowferry.sanitized:  # Its memory is not measured, and wide rows would only take time.
+        width = 300
+
     def data(keys, version):
         ids = pa.array(keys, pa.int64())
-        notes = pa.compute.binary_join_element_wise(ids.cast(pa.string()), "n" * 300, "")
+        notes = pa.compute.binary_join_element_wise(ids.cast(pa.string()), "n" * width, "")
         return pa.table(
             {"id": ids, "part": pa.repeat("a", len(ids)), "version": pa.repeat(version, len(ids)), "note": notes}
         )
@@ -260,7 +267,7 @@ def test_many_rows_on_four_channels_are_one_commit_in_bounded_memory(rowferry, k
     table = Table(rowferry, kind, maxFileSizeMB=max(rows // 150_000, 2), compactAfter=2)
     for keys, version in (range(rows), 1), (range(rows // 2, rows + 10), 2):
         result = rowferry.run(table.job(data(keys, version), channels=4), measure_memory=True, timeout=600)
-        assert rowferry.sanitized or result.peak_memory < 384 << 20
+        assert rowferry.sanitized or result.peak_memory < limit_mib << 20
     assert len(table.instants("deltacommit" if kind == "mor" else "commit")) == 2
     assert len({name[:38] for name in table.files("parquet")}) > 2
     out = step("txtfilewriter", path="out", fileName="t", writeMode="truncate", fileFormat="parquet")
