@@ -19,7 +19,7 @@ KINDS = pytest.mark.parametrize("kind", ["cow", "mor"])
 NEW_ROWS = [row(1, "b", 9, "moved"), row(3, "a", 9, "changed"), row(70, "new", 9)]
 
 
-def table_with_upkeep_due(rowferry, kind):
+def table_with_services_due(rowferry, kind):
     """Its next commit is followed by a compaction, a clean and an archive."""
     table = Table(rowferry, kind, globalKey=True, keepCommits=2, compactAfter=3)
     for version in range(23 if kind == "mor" else 30):
@@ -46,7 +46,7 @@ def killed_runs(table, at_step, stride):
 @pytest.mark.parametrize("stride", [7, pytest.param(1, marks=pytest.mark.long)])
 def test_a_killed_run_is_invisible_and_the_next_rolls_it_back(rowferry, at_step, kind, stride):
     rolled_back = 0
-    for copy in killed_runs(table_with_upkeep_due(rowferry, kind), at_step, stride):
+    for copy in killed_runs(table_with_services_due(rowferry, kind), at_step, stride):
         assert copy.read() == copy.expected
         rolled_back += "rolled back" in copy.upsert([row(5, "c", 10)]).stderr
         assert copy.read() == copy.expected
@@ -58,7 +58,7 @@ def test_a_killed_run_is_invisible_and_the_next_rolls_it_back(rowferry, at_step,
 @KINDS
 @pytest.mark.timeout(3000)
 def test_spark_sees_the_old_rows_or_the_new_after_a_kill_at_any_step(rowferry, spark, at_step, kind):
-    for number, copy in enumerate(killed_runs(table_with_upkeep_due(rowferry, kind), at_step, 1)):
+    for number, copy in enumerate(killed_runs(table_with_services_due(rowferry, kind), at_step, 1)):
         assert ordered(spark.read(copy.uri)) == copy.expected
         if number % 9 == 4:
             copy.remember(row(5, "c", 10))

@@ -207,7 +207,7 @@ def test_a_new_column_evolves_the_schema_from_either_side(rowferry, spark, kind)
 
 @with_spark()
 @KINDS
-def test_spark_goes_on_from_our_upkeep_and_we_from_its(rowferry, spark, kind):
+def test_spark_goes_on_from_our_table_services_and_we_from_its(rowferry, spark, kind):
     table, chance = Table(rowferry, kind), random.Random(3)
     for _ in range(36):
         table.churn(chance)

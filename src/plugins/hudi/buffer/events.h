@@ -28,8 +28,7 @@ struct event {
     enum event_kind kind;
 };
 
-/* A key's events are sorted by these orders. The job's own events have greater ones: by split, then as they were read.
- */
+/* A key's events with these orders come first. The job's own follow, by split and then as they were read. */
 enum { ORDER_OF_REKEY, ORDER_OF_STORED };
 /* Keys are spread over buckets by their hash, so that several threads can resolve them. */
 enum { EVENT_BUCKET_BITS = 4, EVENT_BUCKETS = 1 << EVENT_BUCKET_BITS };

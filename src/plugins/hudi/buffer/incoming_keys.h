@@ -1,6 +1,5 @@
 /* incoming_keys.h: a summary, in bounded memory, of the keys that an upsert touches. It lets the lookup skip the files
- * and the stored rows that cannot have one of them. Tasks add at the same time; it is asked only after they have ended.
- */
+ * and the stored rows that cannot have one of them. Tasks add at the same time; the lookup comes after they end. */
 #ifndef PLUGINS_HUDI_BUFFER_INCOMING_KEYS_H
 #define PLUGINS_HUDI_BUFFER_INCOMING_KEYS_H
 
@@ -20,8 +19,7 @@ struct incoming_keys {
     size_t listed_count;
 };
 
-/* The keys that one task has not yet merged, so that it takes the mutex only once for each batch. Zeroed, it is empty.
- */
+/* The keys that a task has not yet merged, so that it takes the mutex once for each batch. Zeroed, it is empty. */
 struct task_keys {
     struct key_range range;
     struct buf list; /* Each with its size in front. */

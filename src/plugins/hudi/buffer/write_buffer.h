@@ -24,8 +24,8 @@ struct write_buffer {
      * target_partition, for new packed rows. */
     struct sorter *writes;
     atomic_bool has_rows;
-    atomic_bool
-        needs_whole_rows; /* An event leaves columns out, or a truncate tests some, so stored rows are read whole. */
+    /* An event leaves columns out, or a truncate tests some, so stored rows are read whole. */
+    atomic_bool needs_whole_rows;
 };
 
 void write_buffer_init(struct write_buffer *buffer);

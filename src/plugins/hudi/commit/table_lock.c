@@ -36,12 +36,14 @@ bool table_lock_acquire(struct table_lock *lock, struct err *err)
         return err_no_memory(err);
     if (!table->store->calls->make_folders(table->store, table->base, err))
         return false;
-    if (!(lock->location = hudi_table_location(table, &table->arena)))
+    lock->location = hudi_table_location(table, &table->arena);
+    if (!lock->location)
         return err_no_memory(err);
     struct table_lock *earlier = earlier_entry(lock);
     if (earlier)
         table_lock_release(earlier);
-    if (!(lock->claim = store_claim_patiently(table->store, path, MAX_OF(lock->wait_ms, STATE_LOCK_WAIT_MS), err)))
+    lock->claim = store_claim_patiently(table->store, path, MAX_OF(lock->wait_ms, STATE_LOCK_WAIT_MS), err);
+    if (!lock->claim)
         return err->kind == ERR_HELD &&
                err_wrap(err, "another run is writing the table; lockTimeout lets this one wait");
     pthread_mutex_lock(&held_mutex);

@@ -1,5 +1,4 @@
-/* files.h: the steps on small files and folders that commits and table services are made of. Any thread may take them.
- */
+/* files.h: the steps on small files and folders that commits and table services are made of. For any thread. */
 #ifndef PLUGINS_HUDI_TABLE_FILES_H
 #define PLUGINS_HUDI_TABLE_FILES_H
 

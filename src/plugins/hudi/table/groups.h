@@ -41,8 +41,7 @@ static inline bool group_is_replaced(const struct file_group *group)
 /* Lists all partitions, sorted. A table without partitions has the one called "". */
 MUST_USE bool groups_list_partitions(const struct hudi_table *table, struct arena *arena, struct strings *partitions,
                                      struct err *err);
-/* Lists, sorted, the partitions that the commits from `first` up to `last` wrote to. Either may be NULL, for no limit.
- */
+/* Lists, sorted, the partitions that the commits from `first` up to `last` wrote to. A NULL time is no limit. */
 MUST_USE bool groups_list_written(const struct hudi_table *table, const char *first, const char *last,
                                   struct arena *arena, struct strings *partitions, struct err *err);
 

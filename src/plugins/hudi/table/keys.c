@@ -108,8 +108,7 @@ static void add_part(struct buf *out, struct value value, const struct field *fi
     }
 }
 
-/* Hudi escapes nothing in a key, so a value that holds a separator or a placeholder could give two rows the same key.
- */
+/* Hudi escapes nothing in a key, so a value that holds a separator or a placeholder could give two rows one key. */
 static bool could_pass_for_another(const struct key_rules *rules, size_t part, struct bytes text)
 {
     if (bytes_is(text, NULL_PART) || bytes_is(text, EMPTY_PART))

@@ -185,8 +185,7 @@ static bool add_change(struct key_resolver *resolver, const struct key_state *st
 }
 
 /* Updates the stored rows that are in the right partition, deletes the others, and inserts the row if none was updated.
- * A deleted key goes back to the group that once held it, since Spark's index would find it in that group's base file.
- */
+ * A deleted key goes back to the group that once held it, since Spark's index would find it in that base file. */
 static bool add_writes(struct key_resolver *resolver, const struct key_state *state, struct err *err)
 {
     const struct event *locations = (const struct event *)state->locations.data;
