@@ -5,15 +5,15 @@
 #include "base/clock.h"
 #include "base/err_reason.h"
 #include "base/log.h"
-#include "engine/run.h"
+#include "engine/host.h"
+#include "engine/life_cycle.h"
 
-static void show_progress(void *context)
-{
-    struct run *run = context;
-    struct run_progress progress = ledger_progress(run);
-    if (progress.splits > 0)
-        run->options.on_progress(run->options.context, &progress);
-}
+struct run {
+    struct run_context context;
+    struct run_effects effects;
+    struct report report;
+    struct arena arena; /* Holds the report's `nothing_done`. */
+};
 
 struct run *run_new(const struct job *job, const struct run_options *options, struct err *err)
 {
@@ -22,20 +22,10 @@ struct run *run_new(const struct job *job, const struct run_options *options, st
         err_no_memory(err);
         return NULL;
     }
-    run->job = job;
-    run->options = *options;
-    run->options.dry_run |= job->settings.dry_run;
-    run->options.resume |= job->settings.resume || options->shards > 1 || options->run_id;
-    run->row_throttle.per_second = job->settings.records_per_second;
-    run->byte_throttle.per_second = job->settings.bytes_per_second;
-    pthread_mutex_init(&run->lock, NULL);
-    rejects_init(&run->rejects, &job->settings, &run->options);
-    supervisor_init(&run->supervisor);
-    run->supervisor.stall_warning_ms = job->settings.stall_warning_ms;
-    run->supervisor.stall_timeout_ms = job->settings.stall_timeout_ms;
-    run->supervisor.on_tick = options->on_progress ? show_progress : NULL;
-    run->supervisor.context = run;
-    run->supervisor.tick_ms = options->progress_interval_ms;
+    if (!run_context_init(&run->context, job, options, err)) {
+        free(run);
+        return NULL;
+    }
     return run;
 }
 
@@ -43,9 +33,7 @@ void run_free(struct run *run)
 {
     if (!run)
         return;
-    supervisor_destroy(&run->supervisor);
-    rejects_destroy(&run->rejects);
-    pthread_mutex_destroy(&run->lock);
+    run_context_destroy(&run->context);
     arena_free(&run->arena);
     free(run);
 }
@@ -54,19 +42,19 @@ void run_stop(struct run *run)
 {
     struct err err;
     err_record(&err, ERR_CANCELLED, "stopped by a signal");
-    supervisor_fail(&run->supervisor, &err);
+    supervisor_fail(run->context.supervisor, &err);
 }
 
-static enum run_status status_of(const struct run *run)
+static enum run_status status_of(const struct run *run, uint64_t rejected)
 {
-    const struct job_settings *settings = &run->job->settings;
+    const struct job_settings *settings = &run->context.job->settings;
     switch (run->report.error.kind) {
     case ERR_NONE:
-        return run->rejects.count > 0 && settings->error_records == NO_LIMIT && settings->error_fraction < 0
+        return rejected > 0 && settings->error_records == NO_LIMIT && settings->error_fraction < 0
                    ? RUN_DONE_WITH_REJECTS
                    : RUN_DONE;
     case ERR_CONFIG:
-        return run->touched ? RUN_FAILED : RUN_WRONG_JOB;
+        return run->effects.touched ? RUN_FAILED : RUN_WRONG_JOB;
     case ERR_CANCELLED:
         return RUN_STOPPED;
     case ERR_HELD:
@@ -76,30 +64,78 @@ static enum run_status status_of(const struct run *run)
     }
 }
 
+/* A run that went on after a table or an entry had failed still fails in the end. */
+static bool check_tables(const struct run *run, struct err *err)
+{
+    const struct report *report = &run->report;
+    const struct table_report *first = NULL;
+    size_t failed = 0;
+    for (size_t i = 0; i < report->table_count; i++)
+        if (report->tables[i].error && failed++ == 0)
+            first = &report->tables[i];
+    *err = run->effects.first_failure;
+    if (!first || (report->table_count == 1 && err->kind != ERR_NONE))
+        return err->kind == ERR_NONE;
+    return err_set(err, err->kind == ERR_NONE ? ERR_FATAL : err->kind, "%zu of %zu tables failed%s %s: %s", failed,
+                   report->table_count, failed > 1 ? ", the first being" : ":", first->source, first->error);
+}
+
+/* The report gets the run's first error, of which `err` may be only a consequence. */
+static void end_with_error(struct run *run, const struct err *err)
+{
+    const struct run_context *context = &run->context;
+    supervisor_fail(context->supervisor, err);
+    supervisor_join(context->supervisor);
+    run->report.error = *supervisor_error(context->supervisor);
+    struct err sync_error;
+    if (!rejects_sync(context->rejects, &sync_error))
+        log_warn("%s", sync_error.text);
+}
+
 const struct report *run_execute(struct run *run)
 {
+    struct run_context *context = &run->context;
+    struct report *report = &run->report;
     int64_t started = clock_nanos();
     struct err err = {0};
-    bool ok = supervisor_start(&run->supervisor, &err) && run_entries(run, &err) && run_check_tables(run, &err);
-    if (!ok)
-        supervisor_fail(&run->supervisor, &err);
-    supervisor_join(&run->supervisor);
-    if (!ok && !rejects_sync(&run->rejects, &err))
-        log_warn("%s", err.text);
+    enum life_state end = LIFE_FAILED;
+    if (run_context_start(context, &err))
+        end = life_cycle_run(context, &run->effects, &err);
+    report_fill(context->report, report);
+    if (end != LIFE_FAILED && !check_tables(run, &err))
+        end = LIFE_FAILED;
+    if (end == LIFE_FAILED)
+        end_with_error(run, &err);
+    else
+        supervisor_join(context->supervisor);
 
-    struct report *report = &run->report;
-    if (!ok)
-        report->error = run->supervisor.error;
-    report->status = status_of(run);
-    if (ok && run->repeated && !run->touched)
+    if (end == LIFE_ALREADY_FINISHED && !run->effects.touched)
         report->nothing_done = arena_printf(&run->arena, "nothing was copied, because the run %s has already finished",
-                                            run->options.run_id);
-    report->dry_run = run->options.dry_run;
-    report->over_error_limit = run->rejects.over_limit;
-    report->totals = ledger_progress(run);
+                                            context->options.run_id);
+    struct reject_summary rejects = rejects_summary(context->rejects);
+    report->status = status_of(run, rejects.count);
+    report->dry_run = context->options.dry_run;
+    report->over_error_limit = rejects.over_limit;
+    report->reject_file = rejects.file;
+    report->totals = run_counters_snapshot(context->totals);
     report->seconds = (double)(clock_nanos() - started) / NANOS_PER_SECOND;
-    report->reject_file = run->rejects.file >= 0 ? run->options.reject_file : NULL;
     return report;
+}
+
+static bool inspect_entry(const struct run_context *run, size_t index, struct err *err)
+{
+    struct entry_plan plan;
+    struct err failure = {0};
+    const struct transfer *transfer = &plan.transfer;
+    bool ok = plan_open(&plan, run, index, &failure);
+    if (!ok)
+        *err = err_with_reason(&failure);
+    if (ok && transfer->reader->inspect)
+        transfer->reader->inspect(transfer->reader_job);
+    if (ok && transfer->writer->inspect)
+        transfer->writer->inspect(transfer->writer_job);
+    plan_close(&plan);
+    return ok;
 }
 
 bool engine_check(const struct job *job, struct err *err)
@@ -108,21 +144,13 @@ bool engine_check(const struct job *job, struct err *err)
         log_warn("its settings come from the configuration database, so only `run --dry-run` can check them");
         return true;
     }
-    struct run *run = run_new(job, &(struct run_options){0}, err);
-    bool ok = run != NULL;
-    for (size_t i = 0; ok && i < job->entry_count; i++) {
-        struct transfer transfer;
-        struct err failure = {0};
-        ok = transfer_open(&transfer, run, i, &failure);
-        if (!ok)
-            *err = err_with_reason(&failure);
-        if (ok && transfer.reader->inspect)
-            transfer.reader->inspect(transfer.reader_job);
-        if (ok && transfer.writer->inspect)
-            transfer.writer->inspect(transfer.writer_job);
-        transfer_close(&transfer);
-    }
-    run_free(run);
+    struct run_context run;
+    if (!run_context_init(&run, job, &(struct run_options){0}, err))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < job->entry_count; i++)
+        ok = inspect_entry(&run, i, err);
+    run_context_destroy(&run);
     return ok;
 }
 
@@ -131,14 +159,15 @@ bool engine_lend_host(const char *side, const char *path, engine_work_fn *work, 
     /* No job is loaded yet, so the limits on a stall are fixed. */
     enum { STALL_WARNING_MS = 20000, STALL_TIMEOUT_MS = 60000 };
     const struct job none = {.settings = {.stall_warning_ms = STALL_WARNING_MS, .stall_timeout_ms = STALL_TIMEOUT_MS}};
-    struct run *run = run_new(&none, &(struct run_options){0}, err);
-    if (!run)
+    struct run_context run;
+    if (!run_context_init(&run, &none, &(struct run_options){0}, err))
         return false;
     struct plugin_host host;
-    plugin_host_init(&host, run, side, path, NULL);
-    bool ok = supervisor_start(&run->supervisor, err) && work(context, &host.host, err);
-    supervisor_join(&run->supervisor);
-    run_free(run);
+    plugin_host_init(&host, &run, side, path, NULL);
+    bool ok = run_context_start(&run, err);
+    if (ok)
+        ok = work(context, &host.host, err);
+    run_context_destroy(&run);
     return ok;
 }
 

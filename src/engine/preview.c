@@ -1,49 +1,63 @@
-/* Reading a source ahead of the run, for a writer that must know its values before it can make their table. */
-#include "engine/run.h"
+#include "engine/preview.h"
+
+#include "base/assert.h"
 
 enum { BATCH_BYTES = 1024 * 1024 };
 
-static bool preview_split(struct transfer *transfer, const struct split *split, struct batch *batch,
+/* Reads a batch, and leaves out the rows that the reader rejects or filters. */
+static bool read_batch(const struct transfer *transfer, void *task, const struct table *table, struct batch *batch,
+                       bool *end, struct err *err)
+{
+    if (!supervisor_running(transfer->run->supervisor, err) ||
+        !batch_reset(batch, table->schema, SIZE_MAX, BATCH_BYTES, err))
+        return false;
+    batch->origin = table->name;
+    batch->reject_room = SIZE_MAX;
+    if (!transfer->reader->next(task, batch, end, err))
+        return false;
+    if (batch->marked > 0)
+        batch_compact(batch);
+    return true;
+}
+
+static bool preview_split(const struct transfer *transfer, const struct split *split, struct batch *batch,
                           host_preview_fn *visit, void *context, struct err *err)
 {
     AUTO_ARENA arena = {0};
-    const struct table *table = &transfer->source.tables[split->table];
     struct read_task request = {split->table, json_parse(&arena, bytes_of(split->json), JSON_STRICT, err), NULL};
-    void *task = request.split ? transfer->reader->open(transfer->reader_job, &request, err) : NULL;
-    bool ok = task != NULL;
+    if (!request.split)
+        return false;
+    void *task = transfer->reader->open(transfer->reader_job, &request, err);
+    if (!task)
+        return false;
+    bool ok = true;
     for (bool end = false; ok && !end;) {
-        ok = supervisor_running(&transfer->run->supervisor, err) &&
-             batch_reset(batch, table->schema, SIZE_MAX, BATCH_BYTES, err);
-        batch->origin = table->name;
-        batch->reject_room = SIZE_MAX;
-        ok = ok && transfer->reader->next(task, batch, &end, err);
-        if (ok && batch->marked > 0)
-            batch_compact(batch);
+        ok = read_batch(transfer, task, &transfer->source.tables[split->table], batch, &end, err);
         if (ok)
             visit(context, batch);
     }
-    if (task)
-        transfer->reader->close_task(task);
+    transfer->reader->close_task(task);
     return ok;
 }
 
-static void ignore_change(const struct host *host, const char *column, const char *change, uint64_t count)
+static void ignore_adjustment(const struct host *host, const char *column, const char *what, uint64_t count)
 {
-    (void)host, (void)column, (void)change, (void)count;
+    (void)host, (void)column, (void)what, (void)count;
 }
 
-bool transfer_preview(struct transfer *transfer, size_t table, host_preview_fn *visit, void *context, struct err *err)
+bool preview_rows(struct transfer *transfer, size_t table, host_preview_fn *visit, void *context, struct err *err)
 {
+    ASSERT_THREAD(transfer->run->planning_thread);
     if (!transfer->source.repeatable || transfer->entry->transformer_count > 0)
         return true;
-    /* The run reads these rows again, and counts then what the reader changes in them. */
+    /* The run reads these rows again, and the values that the reader adjusts are counted then. */
     struct host *host = &transfer->reader_host.host;
     const struct host_calls *usual = host->calls;
     struct host_calls *uncounted = ARENA_NEW(&transfer->arena, struct host_calls, 1);
     if (!uncounted)
         return err_no_memory(err);
     *uncounted = *usual;
-    uncounted->count_change = ignore_change;
+    uncounted->count_change = ignore_adjustment;
     host->calls = uncounted;
     struct batch batch = {0};
     bool ok = true;

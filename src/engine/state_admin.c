@@ -1,122 +1,152 @@
-/* Showing and changing saved progress from outside a run. */
-#include <inttypes.h>
+#include "engine/state_admin.h"
 
-#include "base/json/write.h"
-#include "engine/run.h"
+#include "engine/plan.h"
+#include "engine/progress/cursors.h"
+#include "engine/progress/offsets.h"
+#include "engine/progress/store.h"
 
-static bool write_run(struct transfer *transfer, const struct json *run, struct buf *out, struct err *err)
+static bool put_unfinished(struct json_writer *json, const struct saved *saved, struct err *err)
 {
-    const struct saved_state *stored = &transfer->saved.store->saved;
-    const struct json *splits = json_get(run, "splits");
-    size_t finished = 0;
-    uint64_t rows = 0;
-    for (size_t i = 0; splits && i < stored->record_count; i++) {
-        struct split_record record = {0};
-        if (stored->records[i] && !saved_read_record(stored->records[i], &record, &transfer->arena, err))
-            return false;
-        finished += record.finished;
-        rows += record.read;
+    const struct json *run = json_get(saved->document, "run"), *splits = json_get(run, "splits");
+    if (!run) {
+        json_put_null(json, "unfinished");
+        return true;
     }
-    buf_add_text(out, "{\"started\":\"");
-    value_format_canonical(
-        out,
-        (struct value){TYPE_INSTANT,
-                       {.datetime = datetime_from_seconds(json_get_int(run, "started", 0) / MICROS_PER_SECOND, 0)}});
-    buf_printf(out, "\",\"splits\":%zu,\"finishedSplits\":%zu,\"rows\":%" PRIu64 "}", splits ? splits->count : 0,
-               finished, rows);
-    return true;
+    struct record_totals records = {0};
+    if (splits && !saved_sum_records(saved, &records, err))
+        return false;
+    AUTO_BUF started = {0};
+    saved_format_start(&started, run);
+    json_begin_object(json, "unfinished");
+    json_put_string(json, "started", buf_text(&started));
+    json_put_uint(json, "splits", splits ? splits->count : 0);
+    json_put_uint(json, "finishedSplits", records.finished);
+    json_put_uint(json, "rows", records.rows);
+    json_end_object(json);
+    return buf_ok(&started, err);
 }
 
-static bool show(struct transfer *transfer, struct buf *out, struct err *err)
+static bool show(struct saved *saved, struct json_writer *json, struct err *err)
 {
-    const struct saved *saved = &transfer->saved;
-    if (!saved_load(transfer, false, err))
+    if (!progress_load(saved, false, err))
         return false;
-    buf_printf(out, "%s{\"name\":", transfer->index > 0 ? "," : "");
-    json_write_string(out, bytes_of(saved->name));
-    buf_add_text(out, ",\"place\":");
-    json_write_string(out, bytes_of(saved->store->place));
-    const struct json *cursors = json_get(saved->document, "cursors");
-    const struct json *run = json_get(saved->document, "run");
-    if (saved->offsets) {
-        buf_add_text(out, ",\"offsets\":");
-        offsets_show(saved->offsets, out);
-        cursors = NULL;
-    }
-    buf_add_text(out, cursors ? ",\"cursors\":" : ",\"cursors\":[]");
-    if (cursors)
-        json_write(out, cursors, 0);
-    buf_add_text(out, run ? ",\"unfinished\":" : ",\"unfinished\":null");
-    bool ok = !run || write_run(transfer, run, out, err);
-    buf_add_char(out, '}');
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", saved->name);
+    json_put_string(json, "place", saved->store->place);
+    if (saved->offsets)
+        offsets_show(saved->offsets, json);
+    const struct json *cursors = saved->offsets ? NULL : json_get(saved->document, "cursors");
+    json_put_tree(json, "cursors", cursors ? cursors : &(struct json){.kind = JSON_ARRAY});
+    bool ok = put_unfinished(json, saved, err);
+    json_end_object(json);
     return ok;
 }
 
-/* The reader tries the cursors, so a value that does not suit the column is refused now and not by the next run. */
-static bool set_cursors(struct transfer *transfer, const char *value, struct err *err)
+/* A list of cursors in which every table starts from `value`. */
+static const struct json *cursors_from(struct transfer *transfer, const char *value, struct err *err)
 {
-    if (!transfer->run->job->settings.increment.column)
-        return err_set(err, ERR_CONFIG, "--to needs a job with job.setting.incremental");
-    if (!transfer_describe_source(transfer, err))
-        return false;
-    AUTO_BUF list = {0};
+    AUTO_BUF text = {0};
+    struct json_writer json = json_compact(&text);
+    json_begin_array(&json, NULL);
     for (size_t i = 0; i < transfer->source.table_count; i++) {
-        buf_printf(&list, "%c{\"table\":", i > 0 ? ',' : '[');
-        json_write_string(&list, bytes_of(transfer->source.tables[i].name));
-        buf_add_text(&list, ",\"cursor\":{\"from\":");
-        json_write_string(&list, bytes_of(value));
-        buf_add_text(&list, "},\"accepted\":true}");
+        json_begin_object(&json, NULL);
+        json_put_string(&json, "table", transfer->source.tables[i].name);
+        json_begin_object(&json, "cursor");
+        json_put_string(&json, "from", value);
+        json_end_object(&json);
+        json_put_bool(&json, "accepted", true);
+        json_end_object(&json);
     }
-    buf_add_char(&list, ']');
-    const char *text = buf_keep(&list, &transfer->arena, err);
-    const struct json *cursors = text ? json_parse(&transfer->arena, bytes_of(text), JSON_STRICT, err) : NULL;
-    transfer->target.keyed = true;
-    if (!cursors || !resume_advance(transfer, cursors, err))
-        return false;
-    return resume_accept_cursors(transfer, cursors, err);
+    json_end_array(&json);
+    return buf_ok(&text, err) ? json_parse(&transfer->arena, buf_bytes(&text), JSON_STRICT, err) : NULL;
 }
 
-static bool reset(struct transfer *transfer, const struct state_request *request, struct err *err)
+/* The reader tries the cursors, so a value that does not suit the column is refused now and not by the next run. */
+static bool set_cursors(struct entry_plan *plan, const char *value, struct err *err)
 {
-    struct saved *saved = &transfer->saved;
-    struct state_store *store = saved->store;
-    if (request->action == STATE_FORGET || request->action == STATE_MOVE)
-        return (store->calls->lock(store, err) || err_wrap(err, "the job %s", saved->name)) &&
-               (request->action == STATE_FORGET || set_cursors(transfer, request->value, err)) &&
-               saved_end_run(transfer, true, STAGE_NONE, err);
-    if (!saved_load(transfer, true, err))
+    if (!plan->transfer.run->job->settings.increment.column)
+        return err_set(err, ERR_CONFIG, "--to needs a job with job.setting.incremental");
+    if (!plan_describe_source(plan, err))
+        return false;
+    const struct json *cursors = cursors_from(&plan->transfer, value, err);
+    if (!cursors)
+        return false;
+    /* The target is not described here, so the reader must not refuse anything for its lack of a key. */
+    plan->transfer.target.keyed = true;
+    if (!cursors_advance(&plan->saved, cursors, err))
+        return false;
+    return cursors_accept(&plan->saved, cursors, err);
+}
+
+/* It does not load the document, so it works on one that is damaged too. */
+static bool replace_document(struct entry_plan *plan, const struct state_request *request, struct err *err)
+{
+    struct saved *saved = &plan->saved;
+    if (!saved->store->calls->lock(saved->store, err))
+        return err_wrap(err, "the job %s", saved->name);
+    if (request->action == STATE_MOVE && !set_cursors(plan, request->value, err))
+        return false;
+    return saved_end_run(saved, true, STAGE_NONE, err);
+}
+
+static bool keep_cursors(struct saved *saved, bool accept, struct err *err)
+{
+    if (!progress_load(saved, true, err))
         return false;
     const struct json *cursors = json_get(saved->document, "cursors");
-    if (request->action == STATE_ACCEPT && json_get(saved->document, "run"))
+    if (accept && json_get(saved->document, "run"))
         return err_set(err, ERR_CONFIG, "the job %s has an unfinished run; finish it, or forget it with --unfinished",
                        saved->name);
-    if (request->action == STATE_ACCEPT && cursors && !saved->offsets && !resume_accept_cursors(transfer, cursors, err))
+    if (accept && cursors && !saved->offsets && !cursors_accept(saved, cursors, err))
         return false;
-    return saved_end_run(transfer, true, STAGE_NONE, err);
+    return saved_end_run(saved, true, STAGE_NONE, err);
 }
 
-static bool administer(struct run *run, const struct state_request *request, struct buf *out, struct err *err)
+static bool apply_request(struct entry_plan *plan, const struct state_request *request, struct json_writer *json,
+                          struct err *err)
 {
+    switch (request->action) {
+    case STATE_SHOW:
+        return show(&plan->saved, json, err);
+    case STATE_FORGET:
+    case STATE_MOVE:
+        return replace_document(plan, request, err);
+    default:
+        return keep_cursors(&plan->saved, request->action == STATE_ACCEPT, err);
+    }
+}
+
+/* All entries stay open to the end, since the first one's store holds the job's lock. */
+static bool apply_to_entries(const struct run_context *run, const struct state_request *request, struct buf *out,
+                             struct err *err)
+{
+    AUTO_ARENA arena = {0};
     size_t count = run->job->entry_count;
-    struct transfer *transfers = ARENA_NEW(&run->arena, struct transfer, count);
-    bool ok = transfers || err_no_memory(err);
-    buf_add_char(out, '[');
-    for (size_t i = 0; ok && i < count; i++)
-        ok = transfer_open(&transfers[i], run, i, err) &&
-             (request->action == STATE_SHOW ? show(&transfers[i], out, err) : reset(&transfers[i], request, err));
-    buf_add_char(out, ']');
-    for (size_t i = count; transfers && i > 0; i--)
-        transfer_close(&transfers[i - 1]);
+    struct entry_plan *plans = ARENA_NEW(&arena, struct entry_plan, count);
+    if (!plans)
+        return err_no_memory(err);
+    struct json_writer json = json_compact(out);
+    json_begin_array(&json, NULL);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = plan_open(&plans[i], run, i, err);
+        if (ok)
+            ok = apply_request(&plans[i], request, &json, err);
+    }
+    json_end_array(&json);
+    for (size_t i = count; i > 0; i--)
+        plan_close(&plans[i - 1]);
     return ok && buf_ok(out, err);
 }
 
 bool engine_state(const struct job *job, const struct state_request *request, struct buf *out, struct err *err)
 {
-    struct run *run = run_new(job, &(struct run_options){.resume = true}, err);
-    if (!run)
+    struct run_context run;
+    if (!run_context_init(&run, job, &(struct run_options){.resume = true}, err))
         return false;
-    bool ok = supervisor_start(&run->supervisor, err) && administer(run, request, out, err);
-    supervisor_join(&run->supervisor);
-    run_free(run);
+    bool ok = run_context_start(&run, err);
+    if (ok)
+        ok = apply_to_entries(&run, request, out, err);
+    run_context_destroy(&run);
     return ok;
 }

@@ -4,6 +4,7 @@
 #include "cli/commands/commands.h"
 #include "cli/run/launch.h"
 #include "engine/engine.h"
+#include "engine/state_admin.h"
 
 struct state_settings {
     struct launch launch;

@@ -1,7 +1,5 @@
 #include "engine/report/report.h"
 
-#include <inttypes.h>
-
 #include "base/json/write.h"
 #include "base/secret.h"
 
@@ -23,83 +21,103 @@ const char *run_status_name(enum run_status status)
     }
 }
 
-static void write_text(struct buf *out, const char *key, const char *text)
+static void put_masked(struct json_writer *json, const char *key, const char *text)
 {
-    buf_printf(out, "\"%s\": ", key);
     if (!text) {
-        buf_add_text(out, "null");
+        json_put_null(json, key);
         return;
     }
     AUTO_BUF masked = {0};
     secret_mask(&masked, text);
-    json_write_string(out, buf_bytes(&masked));
+    json_put_bytes(json, key, buf_bytes(&masked));
 }
 
-static void write_counters(struct buf *out, const struct counters *counters, const char *separator)
+static void put_counters(struct json_writer *json, const struct counters *counters)
 {
-    const struct {
-        const char *key;
-        uint64_t count;
-    } counts[] = {
-        {"read", counters->read},         {"written", counters->written}, {"rejected", counters->rejected},
-        {"filtered", counters->filtered}, {"skipped", counters->skipped}, {"abandoned", counters->abandoned},
-        {"bytes", counters->bytes},
-    };
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        buf_printf(out, "%s\"%s\": %" PRIu64, separator, counts[i].key, counts[i].count);
+    json_put_uint(json, "read", counters->read);
+    json_put_uint(json, "written", counters->written);
+    json_put_uint(json, "rejected", counters->rejected);
+    json_put_uint(json, "filtered", counters->filtered);
+    json_put_uint(json, "skipped", counters->skipped);
+    json_put_uint(json, "abandoned", counters->abandoned);
+    json_put_uint(json, "bytes", counters->bytes);
 }
 
+static void put_adjustments(struct json_writer *json, const struct report *report)
+{
+    json_begin_array(json, "changes");
+    for (size_t i = 0; i < report->adjustment_count; i++) {
+        json_begin_object(json, NULL);
+        put_masked(json, "column", report->adjustments[i].column);
+        put_masked(json, "change", report->adjustments[i].what);
+        json_put_uint(json, "count", report->adjustments[i].count);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_tables(struct json_writer *json, const struct report *report)
+{
+    json_begin_array(json, "tables");
+    for (size_t i = 0; i < report->table_count; i++) {
+        const struct table_report *table = &report->tables[i];
+        json_begin_object(json, NULL);
+        put_masked(json, "source", table->source);
+        put_masked(json, "target", table->target);
+        put_counters(json, &table->counters);
+        if (table->error)
+            put_masked(json, "error", table->error);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static void put_omissions(struct json_writer *json, const struct report *report)
+{
+    json_begin_array(json, "notCarriedOver");
+    for (size_t i = 0; i < report->omission_count; i++) {
+        json_begin_object(json, NULL);
+        put_masked(json, "table", report->omissions[i].table);
+        put_masked(json, "what", report->omissions[i].what);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+/* The service reads only the head of a report, up to the line that opens "changes". So each top-level member keeps a
+ * line of its own, and the lists that may be long come last. */
 void report_write_json(struct buf *out, const struct report *report)
 {
-    buf_printf(out, "{\n  \"status\": \"%s\",\n  \"exit\": %d,\n  \"dryRun\": %s", run_status_name(report->status),
-               (int)report->status, report->dry_run ? "true" : "false");
-    write_counters(out, &report->totals.counters, ",\n  ");
-    buf_printf(out, ",\n  \"seconds\": %.3f,\n  ", report->seconds);
-    write_text(out, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
-    buf_add_text(out, ",\n  ");
-    write_text(out, "nothingDone", report->nothing_done);
-    buf_add_text(out, ",\n  ");
-    write_text(out, "rejectFile", report->reject_file);
-    buf_add_text(out, ",\n  \"cursors\": ");
-    secret_mask(out, report->cursors ? report->cursors : "null");
-    buf_add_text(out, ",\n  \"changes\": [");
-    for (size_t i = 0; i < report->adjustment_count; i++) {
-        buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
-        write_text(out, "column", report->adjustments[i].column);
-        buf_add_text(out, ", ");
-        write_text(out, "change", report->adjustments[i].what);
-        buf_printf(out, ", \"count\": %" PRIu64 "}", report->adjustments[i].count);
-    }
-    buf_add_text(out, "],\n  \"tables\": [");
-    for (size_t i = 0; i < report->table_count; i++) {
-        buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
-        write_text(out, "source", report->tables[i].source);
-        buf_add_text(out, ", ");
-        write_text(out, "target", report->tables[i].target);
-        write_counters(out, &report->tables[i].counters, ", ");
-        if (report->tables[i].error) {
-            buf_add_text(out, ", ");
-            write_text(out, "error", report->tables[i].error);
-        }
-        buf_add_char(out, '}');
-    }
-    buf_add_text(out, report->omission_count > 0 ? "],\n  \"notCarriedOver\": [" : "");
-    for (size_t i = 0; i < report->omission_count; i++) {
-        buf_add_text(out, i > 0 ? ",\n    {" : "\n    {");
-        write_text(out, "table", report->omissions[i].table);
-        buf_add_text(out, ", ");
-        write_text(out, "what", report->omissions[i].what);
-        buf_add_char(out, '}');
-    }
-    buf_add_text(out, "]\n}\n");
+    struct json_writer json = json_spaced(out, 2);
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "status", run_status_name(report->status));
+    json_put_int(&json, "exit", report->status);
+    json_put_bool(&json, "dryRun", report->dry_run);
+    put_counters(&json, &report->totals.counters);
+    json_put_fixed(&json, "seconds", report->seconds, 3);
+    put_masked(&json, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
+    put_masked(&json, "nothingDone", report->nothing_done);
+    put_masked(&json, "rejectFile", report->reject_file);
+    secret_mask(json_put_key(&json, "cursors"), report->cursors ? report->cursors : "null");
+    put_adjustments(&json, report);
+    put_tables(&json, report);
+    if (report->omission_count > 0)
+        put_omissions(&json, report);
+    json_end_object(&json);
+    buf_add_char(out, '\n');
 }
 
 void report_write_progress(struct buf *out, const struct run_progress *progress)
 {
-    buf_printf(out, "{\"milliseconds\": %.0f", progress->seconds * 1000);
-    write_counters(out, &progress->counters, ", ");
+    struct json_writer json = json_spaced(out, 0);
+    json_begin_object(&json, NULL);
+    json_put_fixed(&json, "milliseconds", progress->seconds * 1000, 0);
+    put_counters(&json, &progress->counters);
     if (progress->has_lag)
-        buf_printf(out, ", \"lag\": %" PRIu64, progress->lag);
-    buf_printf(out, ", \"expected\": %" PRIu64 ", \"splits\": %zu, \"finishedSplits\": %zu}\n", progress->expected_rows,
-               progress->splits, progress->finished_splits);
+        json_put_uint(&json, "lag", progress->lag);
+    json_put_uint(&json, "expected", progress->expected_rows);
+    json_put_uint(&json, "splits", progress->splits);
+    json_put_uint(&json, "finishedSplits", progress->finished_splits);
+    json_end_object(&json);
+    buf_add_char(out, '\n');
 }

@@ -1,4 +1,8 @@
-/* report.h: what a run did. */
+/* report.h: what a run did, as data and as JSON.
+ *
+ * This folder keeps the record of a run, and includes no other part of the engine. While the run goes on, counters.h
+ * counts its rows, builder.h collects the report's lists, and rejects.h writes the rejected rows to their file, with
+ * the values hidden that masks.h names. Each has a lock of its own, and takes no other lock of the engine. */
 #ifndef ENGINE_REPORT_REPORT_H
 #define ENGINE_REPORT_REPORT_H
 
@@ -29,7 +33,7 @@ struct run_progress {
     uint64_t expected_rows;   /* 0 is unknown. */
     size_t splits, finished_splits;
     double seconds;                                  /* Since the first row could move. */
-    double writer_wait_seconds, reader_wait_seconds; /* Summed over channels: for the writer, and for the reader. */
+    double writer_wait_seconds, reader_wait_seconds; /* Spent waiting for that side, by all channels. */
     double transform_seconds;
     bool has_lag;
     uint64_t lag; /* In messages. */
@@ -46,7 +50,7 @@ struct omission_report {
     const char *table, *what;
 };
 
-/* Values that were changed as the job asked, or as its target must. */
+/* Values that were adjusted, as the job asked or as the target requires. */
 struct adjustment_report {
     const char *column, *what; /* "12 values of <column> were <what>" */
     uint64_t count;
@@ -61,7 +65,7 @@ struct report {
     struct run_progress totals;
     double seconds;          /* Of the whole run. */
     const char *reject_file; /* NULL if no row was rejected. */
-    const char *cursors;     /* A JSON list, once an increment has moved them; or NULL. */
+    const char *cursors;     /* The cursors that an incremental run has moved, as a JSON list; or NULL. */
     const struct table_report *tables;
     size_t table_count;
     const struct adjustment_report *adjustments;
@@ -73,7 +77,7 @@ struct report {
 /* "done", "wrong_job": as a report spells it. */
 const char *run_status_name(enum run_status status);
 
-/* The document of `--report`, masked. A zeroed report with a status and an error is one too. */
+/* The document of `--report`, masked. A report needs only a status and an error; the rest may be zero. */
 void report_write_json(struct buf *out, const struct report *report);
 
 /* One line of `--progress`. */

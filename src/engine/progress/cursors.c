@@ -1,0 +1,215 @@
+#include "engine/progress/cursors.h"
+
+#include "base/json/write.h"
+#include "base/log.h"
+#include "engine/core/pipeline.h"
+#include "job/identity.h"
+
+static const struct json *find_by_name(const struct json *cursors, const char *name, size_t likely)
+{
+    for (size_t step = 0; step < cursors->count; step++) {
+        const struct json *item = &cursors->items[(likely + step) % cursors->count];
+        if (json_get(item, "table") && bytes_is(json_get(item, "table")->text, name))
+            return item;
+    }
+    return NULL;
+}
+
+static bool reads_table(const struct source *source, const char *name)
+{
+    for (size_t i = 0; name && i < source->table_count; i++)
+        if (strcmp(source->tables[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Finds a table's saved cursor by its name, or else by its position: a changed job that the user accepted may have
+ * renamed or reordered its tables. A table that was looked up, or is named after the date, is matched only by name. */
+static const struct json *find_item(const struct saved *saved, const struct json *cursors, size_t table)
+{
+    const struct transfer *transfer = saved->transfer;
+    const struct source *source = &transfer->source;
+    const char *name = source->tables[table].name;
+    const struct json *own = cursors ? find_by_name(cursors, name, table) : NULL;
+    if (own || !cursors || source->found || identity_source_is_dated(transfer->run->job, transfer->index))
+        return own;
+    return reads_table(source, json_get_string(&cursors->items[table], "table")) ? NULL : &cursors->items[table];
+}
+
+/* One table's entry in the list of cursors. */
+struct item {
+    const char *table;
+    const char *text;          /* The new cursor that the reader gave, or NULL. */
+    const struct json *cursor; /* The saved cursor, which stays if there is no new one. May be NULL. */
+    bool filled;               /* Rows have been written to its target. */
+    bool accepted;             /* `state reset` has set or accepted the cursor since the last run. */
+};
+
+/* Progress of release 0.1.0 does not say whether rows were written. They were if the cursor has seen rows,
+ * unless a transformer may have filtered them. */
+static struct item read_item(const struct saved *saved, const char *table, const struct json *stored)
+{
+    const struct json *cursor = json_get(stored, "cursor");
+    bool filled = json_get(stored, "filled")
+                      ? json_get_bool(stored, "filled")
+                      : json_get_string(cursor, "newest") && saved->transfer->entry->transformer_count == 0 &&
+                            saved->transfer->target.transactions;
+    return (struct item){table, NULL, cursor, filled, json_get_bool(stored, "accepted")};
+}
+
+static void put_item(struct json_writer *list, struct item item)
+{
+    json_begin_object(list, NULL);
+    json_put_string(list, "table", item.table ? item.table : "");
+    if (item.text)
+        json_put_raw(list, "cursor", item.text);
+    else
+        json_put_tree(list, "cursor", item.cursor);
+    json_put_bool(list, "filled", item.filled);
+    if (item.accepted)
+        json_put_bool(list, "accepted", true);
+    json_end_object(list);
+}
+
+static bool keep_list(struct saved *saved, struct json_writer *list, struct err *err)
+{
+    json_end_array(list);
+    saved->next_cursors = buf_keep(list->out, &saved->transfer->arena, err);
+    return saved->next_cursors != NULL;
+}
+
+/* Gives, by source table, whether its target has lost the rows that earlier runs wrote. */
+static bool *find_emptied(struct saved *saved, const struct item *items, struct err *err)
+{
+    struct transfer *transfer = saved->transfer;
+    const struct job *job = transfer->run->job;
+    size_t count = transfer->source.table_count;
+    bool *emptied = ARENA_NEW(&transfer->arena, bool, count + 1), any = false;
+    if (!emptied) {
+        err_no_memory(err);
+        return NULL;
+    }
+    /* Progress that is kept apart from files lets each run have a folder of its own. */
+    bool moves = identity_target_table_is_dated(job, transfer->index) ||
+                 (job->settings.state.url && !transfer->target.transactions);
+    for (size_t i = 0; transfer->writer->find_empty && !job->settings.staging && !moves && i < count; i++) {
+        emptied[i] = items[i].filled && !transfer_failure_of(transfer, i);
+        any |= emptied[i];
+    }
+    if (any && !transfer->writer->find_empty(transfer->writer_job, count, emptied, err))
+        return NULL;
+    return emptied;
+}
+
+static bool check_start(const struct target_facts *facts, const struct json *cursor, bool emptied, struct err *err)
+{
+    if (emptied)
+        return err_set(err, ERR_CONFIG,
+                       "its target has been emptied, so it lacks the rows behind the cursor; `rowferry state reset` "
+                       "copies them again, and `rowferry state reset --accept` goes on without them. If others take "
+                       "the rows away, set job.setting.incremental.staging to true");
+    return !facts || !facts->needs_cursor || (cursor && cursor->kind != JSON_NULL) ||
+           err_set(err, ERR_CONFIG,
+                   "it has no cursor yet, and its target has rows already and no key to match them on; empty the "
+                   "target, or add to it with --mode append (in a job, drop requireEmpty)");
+}
+
+static struct item start_item(const struct saved *saved, const struct json *cursors, size_t table)
+{
+    const struct transfer *transfer = saved->transfer;
+    const char *name = transfer->source.tables[table].name;
+    const struct json *stored = find_item(saved, cursors, table);
+    const char *former = json_get_string(stored, "table");
+    if (former && strcmp(former, name) != 0)
+        log_warn("%s goes on from the cursor of %s; if it holds other rows, run `rowferry state reset`", name, former);
+    if (stored && transfer->target.facts && transfer->target.facts[table].fresh) {
+        log_warn("the target of %s is new, so its cursor is forgotten and all its rows are read", name);
+        stored = NULL;
+    }
+    return read_item(saved, name, stored);
+}
+
+static bool advance_table(struct saved *saved, size_t table, struct item *item, bool emptied, struct err *err)
+{
+    const struct transfer *transfer = saved->transfer;
+    const struct target_facts *facts = transfer->target.facts ? &transfer->target.facts[table] : NULL;
+    struct increment increment = transfer->run->job->settings.increment;
+    increment.keyed = facts ? facts->keyed : transfer->target.keyed;
+    increment.accepted = item->accepted;
+    if (check_start(facts, item->cursor, emptied, err) &&
+        transfer->reader->advance(transfer->reader_job, table, &increment, item->cursor, &item->text, err)) {
+        item->accepted = false;
+        return true;
+    }
+    item->text = NULL;
+    err_prefix(err, "job.setting.incremental: %s", item->table);
+    return transfer_give_up(transfer, table, err);
+}
+
+bool cursors_advance(struct saved *saved, const struct json *cursors, struct err *err)
+{
+    struct transfer *transfer = saved->transfer;
+    const struct source *source = &transfer->source;
+    if (!transfer->run->job->settings.increment.column)
+        return true;
+    if (cursors && cursors->count != source->table_count && !source->found)
+        return err_set(err, ERR_CONFIG,
+                       "the job %s has cursors for %zu tables, but reads %zu; start again with `rowferry state reset`",
+                       saved->name, cursors->count, source->table_count);
+    struct item *items = ARENA_NEW(&transfer->arena, struct item, source->table_count + 1);
+    if (!items)
+        return err_no_memory(err);
+    for (size_t i = 0; i < source->table_count; i++)
+        items[i] = start_item(saved, cursors, i);
+    const bool *emptied = find_emptied(saved, items, err);
+    if (!emptied)
+        return false;
+    AUTO_BUF text = {0};
+    struct json_writer list = json_compact(&text);
+    json_begin_array(&list, NULL);
+    for (size_t i = 0; i < source->table_count; i++) {
+        if (!transfer_failure_of(transfer, i) && !advance_table(saved, i, &items[i], emptied[i], err))
+            return false;
+        put_item(&list, items[i]);
+    }
+    /* A pattern may miss a table in one run, such as while it is renamed. The table keeps its cursor for the next. */
+    for (size_t i = 0; source->found && cursors && i < cursors->count; i++) {
+        const char *name = json_get_string(&cursors->items[i], "table");
+        if (name && !reads_table(source, name))
+            put_item(&list, read_item(saved, name, &cursors->items[i]));
+    }
+    return keep_list(saved, &list, err);
+}
+
+bool cursors_close(struct saved *saved, struct err *err)
+{
+    struct transfer *transfer = saved->transfer;
+    if (!saved->next_cursors || saved->offsets)
+        return true;
+    const struct json *before = json_get(saved->document, "cursors");
+    const struct json *next = json_parse(&transfer->arena, bytes_of(saved->next_cursors), JSON_STRICT, err);
+    if (!next)
+        return false;
+    AUTO_BUF text = {0};
+    struct json_writer list = json_compact(&text);
+    json_begin_array(&list, NULL);
+    for (size_t i = 0; i < next->count; i++) {
+        bool read = i < transfer->source.table_count, failed = read && transfer_failure_of(transfer, i);
+        struct item item = read_item(saved, json_get_string(&next->items[i], "table"),
+                                     failed ? find_item(saved, before, i) : &next->items[i]);
+        item.filled |= read && !failed && transfer->pipelines[i].counters.rows.written > 0;
+        put_item(&list, item);
+    }
+    return keep_list(saved, &list, err);
+}
+
+bool cursors_accept(struct saved *saved, const struct json *cursors, struct err *err)
+{
+    AUTO_BUF text = {0};
+    struct json_writer list = json_compact(&text);
+    json_begin_array(&list, NULL);
+    for (size_t i = 0; i < cursors->count; i++)
+        put_item(&list, (struct item){json_get_string(&cursors->items[i], "table"),
+                                      .cursor = json_get(&cursors->items[i], "cursor"), .accepted = true});
+    return keep_list(saved, &list, err);
+}
