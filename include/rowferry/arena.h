@@ -17,7 +17,7 @@ struct arena {
 /* This many bytes after any allocation may be read, so vector code can overshoot. */
 #define ARENA_SLACK 64
 
-/* Every function that allocates returns NULL when memory runs out. */
+/* Every function that allocates returns NULL when memory runs out. This one is only for arena_bytes. */
 char *arena_bytes_slow(struct arena *arena, size_t size) EXPORTED(arena_bytes_slow);
 
 /* Not aligned, not zeroed. */
@@ -36,7 +36,8 @@ void *arena_aligned(struct arena *arena, size_t size) EXPORTED(arena_aligned);
 /* Aligned for any type, and zeroed. */
 void *arena_array(struct arena *arena, size_t count, size_t size) EXPORTED(arena_array);
 #define ARENA_NEW(arena, type, count) ((type *)arena_array(arena, count, sizeof(type)))
-/* Returns `items` with room for item number `count`, which is zeroed. The array must only ever grow this way. */
+/* Returns the array `items`, which has `count` items, with room for one more, zeroed. The array may move. It starts as
+ * NULL, and must only ever grow this way. */
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size) EXPORTED(arena_grow);
 
 /* The copies end with a zero byte. */

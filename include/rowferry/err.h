@@ -1,4 +1,11 @@
-/* err.h: errors as values. Each layer adds context; the layer that handles an error logs it, once. */
+/* err.h: errors as values. A function that fails fills the caller's `struct err`, and returns false or NULL:
+ *
+ *     if (fd < 0)
+ *         return err_errno(err, errno, "opening %s", path);
+ *     if (!parse_header(file, err))
+ *         return err_wrap(err, "reading %s", path);
+ *
+ * Each layer adds context. Only the layer that handles an error logs it, so a plugin does not log what it returns. */
 #ifndef ROWFERRY_ERR_H
 #define ROWFERRY_ERR_H
 
@@ -13,7 +20,7 @@
 enum err_kind {
     ERR_NONE,
     ERR_CONFIG,    /* The job or the command line is wrong. */
-    ERR_DIRTY_ROW, /* One row's data is at fault: set it aside and go on. */
+    ERR_DIRTY_ROW, /* One value is at fault. A plugin passes the text to batch_reject, and goes on. */
     ERR_TRANSIENT, /* Nothing was stored, and the same work may succeed if it is done again. */
     ERR_CANCELLED, /* The job is stopping. */
     ERR_HELD,      /* Another run holds this job. */
@@ -28,6 +35,7 @@ struct err {
     char text[1024]; /* "reading orders.csv: line 91: unclosed quote" */
 };
 
+/* The macros below, without their result: for a function that returns a pointer. */
 void err_record(struct err *err, enum err_kind kind, const char *fmt, ...) EXPORTED(err_record) PRINTF_LIKE(3);
 void err_record_errno(struct err *err, int number, const char *fmt, ...) EXPORTED(err_record_errno) PRINTF_LIKE(3);
 void err_prefix(struct err *err, const char *fmt, ...) EXPORTED(err_prefix) PRINTF_LIKE(2);

@@ -1,4 +1,6 @@
-/* host.h: what the engine offers a plugin. Every function may be called from any thread. */
+/* host.h: what the engine offers a plugin: facts about the job, counters for the report, and a way to be cancelled.
+ * A plugin gets its host in `create`, or a transformer in `open`. Any thread may call the functions, unless one says
+ * otherwise. */
 #ifndef ROWFERRY_HOST_H
 #define ROWFERRY_HOST_H
 
@@ -14,9 +16,11 @@ struct batch;
 typedef void host_preview_fn(void *context, const struct batch *batch);
 #define ALL_TABLES SIZE_MAX
 
-/* Ends a blocked call from another thread, without blocking itself: shuts a socket down, or sets a flag. */
+/* Ends a blocked call from another thread, such as by shutting its socket down or setting a flag. It must not block,
+ * and must not call the host. */
 typedef void watch_interrupt_fn(void *context);
 
+/* The engine fills this table. Plugins call the host_* and watch_* functions below, which describe each entry. */
 struct host_calls {
     bool (*stopping)(const struct host *host);
     bool (*pause)(const struct host *host, int64_t milliseconds, struct err *err);
@@ -41,29 +45,30 @@ struct host {
     const struct host_calls *calls;
     const char *side; /* "reader", "writer" or "transformer". */
     const char *path; /* JSON path of the plugin's parameters, for messages: "job.content[0].reader.parameter". */
-    const struct json *parameters;  /* As given, for a plugin whose default differs from that of a shared table. */
-    const struct text_rules *rules; /* The job's `common.column`. */
-    const char *job_name;           /* NULL if it has none. */
+    const struct json *parameters;  /* As the job wrote them, to tell an absent key from its default. */
+    const struct text_rules *rules; /* The job's `common.column`; opaque to outside plugins. */
+    const char *job_name;           /* NULL if the job has no name. */
     int channels;
     bool incremental; /* The job reads only what is new, so a writer should upsert unless it is told otherwise. */
     bool changes;     /* The reader gives changes, not rows. */
-    bool endless;     /* The job runs until it is stopped, so a passing fault is waited out. Known once the reader is
-                         described. */
-    const char *peer_name;   /* The plugin on the other side, */
-    const struct json *peer; /* and its parameters. */
+    bool endless; /* The job runs until it is stopped, so transient errors are waited out. Only a writer's host has it,
+                     once the reader is described. */
+    const char *peer_name;   /* The name of the plugin on the other side. */
+    const struct json *peer; /* The parameters of that plugin. */
     bool dry_run;            /* The job is only checked against its source and target. */
-    bool verifying; /* Nothing will be written, so a writer needs no right to, and minds no rows that are there. */
+    bool verifying;          /* `rowferry verify`: a writer needs no write access, and must accept existing rows. */
     /* Since 1.1. */
-    bool staging; /* The target of an increment is a staging area: each run may empty it, and so may others. */
-    bool exact;   /* The job keeps none of DataX's guesses and roundings, like those that `copy` builds. */
+    bool staging; /* The incremental job's target is a staging area, which a run or others may empty. */
+    bool exact;   /* Avoid DataX's guesses and roundings. The jobs that `copy` builds set this. */
     bool sharded; /* Several processes work on the run. */
 };
 
-/* A mistake in the job, as "<path>.<key>: <text>". Gives false. */
+/* Reports a mistake in the option `key`, as ERR_CONFIG with the text "<path>.<key>: <text>". Gives false. */
 #define host_refuse(host, key, err, ...) \
     (err_record(err, ERR_CONFIG, __VA_ARGS__), err_wrap(err, "%s.%s", (host)->path, key))
 
-/* For a writer that is about to remove what its target holds, because of the option `key`. */
+/* A writer calls this if its option `key` removes what `target` holds. It fails in an incremental job, which would not
+ * bring the old rows again. */
 static inline bool host_allow_emptying(const struct host *host, const char *key, const char *target, struct err *err)
 {
     return !host->incremental || host->staging || host->verifying ||
@@ -74,7 +79,7 @@ static inline bool host_allow_emptying(const struct host *host, const char *key,
                        target);
 }
 
-/* True once the job is stopping. A plugin need look only in work that may take long without returning. */
+/* True once the job is stopping. The engine checks between calls, so a plugin need only check during long work. */
 static inline bool host_stopping(const struct host *host)
 {
     return host->calls->stopping(host);
@@ -86,23 +91,24 @@ static inline bool host_pause(const struct host *host, int64_t milliseconds, str
     return host->calls->pause(host, milliseconds, err);
 }
 
-/* Counts values that were changed as the job asked. `change` completes "12 values were ...", and is a literal.
- * It takes a lock, so call it once per batch. */
+/* Counts values that the plugin adjusted, for the report. `change` completes "12 values were ...", and must be a string
+ * literal. It takes a lock, so call it once per batch. */
 static inline void host_count_change(const struct host *host, const char *column, const char *change, uint64_t count)
 {
     if (count > 0)
         host->calls->count_change(host, column, change, count);
 }
 
-/* For a reader of changes, from `split` on and one call at a time. `*table` is NULL if the target has no such table. */
+/* For a change reader: asks the writer for a table. Call it from `split` on, and from one thread at a time. `*table` is
+ * NULL if the target has no such table. */
 static inline bool host_find_table(const struct host *host, const struct table_request *request,
                                    const struct change_table **table, struct err *err)
 {
     return host->calls->find_table(host, request, table, err);
 }
 
-/* For a fault that concerns one source table, by its index. True if the job goes on without that table; the plugin then
- * passes it over from here on. Otherwise the plugin fails as usual. */
+/* Reports an error that concerns only the source table with this index. If it returns true, the job goes on without
+ * that table, and the plugin skips it from here on. If it returns false, the plugin fails as usual. */
 static inline bool host_give_up_table(const struct host *host, size_t table, const struct err *why)
 {
     return host->calls->give_up_table(host, table, why);
@@ -113,61 +119,68 @@ static inline bool host_table_is_given_up(const struct host *host, size_t table)
     return host->calls->table_is_given_up(host, table);
 }
 
-/* Lists a part of the source that the target does not get, such as "foreign key fk_customer". */
+/* Lists in the report a part of the source that the target does not get, such as "foreign key fk_customer". */
 static inline void host_leave_out(const struct host *host, const char *table, const char *what)
 {
     host->calls->leave_out(host, table, what);
 }
 
-/* For a writer whose commits were deferred, in `finish`: so many of the rows that it took were skipped after all. */
+/* For the `finish` of a writer whose commits were deferred: counts so many of its written rows as skipped instead. */
 static inline void host_count_skipped(const struct host *host, uint64_t rows)
 {
     host->calls->count_skipped(host, rows);
 }
 
-/* Since 1.1. The marked rows were counted as written, but the writer had only set them aside, and now rejects them.
- * `batch` holds copies of them as they came. Fails if the job's error limit is crossed. */
+/* Since 1.1. Rejects rows that were already counted as written, for a writer that had only buffered them. `batch` holds
+ * copies of the rows as they came, marked with batch_reject. Fails if the job's error limit is crossed. */
 static inline bool host_reject_written(const struct host *host, size_t table, struct batch *batch, struct err *err)
 {
     return host->calls->reject_written(host, table, batch, err);
 }
 
-/* For a writer's `prepare`: shows it the rows of one source table, or of ALL_TABLES. It shows none unless the source is
- * repeatable and no transformer follows it. */
+/* For a writer's `prepare`, on the planning thread: reads one source table, or ALL_TABLES, ahead of the run, and calls
+ * `visit` for each batch. It reads nothing unless the source is repeatable and the job has no transformers. */
 static inline bool host_preview(const struct host *host, size_t table, host_preview_fn *visit, void *context,
                                 struct err *err)
 {
     return host->calls->preview(host, table, visit, context, err);
 }
 
-/* For a reader that never ends: how far it is behind its source. */
+/* For an endless reader: reports how many messages it is behind its source. */
 static inline void host_report_lag(const struct host *host, uint64_t messages)
 {
     host->calls->report_lag(host, messages);
 }
 
-/* A watch guards calls that can block. Between watch_begin and watch_end the engine warns of a stall, and calls
- * `interrupt` when the stall outlasts the limit or the job stops. This is how a plugin is cancelled. */
+/* A watch guards calls that can block, and is how a plugin is cancelled. Between watch_begin and watch_end the engine
+ * warns of a stall, and calls `interrupt` when the stall outlasts the limit or the job stops. One thread uses a watch
+ * at a time:
+ *
+ *     if (!watch_begin(watch, "sending rows", err))
+ *         return false;
+ *     bool sent = send_rows(connection, err);
+ *     return watch_end(watch, err) && sent; */
 struct watch {
     const struct host_calls *calls;
     uint64_t ticks;
-    bool patient; /* Set between calls, for a commit: a stop lets the call run for half a second more. */
+    bool patient; /* Set it before a commit's watch_begin: a stop then lets the call run half a second more. */
 };
 
-/* A `limit_ms` of 0 takes the job's limit. NULL when memory runs out. */
+/* `limit_ms` is the longest stall; 0 takes job.setting.stallTimeout. NULL when memory runs out. */
 static inline struct watch *watch_new(const struct host *host, int64_t limit_ms, watch_interrupt_fn *interrupt,
                                       void *context)
 {
     return host->calls->watch_new(host, limit_ms, interrupt, context);
 }
 
-/* `activity`, such as the statement, must live until watch_end. Fails with ERR_CANCELLED if the job is stopping. */
+/* `activity`, such as the statement, is shown in messages and must live until watch_end. Fails with ERR_CANCELLED if
+ * the job is stopping; watch_end is then not needed. */
 static inline bool watch_begin(struct watch *watch, const char *activity, struct err *err)
 {
     return watch->calls->watch_begin(watch, activity, err);
 }
 
-/* Says that data moved. Cheap enough for every row. */
+/* Says that data moved, so the call has not stalled. Cheap enough for every row. */
 static inline void watch_tick(struct watch *watch)
 {
     __atomic_store_n(&watch->ticks, watch->ticks + 1, __ATOMIC_RELAXED);

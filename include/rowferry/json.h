@@ -9,10 +9,10 @@ enum json_kind { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSO
 
 struct json {
     enum json_kind kind;
-    struct bytes key;  /* Of an object's member. A zero byte follows it. */
+    struct bytes key;  /* The key, if this is an object's member. A zero byte follows it. */
     struct bytes text; /* A string's content, a number as valid JSON, "true" or "false". A zero byte follows it. */
-    struct json
-        *items; /* Elements, or members in the order written. A repeated key appears once, with its last value. */
+    /* Elements, or members in the order written. A repeated key appears once, with its last value. */
+    struct json *items;
     size_t count;
 };
 

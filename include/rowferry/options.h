@@ -1,20 +1,29 @@
 /* options.h: a plugin's parameters as data. One table gives parsing, validation, templates, reference pages and the
- * masking of secrets. A config starts zeroed; an absent key with no fallback leaves its member so. */
+ * masking of secrets. Each row fills the member at `offset` in the plugin's config struct:
+ *
+ *     struct config { const char *path; };
+ *     static const struct opt options[] = {
+ *         {.name = "path", .type = OPT_STRING, .offset = offsetof(struct config, path), .flags = OPT_REQUIRED,
+ *          .example = "\"out.txt\"", .help = "File that receives the rows."},
+ *         {0},
+ *     };
+ *
+ * A config starts zeroed, and an absent key with no fallback leaves its member zero. Plugins only read it. */
 #ifndef ROWFERRY_OPTIONS_H
 #define ROWFERRY_OPTIONS_H
 
 #include <stddef.h>
 #include <stdint.h>
 
+/* Each comment starts with the C type of the config's member. */
 enum opt_type {
     OPT_STRING,   /* const char *. A number or boolean gives its text. */
     OPT_STRINGS,  /* struct strings. A single value is a list of one. */
     OPT_INT,      /* int64_t, from a number or its text, within `min` and `max` unless both are 0. */
-    OPT_DOUBLE,   /* double, likewise. */
+    OPT_DOUBLE,   /* double, from a number or its text, with the same limits. */
     OPT_BOOL,     /* bool, bare or quoted, in any case. */
     OPT_CHOICE,   /* int: the index in `choices`, matched in any case. */
-    OPT_DURATION, /* int64_t milliseconds, from a number of seconds or text such as "500ms", "90s", "10m", "2h", "1d".
-                   */
+    OPT_DURATION, /* int64_t milliseconds, from seconds or text such as "500ms", "90s", "10m", "2h", "1d". */
     OPT_JSON,     /* const struct json *, unchecked. */
     OPT_OBJECT,   /* A struct in place, filled from an object by `nested`. Its fallbacks apply when it is absent. */
     OPT_OBJECTS,  /* struct objects, each of `item_size` bytes and filled by `nested`. One object is a list of one. */

@@ -1,5 +1,6 @@
-/* read_back.h: how `rowferry verify` reads what a writer has stored. All that it points to lives until the writer's
- * `close`. */
+/* read_back.h: how `rowferry verify` reads what a writer has stored. The writer names a reader plugin and a config for
+ * it, and `verify` compares that reader's rows with the source's. All that the answer points to must live until the
+ * writer's `close`. */
 #ifndef ROWFERRY_READ_BACK_H
 #define ROWFERRY_READ_BACK_H
 
@@ -9,25 +10,27 @@ struct json;
 struct reader_plugin;
 
 struct read_back_request {
-    size_t table;                /* Of the source that `describe` was given. */
-    const struct schema *schema; /* Of the batches that would be written. */
+    size_t table;                /* An index into the source that `describe` was given. */
+    const struct schema *schema; /* The schema of the batches that would be written. */
     const char *condition;       /* SQL that the target's rows must meet; may be NULL. */
 };
 
 struct read_back {
-    const char *name;  /* For people. */
-    const char *place; /* Equal for the source tables that go to one target, in any entry. It is never shown. */
-    /* Gives the target's rows, with the columns of `schema`. With NULL there is no target yet, and so no row. */
+    const char *name;  /* The target's name, for messages. */
+    const char *place; /* Identifies the target: equal for all source tables that go to it. Never shown. */
+    /* The reader that gives the target's rows, with the columns of `schema`. NULL if the target does not exist yet. */
     const struct reader_plugin *reader;
     const void *config;
     const struct json *parameters; /* For the reader's host; may be NULL. */
     const char *lack;              /* What a run would create first, such as "the table"; or NULL. */
+    /* The reader applies the request's `condition`. */
     bool takes_condition;
-    /* The values of both sides are compared as they fit these fields, which are as many as the request's, if it has
-     * any. A computed field is left out. Its key is the target's. */
+    /* The values of both sides are converted to these fields before they are compared. There are as many as in the
+     * request's schema, unless that has none. A computed field is not compared. The key is the target's. */
     struct schema schema;
-    /* Optional, from any thread: the rows that reading would give once `batch` was written. It changes `batch` and
-     * gives that, or fills `spare`. It marks the rows of `batch` that could not be written. NULL is a failure. */
+    /* Optional, from any thread, for a target that does not give back what was written: returns the rows that reading
+     * would give once `batch` was written. It changes and returns `batch`, or fills and returns `spare`. It marks the
+     * rows of `batch` that could not be written. NULL is a failure. */
     struct batch *(*round_trip)(const struct read_back *self, struct batch *batch, struct batch *spare,
                                 struct err *err);
 };

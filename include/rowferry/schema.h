@@ -1,4 +1,5 @@
-/* schema.h: what a table's columns are called, what they hold, and for a target what they can hold. */
+/* schema.h: what a table's columns are called, and what they hold. A reader needs to set only each field's name and
+ * type. A writer also sets the limits of its target, and the engine then rejects the rows that break them. */
 #ifndef ROWFERRY_SCHEMA_H
 #define ROWFERRY_SCHEMA_H
 
@@ -28,10 +29,10 @@ enum field_flag {
 /* How a target shortens a fraction of a second. */
 enum rounding { ROUND_HALF_UP, ROUND_DOWN, ROUND_HALF_AWAY_FROM_2000 };
 
-/* What a source asks for its zero and impossible dates. */
+/* What a source's field wants done with its zero and impossible dates. */
 enum zero_dates { ZERO_DATES_KEEP_OR_NULL, ZERO_DATES_NULL, ZERO_DATES_REJECT, ZERO_DATES_ROUND };
 
-/* All zero but `name` and `type` is a nullable column with no limits. */
+/* A column. One with only `name` and `type` set is nullable, and has no limits. */
 struct field {
     const char *name;     /* Never NULL. */
     enum type type;       /* The usual type of its values. */
@@ -41,15 +42,16 @@ struct field {
     int precision;      /* Digits of a decimal; 0 is any number. */
     int scale;          /* Digits after the point, of a number or of seconds. */
     uint64_t length;    /* Characters, bytes or bits; 0 is any number. */
-    uint64_t max_bytes; /* Of text in UTF-8; 0 is any number. */
-    int64_t min;        /* With `max`: an integer's value; whole seconds since 1970 or of a duration. */
+    uint64_t max_bytes; /* The size of text in UTF-8; 0 is any number. */
+    /* The range of an integer, of a time in whole seconds since 1970, or of a duration in whole seconds. */
+    int64_t min;
     uint64_t max;
     enum rounding rounding;
     enum zero_dates zero_dates;
     const struct zone *zone;   /* Where its instants are shown as wall-clock time; NULL is the job's zone. */
     const char *const *labels; /* The values that an enumeration allows. */
     size_t label_count;
-    struct sql_stored_text *stored_text; /* Since 1.1: between the reader and the writer of a database; or NULL. */
+    struct sql_stored_text *stored_text; /* Since 1.1. For the built-in database plugins; otherwise NULL. */
     void *reserved[1];
 };
 
@@ -61,7 +63,7 @@ struct schema {
     bool named;                /* The names are the data's own, not made up from positions. */
     bool ragged;               /* Rows may have fewer or more values than there are fields: see `struct row_shape`. */
     const char *table_name;    /* The table's own, without a schema or quotes. May be NULL. */
-    struct sql_origin *origin; /* By which a database's writer asks a database's reader about the table; or NULL. */
+    struct sql_origin *origin; /* For the built-in database plugins; otherwise NULL. */
 };
 
 #endif

@@ -19,14 +19,15 @@ struct bytes {
 struct datetime {
     int32_t year;
     uint8_t month, day, hour, minute, second;
-    bool uncertain; /* An instant that its source showed only as a wall-clock time which its zone repeats. */
+    bool uncertain; /* The source showed this instant as a wall-clock time that its zone repeats. */
     uint32_t nanos;
 };
 #define YEAR_INFINITY INT32_MAX
 #define YEAR_MINUS_INFINITY INT32_MIN
 
+/* Each comment starts with the member of `union cell` that holds the value. */
 enum type {
-    TYPE_NULL,      /* As the type of a field: not known ahead, so look at each value. */
+    TYPE_NULL,      /* SQL's NULL. As the type of a field: not known ahead, so look at each value. */
     TYPE_BOOL,      /* integer: 0 or 1 */
     TYPE_INT,       /* integer */
     TYPE_UINT,      /* natural */
