@@ -89,11 +89,15 @@ bool key_log_visit(const struct key_log *log, size_t part, key_log_visitor *visi
         return err_no_memory(err);
     chunk->next = first_offset(part);
     bool ok = true;
-    for (size_t i = 0; ok && i < from->chunks_in_file; i++)
-        ok = scratch_read(log->file, chunk->next, chunk, sizeof *chunk, err) &&
-             visit_chunk(chunk, CHUNK_KEYS, visit, context, err);
+    for (size_t i = 0; ok && i < from->chunks_in_file; i++) {
+        ok = scratch_read(log->file, chunk->next, chunk, sizeof *chunk, err);
+        if (ok)
+            ok = visit_chunk(chunk, CHUNK_KEYS, visit, context, err);
+    }
     free(chunk);
-    return ok && visit_chunk(from->last, from->last_count, visit, context, err);
+    if (!ok)
+        return false;
+    return visit_chunk(from->last, from->last_count, visit, context, err);
 }
 
 void key_log_free(struct key_log *log)

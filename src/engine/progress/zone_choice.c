@@ -36,7 +36,9 @@ static bool ask_sides(const struct transfer *transfer, const struct zone **zone,
     if (*zone)
         return true;
     *origin = "that of the target's session";
-    return !transfer->writer->session_zone || transfer->writer->session_zone(transfer->writer_job, zone, err);
+    if (!transfer->writer->session_zone)
+        return true;
+    return transfer->writer->session_zone(transfer->writer_job, zone, err);
 }
 
 bool zone_choose(struct saved *saved, struct err *err)
