@@ -1,4 +1,4 @@
-/* change_dialect.h: what a database must provide to take changes. */
+/* change_dialect.h: the SQL that a driver must provide so that sql/apply/ can apply changes. All of it is constant. */
 #ifndef SQL_CHANGE_DIALECT_H
 #define SQL_CHANGE_DIALECT_H
 
@@ -15,7 +15,7 @@ struct sql_set_syntax {
                        const char *columns, const char *key);
     void (*add_update)(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match);
     void (*add_delete)(struct buf *sql, const char *stage, const char *table, const char *match);
-    struct field integer, text; /* As the loader takes the types of 1000000 and of REPEAT(). */
+    struct field integer, text; /* The fields by which the loader fills columns made from 1000000 and from REPEAT(). */
     const char *stage_prefix;
     const char *set_prefix; /* Before a column that is set. */
     const char *begin;      /* Optional: makes the transaction's plans look each row up by its key. */
@@ -24,7 +24,7 @@ struct sql_set_syntax {
 /* What can be learned about triggers by a user who may not list them. */
 enum sql_hidden_triggers {
     TRIGGERS_NOT_HIDDEN,
-    TRIGGERS_USE_NO_TABLES, /* If there are any. */
+    TRIGGERS_USE_NO_TABLES, /* Triggers may be hidden, but none reads or writes a table. */
     TRIGGERS_MAY_USE_TABLES,
 };
 
@@ -33,7 +33,7 @@ struct sql_trigger_probe {
     bool (*inspect)(struct sql_conn *conn, const char *table, const char *column, enum sql_hidden_triggers *triggers,
                     struct err *err);
     const char *start_trace, *stop_trace;
-    /* Between those two, after an INSERT, UPDATE or DELETE: a query that gives a row only if it fired no trigger. */
+    /* A query to run while tracing, after an INSERT, UPDATE or DELETE. It gives a row only if that fired no trigger. */
     const char *fired_none;
 };
 
@@ -50,7 +50,7 @@ struct sql_change_dialect {
     const char *before_json, *after_json;   /* Around JSON, to compare it. NULL where nothing is needed. */
     const char *insert_option;              /* After an INSERT's columns. */
     const char *no_table;                   /* After a select list, so that WHERE may follow. */
-    const struct sql_set_syntax *sets;      /* NULL where a statement costs no round trip. */
+    const struct sql_set_syntax *sets;      /* NULL where sets gain nothing, since a statement costs no round trip. */
 };
 
 extern const struct sql_change_dialect mysql_changes, postgresql_changes, sqlite_changes;

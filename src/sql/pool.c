@@ -168,3 +168,15 @@ struct sql_conn *sql_pool_open(struct sql_pool *pool, struct sql_login *login, e
             return conn;
     }
 }
+
+bool sql_pool_session_zone(struct sql_pool *pool, struct sql_login *login, const struct zone **zone, struct err *err)
+{
+    *zone = NULL;
+    if (!login || !login->driver->session_zone)
+        return true;
+    struct sql_conn *conn = sql_pool_open(pool, login, pool->purpose, err);
+    if (conn)
+        *zone = login->driver->session_zone(conn, err);
+    sql_pool_give(pool, conn);
+    return *zone != NULL;
+}

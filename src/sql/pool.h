@@ -49,4 +49,8 @@ MUST_USE bool sql_pool_may_retry(struct sql_pool *pool, int *attempts, struct er
 struct sql_conn *sql_pool_open(struct sql_pool *pool, struct sql_login *login, enum sql_purpose purpose,
                                struct err *err);
 
+/* The zone in which the login's sessions show instants; NULL if they have none, or if `login` is NULL. */
+MUST_USE bool sql_pool_session_zone(struct sql_pool *pool, struct sql_login *login, const struct zone **zone,
+                                    struct err *err);
+
 #endif

@@ -18,7 +18,8 @@ bool sql_upsert_sets(const struct sql_target *target, const struct sql_column *c
 void sql_add_key_match(struct buf *out, const struct sql_driver *driver, const struct sql_target *target,
                        const char *stored, const char *arriving);
 
-/* These speak of the arriving row as "excluded". Without `has_defaults` that has only the columns that are sent. */
+/* These two append an upsert's SET list and its WHERE condition, which call the arriving row "excluded". Without
+ * `has_defaults`, that row has only the columns that are sent. The first returns how many columns it sets. */
 size_t sql_add_upsert_assignments(struct buf *out, const struct sql_driver *driver, const struct sql_target *target,
                                   bool has_defaults);
 void sql_add_upsert_guard(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
@@ -26,9 +27,10 @@ void sql_add_upsert_guard(struct buf *out, const struct sql_driver *driver, cons
 /* The " ON CONFLICT ..." of PostgreSQL and SQLite for the target's mode, if it needs one. */
 void sql_add_on_conflict(struct buf *out, const struct sql_driver *driver, const struct sql_target *target);
 
-/* Whether that leaves a row out if its key is spelt otherwise than the stored one, or it would change an identity. */
+/* Whether the upsert has a guard: it leaves a row out if its key is spelt otherwise than the stored one, or if it
+ * would alter an identity column. */
 bool sql_upsert_is_guarded(const struct sql_target *target);
-/* The ERR_DIRTY_ROW for such a row. Gives false. */
+/* Sets the ERR_DIRTY_ROW for a row that the guard left out. Gives false. */
 bool sql_refuse_guarded_row(const struct sql_target *target, struct err *err);
 
 #endif

@@ -1,11 +1,9 @@
-/* define.h: a database's reader and writer, from its driver. */
+/* define.h: macros that define a database's reader and writer plugins from its driver. Private to this folder. */
 #ifndef PLUGINS_DATABASE_DEFINE_H
 #define PLUGINS_DATABASE_DEFINE_H
 
 #include "plugins/database/database_plugins.h"
-#include "plugins/database/session_zone.h"
 #include "sql/read/reader.h"
-#include "sql/write/rows.h"
 #include "sql/write/writer.h"
 
 #if HAVE_MYSQL
@@ -37,7 +35,8 @@
 #define ODBC_LACK "this build of Rowferry lacks unixODBC"
 #endif
 
-/* These define <id>_reader and <id>_writer. `family` is one of the above; further members of the plugin follow. */
+/* These define <id>_reader and <id>_writer. `family` is the prefix of a pair of macros such as those above, and
+ * further members of `struct plugin` follow it. */
 #define DATABASE_READER(id, family, ...)                                                          \
     static void *id##_create_reader(const void *config, const struct host *host, struct err *err) \
     {                                                                                             \
@@ -82,7 +81,7 @@
         .inspect = sql_writer_inspect,                                                            \
         .open_state = sql_writer_open_state,                                                      \
         .use_state = sql_writer_use_state,                                                        \
-        .ask_for_narrowing = sql_writer_ask_for_narrowing,                                        \
+        .ask_for_narrowing = sql_writer_ask_for_pushdown,                                         \
         .own_cursor = sql_writer_own_cursor,                                                      \
         .find_empty = sql_writer_find_empty,                                                      \
         .abort = sql_writer_abort,                                                                \

@@ -1,60 +1,39 @@
-/* Applies a batch of changes, and searches for those that the server refuses. */
+#include "sql/apply/apply.h"
+
 #include <inttypes.h>
 
+#include "base/assert.h"
 #include "base/log.h"
 #include "data/value_text.h"
-#include "sql/apply/changes.h"
+#include "sql/apply/triggers.h"
 #include "sql/text.h"
 
 /* A set costs about as many round trips as this many changes. */
-enum { FEWEST_IN_SET = 12, MAX_SINGLES = 1024, MAX_LOGGED_MISSES = 10 };
-/* Where triggers may be hidden, the first changes go alone. They show most kinds of event, and save staging a set in
- * vain. */
+enum { MIN_SET_SIZE = 12, MAX_SINGLES = 1024, MAX_LOGGED_MISSES = 10 };
+/* Where triggers may be hidden, a table's first changes are applied one by one. They show most kinds of event, and
+ * save staging a set in vain. */
 enum { FIRST_SINGLES = 32 };
 
-bool sql_feeder_open(struct sql_feeder *feeder, struct sql_conn *conn, struct err *err)
+void sql_applier_begin(struct sql_applier *applier, struct sql_conn *conn, struct miss_counters *counters)
 {
-    struct sql_target *target = &feeder->target;
-    size_t *sent = ARENA_NEW(&feeder->arena, size_t, target->schema.count);
-    if (!sent)
-        return err_no_memory(err);
-    for (target->sent = sent; target->sent_count < target->schema.count; target->sent_count++)
-        sent[target->sent_count] = target->sent_count;
-    feeder->loader = conn->driver->open_loader(conn, target, err);
-    return feeder->loader != NULL;
-}
-
-void sql_feeder_close(struct sql_feeder *feeder, struct sql_conn *conn)
-{
-    if (feeder->loader)
-        conn->driver->close_loader(feeder->loader);
-    batch_free(&feeder->batch);
-    arena_free(&feeder->arena);
-}
-
-void sql_applier_begin(struct sql_applier *applier, struct sql_writer *writer, struct sql_conn *conn)
-{
-    writer->missed_updates = 0;
-    applier->writer = writer;
-    applier->conn = conn;
+    ASSERT(!applier->session.conn || applier->session.conn == conn);
+    applier->session.conn = conn;
+    applier->session.savepoint = conn->driver->first_savepoint;
+    applier->statements.session = &applier->session;
+    applier->stages.session = &applier->session;
+    applier->stages.statements = &applier->statements;
+    applier->stages.plans_fixed = false;
+    applier->counters = counters;
+    counters->in_transaction = 0;
     conn->used_temporary = false;
-    applier->savepoint = conn->driver->first_savepoint;
-    applier->plans_fixed = false;
 }
 
 void sql_applier_close(struct sql_applier *applier)
 {
-    sql_forget_statements(applier);
-    sql_forget_stages(applier);
-    arena_free(&applier->scratch);
-    buf_free(&applier->shape);
-}
-
-bool sql_applier_mark(struct sql_applier *applier, struct err *err)
-{
-    const char *savepoint = applier->savepoint;
-    applier->savepoint = NULL;
-    return !savepoint || sql_execute(applier->conn, savepoint, NULL, err);
+    statement_cache_close(&applier->statements);
+    stage_cache_close(&applier->stages);
+    arena_free(&applier->session.scratch);
+    *applier = (struct sql_applier){0};
 }
 
 /* MySQL would refuse such an insert even if the row exists, and a later update could hide the fault. */
@@ -71,33 +50,33 @@ static void report_misses(struct sql_applier *applier, struct batch *batch, cons
     const struct schema *schema = batch->schema;
     size_t row = misses->first_row;
     batch->skipped += misses->count;
-    applier->writer->missed_updates += misses->count;
-    if (misses->count == 0 || applier->writer->logged_misses >= MAX_LOGGED_MISSES)
+    applier->counters->in_transaction += misses->count;
+    if (misses->count == 0 || applier->counters->logged >= MAX_LOGGED_MISSES)
         return;
     AUTO_BUF key = {0};
     for (size_t k = 0; k < schema->key_count && k < 8; k++) {
-        bool moved = batch->changes.operations[row] == ROW_REKEY;
+        bool rekeyed = batch->changes.operations[row] == ROW_REKEY;
         buf_printf(&key, "%s%s = ", k > 0 ? ", " : "", schema->fields[schema->key[k]].name);
-        value_describe(&key, column_get(moved ? &batch->changes.old_key[k] : &batch->columns[schema->key[k]], row));
+        value_describe(&key, column_get(rekeyed ? &batch->changes.old_key[k] : &batch->columns[schema->key[k]], row));
     }
     log_warn("%s %s %" PRIu64 ": the %s found no row of %s with %s%s",
              batch->origins ? batch->origins[row] : batch->origin, batch->ordinal_name, batch->ordinals[row],
              batch->changes.operations[row] == ROW_DELETE ? "delete" : "update", batch->changes.table->name,
              buf_text(&key),
-             ++applier->writer->logged_misses == MAX_LOGGED_MISSES ? "; further such changes are only counted" : "");
+             ++applier->counters->logged == MAX_LOGGED_MISSES ? "; further such changes are only counted" : "");
 }
 
 static bool apply_singly(struct sql_applier *applier, const struct batch *batch, size_t first, size_t end,
                          struct misses *misses, struct err *err)
 {
     const struct sql_change_table *table = sql_table_of(batch);
-    if (!sql_applier_mark(applier, err) || !sql_trace_triggers(applier, table, err))
+    if (!change_session_set_savepoint(&applier->session, err) || !sql_trace_triggers(&applier->session, table, err))
         return false;
     for (size_t row = first; row < end; row++)
-        if (batch->fates[row] == ROW_KEPT && !sql_apply_row(applier, batch, row, misses, err))
+        if (batch->fates[row] == ROW_KEPT && !sql_apply_row(&applier->statements, batch, row, misses, err))
             return false;
-    if (table->watch)
-        table->watch->rows_alone += end - first;
+    if (table->evidence)
+        table->evidence->rows_alone += end - first;
     return true;
 }
 
@@ -110,39 +89,39 @@ static bool apply_planned(struct sql_applier *applier, const struct batch *batch
         bool applied = false;
         uint32_t unchecked = NO_ROW;
         *end = set->end;
-        if (!sql_apply_set(applier, batch, set, misses, &applied, &unchecked, err))
+        if (!sql_apply_set(&applier->stages, batch, set, misses, &applied, &unchecked, err))
             return false;
         if (applied)
             return true;
         if (unchecked == NO_ROW)
             break;
         *end = unchecked + 1;
-        if (unchecked - first < FEWEST_IN_SET)
+        if (unchecked - first < MIN_SET_SIZE)
             break;
-        arena_reset(&applier->scratch);
-        if (!sql_plan_set(batch, first, unchecked, &applier->scratch, set))
+        arena_reset(&applier->session.scratch);
+        if (!sql_plan_set(batch, first, unchecked, &applier->session.scratch, set))
             return err_no_memory(err);
     }
     return apply_singly(applier, batch, first, *end, misses, err);
 }
 
-/* Takes the next set if there is one at `first`, and otherwise all the rows before the next. Sets `*end` to their end.
- */
+/* Applies the set that starts at `first`, or else one by one all the changes before the next set. `*end` is the
+ * limit, and becomes the end of what was tried. */
 static bool apply_some(struct sql_applier *applier, const struct batch *batch, size_t first, size_t *end,
                        struct misses *misses, struct err *err)
 {
     const struct sql_change_table *table = sql_table_of(batch);
-    const struct trigger_watch *watch = table->watch;
+    const struct trigger_evidence *evidence = table->evidence;
     size_t limit = *end;
-    bool starting = watch && watch->rows_alone < FIRST_SINGLES;
-    bool grouped = table->grouping != GROUP_NEVER && !starting && !(watch && watch->fired);
+    bool starting = evidence && evidence->rows_alone < FIRST_SINGLES;
+    bool grouped = table->grouping != GROUP_NEVER && !starting && !(evidence && evidence->fired);
     *end = grouped ? first : MIN_OF(limit, first + (starting ? FIRST_SINGLES : MAX_SINGLES));
     while (grouped && *end < limit) {
         struct change_set set = {.end = limit};
-        arena_reset(&applier->scratch);
-        if (limit - *end >= FEWEST_IN_SET && !sql_plan_set(batch, *end, limit, &applier->scratch, &set))
+        arena_reset(&applier->session.scratch);
+        if (limit - *end >= MIN_SET_SIZE && !sql_plan_set(batch, *end, limit, &applier->session.scratch, &set))
             return err_no_memory(err);
-        bool is_set = set.end - *end - set.move_count >= FEWEST_IN_SET;
+        bool is_set = set.end - *end - set.rekey_count >= MIN_SET_SIZE;
         if (is_set && *end > first)
             break;
         if (is_set)
@@ -157,22 +136,22 @@ static bool apply_some(struct sql_applier *applier, const struct batch *batch, s
  * can be undone, so each row is an attempt of its own. */
 bool sql_applier_apply(struct sql_applier *applier, struct batch *batch, struct err *err)
 {
-    const struct sql_driver *driver = applier->conn->driver;
-    size_t most = driver->first_savepoint ? batch->rows : 1, window = most;
+    const struct sql_driver *driver = applier->session.conn->driver;
+    size_t max_window = driver->first_savepoint ? batch->rows : 1, window = max_window;
     reject_incomplete_inserts(batch);
     for (size_t first = 0; first < batch->rows && batch->marked <= batch->reject_room;) {
         size_t end = MIN_OF(first + window, batch->rows);
         struct misses misses = {0};
         if (apply_some(applier, batch, first, &end, &misses, err)) {
-            applier->savepoint = driver->next_savepoint;
+            applier->session.savepoint = driver->next_savepoint;
             report_misses(applier, batch, &misses);
             first = end;
-            window = MIN_OF(window * 2, most);
+            window = MIN_OF(window * 2, max_window);
             continue;
         }
         struct err cause = *err;
         if (cause.kind != ERR_DIRTY_ROW ||
-            (driver->first_savepoint && !sql_execute(applier->conn, SQL_UNDO, NULL, err)))
+            (driver->first_savepoint && !sql_execute(applier->session.conn, SQL_UNDO, NULL, err)))
             return err_wrap(err, "table %s", batch->changes.table->name);
         window = MAX_OF((end - first) / 2, 1);
         if (end - first == 1)

@@ -1,9 +1,9 @@
-/* Merges a run of changes into one entry for each key. */
+#include "sql/apply/plan.h"
+
 #include <stdlib.h>
 
 #include "base/time/datetime.h"
 #include "codec/hash.h"
-#include "sql/apply/changes.h"
 
 struct planning {
     const struct batch *batch;
@@ -21,7 +21,8 @@ static inline struct value key_part(const struct batch *batch, size_t row, size_
     return column_get(old ? &batch->changes.old_key[part] : &batch->columns[batch->schema->key[part]], row);
 }
 
-/* Among values that hold no bytes, only times of different years can share one. */
+/* A number for hashing and sorting. Two values that hold no bytes share one only if they are equal, or are times of
+ * different years. */
 static inline uint64_t digest(struct value value)
 {
     const struct datetime *when = &value.as.datetime;
@@ -78,8 +79,9 @@ static struct set_entry *add_entry(struct planning *planning, uint32_t *slot, si
     return &set->entries[set->count - 1];
 }
 
-/* Nothing else in the set touches either key, so its place in the order does not matter. */
-static bool take_move(struct planning *planning, size_t row)
+/* Takes a change of key only if nothing else in the set touches the old key or the new one. Its place in the order
+ * then does not matter. */
+static bool take_rekey(struct planning *planning, size_t row)
 {
     struct change_set *set = planning->set;
     if (!sql_table_of(planning->batch)->exact_key || *find_slot(planning, row, true) ||
@@ -89,7 +91,7 @@ static bool take_move(struct planning *planning, size_t row)
     if (!add_entry(planning, find_slot(planning, row, true), row, ROW_REKEY))
         return false;
     uint32_t *slot = find_slot(planning, row, false);
-    set->moves[set->move_count++] = (uint32_t)row;
+    set->rekeys[set->rekey_count++] = (uint32_t)row;
     return *slot || add_entry(planning, slot, row, ROW_REKEY);
 }
 
@@ -101,14 +103,40 @@ static bool covers(const struct planning *planning, size_t row, const struct set
     return true;
 }
 
+/* What sql_apply_row does with the change; 0 if it touches no row. */
+static unsigned event_of(const struct batch *batch, size_t row, bool exists)
+{
+    enum row_operation operation = (enum row_operation)batch->changes.operations[row];
+    if (!exists)
+        return operation == ROW_INSERT ? EVENT_INSERT : 0;
+    if (operation == ROW_INSERT && !sql_sets_something(batch, row))
+        return 0;
+    return operation == ROW_DELETE ? EVENT_DELETE : EVENT_UPDATE;
+}
+
+/* Adds the next change of an entry's key to its `exists_after` and `first_unchecked`. */
+static void predict_events(const struct batch *batch, size_t row, struct set_entry *entry)
+{
+    unsigned unchecked = sql_unchecked_events(sql_table_of(batch));
+    for (size_t existed = 0; unchecked && existed < 2; existed++) {
+        unsigned event = event_of(batch, row, entry->exists_after[existed]);
+        if (event & unchecked)
+            entry->first_unchecked[existed] = MIN_OF(entry->first_unchecked[existed], (uint32_t)row);
+        if (event)
+            entry->exists_after[existed] = event != EVENT_DELETE;
+    }
+}
+
+/* Adds a change to its key's entry. False if it cannot be merged, and so must begin the next set. */
 static bool merge(struct planning *planning, struct set_entry *entry, size_t row, enum row_operation operation)
 {
     size_t width = planning->schema->count;
-    /* If the row is missing now, the updates' values must not get into the insert. */
+    /* An insert can follow updates only if it sets all their columns: if the row is missing now, the updates' values
+     * must not get into it. */
     if (entry->operation == ROW_REKEY ||
         (entry->operation == ROW_UPDATE && operation == ROW_INSERT && !covers(planning, row, entry)))
         return false;
-    sql_predict_events(planning->batch, row, entry);
+    predict_events(planning->batch, row, entry);
     if (entry->operation == ROW_DELETE && operation == ROW_UPDATE) {
         misses_add(&planning->set->misses, row, 1);
         return true;
@@ -133,7 +161,7 @@ static bool take_row(struct planning *planning, size_t first, size_t row)
     if (operation == ROW_TRUNCATE || (!by_key && operation != batch->changes.operations[first]))
         return false;
     if (operation == ROW_REKEY)
-        return by_key && !(sql_unchecked_events(sql_table_of(batch)) & EVENT_UPDATE) && take_move(planning, row);
+        return by_key && !(sql_unchecked_events(sql_table_of(batch)) & EVENT_UPDATE) && take_rekey(planning, row);
     uint32_t *slot = find_slot(planning, row, false);
     if (*slot && !by_key)
         return false;
@@ -141,7 +169,7 @@ static bool take_row(struct planning *planning, size_t first, size_t row)
     return entry && merge(planning, entry, row, operation);
 }
 
-/* Where the like changes from `first` on end. */
+/* Gives the end of the run of changes that have the same operation as `first`. */
 static size_t end_of_run(const struct batch *batch, size_t first, size_t end)
 {
     size_t row = first + 1;
@@ -173,16 +201,16 @@ bool sql_plan_set(const struct batch *batch, size_t first, size_t end, struct ar
 {
     if (sql_table_of(batch)->grouping == GROUP_NEIGHBOURS)
         end = end_of_run(batch, first, end);
-    size_t most = 2 * (end - first), slots = 4;
-    while (slots < most + most / 2)
+    size_t max_entries = 2 * (end - first), slots = 4;
+    while (slots < max_entries + max_entries / 2)
         slots *= 2;
     *set = (struct change_set){.end = first,
-                               .entries = arena_aligned(arena, most * sizeof *set->entries),
-                               .moves = arena_aligned(arena, most * sizeof *set->moves)};
+                               .entries = arena_aligned(arena, max_entries * sizeof *set->entries),
+                               .rekeys = arena_aligned(arena, max_entries * sizeof *set->rekeys)};
     struct planning planning = {
-        batch, batch->schema, set, ARENA_NEW(arena, uint32_t, slots), slots - 1, ARENA_NEW(arena, bool, most),
+        batch, batch->schema, set, ARENA_NEW(arena, uint32_t, slots), slots - 1, ARENA_NEW(arena, bool, max_entries),
         arena, false};
-    if (!set->entries || !set->moves || !planning.slots || !planning.old_keys)
+    if (!set->entries || !set->rekeys || !planning.slots || !planning.old_keys)
         return false;
     while (set->end < end && (batch->fates[set->end] != ROW_KEPT || take_row(&planning, first, set->end)))
         set->end++;

@@ -1,17 +1,17 @@
-/* One change as one statement, or two for an insert: an update by the key, and an insert if that found no row.
- * The servers' own upserts are not used, since MySQL's can hit another row through a second unique key. */
+#include "sql/apply/row.h"
+
 #include <stdlib.h>
 
 #include "data/change_key.h"
-#include "sql/apply/changes.h"
+#include "sql/apply/triggers.h"
 #include "sql/text.h"
 
 enum { MAX_STATEMENTS = 128 };
-enum verb { VERB_UPDATE, VERB_MOVE, VERB_INSERT, VERB_INSERT_MISSING, VERB_DELETE, VERB_TRUNCATE };
+enum verb { VERB_UPDATE, VERB_REKEY, VERB_INSERT, VERB_INSERT_MISSING, VERB_DELETE, VERB_TRUNCATE };
 
-/* A truncate is never in a set, so nothing need be learned from it. */
+/* The trigger event of each verb. A truncate has none: it is never in a set, so nothing need be learned from it. */
 static const enum sql_event events[VERB_TRUNCATE + 1] = {[VERB_UPDATE] = EVENT_UPDATE,
-                                                         [VERB_MOVE] = EVENT_UPDATE,
+                                                         [VERB_REKEY] = EVENT_UPDATE,
                                                          [VERB_INSERT] = EVENT_INSERT,
                                                          [VERB_INSERT_MISSING] = EVENT_INSERT,
                                                          [VERB_DELETE] = EVENT_DELETE};
@@ -124,7 +124,7 @@ static void add_match(struct drafting *draft, struct buf *sql, bool old)
 }
 
 /* An update that sets nothing must still look for its row, so it sets a column to itself. */
-static void add_idle_setting(const struct drafting *draft, struct buf *settings)
+static void add_no_op_setting(const struct drafting *draft, struct buf *settings)
 {
     size_t field = draft->schema->key[0];
     for (size_t i = 0; i < draft->schema->count; i++)
@@ -135,21 +135,21 @@ static void add_idle_setting(const struct drafting *draft, struct buf *settings)
     sql_add_name(settings, draft->driver, draft->schema->fields[field].name);
 }
 
-static void draft_update(struct drafting *draft, struct buf *sql, bool moves)
+static void draft_update(struct drafting *draft, struct buf *sql, bool rekeys)
 {
     AUTO_BUF settings = {0};
     for (size_t i = 0; i < draft->schema->count; i++) {
-        if (!draft->present[i] || (!moves && schema_is_key(draft->schema, i)))
+        if (!draft->present[i] || (!rekeys && schema_is_key(draft->schema, i)))
             continue;
         buf_add_text(&settings, settings.size > 0 ? ", " : "");
         add_pair(draft, &settings, i, "=", (struct parameter){i, false});
     }
     sql_add_assignments(draft->table, draft->driver, "", &settings, NULL, NULL);
     if (settings.size == 0)
-        add_idle_setting(draft, &settings);
+        add_no_op_setting(draft, &settings);
     buf_printf(sql, "UPDATE %s SET %s", draft->table->sql_name, buf_text(&settings));
     draft->failed |= settings.failed;
-    add_match(draft, sql, moves);
+    add_match(draft, sql, rekeys);
 }
 
 static void draft_insert(struct drafting *draft, struct buf *sql, bool if_missing)
@@ -191,12 +191,12 @@ static void draft_delete(struct drafting *draft, struct buf *sql, bool by_key)
     }
 }
 
-static bool prepare(struct sql_applier *applier, struct sql_statement *statement, struct err *err)
+static bool prepare(struct statement_cache *cache, struct sql_statement *statement, struct err *err)
 {
     struct sql_feeder *feeder = &statement->feeder;
     const struct sql_change_table *table = statement->table;
     const struct schema *schema = &table->base.schema;
-    statement->shape = (struct bytes){buf_keep(&applier->shape, &feeder->arena, err), applier->shape.size};
+    statement->shape = (struct bytes){buf_keep(&cache->shape, &feeder->arena, err), cache->shape.size};
     size_t max_parameters = schema->count + 2 * schema->key_count;
     statement->parameters = ARENA_NEW(&feeder->arena, struct parameter, max_parameters);
     feeder->target = (struct sql_target){.name = table->sql_name,
@@ -204,44 +204,46 @@ static bool prepare(struct sql_applier *applier, struct sql_statement *statement
                                          .schema.fields = ARENA_NEW(&feeder->arena, struct field, max_parameters)};
     if (!statement->shape.data || !statement->parameters || !feeder->target.schema.fields)
         return err_no_memory(err);
-    struct drafting draft = {statement, applier->conn->driver, table, schema, statement->shape.data + 1, false};
+    struct drafting draft = {statement, cache->session->conn->driver, table, schema, statement->shape.data + 1, false};
     enum verb verb = (enum verb)statement->shape.data[0];
     AUTO_BUF sql = {0};
-    if (verb == VERB_UPDATE || verb == VERB_MOVE)
-        draft_update(&draft, &sql, verb == VERB_MOVE);
+    if (verb == VERB_UPDATE || verb == VERB_REKEY)
+        draft_update(&draft, &sql, verb == VERB_REKEY);
     else if (verb == VERB_INSERT || verb == VERB_INSERT_MISSING)
         draft_insert(&draft, &sql, verb == VERB_INSERT_MISSING);
     else
         draft_delete(&draft, &sql, verb == VERB_DELETE);
     sql.failed |= draft.failed;
-    return (feeder->target.statement = buf_keep(&sql, &feeder->arena, err)) &&
-           sql_feeder_open(feeder, applier->conn, err) &&
-           batch_reset(&feeder->batch, &feeder->target.schema, 1, 0, err);
+    feeder->target.statement = buf_keep(&sql, &feeder->arena, err);
+    if (!feeder->target.statement || !sql_feeder_open(feeder, cache->session->conn, err))
+        return false;
+    return batch_reset(&feeder->batch, &feeder->target.schema, 1, 0, err);
 }
 
-static void drop(struct sql_applier *applier, struct sql_statement **link)
+static void drop(struct statement_cache *cache, struct sql_statement **link)
 {
     struct sql_statement *statement = *link;
     *link = statement->next;
-    sql_feeder_close(&statement->feeder, applier->conn);
+    sql_feeder_close(&statement->feeder, cache->session->conn);
     free(statement);
-    applier->statement_count--;
+    cache->count--;
 }
 
-void sql_forget_statements(struct sql_applier *applier)
+void statement_cache_close(struct statement_cache *cache)
 {
-    while (applier->statements)
-        drop(applier, &applier->statements);
+    while (cache->first)
+        drop(cache, &cache->first);
+    buf_free(&cache->shape);
 }
 
-/* The list has the most recently used first. */
-static struct sql_statement *find_statement(struct sql_applier *applier, const struct sql_change_table *table,
+/* Finds or prepares the statement for `cache->shape`, and moves it to the front. A full cache drops its last. */
+static struct sql_statement *find_statement(struct statement_cache *cache, const struct sql_change_table *table,
                                             struct err *err)
 {
-    struct sql_statement **link = &applier->statements;
-    while (*link && ((*link)->table != table || !bytes_equal((*link)->shape, buf_bytes(&applier->shape)))) {
-        if (!(*link)->next && applier->statement_count == MAX_STATEMENTS)
-            drop(applier, link);
+    struct sql_statement **link = &cache->first;
+    while (*link && ((*link)->table != table || !bytes_equal((*link)->shape, buf_bytes(&cache->shape)))) {
+        if (!(*link)->next && cache->count == MAX_STATEMENTS)
+            drop(cache, link);
         else
             link = &(*link)->next;
     }
@@ -253,30 +255,30 @@ static struct sql_statement *find_statement(struct sql_applier *applier, const s
     }
     if (known)
         *link = statement->next;
-    applier->statement_count += !known;
+    cache->count += !known;
     statement->table = table;
-    statement->next = applier->statements;
-    applier->statements = statement;
-    if (known || prepare(applier, statement, err))
+    statement->next = cache->first;
+    cache->first = statement;
+    if (known || prepare(cache, statement, err))
         return statement;
-    drop(applier, &applier->statements);
+    drop(cache, &cache->first);
     return NULL;
 }
 
-static bool run(struct sql_applier *applier, const struct batch *batch, size_t row, enum verb verb, bool *found,
+static bool run(struct statement_cache *cache, const struct batch *batch, size_t row, enum verb verb, bool *found,
                 struct err *err)
 {
-    applier->shape.size = 0;
-    buf_add_char(&applier->shape, (char)verb);
+    cache->shape.size = 0;
+    buf_add_char(&cache->shape, (char)verb);
     for (size_t i = 0; i < batch->schema->count; i++)
-        buf_add_char(&applier->shape, (char)(verb != VERB_DELETE && batch->changes.present[i][row]));
+        buf_add_char(&cache->shape, (char)(verb != VERB_DELETE && batch->changes.present[i][row]));
     struct sql_statement *statement =
-        buf_ok(&applier->shape, err) ? find_statement(applier, sql_table_of(batch), err) : NULL;
+        buf_ok(&cache->shape, err) ? find_statement(cache, sql_table_of(batch), err) : NULL;
     if (!statement)
         return false;
     struct sql_feeder *feeder = &statement->feeder;
     if (feeder->target.sent_count == 0)
-        return applier->conn->driver->execute(applier->conn, feeder->target.statement, NULL, err);
+        return cache->session->conn->driver->execute(cache->session->conn, feeder->target.statement, NULL, err);
     for (size_t i = 0; i < feeder->target.sent_count; i++) {
         struct parameter from = statement->parameters[i];
         column_set(&feeder->batch.columns[i], 0,
@@ -284,44 +286,37 @@ static bool run(struct sql_applier *applier, const struct batch *batch, size_t r
     }
     size_t missed = 0;
     feeder->batch.rows = 1;
-    if (!applier->conn->driver->load(feeder->loader, &feeder->batch, 0, 1, &missed, err))
+    if (!cache->session->conn->driver->load(feeder->loader, &feeder->batch, 0, 1, &missed, err))
         return false;
     *found = missed == 0;
     if (feeder->batch.marked == 0)
-        return !*found || sql_check_event(applier, statement->table, events[verb], err);
+        return !*found || sql_check_event(cache->session, statement->table, events[verb], err);
     err_record(err, ERR_DIRTY_ROW, "%s", feeder->batch.rejections[0].reason);
-    drop(applier, &applier->statements);
+    drop(cache, &cache->first);
     return false;
 }
 
-bool sql_sets_something(const struct batch *batch, size_t row)
-{
-    for (size_t i = 0; i < batch->schema->count; i++)
-        if (batch->changes.present[i][row] && !schema_is_key(batch->schema, i))
-            return true;
-    return sql_table_of(batch)->assignment_count > 0;
-}
-
-bool sql_apply_row(struct sql_applier *applier, const struct batch *batch, size_t row, struct misses *misses,
+bool sql_apply_row(struct statement_cache *cache, const struct batch *batch, size_t row, struct misses *misses,
                    struct err *err)
 {
     enum row_operation operation = (enum row_operation)batch->changes.operations[row];
     bool found = true, keyless = sql_table_of(batch)->base.keyless;
     if (operation == ROW_TRUNCATE)
-        return run(applier, batch, row, VERB_TRUNCATE, &found, err);
+        return run(cache, batch, row, VERB_TRUNCATE, &found, err);
     if (operation == ROW_DELETE) {
-        bool ok = run(applier, batch, row, VERB_DELETE, &found, err);
-        /* A key that finds nothing proves the row gone. Without a key it may still be there, with one value unlike. */
+        bool ok = run(cache, batch, row, VERB_DELETE, &found, err);
+        /* If a key finds nothing, the row is gone. Without a key it may still be there with one value different, so
+         * that is a miss. */
         misses_add(misses, row, keyless && !found);
         return ok;
     }
     if (operation == ROW_INSERT && keyless)
-        return run(applier, batch, row, VERB_INSERT, &found, err);
+        return run(cache, batch, row, VERB_INSERT, &found, err);
     if (operation == ROW_INSERT && !sql_sets_something(batch, row))
-        return run(applier, batch, row, VERB_INSERT_MISSING, &found, err);
-    bool ok = run(applier, batch, row, operation == ROW_REKEY ? VERB_MOVE : VERB_UPDATE, &found, err);
+        return run(cache, batch, row, VERB_INSERT_MISSING, &found, err);
+    bool ok = run(cache, batch, row, operation == ROW_REKEY ? VERB_REKEY : VERB_UPDATE, &found, err);
     if (ok && !found && operation == ROW_INSERT)
-        return run(applier, batch, row, VERB_INSERT, &found, err);
+        return run(cache, batch, row, VERB_INSERT, &found, err);
     misses_add(misses, row, !found);
     return ok;
 }

@@ -1,10 +1,9 @@
-/* Applies a set of changes through a temporary table. Entries that need the same statement form a group.
- * The table's key is unique, so two keys that only the server finds equal, such as 'a' and 'A', fail the set. */
+#include "sql/apply/set.h"
+
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "data/change_key.h"
-#include "sql/apply/changes.h"
 #include "sql/text.h"
 
 /* The stage's own columns come after the table's. */
@@ -23,12 +22,13 @@ struct sql_stage {
 struct group {
     const struct set_entry *model;
     size_t count;
-    bool *in_any, *in_all; /* By field. Only updates may differ in their columns. */
+    bool *in_any, *in_all; /* By field: some or all entries set it. Only updates may differ in that. */
     bool has_early_updates;
 };
 
 struct applying {
-    struct sql_applier *applier;
+    struct stage_cache *cache;
+    struct change_session *session;
     const struct sql_driver *driver;
     const struct sql_set_syntax *syntax;
     const struct sql_change_table *table;
@@ -41,13 +41,13 @@ struct applying {
     struct err *err;
 };
 
-/* Unlike sql_run, it lets a row be blamed. */
+/* Runs the statement and empties `sql`. Unlike sql_run, it may fail with ERR_DIRTY_ROW. */
 static bool run(const struct applying *applying, struct buf *sql, struct sql_rows *rows)
 {
-    struct sql_conn *conn = applying->applier->conn;
+    struct sql_conn *conn = applying->session->conn;
     const char *text = buf_text(sql);
     log_debug("writer: %s", text);
-    *rows = (struct sql_rows){.arena = &applying->applier->scratch};
+    *rows = (struct sql_rows){.arena = &applying->session->scratch};
     bool ok = buf_ok(sql, applying->err) && conn->driver->execute(conn, text, rows, applying->err);
     sql->size = 0;
     return ok;
@@ -95,51 +95,52 @@ static bool draft_stage(const struct applying *applying, struct sql_stage *stage
                                                .fast = true};
     stage->as_table.transactional = true;
     stage->as_table.bulk_loadable =
-        applying->syntax->add_create(applying->applier->conn, sql, name, applying->table->sql_name, buf_text(&columns),
+        applying->syntax->add_create(applying->session->conn, sql, name, applying->table->sql_name, buf_text(&columns),
                                      applying->table->exact_key ? NULL : buf_text(&key));
     sql->failed |= columns.failed || key.failed;
-    return (stage->match = buf_keep(&match, arena, applying->err)) != NULL;
+    stage->match = buf_keep(&match, arena, applying->err);
+    return stage->match != NULL;
 }
 
 /* A stage that cannot be made, for want of a privilege or because its key is too long, only costs speed. */
 static bool open_stage(struct applying *applying)
 {
-    struct sql_applier *applier = applying->applier;
+    struct change_session *session = applying->session;
     size_t number = 0;
-    for (applying->stage = applier->stages; applying->stage; applying->stage = applying->stage->next, number++)
+    for (applying->stage = applying->cache->first; applying->stage; applying->stage = applying->stage->next, number++)
         if (applying->stage->table == applying->table)
             return true;
     struct sql_stage *stage = applying->stage = calloc(1, sizeof *stage);
     if (!stage)
         return err_no_memory(applying->err);
-    *stage = (struct sql_stage){.table = applying->table, .next = applier->stages};
-    applier->stages = stage;
+    *stage = (struct sql_stage){.table = applying->table, .next = applying->cache->first};
+    applying->cache->first = stage;
     AUTO_BUF sql = {0};
-    if (!draft_stage(applying, stage, number, &sql) || !sql_applier_mark(applier, applying->err))
+    if (!draft_stage(applying, stage, number, &sql) || !change_session_set_savepoint(session, applying->err))
         return false;
-    applier->savepoint = applying->driver->next_savepoint;
-    applier->conn->used_temporary = true;
-    if (sql_run(applier->conn, &sql, NULL, applying->err))
-        return sql_feeder_open(&stage->feeder, applier->conn, applying->err);
-    if (applier->conn->broken || applying->err->kind == ERR_TRANSIENT || applying->err->kind == ERR_CANCELLED)
+    session->savepoint = applying->driver->next_savepoint;
+    session->conn->used_temporary = true;
+    if (sql_run(session->conn, &sql, NULL, applying->err))
+        return sql_feeder_open(&stage->feeder, session->conn, applying->err);
+    if (session->conn->broken || applying->err->kind == ERR_TRANSIENT || applying->err->kind == ERR_CANCELLED)
         return false;
     log_warn("%s gets its changes one by one, since no temporary table could be made: %s", applying->table->base.name,
              applying->err->text);
-    return sql_execute(applier->conn, SQL_UNDO, NULL, applying->err);
+    return sql_execute(session->conn, SQL_UNDO, NULL, applying->err);
 }
 
-void sql_forget_stages(struct sql_applier *applier)
+void stage_cache_close(struct stage_cache *cache)
 {
-    while (applier->stages) {
-        struct sql_stage *stage = applier->stages;
-        applier->stages = stage->next;
-        sql_feeder_close(&stage->feeder, applier->conn);
+    while (cache->first) {
+        struct sql_stage *stage = cache->first;
+        cache->first = stage->next;
+        sql_feeder_close(&stage->feeder, cache->session->conn);
         free(stage);
     }
 }
 
-/* A CASE may keep such a column as it is. Times may pass through a zone, or be set by the server if they are left out.
- */
+/* Whether one UPDATE can set this column in some rows and keep it in others, by a CASE. Times cannot: they may pass
+ * through a zone, or be set by the server if they are left out. */
 static bool may_vary(const struct field *field)
 {
     return field->type != TYPE_INSTANT && field->type != TYPE_TIMESTAMP && field->type != TYPE_BITS &&
@@ -159,7 +160,7 @@ static bool belongs_with(const struct schema *schema, const struct set_entry *en
 
 static struct group *group_for(struct applying *applying, const struct set_entry *entry)
 {
-    struct arena *scratch = &applying->applier->scratch;
+    struct arena *scratch = &applying->session->scratch;
     size_t width = applying->schema->count;
     for (size_t i = 0; i < applying->group_count; i++)
         if (belongs_with(applying->schema, entry, applying->groups[i].model))
@@ -203,7 +204,7 @@ static bool stage_entry(struct applying *applying, const struct batch *batch, si
 
 static bool load_stage(struct applying *applying, const struct batch *batch)
 {
-    struct sql_applier *applier = applying->applier;
+    struct change_session *session = applying->session;
     struct sql_feeder *feeder = &applying->stage->feeder;
     struct batch *staged = &feeder->batch;
     if (!batch_reset(staged, &feeder->target.schema, applying->set->count, SIZE_MAX, applying->err))
@@ -211,28 +212,30 @@ static bool load_stage(struct applying *applying, const struct batch *batch)
     for (size_t i = 0; i < applying->set->count; i++)
         if (applying->set->entries[i].operation != ROW_REKEY && !stage_entry(applying, batch, i, staged))
             return err_no_memory(applying->err);
-    if (applying->syntax->begin && !applier->plans_fixed) {
-        applier->plans_fixed = true;
-        applier->savepoint = applier->savepoint ? applier->savepoint : applying->driver->next_savepoint;
-        if (!sql_execute(applier->conn, applying->syntax->begin, NULL, applying->err))
+    if (applying->syntax->begin && !applying->cache->plans_fixed) {
+        applying->cache->plans_fixed = true;
+        session->savepoint = session->savepoint ? session->savepoint : applying->driver->next_savepoint;
+        if (!sql_execute(session->conn, applying->syntax->begin, NULL, applying->err))
             return false;
     }
     if (applying->stage->holds_rows) {
-        applier->savepoint = applier->savepoint ? applier->savepoint : applying->driver->next_savepoint;
-        if (!sql_runf(applier->conn, NULL, applying->err, "DELETE FROM %s", feeder->target.name))
+        session->savepoint = session->savepoint ? session->savepoint : applying->driver->next_savepoint;
+        if (!sql_runf(session->conn, NULL, applying->err, "DELETE FROM %s", feeder->target.name))
             return false;
     }
-    applying->stage->holds_rows = applier->conn->used_temporary = true;
-    /* A loader that changes its method undoes everything since the savepoint, so it comes first. */
+    applying->stage->holds_rows = session->conn->used_temporary = true;
+    /* A loader that falls back to another method undoes everything since the savepoint, so the savepoint is set just
+     * before it runs. */
     size_t skipped = 0;
-    bool ok =
-        sql_applier_mark(applier, applying->err) &&
-        (staged->rows == 0 || applying->driver->load(feeder->loader, staged, 0, staged->rows, &skipped, applying->err));
+    bool ok = change_session_set_savepoint(session, applying->err);
+    if (ok && staged->rows > 0)
+        ok = applying->driver->load(feeder->loader, staged, 0, staged->rows, &skipped, applying->err);
     batch_free(staged);
     return ok;
 }
 
-/* For NOT EXISTS, MariaDB may read the whole target. */
+/* Appends FROM and WHERE for the group's staged rows. Missing rows are found by a LEFT JOIN, since for NOT EXISTS
+ * MariaDB may read the whole target. */
 static void add_members(const struct applying *applying, struct buf *sql, const struct group *group, bool missing_only)
 {
     buf_printf(sql, " FROM %s s", applying->stage->feeder.target.name);
@@ -325,8 +328,11 @@ static bool apply_group(const struct applying *applying, const struct group *gro
 {
     const struct set_entry *model = group->model;
     size_t matched = 0;
-    if (model->operation == ROW_UPDATE)
-        return update(applying, group, &matched) && (matched == group->count || count_misses(applying, group));
+    if (model->operation == ROW_UPDATE) {
+        if (!update(applying, group, &matched))
+            return false;
+        return matched == group->count || count_misses(applying, group);
+    }
     if (group->has_early_updates && !count_misses(applying, group))
         return false;
     if (model->operation == ROW_DELETE || model->delete_first) {
@@ -344,7 +350,8 @@ static bool apply_group(const struct applying *applying, const struct group *gro
     return model->operation == ROW_DELETE || matched == group->count || insert(applying, group, matched > 0);
 }
 
-/* Beside a second unique key, order matters as soon as an existing row gives up a value that another could take. */
+/* In a table with a second unique key, order matters as soon as an existing row gives up a value that another could
+ * take. */
 static bool check_independence(const struct applying *applying, bool *independent)
 {
     const struct sql_change_table *table = applying->table;
@@ -381,7 +388,7 @@ static bool find_unchecked(const struct applying *applying, uint32_t *row)
         possible |= set->entries[i].first_unchecked[0] != NO_ROW || set->entries[i].first_unchecked[1] != NO_ROW;
     if (!possible)
         return true;
-    bool *exists = ARENA_NEW(&applying->applier->scratch, bool, set->count);
+    bool *exists = ARENA_NEW(&applying->session->scratch, bool, set->count);
     if (!exists)
         return err_no_memory(applying->err);
     AUTO_BUF sql = {0};
@@ -397,11 +404,12 @@ static bool find_unchecked(const struct applying *applying, uint32_t *row)
     return true;
 }
 
-bool sql_apply_set(struct sql_applier *applier, const struct batch *batch, const struct change_set *set,
+bool sql_apply_set(struct stage_cache *cache, const struct batch *batch, const struct change_set *set,
                    struct misses *misses, bool *applied, uint32_t *unchecked, struct err *err)
 {
-    const struct sql_driver *driver = applier->conn->driver;
-    struct applying applying = {.applier = applier,
+    const struct sql_driver *driver = cache->session->conn->driver;
+    struct applying applying = {.cache = cache,
+                                .session = cache->session,
                                 .driver = driver,
                                 .syntax = driver->changes->sets,
                                 .table = sql_table_of(batch),
@@ -424,8 +432,8 @@ bool sql_apply_set(struct sql_applier *applier, const struct batch *batch, const
     for (size_t i = 0; *applied && i < applying.group_count; i++)
         if (!apply_group(&applying, &applying.groups[i]))
             return false;
-    for (size_t i = 0; *applied && i < set->move_count; i++)
-        if (!sql_apply_row(applier, batch, set->moves[i], misses, err))
+    for (size_t i = 0; *applied && i < set->rekey_count; i++)
+        if (!sql_apply_row(cache->statements, batch, set->rekeys[i], misses, err))
             return false;
     misses_add(misses, set->misses.first_row, *applied ? set->misses.count : 0);
     return true;

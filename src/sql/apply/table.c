@@ -1,19 +1,21 @@
-/* Finding and describing a table that changes go to. */
+#include "sql/apply/table.h"
+
 #include "base/log.h"
 #include "data/change_key.h"
-#include "sql/apply/changes.h"
+#include "sql/change_dialect.h"
 #include "sql/text.h"
 
 struct finding {
-    struct sql_writer *writer;
+    const struct sql_pool *pool;
+    struct strings listed;
     struct sql_conn *conn;
     const struct table_request *request;
-    struct sql_change_table *made;
+    struct sql_change_table *table;
     struct arena *arena;
     struct err *err;
 };
 
-/* The very spelling wins. NULL if there is none. */
+/* Finds a table in the server's list. The exact spelling wins over another letter case. NULL if there is none. */
 static const char *find_listed(const struct sql_rows *tables, const char *name)
 {
     for (int exact = 1; exact >= 0; exact--)
@@ -24,13 +26,13 @@ static const char *find_listed(const struct sql_rows *tables, const char *name)
 }
 
 /* If the writer lists tables, a name from a message must be one of those. */
-static const char *find_allowed(const struct sql_writer *writer, const char *name)
+static const char *find_allowed(struct strings listed, const char *name)
 {
-    for (size_t i = 0; i < writer->table_count; i++) {
+    for (size_t i = 0; i < listed.count; i++) {
         AUTO_BUF bare = {0};
-        sql_add_bare_name(&bare, writer->tables[i].name);
+        sql_add_bare_name(&bare, listed.items[i]);
         if (bytes_is_any_case(buf_bytes(&bare), name))
-            return writer->tables[i].name;
+            return listed.items[i];
     }
     return NULL;
 }
@@ -39,8 +41,8 @@ static const char *find_allowed(const struct sql_writer *writer, const char *nam
 static bool resolve_name(const struct finding *finding, const char **name, const char **sql_name)
 {
     const struct table_request *request = finding->request;
-    bool restricted = !request->named_by_job && finding->writer->tables[0].name[0];
-    const char *wanted = restricted ? find_allowed(finding->writer, request->name) : request->name;
+    bool restricted = !request->named_by_job && finding->listed.count > 0;
+    const char *wanted = restricted ? find_allowed(finding->listed, request->name) : request->name;
     bool is_sql = (restricted || request->named_by_job) && wanted && strpbrk(wanted, ".\"`[");
     AUTO_ARENA scratch = {0};
     struct sql_rows tables = {.arena = &scratch};
@@ -61,20 +63,20 @@ static bool resolve_name(const struct finding *finding, const char **name, const
 
 static bool read_columns(const struct finding *finding)
 {
-    struct sql_change_table *made = finding->made;
-    made->table = (struct sql_table){0};
-    if (!finding->conn->driver->describe_table(finding->conn, made->sql_name, &made->table, finding->err))
+    struct sql_change_table *table = finding->table;
+    table->table = (struct sql_table){0};
+    if (!finding->conn->driver->describe_table(finding->conn, table->sql_name, &table->table, finding->err))
         return false;
-    if (!made->table.transactional)
+    if (!table->table.transactional)
         return err_set(finding->err, ERR_CONFIG,
                        "it has no transactions, so changes cannot be applied to it exactly once");
-    size_t count = made->table.column_count;
+    size_t count = table->table.column_count;
     struct field *fields = ARENA_NEW(finding->arena, struct field, count);
     if (!fields)
         return err_no_memory(finding->err);
     for (size_t i = 0; i < count; i++)
-        fields[i] = made->table.columns[i].field;
-    made->base.schema = (struct schema){.fields = fields, .count = count, .named = true};
+        fields[i] = table->table.columns[i].field;
+    table->base.schema = (struct schema){.fields = fields, .count = count, .named = true};
     return true;
 }
 
@@ -84,10 +86,10 @@ static bool add_columns(const struct finding *finding)
     const struct table_request *request = finding->request;
     for (size_t i = 0; i < request->field_count; i++) {
         const struct field *field = &request->fields[i];
-        if (schema_find_field(&finding->made->base.schema, field->name) != NO_FIELD)
+        if (schema_find_field(&finding->table->base.schema, field->name) != NO_FIELD)
             continue;
         AUTO_BUF sql = {0};
-        buf_printf(&sql, "ALTER TABLE %s ADD COLUMN ", finding->made->sql_name);
+        buf_printf(&sql, "ALTER TABLE %s ADD COLUMN ", finding->table->sql_name);
         sql_add_name(&sql, driver, field->name);
         buf_printf(&sql, " %s", driver->changes->column_type(field->type));
         log_info("%s", buf_text(&sql));
@@ -102,29 +104,30 @@ static struct strings columns_of(const struct sql_key *key)
     return (struct strings){key->columns, key->column_count};
 }
 
-/* The first unique key that the message has whole, or else the first of all. */
+/* Chooses the key that finds rows: the job's, or else the first unique key whose columns are all in the message, or
+ * else the first unique key. */
 static bool choose_key(const struct finding *finding)
 {
     const struct table_request *request = finding->request;
-    struct sql_change_table *made = finding->made;
+    struct sql_change_table *table = finding->table;
     const struct schema brought = {.fields = (struct field *)request->fields, .count = request->field_count};
     const struct sql_key *first = NULL;
     if (request->key.count > 0)
-        return change_key_set(&made->base.schema, request->key, finding->arena, finding->err);
-    for (const struct sql_key *key = made->table.keys.items;
-         key && key < made->table.keys.items + made->table.keys.count; key++) {
+        return change_key_set(&table->base.schema, request->key, finding->arena, finding->err);
+    for (const struct sql_key *key = table->table.keys.items;
+         key && key < table->table.keys.items + table->table.keys.count; key++) {
         bool whole = key->unique;
         for (size_t i = 0; i < key->column_count; i++)
             whole &= schema_find_field(&brought, key->columns[i]) != NO_FIELD;
         if (whole)
-            return change_key_set(&made->base.schema, columns_of(key), finding->arena, finding->err);
+            return change_key_set(&table->base.schema, columns_of(key), finding->arena, finding->err);
         first = !first && key->unique ? key : first;
     }
     /* A key that the target makes up itself is in no message, so the source's own serves. */
-    size_t field = first ? schema_find_field(&made->base.schema, first->columns[0]) : NO_FIELD;
-    if (field != NO_FIELD && !(made->table.columns[field].automatic && request->message_key.count > 0))
-        return change_key_set(&made->base.schema, columns_of(first), finding->arena, finding->err);
-    return change_key_guess(&made->base, request, finding->arena, finding->err);
+    size_t field = first ? schema_find_field(&table->base.schema, first->columns[0]) : NO_FIELD;
+    if (field != NO_FIELD && !(table->table.columns[field].automatic && request->message_key.count > 0))
+        return change_key_set(&table->base.schema, columns_of(first), finding->arena, finding->err);
+    return change_key_guess(&table->base, request, finding->arena, finding->err);
 }
 
 /* SQL that reads the row, such as version + 1, or draws a number, gives another result when changes are merged. */
@@ -149,23 +152,23 @@ static bool depends_on_history(const char *sql, const struct schema *schema)
 
 static bool read_assignments(const struct finding *finding, bool *required)
 {
-    struct sql_change_table *made = finding->made;
-    const struct schema *schema = &made->base.schema;
-    made->assignment_count = finding->request->assignment_count;
-    made->assignments = ARENA_NEW(finding->arena, struct assignment, made->assignment_count);
-    if (!made->assignments)
+    struct sql_change_table *table = finding->table;
+    const struct schema *schema = &table->base.schema;
+    table->assignment_count = finding->request->assignment_count;
+    table->assignments = ARENA_NEW(finding->arena, struct assignment, table->assignment_count);
+    if (!table->assignments)
         return err_no_memory(finding->err);
-    for (size_t i = 0; i < made->assignment_count; i++) {
+    for (size_t i = 0; i < table->assignment_count; i++) {
         const struct assignment *given = &finding->request->assignments[i];
         size_t field = schema_find_field(schema, given->column);
         if (field == NO_FIELD || (schema_is_key(schema, field) && finding->request->field_count > 0))
             return err_set(finding->err, ERR_CONFIG, "assign: %s %s", given->column,
                            field == NO_FIELD ? "is none of its columns"
                                              : "is in the key, which must come from the messages");
-        made->assignments[i] = (struct assignment){schema->fields[field].name, given->sql};
+        table->assignments[i] = (struct assignment){schema->fields[field].name, given->sql};
         required[field] = false;
         if (depends_on_history(given->sql, schema))
-            made->grouping = GROUP_NEVER;
+            table->grouping = GROUP_NEVER;
     }
     return true;
 }
@@ -175,13 +178,14 @@ static bool is_exact(enum type type)
     return (type >= TYPE_BOOL && type <= TYPE_UINT) || (type >= TYPE_DATE && type <= TYPE_INSTANT) || type == TYPE_UUID;
 }
 
-static void weigh_order(struct sql_change_table *made, const struct sql_rows *links, bool *other_unique)
+/* Limits the table's grouping by all that makes the order of its changes matter: triggers, foreign and unique keys. */
+static void limit_grouping(struct sql_change_table *table, const struct sql_rows *links, bool *other_unique)
 {
-    const struct schema *schema = &made->base.schema;
+    const struct schema *schema = &table->base.schema;
     int64_t unique_keys = 0;
     bool identifies = false, only_key = false;
-    for (size_t k = 0; k < made->table.keys.count; k++) {
-        const struct sql_key *key = &made->table.keys.items[k];
+    for (size_t k = 0; k < table->table.keys.count; k++) {
+        const struct sql_key *key = &table->table.keys.items[k];
         bool within = key->unique;
         for (size_t i = 0; key->unique && i < key->column_count; i++) {
             size_t field = schema_find_field(schema, key->columns[i]);
@@ -189,93 +193,113 @@ static void weigh_order(struct sql_change_table *made, const struct sql_rows *li
                 continue;
             within = false;
             other_unique[field] = true;
-            made->hidden_unique |= (schema->fields[field].flags & FIELD_COMPUTED) != 0;
+            table->hidden_unique |= (schema->fields[field].flags & FIELD_COMPUTED) != 0;
         }
         unique_keys += key->unique;
         identifies |= within;
         only_key |= within && key->column_count == schema->key_count;
     }
-    made->hidden_unique |= sql_cell_int(links, 0, LINK_UNIQUE_INDEXES) > unique_keys;
-    made->exact_key = true;
+    table->hidden_unique |= sql_cell_int(links, 0, LINK_UNIQUE_INDEXES) > unique_keys;
+    table->exact_key = true;
     for (size_t i = 0; i < schema->key_count; i++)
-        made->exact_key &= is_exact(schema->fields[schema->key[i]].type);
+        table->exact_key &= is_exact(schema->fields[schema->key[i]].type);
     bool triggers = sql_cell_int(links, 0, LINK_TRIGGERS) > 0, linked = sql_cell_int(links, 0, LINK_FOREIGN_KEYS) > 0;
-    made->base.order = triggers ? ORDER_STRICT : linked ? ORDER_LINKED : ORDER_ALONE;
-    if (triggers || !identifies || made->base.keyless || sql_cell_int(links, 0, LINK_OWN_KEYS) > 0)
-        made->grouping = GROUP_NEVER;
-    else if (linked || unique_keys > 1 || !only_key || made->hidden_unique)
-        made->grouping = MIN_OF(made->grouping, GROUP_NEIGHBOURS);
+    table->base.order = triggers ? ORDER_STRICT : linked ? ORDER_LINKED : ORDER_ALONE;
+    if (triggers || !identifies || table->base.keyless || sql_cell_int(links, 0, LINK_OWN_KEYS) > 0)
+        table->grouping = GROUP_NEVER;
+    else if (linked || unique_keys > 1 || !only_key || table->hidden_unique)
+        table->grouping = MIN_OF(table->grouping, GROUP_NEIGHBOURS);
 }
 
 /* A trigger must see every change, in order, also if this user cannot see the trigger. */
 static bool allow_for_hidden_triggers(const struct finding *finding)
 {
-    struct sql_change_table *made = finding->made;
+    struct sql_change_table *table = finding->table;
     const struct sql_trigger_probe *probe = finding->conn->driver->changes->trigger_probe;
     enum sql_hidden_triggers triggers = TRIGGERS_NOT_HIDDEN;
-    if (probe && made->base.order != ORDER_STRICT &&
-        !probe->inspect(finding->conn, made->sql_name, made->base.schema.fields[0].name, &triggers, finding->err))
+    if (probe && table->base.order != ORDER_STRICT &&
+        !probe->inspect(finding->conn, table->sql_name, table->base.schema.fields[0].name, &triggers, finding->err))
         return false;
     if (triggers == TRIGGERS_MAY_USE_TABLES) {
         if (finding->request->field_count > 0)
             log_info("%s gets its changes one by one, since it seems to have a trigger that uses tables; if it has "
                      "none, GRANT TRIGGER on it for speed",
-                     made->base.name);
-        made->base.order = ORDER_STRICT;
-        made->grouping = GROUP_NEVER;
+                     table->base.name);
+        table->base.order = ORDER_STRICT;
+        table->grouping = GROUP_NEVER;
     }
-    if (triggers == TRIGGERS_NOT_HIDDEN || made->grouping == GROUP_NEVER)
+    if (triggers == TRIGGERS_NOT_HIDDEN || table->grouping == GROUP_NEVER)
         return true;
-    made->watch = ARENA_NEW(finding->arena, struct trigger_watch, 1);
-    if (!made->watch)
+    table->evidence = ARENA_NEW(finding->arena, struct trigger_evidence, 1);
+    if (!table->evidence)
         return err_no_memory(finding->err);
-    made->watch->unchecked = EVENT_ANY;
+    table->evidence->unchecked = EVENT_ANY;
     return true;
 }
 
 static bool describe(const struct finding *finding)
 {
-    struct sql_change_table *made = finding->made;
+    struct sql_change_table *table = finding->table;
     const struct sql_change_dialect *dialect = finding->conn->driver->changes;
-    if (!read_columns(finding) || (finding->request->add && !add_columns(finding)) || !choose_key(finding))
+    if (!read_columns(finding))
         return false;
-    size_t count = made->base.schema.count;
+    if (finding->request->add && !add_columns(finding))
+        return false;
+    if (!choose_key(finding))
+        return false;
+    size_t count = table->base.schema.count;
     bool *required = ARENA_NEW(finding->arena, bool, count), *other_unique = ARENA_NEW(finding->arena, bool, count);
     if (!required || !other_unique)
         return err_no_memory(finding->err);
     AUTO_ARENA scratch = {0};
     AUTO_BUF sql = {0};
     struct sql_rows links = {.arena = &scratch};
-    dialect->add_links_query(&sql, made->sql_name);
+    dialect->add_links_query(&sql, table->sql_name);
     if (!sql_run(finding->conn, &sql, &links, finding->err))
         return false;
     for (size_t i = 0; i < count; i++)
-        required[i] = made->table.columns[i].required && sql_cell_int(&links, 0, LINK_TRIGGERS) == 0;
-    made->required = required;
-    made->other_unique = other_unique;
-    made->grouping = dialect->sets && finding->writer->config->access.fast_path ? GROUP_BY_KEY : GROUP_NEVER;
-    weigh_order(made, &links, other_unique);
-    if (made->base.keyless && made->base.schema.key_count > 0)
+        required[i] = table->table.columns[i].required && sql_cell_int(&links, 0, LINK_TRIGGERS) == 0;
+    table->required = required;
+    table->other_unique = other_unique;
+    table->grouping = dialect->sets && finding->pool->config->fast_path ? GROUP_BY_KEY : GROUP_NEVER;
+    limit_grouping(table, &links, other_unique);
+    if (table->base.keyless && table->base.schema.key_count > 0)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
-                 made->base.name);
-    return read_assignments(finding, required) && allow_for_hidden_triggers(finding);
+                 table->base.name);
+    if (!read_assignments(finding, required))
+        return false;
+    return allow_for_hidden_triggers(finding);
 }
 
-bool sql_writer_find_table(void *job, const struct table_request *request, struct change_table **table, struct err *err)
+static bool find(struct finding *finding)
 {
-    struct sql_writer *writer = job;
-    struct finding finding = {.writer = writer, .request = request, .arena = &writer->pool.arena, .err = err};
     const char *name = NULL, *sql_name = NULL;
-    *table = NULL;
-    finding.conn = sql_pool_take(&writer->pool, writer->tables[0].login, err);
-    bool ok = finding.conn && resolve_name(&finding, &name, &sql_name);
-    if (ok && sql_name) {
-        finding.made = ARENA_NEW(finding.arena, struct sql_change_table, 1);
-        if (finding.made)
-            *finding.made = (struct sql_change_table){.base.name = name, .sql_name = sql_name};
-        ok = (finding.made ? describe(&finding) : err_no_memory(err)) || err_wrap(err, "table %s", name);
-        *table = ok ? &finding.made->base : NULL;
-    }
-    sql_pool_give(&writer->pool, finding.conn);
+    if (!resolve_name(finding, &name, &sql_name))
+        return false;
+    if (!sql_name)
+        return true;
+    finding->table = ARENA_NEW(finding->arena, struct sql_change_table, 1);
+    if (!finding->table)
+        return err_no_memory(finding->err);
+    *finding->table = (struct sql_change_table){.base.name = name, .sql_name = sql_name};
+    return describe(finding) || err_wrap(finding->err, "table %s", name);
+}
+
+bool sql_change_table_find(struct sql_pool *pool, struct sql_login *login, struct strings listed,
+                           const struct table_request *request, struct change_table **table, struct err *err)
+{
+    struct finding finding = {.pool = pool, .listed = listed, .request = request, .arena = &pool->arena, .err = err};
+    finding.conn = sql_pool_take(pool, login, err);
+    bool ok = finding.conn && find(&finding);
+    sql_pool_give(pool, finding.conn);
+    *table = ok && finding.table ? &finding.table->base : NULL;
     return ok || sql_blame_no_row(err);
+}
+
+bool sql_sets_something(const struct batch *batch, size_t row)
+{
+    for (size_t i = 0; i < batch->schema->count; i++)
+        if (batch->changes.present[i][row] && !schema_is_key(batch->schema, i))
+            return true;
+    return sql_table_of(batch)->assignment_count > 0;
 }

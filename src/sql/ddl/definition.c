@@ -86,8 +86,10 @@ bool sql_definition_omit(struct sql_definition *definition, struct arena *arena,
     size_t count = definition->omission_count;
     definition->omissions =
         (const char **)arena_grow(arena, (void *)definition->omissions, count, sizeof(const char *));
-    if (!definition->omissions || !(definition->omissions[count] = arena_string(arena, text)))
+    const char *kept = arena_string(arena, text);
+    if (!definition->omissions || !kept)
         return err_no_memory(err);
+    definition->omissions[count] = kept;
     definition->omission_count++;
     return true;
 }

@@ -1,5 +1,9 @@
-/* definition.h: a table's definition as one database tells it and another can make it, and what a driver provides for
- * that. All of it lives in the login's arena, and belongs to the planning thread. */
+/* definition.h: a table's definition, in a form that one kind of database can describe and another can create, and
+ * `struct sql_ddl`, which a driver provides for that.
+ *
+ * A source's driver fills in a `struct sql_definition`. The writer turns that into a `struct sql_design`
+ * (sql/write/tables/design.h), from which the target's driver creates the table. All of it lives in the login's
+ * arena, and belongs to the planning thread. */
 #ifndef SQL_DDL_DEFINITION_H
 #define SQL_DDL_DEFINITION_H
 
@@ -8,7 +12,7 @@
 struct sql_listed {
     const char *schema, *name;
     const char *kind; /* NULL for a table; otherwise such as "view". */
-    bool nearby;      /* Its name alone finds it. */
+    bool nearby;      /* Its name finds it without the schema. */
 };
 
 /* Sorted by schema and name. */
@@ -21,10 +25,10 @@ struct sql_defined_column {
     struct field field;               /* With a `length` only where one was declared, and is enforced. */
     const char *own_type, *collation; /* For a database of the same kind. Each may be NULL. */
     bool not_null, automatic, invisible;
-    /* What a survey found. */
-    bool misfit;   /* Some value is not one that the target's like type holds. */
-    bool has_null; /* Some value is NULL, where the source lets that into a primary key. */
-    bool measured; /* Of a decimal with no precision: its values have at most so many digits. */
+    /* What a profile of the column's values has found. */
+    bool out_of_range; /* Some value does not fit the target's corresponding type. */
+    bool has_null;     /* Some value is NULL, where the source lets that into a primary key. */
+    bool measured;     /* It is a decimal with no declared precision, and the two counts below are known. */
     int whole_digits, fraction_digits;
 };
 
@@ -45,13 +49,13 @@ struct sql_index {
 };
 
 struct sql_definition {
-    const struct sql_driver *driver; /* That told it; NULL for a file or a query. */
-    int variant;                     /* Among the servers of one driver. */
+    const struct sql_driver *driver; /* The driver that described it; NULL for a file or a query. */
+    int variant;                     /* Which kind of server it is from, in the driver's own numbering. */
     struct sql_defined_column *columns;
     size_t column_count;
     struct sql_index *indexes;
     size_t index_count;
-    const char **omissions; /* What it has besides, such as "trigger audit". */
+    const char **omissions; /* What a copy of it leaves out, such as "trigger audit". */
     size_t omission_count;
     uint64_t next_value; /* Of the first automatic column; 0 is unknown. */
     bool small;          /* Known to have few rows. */
@@ -61,30 +65,31 @@ struct sql_definition {
 /* Marks a table that we have made until its first load is over, so that any later run can add its indexes. */
 #define SQL_UNFINISHED "rowferry: first load unfinished"
 
-/* Values that a source's type allows, and that a target's like type cannot hold. */
-enum sql_doubt {
-    DOUBT_ZERO_DATES = 1U << 0,
-    DOUBT_FAR_DATES = 1U << 1,      /* Outside the years 1 to 9999. */
-    DOUBT_LARGE_UNSIGNED = 1U << 2, /* From 2^63 on. */
-    DOUBT_INFINITE_REALS = 1U << 3, /* NaN too. */
-    DOUBT_DECIMALS = 1U << 4,       /* NaN, or any number of digits. */
-    DOUBT_MIXED_TYPES = 1U << 5,
-    DOUBT_NANOSECONDS = 1U << 6,
+/* A type risk: values that a source's type allows, and that the target's corresponding type cannot hold. The source
+ * is profiled for them before a table is created. */
+enum sql_type_risk {
+    TYPE_RISK_ZERO_DATES = 1U << 0,
+    TYPE_RISK_FAR_DATES = 1U << 1,      /* Outside the years 1 to 9999. */
+    TYPE_RISK_LARGE_UNSIGNED = 1U << 2, /* From 2^63 on. */
+    TYPE_RISK_INFINITE_REALS = 1U << 3, /* NaN too. */
+    TYPE_RISK_DECIMALS = 1U << 4,       /* NaN, or any number of digits. */
+    TYPE_RISK_MIXED_TYPES = 1U << 5,
+    TYPE_RISK_NANOSECONDS = 1U << 6,
 };
 
 /* A table to be made, or columns to be added. */
 struct sql_design {
     struct sql_definition source; /* Only the columns that are copied, under their names in the target. */
-    const char *name;             /* Fit for SQL. */
+    const char *name;             /* Quoted as SQL needs it. */
     const struct sql_index *key;  /* Made with the table; may be NULL. */
-    bool marked;
-    const char *early_indexes; /* NULL, or what add_index_clause gave, to be made with the table. */
+    bool marked;                  /* The table is created with SQL_UNFINISHED. */
+    const char *early_indexes;    /* NULL, or what add_index_clause gave, to be made with the table. */
 };
 
 struct sql_ddl {
     size_t longest_name; /* In bytes, where the server would cut a longer one without a word; or 0. */
     bool folds_columns;  /* Columns' names that differ in case are one. */
-    /* Optional: how many bytes of its start the server takes as a column's name; 0 if it keeps the name for itself. */
+    /* Optional: how many of a column name's first bytes the server keeps; 0 if it reserves the name for itself. */
     size_t (*measure_column_name)(const char *name);
     bool hides_columns;      /* "*" may leave some out. */
     bool stars_tables;       /* "t*" is SQL for the table t with those that inherit from it. */
@@ -92,16 +97,18 @@ struct sql_ddl {
 
     /* Without `everywhere` it may leave out what is not nearby. */
     bool (*list_tables)(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
-    /* Optional, where a table's query also reads those that inherit from it. Gives the schema and the name of each
-     * such table, then those of one of its ancestors, and 1 unless that is partitioned; for all of them. */
+    /* Optional, where a table's query also reads the tables that inherit from it. A query with a row for each such
+     * child and each of its ancestors: the child's schema and name, the ancestor's schema and name, and 1 unless the
+     * ancestor is partitioned. */
     const char *list_ancestors;
     bool (*define)(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
-    /* Appends an aggregate over the column, whose name is quoted, if one of the doubts concerns it. */
-    void (*add_survey)(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts);
+    /* Appends an aggregate that profiles the column, if one of the risks concerns it. `name` is quoted. */
+    void (*add_profile)(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
     /* Takes that aggregate's value, which is 0 for NULL. */
-    void (*read_survey)(struct sql_defined_column *column, int64_t value, unsigned doubts);
+    void (*read_profile)(struct sql_defined_column *column, int64_t value, unsigned risks);
 
-    unsigned (*doubts)(struct sql_conn *conn, const struct sql_driver *source);
+    /* The `enum sql_type_risk` bits of this target, for a source of that driver or, with NULL, a file. */
+    unsigned (*risks)(struct sql_conn *conn, const struct sql_driver *source);
     /* Gives a type for each of the design's columns, and notes in the design what those types lack. */
     bool (*choose_types)(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err);
     /* `columns` is their names and types, for between the brackets. */
@@ -117,6 +124,7 @@ struct sql_ddl {
     /* Optional: moves the column's sequence past its values, and on to `next_value`, but never back. */
     bool (*advance_sequence)(struct sql_conn *conn, const char *table, const char *column, uint64_t next_value,
                              struct err *err);
+    /* Removes SQL_UNFINISHED. */
     bool (*unmark)(struct sql_conn *conn, const char *table, struct err *err);
     /* Optional: a statement after which commits outlive the process but not a power cut, until any connection that has
      * not run it calls `sync`. */
@@ -126,7 +134,7 @@ struct sql_ddl {
 
 /* The rest is for drivers. */
 
-/* Of rows with a schema, a name, a kind or NULL, and 1 where it is nearby. */
+/* Runs a query whose rows have a schema, a name, a kind or NULL, and 1 where the table is nearby. */
 MUST_USE bool sql_listing_read(struct sql_conn *conn, const char *query, struct sql_listing *listing, struct err *err);
 
 /* For the end of a message: "; did you mean orders?", or "" if no table has a name near this one. */
@@ -153,15 +161,15 @@ bool sql_design_keeps_type(const struct sql_design *design, const struct sql_def
                            const struct sql_driver *driver);
 /* The bits of the narrowest of 8, 16, 32 and 64 that hold a field of integers with their sign. */
 int sql_integer_bits(const struct field *field);
-/* A text file's "double", which is a decimal only until it is stored. */
+/* Whether the field is a text file's "double", which travels as a decimal until it is stored. */
 bool sql_is_real_as_digits(const struct sql_design *design, const struct field *field);
 
 /* Whether the column takes "ab" and "AB" for equal. */
 bool sql_ignores_case(const struct field *field, const char *collation);
 
-/* "("a", "b" DESC)" */
+/* Appends ("a", "b" DESC). */
 void sql_add_index_parts(struct buf *sql, const struct sql_driver *driver, const struct sql_index *index);
-/* ", PRIMARY KEY (...)" or ", UNIQUE (...)", if the design has a key. */
+/* Appends ", PRIMARY KEY (...)" or ", UNIQUE (...)", if the design has a key. */
 void sql_add_design_key(struct buf *sql, const struct sql_driver *driver, const struct sql_design *design);
 
 #endif

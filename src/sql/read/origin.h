@@ -3,10 +3,11 @@
 #define SQL_READ_ORIGIN_H
 
 #include "sql/ddl/definition.h"
+#include "sql/pool.h"
 
 /* The definition of the rows that `schema` describes, with one column for each field, whatever their source. Rows are
- * looked at only for the `doubts` that some column's type leaves. It lives in `arena`, and as long as the reader. */
-MUST_USE bool sql_origin_define(const struct schema *schema, unsigned doubts, struct sql_definition *definition,
+ * looked at only for the type `risks` that concern some column. It lives in `arena`, and as long as the reader. */
+MUST_USE bool sql_origin_define(const struct schema *schema, unsigned risks, struct sql_definition *definition,
                                 struct arena *arena, struct err *err);
 
 /* NULL unless the source is a database. */
@@ -14,11 +15,20 @@ const struct sql_driver *sql_origin_driver(const struct schema *schema);
 
 /* How the rows are chosen. All is zero unless the source is a database. */
 struct sql_selection {
-    const struct sql_login *login;
-    const char *query, *filter; /* Each may be NULL. */
+    struct sql_login *login;
+    const char *name, *query, *filter; /* Each may be NULL. */
     bool transformed;
 };
 struct sql_selection sql_origin_selection(const struct schema *schema);
+
+/* The reader that gives the rows of `schema`, whose source must be a database. */
+struct sql_origin_reader {
+    struct sql_pool *pool;
+    size_t database_count, table_count;
+};
+struct sql_origin_reader sql_origin_reader(const struct schema *schema);
+/* How the rows of another of that reader's tables are chosen. `transformed` is not known, and is false. */
+struct sql_selection sql_origin_selection_at(const struct schema *schema, size_t table);
 
 /* Of the sessions of a source that is a database; NULL if they have none. */
 MUST_USE bool sql_origin_zone(const struct schema *schema, const struct zone **zone, struct err *err);

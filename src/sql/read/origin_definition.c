@@ -20,8 +20,8 @@ static const struct sql_defined_column *find_own_column(const struct sql_origin 
     return plain ? sql_definition_find(origin->definition, name) : NULL;
 }
 
-static bool survey(struct sql_conn *conn, const struct sql_origin *origin, struct sql_definition *definition,
-                   unsigned doubts, struct err *err)
+static bool profile(struct sql_conn *conn, const struct sql_origin *origin, struct sql_definition *definition,
+                    unsigned risks, struct err *err)
 {
     const struct sql_ddl *ddl = conn->driver->ddl;
     AUTO_ARENA scratch = {0};
@@ -32,7 +32,7 @@ static bool survey(struct sql_conn *conn, const struct sql_origin *origin, struc
         AUTO_BUF aggregate = {0};
         sql_add_name(&name, conn->driver, definition->columns[i].field.name);
         if (find_own_column(origin, i))
-            ddl->add_survey(&aggregate, &definition->columns[i], buf_text(&name), doubts);
+            ddl->add_profile(&aggregate, &definition->columns[i], buf_text(&name), risks);
         sql.failed |= aggregate.failed;
         if (aggregate.size == 0)
             continue;
@@ -47,7 +47,7 @@ static bool survey(struct sql_conn *conn, const struct sql_origin *origin, struc
     if (!sql_run(conn, &sql, &rows, err))
         return false;
     for (size_t i = 0; i < count; i++)
-        ddl->read_survey(&definition->columns[asked[i]], sql_cell_int(&rows, 0, i), doubts);
+        ddl->read_profile(&definition->columns[asked[i]], sql_cell_int(&rows, 0, i), risks);
     return true;
 }
 
@@ -91,12 +91,12 @@ static bool define_table(struct sql_conn *conn, const struct source_table *table
     return true;
 }
 
-static bool ask_reader(const struct schema *schema, unsigned doubts, struct sql_definition *definition, struct err *err)
+static bool ask_reader(const struct schema *schema, unsigned risks, struct sql_definition *definition, struct err *err)
 {
     struct sql_origin *origin = schema->origin;
     struct sql_pool *pool = &origin->reader->pool;
     bool transformed = schema->fields != origin->table->shape.schema.fields;
-    if (origin->definition && (doubts == 0 || transformed)) {
+    if (origin->definition && (risks == 0 || transformed)) {
         adopt(origin, transformed, definition);
         return true;
     }
@@ -109,7 +109,7 @@ static bool ask_reader(const struct schema *schema, unsigned doubts, struct sql_
     }
     if (ok)
         adopt(origin, transformed, definition);
-    ok = ok && (transformed || survey(conn, origin, definition, doubts, err));
+    ok = ok && (transformed || profile(conn, origin, definition, risks, err));
     sql_pool_give(pool, conn);
     return ok || err_wrap(err, "reading the definition of %s", origin->table->select.name);
 }
@@ -128,7 +128,7 @@ static bool take_key(const struct schema *schema, struct sql_definition *definit
     return key.part_count == 0 || sql_definition_add_index(definition, key, arena, err);
 }
 
-bool sql_origin_define(const struct schema *schema, unsigned doubts, struct sql_definition *definition,
+bool sql_origin_define(const struct schema *schema, unsigned risks, struct sql_definition *definition,
                        struct arena *arena, struct err *err)
 {
     *definition = (struct sql_definition){.columns = ARENA_NEW(arena, struct sql_defined_column, schema->count + 1),
@@ -148,6 +148,6 @@ bool sql_origin_define(const struct schema *schema, unsigned doubts, struct sql_
         definition->columns[i] = (struct sql_defined_column){field, .not_null = not_null};
     }
     if (origin && origin->reader->pool.driver->ddl && selection_is_table(&origin->table->select))
-        return ask_reader(schema, doubts, definition, err);
+        return ask_reader(schema, risks, definition, err);
     return take_key(schema, definition, arena, err);
 }

@@ -324,3 +324,9 @@ bool sql_reader_rehearse(void *job, struct err *err)
     }
     return true;
 }
+
+bool sql_reader_session_zone(void *job, const struct zone **zone, struct err *err)
+{
+    struct sql_reader *reader = job;
+    return sql_pool_session_zone(&reader->pool, reader->databases[0].login, zone, err);
+}

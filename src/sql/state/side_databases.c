@@ -60,7 +60,9 @@ static bool look_up(const struct settings_query *query, const struct host *host,
     sql_pool_init(&pool, driver, &access, host, SQL_READ);
     struct sql_login *login = sql_pool_login(&pool, query->database.url, err);
     struct sql_conn *conn = login ? sql_pool_open(&pool, login, SQL_READ, err) : NULL;
-    bool ok = conn && sql_run(conn, &sql, &rows, err) && read_pairs(&rows, found, err);
+    bool ok = conn && sql_run(conn, &sql, &rows, err);
+    if (ok)
+        ok = read_pairs(&rows, found, err);
     sql_disconnect(conn);
     sql_pool_destroy(&pool);
     return ok;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -13,14 +14,14 @@ enum { DOCUMENT_ITEM = -1, MAX_ATTEMPTS = 10, FIRST_PAUSE_MS = 25, LONGEST_PAUSE
 struct sql_state {
     struct state_store base;
     struct sql_login *login;
-    struct sql_pool *lender; /* The writer's, whose connections serve a load without the lock. May be NULL. */
+    struct sql_pool *writer_pool; /* Lends a connection for a `load` without the job's lock. May be NULL. */
     struct sql_access_config own_access;
     struct sql_pool own_pool; /* Used only by a store that was opened by URL. */
     struct arena arena;
-    const char *job; /* As a literal. */
-    const char *name;
+    const char *job;  /* The job's name, as a SQL literal. */
+    const char *name; /* Of the job's lock. */
 
-    pthread_mutex_t lock; /* Of the connection. */
+    pthread_mutex_t lock; /* Guards the connection, and is held while a piece of work runs. */
     struct sql_conn *conn;
     const char *lock_name; /* The job's, or this shard's own; NULL for none. */
     bool table_exists;
@@ -29,8 +30,8 @@ struct sql_state {
     int64_t plan; /* Names a run that shards share: the stamp of its document. */
 };
 
-/* What a piece of work is given, and gives back. */
-struct change {
+/* The arguments and the results of one piece of work. */
+struct request {
     const char *text;
     int64_t item, stamp;
     size_t splits;
@@ -38,7 +39,7 @@ struct change {
     enum split_claim claim;
     struct arena *arena;
 };
-typedef bool work_fn(struct sql_state *state, struct change *change, struct err *err);
+typedef bool work_fn(struct sql_state *state, struct request *request, struct err *err);
 
 static const struct state_calls calls;
 
@@ -56,18 +57,25 @@ static bool find_table(struct sql_state *state, struct err *err)
 static bool connect_once(struct sql_state *state, struct err *err)
 {
     const struct sql_driver *driver = state->login->driver;
+    ASSERT_HOLDS(&state->lock);
     if (state->conn)
         return true;
-    state->conn = state->lender && !state->lock_name
-                      ? sql_pool_take(state->lender, state->login, err)
-                      : sql_connect(state->login, state->lock_name ? SQL_SCRIPT : SQL_READ, err);
-    return state->conn && (!state->lock_name || !driver->configure || driver->configure(state->conn, err)) &&
-           (!state->lock_name || driver->lock(state->conn, state->lock_name, STATE_LOCK_WAIT_MS, err)) &&
-           find_table(state, err);
+    if (state->writer_pool && !state->lock_name)
+        state->conn = sql_pool_take(state->writer_pool, state->login, err);
+    else
+        state->conn = sql_connect(state->login, state->lock_name ? SQL_SCRIPT : SQL_READ, err);
+    if (!state->conn)
+        return false;
+    if (state->lock_name && driver->configure && !driver->configure(state->conn, err))
+        return false;
+    if (state->lock_name && !driver->lock(state->conn, state->lock_name, STATE_LOCK_WAIT_MS, err))
+        return false;
+    return find_table(state, err);
 }
 
-/* Each piece of work can be done twice. A new connection takes the lock again, but keeps the epoch. */
-static bool perform(struct state_store *store, work_fn *work, struct change *change, struct err *err)
+/* Runs a piece of work, and repeats it after a transient failure, so each must be safe to do twice. A new connection
+ * takes the job's lock again, but keeps the epoch. */
+static bool perform(struct state_store *store, work_fn *work, struct request *request, struct err *err)
 {
     struct sql_state *state = (struct sql_state *)store;
     pthread_mutex_lock(&state->lock);
@@ -75,7 +83,7 @@ static bool perform(struct state_store *store, work_fn *work, struct change *cha
     int max_attempts = state->table ? MAX_ATTEMPTS : MAX_ATTEMPTS / 2;
     for (int attempt = 0; !ok; attempt++) {
         bool connected = connect_once(state, err);
-        ok = connected && work(state, change, err);
+        ok = connected && work(state, request, err);
         if (ok)
             break;
         struct err ignored;
@@ -96,6 +104,7 @@ static bool perform(struct state_store *store, work_fn *work, struct change *cha
 
 static bool begin(const struct sql_state *state, struct err *err)
 {
+    ASSERT_HOLDS(&state->lock);
     return sql_execute(state->conn, state->conn->driver->begin, NULL, err);
 }
 
@@ -123,8 +132,23 @@ static bool is_alive(struct sql_state *state, int64_t epoch, bool *alive, struct
     return name ? epoch < 0 || state->conn->driver->is_locked(state->conn, name, alive, err) : err_no_memory(err);
 }
 
-/* The update waits for a killed run's last transaction, so what is loaded afterwards is final. */
-static bool raise_epoch(struct sql_state *state, struct change *change, struct err *err)
+/* This update waits for a killed run's last transaction, so what is loaded afterwards is final. */
+static bool write_epoch(struct sql_state *state, struct err *err)
+{
+    bool shared = state->base.shared;
+    if (!begin(state, err))
+        return false;
+    if (!sql_runf(state->conn, NULL, err, "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s%s", state->table,
+                  state->epoch, state->job, shared ? " AND item < 0" : ""))
+        return false;
+    if (shared &&
+        !sql_runf(state->conn, NULL, err, "UPDATE %s SET stamp = epoch WHERE job = %s AND item = -1 AND stamp = 0",
+                  state->table, state->job))
+        return false;
+    return commit(state, err);
+}
+
+static bool raise_epoch(struct sql_state *state, struct request *request, struct err *err)
 {
     bool shared = state->base.shared;
     struct sql_rows rows = {.arena = &state->arena};
@@ -137,23 +161,19 @@ static bool raise_epoch(struct sql_state *state, struct change *change, struct e
     for (size_t row = 0; row < rows.rows; row++) {
         bool alive = false;
         epoch = MAX_OF(epoch, sql_cell_int(&rows, row, 0) + 1);
-        if (!shared && sql_cell_int(&rows, row, 1) >= 0 &&
-            (!is_alive(state, sql_cell_int(&rows, row, 0), &alive, err) || alive))
-            return alive ? err_set(err, ERR_HELD, "its shards are at work") : false;
+        if (shared || sql_cell_int(&rows, row, 1) < 0)
+            continue;
+        if (!is_alive(state, sql_cell_int(&rows, row, 0), &alive, err))
+            return false;
+        if (alive)
+            return err_set(err, ERR_HELD, "its shards are at work");
     }
-    state->epoch = change->stamp ? change->stamp : epoch;
-    return !state->table_exists ||
-           (begin(state, err) &&
-            sql_runf(state->conn, NULL, err, "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s%s", state->table,
-                     state->epoch, state->job, shared ? " AND item < 0" : "") &&
-            (!shared ||
-             sql_runf(state->conn, NULL, err, "UPDATE %s SET stamp = epoch WHERE job = %s AND item = -1 AND stamp = 0",
-                      state->table, state->job)) &&
-            commit(state, err));
+    state->epoch = request->stamp ? request->stamp : epoch;
+    return !state->table_exists || write_epoch(state, err);
 }
 
-/* A lock is let go by closing its connection. */
-static void want_lock(struct sql_state *state, const char *name)
+/* Releases the server's lock by closing its connection. The next connection takes the lock called `name`. */
+static void switch_lock(struct sql_state *state, const char *name)
 {
     sql_disconnect(state->conn);
     state->conn = NULL;
@@ -163,8 +183,8 @@ static void want_lock(struct sql_state *state, const char *name)
 static bool lock(struct state_store *store, struct err *err)
 {
     struct sql_state *state = (struct sql_state *)store;
-    want_lock(state, state->name);
-    return perform(store, raise_epoch, &(struct change){.stamp = store->shared ? state->epoch : 0}, err);
+    switch_lock(state, state->name);
+    return perform(store, raise_epoch, &(struct request){.stamp = store->shared ? state->epoch : 0}, err);
 }
 
 static bool join(struct state_store *store, struct err *err)
@@ -173,33 +193,37 @@ static bool join(struct state_store *store, struct err *err)
     return lock(store, err);
 }
 
-static bool read_split(struct sql_state *state, struct change *change, int64_t *owner, struct err *err)
+static bool read_split(struct sql_state *state, struct request *request, int64_t *owner, struct err *err)
 {
-    struct sql_rows rows = {.arena = change->arena};
+    struct sql_rows rows = {.arena = request->arena};
     if (!sql_runf(state->conn, &rows, err,
                   "SELECT s.epoch, s.state FROM %s s, %s d WHERE s.job = %s AND s.item = %" PRId64
                   " AND d.job = s.job AND d.item = -1 AND d.stamp = %" PRId64,
-                  state->table, state->table, state->job, change->item, state->plan))
+                  state->table, state->table, state->job, request->item, state->plan))
         return false;
     *owner = sql_cell_int(&rows, 0, 0);
-    change->text = *sql_cell_text(&rows, 0, 1) ? sql_cell(&rows, 0, 1) : NULL;
-    change->claim = rows.rows == 0 ? SPLIT_GONE : *owner == state->epoch ? SPLIT_CLAIMED : SPLIT_BUSY;
+    request->text = *sql_cell_text(&rows, 0, 1) ? sql_cell(&rows, 0, 1) : NULL;
+    request->claim = rows.rows == 0 ? SPLIT_GONE : *owner == state->epoch ? SPLIT_CLAIMED : SPLIT_BUSY;
     return true;
 }
 
-/* No two runs' splits ever have the same epoch, so the update cannot take a later run's. */
-static bool take_split(struct sql_state *state, struct change *change, struct err *err)
+/* Takes over a split whose shard has died. No two runs' splits ever have the same epoch, so the update cannot take a
+ * later run's. */
+static bool take_split(struct sql_state *state, struct request *request, struct err *err)
 {
     int64_t owner;
     bool alive = true;
-    if (!read_split(state, change, &owner, err) ||
-        (change->claim == SPLIT_BUSY && !is_alive(state, owner, &alive, err)))
+    if (!read_split(state, request, &owner, err))
         return false;
-    return alive ||
-           (sql_runf(state->conn, NULL, err,
-                     "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s AND item = %" PRId64 " AND epoch = %" PRId64,
-                     state->table, state->epoch, state->job, change->item, owner) &&
-            read_split(state, change, &owner, err));
+    if (request->claim == SPLIT_BUSY && !is_alive(state, owner, &alive, err))
+        return false;
+    if (alive)
+        return true;
+    if (!sql_runf(state->conn, NULL, err,
+                  "UPDATE %s SET epoch = %" PRId64 " WHERE job = %s AND item = %" PRId64 " AND epoch = %" PRId64,
+                  state->table, state->epoch, state->job, request->item, owner))
+        return false;
+    return read_split(state, request, &owner, err);
 }
 
 static bool claim(struct state_store *store, size_t split, enum split_claim *outcome, const char **record,
@@ -210,18 +234,18 @@ static bool claim(struct state_store *store, size_t split, enum split_claim *out
     const char *own =
         state->lock_name == state->name ? shard_lock(state, state->epoch, &state->arena) : state->lock_name;
     if (own && own != state->lock_name)
-        want_lock(state, own);
+        switch_lock(state, own);
     pthread_mutex_unlock(&state->lock);
-    struct change change = {.item = (int64_t)split, .arena = arena};
-    bool ok = own ? perform(store, take_split, &change, err) : err_no_memory(err);
-    *outcome = change.claim;
-    *record = change.text;
+    struct request request = {.item = (int64_t)split, .arena = arena};
+    bool ok = own ? perform(store, take_split, &request, err) : err_no_memory(err);
+    *outcome = request.claim;
+    *record = request.text;
     return ok;
 }
 
-static bool read_rows(struct sql_state *state, struct change *change, struct err *err)
+static bool read_rows(struct sql_state *state, struct request *request, struct err *err)
 {
-    (void)change;
+    (void)request;
     struct saved_state *saved = &state->base.saved;
     struct sql_rows rows = {.arena = &state->arena};
     *saved = (struct saved_state){0};
@@ -255,8 +279,8 @@ static bool load(struct state_store *store, struct err *err)
 {
     struct sql_state *state = (struct sql_state *)store;
     bool ok = perform(store, read_rows, NULL, err);
-    if (state->lender && !state->lock_name) {
-        sql_pool_give(state->lender, state->conn);
+    if (state->writer_pool && !state->lock_name) {
+        sql_pool_give(state->writer_pool, state->conn);
         state->conn = NULL;
     }
     /* A file that does not exist yet holds nothing. */
@@ -277,12 +301,13 @@ static bool create_table(struct sql_state *state, struct err *err)
 }
 
 /* Opens a transaction, checks that the job is still ours, and says which of the fixed rows exist. */
-static bool begin_change(struct sql_state *state, bool exists[3], struct err *err)
+static bool begin_fenced(struct sql_state *state, bool exists[3], struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
-    if (!create_table(state, err) || !begin(state, err) ||
-        !sql_runf(state->conn, &rows, err, "SELECT item, epoch FROM %s WHERE job = %s AND item IN (-1, -2, -3)%s",
+    if (!create_table(state, err) || !begin(state, err))
+        return false;
+    if (!sql_runf(state->conn, &rows, err, "SELECT item, epoch FROM %s WHERE job = %s AND item IN (-1, -2, -3)%s",
                   state->table, state->job, state->conn->driver->for_update))
         return false;
     for (size_t row = 0; row < rows.rows; row++) {
@@ -307,44 +332,50 @@ static void add_row(const struct sql_state *state, struct buf *sql, int64_t item
     buf_add_char(sql, ')');
 }
 
-static bool write_run(struct sql_state *state, struct change *change, struct err *err)
+static bool write_run(struct sql_state *state, struct request *request, struct err *err)
 {
     bool exists[3] = {0};
-    if (!begin_change(state, exists, err) ||
+    if (!begin_fenced(state, exists, err) ||
         !sql_runf(state->conn, NULL, err, "DELETE FROM %s WHERE job = %s AND item >= -1", state->table, state->job))
         return false;
     AUTO_BUF sql = {0};
     state->plan = state->epoch;
-    add_row(state, &sql, DOCUMENT_ITEM, change->text);
+    add_row(state, &sql, DOCUMENT_ITEM, request->text);
     for (int64_t item = STATE_STEPS_BEFORE; item >= STATE_STEPS_AFTER; item--)
         if (!exists[-1 - item])
             add_row(state, &sql, item, "0");
-    for (size_t split = 0; split < change->splits; split++)
+    for (size_t split = 0; split < request->splits; split++)
         add_row(state, &sql, (int64_t)split, "");
-    return sql_run(state->conn, &sql, NULL, err) && commit(state, err);
+    if (!sql_run(state->conn, &sql, NULL, err))
+        return false;
+    return commit(state, err);
 }
 
 static bool begin_run(struct state_store *store, const char *document, size_t splits, struct err *err)
 {
-    return perform(store, write_run, &(struct change){.text = document, .splits = splits}, err);
+    return perform(store, write_run, &(struct request){.text = document, .splits = splits}, err);
 }
 
-static bool write_end(struct sql_state *state, struct change *change, struct err *err)
+static bool write_end(struct sql_state *state, struct request *request, struct err *err)
 {
     bool exists[3] = {0};
-    if (!change->text && !state->table_exists)
+    if (!request->text && !state->table_exists)
         return true;
     AUTO_BUF sql = {0};
-    if (change->text)
-        add_row(state, &sql, DOCUMENT_ITEM, change->text);
-    return begin_change(state, exists, err) &&
-           sql_runf(state->conn, NULL, err, "DELETE FROM %s WHERE job = %s", state->table, state->job) &&
-           (!change->text || sql_run(state->conn, &sql, NULL, err)) && commit(state, err);
+    if (request->text)
+        add_row(state, &sql, DOCUMENT_ITEM, request->text);
+    if (!begin_fenced(state, exists, err))
+        return false;
+    if (!sql_runf(state->conn, NULL, err, "DELETE FROM %s WHERE job = %s", state->table, state->job))
+        return false;
+    if (request->text && !sql_run(state->conn, &sql, NULL, err))
+        return false;
+    return commit(state, err);
 }
 
 static bool end_run(struct state_store *store, const char *document, struct err *err)
 {
-    return perform(store, write_end, &(struct change){.text = document}, err);
+    return perform(store, write_end, &(struct request){.text = document}, err);
 }
 
 bool sql_state_record_in(struct state_store *store, struct sql_conn *conn, int64_t item, const char *text,
@@ -359,38 +390,44 @@ bool sql_state_record_in(struct state_store *store, struct sql_conn *conn, int64
     buf_printf(&sql, "UPDATE %s SET stamp = %" PRId64 ", state = ", state->table, *stamp);
     sql_add_text(&sql, conn->driver, text);
     buf_printf(&sql, " WHERE job = %s AND item = %" PRId64 " AND epoch = %" PRId64, state->job, item, state->epoch);
-    return sql_run(conn, &sql, &result, err) && (result.affected == 1 || taken_over(err));
+    if (!sql_run(conn, &sql, &result, err))
+        return false;
+    return result.affected == 1 || taken_over(err);
 }
 
-static bool write_record(struct sql_state *state, struct change *change, struct err *err)
+static bool write_record(struct sql_state *state, struct request *request, struct err *err)
 {
-    return begin(state, err) &&
-           sql_state_record_in(&state->base, state->conn, change->item, change->text, &change->stamp, err) &&
-           commit(state, err);
+    if (!begin(state, err))
+        return false;
+    if (!sql_state_record_in(&state->base, state->conn, request->item, request->text, &request->stamp, err))
+        return false;
+    return commit(state, err);
 }
 
 static bool record(struct state_store *store, int64_t item, const char *text, struct err *err)
 {
-    return perform(store, write_record, &(struct change){.text = text, .item = item}, err);
+    return perform(store, write_record, &(struct request){.text = text, .item = item}, err);
 }
 
-static bool read_stamp(struct sql_state *state, struct change *change, struct err *err)
+static bool read_stamp(struct sql_state *state, struct request *request, struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows rows = {.arena = &arena};
     if (!begin(state, err) ||
         !sql_runf(state->conn, &rows, err, "SELECT stamp, epoch FROM %s WHERE job = %s AND item = %" PRId64 "%s",
-                  state->table, state->job, change->item, state->conn->driver->for_update))
+                  state->table, state->job, request->item, state->conn->driver->for_update))
         return false;
-    change->committed = sql_cell_int(&rows, 0, 0) == change->stamp;
-    return (sql_cell_int(&rows, 0, 1) == state->epoch || taken_over(err)) && commit(state, err);
+    request->committed = sql_cell_int(&rows, 0, 0) == request->stamp;
+    if (sql_cell_int(&rows, 0, 1) != state->epoch)
+        return taken_over(err);
+    return commit(state, err);
 }
 
 bool sql_state_was_committed(struct state_store *store, int64_t item, int64_t stamp, bool *committed, struct err *err)
 {
-    struct change change = {.item = item, .stamp = stamp};
-    bool ok = perform(store, read_stamp, &change, err);
-    *committed = change.committed;
+    struct request request = {.item = item, .stamp = stamp};
+    bool ok = perform(store, read_stamp, &request, err);
+    *committed = request.committed;
     return ok;
 }
 
@@ -453,7 +490,7 @@ struct state_store *sql_state_open(struct sql_pool *pool, struct sql_login *logi
     struct sql_state *state = state_new(err);
     if (!state)
         return NULL;
-    state->lender = pool;
+    state->writer_pool = pool;
     return finish_opening(state, login, name, err);
 }
 

@@ -1,10 +1,13 @@
-/* The reader that reads a target table back, through the writer's own driver and login. */
+#include "sql/write/read_back.h"
+
 #include "data/value_text.h"
 #include "sql/affinity.h"
 #include "sql/read/reader.h"
 #include "sql/text.h"
 #include "sql/wire_text.h"
-#include "sql/write/job.h"
+#include "sql/write/target/columns.h"
+#include "sql/write/target/inheritance.h"
+#include "sql/write/target/names.h"
 
 enum { SPLITS_PER_CHANNEL = 2 };
 
@@ -34,7 +37,7 @@ static const struct reader_plugin table_reader = {
     .close_task = sql_reader_close_task,
 };
 
-/* No cast settles the values of such a column, and SQLite gives them back in its own few types. */
+/* A SQLite column that no cast applies to. SQLite gives its values back in its own few types. */
 static bool is_untyped(const struct field *field)
 {
     return field->type == TYPE_NULL && (field->flags & FIELD_LOOSE);
@@ -90,39 +93,44 @@ static bool find_key(const struct sql_target *target, struct schema *schema, str
     return true;
 }
 
-static bool list_columns(struct sql_writer *writer, const struct route *route, struct strings *columns,
-                         const char **lack, struct err *err)
+static bool list_columns(struct write_plan *plan, const struct route *route, struct strings *columns, const char **lack,
+                         struct err *err)
 {
     const struct schema *schema = &route->target.schema;
-    const char **names = ARENA_NEW(&writer->pool.arena, const char *, schema->count);
+    const char **names = ARENA_NEW(&plan->pool.arena, const char *, schema->count);
     AUTO_BUF lacking = {0};
     if (!names)
         return err_no_memory(err);
     for (size_t i = 0; i < schema->count; i++) {
         AUTO_BUF name = {0};
-        if (sql_writer_find_column(&route->table->table, schema->fields[i].name)) {
+        if (target_find_column(&route->table->table, schema->fields[i].name)) {
             sql_add_name(&name, route->table->login->driver, schema->fields[i].name);
         } else {
             buf_add_text(&name, "NULL");
             buf_printf(&lacking, "%sthe column %s", lacking.size > 0 ? ", " : "", schema->fields[i].name);
         }
-        if (!(names[i] = buf_keep(&name, &writer->pool.arena, err)))
+        names[i] = buf_keep(&name, &plan->pool.arena, err);
+        if (!names[i])
             return false;
     }
     *columns = (struct strings){names, schema->count};
-    return (lacking.size == 0 && !lacking.failed) || (*lack = buf_keep(&lacking, &writer->pool.arena, err));
+    if (lacking.size == 0 && !lacking.failed)
+        return true;
+    *lack = buf_keep(&lacking, &plan->pool.arena, err);
+    return *lack != NULL;
 }
 
-/* The URL's parameters, the user and the session may each decide which schema a name is in. */
-static const char *name_place(struct sql_writer *writer, const struct target_table *table, struct err *err)
+/* Gives a text that differs for different tables. The URL's parameters, the user and the session may each decide
+ * which schema a name is in. */
+static const char *identify_table(struct write_plan *plan, const struct target_table *table, struct err *err)
 {
     struct sql_login *login = table->login;
     AUTO_BUF place = {0};
     buf_printf(&place, "%s ", login->url.shown);
     if (table->described && login->driver->identify_table) {
-        struct sql_conn *conn = sql_pool_open(&writer->pool, login, SQL_WRITE, err);
+        struct sql_conn *conn = sql_pool_open(&plan->pool, login, SQL_WRITE, err);
         bool identified = conn && login->driver->identify_table(conn, table->name, &place, err);
-        sql_pool_give(&writer->pool, conn);
+        sql_pool_give(&plan->pool, conn);
         if (!identified)
             return NULL;
     } else {
@@ -130,18 +138,18 @@ static const char *name_place(struct sql_writer *writer, const struct target_tab
         for (size_t i = 0; i < login->session.count; i++)
             buf_printf(&place, " %s", login->session.items[i]);
     }
-    return buf_keep(&place, &writer->pool.arena, err);
+    return buf_keep(&place, &plan->pool.arena, err);
 }
 
-bool sql_writer_read_back(void *job, const struct read_back_request *request, struct read_back *back, struct err *err)
+bool read_back_table(struct write_plan *plan, const struct read_back_request *request, struct read_back *back,
+                     struct err *err)
 {
-    struct sql_writer *writer = job;
-    struct arena *arena = &writer->pool.arena;
-    const struct route *route = &writer->routes[request->table];
+    struct arena *arena = &plan->pool.arena;
+    const struct route *route = &plan->routes[request->table];
     const struct target_table *table = route->table;
     struct table_reading *reading = ARENA_NEW(arena, struct table_reading, 1);
-    *back = (struct read_back){.name = sql_writer_show_table(writer, table),
-                               .place = name_place(writer, table, err),
+    *back = (struct read_back){.name = target_shown_name(plan, table),
+                               .place = identify_table(plan, table, err),
                                .config = reading,
                                .takes_condition = true,
                                .schema = *request->schema};
@@ -154,22 +162,23 @@ bool sql_writer_read_back(void *job, const struct read_back_request *request, st
         return true;
     }
     *reading = (struct table_reading){
-        .config = {.access = writer->config->access,
+        .config = {.access = plan->config->access,
                    .connections = {&reading->connection, 1},
                    .where = request->condition,
                    .split_factor = SPLITS_PER_CHANNEL,
                    .auto_key = true},
         .connection = {.urls = {&reading->url, 1}, .tables = {&reading->table, 1}},
         .driver = table->login->driver,
-        .rules = writer->pool.host->rules,
+        .rules = plan->pool.host->rules,
         .url = sql_pool_url_of(table->login),
-        .table = sql_writer_own_rows(writer, table, NULL, err),
+        .table = target_own_rows(plan, table, NULL, err),
     };
     if (!reading->table)
         return false;
     back->reader = &table_reader;
     back->schema = route->target.schema;
     back->round_trip = round_trip;
-    return list_columns(writer, route, &reading->config.columns, &back->lack, err) &&
-           find_key(&route->target, &back->schema, arena, err);
+    if (!list_columns(plan, route, &reading->config.columns, &back->lack, err))
+        return false;
+    return find_key(&route->target, &back->schema, arena, err);
 }

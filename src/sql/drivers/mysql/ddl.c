@@ -14,12 +14,13 @@ struct typing {
     uint64_t row_room, page_room;
 };
 
-static unsigned doubts(struct sql_conn *conn, const struct sql_driver *source)
+static unsigned risks(struct sql_conn *conn, const struct sql_driver *source)
 {
     (void)source;
     unsigned zero_dates = FIELD_ZERO_DATE | FIELD_ZERO_IN_DATE;
-    return DOUBT_FAR_DATES | DOUBT_INFINITE_REALS | DOUBT_DECIMALS | DOUBT_MIXED_TYPES | DOUBT_NANOSECONDS |
-           ((my_conn_of(conn)->date_flags & zero_dates) == zero_dates ? 0 : DOUBT_ZERO_DATES);
+    return TYPE_RISK_FAR_DATES | TYPE_RISK_INFINITE_REALS | TYPE_RISK_DECIMALS | TYPE_RISK_MIXED_TYPES |
+           TYPE_RISK_NANOSECONDS |
+           ((my_conn_of(conn)->date_flags & zero_dates) == zero_dates ? 0 : TYPE_RISK_ZERO_DATES);
 }
 
 /* Up to 64 characters, of at most three bytes each, and no space at the end. InnoDB keeps some names for itself. */
@@ -42,7 +43,7 @@ static size_t measure_column_name(const char *name)
 static bool is_string(const struct sql_defined_column *column)
 {
     enum type type = column->field.type;
-    return column->misfit || type == TYPE_NULL || type_holds_bytes(type);
+    return column->out_of_range || type == TYPE_NULL || type_holds_bytes(type);
 }
 
 /* What is left for each of the key's long columns. */
@@ -63,7 +64,7 @@ static uint64_t key_room(const struct sql_design *design)
 static void add_string_type(struct buf *type, struct typing *typing, const struct sql_defined_column *column)
 {
     bool binary = column->field.type == TYPE_BYTES;
-    uint64_t length = column->misfit || (!binary && column->field.type != TYPE_TEXT) ? 0 : column->field.length;
+    uint64_t length = column->out_of_range || (!binary && column->field.type != TYPE_TEXT) ? 0 : column->field.length;
     if (sql_design_key_part(typing->design, column)) {
         uint64_t room = key_room(typing->design), even = INDEX_ROOM / typing->design->key->part_count;
         length = length > 0 && length <= MAX_OF(room, even) ? length : room;
@@ -159,9 +160,9 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
         bool kept = keeps_type(&typing, column);
         if (kept)
             buf_add_text(&type, column->own_type);
-        else if (!column->misfit)
+        else if (!column->out_of_range)
             add_like_type(&type, design, column);
-        column->misfit |= type.size == 0 && column->field.type == TYPE_DECIMAL;
+        column->out_of_range |= type.size == 0 && column->field.type == TYPE_DECIMAL;
         if (type.size == 0)
             add_string_type(&type, &typing, column);
         if (kept && column->collation && !add_collation(&type, &typing, column, err))
@@ -169,7 +170,7 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
         /* Old servers would make it NOT NULL, and the first such column follow the clock. */
         if (kept && column->field.type == TYPE_INSTANT)
             buf_add_text(&type, column->not_null ? "" : " NULL");
-        bool integer = !column->misfit && (column->field.type == TYPE_INT || column->field.type == TYPE_UINT);
+        bool integer = !column->out_of_range && (column->field.type == TYPE_INT || column->field.type == TYPE_UINT);
         if (column->automatic && integer && design->key &&
             strcmp(design->key->parts[0].column, column->field.name) == 0)
             buf_add_text(&type, " AUTO_INCREMENT");
@@ -259,9 +260,9 @@ const struct sql_ddl mysql_ddl = {
     .folds_names = "SELECT @@lower_case_table_names > 0",
     .list_tables = my_list_tables,
     .define = my_define,
-    .add_survey = my_add_survey,
-    .read_survey = my_read_survey,
-    .doubts = doubts,
+    .add_profile = my_add_profile,
+    .read_profile = my_read_profile,
+    .risks = risks,
     .choose_types = choose_types,
     .create = create,
     .add_index = add_index,

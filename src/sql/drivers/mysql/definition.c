@@ -125,24 +125,24 @@ bool my_define(struct sql_conn *conn, const char *table, struct sql_definition *
             (sql_run(conn, &sql, &rows, err) && sql_definition_omit_rows(definition, &rows, err)));
 }
 
-void my_add_survey(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts)
+void my_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
 {
-    if (column->field.type == TYPE_UINT && (doubts & DOUBT_LARGE_UNSIGNED))
+    if (column->field.type == TYPE_UINT && (risks & TYPE_RISK_LARGE_UNSIGNED))
         buf_printf(sql, "MAX(%s) > 9223372036854775807", name);
-    else if (type_holds_datetime(column->field.type) && column->not_null && (doubts & DOUBT_ZERO_DATES))
+    else if (type_holds_datetime(column->field.type) && column->not_null && (risks & TYPE_RISK_ZERO_DATES))
         buf_printf(sql,
                    "MAX(COALESCE(DAY(%1$s) BETWEEN 1 AND 28 AND MONTH(%1$s) > 0 OR DAY(%1$s) BETWEEN 1 AND "
                    "DAY(LAST_DAY(%1$s)), 0) = 0)",
                    name);
 }
 
-void my_read_survey(struct sql_defined_column *column, int64_t value, unsigned doubts)
+void my_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks)
 {
-    (void)doubts;
+    (void)risks;
     if (column->field.type != TYPE_UINT)
         column->not_null = value == 0;
     else if (value == 0)
         column->field.type = TYPE_INT;
     else
-        column->misfit = true;
+        column->out_of_range = true;
 }

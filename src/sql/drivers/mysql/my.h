@@ -151,8 +151,8 @@ bool my_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *e
 /* definition.c and ddl.c */
 bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
 bool my_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
-void my_add_survey(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts);
-void my_read_survey(struct sql_defined_column *column, int64_t value, unsigned doubts);
+void my_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
+void my_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks);
 extern const struct sql_ddl mysql_ddl;
 
 /* reload.c */

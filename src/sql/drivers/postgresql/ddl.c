@@ -7,10 +7,10 @@
 
 enum { LONGEST_NAME = 63, LONGEST_VARCHAR = 10485760, MAX_DIGITS = 1000 };
 
-static unsigned doubts(struct sql_conn *conn, const struct sql_driver *source)
+static unsigned risks(struct sql_conn *conn, const struct sql_driver *source)
 {
     (void)conn, (void)source;
-    return DOUBT_ZERO_DATES | DOUBT_MIXED_TYPES | DOUBT_NANOSECONDS;
+    return TYPE_RISK_ZERO_DATES | TYPE_RISK_MIXED_TYPES | TYPE_RISK_NANOSECONDS;
 }
 
 static size_t measure_column_name(const char *name)
@@ -49,7 +49,7 @@ static void add_like_type(struct buf *type, const struct field *field)
 
 static bool is_counter(const struct sql_defined_column *column, enum type type)
 {
-    return column->automatic && column->not_null && !column->misfit && column->field.type == type &&
+    return column->automatic && column->not_null && !column->out_of_range && column->field.type == type &&
            !(column->own_type && strcmp(column->own_type, "oid") == 0);
 }
 
@@ -60,7 +60,7 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
         AUTO_BUF type = {0};
         if (sql_design_keeps_type(design, column, &postgresql_driver))
             buf_add_text(&type, column->own_type);
-        else if (column->misfit && column->field.type != TYPE_BYTES)
+        else if (column->out_of_range && column->field.type != TYPE_BYTES)
             buf_add_text(&type, "text");
         else
             add_like_type(&type, &column->field);
@@ -166,9 +166,9 @@ const struct sql_ddl postgresql_ddl = {
         "JOIN pg_catalog.pg_class c ON c.oid = inhrelid JOIN pg_catalog.pg_namespace cn ON cn.oid = c.relnamespace "
         "JOIN pg_catalog.pg_class p ON p.oid = inhparent JOIN pg_catalog.pg_namespace pn ON pn.oid = p.relnamespace",
     .define = pg_define,
-    .add_survey = pg_add_survey,
-    .read_survey = pg_read_survey,
-    .doubts = doubts,
+    .add_profile = pg_add_profile,
+    .read_profile = pg_read_profile,
+    .risks = risks,
     .choose_types = choose_types,
     .create = create,
     .add_index = add_index,

@@ -145,18 +145,18 @@ bool pg_define(struct sql_conn *conn, const char *table, struct sql_definition *
            (conn->purpose != SQL_READ || list_the_rest(conn, oid, definition, err));
 }
 
-/* A negative value is a misfit. */
-void pg_add_survey(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts)
+/* A negative value means out of range. */
+void pg_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
 {
     const struct field *field = &column->field;
     bool real = field->type == TYPE_FLOAT || field->type == TYPE_DOUBLE;
-    if (real && (doubts & DOUBT_INFINITE_REALS))
+    if (real && (risks & TYPE_RISK_INFINITE_REALS))
         buf_printf(sql, "-max((abs(%s) >= 'Infinity')::int)", name);
-    else if (type_holds_datetime(field->type) && (doubts & DOUBT_FAR_DATES))
+    else if (type_holds_datetime(field->type) && (risks & TYPE_RISK_FAR_DATES))
         buf_printf(sql, "-(min(%1$s) < '0001-01-01 00:00+00' OR max(%1$s) >= '10000-01-01 00:00+00')::int", name);
-    else if (field->type == TYPE_DECIMAL && (doubts & DOUBT_DECIMALS) && field->precision > 0)
+    else if (field->type == TYPE_DECIMAL && (risks & TYPE_RISK_DECIMALS) && field->precision > 0)
         buf_printf(sql, "-(max(%s) = 'NaN')::int", name);
-    else if (field->type == TYPE_DECIMAL && (doubts & DOUBT_DECIMALS))
+    else if (field->type == TYPE_DECIMAL && (risks & TYPE_RISK_DECIMALS))
         buf_printf(sql,
                    "CASE WHEN count(scale(%1$s)) < count(%1$s) THEN -1 ELSE "
                    "length(trunc(max(abs(%1$s)))::text)::bigint * %2$d + "
@@ -164,10 +164,10 @@ void pg_add_survey(struct buf *sql, const struct sql_defined_column *column, con
                    name, DIGITS_STEP);
 }
 
-void pg_read_survey(struct sql_defined_column *column, int64_t value, unsigned doubts)
+void pg_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks)
 {
-    (void)doubts;
-    column->misfit = value < 0;
+    (void)risks;
+    column->out_of_range = value < 0;
     column->measured = value >= 0;
     column->whole_digits = (int)(value / DIGITS_STEP);
     column->fraction_digits = (int)(value % DIGITS_STEP);

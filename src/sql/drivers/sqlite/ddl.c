@@ -6,10 +6,12 @@
 
 enum { DOUBLE_DIGITS = 15, INTEGER_DIGITS = 18 };
 
-static unsigned doubts(struct sql_conn *conn, const struct sql_driver *source)
+static unsigned risks(struct sql_conn *conn, const struct sql_driver *source)
 {
     (void)conn;
-    return source == &sqlite_driver ? 0 : DOUBT_ZERO_DATES | DOUBT_FAR_DATES | DOUBT_LARGE_UNSIGNED | DOUBT_DECIMALS;
+    return source == &sqlite_driver
+               ? 0
+               : TYPE_RISK_ZERO_DATES | TYPE_RISK_FAR_DATES | TYPE_RISK_LARGE_UNSIGNED | TYPE_RISK_DECIMALS;
 }
 
 /* With no type at all, an unsigned integer is text only where it is too large. */
@@ -39,7 +41,7 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
         if (kept && !column->automatic && strcasecmp(column->own_type, "INTEGER") == 0 &&
             sql_design_key_part(design, column) && design->key->primary && design->key->part_count == 1)
             buf_add_text(&type, "INT");
-        else if (kept || column->misfit)
+        else if (kept || column->out_of_range)
             buf_add_text(&type, kept ? column->own_type : "TEXT");
         else
             add_like_type(&type, design, &column->field);
@@ -73,7 +75,7 @@ static bool counts_on(const struct sql_design *design)
     if (!key || !key->primary || key->part_count > 1 || design->source.next_value == 0)
         return false;
     const struct sql_defined_column *column = sql_definition_find(&design->source, key->parts[0].column);
-    return column->automatic && !column->misfit && column->field.type == TYPE_INT;
+    return column->automatic && !column->out_of_range && column->field.type == TYPE_INT;
 }
 
 /* A table has no comment, so the mark is an index of no rows. */
@@ -139,9 +141,9 @@ const struct sql_ddl sqlite_ddl = {
     .folds_columns = true,
     .list_tables = lite_list_tables,
     .define = lite_define,
-    .add_survey = lite_add_survey,
-    .read_survey = lite_read_survey,
-    .doubts = doubts,
+    .add_profile = lite_add_profile,
+    .read_profile = lite_read_profile,
+    .risks = risks,
     .choose_types = choose_types,
     .create = create,
     .add_index = add_index,

@@ -186,10 +186,10 @@ static void add_time_test(struct buf *sql, enum type type, const char *name)
     buf_add_text(sql, type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_DURATION ? ")" : "0");
 }
 
-void lite_add_survey(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts)
+void lite_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
 {
     const struct field *field = &column->field;
-    if (!(doubts & DOUBT_MIXED_TYPES) || column->automatic)
+    if (!(risks & TYPE_RISK_MIXED_TYPES) || column->automatic)
         return;
     buf_printf(sql,
                "sum(DISTINCT CASE WHEN %1$s IS NULL THEN %2$d WHEN typeof(%1$s) = 'blob' THEN %3$d WHEN typeof(%1$s) = "
@@ -217,7 +217,7 @@ static enum type type_of_numbers(enum type declared, unsigned kinds)
     return reals ? TYPE_DOUBLE : declared == TYPE_BOOL && kinds == IS_FLAG ? TYPE_BOOL : TYPE_INT;
 }
 
-void lite_read_survey(struct sql_defined_column *column, int64_t value, unsigned doubts)
+void lite_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks)
 {
     struct field *field = &column->field;
     enum type declared = field->type;
@@ -236,6 +236,6 @@ void lite_read_survey(struct sql_defined_column *column, int64_t value, unsigned
     column->measured = !(kinds & (IS_EXTREME | IS_INFINITE));
     column->whole_digits = WHOLE_DIGITS;
     column->fraction_digits = FRACTION_DIGITS;
-    column->misfit = ((kinds & IS_INFINITE) && (doubts & DOUBT_INFINITE_REALS) && field->type != TYPE_BYTES) ||
-                     (field->type == TYPE_TEXT && declared != TYPE_TEXT && declared != TYPE_NULL);
+    column->out_of_range = ((kinds & IS_INFINITE) && (risks & TYPE_RISK_INFINITE_REALS) && field->type != TYPE_BYTES) ||
+                           (field->type == TYPE_TEXT && declared != TYPE_TEXT && declared != TYPE_NULL);
 }

@@ -86,8 +86,8 @@ bool lite_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err 
 /* definition.c and ddl.c */
 bool lite_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
 bool lite_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
-void lite_add_survey(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned doubts);
-void lite_read_survey(struct sql_defined_column *column, int64_t value, unsigned doubts);
+void lite_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
+void lite_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks);
 extern const struct sql_ddl sqlite_ddl;
 #define LITE_MARK "rowferry_unfinished_" /* Starts the name of the index that stands for SQL_UNFINISHED. */
 
