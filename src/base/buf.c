@@ -20,7 +20,7 @@ char *buf_reserve_slow(struct buf *buf, size_t more)
         }
     }
     buf->failed = true;
-    buf->capacity = buf->size; /* Sends every later addition here. */
+    buf->capacity = buf->size; /* With no room left, every later addition comes here, and is ignored. */
     return NULL;
 }
 

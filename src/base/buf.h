@@ -47,7 +47,7 @@ static inline void buf_add_bytes(struct buf *buf, struct bytes bytes)
     buf_add(buf, bytes.data, bytes.size);
 }
 
-/* In place of what it has, which `bytes` may not point into. */
+/* Replaces the content by `bytes`, which may not point into the buf. */
 static inline void buf_set(struct buf *buf, struct bytes bytes)
 {
     buf->size = 0;
@@ -71,9 +71,9 @@ static inline struct bytes buf_bytes(const struct buf *buf)
 
 void buf_printf(struct buf *buf, const char *fmt, ...) PRINTF_LIKE(2);
 void buf_vprintf(struct buf *buf, const char *fmt, va_list args) __attribute__((format(printf, 2, 0)));
-/* Two lower-case digits for each byte. */
+/* Appends two lower-case hexadecimal digits for each byte. */
 void buf_add_hex(struct buf *buf, struct bytes bytes);
-/* Between two `quote` characters, with each one inside doubled. */
+/* Appends `text` between two `quote` characters, and doubles each one inside it. */
 void buf_add_quoted(struct buf *buf, struct bytes text, char quote);
 
 MUST_USE bool buf_ok(const struct buf *buf, struct err *err);

@@ -1,4 +1,7 @@
-/* bytes.h: small helpers for borrowed bytes and C strings. Letter case means ASCII's. */
+/* bytes.h: small helpers for borrowed bytes and C strings. Letter case means ASCII's.
+ *
+ * This folder holds what all others use: errors, arenas, buffers, the log, threads and secrets. It knows nothing of
+ * rows or jobs. */
 #ifndef BASE_BYTES_H
 #define BASE_BYTES_H
 

@@ -1,4 +1,4 @@
-/* parallel.h: does a number of like pieces of work on several threads, and waits for them. */
+/* parallel.h: runs numbered pieces of one kind of work on several threads, and waits for them. */
 #ifndef BASE_PARALLEL_H
 #define BASE_PARALLEL_H
 

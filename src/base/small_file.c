@@ -7,7 +7,8 @@
 
 enum { READ_SIZE = 16384, MAX_REMEMBERED = 1024 };
 
-/* The first files that were read. A job reads a few; only the service, which asks nothing of this, reads more. */
+/* Remembers the first files that were read, for small_file_was_read. A job reads only a few. The service reads more,
+ * but never asks. */
 static struct {
     pthread_mutex_t lock;
     struct {
@@ -79,8 +80,8 @@ int private_file_open(const char *path, int flags, struct err *err)
         err_record_errno(err, errno, "cannot write %s", path);
         return -1;
     }
-    /* A file that was there keeps its mode. One that belongs to someone else, or behind /dev/stdout, is theirs to
-     * guard. */
+    /* An existing file would keep its mode, so it is made private, unless it belongs to someone else or lies behind
+     * /dev/stdout. */
     struct stat file;
     if (!starts_with(path, "/dev/") && fstat(fd, &file) == 0 && S_ISREG(file.st_mode) && file.st_uid == geteuid())
         (void)fchmod(fd, file.st_mode & S_IRWXU);

@@ -1,5 +1,5 @@
-/* word.h: tests on eight bytes at once. A test sets the high bit of the first byte that passes, and maybe later ones.
- */
+/* word.h: tests on eight bytes at once. A test sets the high bit of the first byte that passes it, and may set those of
+ * later bytes. */
 #ifndef BASE_WORD_H
 #define BASE_WORD_H
 

@@ -1,4 +1,5 @@
-/* hash.h: a short name for a long text. Saved progress holds these, so the function never changes. */
+/* hash.h: a 64-bit hash, as a short name for a long text. Saved progress holds such hashes, so the function must never
+ * change. */
 #ifndef CODEC_HASH_H
 #define CODEC_HASH_H
 

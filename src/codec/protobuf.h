@@ -1,4 +1,4 @@
-/* protobuf.h: the wire format of Protocol Buffers, in which ORC keeps its footers. */
+/* protobuf.h: the wire format of Protocol Buffers. ORC's footers use it. */
 #ifndef CODEC_PROTOBUF_H
 #define CODEC_PROTOBUF_H
 
@@ -6,7 +6,7 @@
 
 enum proto_kind { PROTO_VARINT, PROTO_FIXED_64, PROTO_BYTES, PROTO_FIXED_32 = 5 };
 
-/* The member that its kind does not fill is 0 or empty. */
+/* A field has either a `number` or `bytes`, by its kind. The other is 0 or empty. */
 struct proto_field {
     uint64_t id, number;
     enum proto_kind kind;

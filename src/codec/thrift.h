@@ -1,4 +1,4 @@
-/* thrift.h: Thrift's compact protocol, in which Parquet keeps its footer and page headers. */
+/* thrift.h: Thrift's compact protocol. Parquet's footer and page headers use it. */
 #ifndef CODEC_THRIFT_H
 #define CODEC_THRIFT_H
 
@@ -37,7 +37,7 @@ static inline struct thrift_in thrift_start(struct wire *wire)
 bool thrift_next(struct thrift_in *in);
 void thrift_skip(const struct thrift_in *in);
 int64_t thrift_int(const struct thrift_in *in);
-/* From 0 to INT32_MAX. */
+/* An integer from 0 to INT32_MAX. */
 int thrift_count(const struct thrift_in *in);
 bool thrift_bool(const struct thrift_in *in);
 struct bytes thrift_binary(const struct thrift_in *in);

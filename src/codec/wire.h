@@ -1,4 +1,7 @@
-/* wire.h: the integer codings that Parquet and ORC share. */
+/* wire.h: integers as binary formats and protocols write them: varints, zigzag and fixed widths.
+ *
+ * This folder has one of each encoding, for every format and protocol to share: Thrift, Protocol Buffers, XML, Base64,
+ * escapes and checksums. Compression is in compress/. */
 #ifndef CODEC_WIRE_H
 #define CODEC_WIRE_H
 

@@ -16,7 +16,7 @@ struct xml *xml_parse(struct arena *arena, struct bytes text, struct err *err);
 
 /* These accept NULL, and give NULL if there is no such element. */
 struct xml *xml_child(const struct xml *parent, const char *name);
-struct xml *xml_next(const struct xml *element); /* Of the same name. */
+struct xml *xml_next(const struct xml *element); /* The next sibling that has the same name. */
 char *xml_text(const struct xml *parent, const char *name);
 
 #endif

@@ -38,7 +38,7 @@ static bool is_whole(const union any_plugin *any)
     return any->transformer.open && any->transformer.apply && any->transformer.close;
 }
 
-/* A copy, in which the members that are newer than the library are zero. */
+/* Copies the plugin into a struct of the present size, so that members newer than its library are zero. */
 static bool adopt(const struct plugin_library *library, const struct plugin *plugin, struct err *err)
 {
     if ((unsigned)plugin->kind > PLUGIN_TRANSFORMER || is_blank(plugin->name))
@@ -71,7 +71,7 @@ static bool load_library(const char *path, struct err *err)
     bool linked = handle != NULL;
     if (!linked) {
         err_record(err, ERR_CONFIG, "%s", dlerror());
-        /* Its version is the likely reason for a missing function. */
+        /* A library that lacks a function was probably built for another version, so look at its version. */
         if (!(handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL)))
             return false;
     }

@@ -14,7 +14,8 @@ struct external_plugins {
 
 const struct external_plugins *external_plugins(void);
 
-/* `built_in`, and then the others. Warns of what was refused or is hidden. NULL when memory runs out. */
+/* Lists the plugins of `built_in`, and then those of the libraries. It warns of each that was refused, or that a name
+ * before it hides. NULL when memory runs out. */
 const struct plugin *const *external_plugins_after(const struct plugin *const *built_in, struct arena *arena);
 
 #endif

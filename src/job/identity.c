@@ -11,10 +11,9 @@
 
 struct fingerprint {
     const struct opt *options;
-    unsigned wanted, unwanted; /* Options' flags. With none wanted, all are. */
+    unsigned wanted, unwanted; /* Only options with one of the `wanted` flags count, or all if that is 0. */
     struct buf path;
-    struct buf *out;
-    size_t count;
+    struct json_writer json;
     bool dated;
     bool any_day;
 };
@@ -70,10 +69,8 @@ static void add_leaf(struct fingerprint *print, const struct json *value, unsign
     print->dated |= content.size > 0 && memmem(content.data, content.size, DATE_VARIABLE, strlen(DATE_VARIABLE));
     if (print->any_day)
         drop_digits_of_filter(print, &content);
-    print->out->failed |= content.failed || print->path.failed;
-    buf_add_text(print->out, print->count++ > 0 ? "," : "");
-    json_write_string(print->out, buf_bytes(&print->path));
-    buf_printf(print->out, ":\"%016" PRIx64 "\"", hash_bytes(buf_bytes(&content)));
+    print->json.out->failed |= content.failed || print->path.failed;
+    json_put_printf(&print->json, buf_text(&print->path), "%016" PRIx64, hash_bytes(buf_bytes(&content)));
 }
 
 static void add_value(struct fingerprint *print, const struct json *value, unsigned flags)
@@ -120,9 +117,9 @@ void identity_write(const struct job *job, size_t entry, enum identity_scope sco
     (void)snprintf(prefix, sizeof prefix, "job.content[%zu].", entry);
     struct fingerprint print = {.wanted = scope == IDENTITY_WHOLE ? 0 : OPT_IDENTITY | OPT_ADDRESS,
                                 .unwanted = OPT_SECRET,
-                                .out = out,
+                                .json = json_compact(out),
                                 .any_day = scope == IDENTITY_ANY_DAY};
-    buf_add_char(out, '{');
+    json_begin_object(&print.json, NULL);
     add_part(&print, job->undated, "", "job.setting.incremental.column", OPT_IDENTITY);
     add_part(&print, job->undated, "", "job.setting.incremental.unit", OPT_IDENTITY);
     add_part(&print, job->undated, "", "common", 0);
@@ -131,12 +128,12 @@ void identity_write(const struct job *job, size_t entry, enum identity_scope sco
     add_part(&print, given, prefix, "writer.name", OPT_IDENTITY);
     print.options = job->entries[entry].reader.plugin->options;
     add_part(&print, given, prefix, "reader.parameter", 0);
-    /* Progress in the target is found at any address of it, and each increment may go to a folder of its own. */
+    /* Progress that the target keeps is found under any of its addresses, and each increment may go to a new folder. */
     if (scope != IDENTITY_WHOLE || !job->settings.state.url)
         print.unwanted |= OPT_ADDRESS;
     print.options = job->entries[entry].writer.plugin->options;
     add_part(&print, given, prefix, "writer.parameter", 0);
-    buf_add_char(out, '}');
+    json_end_object(&print.json);
     buf_free(&print.path);
 }
 
@@ -182,7 +179,7 @@ static bool is_dated(const struct job *job, size_t entry, const char *path, cons
                      unsigned wanted)
 {
     AUTO_BUF unused = {0};
-    struct fingerprint print = {.options = step->plugin->options, .wanted = wanted, .out = &unused};
+    struct fingerprint print = {.options = step->plugin->options, .wanted = wanted, .json = json_compact(&unused)};
     add_part(&print, undated_entry(job, entry), "", path, 0);
     buf_free(&print.path);
     return print.dated;

@@ -1,6 +1,6 @@
-/* identity.h: fingerprints of a job's entry, which tie saved progress to the job that made it.
- * One is a JSON object from paths to hashes, so it can name a difference. Secrets and date variables' values play no
- * part. Saved progress holds these, so what goes into a hash never changes. */
+/* identity.h: fingerprints of a job's entry, which tie saved progress to the job that made it. A fingerprint is a JSON
+ * object from paths to hashes, so a message can name what differs. Secrets and the values of date variables play no
+ * part. Saved progress holds fingerprints, so what goes into a hash must never change. */
 #ifndef JOB_IDENTITY_H
 #define JOB_IDENTITY_H
 
@@ -8,7 +8,7 @@
 
 enum identity_scope {
     IDENTITY_ROWS, /* Which rows a cursor stands for: the source, its tables and filter, and the target's tables. */
-    /* The same, less the digits of the filter, in which a scheduler puts each run's own date. Never saved. */
+    /* As IDENTITY_ROWS, without the filter's digits, where a scheduler puts each run's date. It is never saved. */
     IDENTITY_ANY_DAY,
     IDENTITY_WHOLE, /* All that an unfinished run depends on. */
 };
@@ -24,11 +24,11 @@ bool identity_has_same_rows(const struct job *job, size_t entry, const struct js
 
 /* Whether a date variable decides where the entry's writer connects or puts its files. */
 bool identity_target_is_dated(const struct job *job, size_t entry);
-/* The same for that or the tables that it writes; */
+/* Whether a date variable decides that, or the tables that the entry writes. */
 bool identity_target_table_is_dated(const struct job *job, size_t entry);
-/* for the databases and tables that it reads; */
+/* Whether a date variable decides the databases or tables that the entry reads. */
 bool identity_source_is_dated(const struct job *job, size_t entry);
-/* and for anything that selects the rows that it reads. */
+/* Whether a date variable stands in anything that selects the rows that the entry reads. */
 bool identity_rows_are_dated(const struct job *job, size_t entry);
 
 #endif

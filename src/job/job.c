@@ -24,7 +24,7 @@ static const struct plugin *find_among(const struct plugin *const *plugins, enum
     return NULL;
 }
 
-/* A slip of the hand leaves one of these names far less often than a job that was written for that plugin does. */
+/* Whether DataX has this plugin. Such a name is meant as it is, so no near name is suggested for it. */
 static bool is_in_datax(const char *name)
 {
     return word_is_in(name,

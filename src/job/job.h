@@ -1,4 +1,8 @@
-/* job.h: a job file, read and validated. It is read-only once loaded. */
+/* job.h: a job, read from its file and checked. It is read-only once loaded, so any thread may use it.
+ *
+ * load/ turns the file's text into this struct, with the helpers for JSON trees and option tables in config/. The other
+ * files here read its settings and schedule, find its plugins, and compute the fingerprints that tie saved progress to
+ * it. */
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
@@ -50,11 +54,12 @@ struct job {
     struct arena arena;
     const char *name; /* May be NULL. */
     const struct json *root;
-    const struct json *written; /* Before references were expanded, values decrypted and core.json merged. */
-    const struct json *undated; /* `root` before its date variables were filled, */
-    int64_t date_clock;         /* as of this time, in microseconds since 1970. */
-    bool dated;                 /* It has some. */
-    bool unfilled;              /* It was only checked, so it lacks the configuration database's values. */
+    /* The job as written: before references are filled, values decrypted and core.json merged. */
+    const struct json *written;
+    const struct json *undated; /* `root` before its date variables were filled. */
+    int64_t date_clock;         /* The time that the date variables stand for, in microseconds since 1970. */
+    bool dated;                 /* The job has date variables. */
+    bool unfilled;              /* The job is only being checked, so it lacks the configuration database's values. */
     const struct plugin *const *plugins;
     const struct side_databases *databases;
     const struct job_entry *entries;
@@ -70,22 +75,23 @@ struct job_variable {
     const char *name, *value;
 };
 
-/* An environment variable with more of them as a JSON object, for values that no command line may show. */
+/* The environment variable that holds further variables as a JSON object, for values that no command line may show. */
 #define JOB_VARIABLES_VARIABLE "ROWFERRY_VARIABLES"
 
-/* The last of a name wins. */
+/* Of several variables with one name, the last wins. */
 struct job_variables {
     struct job_variable *items;
     size_t count;
 };
 
-/* `sql` still holds @table and @project. It gives names and values. */
+/* The query that reads names and values from a configuration database. `sql` still holds @table and @project. */
 struct settings_query {
     struct job_database database;
     const char *sql, *table, *project;
 };
 
-/* How the databases that no plugin stands for are reached. */
+/* How to reach the databases that are neither source nor target: that of `setting.state`, and the configuration
+ * database. */
 struct side_databases {
     struct state_store *(*open_state)(const struct job_database *database, const struct host *host, const char *name,
                                       struct err *err);
@@ -98,11 +104,11 @@ void job_free(struct job *job); /* Accepts NULL. */
 /* Appends the job as indented JSON, with no secret in it. */
 void job_describe(const struct job *job, struct buf *out);
 
-/* In `native`, where no errno or server's number is negative. */
+/* The `native` code of an error for an unknown plugin. No errno and no server uses a negative code. */
 #define JOB_NO_SUCH_PLUGIN (-12)
 
-/* Looks in `plugins`, and then in the plugin folders.
- * NULL and ERR_CONFIG, naming the nearest, if there is none of that kind and name. It may be unavailable. */
+/* Looks for a plugin in `plugins`, and then in the plugin folders. Without one of that kind and name it gives NULL and
+ * ERR_CONFIG, which names the nearest. The plugin that it finds may be `unavailable`. */
 const struct plugin *job_find_plugin(const struct plugin *const *plugins, enum plugin_kind kind, const char *name,
                                      struct err *err);
 const char *plugin_kind_name(enum plugin_kind kind);

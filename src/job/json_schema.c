@@ -1,4 +1,5 @@
-/* The text is written for the lenient parser, with bare keys and a comma after each item, and then printed as JSON. */
+/* The schema is mostly constant text. It is written for the lenient parser, with bare keys and a comma after each item,
+ * and is then parsed and printed by the JSON writer. */
 #include "job/json_schema.h"
 
 #include <ctype.h>
@@ -161,7 +162,7 @@ static void add_properties(struct writing *to, const struct opt *table)
     }
 }
 
-/* A key may also be given by its alias, or encrypted, with a star before it. */
+/* Lists the required keys. Each may also be given by its alias, or encrypted, with a star before it. */
 static void add_demands(struct writing *to, const struct opt *table)
 {
     for (const struct opt *option = table; option && !option_ends_table(option); option++) {

@@ -7,7 +7,7 @@
 #include "rowferry/options.h"
 
 struct schedule {
-    const char *cron_text; /* NULL if it has no times. */
+    const char *cron_text; /* NULL if the job has no `cron`. */
     struct cron cron;
     const struct zone *zone; /* NULL if the job names none. */
     int64_t timeout_ms;      /* 0 is none. */
@@ -15,7 +15,7 @@ struct schedule {
     struct strings after;
 };
 
-/* From a whole job's tree, to which the schedule then points. A job without one gets the defaults. */
+/* Reads the schedule from a whole job's tree, into which it then points. A job without one gets the defaults. */
 MUST_USE bool schedule_read(struct schedule *schedule, const struct json *root, struct arena *arena, struct err *err);
 
 #endif

@@ -119,7 +119,8 @@ const struct opt job_common_options[] = {
 };
 /* clang-format on */
 
-/* As in DataX, a limit for the job beside one for each channel sets their number, whatever `channel` says. */
+/* As in DataX, a speed limit for the job and one for each channel together set the number of channels, whatever
+ * `channel` says. */
 static int count_channels(const struct given *given)
 {
     int64_t count = INT64_MAX;
@@ -234,11 +235,14 @@ static bool read_rules(struct job *job, const struct given *given, struct err *e
         charset_close(trial);
         rules->encoding = given->encoding;
     }
-    return read_pattern(job, "datetimeFormat", given->datetime_format, DEFAULT_DATETIME_FORMAT,
-                        &rules->datetime_pattern, err) &&
-           read_pattern(job, "dateFormat", given->date_format, DEFAULT_DATE_FORMAT, &rules->date_pattern, err) &&
-           read_pattern(job, "timeFormat", given->time_format, DEFAULT_TIME_FORMAT, &rules->time_pattern, err) &&
-           read_extra_patterns(job, given->extra_formats, err);
+    if (!read_pattern(job, "datetimeFormat", given->datetime_format, DEFAULT_DATETIME_FORMAT, &rules->datetime_pattern,
+                      err))
+        return false;
+    if (!read_pattern(job, "dateFormat", given->date_format, DEFAULT_DATE_FORMAT, &rules->date_pattern, err))
+        return false;
+    if (!read_pattern(job, "timeFormat", given->time_format, DEFAULT_TIME_FORMAT, &rules->time_pattern, err))
+        return false;
+    return read_extra_patterns(job, given->extra_formats, err);
 }
 
 static bool read_section(struct job *job, const char *path, const struct opt *table, struct given *given,

@@ -18,11 +18,11 @@ void kerberos_destroy(struct kerberos *self)
 #include <errno.h>
 #include <gssapi/gssapi.h>
 #include <gssapi/gssapi_ext.h>
-#include <openssl/evp.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/shared_library.h"
+#include "codec/base64.h"
 
 #include "base/unique_id.h"
 
@@ -100,14 +100,14 @@ static bool make_token(const struct kerberos *self, gss_OID mechanism, const cha
     gss_ctx_id_t context = GSS_C_NO_CONTEXT;
     gss_buffer_desc token = {0};
     OM_uint32 minor;
-    bool made = log_in(self, mechanism, &credential, err) && import(service, &service_name, &target, err) &&
-                (check(gss.init_sec_context(&minor, credential, &context, target, mechanism, GSS_C_MUTUAL_FLAG, 0, NULL,
-                                            GSS_C_NO_BUFFER, NULL, &token, NULL, NULL),
-                       &minor, err) ||
-                 err_wrap(err, "Kerberos ticket for %s", service));
-    char *end = made ? buf_reserve(out, (token.length / 3 + 1) * 4) : NULL;
-    if (end)
-        buf_end_at(out, end + EVP_EncodeBlock((unsigned char *)end, token.value, (int)token.length));
+    bool made = log_in(self, mechanism, &credential, err) && import(service, &service_name, &target, err);
+    if (made) {
+        OM_uint32 major = gss.init_sec_context(&minor, credential, &context, target, mechanism, GSS_C_MUTUAL_FLAG, 0,
+                                               NULL, GSS_C_NO_BUFFER, NULL, &token, NULL, NULL);
+        made = check(major, &minor, err) || err_wrap(err, "Kerberos ticket for %s", service);
+    }
+    if (made)
+        base64_encode(out, (struct bytes){token.value, token.length});
     (void)gss.release_buffer(&minor, &token);
     (void)gss.delete_sec_context(&minor, &context, GSS_C_NO_BUFFER);
     (void)gss.release_name(&minor, &target);

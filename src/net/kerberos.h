@@ -1,4 +1,4 @@
-/* kerberos.h: a Kerberos identity of one store's own, and the tokens that prove it over HTTP. Thread-safe. */
+/* kerberos.h: a Kerberos identity, and the tokens that prove it over HTTP. Each store can have its own. Thread-safe. */
 #ifndef NET_KERBEROS_H
 #define NET_KERBEROS_H
 
@@ -7,7 +7,8 @@
 #include "base/buf.h"
 #include "base/unique_id.h"
 
-/* Tickets are got from the keytab when they are needed, and stay in memory. Without one, kinit's are used. */
+/* Tickets come from the keytab when they are needed, and stay in memory. Without a keytab, those from kinit are
+ * used. */
 struct kerberos {
     const char *keytab, *principal;
     char id[UNIQUE_ID_SIZE];

@@ -4,10 +4,12 @@
 
 #include "base/buf.h"
 
-/* A plain path has an empty scheme. After a scheme, no path is "/". Nothing is unescaped, as in Hadoop. */
+/* Splits a URI into its parts. A plain path has an empty scheme, and a URI without a path gets "/". As in Hadoop,
+ * nothing is unescaped. */
 void uri_split(const char *uri, struct bytes *scheme, struct bytes *authority, const char **path);
 
-/* "host:port" or "[::1]:port"; the brackets stay. `*port` is left alone if there is none. False for a bad port. */
+/* Splits "host:port" or "[::1]:port", whose brackets stay. `*port` is left alone if there is none. False for a bad
+ * port. */
 MUST_USE bool uri_split_host(struct bytes authority, struct bytes *host, int *port);
 
 #endif

@@ -29,7 +29,7 @@ static void close_step(void *self)
     free(step);
 }
 
-/* By its name, in any case if no other fits, or as $0. */
+/* Finds a column by its exact name, else by its name in any letter case, or by a position such as $0. */
 static size_t find_field(const struct schema *schema, const char *name)
 {
     uint64_t index;
@@ -112,7 +112,8 @@ static bool apply_to_row(struct step *step, struct batch *batch, size_t row, str
         absent += !is_present(batch, step->sources[i], row);
         step->inputs[i] = column_get(&batch->columns[step->sources[i]], row);
     }
-    /* A change that leaves the inputs alone leaves the result alone. A delete needs only its key. */
+    /* If a change does not carry the expression's inputs, it does not carry the result either. A delete needs only its
+     * key. */
     bool sets = step->column != NO_FIELD, has_result = sets && is_present(batch, step->column, row);
     enum row_operation operation = batch->changes.operations ? batch->changes.operations[row] : ROW_INSERT;
     if (operation == ROW_TRUNCATE || (absent > 0 && !has_result && (absent == count || operation == ROW_DELETE)))

@@ -17,7 +17,7 @@ struct filter_step {
     bool is_null, is_number, is_integer, is_duration;
     struct decimal number;
     int64_t integer, duration;
-    struct value moment; /* TYPE_NULL if it is none. */
+    struct value moment; /* The operand as a time; TYPE_NULL if it is no time. */
 };
 
 static inline enum outcome outcome_of(int order)

@@ -105,7 +105,7 @@ static bool calculate(struct map_step *self)
     return (self->operation == '+' ? BN_add : BN_sub)(value->units, value->units, self->other);
 }
 
-/* Uses the value up. */
+/* Writes the result into the row. The big number is used up by that. */
 static bool store(struct map_step *self, struct batch *batch, size_t row, struct err *err)
 {
     BIGNUM *units = self->value.units;

@@ -62,7 +62,7 @@ static enum type type_named(const char *name)
     return TYPE_TEXT;
 }
 
-/* The object is each column's default. */
+/* The transformer's state is an array with each column's default. */
 static void *open_defaults(const void *config, const struct host *host, struct schema *schema, struct err *err)
 {
     struct objects list = ((const struct defaults_config *)config)->columns;

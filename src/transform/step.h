@@ -43,9 +43,9 @@ struct step_config {
 struct step;
 
 struct step_kind {
-    size_t size; /* Of the transformer's own struct, which starts with a `struct step` and is zeroed. */
+    size_t size; /* The size of the transformer's own struct, which starts with a `struct step` and is zeroed. */
     size_t para_count;
-    const char *para_names; /* "start and length" */
+    const char *para_names; /* Such as "start and length", for messages. */
     enum type result;       /* TYPE_NULL leaves the field as it is. */
     /* Reads the parameters. `field` is NULL when a job is only checked. */
     bool (*configure)(struct step *step, const char *const *paras, const struct field *field, struct err *err);
@@ -59,7 +59,7 @@ struct step {
     const struct host *host;
     size_t column;
     struct buf scratch;
-    const char *change; /* What `changed` counts, as in host_count_change. */
+    const char *change; /* Words for the adjustment that `changed` counts, as host_count_change takes them. */
     uint64_t changed;
 };
 

@@ -1,4 +1,5 @@
-/* transform.h: the built-in transformers. */
+/* transform.h: the built-in transformers, dx_*, which change or drop rows between a reader and a writer. Each has a
+ * file here. Those that work on one column share step.h, and expr/ is the expression language. */
 #ifndef TRANSFORM_TRANSFORM_H
 #define TRANSFORM_TRANSFORM_H
 

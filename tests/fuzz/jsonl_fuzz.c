@@ -36,7 +36,7 @@ static void try_small_parsers(struct bytes content, struct arena *arena)
     size_t made;
     if (!text || (json_path_parse(text, arena, &path, &err) && path.count > content.size) ||
         (parquet_parse_message(text, arena, &schema, &root_name, &err) && schema.count == 0) ||
-        (lzo_expand(content, block, sizeof block, &made) && made > sizeof block))
+        (lzo_decompress(content, block, sizeof block, &made) && made > sizeof block))
         abort();
 }
 

@@ -11,11 +11,12 @@ struct draft {
     struct json spare; /* Stands for what could not be added. */
 };
 
-/* Each sets the member `key` of an object, or with a NULL key appends to a list. */
+/* These functions set the member `key` of an object or, with a NULL key, append to a list. */
 struct json *draft_put(struct draft *draft, struct json *parent, const char *key, struct json value);
 struct json *draft_object(struct draft *draft, struct json *parent, const char *key);
 struct json *draft_list(struct draft *draft, struct json *parent, const char *key);
-void draft_text(struct draft *draft, struct json *parent, const char *key, const char *text); /* Not a NULL one. */
+/* A NULL text sets nothing. */
+void draft_text(struct draft *draft, struct json *parent, const char *key, const char *text);
 void draft_number(struct draft *draft, struct json *parent, const char *key, int64_t number);
 void draft_true(struct draft *draft, struct json *parent, const char *key);
 /* Sets every member of `from`. */

@@ -286,7 +286,7 @@ static inline uint64_t hash_key(struct bytes key)
     return hash;
 }
 
-/* Both leave each key in its first place, with its last value. */
+/* This function and the next merge repeated keys: a key keeps its first position, and gets its last value. */
 static void merge_few_members(struct json *object)
 {
     size_t kept = 0;

@@ -12,7 +12,7 @@ struct json *properties_parse(struct arena *arena, struct bytes text);
 const char *properties_get(const struct json *properties, const char *key);
 bool properties_flag(const struct json *properties, const char *key, bool usual);
 
-/* In ASCII. */
+/* Appends the properties as a file of ASCII, with escapes for other characters. */
 void properties_write(struct buf *out, const struct json *properties);
 
 #endif

@@ -18,8 +18,8 @@
 struct json_writer {
     struct buf *out;
     bool spaced;       /* A space follows each colon and comma. */
-    int broken_levels; /* In this many of the outer levels, each item has a line of its own, */
-    int indent;        /* indented by this many spaces for each level. */
+    int broken_levels; /* In this many of the outer levels, each item has a line of its own. */
+    int indent;        /* The spaces before such a line, for each level. */
     int depth;
     bool after_item;
 };
@@ -65,7 +65,7 @@ void json_write_string(struct buf *out, struct bytes text);
 /* A whole tree. An `indent` of 0 gives one line with no spaces. */
 void json_write(struct buf *out, const struct json *value, int indent);
 
-/* Whether both are written alike. False if memory runs out. */
+/* Whether two trees give the same text. False if memory runs out. */
 bool json_is_same(const struct json *a, const struct json *b);
 
 /* The tree as one line of text in the arena, or NULL and an error. */

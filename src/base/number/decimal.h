@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 
-#define DECIMAL_MAX_EXPONENT 200000 /* In either direction; beyond what any database holds. */
+#define DECIMAL_MAX_EXPONENT 200000 /* The largest exponent, of either sign. It is beyond what any database holds. */
 
 enum decimal_class { DECIMAL_FINITE, DECIMAL_NAN, DECIMAL_INFINITE };
 
@@ -21,7 +21,7 @@ struct decimal {
  * case. No spaces. The result points into `text`. */
 MUST_USE bool decimal_parse(struct bytes text, struct decimal *decimal);
 
-/* The rest take finite numbers, unless they say otherwise. */
+/* The functions below take finite numbers, unless they say otherwise. */
 bool decimal_is_zero(const struct decimal *decimal);
 /* The digit that counts ten to the power of `power`; 0 outside the written ones. */
 int decimal_digit(const struct decimal *decimal, int64_t power);
@@ -35,10 +35,10 @@ int64_t decimal_needed_scale(const struct decimal *decimal);
  * rounds to tens, hundreds and so on. Zero has no sign. Returns true if the value changed. */
 bool decimal_write(struct buf *out, const struct decimal *decimal, int64_t scale);
 
-/* Of any class: -Infinity, the finite numbers, Infinity, then NaN, which equals itself. */
+/* Orders any decimals: -Infinity, the finite numbers, Infinity, and then NaN, which equals itself. */
 int decimal_compare(const struct decimal *a, const struct decimal *b);
 
-/* Of any class. False unless the value is whole and its magnitude fits. */
+/* Takes any decimal. False unless it is a whole number whose magnitude fits. */
 MUST_USE bool decimal_magnitude(const struct decimal *decimal, uint64_t *magnitude);
 
 #endif

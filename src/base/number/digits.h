@@ -1,4 +1,4 @@
-/* digits.h: decimal digits two at a time, for the formatters in this folder. */
+/* digits.h: writes decimal digits two at a time, for the formatters of numbers and dates. */
 #ifndef BASE_NUMBER_DIGITS_H
 #define BASE_NUMBER_DIGITS_H
 

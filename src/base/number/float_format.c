@@ -20,7 +20,8 @@ static inline uint64_t scale_to_odd(uint128 power, uint64_t value)
     return (uint64_t)(product >> 64) | ((uint64_t)product > 1);
 }
 
-/* Of significand * 2^exponent. At a power of two the number below is nearer than the one above: `lopsided`. */
+/* The shortest digits of significand * 2^exponent. `lopsided` marks a power of two, whose neighbour below is nearer
+ * than the one above. */
 static inline struct scaled shortest(uint64_t significand, int exponent, bool lopsided)
 {
     int tens = (exponent * 1262611 - (lopsided ? 524031 : 0)) >> 22; /* floor(log10 of the interval's width) */
@@ -28,7 +29,7 @@ static inline struct scaled shortest(uint64_t significand, int exponent, bool lo
     uint128 power = wide_power(-tens);
     uint64_t open = significand & 1; /* Ties round to even, so an odd number does not own its interval's ends. */
 
-    /* All three count quarters. */
+    /* The three numbers are in quarters of a unit. */
     uint64_t low = scale_to_odd(power, (4 * significand - 2 + lopsided) << shift) + open;
     uint64_t middle = scale_to_odd(power, 4 * significand << shift);
     uint64_t high = scale_to_odd(power, (4 * significand + 2) << shift) - open;

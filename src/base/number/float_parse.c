@@ -26,13 +26,15 @@ static bool short_form(const struct decimal *decimal, uint64_t *digits, int *pow
     return true;
 }
 
-/* False near a tie, and outside the normal numbers. */
+/* Rounds digits * 10^power by one 128-bit product. False where that cannot decide: near a tie, and outside the normal
+ * numbers. */
 static inline bool nearest_bits(uint64_t digits, int power, int fraction_bits, int bias, uint64_t *bits)
 {
     if (digits == 0 || power < WIDE_POWER_MIN || power > WIDE_POWER_MAX)
         return false;
     int zeros = __builtin_clzll(digits);
-    uint128 product = wide_multiply(wide_power(power), digits << zeros); /* Off by less than one. */
+    /* The product is off by less than one in its last bit. */
+    uint128 product = wide_multiply(wide_power(power), digits << zeros);
     int top = (int)(product >> 127);
     int dropped = 126 + top - fraction_bits;
     uint128 half = (uint128)1 << (dropped - 1), rest = product & (2 * half - 1);

@@ -11,8 +11,9 @@ enum { CODE_POINTS = 0x110000, CHUNK = 64 * 1024 };
 struct alias {
     const char *name; /* In lower case, without '-' and '_'. */
     const char *iconv;
-    const char *little; /* With this, a byte order mark chooses between the two when decoding. */
-    struct bytes mark;  /* Starts encoded text. */
+    /* iconv's name for the little-endian form, if there is one. A byte order mark then chooses when decoding. */
+    const char *little;
+    struct bytes mark; /* The byte order mark that starts encoded text. */
 };
 
 /* Where Java's name is not iconv's, or means something else there. */
@@ -48,7 +49,8 @@ struct charset {
     const struct alias *alias;
     iconv_t forward;      /* NULL for UTF-8. */
     iconv_t little, used; /* `used` is `forward` or `little`, and NULL at the start of the text. */
-    /* iconv drops some characters and gives others a look-alike, so each is tried there and back on first sight. */
+    /* iconv drops some characters and replaces others by a look-alike. So each new character is converted there and
+     * back, as a trial. */
     iconv_t trial, trial_back;
     uint8_t *proven;
 };

@@ -143,7 +143,8 @@ bool java_regex_matches(struct java_regex *regex, struct bytes text, bool *match
     return find(regex, text, 0, matches, err);
 }
 
-/* After a dollar sign. Digits belong to the number for as long as such a group exists. -1 for no group. */
+/* Reads the group that follows a dollar sign. Digits belong to its number for as long as such a group exists. -1 for no
+ * group. */
 static int take_group(const struct java_regex *regex, const char **at, const char *end)
 {
     int groups = (int)pcre2_get_ovector_count(regex->match), number = -1;

@@ -6,11 +6,11 @@
 
 bool wildcard_matches(struct bytes pattern, const char *name);
 
-/* Whether it has `.*` or `.?` where no name of a database or schema would end, as in `order_.*`. Such a pattern is
- * refused, since its author may mean a regular expression. */
+/* Whether the pattern has `.*` or `.?` where no name of a database or schema would end, as in `order_.*`. Its author
+ * may mean a regular expression. */
 bool wildcard_looks_like_regex(struct bytes pattern);
 
-/* Fails for such a pattern, or a list with commas that has one, and spells both readings. */
+/* Refuses such a pattern, also in a list with commas. The message spells both readings. */
 MUST_USE bool wildcard_check(const char *patterns, struct err *err);
 
 /* Appends the pattern that means what this one would as a regular expression: `order_*` for `order_.*`. */

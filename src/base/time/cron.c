@@ -56,7 +56,7 @@ static int64_t next_in_day(const struct cron *cron, int64_t second)
     return -1;
 }
 
-/* On a wall clock, from `from` on. */
+/* The first matching wall-clock time from `from` on. */
 static int64_t next_on_wall(const struct cron *cron, int64_t from)
 {
     int64_t end = datetime_days(&(struct datetime){.year = CRON_LAST_YEAR, .month = 12, .day = 31});

@@ -12,11 +12,12 @@
 struct cron {
     uint64_t seconds, minutes, hours, days, months, weekdays;
     uint64_t years[4];                    /* From CRON_FIRST_YEAR. */
-    uint64_t days_from_end;               /* L-n */
-    uint64_t workdays, workdays_from_end; /* nW, L-nW */
-    int week;                             /* Of the month, for `weekdays`: 1 to 5, -1 for the last, 0 for any. */
-    bool either_day;                      /* A day matches by its number or by its weekday, and need not by both. */
-    bool at_start;                        /* @reboot, which has no times. */
+    uint64_t days_from_end;               /* Quartz's L-n: so many days before the month's last. */
+    uint64_t workdays, workdays_from_end; /* Quartz's nW and L-nW: the workday nearest to such a day. */
+    /* The week of the month, for `weekdays`: 1 to 5, -1 for the last, 0 for any. */
+    int week;
+    bool either_day; /* A day matches if its number or its weekday does. Otherwise both must. */
+    bool at_start;   /* @reboot, which has no times. */
 };
 
 /* A mistake is ERR_CONFIG, and names the field. */

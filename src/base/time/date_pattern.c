@@ -220,7 +220,9 @@ static inline char *put_part(char *out, const struct date_pattern *pattern, cons
     case 0:
         *out = part->literal.data[0];
         return part->literal.size == 1 ? out + 1 : mempcpy(out, part->literal.data, part->literal.size);
-    case 'Y': /* Without a week beside it, the week's year is a slip that would move the last days of December. */
+    /* Y is the week's year. Without a week beside it, it is taken as a slip for y, since it would move the last days of
+     * December. */
+    case 'Y':
     case 'y':
         if (part->letter == 'Y' && pattern->shows_week)
             break;

@@ -170,7 +170,7 @@ static bool scan_any_part(struct reading *reading, const struct pattern_part *pa
 }
 
 /* With no AM or PM, hh is a slip for HH, and its hour stands as written. */
-static bool settle_hour(const struct reading *reading, struct datetime *when)
+static bool resolve_hour(const struct reading *reading, struct datetime *when)
 {
     if (reading->half_day == ABSENT)
         return true;
@@ -179,7 +179,7 @@ static bool settle_hour(const struct reading *reading, struct datetime *when)
     return (when->hour >= 12) == reading->half_day;
 }
 
-static bool settle_day(const struct reading *reading, struct datetime *when)
+static bool resolve_day(const struct reading *reading, struct datetime *when)
 {
     if (reading->era == 0) {
         if (when->year < 1)
@@ -225,5 +225,5 @@ bool date_pattern_parse(const struct date_pattern *pattern, struct bytes text, s
     }
     if (last->letter == 's' && scan_char(&reading.in, '.') && !scan_fraction(&reading.in, &parsed->when.nanos))
         return false;
-    return scan_done(&reading.in) && settle_hour(&reading, &parsed->when) && settle_day(&reading, &parsed->when);
+    return scan_done(&reading.in) && resolve_hour(&reading, &parsed->when) && resolve_day(&reading, &parsed->when);
 }

@@ -1,5 +1,7 @@
-/* datetime.h: the calendar, and the ISO text of dates and times. Knows nothing of zones.
- * A formatter may scribble on all DATETIME_TEXT_MAX bytes; it returns the end of the text, and adds no zero byte. */
+/* datetime.h: the calendar, and the ISO text of dates and times. It knows nothing of zones. The other files of this
+ * folder add zones, Java's date patterns and cron schedules.
+ *
+ * A formatter may overwrite all DATETIME_TEXT_MAX bytes. It returns the end of the text, and adds no zero byte. */
 #ifndef BASE_TIME_DATETIME_H
 #define BASE_TIME_DATETIME_H
 

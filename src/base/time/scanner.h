@@ -1,4 +1,4 @@
-/* scanner.h: a place in a short text, for the parsers of dates and zones. A take that fails moves nothing. */
+/* scanner.h: a position in a short text, for the parsers of dates and zones. A scan that fails does not move it. */
 #ifndef BASE_TIME_SCANNER_H
 #define BASE_TIME_SCANNER_H
 

@@ -44,10 +44,10 @@ static bool copy_block(struct block_coder *coder, struct bytes in, char *out, si
     return true;
 }
 
-static bool lzo_expand_block(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool lzo_decompress_block(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     (void)coder;
-    return lzo_expand(in, out, *size, size);
+    return lzo_decompress(in, out, *size, size);
 }
 
 static z_stream *zlib_stream(struct block_coder *coder, bool shrinking, struct bytes in, char *out, size_t room)
@@ -73,7 +73,7 @@ static z_stream *zlib_stream(struct block_coder *coder, bool shrinking, struct b
     return stream;
 }
 
-static bool zlib_shrink(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool compress_zlib(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     z_stream *stream = zlib_stream(coder, true, in, out, *size);
     if (!stream || deflateReset(stream) != Z_OK || deflate(stream, Z_FINISH) != Z_STREAM_END)
@@ -82,7 +82,7 @@ static bool zlib_shrink(struct block_coder *coder, struct bytes in, char *out, s
     return true;
 }
 
-static bool zlib_expand(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool decompress_zlib(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     z_stream *stream = zlib_stream(coder, false, in, out, *size);
     do {
@@ -97,13 +97,13 @@ static bool zlib_expand(struct block_coder *coder, struct bytes in, char *out, s
 #define SNAPPY_FUNCTIONS(X, table) X(table, snappy_compress) X(table, snappy_uncompress)
 LIBRARY(snappy, "libsnappy.so.1", SNAPPY_FUNCTIONS);
 
-static bool snappy_shrink(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool compress_snappy(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     (void)coder;
     return snappy.snappy_compress(in.data, in.size, out, size) == SNAPPY_OK;
 }
 
-static bool snappy_expand(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool decompress_snappy(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     (void)coder;
     return snappy.snappy_uncompress(in.data, in.size, out, size) == SNAPPY_OK;
@@ -114,14 +114,14 @@ static bool snappy_expand(struct block_coder *coder, struct bytes in, char *out,
 #define LZ4_FUNCTIONS(X, table) X(table, LZ4_compress_default) X(table, LZ4_decompress_safe)
 LIBRARY(lz4, "liblz4.so.1", LZ4_FUNCTIONS);
 
-static bool lz4_shrink(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool compress_lz4(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     (void)coder;
     *size = (size_t)lz4.LZ4_compress_default(in.data, out, (int)in.size, (int)*size);
     return *size > 0;
 }
 
-static bool lz4_expand(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool decompress_lz4(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     (void)coder;
     int made = lz4.LZ4_decompress_safe(in.data, out, (int)in.size, (int)*size);
@@ -136,7 +136,7 @@ static bool lz4_expand(struct block_coder *coder, struct bytes in, char *out, si
 LIBRARY(brotli_encoder, "libbrotlienc.so.1", BROTLI_ENCODER_FUNCTIONS);
 LIBRARY(brotli_decoder, "libbrotlidec.so.1", BROTLI_DECODER_FUNCTIONS);
 
-static bool brotli_shrink(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool compress_brotli(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     enum { QUALITY = 8 };
     (void)coder;
@@ -144,7 +144,7 @@ static bool brotli_shrink(struct block_coder *coder, struct bytes in, char *out,
                                                 (const uint8_t *)in.data, size, (uint8_t *)out);
 }
 
-static bool brotli_expand(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool decompress_brotli(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     (void)coder;
     return brotli_decoder.BrotliDecoderDecompress(in.size, (const uint8_t *)in.data, size, (uint8_t *)out) ==
@@ -153,7 +153,7 @@ static bool brotli_expand(struct block_coder *coder, struct bytes in, char *out,
 #endif
 
 #if HAVE_ZSTD
-static bool zstd_shrink(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool compress_zstd(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     enum { LEVEL = 1 };
     if (!coder->compressor && !(coder->compressor = ZSTD_createCCtx()))
@@ -162,7 +162,7 @@ static bool zstd_shrink(struct block_coder *coder, struct bytes in, char *out, s
     return !ZSTD_isError(*size);
 }
 
-static bool zstd_expand(struct block_coder *coder, struct bytes in, char *out, size_t *size)
+static bool decompress_zstd(struct block_coder *coder, struct bytes in, char *out, size_t *size)
 {
     if (!coder->decompressor && !(coder->decompressor = ZSTD_createDCtx()))
         return false;
@@ -177,23 +177,23 @@ struct direction {
 };
 
 static const struct {
-    struct direction shrink, expand;
+    struct direction compress, decompress;
 } codecs[BLOCK_LZO + 1] = {
     [BLOCK_NONE] = {{copy_block, NULL}, {copy_block, NULL}},
-    [BLOCK_GZIP] = {{zlib_shrink, NULL}, {zlib_expand, NULL}},
-    [BLOCK_DEFLATE] = {{zlib_shrink, NULL}, {zlib_expand, NULL}},
-    [BLOCK_LZO] = {{NULL, NULL}, {lzo_expand_block, NULL}},
+    [BLOCK_GZIP] = {{compress_zlib, NULL}, {decompress_zlib, NULL}},
+    [BLOCK_DEFLATE] = {{compress_zlib, NULL}, {decompress_zlib, NULL}},
+    [BLOCK_LZO] = {{NULL, NULL}, {lzo_decompress_block, NULL}},
 #if HAVE_SNAPPY
-    [BLOCK_SNAPPY] = {{snappy_shrink, &snappy_library}, {snappy_expand, &snappy_library}},
+    [BLOCK_SNAPPY] = {{compress_snappy, &snappy_library}, {decompress_snappy, &snappy_library}},
 #endif
 #if HAVE_LZ4
-    [BLOCK_LZ4] = {{lz4_shrink, &lz4_library}, {lz4_expand, &lz4_library}},
+    [BLOCK_LZ4] = {{compress_lz4, &lz4_library}, {decompress_lz4, &lz4_library}},
 #endif
 #if HAVE_BROTLI
-    [BLOCK_BROTLI] = {{brotli_shrink, &brotli_encoder_library}, {brotli_expand, &brotli_decoder_library}},
+    [BLOCK_BROTLI] = {{compress_brotli, &brotli_encoder_library}, {decompress_brotli, &brotli_decoder_library}},
 #endif
 #if HAVE_ZSTD
-    [BLOCK_ZSTD] = {{zstd_shrink, NULL}, {zstd_expand, NULL}},
+    [BLOCK_ZSTD] = {{compress_zstd, NULL}, {decompress_zstd, NULL}},
 #endif
 };
 
@@ -205,7 +205,7 @@ const char *block_codec_name(enum block_codec codec)
 
 bool block_codec_available(enum block_codec codec, struct err *err)
 {
-    return codecs[codec].expand.run ||
+    return codecs[codec].decompress.run ||
            err_set(err, ERR_CONFIG, "this build lacks lib%s; install its development package and build again",
                    block_codec_name(codec));
 }
@@ -226,7 +226,7 @@ static bool prepare(struct block_coder *coder, const struct direction *direction
 
 bool block_compress(struct block_coder *coder, struct bytes plain, struct buf *out, struct err *err)
 {
-    const struct direction *direction = &codecs[coder->codec].shrink;
+    const struct direction *direction = &codecs[coder->codec].compress;
     if (!prepare(coder, direction, plain.size, err))
         return false;
     size_t size = plain.size + plain.size / 6 + 1024; /* Snappy's worst case, which is the worst of all. */
@@ -242,7 +242,7 @@ bool block_compress(struct block_coder *coder, struct bytes plain, struct buf *o
 bool block_decompress(struct block_coder *coder, struct bytes packed, char *out, size_t room, size_t *size,
                       struct err *err)
 {
-    const struct direction *direction = &codecs[coder->codec].expand;
+    const struct direction *direction = &codecs[coder->codec].decompress;
     *size = MIN_OF(room, BLOCK_SIZE_MAX);
     return prepare(coder, direction, packed.size, err) &&
            (direction->run(coder, packed, out, size) ||

@@ -1,5 +1,5 @@
-/* block.h: compression of blocks that are whole in memory, with no framing, as Parquet, ORC and Hadoop's codecs
- * use it. A coder keeps the library's state between blocks, and belongs to one thread. */
+/* block.h: compression of blocks that are whole in memory, with no framing, as Parquet, ORC and Hadoop's codecs use it.
+ * For streams, see stream.h. A coder keeps the library's state between blocks, and belongs to one thread. */
 #ifndef CODEC_COMPRESS_BLOCK_H
 #define CODEC_COMPRESS_BLOCK_H
 
@@ -8,17 +8,17 @@
 enum block_codec {
     BLOCK_NONE,
     BLOCK_SNAPPY,
-    BLOCK_GZIP,    /* Expanding takes several members, and zlib's own wrapper too. */
+    BLOCK_GZIP,    /* Decompression also takes several members, and zlib's own wrapper. */
     BLOCK_DEFLATE, /* With no wrapper. */
     BLOCK_ZSTD,
     BLOCK_LZ4,
     BLOCK_BROTLI,
-    BLOCK_LZO, /* LZO1X. It can only be expanded. */
+    BLOCK_LZO, /* LZO1X. It can only be decompressed. */
 };
 
 #define BLOCK_SIZE_MAX ((size_t)0x7E000000)
 
-/* All zero but `codec` is ready for use. */
+/* A coder is ready for use with `codec` set and all else zero. */
 struct block_coder {
     enum block_codec codec;
     void *compressor, *decompressor;

@@ -4,21 +4,22 @@
 
 enum { END_DISTANCE = 16384, LONG_LITERALS = 4 };
 
-struct expansion {
+struct decompression {
     const uint8_t *in, *in_end;
     char *start, *out, *out_end;
-    size_t literals; /* That the last instruction copied, up to LONG_LITERALS. It decides what a small code means. */
+    /* How many literals the last instruction copied, up to LONG_LITERALS. It decides what a small code means. */
+    size_t literals;
     bool failed;
 };
 
-static size_t take(struct expansion *self)
+static size_t take(struct decompression *self)
 {
     self->failed |= self->in == self->in_end;
     return self->failed ? 1 : *self->in++;
 }
 
 /* A count of zero goes on in the next bytes, where each zero adds 255. */
-static size_t take_count(struct expansion *self, size_t code, size_t mask)
+static size_t take_count(struct decompression *self, size_t code, size_t mask)
 {
     if (code & mask)
         return code & mask;
@@ -28,7 +29,7 @@ static size_t take_count(struct expansion *self, size_t code, size_t mask)
     return count + byte;
 }
 
-static void copy_literals(struct expansion *self, size_t count)
+static void copy_literals(struct decompression *self, size_t count)
 {
     self->failed |= count > (size_t)(self->in_end - self->in) || count > (size_t)(self->out_end - self->out);
     if (self->failed)
@@ -38,7 +39,7 @@ static void copy_literals(struct expansion *self, size_t count)
     self->literals = count < LONG_LITERALS ? count : LONG_LITERALS;
 }
 
-static void copy_match(struct expansion *self, size_t distance, size_t count)
+static void copy_match(struct decompression *self, size_t distance, size_t count)
 {
     self->failed |= distance > (size_t)(self->out - self->start) || count > (size_t)(self->out_end - self->out);
     for (; !self->failed && count > 0; count--, self->out++)
@@ -46,7 +47,7 @@ static void copy_match(struct expansion *self, size_t distance, size_t count)
 }
 
 /* False at the end mark. */
-static bool run_instruction(struct expansion *self)
+static bool run_instruction(struct decompression *self)
 {
     size_t code = take(self), trailer = code;
     if (code >= 64) {
@@ -69,10 +70,10 @@ static bool run_instruction(struct expansion *self)
     return true;
 }
 
-bool lzo_expand(struct bytes packed, char *out, size_t room, size_t *size)
+bool lzo_decompress(struct bytes packed, char *out, size_t room, size_t *size)
 {
     const uint8_t *in = (const uint8_t *)packed.data;
-    struct expansion self = {.in = in, .in_end = in + packed.size, .start = out, .out = out, .out_end = out + room};
+    struct decompression self = {.in = in, .in_end = in + packed.size, .start = out, .out = out, .out_end = out + room};
     /* Some writers join several streams in one block. */
     while (!self.failed && self.in < self.in_end) {
         self.literals = 0;

@@ -1,4 +1,4 @@
-/* lzo.h: expands LZO1X blocks. The usual library is under the GPL, so it is not linked. */
+/* lzo.h: decompresses LZO1X blocks. The usual library is under the GPL, so it is not linked. */
 #ifndef CODEC_COMPRESS_LZO_H
 #define CODEC_COMPRESS_LZO_H
 
@@ -6,6 +6,6 @@
 #include "rowferry/value.h"
 
 /* False if the block is damaged, or larger than `room`. */
-MUST_USE bool lzo_expand(struct bytes packed, char *out, size_t room, size_t *size);
+MUST_USE bool lzo_decompress(struct bytes packed, char *out, size_t room, size_t *size);
 
 #endif

@@ -6,14 +6,14 @@
 #include "rowferry/value.h"
 
 enum codec_direction { CODEC_DECOMPRESS, CODEC_COMPRESS };
-enum codec_status { CODEC_GOING, CODEC_ENDED /* a whole member */, CODEC_FAILED };
+enum codec_status { CODEC_GOING, CODEC_ENDED /* a member of the stream is complete */, CODEC_FAILED };
 
 /* A step moves `in` and `out` on. Neither size may be above CODEC_STEP_MAX. */
 struct codec_flow {
     struct bytes in;
     char *out;
     size_t room;
-    bool last;       /* When shrinking: no input follows `in`. */
+    bool last;       /* When compressing: no input follows `in`. */
     const char *why; /* After CODEC_FAILED. */
 };
 #define CODEC_STEP_MAX ((size_t)1 << 20)

@@ -32,7 +32,8 @@ static bool is_empty(const struct json *value)
     return value->kind == JSON_STRING && bytes_trim(value->text).size == 0;
 }
 
-/* Text is never quoted where an object or a list was due: it may be a URL with a password, put in the wrong place. */
+/* The message does not quote text that stands in place of an object or a list, since it may be a URL with a
+ * password. */
 static bool refuse_kind(const char *path, const char *expected, const struct json *value, struct err *err)
 {
     static const char *const kinds[] = {[JSON_NULL] = "null",   [JSON_BOOL] = "a boolean", [JSON_NUMBER] = "a number",
@@ -370,7 +371,7 @@ bool options_fill(const struct opt *table, const struct json *object, void *conf
 {
     if (object && object->kind != JSON_OBJECT)
         return refuse_kind(path, "an object", object, err);
-    /* First, because a misspelt key explains a missing one. */
+    /* Unknown keys are reported first, because a misspelt key explains a missing one. */
     warn_of_unknown_keys(table, object, path);
     return fill_members(table, object, config, path, arena, err);
 }

@@ -1,4 +1,6 @@
-/* options.h: fills a config from an option table and a JSON object. */
+/* options.h: fills a plugin's config from its option table and a JSON object, and checks each value.
+ *
+ * The files of this folder work on JSON trees alone, and know nothing of `struct job`. */
 #ifndef JOB_CONFIG_OPTIONS_H
 #define JOB_CONFIG_OPTIONS_H
 
@@ -22,7 +24,7 @@ unsigned options_flags_of(const struct opt *table, const char *key);
 /* The option that reads this key at the table's own level, or NULL. */
 const struct opt *options_find(const struct opt *table, const char *key);
 
-/* The text of an OPT_DURATION. */
+/* Parses the text of an OPT_DURATION, such as "90s". */
 MUST_USE bool options_parse_duration(struct bytes text, int64_t *milliseconds);
 
 #endif

@@ -122,7 +122,7 @@ bool secrets_remember(struct json *root, struct err *err)
     return tree_walk(root, remember, NULL, err);
 }
 
-/* Done value by value, because JSON's escapes would hide a secret from secret_mask. */
+/* Each value is masked before it is written, because JSON's escapes would hide a secret from secret_mask. */
 static bool mask(void *arena, struct json *value, const char *key, const char *path, struct err *err)
 {
     (void)path;

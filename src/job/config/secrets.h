@@ -5,13 +5,13 @@
 #include "base/buf.h"
 #include "rowferry/json.h"
 
-/* For a key, or the name of an environment variable or a file: "password", "accessKey", "DB_PWD". */
+/* Whether a key, an environment variable or a file is named like a secret: "password", "accessKey", "DB_PWD". */
 bool name_suggests_secret(const char *name);
 
 /* Whether `at`, which points into `text`, lies in the password of a URL. */
 bool secrets_in_url_password(const char *text, const char *at);
 
-/* Hands secret_add each value under such a key, and each password inside a URL. */
+/* Calls secret_add for each value whose key suggests a secret, and for each password inside a URL. */
 MUST_USE bool secrets_remember(struct json *root, struct err *err);
 
 /* Appends the tree as indented JSON with the same values masked, and any other known secret. */

@@ -4,13 +4,13 @@
 
 #include "rowferry/json.h"
 
-/* `key` is the value's own, or that of the list around it. The visitor may change the value, and its key. */
+/* `key` is the value's own key, or that of the list around it. The visitor may change the value and its key. */
 typedef bool tree_visitor(void *context, struct json *value, const char *key, const char *path, struct err *err);
 
 /* Visits every value, each before those inside it. */
 MUST_USE bool tree_walk(struct json *root, tree_visitor *visit, void *context, struct err *err);
 
-/* New nodes that share the old ones' text. NULL when memory runs out. */
+/* A copy whose nodes are new, and share the old nodes' text. NULL when memory runs out. */
 struct json *tree_copy(struct arena *arena, const struct json *value);
 
 /* Adds the leaves of `defaults` that `value` lacks. Lists merge index by index. False when memory runs out. */

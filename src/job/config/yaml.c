@@ -64,7 +64,7 @@ static bool put_member(struct arena *arena, struct json *object, const struct js
     return true;
 }
 
-/* The value of a "<<" key: a mapping, or a list of them, whose members yield to the object's own. */
+/* Merges the value of a "<<" key, which is a mapping or a list of them. The object's own members win. */
 static bool merge(struct arena *arena, struct json *object, const struct json *from, struct err *err)
 {
     if (from->kind != JSON_OBJECT && from->kind != JSON_ARRAY)

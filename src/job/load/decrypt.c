@@ -16,12 +16,13 @@ enum { DES_KEY_SIZE = 24 };
 
 struct cipher {
     struct arena *arena;
-    bool missing;  /* The job is only being checked, on a machine without the keys. */
-    EVP_PKEY *rsa; /* Or NULL for Triple DES. */
+    bool missing;  /* The job is only being checked, and this machine lacks the keys. */
+    EVP_PKEY *rsa; /* NULL for Triple DES. */
     unsigned char des_key[DES_KEY_SIZE];
 };
 
-/* Takes the URL alphabet too and skips anything else, like the decoder that DataX uses. */
+/* Unlike codec/base64.h, this also takes the URL alphabet and skips any other character, as the decoder in DataX
+ * does. */
 static void base64_decode(struct bytes text, struct buf *out)
 {
     static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_";

@@ -20,11 +20,11 @@ enum { PREFIX_DIGITS = 18, INDEX_DIGITS = 6, MAX_VARIABLES = 100000 };
 struct filling {
     const struct job_input *input;
     struct arena *arena;
-    char prefix[PREFIX_DIGITS + 1]; /* Of every marker. The variable's index follows it. */
+    char prefix[PREFIX_DIGITS + 1]; /* The digits that every marker starts with. The variable's index follows them. */
     enum variable_kind *kinds;
     bool *secret;
-    bool unknown_is_secret; /* In a plugin whose options are not known. */
-    bool refused;           /* A failure is a value's, not the text's. */
+    bool unknown_is_secret; /* A variable in a plugin whose options are not known counts as a secret. */
+    bool refused;           /* The failure was a value that is not allowed, and not a mistake in the job's text. */
     struct buf path;
 };
 
@@ -33,7 +33,8 @@ struct surroundings {
     const char *key;
     const struct plugin *plugin;
     bool secret, unknown_plugin;
-    bool sql, expression; /* Whatever the key, since that is the name of a column. */
+    /* The strings are SQL or expressions whatever their keys, since those keys are columns' names. */
+    bool sql, expression;
 };
 
 static bool decode_as(const char *encoding, struct bytes bytes, struct buf *out, struct err *err)
@@ -232,7 +233,7 @@ static bool fill_value(struct filling *filling, struct json *value, struct surro
     return true;
 }
 
-/* These variables say where the job's settings come from. */
+/* Refuses, from an untrusted sender, the variables that say where the job's settings come from. */
 static bool check_steering(struct filling *filling, struct err *err)
 {
     struct job_variables given = filling->input->variables;
@@ -250,7 +251,8 @@ static bool check_steering(struct filling *filling, struct err *err)
     return true;
 }
 
-/* The tree is only of use with `literal_variables`. Otherwise this just finds the secrets. */
+/* Parses the text with markers, and judges each variable by its place. Without `literal_variables` this only finds the
+ * secrets, and the tree is not used. */
 static struct json *parse_by_place(struct filling *filling, struct bytes text, struct err *err)
 {
     size_t count = filling->input->variables.count;
@@ -259,7 +261,7 @@ static struct json *parse_by_place(struct filling *filling, struct bytes text, s
         err_record(err, ERR_CONFIG, "there are too many variables");
         return NULL;
     }
-    /* Only its first digit is a 9, so no two markers can overlap. */
+    /* A marker has a 9 only as its first digit, so no two markers can overlap. */
     unsigned salt = 0;
     do
         (void)snprintf(filling->prefix, sizeof filling->prefix, "9817263%011o", salt++);

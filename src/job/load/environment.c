@@ -22,8 +22,8 @@ struct environment {
 struct filling {
     struct arena *arena;
     struct job_variables variables;
-    const char *path;   /* Of the block. */
-    const char *lender; /* The other side, when its rows are the ones used. */
+    const char *path;   /* The JSON path of the reader's or the writer's block. */
+    const char *lender; /* "reader" or "writer", if the values are borrowed from the other side. */
 };
 
 static const char *const sides[] = {"reader", "writer"};
@@ -47,11 +47,14 @@ static bool read_file(struct environment *environment, struct err *err)
     if (!file)
         return err_wrap(err, "%s", environment->path);
     struct json *chosen = json_get(file, environment->name);
-    if (!chosen || !secrets_remember(chosen, err) ||
-        !variables_expand(environment->input, chosen, true, environment->arena, err) || !secrets_remember(chosen, err))
-        return chosen ? err_wrap(err, "%s: %s", environment->path, environment->name)
-                      : err_set(err, ERR_CONFIG, "-Denv.conf.name: %s has no environment \"%s\"", environment->path,
-                                environment->name);
+    if (!chosen)
+        return err_set(err, ERR_CONFIG, "-Denv.conf.name: %s has no environment \"%s\"", environment->path,
+                       environment->name);
+    /* Secrets are remembered both as written and as filled, since an error may quote either. */
+    if (!secrets_remember(chosen, err) || !variables_expand(environment->input, chosen, true, environment->arena, err))
+        return err_wrap(err, "%s: %s", environment->path, environment->name);
+    if (!secrets_remember(chosen, err))
+        return err_wrap(err, "%s: %s", environment->path, environment->name);
     const struct json *password = json_get(chosen, "password");
     environment->file = file;
     environment->database = (struct job_database){
@@ -116,7 +119,7 @@ static bool fill(struct json *block, struct filling filling, struct err *err)
     return !block || tree_walk(block, fill_string, &filling, err);
 }
 
-/* What lies outside the two sides takes its values from either. */
+/* Keys outside the reader and the writer take their values from either side's rows. */
 static bool fill_entry(const struct environment *environment, struct json *entry, size_t index, struct json *root,
                        struct err *err)
 {
@@ -133,12 +136,15 @@ static bool fill_entry(const struct environment *environment, struct json *entry
     for (int side = READER; side <= WRITER; side++) {
         struct json *block = json_get(entry, sides[side]);
         struct filling own = {arena, found[side], paths[side], NULL};
-        if (!fill(block, own, err) ||
-            !fill(block, (struct filling){arena, found[!side], paths[side], sides[!side]}, err) ||
-            !fill(json_get(entry, "transformer"), own, err) ||
-            !fill(json_get(json_get(root, "job"), "setting"), own, err) ||
-            !fill(json_get(json_get(root, "job"), "name"), own, err) || !fill(json_get(root, "common"), own, err))
+        if (!fill(block, own, err))
             return false;
+        if (!fill(block, (struct filling){arena, found[!side], paths[side], sides[!side]}, err))
+            return false;
+        struct json *shared[] = {json_get(entry, "transformer"), json_get(json_get(root, "job"), "setting"),
+                                 json_get(json_get(root, "job"), "name"), json_get(root, "common")};
+        for (size_t i = 0; i < COUNT_OF(shared); i++)
+            if (!fill(shared[i], own, err))
+                return false;
     }
     return true;
 }

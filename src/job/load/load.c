@@ -138,9 +138,11 @@ static bool read_entry(const struct loader *loader, const struct json *object, c
     struct given_entry given = {0};
     if (!path)
         return err_no_memory(err);
-    if (!options_fill(entry_options, object, &given, path, arena, err) ||
-        !read_step(loader, PLUGIN_READER, given.reader, arena_printf(arena, "%s.reader", path), &entry->reader, err) ||
-        !read_step(loader, PLUGIN_WRITER, given.writer, arena_printf(arena, "%s.writer", path), &entry->writer, err))
+    if (!options_fill(entry_options, object, &given, path, arena, err))
+        return false;
+    if (!read_step(loader, PLUGIN_READER, given.reader, arena_printf(arena, "%s.reader", path), &entry->reader, err))
+        return false;
+    if (!read_step(loader, PLUGIN_WRITER, given.writer, arena_printf(arena, "%s.writer", path), &entry->writer, err))
         return false;
     entry->transformer_count = tree_item_count(given.transformers);
     struct job_step *steps = ARENA_NEW(arena, struct job_step, entry->transformer_count + 1);
@@ -175,7 +177,8 @@ static bool find_handler(const struct plugin *const *plugins, const char *key, s
     return *found || err_wrap(err, "job.%s.pluginName: this handler cannot run", key);
 }
 
-/* Naming a built-in plugin asks for nothing but the lookup in environment.c. */
+/* Runs the handler of the plugin that `job.preHandler` names. A built-in plugin has none: naming it only switches on
+ * the lookup in environment.c. */
 static bool run_pre_handler(const struct job_input *input, struct json *root, struct arena *arena, struct err *err)
 {
     const struct json *block = tree_find(root, "job.preHandler");
@@ -210,10 +213,17 @@ static bool read_job(struct job *job, struct err *err)
     struct given_job given = {0};
     struct schedule schedule;
     const struct plugin *handler;
-    if (!fill_dates(job, err) || !options_fill(job_root_options, job->root, &given, "", &job->arena, err) ||
-        !find_handler(job->plugins, "preHandler", given.before, &handler, err) ||
-        !find_handler(job->plugins, "postHandler", given.after, &handler, err) || !settings_read(job, err) ||
-        !schedule_read(&schedule, job->root, &job->arena, err))
+    if (!fill_dates(job, err))
+        return false;
+    if (!options_fill(job_root_options, job->root, &given, "", &job->arena, err))
+        return false;
+    if (!find_handler(job->plugins, "preHandler", given.before, &handler, err))
+        return false;
+    if (!find_handler(job->plugins, "postHandler", given.after, &handler, err))
+        return false;
+    if (!settings_read(job, err))
+        return false;
+    if (!schedule_read(&schedule, job->root, &job->arena, err))
         return false;
     job->name = is_blank(given.name) ? NULL : given.name;
     job->entry_count = tree_item_count(given.content);
@@ -228,7 +238,8 @@ static bool read_job(struct job *job, struct err *err)
     return true;
 }
 
-/* A job's own limit replaces the site's whole, since a `record` from there would override its `percentage`. */
+/* A job's own errorLimit replaces all of core.json's, since a `record` from there would override the job's
+ * `percentage`. */
 static bool merge_core(struct json *root, struct json *core, struct arena *arena, struct err *err)
 {
     const struct json *own = tree_find(root, "job.setting.errorLimit");
@@ -255,11 +266,21 @@ static bool build_tree(const struct job_input *input, struct job *job, struct er
     const char *user_zone = variables_find(input->variables, bytes_of("user.timezone"));
     if (user_zone && !(job->rules.user_zone = arena_string(arena, user_zone)))
         return err_no_memory(err);
-    if (!variables_expand(input, written, false, arena, err) || !run_pre_handler(input, root, arena, err) ||
-        !environment_fill(input, root, &job->unfilled, arena, err) ||
-        !(job->unfilled || undefined_check(input, root, err)) ||
-        !variables_expand(input, root, !job->unfilled, arena, err) || !decrypt_values(input, root, arena, err) ||
-        !secrets_remember(root, err) || !home_read_core(input, arena, &core, err))
+    if (!variables_expand(input, written, false, arena, err))
+        return false;
+    if (!run_pre_handler(input, root, arena, err))
+        return false;
+    if (!environment_fill(input, root, &job->unfilled, arena, err))
+        return false;
+    if (!job->unfilled && !undefined_check(input, root, err))
+        return false;
+    if (!variables_expand(input, root, !job->unfilled, arena, err))
+        return false;
+    if (!decrypt_values(input, root, arena, err))
+        return false;
+    if (!secrets_remember(root, err))
+        return false;
+    if (!home_read_core(input, arena, &core, err))
         return false;
     return merge_core(root, core, arena, err);
 }
@@ -294,15 +315,24 @@ static bool check_slips(const struct job *job, struct buf *slip, struct err *err
     return slips_refuse_if_destructive(job, slip, err);
 }
 
+static bool fill_job(const struct job_input *input, struct job *job, struct err *err)
+{
+    if (!build_tree(input, job, err) || !read_job(job, err))
+        return false;
+    return check_slips(job, input->slip, err);
+}
+
 struct job *job_load(const struct job_input *input, struct err *err)
 {
     AUTO_BUF slip = {0};
     struct job_input noting = *input;
     noting.slip = &slip;
     struct job *job = calloc(1, sizeof *job);
-    if (!job)
+    if (!job) {
         (void)err_no_memory(err);
-    else if (build_tree(&noting, job, err) && read_job(job, err) && check_slips(job, &slip, err))
+        return NULL;
+    }
+    if (fill_job(&noting, job, err))
         return job;
     job_free(job);
     return NULL;

@@ -14,11 +14,12 @@ struct job_input {
                     struct job_variables *found, struct arena *arena, struct err *err);
     const char *home; /* DataX's home folder, which holds conf/; may be NULL. */
     const struct plugin *const *plugins;
-    const char *encoding;  /* Of the job and the files under conf/; NULL is UTF-8. */
-    struct buf *undefined; /* NULL, or it gets the names of the variables that lack a value, which are then no error. */
-    struct buf *slip;      /* job_load sets this: see slips.h. */
-    int64_t date_clock;    /* The time of the date variables, in microseconds since 1970; 0 is now. */
-    bool literal_variables; /* Each is one value, whatever it holds: see one_value.h. */
+    const char *encoding; /* Of the job and the files under conf/; NULL is UTF-8. */
+    /* If it is not NULL, a variable without a value is no error, and its name is appended here. */
+    struct buf *undefined;
+    struct buf *slip;       /* job_load sets this, to collect the first slip: see slips.h. */
+    int64_t date_clock;     /* The time of the date variables, in microseconds since 1970; 0 is now. */
+    bool literal_variables; /* Each variable must stay one value: see one_value.h. */
     bool yaml;
     bool only_checking; /* Environment variables, files and keys that this machine lacks are only warnings. */
 };

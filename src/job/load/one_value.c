@@ -6,13 +6,13 @@
 
 #define NAME_KEYS "table column splitPk"
 #define SQL_KEYS "where querySql preSql postSql session hint " NAME_KEYS
-/* Their results are SQL again, so no quotes can be trusted in them. */
+/* The results of these queries become SQL again, so no quotes can be trusted in them. */
 #define SQL_MAKING_KEYS "readerWhereSql readerParamSql"
 #define ADDRESS_KEYS "jdbcUrl webhdfsUrl defaultFS endpoint bucket host proxyHost bootstrapServers brokerList"
 #define FREE_TEXT_KEYS "value username paras header nullFormat fieldDelimiter"
 
-/* Where SQL text ends: OUTSIDE all quotes, inside those that the character closes, or in a place that dialects read
- * differently. */
+/* The state at the end of some SQL: OUTSIDE all quotes, UNSURE where dialects disagree, or else the quote that is
+ * open. */
 enum { OUTSIDE = 0, UNSURE = 1 };
 
 static bool is_letter(char c)
@@ -106,7 +106,8 @@ static bool is_whole_literal(const char *value, struct bytes before)
            value[size - 1] == '\'';
 }
 
-/* Gives what may stand there if the value may not, or NULL. Sets `*doubles` if the value's quotes must be doubled. */
+/* Gives NULL if the value may stand at this place, and otherwise words for what may. Sets `*doubles` if its quotes must
+ * be doubled. */
 static const char *fault_in_sql(const char *value, const struct variable_place *place, bool *doubles)
 {
     int state = word_is_in(place->key, SQL_MAKING_KEYS) ? UNSURE : sql_state(place->before);
@@ -155,7 +156,8 @@ static bool fill_dates(const char *value, struct buf *out, struct err *err)
     struct text_rules rules = {.zone = zone_open(&arena, "UTC", err), .locale = "en_US"};
     if (!rules.zone || !dates_expand_text(value, clock_wall_micros(), &rules, out, err))
         return false;
-    /* After a dollar sign that the job or another value supplies, this would be a date that was not judged. */
+    /* With a dollar sign before it, from the job or from another value, "{date:" would become a date variable that
+     * nobody has judged. */
     return (!is_blank(buf_text(out)) && !strstr(buf_text(out), &DATE_VARIABLE[1])) ||
            err_set(err, ERR_CONFIG, "it holds a part of a date variable, or one that gives no text");
 }

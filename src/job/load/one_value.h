@@ -9,9 +9,9 @@
 enum variable_kind { VARIABLE_VALUE, VARIABLE_SQL, VARIABLE_PATH, VARIABLE_JSON };
 
 struct variable_place {
-    const char *key;     /* Of the string, or "" where the variable is part of a key. */
-    struct bytes before; /* The string so far. */
-    bool secret;         /* The whole string is one. */
+    const char *key;     /* The key of the JSON string in which the variable stands, or "" if it is part of a key. */
+    struct bytes before; /* That string's text before the variable. */
+    bool secret;         /* The whole string is a secret. */
     bool sql;            /* The string is SQL, though its key does not say so. */
     bool expression;     /* The string is an expression, as a transformer takes. */
 };

@@ -10,7 +10,7 @@
 
 #define FILTER_KEYS "where querySql preSql postSql"
 #define PLACE_KEYS "table path fileName object tablePath"
-/* Without these a job gives the same rows, or fails aloud. */
+/* A job that misspells one of these keys still gives the same rows, or fails with an error. */
 #define HARMLESS_KEYS                                                                                                 \
     "speed channel byte splitPk autoPk splitFactor splitSize batchSize batchByteSize fetchSize bufferSize hint core " \
     "jobInfo $schema print errorLimit record percentage username password"
@@ -47,7 +47,8 @@ static bool is_empty(const struct json *value)
            ((value->kind == JSON_ARRAY || value->kind == JSON_OBJECT) && value->count == 0);
 }
 
-/* Such as a filter that takes every row, or misspelt settings that only tune speed. */
+/* Whether ignoring the value changes no row, as with a filter that takes every row, or settings that only tune
+ * speed. */
 static bool changes_no_row(const struct json *value)
 {
     if (value->kind == JSON_STRING)
@@ -70,7 +71,7 @@ static const char *find_meant(const struct opt *table, const struct json *object
         const char *included = table->type == OPT_INCLUDE ? find_meant(table->nested, object, key) : NULL;
         if (included)
             return included;
-        /* The job's own `setting` and `schedule` are read apart, and so only look ignored. */
+        /* `setting` and `schedule` are marked as ignored only because other tables read them. */
         bool matters = table->name && !word_is_in(table->name, HARMLESS_KEYS) &&
                        (table->type != OPT_IGNORED || word_is_in(table->name, "setting common"));
         const struct json *given = matters ? json_get(object, table->name) : NULL;
@@ -80,7 +81,8 @@ static const char *find_meant(const struct opt *table, const struct json *object
     return NULL;
 }
 
-/* A key that is known elsewhere, or a filter by another name. A writer's `where` has never meant anything. */
+/* Whether the key belongs elsewhere in the job, or is a filter under another name. A writer's `where` does not count,
+ * since it has never meant anything. */
 static bool is_misplaced(const struct json *object, const char *key, const char *path)
 {
     if (word_is_in(key, "transformer incremental dryRun"))

@@ -13,8 +13,8 @@ bool slips_key_selects(const char *key);
 /* Whether a blank value after `before` would select something else: in quotes in SQL, or in a path. */
 bool slips_blank_matters(const char *key, struct bytes before);
 
-/* Keeps in `first`, if that is empty, an unknown key that looks like a slip for an option that the object lacks. It
- * looks into nested objects too. options_fill has warned of the key. */
+/* Looks for an unknown key that is close to an option which the object lacks, in nested objects too. It describes the
+ * first in `first`, if that is empty. options_fill has already warned of the key. */
 void slips_find_misspelt(const struct opt *table, const struct json *object, const char *path, struct buf *first);
 
 /* For an entry that has no transformers: ERR_CONFIG if it seems to list some under a wrong key or in a wrong place.

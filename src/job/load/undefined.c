@@ -21,7 +21,8 @@ static void drop(struct json *value)
         *value = (struct json){.kind = JSON_NULL, .key = value->key};
 }
 
-/* Nothing reads a key that is unknown, such as a comment. One that starts with a star is yet to be decrypted. */
+/* Drops unknown keys, such as comments, since nothing reads their variables. A key with a star stays, to be
+ * decrypted. */
 static void drop_unknown(const struct opt *table, const struct json *object)
 {
     for (size_t i = 0; table && object && object->kind == JSON_OBJECT && i < object->count; i++) {
@@ -50,7 +51,8 @@ static void drop_placeholders(const struct job_input *input, enum plugin_kind ki
         drop_unknown(plugin->options, parameters);
 }
 
-/* Takes out what a plugin fills or ignores. The reader stops the run if readerParamSql leaves one of its variables. */
+/* Drops the options whose variables a plugin fills or ignores. If readerParamSql leaves one unfilled, the reader stops
+ * the run. */
 static void drop_filled_later(const struct job_input *input, const struct json *entry)
 {
     struct json *reader = json_get(json_get(entry, "reader"), "parameter");

@@ -33,7 +33,7 @@ static const char *skip_word(const char *at, const char *end)
     return at;
 }
 
-/* Schedulers' own names have dots and hyphens, which like other scripts are safe to take between braces. */
+/* A name between braces may have dots, hyphens and letters beyond ASCII, as schedulers' own names do. */
 static const char *skip_long_name(const char *at, const char *end)
 {
     while (at < end && (is_word(*at) || *at == '.' || *at == '-' || (unsigned char)*at >= 0x80))
@@ -249,7 +249,7 @@ static bool expand(void *context, struct json *value, const char *key, const cha
         if (starts_with(open, LITERAL_DOLLAR)) {
             add_unshielded(&out, bytes_between(at, open));
             at = open + strlen(LITERAL_DOLLAR);
-            /* Dates are filled later, so dates_expand takes this one. */
+            /* Dates are filled later, so a literal dollar sign before "{date:" is left for dates_expand. */
             buf_add_text(&out, starts_with(at, &DATE_VARIABLE[1]) ? LITERAL_DOLLAR : "$");
             continue;
         }

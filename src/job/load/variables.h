@@ -8,14 +8,14 @@
 /* Stands for a dollar sign that starts no variable, so that `${$}{name}` is the text `${name}`. */
 #define LITERAL_DOLLAR "${$}"
 
-/* NULL for a blank value too, as in DataX. */
+/* A variable's value. NULL if it is undefined or, as in DataX, blank. */
 const char *variables_find(struct job_variables variables, struct bytes name);
 
 /* The name in the `${name}` or `${name:...}` that starts at `dollar`. Empty for other text, a reference or a date. */
 struct bytes variables_name_at(const char *dollar);
 
-/* Appends `text` with the variables replaced, for a parser and then variables_expand. *undefined is the first
- * `${name}` that has no value, or has no data. */
+/* Appends `text` with the variables replaced. The result goes to a parser, and then to variables_expand. `*undefined`
+ * is the first `${name}` without a value; its `data` is NULL if there is none. */
 void variables_substitute(struct job_variables variables, struct bytes text, struct buf *out, struct bytes *undefined);
 
 /* Appends a variable's value as variables_substitute would. */

@@ -115,9 +115,9 @@ static bool index_json(struct expr *expr, struct value whole, struct value index
     return expr_keep_scratch(expr, TYPE_JSON, result);
 }
 
-static bool evaluate(struct expr *expr, struct node *node, struct value *result);
+static bool evaluate(struct expr *expr, struct expr_node *node, struct value *result);
 
-static bool call_function(struct expr *expr, struct node *node, const struct function *function,
+static bool call_function(struct expr *expr, struct expr_node *node, const struct function *function,
                           const struct value *operands, struct value *result)
 {
     struct call call = {expr, node, function, {operands[0], operands[1], operands[2]}, result};
@@ -126,7 +126,7 @@ static bool call_function(struct expr *expr, struct node *node, const struct fun
     return function->run(&call) || err_wrap(expr->err, "%s", function->name);
 }
 
-static bool evaluate_logic(struct expr *expr, struct node *node, struct value *result)
+static bool evaluate_logic(struct expr *expr, struct expr_node *node, struct value *result)
 {
     if (!evaluate(expr, node->operands[0], result))
         return false;
@@ -138,7 +138,7 @@ static bool evaluate_logic(struct expr *expr, struct node *node, struct value *r
     return true;
 }
 
-static bool evaluate(struct expr *expr, struct node *node, struct value *result)
+static bool evaluate(struct expr *expr, struct expr_node *node, struct value *result)
 {
     enum operation operation = node->operation;
     if (operation == OP_CONSTANT || operation == OP_INPUT) {
@@ -193,12 +193,12 @@ bool expr_evaluate(struct expr *expr, const struct value *inputs, struct arena *
         return false;
     if (!type_holds_bytes(result->type))
         return true;
-    /* It may be a constant, which dies with the expression. */
+    /* The text may belong to a constant, which is freed with the expression, so it is copied. */
     result->as.bytes.data = arena_copy(arena, result->as.bytes.data, result->as.bytes.size);
     return result->as.bytes.data || err_no_memory(err);
 }
 
-static enum type type_of(const struct node *node, const enum type *inputs)
+static enum type type_of(const struct expr_node *node, const enum type *inputs)
 {
     enum type types[3] = {TYPE_NULL};
     for (size_t i = 0; i < node->count; i++)

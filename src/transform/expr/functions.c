@@ -161,7 +161,7 @@ static bool replace(struct call *call)
     return expr_keep_scratch(call->expr, TYPE_TEXT, call->result);
 }
 
-bool expr_use_pattern(struct node *node, struct bytes pattern, struct err *err)
+bool expr_use_pattern(struct expr_node *node, struct bytes pattern, struct err *err)
 {
     if (node->regex && bytes_equal(buf_bytes(&node->pattern), pattern))
         return true;
@@ -206,7 +206,7 @@ static bool negate(struct call *call, struct value value, struct value *result)
     return expr_compute(call->expr, OP_SUBTRACT, expr_int(0), value, result);
 }
 
-/* With one argument, the other is its negation. */
+/* min, max and abs. With one argument, the second is its negation, so abs is a max. */
 static bool extreme(struct call *call)
 {
     int order;

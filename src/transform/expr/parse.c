@@ -14,7 +14,7 @@ struct parser {
     struct err *err;
 };
 
-static struct node *fail(const struct parser *parser, const char *place, const char *fault)
+static struct expr_node *fail(const struct parser *parser, const char *place, const char *fault)
 {
     err_record(parser->err, ERR_CONFIG, "at character %zu: %s", utf8_length(bytes_between(parser->start, place)) + 1,
                fault);
@@ -35,18 +35,19 @@ static bool take(struct parser *parser, const char *token)
     return found;
 }
 
-/* NULL if one of the operands is. */
-static struct node *make(struct parser *parser, enum operation operation, size_t count, struct node *const *operands)
+/* Makes a node. NULL if one of the operands is NULL, so that a failure passes upwards. */
+static struct expr_node *make(struct parser *parser, enum operation operation, size_t count,
+                              struct expr_node *const *operands)
 {
     for (size_t i = 0; i < count; i++)
         if (!operands[i])
             return NULL;
-    struct node *node = ARENA_NEW(&parser->expr->arena, struct node, 1);
+    struct expr_node *node = ARENA_NEW(&parser->expr->arena, struct expr_node, 1);
     if (!node) {
         (void)err_no_memory(parser->err);
         return NULL;
     }
-    *node = (struct node){.operation = operation, .count = count, .older = parser->expr->newest};
+    *node = (struct expr_node){.operation = operation, .count = count, .older = parser->expr->newest};
     parser->expr->newest = node;
     for (size_t i = 0; i < count; i++) {
         node->operands[i] = operands[i];
@@ -55,18 +56,18 @@ static struct node *make(struct parser *parser, enum operation operation, size_t
     return node->depth <= EXPR_MAX_DEPTH ? node : fail(parser, parser->at, "the nesting is deeper than 200 levels");
 }
 
-static struct node *make_constant(struct parser *parser, struct value value)
+static struct expr_node *make_constant(struct parser *parser, struct value value)
 {
-    struct node *node = make(parser, OP_CONSTANT, 0, NULL);
+    struct expr_node *node = make(parser, OP_CONSTANT, 0, NULL);
     if (node)
         node->constant = value;
     return node;
 }
 
-static struct node *make_input(struct parser *parser, struct bytes name)
+static struct expr_node *make_input(struct parser *parser, struct bytes name)
 {
     struct expr *expr = parser->expr;
-    struct node *node = make(parser, OP_INPUT, 0, NULL);
+    struct expr_node *node = make(parser, OP_INPUT, 0, NULL);
     while (node && node->input < expr->name_count && !bytes_is(name, expr->names[node->input]))
         node->input++;
     if (!node || node->input < expr->name_count)
@@ -107,7 +108,7 @@ static bool take_quoted(struct parser *parser, struct bytes *text)
     return true;
 }
 
-static struct node *parse_in_base(struct parser *parser, const char *first, struct bytes digits, int base)
+static struct expr_node *parse_in_base(struct parser *parser, const char *first, struct bytes digits, int base)
 {
     int64_t value = 0;
     for (size_t i = 0; i < digits.size; i++) {
@@ -121,7 +122,7 @@ static struct node *parse_in_base(struct parser *parser, const char *first, stru
     return digits.size > 0 ? make_constant(parser, expr_int(value)) : fail(parser, first, "this is not a number");
 }
 
-static struct node *parse_number(struct parser *parser)
+static struct expr_node *parse_number(struct parser *parser)
 {
     static const char decimal_digits[] = "0123456789";
     const char *first = parser->at, *at = first + strspn(first, decimal_digits);
@@ -146,10 +147,10 @@ static struct node *parse_number(struct parser *parser)
                          int_parse(text, &integer) ? expr_int(integer) : (struct value){TYPE_DECIMAL, {.bytes = text}});
 }
 
-static struct node *parse_choice(struct parser *parser);
+static struct expr_node *parse_choice(struct parser *parser);
 
-/* After the point. `object` is NULL for a class's function. */
-static struct node *parse_call(struct parser *parser, const char *owner, struct node *object)
+/* Parses a call, after its dot. `object` is NULL for a class's function. */
+static struct expr_node *parse_call(struct parser *parser, const char *owner, struct expr_node *object)
 {
     struct bytes name = take_name(parser);
     const struct function *function = expr_find_function(owner, name);
@@ -157,10 +158,10 @@ static struct node *parse_call(struct parser *parser, const char *owner, struct 
         return fail(parser, name.data, owner ? "there is no such function" : "there is no such method");
     if (!take(parser, "("))
         return fail(parser, parser->at, "expected (");
-    struct node *operands[3] = {object};
+    struct expr_node *operands[3] = {object};
     size_t first = object ? 1 : 0, count = first;
     for (bool more = peek(parser) != ')'; more; more = take(parser, ",")) {
-        if (count - first == function->most)
+        if (count - first == function->max_arguments)
             return fail(parser, name.data, "there are too many arguments");
         operands[count] = parse_choice(parser);
         if (!operands[count++])
@@ -168,19 +169,19 @@ static struct node *parse_call(struct parser *parser, const char *owner, struct 
     }
     if (!take(parser, ")"))
         return fail(parser, parser->at, "expected )");
-    if (count - first < function->least)
+    if (count - first < function->min_arguments)
         return fail(parser, name.data, "there are too few arguments");
-    struct node *node = make(parser, OP_CALL, count, operands);
+    struct expr_node *node = make(parser, OP_CALL, count, operands);
     if (!node)
         return NULL;
     node->function = function;
-    const struct node *pattern = function->takes_pattern ? operands[1] : NULL;
+    const struct expr_node *pattern = function->takes_pattern ? operands[1] : NULL;
     bool fixed = pattern && pattern->operation == OP_CONSTANT && pattern->constant.type == TYPE_TEXT;
     return !fixed || expr_use_pattern(node, pattern->constant.as.bytes, parser->err) ? node : NULL;
 }
 
 /* After "$(". */
-static struct node *parse_class(struct parser *parser)
+static struct expr_node *parse_class(struct parser *parser)
 {
     static const char *const classes[] = {"Math", "Integer", "Long", "Double", "String"};
     struct bytes name;
@@ -197,7 +198,7 @@ static struct node *parse_class(struct parser *parser)
     return fail(parser, name.data, "the only classes are Math, Integer, Long, Double and String");
 }
 
-static struct node *parse_primary(struct parser *parser)
+static struct expr_node *parse_primary(struct parser *parser)
 {
     char c = peek(parser);
     struct bytes text;
@@ -209,7 +210,7 @@ static struct node *parse_primary(struct parser *parser)
         return c == '`' ? make_input(parser, text) : make_constant(parser, expr_text(text));
     }
     if (take(parser, "(")) {
-        struct node *inner = parse_choice(parser);
+        struct expr_node *inner = parse_choice(parser);
         return !inner || take(parser, ")") ? inner : fail(parser, parser->at, "expected )");
     }
     text = take_name(parser);
@@ -224,14 +225,14 @@ static struct node *parse_primary(struct parser *parser)
     return bytes_is(text, "null") ? make_constant(parser, (struct value){.type = TYPE_NULL}) : make_input(parser, text);
 }
 
-static struct node *parse_postfix(struct parser *parser)
+static struct expr_node *parse_postfix(struct parser *parser)
 {
-    struct node *node = parse_primary(parser);
+    struct expr_node *node = parse_primary(parser);
     while (node) {
         if (take(parser, ".")) {
             node = parse_call(parser, NULL, node);
         } else if (take(parser, "[")) {
-            node = make(parser, OP_INDEX, 2, (struct node *[]){node, parse_choice(parser)});
+            node = make(parser, OP_INDEX, 2, (struct expr_node *[]){node, parse_choice(parser)});
             if (node && !take(parser, "]"))
                 return fail(parser, parser->at, "expected ]");
         } else {
@@ -241,7 +242,7 @@ static struct node *parse_postfix(struct parser *parser)
     return node;
 }
 
-static struct node *parse_unary(struct parser *parser)
+static struct expr_node *parse_unary(struct parser *parser)
 {
     char c = peek(parser);
     if (c != '+' && c != '-' && c != '!')
@@ -249,13 +250,13 @@ static struct node *parse_unary(struct parser *parser)
     if (++parser->depth > EXPR_MAX_DEPTH)
         return fail(parser, parser->at, "the nesting is deeper than 200 levels");
     parser->at++;
-    struct node *operand = parse_unary(parser);
+    struct expr_node *operand = parse_unary(parser);
     parser->depth--;
     return make(parser, c == '!' ? OP_NOT : c == '-' ? OP_NEGATE : OP_PLUS, 1, &operand);
 }
 
 /* Takes the operators that bind at least as tightly as `loosest`. */
-static struct node *parse_binary(struct parser *parser, int loosest)
+static struct expr_node *parse_binary(struct parser *parser, int loosest)
 {
     static const struct {
         const char *token;
@@ -274,7 +275,7 @@ static struct node *parse_binary(struct parser *parser, int loosest)
                      {"*", OP_MULTIPLY, TIGHTEST},
                      {"/", OP_DIVIDE, TIGHTEST},
                      {"%", OP_REMAINDER, TIGHTEST}};
-    struct node *left = parse_unary(parser);
+    struct expr_node *left = parse_unary(parser);
     while (left) {
         size_t i = 0;
         while (i < COUNT_OF(operators) && (operators[i].level < loosest || !take(parser, operators[i].token)))
@@ -282,21 +283,21 @@ static struct node *parse_binary(struct parser *parser, int loosest)
         if (i == COUNT_OF(operators))
             break;
         left = make(parser, operators[i].operation, 2,
-                    (struct node *[]){left, parse_binary(parser, operators[i].level + 1)});
+                    (struct expr_node *[]){left, parse_binary(parser, operators[i].level + 1)});
     }
     return left;
 }
 
-static struct node *parse_choice(struct parser *parser)
+static struct expr_node *parse_choice(struct parser *parser)
 {
     if (++parser->depth > EXPR_MAX_DEPTH)
         return fail(parser, parser->at, "the nesting is deeper than 200 levels");
-    struct node *node = parse_binary(parser, 1);
+    struct expr_node *node = parse_binary(parser, 1);
     if (node && take(parser, "?")) {
-        struct node *chosen = parse_choice(parser);
+        struct expr_node *chosen = parse_choice(parser);
         if (chosen && !take(parser, ":"))
             return fail(parser, parser->at, "expected :");
-        node = chosen ? make(parser, OP_CHOOSE, 3, (struct node *[]){node, chosen, parse_choice(parser)}) : NULL;
+        node = chosen ? make(parser, OP_CHOOSE, 3, (struct expr_node *[]){node, chosen, parse_choice(parser)}) : NULL;
     }
     parser->depth--;
     return node;
@@ -331,7 +332,7 @@ void expr_free(struct expr *expr)
 {
     if (!expr)
         return;
-    for (struct node *node = expr->newest; node; node = node->older) {
+    for (struct expr_node *node = expr->newest; node; node = node->older) {
         java_regex_free(node->regex);
         buf_free(&node->pattern);
     }

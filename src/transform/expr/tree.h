@@ -32,23 +32,23 @@ enum operation {
     OP_OR,
 };
 
-struct node {
+struct expr_node {
     enum operation operation;
     int depth;
     size_t count;
-    struct node *operands[3]; /* A method's object comes first. */
+    struct expr_node *operands[3]; /* A method's object comes first. */
     struct value constant;
     size_t input;
     const struct function *function;
     struct java_regex *regex; /* Compiled from `pattern`, and kept until that changes. */
     struct buf pattern;
-    struct node *older; /* Links every node. */
+    struct expr_node *older; /* The node that was made before this one. The list lets expr_free reach every node. */
 };
 
 struct expr {
     struct arena arena;
     const struct text_rules *rules;
-    struct node *root, *newest;
+    struct expr_node *root, *newest;
     const char **names;
     size_t name_count;
     struct buf scratch;
@@ -60,7 +60,7 @@ struct expr {
 
 struct call {
     struct expr *expr;
-    struct node *node;
+    struct expr_node *node;
     const struct function *function;
     struct value operands[3]; /* None is NULL. A method's object is text. */
     struct value *result;
@@ -69,7 +69,7 @@ struct call {
 struct function {
     const char *owner; /* A Java class; NULL for a method of text. */
     const char *name;
-    size_t least, most; /* Arguments. */
+    size_t min_arguments, max_arguments; /* How many arguments it takes. */
     enum type type;
     bool (*run)(struct call *call);
     int variant; /* Tells apart functions that share `run`. */
@@ -78,12 +78,12 @@ struct function {
 
 /* functions.c */
 const struct function *expr_find_function(const char *owner, struct bytes name);
-MUST_USE bool expr_use_pattern(struct node *node, struct bytes pattern, struct err *err);
+MUST_USE bool expr_use_pattern(struct expr_node *node, struct bytes pattern, struct err *err);
 
 /* evaluate.c. Each changes the value in place. */
 MUST_USE bool expr_to_text(struct expr *expr, struct value *value);
 MUST_USE bool expr_to_index(struct expr *expr, struct value *value);
-/* Makes the scratch buffer's content a value. */
+/* Makes a value of the scratch buffer's content. */
 MUST_USE bool expr_keep_scratch(struct expr *expr, enum type type, struct value *value);
 /* Records "<value> <problem>" as a dirty row. Gives false. */
 void expr_record_refusal(struct expr *expr, struct value value, const char *problem);
