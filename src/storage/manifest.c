@@ -53,26 +53,34 @@ static bool write_file(struct manifest *manifest, const char *document, const st
 {
     struct store *store = manifest->store;
     AUTO_BUF text = {0};
-    buf_printf(&text, "{\"version\":%d,\"job\":", MANIFEST_VERSION);
-    json_write_string(&text, bytes_of(manifest->job));
-    buf_printf(&text, ",\"state\":%s,\"moves\":[", document);
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    json_put_int(&json, "version", MANIFEST_VERSION);
+    json_put_string(&json, "job", manifest->job);
+    json_put_raw(&json, "state", document);
+    json_begin_array(&json, "moves");
     for (size_t i = 0; i < count; i++) {
-        buf_add_text(&text, i > 0 ? ",{\"from\":" : "{\"from\":");
-        json_write_string(&text, bytes_of(path_name(moves[i].from)));
-        buf_add_text(&text, moves[i].to ? ",\"to\":" : "");
+        json_begin_object(&json, NULL);
+        json_put_string(&json, "from", path_name(moves[i].from));
         if (moves[i].to)
-            json_write_string(&text, bytes_of(path_name(moves[i].to)));
-        buf_add_char(&text, '}');
+            json_put_string(&json, "to", path_name(moves[i].to));
+        json_end_object(&json);
     }
-    buf_add_text(&text, "]}\n");
+    json_end_array(&json);
+    json_end_object(&json);
+    buf_add_char(&text, '\n');
     if (!buf_ok(&text, err) || !still_locked(manifest, err) || !store->calls->remove(store, manifest->draft, err))
         return false;
     struct output *output = store->calls->create(store, manifest->draft, err);
     bool written = output && output->calls->write(output, buf_bytes(&text), err) && output->calls->finish(output, err);
     output_close(output);
-    return written && still_locked(manifest, err) &&
-           store->calls->rename(store, manifest->draft, manifest->path, err) &&
-           store->calls->sync_folder(store, manifest->folder, err);
+    if (!written)
+        return false;
+    if (!still_locked(manifest, err))
+        return false;
+    if (!store->calls->rename(store, manifest->draft, manifest->path, err))
+        return false;
+    return store->calls->sync_folder(store, manifest->folder, err);
 }
 
 static const char *path_in(struct manifest *manifest, const char *name)
@@ -114,7 +122,7 @@ static bool lock(struct state_store *self, struct err *err)
     if (!store->calls->make_folders(store, manifest->folder, err) ||
         !(manifest->claim = store_claim_patiently(store, manifest->lock_path, STATE_LOCK_WAIT_MS, err)))
         return false;
-    /* One that cannot be parsed has no moves to make: `load` refuses it, and a reset replaces it. */
+    /* A manifest that cannot be parsed has no moves to finish. `load` refuses it, and a reset replaces it. */
     if (!read_own(manifest, &content, err))
         return err->kind == ERR_CONFIG && !content;
     const struct json *moves = json_get(content, "moves");
@@ -151,7 +159,7 @@ static bool begin_run(struct state_store *self, const char *document, size_t spl
     return (self->saved.document && strcmp(self->saved.document, document) == 0) || end_run(self, document, err);
 }
 
-/* Files appear all at once, so there is nothing to record before that. */
+/* Files appear all at once, so a split has no progress to record before that. */
 static bool record(struct state_store *self, int64_t item, const char *text, struct err *err)
 {
     (void)item, (void)text;

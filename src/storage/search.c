@@ -19,7 +19,8 @@ struct search {
     struct search_rules rules;
     pcre2_code *patterns[READINGS]; /* Both NULL for a plain path. */
     pcre2_match_data *match;
-    struct file_list found[READINGS]; /* The second has only what the first lacks. */
+    /* The files that each reading finds. The second list has only those that the first lacks. */
+    struct file_list found[READINGS];
     struct file_info open_folders[SEARCH_MAX_DEPTH];
 };
 
@@ -138,7 +139,7 @@ static bool consider(struct search *search, struct file_info file, struct err *e
     return true;
 }
 
-/* Work in progress would be read twice, and the rest holds no rows. */
+/* Whether the name is Hadoop's work in progress, whose rows would be read twice, or a marker that holds none. */
 static bool is_hadoop_bookkeeping(const char *name)
 {
     static const char *const starts[] = {"_temporary",
@@ -177,7 +178,7 @@ static bool walk(struct search *search, const char *pattern, struct file_info fo
         return err_set(err, ERR_CANCELLED, "stopped while listing %s", folder.path);
     for (size_t i = 0; i < depth && folder.inode; i++)
         if (search->open_folders[i].inode == folder.inode && search->open_folders[i].volume == folder.volume)
-            return true; /* A link back up: its files are found under their own folder. */
+            return true; /* A link to a folder above is not followed, since its files are found under that folder. */
     if (depth == search->rules.max_depth)
         return err_set(err, ERR_FATAL, "%s is more than %zu folders deep", folder.path, depth);
     search->open_folders[depth] = folder;

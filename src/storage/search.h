@@ -8,13 +8,15 @@
 #define SEARCH_MAX_DEPTH 100
 
 enum pattern_style {
-    PATTERN_DATAX,  /* As described below. */
-    PATTERN_KEYS,   /* `?` is exactly one character. */
-    PATTERN_SHELL,  /* Nor do the wildcards match '/', and a folder that matches is searched to any depth. */
-    PATTERN_HADOOP, /* As the last, with [a-z], {one,other}, and a backslash to take the next character as it is. */
+    PATTERN_DATAX, /* As search_files describes. */
+    PATTERN_KEYS,  /* As PATTERN_DATAX, but `?` is exactly one character. */
+    /* As PATTERN_KEYS, but no wildcard matches '/', and a folder that matches is searched to any depth. */
+    PATTERN_SHELL,
+    /* As PATTERN_SHELL, with [a-z], {one,other}, and a backslash to take the next character as it is. */
+    PATTERN_HADOOP,
 };
 
-/* All zero is what search_files does. */
+/* Zeroed rules are those of search_files. */
 struct search_rules {
     enum pattern_style style;
     size_t max_depth;   /* 0 is SEARCH_MAX_DEPTH, which is also the most. */

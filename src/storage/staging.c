@@ -28,14 +28,14 @@ struct staging {
     struct destination to;
     char run[sizeof RUN_SHAPE];
     struct claim *claim;
-    pthread_mutex_t lock; /* Of the arena and the files. */
+    pthread_mutex_t lock; /* Guards the arena and the files. */
     struct arena arena;
     struct staged_file *files; /* By index; zeroed where none was created. */
     size_t count;
     bool renaming, published;
 };
 
-/* What a name in the folder is to a destination. */
+/* How a name in the folder relates to a destination. */
 enum relation { UNRELATED, OWN_OUTPUT, SAME_START };
 
 static const char *const shapes[] = {[NAMING_UUID] = "__" UUID_SHAPE,
@@ -56,7 +56,8 @@ bool staging_owns(const char *name)
     return starts_with_shape(name, HIDDEN RUN_SHAPE ".") || starts_with_shape(name, HIDDEN HEX_SHAPE ".new");
 }
 
-/* The objects "t.csv" and "t.0131.csv" have one prefix. `tail` follows the digits, and a label in it may hold dots. */
+/* The objects "t.csv" and "t.0131.csv" have the same prefix, so the extension tells them apart. `tail` is what follows
+ * the digits, and a label in it may hold dots. */
 static bool has_extension(const char *tail, const char *extension)
 {
     size_t size = strlen(tail), wanted = strlen(extension);
@@ -93,7 +94,7 @@ static enum relation relation_to(const struct destination *to, const struct file
     if (!starts_with(name, to->prefix) || staging_owns(name))
         return UNRELATED;
     const char *rest = name + strlen(to->prefix), *shape = shapes[to->naming];
-    /* The new file takes its place by itself. */
+    /* A file with an exact name is replaced by the rename, and needs no removal. */
     if (to->naming == NAMING_EXACT)
         return strcmp(rest, to->suffix) == 0 && to->mode == WRITE_NON_CONFLICT ? SAME_START : UNRELATED;
     /* The output of "t10" or of "t1__a" is not that of "t1". */
@@ -183,7 +184,8 @@ const char *staging_lock_path(const struct destination *destination, uint64_t na
     return file ? path_join(arena, destination->folder, file) : NULL;
 }
 
-/* A run holds its claim for as long as it has hidden files, so those of a run that can be claimed are dead. */
+/* Removes the hidden files of dead runs. A run holds its claim for as long as it has hidden files, so a run whose claim
+ * can be taken is dead. */
 static void remove_leftovers(struct staging *staging)
 {
     struct store *store = staging->to.store;
@@ -358,8 +360,8 @@ static bool remove_replaced(const struct destination *to, struct file_list befor
     return removed == 0 || to->store->calls->sync_folder(to->store, to->folder, err);
 }
 
-/* A run on another machine may have listed the folder before our renames, as we did before its own. Whichever looks
- * last then finds the other's files. */
+/* Fails if another run has published here at the same time. Each may have listed the folder before the other's renames,
+ * so whichever looks last finds the other's files. */
 static bool check_alone(struct staging *staging, struct err *err)
 {
     const struct destination *to = &staging->to;

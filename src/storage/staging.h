@@ -11,20 +11,20 @@ enum write_mode { WRITE_TRUNCATE, WRITE_APPEND, WRITE_NON_CONFLICT };
 
 /* What stands between a name's prefix and its suffix. */
 enum naming {
-    NAMING_UUID,      /* Two underscores and a UUID, */
-    NAMING_HEX,       /* or 32 digits, as in DataX's osswriter; */
-    NAMING_SHORT_HEX, /* one underscore and 32 digits, as in Addax's s3writer; */
-    NAMING_EXACT,     /* nothing, for a run of one file. */
+    NAMING_UUID,      /* Two underscores and a UUID. */
+    NAMING_HEX,       /* Two underscores and 32 digits, as in DataX's osswriter. */
+    NAMING_SHORT_HEX, /* One underscore and 32 digits, as in Addax's s3writer. */
+    NAMING_EXACT,     /* Nothing, for a run of one file. */
 };
 
 /* Which of the folder's files are in the way of nonConflict, or removed by truncate. */
 enum reach {
-    REACH_PREFIX,    /* Any that starts with the prefix conflicts, but only earlier output is removed. */
+    REACH_PREFIX,    /* Any file that starts with the prefix conflicts, but only earlier output is removed. */
     REACH_OWN_FILES, /* Only earlier output. */
-    REACH_FOLDER,    /* All. */
+    REACH_FOLDER,    /* Every file in the folder. */
 };
 
-/* The strings are borrowed. */
+/* Where a run's files go, and how they are named. The strings are borrowed. */
 struct destination {
     struct store *store;
     const char *folder, *prefix, *suffix;
@@ -42,10 +42,10 @@ struct staging;
 /* Whether a file of this name belongs to some run's staging. */
 bool staging_owns(const char *name);
 
-/* Changes nothing: the folder can be written, and holds no conflict. */
+/* Checks that the folder can be written, and holds no conflict. It changes nothing. */
 MUST_USE bool staging_check(const struct destination *destination, struct err *err);
 
-/* Its two halves. `entries` stays empty where nothing can conflict. */
+/* The two halves of staging_check. `entries` stays empty where nothing can conflict. */
 MUST_USE bool staging_look(const struct destination *destination, struct arena *arena, struct file_list *entries,
                            struct err *err);
 MUST_USE bool staging_check_conflicts(const struct destination *to, struct file_list entries, struct err *err);
@@ -54,8 +54,8 @@ MUST_USE bool staging_check_conflicts(const struct destination *to, struct file_
 MUST_USE bool staging_list_output(const struct destination *destination, struct arena *arena, struct file_list *files,
                                   struct err *err);
 
-/* For a claim that several runs compete for. The next staging_begin removes one that a killed run left. NULL when
- * memory runs out. */
+/* The path of a claim that several runs compete for. The next staging_begin removes one that a killed run left. NULL
+ * when memory runs out. */
 const char *staging_lock_path(const struct destination *destination, uint64_t name, struct arena *arena);
 
 /* Makes the folder, and removes what killed runs left in it. */
@@ -69,7 +69,7 @@ MUST_USE bool staging_label(struct staging *staging, size_t index, size_t prefix
 /* Any thread. Removes the file of this index, if there is one. */
 MUST_USE bool staging_drop(struct staging *staging, size_t index, bool *dropped, struct err *err);
 
-/* Removes the run's files that have one of the `prefixes`, and leaves its earlier files alone from now on. */
+/* Removes this run's files that have the prefix of this index. Earlier files with that prefix are then left alone. */
 MUST_USE bool staging_spare(struct staging *staging, size_t prefix, struct err *err);
 
 /* Any thread. The caller finishes and closes the output. Creating an index again starts that file afresh. */

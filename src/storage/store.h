@@ -1,5 +1,9 @@
-/* store.h: bytes in a place, behind one interface. A store may be used by many threads at once; each input and
- * output belongs to one. Paths are joined with '/'. Every error names the path. */
+/* store.h: the one interface to files, wherever they are: on this machine, HDFS, S3, FTP or SFTP. Many threads may use
+ * a store at once, but each input and output belongs to one. Paths are joined with '/'. Every error names the path.
+ *
+ * The files of this folder work on any store: search.h finds input files, staging.h publishes output files, and
+ * manifest.h saves progress beside them. archive/ adds compression. Each store has a folder, remote/ has what those on
+ * other machines share, and stores/ opens the one that a URI names. */
 #ifndef STORAGE_STORE_H
 #define STORAGE_STORE_H
 
@@ -35,7 +39,7 @@ struct input {
 struct input_calls {
     /* Reads on from the last call. `*got` is 0 only at the end. */
     bool (*read)(struct input *input, char *out, size_t size, size_t *got, struct err *err);
-    /* Reads from `offset`, and leaves the place of `read` alone. NULL for a stream. */
+    /* Reads from `offset`, and leaves the position of `read` alone. NULL for a stream. */
     bool (*read_at)(struct input *input, uint64_t offset, char *out, size_t size, size_t *got, struct err *err);
     void (*close)(struct input *input);
 };
@@ -53,7 +57,7 @@ struct output_calls {
 
 struct store;
 
-/* A hidden file that shows other processes that its holder is alive. */
+/* A lock, as a hidden file that shows other processes that its holder is alive. */
 struct claim;
 
 struct store_calls {
@@ -70,7 +74,7 @@ struct store_calls {
     /* A small file that appears whole, or ERR_HELD if it exists. Of several callers exactly one succeeds, except on FTP
      * and on S3 servers without conditional writes, which can only look first. The folder must exist. */
     bool (*put_new)(struct store *store, const char *path, struct bytes content, struct err *err);
-    /* Changes nothing: whether files could be created in the folder, once it was made. */
+    /* Checks that files could be created in the folder, once it was made. It changes nothing. */
     bool (*check_writable)(struct store *store, const char *folder, struct err *err);
     bool (*make_folders)(struct store *store, const char *folder, struct err *err);
     /* Makes the folder's renames and removals durable. */
@@ -83,7 +87,7 @@ struct store_calls {
     struct claim *(*claim)(struct store *store, const char *path, struct err *err);
     /* Optional, where a claim is a lease that can run out: ERR_HELD if another process has taken it over. */
     bool (*check_claim)(struct store *store, struct claim *claim, struct err *err);
-    /* Removes the file. */
+    /* Gives up a claim, and removes its file. */
     void (*release)(struct store *store, struct claim *claim);
     /* Only a store on another machine has it: warns of what this machine lacks, without connecting. */
     void (*inspect)(struct store *store);
@@ -94,7 +98,7 @@ struct store {
     const struct store_calls *calls;
     const struct host *host;
     uint64_t
-        identity; /* Of a remote store: a hash of the server, and of the login if that decides what a path means. */
+        identity; /* For a remote store: a hash of the server, and of the login if that decides what a path means. */
 };
 
 /* This machine's file system. Touches nothing. */
@@ -118,7 +122,7 @@ MUST_USE bool input_fill(struct input *input, char *out, size_t size, size_t *go
 /* Reads exactly `size` bytes; a file that is too short is an error. */
 MUST_USE bool input_read_range(struct input *input, uint64_t offset, char *out, size_t size, struct err *err);
 
-/* `claim`, but it waits a moment for a holder that is just ending. */
+/* Calls the store's `claim`, and waits a moment for a holder that is just ending. */
 struct claim *store_claim_patiently(struct store *store, const char *path, int64_t wait_ms, struct err *err);
 
 /* These three accept NULL. */

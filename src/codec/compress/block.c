@@ -50,15 +50,17 @@ static bool lzo_decompress_block(struct block_coder *coder, struct bytes in, cha
     return lzo_decompress(in, out, *size, size);
 }
 
-static z_stream *zlib_stream(struct block_coder *coder, bool shrinking, struct bytes in, char *out, size_t room)
+static z_stream *zlib_stream(struct block_coder *coder, bool compressing, struct bytes in, char *out, size_t room)
 {
     enum { MEMORY_LEVEL = 8, GZIP_WRAPPER = 16, EITHER_WRAPPER = 32 };
-    void **kept = shrinking ? &coder->compressor : &coder->decompressor;
+    void **kept = compressing ? &coder->compressor : &coder->decompressor;
     z_stream *stream = *kept ? *kept : calloc(1, sizeof *stream);
     if (stream && !*kept) {
-        int bits = coder->codec == BLOCK_DEFLATE ? -MAX_WBITS : MAX_WBITS + (shrinking ? GZIP_WRAPPER : EITHER_WRAPPER);
-        if ((shrinking ? deflateInit2(stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, bits, MEMORY_LEVEL, Z_DEFAULT_STRATEGY)
-                       : inflateInit2(stream, bits)) != Z_OK) {
+        int bits =
+            coder->codec == BLOCK_DEFLATE ? -MAX_WBITS : MAX_WBITS + (compressing ? GZIP_WRAPPER : EITHER_WRAPPER);
+        if ((compressing
+                 ? deflateInit2(stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, bits, MEMORY_LEVEL, Z_DEFAULT_STRATEGY)
+                 : inflateInit2(stream, bits)) != Z_OK) {
             free(stream);
             return NULL;
         }

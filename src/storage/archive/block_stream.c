@@ -15,7 +15,8 @@ struct block_reader {
     struct block_coder coder;
     struct buf packed, plain;
     size_t taken;
-    uint32_t left_in_group; /* Hadoop: plain bytes that the last size promised and that have not come yet. */
+    /* In Hadoop's framing: the plain bytes that the last group's size announced, and that have not come yet. */
+    uint32_t left_in_group;
     uint32_t lzop_flags;
     bool in_member, ended;
 };
@@ -61,7 +62,7 @@ static bool take_number(struct block_reader *self, size_t size, bool may_end, ui
     return taken;
 }
 
-static bool expand(struct block_reader *self, struct bytes packed, bool stored, size_t room, struct err *err)
+static bool decompress(struct block_reader *self, struct bytes packed, bool stored, size_t room, struct err *err)
 {
     if (stored) {
         buf_add_bytes(&self->plain, packed);
@@ -78,8 +79,11 @@ static bool next_hadoop_block(struct block_reader *self, struct err *err)
     if (self->left_in_group == 0)
         return take_number(self, 4, true, &self->left_in_group, err);
     uint32_t size;
-    if (!take_number(self, 4, false, &size, err) || !take(self, size, false, err) ||
-        !expand(self, buf_bytes(&self->packed), false, self->left_in_group, err))
+    if (!take_number(self, 4, false, &size, err))
+        return false;
+    if (!take(self, size, false, err))
+        return false;
+    if (!decompress(self, buf_bytes(&self->packed), false, self->left_in_group, err))
         return false;
     self->left_in_group -= (uint32_t)self->plain.size;
     return true;
@@ -104,8 +108,8 @@ static bool next_snappy_frame(struct block_reader *self, struct err *err)
         return true;
     if (type > STORED || self->packed.size < 4)
         return damaged(self, "a frame is of an unknown kind", err);
-    if (!expand(self, (struct bytes){self->packed.data + 4, self->packed.size - 4}, type == STORED, SNAPPY_FRAME_BLOCK,
-                err))
+    if (!decompress(self, (struct bytes){self->packed.data + 4, self->packed.size - 4}, type == STORED,
+                    SNAPPY_FRAME_BLOCK, err))
         return false;
     return masked_crc32c(buf_bytes(&self->plain)) == number_in(self->packed.data, 4, false) ||
            damaged(self, "a checksum is wrong", err);
@@ -129,15 +133,21 @@ static bool take_lzop_header(struct block_reader *self, struct err *err)
     if (memcmp(self->packed.data, mark, sizeof mark - 1) != 0)
         return damaged(self, "something else follows its end", err);
     uint32_t version, name_size;
-    if (!take_number(self, 2, false, &version, err) || !take(self, 6, false, err) ||
-        !take_number(self, 4, false, &self->lzop_flags, err))
+    if (!take_number(self, 2, false, &version, err))
+        return false;
+    if (!take(self, 6, false, err))
+        return false;
+    if (!take_number(self, 4, false, &self->lzop_flags, err))
         return false;
     if (version < VERSION_WITH_LEVEL || (self->lzop_flags & (LZOP_FILTER | LZOP_EXTRA)))
         return err_set(err, ERR_FATAL, "%s: lzop files with a filter, or from before version 0.94, cannot be read",
                        self->input.name);
     self->in_member = true;
-    return take(self, MODE_AND_TIMES, false, err) && take_number(self, 1, false, &name_size, err) &&
-           take(self, (size_t)name_size + 4, false, err);
+    if (!take(self, MODE_AND_TIMES, false, err))
+        return false;
+    if (!take_number(self, 1, false, &name_size, err))
+        return false;
+    return take(self, (size_t)name_size + 4, false, err);
 }
 
 static bool next_lzop_block(struct block_reader *self, struct err *err)
@@ -150,14 +160,19 @@ static bool next_lzop_block(struct block_reader *self, struct err *err)
     self->in_member = plain_size > 0;
     if (!self->in_member)
         return true;
-    if (!take_number(self, 4, false, &size, err) ||
-        ((flags & LZOP_ADLER) && !take_number(self, 4, false, &adler, err)) ||
-        ((flags & LZOP_CRC) && !take_number(self, 4, false, &crc, err)))
+    if (!take_number(self, 4, false, &size, err))
+        return false;
+    if ((flags & LZOP_ADLER) && !take_number(self, 4, false, &adler, err))
+        return false;
+    if ((flags & LZOP_CRC) && !take_number(self, 4, false, &crc, err))
         return false;
     size_t packed_sums =
         size < plain_size ? (size_t)__builtin_popcount(flags & (LZOP_PACKED_ADLER | LZOP_PACKED_CRC)) : 0;
-    if (!take(self, 4 * packed_sums, false, err) || !take(self, size, false, err) ||
-        !expand(self, buf_bytes(&self->packed), size == plain_size, plain_size, err))
+    if (!take(self, 4 * packed_sums, false, err))
+        return false;
+    if (!take(self, size, false, err))
+        return false;
+    if (!decompress(self, buf_bytes(&self->packed), size == plain_size, plain_size, err))
         return false;
     const Bytef *plain = (const Bytef *)self->plain.data;
     return (self->plain.size == plain_size && (!(flags & LZOP_ADLER) || adler32_z(1, plain, plain_size) == adler) &&

@@ -13,7 +13,7 @@ enum framing {
 
 #define LARGEST_STREAM_BLOCK ((size_t)64 << 20)
 
-/* As codec_input and codec_output. The output has Hadoop's framing. */
+/* These work as codec_input and codec_output do. The output has Hadoop's framing. */
 struct input *block_input(enum block_codec codec, enum framing framing, struct input *inner, struct err *err);
 struct output *block_output(enum block_codec codec, struct output *inner, struct err *err);
 

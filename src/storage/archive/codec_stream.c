@@ -56,7 +56,7 @@ static bool next_member(struct decompressor *self, struct err *err)
     return self->state ? true : err_no_memory(err);
 }
 
-static bool expand(struct input *input, char *out, size_t size, size_t *got, struct err *err)
+static bool read_decompressed(struct input *input, char *out, size_t size, size_t *got, struct err *err)
 {
     struct decompressor *self = (struct decompressor *)input;
     for (*got = 0; *got == 0;) {
@@ -84,7 +84,7 @@ static bool expand(struct input *input, char *out, size_t size, size_t *got, str
     return true;
 }
 
-static void close_expander(struct input *input)
+static void close_decompressor(struct input *input)
 {
     struct decompressor *self = (struct decompressor *)input;
     if (self->state)
@@ -94,7 +94,7 @@ static void close_expander(struct input *input)
 
 struct input *codec_input(const struct codec *codec, struct input *inner, struct err *err)
 {
-    static const struct input_calls calls = {.read = expand, .close = close_expander};
+    static const struct input_calls calls = {.read = read_decompressed, .close = close_decompressor};
     if (!codec_available(codec, err)) {
         (void)err_wrap(err, "%s", inner->name);
         return NULL;
@@ -111,7 +111,7 @@ struct input *codec_input(const struct codec *codec, struct input *inner, struct
     return &self->input;
 }
 
-static bool shrink(struct compressor *self, struct bytes data, bool last, struct err *err)
+static bool compress_into_inner(struct compressor *self, struct bytes data, bool last, struct err *err)
 {
     enum codec_status status = CODEC_GOING;
     while (last ? status != CODEC_ENDED : data.size > 0) {
@@ -133,17 +133,17 @@ static bool shrink(struct compressor *self, struct bytes data, bool last, struct
     return true;
 }
 
-static bool write_shrunk(struct output *output, struct bytes data, struct err *err)
+static bool write_compressed(struct output *output, struct bytes data, struct err *err)
 {
-    return shrink((struct compressor *)output, data, false, err);
+    return compress_into_inner((struct compressor *)output, data, false, err);
 }
 
-static bool finish_shrunk(struct output *output, struct err *err)
+static bool finish_compressed(struct output *output, struct err *err)
 {
-    return shrink((struct compressor *)output, bytes_of(""), true, err);
+    return compress_into_inner((struct compressor *)output, bytes_of(""), true, err);
 }
 
-static void close_shrinker(struct output *output)
+static void close_compressor(struct output *output)
 {
     struct compressor *self = (struct compressor *)output;
     self->codec->stop(self->state, CODEC_COMPRESS);
@@ -152,7 +152,7 @@ static void close_shrinker(struct output *output)
 
 struct output *codec_output(const struct codec *codec, struct output *inner, struct err *err)
 {
-    static const struct output_calls calls = {write_shrunk, finish_shrunk, close_shrinker};
+    static const struct output_calls calls = {write_compressed, finish_compressed, close_compressor};
     if (!codec_available(codec, err))
         return NULL;
     struct compressor *self = calloc(1, sizeof *self);

@@ -14,7 +14,7 @@ static const struct {
     const struct codec *codec;
     enum block_codec blocks;
     enum framing framing;
-    bool unmarked; /* Its first bytes do not show what it is. */
+    bool unmarked; /* A file's first bytes do not show this compression. */
 } compressions[] = {
     [COMPRESSION_UNSTATED] = {"", "auto", .ending = ""},
     [COMPRESSION_NONE] = {"none", "uncompressed", .ending = ""},

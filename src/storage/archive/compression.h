@@ -1,4 +1,6 @@
-/* compression.h: a file as the plain streams that it holds: itself, its expansion, or the entries of an archive. */
+/* compression.h: reads and writes compressed files on any store. An unpacker gives the plain streams that a file holds:
+ * the file itself, its decompressed content, or the entries of an archive. The other files of this folder are the
+ * framings. */
 #ifndef STORAGE_ARCHIVE_COMPRESSION_H
 #define STORAGE_ARCHIVE_COMPRESSION_H
 
@@ -14,7 +16,7 @@ enum compression {
     COMPRESSION_DEFLATE, /* The rest are Hadoop's. */
     COMPRESSION_SNAPPY,
     COMPRESSION_LZ4,
-    COMPRESSION_FRAMED_SNAPPY, /* These can only be read. */
+    COMPRESSION_FRAMED_SNAPPY, /* The kinds from here on can only be read. */
     COMPRESSION_LZOP,
     COMPRESSION_LZO,
 };
@@ -30,9 +32,9 @@ struct unpacker;
 
 /* Borrows `file`, which is at its start; `size` is its size, unless it is a stream. */
 struct unpacker *unpacker_open(struct input *file, uint64_t size, enum compression compression, struct err *err);
-/* What the file proved to be; never unstated. */
+/* The compression that the file turned out to have. It is never COMPRESSION_UNSTATED. */
 enum compression unpacker_compression(const struct unpacker *unpacker);
-/* The next stream, or NULL after the last. It is the unpacker's, and lives until the next call. */
+/* Gives the next stream, or NULL after the last. The unpacker owns it, until the next call. */
 MUST_USE bool unpacker_next(struct unpacker *unpacker, struct input **content, struct err *err);
 void unpacker_close(struct unpacker *unpacker); /* Accepts NULL. */
 

@@ -28,7 +28,7 @@ struct stored {
 };
 
 struct zip {
-    struct input content; /* The current entry, expanded and checked. */
+    struct input content; /* The current entry, decompressed and checked. */
     struct input *archive, *decompressor;
     struct stored stored;
     struct entry entry;
@@ -90,7 +90,7 @@ static bool find_directory(struct zip *zip, uint64_t size, struct err *err)
     if (end - tail >= LOCATOR_SIZE && number_at(end - LOCATOR_SIZE, 4) == ZIP_END64_LOCATOR &&
         !read_end64(zip, number_at(end - LOCATOR_SIZE + 8, 8), &limit, &directory_size, err))
         return false;
-    /* Archives that were joined end to end fail here, rather than give the entries of only one. */
+    /* This refuses archives that were joined end to end, which would otherwise give the entries of only one. */
     if (zip->directory_start > limit || directory_size != limit - zip->directory_start)
         return damaged(name, "its directory is not where it should be", err);
     zip->directory_next = zip->directory_start;
@@ -165,7 +165,7 @@ static bool read_content(struct input *input, char *out, size_t size, size_t *go
     return true;
 }
 
-static bool start_expander(struct zip *zip, struct err *err)
+static bool start_decompressor(struct zip *zip, struct err *err)
 {
     const struct codec *codec = &deflate_codec;
     if (zip->entry.method == ZIP_STORED || zip->entry.stored_size == 0)
@@ -191,7 +191,8 @@ static bool open_entry(struct zip *zip, struct err *err)
     if (entry->flags & FLAG_ENCRYPTED)
         return err_set(err, ERR_FATAL, "%s: the zip entry is encrypted", name);
     char header[LOCAL_SIZE];
-    /* The total stops entries that share their bytes from making a small archive endless. */
+    /* Entries could share their bytes and so make a small archive endless. The limit on their total size prevents
+     * that. */
     if (entry->offset > zip->directory_start || entry->stored_size > zip->directory_start - zip->stored_total)
         return damaged(name, "the entry lies outside it", err);
     zip->stored_total += entry->stored_size;
@@ -203,7 +204,7 @@ static bool open_entry(struct zip *zip, struct err *err)
     zip->stored = (struct stored){{&stored_calls, .name = name}, zip->archive, start, entry->stored_size};
     zip->content = (struct input){&content_calls, .name = name};
     zip->size_read = zip->crc_read = 0;
-    return start_expander(zip, err);
+    return start_decompressor(zip, err);
 }
 
 static bool holds_data(const struct entry *entry)

@@ -67,8 +67,8 @@ static void add_end(struct buf *out, uint64_t directory_start, uint64_t director
     add_number(out, VERSION_ZIP64, 2);
     add_number(out, VERSION_ZIP64, 2);
     add_number(out, 0, 8); /* Volume numbers. */
-    add_number(out, 1, 8); /* Entries in this volume, */
-    add_number(out, 1, 8); /* and in all. */
+    add_number(out, 1, 8); /* Entries in this volume. */
+    add_number(out, 1, 8); /* Entries in all volumes. */
     add_number(out, directory_size, 8);
     add_number(out, directory_start, 8);
 
@@ -108,8 +108,8 @@ static bool finish_archive(struct output *output, struct err *err)
     add_number(&tail, ZIP_CENTRAL_HEADER, 4);
     add_number(&tail, VERSION_ZIP64, 2);
     add_description(self, &tail);
-    add_number(&tail, 0, 6); /* No comment, the first volume, no internal attributes, */
-    add_number(&tail, 0, 8); /* no external ones, and the entry is at offset 0. */
+    add_number(&tail, 0, 6); /* No comment, the first volume, no internal attributes. */
+    add_number(&tail, 0, 8); /* No external attributes, and the entry is at offset 0. */
     add_name_and_sizes(self, &tail);
     add_end(&tail, self->archive.size + directory, tail.size - directory);
     return buf_ok(&tail, err) && write_counted(&self->archive.output, buf_bytes(&tail), err);

@@ -8,7 +8,7 @@
 
 enum { FTP_PORT = 21, IMPLICIT_TLS_PORT = 990 };
 
-/* The best first. A server that refuses one is asked for the next from then on. */
+/* In order of preference. A server that refuses one is asked with the next from then on. */
 static const char *const listing_commands[] = {"MLSD", "LIST -a", "LIST"};
 
 struct ftp {
@@ -81,7 +81,7 @@ static bool refuse(struct bytes line, struct err *err)
     return false;
 }
 
-/* The server's own words say more than libcurl's. */
+/* After a failure, puts the server's own reply into the error, since it says more than libcurl's text. */
 static bool explain(struct http_link *self, bool succeeded, struct err *err)
 {
     if (succeeded || code_of(reply(self, 0)) < 400)
@@ -92,7 +92,7 @@ static bool explain(struct http_link *self, bool succeeded, struct err *err)
     return self->http.result == CURLE_LOGIN_DENIED && err_wrap(err, "the login was refused");
 }
 
-/* A command that starts with '*' may fail. */
+/* Sends the commands that were added as lines. One that starts with '*' may fail. */
 static bool run_commands(struct http_link *self, struct err *err)
 {
     http_set(&self->http, CURLOPT_NOBODY, 1L);
@@ -100,7 +100,8 @@ static bool run_commands(struct http_link *self, struct err *err)
     return explain(self, http_finish(&self->http, err), err);
 }
 
-/* libcurl may itself go back to the home folder afterwards, so the replies are counted from that of the last TYPE. */
+/* Finds the reply to the last TYPE command. Other replies are counted from there, since libcurl may add commands of its
+ * own afterwards. */
 static size_t find_mark(const struct http_link *self)
 {
     enum { TYPE_SET = 200 };
@@ -226,15 +227,20 @@ static bool ftp_rename(struct link *link, const char *from, const char *to, bool
         return err_set(err, ERR_HELD, "it exists");
     if (send_rename(self, from, to, err))
         return true;
-    /* Servers on Windows do not replace a file. */
-    return err->kind == ERR_FATAL && target.kind == FILE_REGULAR && ftp_stat(link, from, &source, err) &&
-           source.kind == FILE_REGULAR && ftp_remove(link, to, err) && send_rename(self, from, to, err);
+    /* Servers on Windows do not rename over a file, so the old one is removed first. */
+    if (err->kind != ERR_FATAL || target.kind != FILE_REGULAR)
+        return false;
+    if (!ftp_stat(link, from, &source, err) || source.kind != FILE_REGULAR)
+        return false;
+    if (!ftp_remove(link, to, err))
+        return false;
+    return send_rename(self, from, to, err);
 }
 
 static bool ftp_download(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size,
                          struct err *err)
 {
-    (void)size; /* It is always the rest of the file. */
+    (void)size; /* An FTP download always goes to the end of the file. */
     struct http_link *self = (struct http_link *)link;
     if (!prepare(self, file->path, "", err))
         return false;

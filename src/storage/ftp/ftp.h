@@ -7,9 +7,11 @@
 
 struct store *plain_ftp_store_open(const struct ftp_config *config, const struct host *host, struct err *err);
 
-enum ftp_line { FTP_LINE_BAD, FTP_LINE_NOTHING, FTP_LINE_ENTRY, FTP_LINE_LINK /* Only its name is known. */ };
+/* a link, of which only the name is known */
+enum ftp_line { FTP_LINE_BAD, FTP_LINE_NOTHING, FTP_LINE_ENTRY, FTP_LINE_LINK };
 
-/* One line without its end: of MLSD, or of LIST in the manner of Unix or Windows. LIST gives no time. */
+/* These parse one line of a listing, without its line break: from MLSD, or from LIST in the style of Unix or Windows.
+ * LIST gives no time. */
 enum ftp_line ftp_parse_facts(struct bytes line, struct bytes *name, struct file_info *info);
 enum ftp_line ftp_parse_list(struct bytes line, struct bytes *name, struct file_info *info);
 

@@ -47,7 +47,8 @@ static const char *usual_folder(struct arena *arena)
     return is_blank(home) ? "/etc/hadoop/conf" : path_join(arena, home, "etc/hadoop");
 }
 
-/* What is missing is the machine's fault, not the job's, so it is only a warning. */
+/* Reads a configuration folder. If it is missing, that is the machine's fault and not the job's, so it is only a
+ * warning. */
 static bool add_folder(struct hadoop_properties *all, const char *named, struct err *err)
 {
     static const char *const files[] = {"core-site.xml", "hdfs-site.xml"};

@@ -7,7 +7,8 @@
 
 struct hadoop_setting {
     const char *name, *value;
-    bool from_job; /* Otherwise from a folder that the job did not name, which may describe another cluster. */
+    /* False for a setting from a folder that the job did not name, which may describe another cluster. */
+    bool from_job;
 };
 
 struct hadoop_properties {

@@ -154,7 +154,7 @@ static bool hdfs_rename(struct link *link, const char *from, const char *to, boo
 {
     struct file_info source, target = {0};
     bool done;
-    /* Given a folder, the plain call would move the file into it. */
+    /* If the target is a folder, a plain rename would move the file into it. */
     if (!replace && !hdfs_stat(link, to, &target, err))
         return false;
     if (target.kind != FILE_MISSING)
@@ -269,7 +269,7 @@ struct store *hdfs_store_open(struct bytes scheme, struct bytes authority, const
     if ((!config->kerberos || is_blank(config->krb5_conf) || setenv("KRB5_CONFIG", config->krb5_conf, 1) == 0 ||
          err_no_memory(err)) &&
         cluster_locate(self, scheme, authority, err)) {
-        /* Many clusters call their name service alike. */
+        /* Many clusters give their name service the same name, so the first NameNode's address tells them apart. */
         const struct namenode *first = self->nodes;
         remote_identify(&self->remote, first->guess_count > 0 ? first->guesses[0] : atomic_load(&first->url));
         return &self->remote.store;

@@ -168,7 +168,7 @@ static const char *choose_user(struct search *search)
     return arena_string(search->arena, found ? found->pw_name : "nobody");
 }
 
-/* 0 if it is absent. It may end in k, m or g. */
+/* Reads a size, which may end in k, m or g. It is 0 if the property is absent. */
 static bool read_size(struct search *search, const char *name, uint64_t *size, struct err *err)
 {
     static const char units[] = "kmg";
@@ -206,7 +206,7 @@ static bool read_umask(const char *text, unsigned long *allowed)
     return true;
 }
 
-/* These are the client's to choose, so the DataNode would otherwise use its own. */
+/* Replication, block size and permissions are the client's to send. Otherwise the DataNode would use its own. */
 static bool choose_new_file_arguments(struct search *search, struct err *err)
 {
     enum { FILE_MODE = 0666, FOLDER_MODE = 0777 };

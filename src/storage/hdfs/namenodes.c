@@ -162,7 +162,7 @@ static bool ask_node(struct http_link *self, struct namenode *node, struct webhd
     }
     if (!buf_ok(&url, err) || !prepare(self, call.method, buf_text(&url), true, err))
         return false;
-    /* When a connection that was used before dies, libcurl repeats the request without telling us. */
+    /* libcurl repeats a request unasked when a reused connection dies, so a rename gets a new connection. */
     http_set(&self->http, CURLOPT_FRESH_CONNECT, (long)(strcmp(call.operation, "RENAME") == 0));
     if (*call.method == 'P')
         http_whole_body(&self->http, bytes_of(""));
@@ -191,7 +191,7 @@ bool webhdfs_ask(struct http_link *self, struct webhdfs_call call, struct err *e
         }
         if (cluster->node_count == 1 || (err->kind != ERR_TRANSIENT && node->url) || self->link.control.interrupted)
             return false;
-        /* A fail-over is under way, which takes longer than a wrong address deserves. */
+        /* A fail-over is under way. The address is right, so the call gets all its retries. */
         if (starts_with(err->text, "StandbyException"))
             cluster->remote.reached = true;
         buf_printf(&others, "%s%s: %.300s", i > 0 ? "; " : "", node->url ? node->url : node->setting, err->text);

@@ -33,8 +33,8 @@ struct webhdfs_call {
     const char *arguments; /* "&name=value", escaped; may be NULL. */
 };
 
-/* Asks the active NameNode, and leaves the exchange at the start of the reply's body. The status is below 400, or is
- * 404 for a path that does not exist. */
+/* Sends a call to the active NameNode, and runs until the reply's body starts. On success the status is below 400, or
+ * is 404 for a path that does not exist. */
 MUST_USE bool webhdfs_ask(struct http_link *self, struct webhdfs_call call, struct err *err);
 /* Prepares the request that the last reply redirected to. */
 MUST_USE bool webhdfs_follow(struct http_link *self, const char *method, struct err *err);

@@ -161,7 +161,7 @@ static bool local_write(struct output *output, struct bytes data, struct err *er
     if (!descriptor_write(&self->descriptor, data, err))
         return false;
     self->size += (off_t)data.size;
-    /* Starts the disk early, so that little is left for the final sync, which also reports any error of this. */
+    /* Starts writing to the disk early, so that little is left for the final sync. That sync reports any error. */
     off_t whole_steps = self->size - self->size % WRITE_BACK_STEP;
     if (whole_steps > self->written_back) {
         (void)sync_file_range(self->descriptor.fd, self->written_back, whole_steps - self->written_back,
@@ -239,7 +239,7 @@ static bool local_sync_folder(struct store *store, const char *folder, struct er
 {
     (void)store;
     int fd = open(or_current(folder), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd < 0) /* A folder that may be entered but not read cannot be synced by us. */
+    if (fd < 0) /* A folder that may be entered but not read cannot be opened for a sync. */
         return errno == EACCES ? true : err_errno(err, errno, "cannot sync the folder %s", folder);
     int number = fsync(fd) == 0 ? 0 : errno;
     (void)close(fd);
@@ -287,7 +287,7 @@ static bool local_remove(struct store *store, const char *path, struct err *err)
 
 static bool move_if_absent(const char *from, const char *to, struct err *err)
 {
-    /* NFS and some others lack the flag, but have links. */
+    /* NFS and some other file systems lack RENAME_NOREPLACE, so a hard link stands in for it there. */
     if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0 ||
         ((errno == EINVAL || errno == ENOSYS) && link(from, to) == 0))
         return true;
@@ -301,8 +301,9 @@ static bool local_put_new(struct store *store, const char *path, struct bytes co
     if (!temporary || !folder)
         return err_no_memory(err);
     struct output *output = local_create(store, temporary, err);
-    bool placed = output && local_write(output, content, err) && local_finish(output, err) &&
-                  move_if_absent(temporary, path, err);
+    bool placed = output && local_write(output, content, err) && local_finish(output, err);
+    if (placed)
+        placed = move_if_absent(temporary, path, err);
     output_close(output);
     (void)unlink(temporary);
     return placed && local_sync_folder(store, folder, err);
@@ -313,7 +314,7 @@ static bool lock_claim(struct claim *claim, struct err *err)
     claim->fd = open(claim->path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666);
     if (claim->fd < 0)
         return err_errno(err, errno, "cannot create %s", claim->path);
-    /* Where the file system has no locks, a fresh claim still works, but none can be shown to be dead. */
+    /* On a file system without locks a new claim still works, but an old one cannot be shown to be dead. */
     if (flock(claim->fd, LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || lseek(claim->fd, 0, SEEK_END) != 0))
         return err_set(err, ERR_HELD, "another process holds %s", claim->path);
     struct stat status;

@@ -64,9 +64,10 @@ static bool begin(struct attempt *self)
         return err_set(self->err, ERR_FATAL, "the server does not answer");
     if (!self->link && !(self->link = take_link(remote, self->err)))
         return false;
-    /* A watch would refuse the call, so a short time limit stands in for it. */
+    /* While the job is stopping, a watch would refuse the call. So cleaning up runs under a short time limit
+     * instead. */
     self->link->control.timeout_ms = after_stop || self->once ? CLEANING_TIMEOUT_MS : remote->network.timeout_ms;
-    (void)snprintf(self->activity, sizeof self->activity, "%s %s%s%s", self->verb, PLACE_ARGS(remote, self->path));
+    (void)snprintf(self->activity, sizeof self->activity, "%s %s%s%s", self->verb, PATH_ARGS(remote, self->path));
     self->watched = !after_stop && watch_begin(self->link->control.watch, self->activity, self->err);
     return self->watched || after_stop;
 }
@@ -78,7 +79,7 @@ static bool pause_before_retry(struct attempt *self)
     return host_pause(self->remote->store.host, pause, self->err) || self->cleans_up;
 }
 
-/* After a failure. */
+/* Decides, after a failure, whether to try again, and pauses if so. */
 static bool may_retry(struct attempt *self, bool was_watched)
 {
     struct remote *remote = self->remote;
@@ -88,7 +89,7 @@ static bool may_retry(struct attempt *self, bool was_watched)
     self->failures++;
     if (err->kind == ERR_CANCELLED)
         return self->cleans_up && !remote->abandoned && self->failures <= remote->network.retries + 1;
-    err_prefix(err, "cannot %s %s%s%s", self->verb, PLACE_ARGS(remote, self->path));
+    err_prefix(err, "cannot %s %s%s%s", self->verb, PATH_ARGS(remote, self->path));
     if (err->kind != ERR_TRANSIENT)
         return false;
     err->kind = ERR_FATAL;
@@ -102,7 +103,7 @@ static bool may_retry(struct attempt *self, bool was_watched)
 }
 
 /* Ends a try. True if there should be another. */
-static bool settle(struct attempt *self)
+static bool end_try(struct attempt *self)
 {
     bool was_watched = self->watched;
     struct err interruption;
@@ -126,10 +127,10 @@ static bool settle(struct attempt *self)
 
 bool attempt_next(struct attempt *attempt)
 {
-    if (attempt->running && !settle(attempt))
+    if (attempt->running && !end_try(attempt))
         return false;
     while (!begin(attempt))
-        if (!settle(attempt))
+        if (!end_try(attempt))
             return false;
     attempt->running = true;
     return true;

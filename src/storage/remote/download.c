@@ -55,7 +55,7 @@ static bool try_read(struct download *self, struct cursor *cursor, struct link *
     link->streaming = *got > 0;
     if (*got == 0 || cursor->offset + *got < cursor->end)
         return true;
-    /* Taking the end of the range frees the connection for the next request. */
+    /* Reading past the end of the range completes the request, which frees the connection for the next. */
     char beyond;
     size_t more;
     link->streaming = false;
@@ -113,7 +113,7 @@ static bool try_end(struct link *link, struct err *err)
     return true;
 }
 
-/* Saves the connection where that is cheap. */
+/* Ends a download, and keeps its connection for later if that is cheap. */
 static void end_cursor(struct download *self, struct cursor *cursor)
 {
     struct err ignored;
@@ -162,7 +162,7 @@ static bool start_download(struct download *self, const char *path, uint64_t off
 {
     static const struct input_calls calls = {read_stream, read_range, close_download};
     struct store *store = &self->remote->store;
-    self->input = (struct input){&calls, .name = arena_printf(&self->arena, "%s%s%s", PLACE_ARGS(self->remote, path))};
+    self->input = (struct input){&calls, .name = arena_printf(&self->arena, "%s%s%s", PATH_ARGS(self->remote, path))};
     path = arena_string(&self->arena, path);
     if (!path || !self->input.name)
         return err_no_memory(err);

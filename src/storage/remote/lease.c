@@ -14,7 +14,7 @@
 #include "base/unique_id.h"
 #include "storage/remote/remote.h"
 
-enum { LEASE_VERSION = 1, RENEWALS_PER_TERM = 6, SETTLING_MS = 50, CLOCK_STEP_MS = 1000 };
+enum { LEASE_VERSION = 1, RENEWALS_PER_TERM = 6, READ_BACK_PAUSE_MS = 50, CLOCK_STEP_MS = 1000 };
 
 struct lease {
     struct remote *remote;
@@ -22,7 +22,7 @@ struct lease {
     const char *path, *machine, *content;
     char id[UNIQUE_ID_SIZE];
     pthread_t renewer;
-    pthread_mutex_t lock; /* Held while the file is used, so that we never read our own half-written one. */
+    pthread_mutex_t lock; /* Held while the file is used, so that this process never reads its own half-written file. */
     pthread_cond_t wake;
     int64_t renewed_at; /* When the last write of the file began. */
     bool ending;
@@ -53,12 +53,18 @@ static bool describe_self(struct lease *self, struct err *err)
     unique_id(self->id);
     if (!(self->machine = name_machine(&self->arena)))
         return err_no_memory(err);
-    AUTO_BUF json = {0};
-    buf_printf(&json, "{\"version\":%d,\"id\":\"%s\",\"termMs\":%" PRId64 ",\"pid\":%d,\"machine\":\"%s\",\"host\":",
-               LEASE_VERSION, self->id, self->remote->network.lease_ms, (int)getpid(), self->machine);
-    json_write_string(&json, bytes_of(host_name));
-    buf_add_text(&json, "}\n");
-    return (self->content = buf_keep(&json, &self->arena, err)) != NULL;
+    AUTO_BUF text = {0};
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    json_put_int(&json, "version", LEASE_VERSION);
+    json_put_string(&json, "id", self->id);
+    json_put_int(&json, "termMs", self->remote->network.lease_ms);
+    json_put_int(&json, "pid", getpid());
+    json_put_string(&json, "machine", self->machine);
+    json_put_string(&json, "host", host_name);
+    json_end_object(&json);
+    buf_add_char(&text, '\n');
+    return (self->content = buf_keep(&text, &self->arena, err)) != NULL;
 }
 
 static bool read_holder(struct link *link, const char *path, struct arena *arena, struct holder *holder,
@@ -95,9 +101,9 @@ static bool refuse(const struct lease *self, const struct holder *holder, struct
 {
     const char *host_name = json_get_string(holder->json, "host");
     if (!host_name)
-        return err_set(err, ERR_HELD, "another process holds %s%s%s", PLACE_ARGS(self->remote, self->path));
+        return err_set(err, ERR_HELD, "another process holds %s%s%s", PATH_ARGS(self->remote, self->path));
     return err_set(err, ERR_HELD, "process %" PRId64 " on %.100s holds %s%s%s", json_get_int(holder->json, "pid", 0),
-                   host_name, PLACE_ARGS(self->remote, self->path));
+                   host_name, PATH_ARGS(self->remote, self->path));
 }
 
 static bool write_file(struct lease *self, const char *path, struct err *err)
@@ -108,7 +114,7 @@ static bool write_file(struct lease *self, const char *path, struct err *err)
     return attempt.ok;
 }
 
-/* The age is that beside a file that we write now. */
+/* The server's clock is read by writing a file, whose time is then compared with the lease's. */
 static bool has_run_out(struct lease *self, const struct file_info *file, int64_t term_ms, bool *run_out,
                         struct err *err)
 {
@@ -135,7 +141,7 @@ static bool is_dead(struct lease *self, const struct holder *holder, bool *dead,
                                 json_get_int(holder->json, "termMs", self->remote->network.lease_ms), dead, err);
 }
 
-/* Of all who find the holder dead, only the one who makes the ticket may replace it. */
+/* Several runs may find the holder dead. Only the one that creates the ticket file may replace it. */
 static bool take_ticket(struct lease *self, const char *ticket, struct err *err)
 {
     struct store *store = &self->remote->store;
@@ -157,10 +163,11 @@ static bool take_over(struct lease *self, const struct holder *dead, struct err 
     if (!(ticket || err_no_memory(err)) || !take_ticket(self, ticket, err))
         return false;
     struct holder now = {.id = ""};
-    bool taken =
-        find_holder(self, &self->arena, &now, err) &&
-        ((now.file.modified == dead->file.modified && strcmp(now.id, dead->id) == 0) || refuse(self, &now, err)) &&
-        write_file(self, self->path, err);
+    bool taken = find_holder(self, &self->arena, &now, err);
+    if (taken && (now.file.modified != dead->file.modified || strcmp(now.id, dead->id) != 0))
+        taken = refuse(self, &now, err);
+    if (taken)
+        taken = write_file(self, self->path, err);
     struct err ignored;
     (void)store->calls->remove(store, ticket, &ignored);
     return taken;
@@ -180,14 +187,16 @@ static bool acquire(struct lease *self, struct err *err)
     bool dead;
     if (!find_holder(self, &self->arena, &holder, err))
         return false;
-    bool taken =
-        holder.file.kind == FILE_MISSING
-            ? store->calls->put_new(store, self->path, bytes_of(self->content), err)
-            : is_dead(self, &holder, &dead, err) && (dead ? take_over(self, &holder, err) : refuse(self, &holder, err));
+    bool taken = false;
+    if (holder.file.kind == FILE_MISSING)
+        taken = store->calls->put_new(store, self->path, bytes_of(self->content), err);
+    else if (is_dead(self, &holder, &dead, err))
+        taken = dead ? take_over(self, &holder, err) : refuse(self, &holder, err);
     if (!taken)
         return false;
-    /* Where two can both succeed, the later one's file stays. */
-    return !self->remote->protocol->looks_first || (host_pause(store->host, SETTLING_MS, err) && check_own(self, err));
+    /* On a store where two runs can both create the file, the later one's stays. So wait a moment, and read it back. */
+    return !self->remote->protocol->looks_first ||
+           (host_pause(store->host, READ_BACK_PAUSE_MS, err) && check_own(self, err));
 }
 
 static bool renew_now(struct lease *self, struct err *err)

@@ -27,8 +27,11 @@ bool link_put(struct link *link, const char *path, struct bytes content, struct 
     const struct protocol *protocol = link->remote->protocol;
     if (protocol->put)
         return protocol->put(link, path, content, NULL, err);
-    return protocol->upload(link, path, UPLOAD_REPLACE, 0, err) && protocol->send(link, content, err) &&
-           protocol->end_upload(link, err);
+    if (!protocol->upload(link, path, UPLOAD_REPLACE, 0, err))
+        return false;
+    if (!protocol->send(link, content, err))
+        return false;
+    return protocol->end_upload(link, err);
 }
 
 bool link_get(struct link *link, const struct file_info *file, struct buf *content, struct err *err)
@@ -61,7 +64,7 @@ bool remote_check_absent(struct store *store, const char *path, struct err *err)
     if (!remote_stat(store, path, &info, err))
         return false;
     return info.kind == FILE_MISSING ||
-           err_set(err, ERR_FATAL, "cannot create %s%s%s: it exists", PLACE_ARGS((struct remote *)store, path));
+           err_set(err, ERR_FATAL, "cannot create %s%s%s: it exists", PATH_ARGS((struct remote *)store, path));
 }
 
 static bool remote_list(struct store *store, const char *folder, struct arena *arena, struct file_list *list,
@@ -149,7 +152,7 @@ static bool try_rename(const struct attempt *attempt, const char *from, const ch
 {
     const struct protocol *protocol = attempt->remote->protocol;
     struct file_info source, target;
-    /* Only the answer to an earlier attempt may have been lost. */
+    /* An earlier attempt may have succeeded, and only its answer been lost. */
     if (attempt->failures > 0) {
         if (!protocol->stat(attempt->link, from, &source, attempt->err) ||
             !protocol->stat(attempt->link, to, &target, attempt->err))

@@ -1,5 +1,6 @@
-/* remote.h: what all stores on other machines share: a pool of connections, retries, reads and writes that go on
- * after a broken connection, and leases. A protocol gives only single attempts, as a `struct protocol`. */
+/* remote.h: what all stores on other machines share: a pool of connections, retries, reads and writes that go on after
+ * a broken connection, and leases. A connection is called a link. Each protocol fills a `struct protocol` with calls
+ * that make a single attempt, and this folder builds a whole store from those. */
 #ifndef STORAGE_REMOTE_REMOTE_H
 #define STORAGE_REMOTE_REMOTE_H
 
@@ -17,7 +18,7 @@ struct remote {
     struct store_calls calls;
     const struct protocol *protocol;
     struct network_config network;
-    struct arena arena; /* Only for opening. */
+    struct arena arena; /* Used only while the store is opened. */
     const char *name;   /* Such as "hdfs://host:9000". */
     pthread_mutex_t lock;
     struct link *idle;
@@ -43,27 +44,27 @@ struct protocol {
     bool checks_version;  /* `download` notices by itself that the file was replaced. */
     bool writes_anywhere; /* UPLOAD_RESUME may start before the end of the file. */
     bool looks_first;     /* `rename` can only look before it acts, so two callers may both succeed. */
-    /* On a zeroed link. Neither blocks: a protocol connects within its first call. */
+    /* Sets up a zeroed link. Neither this nor `close_link` blocks: a protocol connects within its first call. */
     bool (*open_link)(struct link *link, struct err *err);
     void (*close_link)(struct link *link);
-    /* From another thread. */
+    /* Called from another thread, to make the present call fail at once. */
     void (*interrupt)(struct link *link);
     /* Optional: frees what the protocol's store holds. */
     void (*close)(struct remote *remote);
-    /* Optional. */
+    /* Optional: the store's `inspect`. */
     void (*inspect)(struct remote *remote);
 
     bool (*stat)(struct link *link, const char *path, struct file_info *info, struct err *err);
     bool (*list)(struct link *link, const char *folder, struct arena *arena, struct file_list *list, struct err *err);
     /* Optional, for a folder that exists. */
     bool (*check_access)(struct link *link, const char *folder, struct err *err);
-    /* Its parent exists. NULL where folders are only parts of names. */
+    /* Makes a folder whose parent exists. NULL where folders are only parts of names. */
     bool (*make_folder)(struct link *link, const char *folder, struct err *err);
     /* Without `replace`, ERR_HELD if `to` exists. */
     bool (*rename)(struct link *link, const char *from, const char *to, bool replace, struct err *err);
     bool (*remove)(struct link *link, const char *path, struct err *err);
-    /* Optional, in place of the uploads: a whole small file. With a `token`, which is the same for each attempt,
-     * ERR_HELD if another has made the file. */
+    /* Optional, in place of the uploads: writes a whole small file. With a `token`, which is the same for each attempt,
+     * it gives ERR_HELD if another writer has made the file. */
     bool (*put)(struct link *link, const char *path, struct bytes content, const char *token, struct err *err);
 
     bool (*download)(struct link *link, const struct file_info *file, uint64_t offset, uint64_t size, struct err *err);
@@ -84,7 +85,7 @@ void *remote_new(size_t size, const struct protocol *protocol, const struct netw
 void remote_identify(struct remote *remote, const char *detail);
 
 /* For "%s%s%s". */
-#define PLACE_ARGS(remote, path) (remote)->name, *(path) == '/' ? "" : "/", (path)
+#define PATH_ARGS(remote, path) (remote)->name, *(path) == '/' ? "" : "/", (path)
 
 /* One call, with its retries:
  *     struct attempt attempt = ATTEMPT(remote, "remove", path, err);
@@ -95,9 +96,10 @@ struct attempt {
     struct remote *remote;
     const char *verb, *path;
     struct err *err;
-    bool cleans_up;    /* It runs even while the job is stopping, for a short time. */
-    bool once;         /* A failure is not worth a retry. */
-    struct link *link; /* A streaming one may be handed in, and stays here after success. */
+    bool cleans_up; /* It runs even while the job is stopping, for a short time. */
+    bool once;      /* A failure is not worth a retry. */
+    /* The link to use. The caller may hand in one that is streaming, and such a link stays here after success. */
+    struct link *link;
     bool ok, running, watched;
     int failures;
     char activity[320];

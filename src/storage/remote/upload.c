@@ -5,7 +5,7 @@
 
 #include "storage/remote/remote.h"
 
-/* More than the buffers between us and a server's disk hold. */
+/* KEPT is more than all the buffers between this process and a server's disk can hold. */
 enum { KEPT = 24 << 20, STEP = 512 << 10, COMPARED = 64 << 10 };
 
 struct upload {
@@ -17,7 +17,8 @@ struct upload {
     bool started;
 };
 
-/* Had an earlier resumption raced with the upload before it, the size alone would hide the shift. */
+/* Compares the end of the stored file with the bytes that were sent. If a resumed upload raced with the broken one, the
+ * size alone would not show that bytes were shifted. */
 static bool check_end(const struct upload *self, struct link *link, const struct file_info *stored, struct err *err)
 {
     const struct protocol *protocol = self->remote->protocol;
@@ -47,8 +48,11 @@ static bool stat_part(const struct upload *self, struct link *link, struct file_
 static bool await_broken_upload(const struct upload *self, struct link *link, struct file_info *stored, struct err *err)
 {
     const struct protocol *protocol = self->remote->protocol;
-    return protocol->upload(link, self->path, UPLOAD_RESUME, stored->size, err) && protocol->end_upload(link, err) &&
-           stat_part(self, link, stored, err);
+    if (!protocol->upload(link, self->path, UPLOAD_RESUME, stored->size, err))
+        return false;
+    if (!protocol->end_upload(link, err))
+        return false;
+    return stat_part(self, link, stored, err);
 }
 
 static bool resume(struct upload *self, struct link *link, struct err *err)

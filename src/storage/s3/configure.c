@@ -28,9 +28,11 @@ static bool keep(struct bucket *self, const char **member, struct bytes text, st
 static bool keep_credentials(struct bucket *self, const char *id, const char *secret, const char *token,
                              struct err *err)
 {
-    return keep(self, &self->access_id, bytes_of(id ? id : ""), err) &&
-           keep(self, &self->secret_key, bytes_of(secret ? secret : ""), err) &&
-           keep(self, &self->session_token, bytes_of(token ? token : ""), err);
+    if (!keep(self, &self->access_id, bytes_of(id ? id : ""), err))
+        return false;
+    if (!keep(self, &self->secret_key, bytes_of(secret ? secret : ""), err))
+        return false;
+    return keep(self, &self->session_token, bytes_of(token ? token : ""), err);
 }
 
 static bool read_profile(struct bucket *self, struct err *err)

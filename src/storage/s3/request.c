@@ -27,7 +27,7 @@ static void add_hash(struct buf *out, struct bytes data, bool *failed)
     buf_add_hex(out, (struct bytes){(const char *)digest, sizeof digest});
 }
 
-/* The next link of the chain replaces the key. */
+/* One step of deriving the signing key: the HMAC of `text` replaces the key. */
 static void chain(struct buf *key, struct bytes text, bool *failed)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
@@ -187,7 +187,7 @@ const char *s3_encryption_header(const struct link *link)
     return ((const struct bucket *)link->remote)->encrypt ? "x-amz-server-side-encryption:AES256" : NULL;
 }
 
-/* `*ours`: an earlier attempt made the object, and only its answer was lost. */
+/* Sets `*ours` if an earlier attempt made the object, and only its answer was lost. */
 static bool look_for(struct link *link, const char *key, const char *token, bool *exists, bool *ours, struct err *err)
 {
     enum { HTTP_NOT_FOUND = 404 };
@@ -212,7 +212,7 @@ bool s3_commit(struct link *link, struct s3_request request, const char *token, 
     bool exists = false, ours = false;
     if (!token)
         return send_commit(link, &request, err);
-    /* Some servers ignore the condition, so we look as well. */
+    /* Some servers ignore the condition of a write, so look for the object first. */
     if (!look_for(link, request.key, token, &exists, &ours, err))
         return false;
     if (exists)

@@ -92,7 +92,7 @@ static bool add_key(const struct listing *listing, char *key, struct file_info i
         return err_set(err, ERR_FATAL, "the server lists a key from another folder");
     char *name = key + strlen(listing->prefix);
     size_t size = strlen(name);
-    if (size == 0) /* It only marks the folder. */
+    if (size == 0) /* This key only marks the folder. */
         return true;
     /* The folder in "a//b" has an empty name, and keeps its '/' to differ from its parent. */
     if (info.kind == FILE_FOLDER && size > 1)
@@ -116,7 +116,7 @@ static bool add_page(struct listing *listing, const struct xml *page, struct err
         struct parsed_datetime parsed;
         if (!size || !uint_parse(bytes_of(size), &info.size))
             return err_set(err, ERR_FATAL, "the server lists an object without its size");
-        /* HEAD gives whole seconds, and the two must agree. */
+        /* HEAD gives whole seconds, and a listing must agree with it. */
         if (time && datetime_parse((struct bytes){time, strnlen(time, SECONDS_IN_ISO_TIME)}, &parsed) &&
             datetime_is_real(&parsed.when))
             info.modified = (int64_t)((uint64_t)datetime_seconds(&parsed.when) * NANOS_PER_SECOND);
@@ -168,16 +168,16 @@ static bool delete_object(struct link *link, const char *path, struct err *err)
 
 static bool s3_remove(struct link *link, const char *path, struct err *err)
 {
-    bool settled;
-    return s3_settle_upload(link, path, NULL, &settled, err) && delete_object(link, path, err);
+    bool ended;
+    return s3_end_upload(link, path, NULL, &ended, err) && delete_object(link, path, err);
 }
 
 /* Not atomic, but `to` appears whole, and a repeat finishes what a crash left. */
 static bool s3_rename(struct link *link, const char *from, const char *to, bool replace, struct err *err)
 {
-    (void)replace; /* Only put_new asks for the other kind, and it uses `put`. */
-    bool settled;
-    if (!s3_settle_upload(link, from, to, &settled, err))
+    (void)replace; /* Only put_new renames without replacing, and on S3 it uses `put` instead. */
+    bool ended;
+    if (!s3_end_upload(link, from, to, &ended, err))
         return false;
     AUTO_ARENA arena = {0};
     AUTO_BUF source = {0};
@@ -185,7 +185,7 @@ static bool s3_rename(struct link *link, const char *from, const char *to, bool 
     percent_encode(&source, s3_key(from), "/");
     struct s3_request copy = {"PUT", s3_key(to), .headers = {buf_text(&source), s3_encryption_header(link)}};
     struct xml *reply;
-    return buf_ok(&source, err) && (settled || s3_call(link, &copy, &arena, &reply, err)) &&
+    return buf_ok(&source, err) && (ended || s3_call(link, &copy, &arena, &reply, err)) &&
            delete_object(link, from, err);
 }
 

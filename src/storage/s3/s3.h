@@ -11,7 +11,8 @@ struct bucket {
     const char *name, *region;
     const char *scheme, *authority, *root;              /* `root` is "/" or "/bucket/". */
     const char *access_id, *secret_key, *session_token; /* NULL where there is none. */
-    const char *credentials_advice;                     /* NULL unless some are needed and none were found. */
+    /* Advice for the user, if credentials are needed and none were found; otherwise NULL. */
+    const char *credentials_advice;
     bool aliyun, encrypt;
     size_t part_size;
     atomic_bool unconditional; /* The server has refused a conditional write. */
@@ -30,14 +31,16 @@ struct s3_request {
     long tolerated; /* A status that is no error. */
 };
 
-/* Signs and sends it, and leaves the exchange at the start of the reply's body. An error's `native` is the status, and
- * its text starts with the server's code for it. */
+/* Signs and sends a request, and runs until the reply's body starts. An error's `native` is the status, and its text
+ * starts with the server's error code. */
 MUST_USE bool s3_start(struct link *link, const struct s3_request *request, struct err *err);
-/* The same, to the end. With an `arena`, the reply must be XML, which may hold an error in spite of its status. */
+/* As s3_start, but runs to the end. With an `arena`, the reply must be XML, which may hold an error in spite of its
+ * status. */
 MUST_USE bool s3_call(struct link *link, const struct s3_request *request, struct arena *arena, struct xml **reply,
                       struct err *err);
 
-/* A call that makes an object. With a `token`, which the object must carry, ERR_HELD if another has made it. */
+/* Sends a request that creates an object. With a `token`, which the object must carry, it gives ERR_HELD if another
+ * writer has made the object. */
 MUST_USE bool s3_commit(struct link *link, struct s3_request request, const char *token, struct err *err);
 #define S3_TOKEN_HEADER "x-amz-meta-rowferry-id"
 const char *s3_encryption_header(const struct link *link);
@@ -48,9 +51,9 @@ bool s3_put(struct link *link, const char *path, struct bytes content, const cha
 struct output *s3_create(struct store *store, const char *path, struct err *err);
 struct output *s3_create_for(struct store *store, const char *path, const char *final, struct err *err);
 
-/* Where the object at `path` stands for an upload that is not complete yet, completes it as `to`, or drops it if `to`
- * is NULL. `*settled` says whether it did. */
-MUST_USE bool s3_settle_upload(struct link *link, const char *path, const char *to, bool *settled, struct err *err);
+/* If the object at `path` is the record of an upload that is not complete, this completes the upload as `to`, or drops
+ * it if `to` is NULL. `*ended` says whether there was such an upload. */
+MUST_USE bool s3_end_upload(struct link *link, const char *path, const char *to, bool *ended, struct err *err);
 
 static inline const char *s3_key(const char *path)
 {

@@ -25,7 +25,7 @@ struct s3_output {
     struct buf filling;
     bool finished, sending;
     pthread_t sender;
-    /* The sender's, while there is one. */
+    /* These belong to the sending thread, while there is one. */
     struct buf full, parts;
     int part_count;
     bool sent;
@@ -56,11 +56,11 @@ static bool complete_upload(struct link *link, const char *key, const char *uplo
     return buf_ok(&query, err) && buf_ok(&body, err) && s3_commit(link, request, token, err);
 }
 
-bool s3_settle_upload(struct link *link, const char *path, const char *to, bool *settled, struct err *err)
+bool s3_end_upload(struct link *link, const char *path, const char *to, bool *ended, struct err *err)
 {
     struct http_client *http = link_http(link);
     struct s3_request request = {"HEAD", s3_key(path), .tolerated = HTTP_NOT_FOUND};
-    *settled = false;
+    *ended = false;
     if (*path_name(path) != '.')
         return true;
     if (!s3_call(link, &request, NULL, NULL, err))
@@ -75,7 +75,7 @@ bool s3_settle_upload(struct link *link, const char *path, const char *to, bool 
     const char *parts = json_get_string(record, "parts"), *token = json_get_string(record, "token");
     if (json_get_int(record, "version", 0) != RECORD_VERSION || !key || !upload_id || !token)
         return err_set(err, ERR_FATAL, "%s is damaged, or was written by a newer version", path);
-    *settled = true;
+    *ended = true;
     if (!to)
         return drop_upload(link, key, upload_id, err);
     if (!parts || strcmp(key, s3_key(to)) != 0)
@@ -92,15 +92,15 @@ bool s3_settle_upload(struct link *link, const char *path, const char *to, bool 
 static bool save_record(struct s3_output *self, bool whole, struct err *err)
 {
     AUTO_BUF record = {0};
-    buf_printf(&record, "{\"version\":%d,\"token\":\"%s\",\"key\":", RECORD_VERSION, self->token);
-    json_write_string(&record, bytes_of(s3_key(self->final)));
-    buf_add_text(&record, ",\"uploadId\":");
-    json_write_string(&record, bytes_of(self->upload_id));
-    if (whole) {
-        buf_add_text(&record, ",\"parts\":");
-        json_write_string(&record, buf_bytes(&self->parts));
-    }
-    buf_add_char(&record, '}');
+    struct json_writer json = json_compact(&record);
+    json_begin_object(&json, NULL);
+    json_put_int(&json, "version", RECORD_VERSION);
+    json_put_string(&json, "token", self->token);
+    json_put_string(&json, "key", s3_key(self->final));
+    json_put_string(&json, "uploadId", self->upload_id);
+    if (whole)
+        json_put_bytes(&json, "parts", buf_bytes(&self->parts));
+    json_end_object(&json);
     struct attempt attempt = ATTEMPT(&self->bucket->remote, "write", self->path, err);
     while (attempt_next(&attempt)) {
         struct s3_request request = {"PUT", s3_key(self->path), .body = buf_bytes(&record),

@@ -38,7 +38,7 @@ struct packet {
 struct conversation {
     struct session session;
     struct buf out, in;
-    size_t start; /* Of the last packet in `out`. */
+    size_t start; /* Where the last packet starts in `out`. */
     uint32_t last_id;
     bool renames_over, syncs;
 };
@@ -54,14 +54,14 @@ MUST_USE bool packet_flush(struct conversation *self, struct err *err);
 
 /* The next reply, which lives until the one after. */
 MUST_USE bool packet_receive(struct conversation *self, struct packet *reply, struct err *err);
-/* Sends the one request, and waits for a reply of that type; for SFTP_STATUS, a good one. */
+/* Sends one request, and waits for a reply of the `wanted` type. A status reply must report success. */
 MUST_USE bool packet_call(struct conversation *self, enum packet_type wanted, struct packet *reply, struct err *err);
 /* An error's `native` is an enum sftp_status, or 0. */
 MUST_USE bool packet_expect(struct packet *reply, enum packet_type wanted, struct err *err);
 
 uint64_t packet_take_number(struct packet *reply, int size);
 struct bytes packet_take_string(struct packet *reply);
-/* False if they leave the kind or size open, as for a link. */
+/* Reads a file's attributes. False if they lack the kind or the size, as for a link. */
 bool packet_take_attributes(struct packet *reply, struct file_info *info);
 
 #endif

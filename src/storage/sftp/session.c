@@ -270,14 +270,22 @@ static bool log_in(struct session *self, const struct ftp_config *config, struct
     return result == SSH_AUTH_SUCCESS || err_set(err, ERR_FATAL, "the login as %s was refused", config->user);
 }
 
+static bool connect_and_log_in(struct session *self, const struct ssh_server *server, struct err *err)
+{
+    if (!connect_socket(self, server, err))
+        return false;
+    if (self->link.control.interrupted)
+        return err_set(err, ERR_CANCELLED, "stopped");
+    if (!shake_hands(self, server, err) || !check_host_key(self, server->config, err))
+        return false;
+    return log_in(self, server->config, err);
+}
+
 bool session_connect(struct session *self, struct err *err)
 {
     struct ssh_server *server = (struct ssh_server *)self->link.remote;
     pthread_mutex_lock(&server->login_lock);
-    bool in = connect_socket(self, server, err) &&
-              (!self->link.control.interrupted || err_set(err, ERR_CANCELLED, "stopped")) &&
-              shake_hands(self, server, err) && check_host_key(self, server->config, err) &&
-              log_in(self, server->config, err);
+    bool in = connect_and_log_in(self, server, err);
     pthread_mutex_unlock(&server->login_lock);
     if (!in)
         return false;

@@ -13,7 +13,7 @@ struct ssh_server {
 
 struct session {
     struct link link;
-    pthread_mutex_t lock; /* Of `fd`, which is ours; libssh has a copy. */
+    pthread_mutex_t lock; /* Guards `fd`, which this struct owns. libssh has a copy of the descriptor. */
     int fd;
     struct ssh_session_struct *ssh;
     struct ssh_channel_struct *channel; /* NULL until it is connected. */

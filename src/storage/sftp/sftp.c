@@ -19,7 +19,7 @@ struct slot {
 struct sftp {
     struct conversation talk;
     struct buf handle;
-    uint64_t offset, end; /* Of what is asked for or written next. */
+    uint64_t offset, end; /* The offset of the next piece to ask for or to write, and where the range ends. */
     uint64_t delivered;
     uint32_t under_way, depth;
     struct slot slots[MAX_UNDER_WAY]; /* By request ID. */
@@ -145,7 +145,7 @@ static bool sftp_rename(struct link *link, const char *from, const char *to, boo
 {
     struct sftp *self = (struct sftp *)link;
     struct file_info source, target = {0};
-    /* The plain call must not replace a file, but some servers let it. */
+    /* A plain SFTP rename must not replace a file, but some servers let it, so look first. */
     if (!conversation_begin(&self->talk, err) || (!replace && !sftp_stat(link, to, &target, err)))
         return false;
     bool over = replace && self->talk.renames_over;
@@ -221,7 +221,7 @@ static bool await_oldest(struct sftp *self, struct err *err)
     return true;
 }
 
-/* After a short answer, what was asked for beyond it does not follow on. */
+/* After a short answer, the reads that are under way would leave a gap. So they are dropped and asked for again. */
 static bool ask_afresh(struct sftp *self, bool at_end, struct err *err)
 {
     for (; self->under_way > 0; self->under_way--)
@@ -270,10 +270,12 @@ static bool sftp_upload(struct link *link, const char *path, enum upload_mode mo
 static bool await_writes(struct sftp *self, uint32_t max_left, struct err *err)
 {
     struct packet reply;
-    for (; self->under_way > max_left; self->under_way--)
-        if (!packet_flush(&self->talk, err) || !packet_receive(&self->talk, &reply, err) ||
-            !packet_expect(&reply, SFTP_STATUS, err))
+    for (; self->under_way > max_left; self->under_way--) {
+        if (!packet_flush(&self->talk, err) || !packet_receive(&self->talk, &reply, err))
             return false;
+        if (!packet_expect(&reply, SFTP_STATUS, err))
+            return false;
+    }
     return true;
 }
 
