@@ -147,11 +147,14 @@ static void a_change_of_key_joins_only_if_nothing_else_touches_either_key(void *
     add_rekey(f, 2, 3, ABSENT);
     add(f, ROW_UPDATE, 2, 10, 20);
     add_rekey(f, 4, 2, ABSENT);
+    add(f, ROW_UPDATE, 5, 10, 20);
+    add_rekey(f, 5, 6, ABSENT);
     struct change_set set = plan_from(f, 0);
     assert_int_equal(set.end, 2);
     assert_int_equal(set.rekey_count, 1);
     assert_int_equal(set.rekeys[0], 1);
     assert_int_equal(plan_from(f, 2).end, 3);
+    assert_int_equal(plan_from(f, 4).end, 5);
 
     /* The server might take two different keys for equal, so nothing shows that they are untouched. */
     f->table.exact_key = false;
