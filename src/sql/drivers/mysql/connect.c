@@ -9,7 +9,7 @@
 
 #include "base/log.h"
 #include "base/time/zone.h"
-#include "sql/aside.h"
+#include "sql/detached_call.h"
 #include "sql/drivers/mysql/my.h"
 
 enum { DEFAULT_PORT = 3306, KILL_LIMIT_MS = 300, KEEP_ALIVE_SECONDS = 60, MAX_OVERRIDES = 12 };
@@ -139,8 +139,9 @@ static MYSQL *open_handle(struct sql_login *login, const struct url_host *host, 
         err_no_memory(err);
         return NULL;
     }
-    struct aside_call call = {log_in, attempt_free, attempt, settings->connect_timeout_ms, login->host, "logging in"};
-    if (!aside_run(&call, err))
+    struct detached_call call = {log_in,      attempt_free, attempt, settings->connect_timeout_ms,
+                                 login->host, "logging in"};
+    if (!detached_call_run(&call, err))
         return NULL;
     MYSQL *mysql = NULL;
     if (!attempt->connected) {
@@ -351,7 +352,7 @@ static void kill_session(const struct my_conn *conn, unsigned long id)
         return;
     (void)snprintf(attempt->afterwards, sizeof attempt->afterwards, "KILL %lu", id);
     struct err ignored;
-    if (aside_run(&(struct aside_call){log_in, attempt_free, attempt, KILL_LIMIT_MS, NULL, NULL}, &ignored))
+    if (detached_call_run(&(struct detached_call){log_in, attempt_free, attempt, KILL_LIMIT_MS, NULL, NULL}, &ignored))
         attempt_free(attempt);
 }
 

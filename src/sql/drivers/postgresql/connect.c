@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "sql/aside.h"
+#include "sql/detached_call.h"
 #include "sql/drivers/postgresql/pg.h"
 
 enum { MAX_SETTINGS = 24, CANCEL_LIMIT_MS = 300 };
@@ -165,9 +165,9 @@ static PGconn *open_handle(const struct sql_login *login, struct err *err)
         err_no_memory(err);
         return NULL;
     }
-    struct aside_call call = {log_in,      attempt_free, attempt, attempt->settings.connect_timeout_ms,
-                              login->host, "logging in"};
-    if (!aside_run(&call, err))
+    struct detached_call call = {log_in,      attempt_free, attempt, attempt->settings.connect_timeout_ms,
+                                 login->host, "logging in"};
+    if (!detached_call_run(&call, err))
         return NULL;
     PGconn *pq = NULL;
     if (PQstatus(attempt->pq) == CONNECTION_OK) {
@@ -228,7 +228,8 @@ void pg_disconnect(struct sql_conn *conn)
     /* A server that is waiting for a lock does not notice that its client has gone, and keeps its own locks. */
     struct err ignored;
     if (!pg->cancel || !conn->interrupted ||
-        aside_run(&(struct aside_call){send_cancel, free_cancel, pg->cancel, CANCEL_LIMIT_MS, NULL, NULL}, &ignored))
+        detached_call_run(&(struct detached_call){send_cancel, free_cancel, pg->cancel, CANCEL_LIMIT_MS, NULL, NULL},
+                          &ignored))
         PQfreeCancel(pg->cancel);
     free(pg->server_zone);
     free(pg);

@@ -1,10 +1,10 @@
-/* aside.h: runs a call that cannot be interrupted, such as connecting, on a thread that can be left behind. */
-#ifndef SQL_ASIDE_H
-#define SQL_ASIDE_H
+/* detached_call.h: runs a call that cannot be interrupted, such as connecting, on a thread that can be left behind. */
+#ifndef SQL_DETACHED_CALL_H
+#define SQL_DETACHED_CALL_H
 
 #include "rowferry/host.h"
 
-struct aside_call {
+struct detached_call {
     void (*work)(void *context);
     void (*discard)(void *context);
     void *context; /* Must own all that `work` uses. */
@@ -16,6 +16,6 @@ struct aside_call {
 
 /* True if the work finished, and the context is the caller's again. Otherwise it is discarded, now or later;
  * running out of time is ERR_TRANSIENT. */
-MUST_USE bool aside_run(const struct aside_call *call, struct err *err);
+MUST_USE bool detached_call_run(const struct detached_call *call, struct err *err);
 
 #endif
