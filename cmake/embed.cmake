@@ -1,6 +1,6 @@
 # Writes the files of FOLDER into OUTPUT as the C array console_pages.
 file(GLOB files RELATIVE ${FOLDER} ${FOLDER}/*)
-set(text "#include \"serve/console.h\"\n\nconst struct page console_pages[] = {\n")
+set(text "#include \"serve/console/pages.h\"\n\nconst struct page console_pages[] = {\n")
 foreach(name ${files})
   file(READ ${FOLDER}/${name} hex HEX)
   file(SIZE ${FOLDER}/${name} size)

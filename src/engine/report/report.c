@@ -84,8 +84,7 @@ static void put_omissions(struct json_writer *json, const struct report *report)
     json_end_array(json);
 }
 
-/* The service reads only the head of a report, up to the line that opens "changes". So each top-level member keeps a
- * line of its own, and the lists that may be long come last. */
+/* The lists that may be long come last, so that a reader who wants only the totals can stop before them. */
 void report_write_json(struct buf *out, const struct report *report)
 {
     struct json_writer json = json_spaced(out, 2);
