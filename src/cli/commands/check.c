@@ -12,13 +12,13 @@
 
 struct checker {
     struct job_input input;
-    struct buf warnings;  /* Of the job in hand. */
-    struct buf undefined; /* Its variables that lack a value. */
+    struct buf warnings;  /* About the job that is being checked. */
+    struct buf undefined; /* That job's variables that lack a value, joined by commas. */
     size_t passed, failed;
     bool output_failed;
 };
 
-/* A variable without a value stays as written, so what is said of that text says nothing of the job. */
+/* A variable without a value stays in the job as ${NAME}. A message that quotes it shows no fault of the job. */
 static bool is_about_a_variable(const struct checker *checker, const char *message)
 {
     for (struct bytes rest = buf_bytes(&checker->undefined), name; bytes_next_part(&rest, ',', &name);) {
@@ -38,8 +38,8 @@ static void collect_warning(void *context, enum log_level level, const char *mes
         buf_printf(&checker->warnings, "       warning: %s\n", message);
 }
 
-/* A NULL error is a pass. */
-static void conclude(struct checker *checker, const char *location, const struct err *error)
+/* Prints the job's result. `error` is NULL if the job passed. */
+static void print_result(struct checker *checker, const char *location, const struct err *error)
 {
     AUTO_BUF name = {0};
     AUTO_BUF out = {0};
@@ -76,7 +76,7 @@ static void check_job(struct checker *checker, const char *location)
                                          "conf/core.json can set one for all jobs\n");
     job_free(job);
     log_set_sink(NULL, NULL);
-    conclude(checker, location, ok || is_about_a_variable(checker, err.text) ? NULL : &err);
+    print_result(checker, location, ok || is_about_a_variable(checker, err.text) ? NULL : &err);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -97,7 +97,7 @@ static void check_folder(struct checker *checker, const char *folder)
     if (count < 0) {
         struct err err;
         err_record_errno(&err, errno, "cannot list the folder");
-        conclude(checker, folder, &err);
+        print_result(checker, folder, &err);
         return;
     }
     for (int i = 0; i < count; i++) {
@@ -134,7 +134,7 @@ static int check(struct command_line *line)
         (is_folder ? check_folder : check_job)(&checker, line->operands[i]);
         if (checker.passed + checker.failed == before) {
             err_record(&err, ERR_CONFIG, "the folder holds no .json, .yaml or .yml file");
-            conclude(&checker, line->operands[i], &err);
+            print_result(&checker, line->operands[i], &err);
         }
     }
     buf_free(&checker.warnings);
@@ -149,7 +149,7 @@ static int check(struct command_line *line)
 static const struct flag_group groups[] = {
     {.flags = launch_job_flags},
     {.flags = launch_log_flags},
-    /* So that a launch line can be checked as it stands. */
+    /* These flags are accepted so that a whole launch line can be checked as it stands. */
     {launch_datax_flags, .hidden = true},
     {launch_resume_flags, .hidden = true},
     {launch_copying_flags, .hidden = true},

@@ -3,6 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/copy_flags.h"
 #include "cli/display/console.h"
+#include "cli/run/runner.h"
 
 struct copy_settings {
     struct launch launch;

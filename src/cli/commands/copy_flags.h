@@ -7,7 +7,7 @@
 
 extern const struct flag copy_selection_flags[]; /* Which rows go where. */
 extern const struct flag copy_channel_flags[];
-extern const struct flag copy_writing_flags[]; /* How they are written. */
+extern const struct flag copy_writing_flags[]; /* How the rows are written. */
 extern const struct flag copy_text_flags[];    /* The shape of delimited text. */
 
 /* Takes SOURCE and TARGET from the operands, as far as they are given. It copies them, and then blanks them in the

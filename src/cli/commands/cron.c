@@ -45,11 +45,17 @@ static int run(struct command_line *line)
     struct err err;
     struct cron cron;
     const struct zone *zone = settings->zone ? zone_open(&arena, settings->zone, &err) : zone_of_machine(&arena, &err);
-    if (!zone || !cron_parse(&cron, line->operands[0], &err) || !read_start(settings->from, zone, &instant, &err))
+    if (!zone)
+        return command_misuse(&cron_command, err.text);
+    if (!cron_parse(&cron, line->operands[0], &err) || !read_start(settings->from, zone, &instant, &err))
         return command_misuse(&cron_command, err.text);
     AUTO_BUF out = {0};
-    while (times-- > 0 && (instant = cron_next(&cron, zone, instant)) != CRON_NEVER)
+    for (; times > 0; times--) {
+        instant = cron_next(&cron, zone, instant);
+        if (instant == CRON_NEVER)
+            break;
         add_time(&out, zone, instant);
+    }
     return command_print(&out);
 }
 

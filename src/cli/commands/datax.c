@@ -4,6 +4,7 @@
 #include "cli/commands/template.h"
 #include "cli/display/datax_log.h"
 #include "cli/parser/help.h"
+#include "cli/run/runner.h"
 
 enum { EXIT_NOT_ONE_JOB = 255 };
 
@@ -70,7 +71,8 @@ static int datax(struct command_line *line)
         return refuse_with_usage(line, EXIT_NOT_ONE_JOB);
     }
     launch->job = line->operands[0];
-    struct display display = datax_display_open(launch->job_id, datax_log_open(launch));
+    struct display display = datax_display_open(
+        launch->job_id, datax_log_open(launch->log_level, launch->job_id, launch->home, launch->job));
     enum run_status status = runner_run(launch, &display);
     return status == RUN_DONE || status == RUN_DONE_WITH_REJECTS || status == RUN_STOPPED ? (int)status : EXIT_FAILED;
 }

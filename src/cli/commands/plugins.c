@@ -10,7 +10,7 @@
 #include "job/json_schema.h"
 #include "plugins/registry.h"
 
-/* One option in words, for either layout. */
+/* The description of one option, for plain text or Markdown. */
 struct entry {
     const char *key, *kind, *fallback, *help;
 };

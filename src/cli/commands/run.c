@@ -1,6 +1,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/template.h"
 #include "cli/display/console.h"
+#include "cli/run/runner.h"
 
 static int refuse(struct command_line *line)
 {

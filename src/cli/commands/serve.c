@@ -9,13 +9,13 @@
 /* The service checks its settings by its own option table, so the flags only hand their values on. */
 struct serve_settings {
     const char *config;
-    const char *admins, *allowed, *glue; /* Each has a member, so that the parser can refuse a second one. */
+    const char *admins, *allowed, *glue; /* Separate members, so that the parser can refuse a repeated flag. */
     const char *other_text;
     bool other_switch;
 };
 
 #if HAVE_SERVE
-/* --xxl-admin is the key xxlAdmin. */
+/* Sets the key that the flag stands for: --xxl-admin becomes xxlAdmin. */
 static bool add_setting(struct json *settings, const struct given_flag *given, struct arena *arena)
 {
     AUTO_BUF key = {0};

@@ -2,7 +2,7 @@
 #ifndef CLI_COMMANDS_TEMPLATE_H
 #define CLI_COMMANDS_TEMPLATE_H
 
-/* Prints it to stdout, or logs why not. Returns the exit status. */
+/* Prints the job to stdout, or logs why it cannot. Returns the exit status. */
 int template_print(const char *reader, const char *writer);
 
 #endif

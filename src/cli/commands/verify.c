@@ -19,7 +19,7 @@ enum { DEFAULT_EXAMPLES = 20, MAX_EXAMPLES = 100000, DEFAULT_TEMP_MIB = 2048 };
 
 struct verify_settings {
     struct launch launch;
-    struct copy_request request; /* With no target, its source is a job. */
+    struct copy_request request; /* If it has no target, its source names a job file. */
     struct verify_options options;
     const char *differences, *examples, *temp_mib;
 };
@@ -46,9 +46,11 @@ static bool check_line(const struct command_line *line, struct err *err)
         return err_set(err, ERR_CONFIG, "-D, -p, --home and --job-encoding are for a JOB");
     if (request->target && strcmp(request->target, "-") == 0)
         return err_set(err, ERR_CONFIG, "standard output cannot be read back");
-    if (!read_number("--channels", request->channels, 1, JOB_MAX_CHANNELS, &channels, err) ||
-        !read_number("--show", settings->examples, 0, MAX_EXAMPLES, &examples, err) ||
-        !read_number("--temp-limit", settings->temp_mib, 0, INT32_MAX, &temp_mib, err))
+    if (!read_number("--channels", request->channels, 1, JOB_MAX_CHANNELS, &channels, err))
+        return false;
+    if (!read_number("--show", settings->examples, 0, MAX_EXAMPLES, &examples, err))
+        return false;
+    if (!read_number("--temp-limit", settings->temp_mib, 0, INT32_MAX, &temp_mib, err))
         return false;
     struct verify_options *options = &settings->options;
     options->channels = (int)channels;
@@ -73,9 +75,11 @@ static bool open_outputs(struct verify_settings *settings, const struct launch *
         settings->options.differences = stdout;
         return true;
     }
-    /* It holds the rows' values. */
+    /* The file holds the rows' values, so it is private. */
     int file = private_file_open(settings->differences, O_TRUNC, err);
-    if (file >= 0 && !(settings->options.differences = fdopen(file, "w"))) {
+    if (file >= 0)
+        settings->options.differences = fdopen(file, "w");
+    if (file >= 0 && !settings->options.differences) {
         err_record_errno(err, errno, "cannot write %s", settings->differences);
         (void)close(file);
     }
@@ -150,7 +154,7 @@ static int compare(struct verify_settings *settings, const struct launch *launch
     struct verifier *verifier =
         job && open_outputs(settings, launch, job, err) ? verifier_new(job, &settings->options, err) : NULL;
     unstarted.status = err->kind == ERR_CONFIG ? RUN_WRONG_JOB : RUN_FAILED;
-    /* The engine's notes are about copying. */
+    /* The engine's info messages speak of copying, which would mislead here. */
     log_set_level(launch->log_level == LOG_INFO ? LOG_WARN : launch->log_level);
     outcome_watch_work(stop, verifier);
     const struct verdict *verdict = verifier ? verifier_run(verifier) : &unstarted;

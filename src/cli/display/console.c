@@ -14,9 +14,9 @@
 
 enum {
     MAX_TABLES = 20,
-    MAX_CHANGES = 20,
+    MAX_ADJUSTMENTS = 20,
     MAX_OMISSION_LINES = 100,
-    WIDEST_NAME = 48,
+    MAX_NAME_WIDTH = 48,
     DEFAULT_COLUMNS = 80,
     COUNTERS = 5
 };
@@ -40,15 +40,15 @@ static void write_message(void *context, enum log_level level, const char *messa
 
 static void describe_progress(struct buf *line, const struct run_progress *progress)
 {
-    const struct counters *tally = &progress->counters;
-    double seconds = MAX_OF(progress->seconds, 1e-3), rate = (double)tally->read / seconds;
-    buf_printf(line, "%s rows, %s rows/s, %s/s", text_count(tally->read).text, text_count((uint64_t)rate).text,
-               text_size((double)tally->bytes / seconds).text);
-    if (tally->rejected > 0)
-        buf_printf(line, ", %s rejected", text_count(tally->rejected).text);
-    double done = progress->expected_rows > tally->read ? (double)tally->read / (double)progress->expected_rows
-                  : progress->splits > 0                ? (double)progress->finished_splits / (double)progress->splits
-                                                        : 0;
+    const struct counters *counters = &progress->counters;
+    double seconds = MAX_OF(progress->seconds, 1e-3), rate = (double)counters->read / seconds;
+    buf_printf(line, "%s rows, %s rows/s, %s/s", text_count(counters->read).text, text_count((uint64_t)rate).text,
+               text_size((double)counters->bytes / seconds).text);
+    if (counters->rejected > 0)
+        buf_printf(line, ", %s rejected", text_count(counters->rejected).text);
+    double done = progress->expected_rows > counters->read ? (double)counters->read / (double)progress->expected_rows
+                  : progress->splits > 0 ? (double)progress->finished_splits / (double)progress->splits
+                                         : 0;
     if (done > 0 && done < 1)
         buf_printf(line, ", %d%%, about %s left", (int)(done * 100), text_duration(seconds * (1 - done) / done).text);
 }
@@ -93,13 +93,14 @@ static void warn_of_omissions(const struct report *report)
 void console_warn_of_losses(const struct report *report)
 {
     warn_of_omissions(report);
-    for (size_t i = 0; i < MIN_OF(report->adjustment_count, MAX_CHANGES); i++) {
-        const struct adjustment_report *change = &report->adjustments[i];
-        log_warn("%s %s of %s %s %s", text_count(change->count).text, change->count == 1 ? "value" : "values",
-                 change->column, change->count == 1 ? "was" : "were", change->what);
+    for (size_t i = 0; i < MIN_OF(report->adjustment_count, MAX_ADJUSTMENTS); i++) {
+        const struct adjustment_report *adjustment = &report->adjustments[i];
+        log_warn("%s %s of %s %s %s", text_count(adjustment->count).text, adjustment->count == 1 ? "value" : "values",
+                 adjustment->column, adjustment->count == 1 ? "was" : "were", adjustment->what);
     }
-    if (report->adjustment_count > MAX_CHANGES)
-        log_warn("values were changed in %zu more ways; --report lists them", report->adjustment_count - MAX_CHANGES);
+    if (report->adjustment_count > MAX_ADJUSTMENTS)
+        log_warn("values were adjusted in %zu more ways; --report lists them",
+                 report->adjustment_count - MAX_ADJUSTMENTS);
     uint64_t rejected = report->totals.counters.rejected;
     if (rejected == 0)
         return;
@@ -108,7 +109,7 @@ void console_warn_of_losses(const struct report *report)
              report->reject_file ? "; see " : "", report->reject_file ? report->reject_file : "");
 }
 
-/* Masked before it is cut, since half a secret would no longer be recognised. */
+/* The name is masked before it is cut, since half a secret would no longer be recognised. */
 static const char *name_table(struct buf *name, const struct table_report *table)
 {
     const char *source = table->source ? table->source : "", *target = table->target ? table->target : "";
@@ -122,13 +123,13 @@ static const char *name_table(struct buf *name, const struct table_report *table
 }
 
 /* Chooses the tables to show, in their order; those with rejected rows are the last to be left out. */
-static size_t choose_tables(const struct report *report, size_t most, const struct table_report **chosen)
+static size_t choose_tables(const struct report *report, size_t max_tables, const struct table_report **chosen)
 {
     size_t with_rejects = 0, count = 0;
     for (size_t i = 0; i < report->table_count; i++)
         with_rejects += report->tables[i].counters.rejected > 0;
-    size_t clean_places = most - MIN_OF(with_rejects, most);
-    for (size_t i = 0; i < report->table_count && count < most; i++) {
+    size_t clean_places = max_tables - MIN_OF(with_rejects, max_tables);
+    for (size_t i = 0; i < report->table_count && count < max_tables; i++) {
         bool clean = report->tables[i].counters.rejected == 0;
         if (clean && clean_places == 0)
             continue;
@@ -138,14 +139,14 @@ static size_t choose_tables(const struct report *report, size_t most, const stru
     return count;
 }
 
-static uint64_t counter(const struct counters *tally, int index)
+static uint64_t counter(const struct counters *counters, int index)
 {
-    return (const uint64_t[COUNTERS]){tally->read, tally->written, tally->rejected, tally->filtered,
-                                      tally->skipped}[index];
+    return (const uint64_t[COUNTERS]){counters->read, counters->written, counters->rejected, counters->filtered,
+                                      counters->skipped}[index];
 }
 
-/* A NULL tally gives the headings. Filtered and skipped rows get columns only when there are some. */
-static void add_row(struct buf *out, const char *name, size_t name_width, const struct counters *tally,
+/* With NULL `counters` it adds the headings. Filtered and skipped rows get columns only when there are some. */
+static void add_row(struct buf *out, const char *name, size_t name_width, const struct counters *counters,
                     const struct counters *total, bool failed)
 {
     static const char *const headings[COUNTERS] = {"Read", "Written", "Rejected", "Filtered", "Skipped"};
@@ -154,24 +155,24 @@ static void add_row(struct buf *out, const char *name, size_t name_width, const 
         if (i >= 3 && counter(total, i) == 0)
             continue;
         int width = (int)MAX_OF(strlen(headings[i]), strlen(text_count(counter(total, i)).text));
-        struct phrase count = text_count(tally ? counter(tally, i) : 0);
-        buf_printf(out, "  %*s", width, tally ? count.text : headings[i]);
+        struct phrase count = text_count(counters ? counter(counters, i) : 0);
+        buf_printf(out, "  %*s", width, counters ? count.text : headings[i]);
     }
     buf_add_text(out, failed ? "  FAILED\n" : "\n");
 }
 
-/* Tables that can fail on their own are all shown. */
+/* With keepGoing each table may fail by itself, so all are shown. */
 static void draw_table(const struct job *job, const struct report *report)
 {
     AUTO_ARENA arena = {0};
-    size_t most = job && job->settings.keep_going ? report->table_count : MAX_TABLES;
-    const struct table_report **chosen = ARENA_NEW(&arena, const struct table_report *, most);
+    size_t max_tables = job && job->settings.keep_going ? report->table_count : MAX_TABLES;
+    const struct table_report **chosen = ARENA_NEW(&arena, const struct table_report *, max_tables);
     const struct counters *total = &report->totals.counters;
-    size_t count = chosen ? choose_tables(report, most, chosen) : 0, width = strlen("Table");
+    size_t count = chosen ? choose_tables(report, max_tables, chosen) : 0, width = strlen("Table");
     AUTO_BUF name = {0};
     AUTO_BUF out = {0};
     for (size_t i = 0; i < count; i++)
-        width = MAX_OF(width, MIN_OF(text_width(name_table(&name, chosen[i])), WIDEST_NAME));
+        width = MAX_OF(width, MIN_OF(text_width(name_table(&name, chosen[i])), MAX_NAME_WIDTH));
     add_row(&out, "Table", width, NULL, total, false);
     for (size_t i = 0; i < count; i++)
         add_row(&out, name_table(&name, chosen[i]), width, &chosen[i]->counters, total, chosen[i]->error != NULL);
@@ -182,11 +183,12 @@ static void draw_table(const struct job *job, const struct report *report)
     log_info("\n%s", buf_text(&out));
 }
 
-static void log_tally(const char *label, const struct counters *tally, bool failed)
+static void log_counters(const char *label, const struct counters *counters, bool failed)
 {
-    log_info(
-        "%s: read %" PRIu64 ", written %" PRIu64 ", rejected %" PRIu64 ", filtered %" PRIu64 ", skipped %" PRIu64 "%s",
-        label, tally->read, tally->written, tally->rejected, tally->filtered, tally->skipped, failed ? ", FAILED" : "");
+    log_info("%s: read %" PRIu64 ", written %" PRIu64 ", rejected %" PRIu64 ", filtered %" PRIu64 ", skipped %" PRIu64
+             "%s",
+             label, counters->read, counters->written, counters->rejected, counters->filtered, counters->skipped,
+             failed ? ", FAILED" : "");
 }
 
 static void log_tables(const struct job *job, const struct report *report)
@@ -194,11 +196,12 @@ static void log_tables(const struct job *job, const struct report *report)
     (void)job;
     AUTO_BUF name = {0};
     for (size_t i = 0; report->table_count > 1 && i < report->table_count; i++)
-        log_tally(name_table(&name, &report->tables[i]), &report->tables[i].counters, report->tables[i].error != NULL);
-    log_tally("total", &report->totals.counters, false);
+        log_counters(name_table(&name, &report->tables[i]), &report->tables[i].counters,
+                     report->tables[i].error != NULL);
+    log_counters("total", &report->totals.counters, false);
 }
 
-/* The run's own error quotes the first. */
+/* Leaves out the table whose error the run's own error already quotes. */
 static void log_failed_tables(const struct report *report)
 {
     for (size_t i = 0; i < report->table_count; i++)
@@ -209,7 +212,7 @@ static void log_failed_tables(const struct report *report)
 static void show_outcome(const struct job *job, const struct report *report,
                          void (*show_tables)(const struct job *, const struct report *))
 {
-    const struct counters *tally = &report->totals.counters;
+    const struct counters *counters = &report->totals.counters;
     bool done = report->status == RUN_DONE || report->status == RUN_DONE_WITH_REJECTS;
     if (done && report->dry_run) {
         log_info("dry run: every check passed, and nothing was changed");
@@ -219,11 +222,12 @@ static void show_outcome(const struct job *job, const struct report *report,
         log_warn("%s", report->nothing_done);
         return;
     }
-    if (done || tally->read > 0 || (job && job->settings.keep_going && report->table_count > 1 && !report->dry_run))
+    if (done || counters->read > 0 || (job && job->settings.keep_going && report->table_count > 1 && !report->dry_run))
         show_tables(job, report);
     if (done)
-        log_info("done in %s: %s, %s rows/s", text_duration(report->seconds).text, text_size((double)tally->bytes).text,
-                 text_count((uint64_t)((double)tally->read / MAX_OF(report->seconds, 1e-3))).text);
+        log_info("done in %s: %s, %s rows/s", text_duration(report->seconds).text,
+                 text_size((double)counters->bytes).text,
+                 text_count((uint64_t)((double)counters->read / MAX_OF(report->seconds, 1e-3))).text);
     console_warn_of_losses(report);
     log_failed_tables(report);
     if (!done)

@@ -18,13 +18,13 @@ enum { LABEL_WIDTH = 26, VALUE_WIDTH = 19 };
 static struct {
     int64_t job_id;
     time_t started;
-    struct run_progress reported; /* At the last progress line. */
+    struct run_progress reported; /* The progress that the last progress line showed. */
 } state;
 
 /* DataX counts a row as read when it enters the channel or is dirty, so filtered rows are not among them. */
-static uint64_t records_read(const struct counters *tally)
+static uint64_t records_read(const struct counters *counters)
 {
-    return tally->read - MIN_OF(tally->filtered, tally->read);
+    return counters->read - MIN_OF(counters->filtered, counters->read);
 }
 
 static struct phrase byte_rate(uint64_t bytes)
@@ -50,29 +50,29 @@ static uint64_t per_second(uint64_t now, uint64_t before, double seconds)
     return (now - MIN_OF(before, now)) / (uint64_t)MAX_OF(seconds, 1);
 }
 
-static bool transformers_ran(const struct counters *tally)
+static bool transformers_ran(const struct counters *counters)
 {
-    return tally->transformed > 0 || tally->transform_failed > 0 || tally->filtered > 0;
+    return counters->transformed > 0 || counters->transform_failed > 0 || counters->filtered > 0;
 }
 
 static void log_progress_line(const struct run_progress *now, const struct run_progress *before, bool finished)
 {
-    const struct counters *tally = &now->counters;
+    const struct counters *counters = &now->counters;
     double seconds = now->seconds - before->seconds;
     AUTO_BUF line = {0};
     buf_printf(&line, "Total %" PRIu64 " records, %" PRIu64 " bytes | Speed %s, %" PRIu64 " records/s | ",
-               records_read(tally), tally->bytes,
-               byte_rate(per_second(tally->bytes, before->counters.bytes, seconds)).text,
-               per_second(records_read(tally), records_read(&before->counters), seconds));
-    buf_printf(&line, "Error %" PRIu64 " records, %" PRIu64 " bytes | ", tally->rejected, tally->rejected_bytes);
+               records_read(counters), counters->bytes,
+               byte_rate(per_second(counters->bytes, before->counters.bytes, seconds)).text,
+               per_second(records_read(counters), records_read(&before->counters), seconds));
+    buf_printf(&line, "Error %" PRIu64 " records, %" PRIu64 " bytes | ", counters->rejected, counters->rejected_bytes);
     add_seconds(&line, " All Task WaitWriterTime", now->writer_wait_seconds);
     add_seconds(&line, " All Task WaitReaderTime", now->reader_wait_seconds);
-    if (transformers_ran(tally)) {
+    if (transformers_ran(counters)) {
         /* The first word is misspelt as in DataX. */
         buf_printf(&line,
                    "Transfermor Success %" PRIu64 " records | Transformer Error %" PRIu64 " records | "
                    "Transformer Filter %" PRIu64 " records | ",
-                   tally->transformed, tally->transform_failed, tally->filtered);
+                   counters->transformed, counters->transform_failed, counters->filtered);
         add_seconds(&line, "Transformer usedTime", now->transform_seconds);
     }
     double done = finished ? 1 : now->splits > 0 ? (double)now->finished_splits / (double)now->splits : 0;
@@ -111,24 +111,25 @@ static void add_moment(struct buf *out, const char *label, time_t moment, const 
 
 static void log_summary(const struct job *job, const struct report *report)
 {
-    const struct counters *tally = &report->totals.counters;
+    const struct counters *counters = &report->totals.counters;
     AUTO_BUF text = {0};
     buf_add_char(&text, '\n');
     add_moment(&text, "任务启动时刻", state.started, job->rules.zone);
     add_moment(&text, "任务结束时刻", time(NULL), job->rules.zone);
     add_count(&text, "任务总计耗时", (uint64_t)report->seconds, "s");
-    add_total(&text, "任务平均流量", byte_rate(per_second(tally->bytes, 0, report->totals.seconds)).text);
-    add_count(&text, "记录写入速度", per_second(tally->written + tally->skipped, 0, report->totals.seconds), "rec/s");
-    add_count(&text, "读出记录总数", records_read(tally), "");
-    add_count(&text, "读写失败总数", tally->rejected, "");
+    add_total(&text, "任务平均流量", byte_rate(per_second(counters->bytes, 0, report->totals.seconds)).text);
+    add_count(&text, "记录写入速度", per_second(counters->written + counters->skipped, 0, report->totals.seconds),
+              "rec/s");
+    add_count(&text, "读出记录总数", records_read(counters), "");
+    add_count(&text, "读写失败总数", counters->rejected, "");
     datax_log(LOG_INFO, CONTAINER, buf_text(&text));
-    if (!transformers_ran(tally))
+    if (!transformers_ran(counters))
         return;
     buf_clear(&text);
     buf_add_char(&text, '\n');
-    add_count(&text, "Transformer成功记录总数", tally->transformed, "");
-    add_count(&text, "Transformer失败记录总数", tally->transform_failed, "");
-    add_count(&text, "Transformer过滤记录总数", tally->filtered, "");
+    add_count(&text, "Transformer成功记录总数", counters->transformed, "");
+    add_count(&text, "Transformer失败记录总数", counters->transform_failed, "");
+    add_count(&text, "Transformer过滤记录总数", counters->filtered, "");
     datax_log(LOG_INFO, CONTAINER, buf_text(&text));
 }
 
@@ -163,28 +164,28 @@ static const char *datax_type(enum type type)
     return type_holds_datetime(type) || type == TYPE_TIME ? "DATE" : type == TYPE_NULL ? "NULL" : "STRING";
 }
 
-static void add_masked_string(struct buf *out, const char *text)
+static void put_masked(struct json_writer *json, const char *key, const char *text)
 {
     AUTO_BUF masked = {0};
     secret_mask(&masked, text);
-    json_write_string(out, buf_bytes(&masked));
+    json_put_bytes(json, key, buf_bytes(&masked));
 }
 
-/* The reject file has every value whole, so long ones are only sketched here. */
-static void add_raw_data(struct buf *out, struct value value)
+/* The reject file has every value whole, so long ones are only described here. */
+static void put_raw_data(struct json_writer *json, struct value value)
 {
-    enum { LONGEST_SHOWN = 1000 };
+    enum { MAX_SHOWN_BYTES = 1000 };
     AUTO_BUF text = {0};
     if (value.type == TYPE_NULL) {
-        buf_add_text(out, "null");
+        json_put_null(json, "rawData");
     } else if (value.type <= TYPE_UINT) {
-        value_format_canonical(out, value);
+        value_format_canonical(json_put_key(json, "rawData"), value);
     } else {
-        bool sketch =
-            type_holds_bytes(value.type) && (value.type == TYPE_BYTES || value.as.bytes.size > LONGEST_SHOWN ||
+        bool abridged =
+            type_holds_bytes(value.type) && (value.type == TYPE_BYTES || value.as.bytes.size > MAX_SHOWN_BYTES ||
                                              memchr(value.as.bytes.data, 0, value.as.bytes.size));
-        (sketch ? value_describe : value_format_canonical)(&text, value);
-        add_masked_string(out, buf_text(&text));
+        (abridged ? value_describe : value_format_canonical)(&text, value);
+        put_masked(json, "rawData", buf_text(&text));
     }
 }
 
@@ -193,16 +194,23 @@ static void reject(void *unused, const struct rejected_row *rejected)
     (void)unused;
     const struct batch *batch = rejected->batch;
     AUTO_BUF text = {0};
-    buf_add_text(&text, "脏数据: \n{\"message\":");
-    add_masked_string(&text, rejected->summary);
-    buf_add_text(&text, ",\"record\":[");
+    buf_add_text(&text, "脏数据: \n");
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    put_masked(&json, "message", rejected->summary);
+    json_begin_array(&json, "record");
     for (size_t i = 0; i < batch->schema->count; i++) {
         struct value value = rejected->values[i];
-        buf_printf(&text, "%s{\"byteSize\":%zu,\"index\":%zu,\"rawData\":", i > 0 ? "," : "", value_size(value), i);
-        add_raw_data(&text, value);
-        buf_printf(&text, ",\"type\":\"%s\"}", datax_type(value.type));
+        json_begin_object(&json, NULL);
+        json_put_uint(&json, "byteSize", value_size(value));
+        json_put_uint(&json, "index", i);
+        put_raw_data(&json, value);
+        json_put_string(&json, "type", datax_type(value.type));
+        json_end_object(&json);
     }
-    buf_printf(&text, "],\"type\":\"%s\"}", strcmp(rejected->stage, "writer") == 0 ? "writer" : "reader");
+    json_end_array(&json);
+    json_put_string(&json, "type", strcmp(rejected->stage, "writer") == 0 ? "writer" : "reader");
+    json_end_object(&json);
     datax_log(LOG_ERROR, "StdoutPluginCollector", buf_text(&text));
 }
 

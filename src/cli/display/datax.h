@@ -2,7 +2,7 @@
 #ifndef CLI_DISPLAY_DATAX_H
 #define CLI_DISPLAY_DATAX_H
 
-#include "cli/run/runner.h"
+#include "cli/display/display.h"
 
 /* The log must be open. `reject_folder` may be NULL. */
 struct display datax_display_open(int64_t job_id, const char *reject_folder);

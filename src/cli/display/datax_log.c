@@ -67,7 +67,7 @@ void datax_log_start(void)
     log_set_sink(sink, NULL);
 }
 
-/* The end of the job's absolute path, as in DataX. */
+/* Names the log file after the end of the job's absolute path, as DataX does. */
 static void add_name(struct buf *path, const char *location)
 {
     AUTO_BUF whole = {0};
@@ -82,20 +82,20 @@ static void add_name(struct buf *path, const char *location)
         buf_add_char(path, (char)(*at == '/' || *at == '.' ? '_' : *at));
 }
 
-const char *datax_log_open(const struct launch *launch)
+const char *datax_log_open(enum log_level level, int64_t job_id, const char *home, const char *job)
 {
-    state.level = launch->log_level;
-    state.job_id = launch->job_id;
-    log_set_level(launch->log_level);
-    if (!launch->home)
+    state.level = level;
+    state.job_id = job_id;
+    log_set_level(level);
+    if (!home)
         return NULL;
     struct tm now;
     int milliseconds = read_clock(&now);
-    (void)snprintf(state.folder, sizeof state.folder, "%s/log/%04d-%02d-%02d", launch->home, now.tm_year + 1900,
-                   now.tm_mon + 1, now.tm_mday);
+    (void)snprintf(state.folder, sizeof state.folder, "%s/log/%04d-%02d-%02d", home, now.tm_year + 1900, now.tm_mon + 1,
+                   now.tm_mday);
     AUTO_BUF path = {0};
     buf_printf(&path, "%s/", state.folder);
-    add_name(&path, launch->job);
+    add_name(&path, job);
     buf_printf(&path, "-%02d_%02d_%02d.%03d.log", now.tm_hour, now.tm_min, now.tm_sec, milliseconds);
     struct err err;
     if (make_folders_above(buf_text(&path), &err))

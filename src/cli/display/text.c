@@ -65,7 +65,7 @@ static size_t take_character(const char **at)
     return is_wide(code_point) ? 2 : 1;
 }
 
-/* A tab would break the columns. */
+/* Escapes control characters, even a tab, which would break the columns. */
 static const char *as_shown(struct buf *shown, const char *name)
 {
     for (struct bytes rest = bytes_of(name), part; bytes_next_part(&rest, '\t', &part);) {

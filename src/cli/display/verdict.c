@@ -3,7 +3,7 @@
 #include "base/secret.h"
 #include "cli/display/text.h"
 
-enum { WIDEST_NAME = 48, COUNT_WIDTH = 13 };
+enum { MAX_NAME_WIDTH = 48, COUNT_WIDTH = 13 };
 
 void verify_show_progress(const uint64_t rows[SIDES])
 {
@@ -37,13 +37,13 @@ static void describe_columns(struct buf *out, const struct verified_table *table
     buf_add_text(out, count > 0 ? "\n" : "");
 }
 
-static void describe_changes(struct buf *out, const struct verified_table *table)
+static void describe_adjustments(struct buf *out, const struct verified_table *table)
 {
     for (size_t i = 0; i < table->change_count; i++) {
-        const struct adjustment_report *change = &table->changes[i];
-        buf_printf(out, "  %s %s of ", text_count(change->count).text, change->count == 1 ? "value" : "values");
-        add_name(out, change->column, 0);
-        buf_printf(out, " %s %s%s\n", change->count == 1 ? "was" : "were", change->what,
+        const struct adjustment_report *adjustment = &table->changes[i];
+        buf_printf(out, "  %s %s of ", text_count(adjustment->count).text, adjustment->count == 1 ? "value" : "values");
+        add_name(out, adjustment->column, 0);
+        buf_printf(out, " %s %s%s\n", adjustment->count == 1 ? "was" : "were", adjustment->what,
                    table->changes_accepted ? "" : "; --rounded accepts that");
     }
 }
@@ -68,7 +68,7 @@ static void describe_differences(struct buf *out, const struct verified_table *t
         buf_printf(out, "  %s not shown; --differences FILE lists all\n", text_count(hidden).text);
     if (table->different > 1)
         describe_columns(out, table);
-    describe_changes(out, table);
+    describe_adjustments(out, table);
     if (table->rejected[SOURCE] > 0)
         buf_printf(out, "  rows of the source that the job rejects: %s\n", text_count(table->rejected[SOURCE]).text);
     if (table->rejected[TARGET] > 0)
@@ -101,7 +101,7 @@ void verify_describe(struct buf *out, const struct verdict *verdict)
     uint64_t rows = 0;
     for (size_t i = 0; i < verdict->table_count; i++) {
         const struct verified_table *table = verdict->tables[i];
-        width = MIN_OF(MAX_OF(width, text_width(table->names[TARGET])), (size_t)WIDEST_NAME);
+        width = MIN_OF(MAX_OF(width, text_width(table->names[TARGET])), (size_t)MAX_NAME_WIDTH);
         rows += table->rows[SOURCE];
         bool differs = !table->error && verified_table_differs(table);
         differing += differs;

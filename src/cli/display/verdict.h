@@ -8,7 +8,7 @@
 void verify_show_progress(const uint64_t rows[SIDES]);
 void verify_clear_progress(void);
 
-/* The differences that were kept, a line for each table, and the conclusion. */
+/* Appends the differences that were kept, a line for each table, and the conclusion. */
 void verify_describe(struct buf *out, const struct verdict *verdict);
 
 #endif

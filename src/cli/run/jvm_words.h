@@ -4,9 +4,9 @@
 
 #include <stdbool.h>
 
-/* Such as -classpath, whose value is the next word. */
+/* Whether the next word is this option's value, as after -classpath. */
 bool jvm_option_takes_value(const char *word);
-/* An option of the JVM that stands alone, or the name of DataX's main class. */
+/* Whether the word is a JVM option that stands alone, or the name of DataX's main class. */
 bool is_jvm_word(const char *word);
 
 #endif

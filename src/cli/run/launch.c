@@ -81,8 +81,9 @@ static bool define_from_environment(struct launch *launch, struct err *err)
     for (size_t i = 0; i < object->count; i++) {
         const struct json *item = &object->items[i];
         const char *definition = arena_printf(&launch->line->arena, "%s=%.*s", item->key.data, BYTES_ARGS(item->text));
-        if (!definition || !define(launch, definition, err) ||
-            (name_suggests_secret(item->key.data) && !secret_add(strchr(definition, '=') + 1)))
+        if (!definition || !define(launch, definition, err))
+            return err_no_memory(err);
+        if (name_suggests_secret(item->key.data) && !secret_add(strchr(definition, '=') + 1))
             return err_no_memory(err);
     }
     return true;
@@ -153,7 +154,8 @@ static void choose_home(struct launch *launch)
         launch->home = NULL;
 }
 
-/* Quotes may have been taken off the value, so where it does not follow as it is, the rest of the word goes. */
+/* Overwrites the variable's value in `word`. If quoting makes the value look different there, it overwrites the rest of
+ * the word. */
 static void hide_definition(char *word, const struct job_variable *variable)
 {
     size_t name_size = strlen(variable->name);

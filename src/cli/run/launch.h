@@ -10,7 +10,7 @@
 /* A text is NULL where its flag is not given. */
 struct launch {
     /* The flags fill these. */
-    struct strings definitions, params, jvm_options; /* Of -D, -p and -j. */
+    struct strings definitions, params, jvm_options; /* The values of -D, -p and -j. */
     const char *home, *encoding, *report, *rejects, *progress, *run_id, *log_level_name, *shard_text, *job_id_text;
     const char *reader, *writer; /* Together they ask for a template. */
     const char *ignored_mode;
@@ -42,7 +42,7 @@ size_t launch_translate(const char **word, struct arena *arena);
 /* Gathers the variables, and overwrites the secret ones in the line's words. No message quotes a value. */
 MUST_USE bool launch_complete(struct launch *launch, struct command_line *line, struct err *err);
 
-/* All but the text. */
+/* The loader's input, with everything set but the job's text. */
 struct job_input launch_job_input(const struct launch *launch);
 
 /* Loads `job_text`, or else the job at `location`. */

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/assert.h"
 #include "base/clock.h"
 #include "base/printable.h"
 #include "base/small_file.h"
@@ -24,7 +25,7 @@ static struct {
     struct run_progress progress;
     FILE *report; /* NULL once it is written. */
     const char *report_path;
-    bool report_decided; /* It was opened, or must not be. */
+    bool report_decided; /* The report file has been opened, or must not be. */
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void outcome_name_report(const char *path)
@@ -34,12 +35,16 @@ void outcome_name_report(const char *path)
 
 static bool open_report_locked(struct err *err)
 {
+    ASSERT_HOLDS(&state.lock);
     const char *path = state.report_path;
     state.report_decided = true;
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0) {
         state.report = stdout;
-    else if (make_folders_above(path, err) && !(state.report = fopen(path, "we")))
-        err_record_errno(err, errno, "cannot write %s", path);
+    } else if (make_folders_above(path, err)) {
+        state.report = fopen(path, "we");
+        if (!state.report)
+            err_record_errno(err, errno, "cannot write %s", path);
+    }
     if (state.report)
         return true;
     err->kind = ERR_CONFIG;
@@ -51,7 +56,7 @@ bool outcome_open_outputs(const struct command_output *outputs, size_t count, co
     struct err clash;
     pthread_mutex_lock(&state.lock);
     bool apart = outputs_check(outputs, count, job, err);
-    /* A clash of another output is a failure like any other, and is reported. */
+    /* If the report itself clashes, it is never written. If another output does, the report tells of that failure. */
     state.report_decided = !output_check(outputs[0], job, &clash);
     bool ok = apart && (!state.report_path || open_report_locked(err));
     pthread_mutex_unlock(&state.lock);
@@ -60,9 +65,10 @@ bool outcome_open_outputs(const struct command_output *outputs, size_t count, co
 
 static bool write_text_locked(const struct buf *text, struct err *err)
 {
+    ASSERT_HOLDS(&state.lock);
     if (state.report_path && !state.report_decided) {
         state.report_decided = true;
-        if (!output_is_spare(state.report_path))
+        if (!output_may_be_replaced(state.report_path))
             return err_set(err, ERR_CONFIG, "--report: %s is left as it is, since it is no report and may be an input",
                            state.report_path);
         if (!open_report_locked(err))
@@ -94,7 +100,7 @@ bool outcome_write_report(const struct report *report, struct err *err)
     return outcome_write_text(&text, err);
 }
 
-/* Not through the log: the thread that will not stop may hold its lock, or have filled its pipe. */
+/* Bypasses the log: the thread that will not stop may hold its lock, or have filled its pipe. */
 static void say_without_blocking(const char *text)
 {
     struct pollfd out = {.fd = STDERR_FILENO, .events = POLLOUT};
@@ -106,12 +112,12 @@ static _Noreturn void force_exit(void)
 {
     pthread_mutex_lock(&state.lock);
     struct report report = {.status = RUN_STOPPED, .totals = state.progress};
-    struct counters *tally = &report.totals.counters;
-    uint64_t settled = tally->written + tally->rejected + tally->filtered + tally->skipped;
-    tally->abandoned += tally->read > settled ? tally->read - settled : 0;
-    tally->read = settled;
+    struct counters *counters = &report.totals.counters;
+    uint64_t accounted_for = counters->written + counters->rejected + counters->filtered + counters->skipped;
+    counters->abandoned += counters->read > accounted_for ? counters->read - accounted_for : 0;
+    counters->read = accounted_for;
     report.seconds = (double)(clock_nanos() - state.started) / NANOS_PER_SECOND;
-    report.reject_file = tally->rejected > 0 ? state.reject_file : NULL;
+    report.reject_file = counters->rejected > 0 ? state.reject_file : NULL;
     err_record(&report.error, ERR_CANCELLED, "stopped by a signal%s",
                state.had_run ? "; the run did not end in time, so its counts may be behind"
                              : " before the job started");

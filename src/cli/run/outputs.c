@@ -17,7 +17,7 @@
 /* An output, and what is being compared with it. */
 struct comparison {
     struct command_output output;
-    const char *place; /* Its absolute path, without links. */
+    const char *real_path; /* The output's absolute path, without links. */
     const struct job_step *step;
     bool reads;
 };
@@ -29,7 +29,8 @@ static bool is_stream(const char *path)
            (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-/* The part of the path that exists loses its links, so the rest may be a pattern or a file that is yet to be made. */
+/* Resolves the links in the part of the path that exists. The rest may be a pattern, or a file that is yet to be made.
+ */
 static const char *resolve(const char *path, struct buf *out)
 {
     AUTO_BUF start = {0};
@@ -106,7 +107,7 @@ static bool is_written(const struct comparison *with, const char *path)
     if (is_same_file(with->output.path, buf_text(&file)) || is_same_file(with->output.path, buf_text(&with_suffix)))
         return true;
     buf_add_text(&file, name ? "__*" : "");
-    return is_under(with->place, buf_text(&file));
+    return is_under(with->real_path, buf_text(&file));
 }
 
 static bool compare_value(void *context, struct json *value, const char *key, const char *path, struct err *err)
@@ -119,7 +120,8 @@ static bool compare_value(void *context, struct json *value, const char *key, co
     if (starts_with_any_case(text, "jdbc:sqlite:"))
         clashes = is_part_of_sqlite(output, text);
     else if (local)
-        clashes = is_same_file(output, local) || (with->reads ? is_under(with->place, local) : is_written(with, local));
+        clashes =
+            is_same_file(output, local) || (with->reads ? is_under(with->real_path, local) : is_written(with, local));
     else if (*text && word_is_in(key, FILE_KEYS))
         clashes = is_same_file(output, text);
     return !clashes || err_set(err, ERR_CONFIG, "%s: %s is a file that the job %s (%s.%s); choose another place",
@@ -129,7 +131,7 @@ static bool compare_value(void *context, struct json *value, const char *key, co
 
 static bool compare_job(struct comparison with, const struct job *job, struct err *err)
 {
-    /* The walk changes nothing. */
+    /* The casts drop const, which is safe since compare_value only reads. */
     struct json *setting = (struct json *)tree_find(job->root, "job.setting");
     if (setting && !tree_walk(setting, compare_value, &with, err))
         return false;
@@ -159,7 +161,7 @@ bool output_check(struct command_output output, const struct job *job, struct er
                        "%s: %s is the job file itself, or another file that is read; choose another place",
                        output.option, output.path);
     AUTO_BUF place = {0};
-    return compare_job((struct comparison){.output = output, .place = resolve(output.path, &place)}, job, err);
+    return compare_job((struct comparison){.output = output, .real_path = resolve(output.path, &place)}, job, err);
 }
 
 bool outputs_check(const struct command_output *outputs, size_t count, const struct job *job, struct err *err)
@@ -174,7 +176,7 @@ bool outputs_check(const struct command_output *outputs, size_t count, const str
     return true;
 }
 
-bool output_is_spare(const char *path)
+bool output_may_be_replaced(const char *path)
 {
     static const char report_start[] = "{\n  \"status\": \"";
     if (is_stream(path) || access(path, F_OK) != 0)

@@ -14,10 +14,11 @@ struct command_output {
  */
 MUST_USE bool output_check(struct command_output output, const struct job *job, struct err *err);
 
-/* The same for each of several, which must also differ from each other. */
+/* Checks each of several outputs, which must also differ from each other. */
 MUST_USE bool outputs_check(const struct command_output *outputs, size_t count, const struct job *job, struct err *err);
 
-/* For where no job says what is read: whether nothing is lost by writing a report to `path`. */
-bool output_is_spare(const char *path);
+/* Whether a report can go to `path` with nothing lost: it is absent, empty or an earlier report. For use when no job
+ * has loaded to say what is read. */
+bool output_may_be_replaced(const char *path);
 
 #endif

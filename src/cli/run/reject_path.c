@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "job/load/source.h"
 
-enum { LONGEST_STEM = 60 };
+enum { MAX_STEM_BYTES = 60 };
 
 /* Whether the folder takes new files, or could be made. */
 static bool is_usable(const char *folder)
@@ -54,7 +54,7 @@ static void add_stem(struct buf *path, const struct job *job, const char *locati
         buf_add_text(path, "job");
         return;
     }
-    for (size_t i = 0; i < MIN_OF(size, LONGEST_STEM); i++)
+    for (size_t i = 0; i < MIN_OF(size, MAX_STEM_BYTES); i++)
         buf_add_char(path, (char)(is_word(name[i]) || name[i] == '-' ? name[i] : '_'));
 }
 

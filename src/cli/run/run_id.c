@@ -13,8 +13,9 @@ bool run_id_fill(const struct launch *launch, const struct job *job, struct buf 
     struct bytes undefined;
     variables_substitute(launch->variables, bytes_of(launch->run_id), &text, &undefined);
     struct json value = {.kind = JSON_STRING, .text = bytes_of(buf_text(&text))};
-    if (!buf_ok(&text, err) || !variables_expand(&(struct job_input){0}, &value, true, &arena, err) ||
-        !dates_expand_text(value.text.data, job->date_clock, &job->rules, id, err))
+    if (!buf_ok(&text, err) || !variables_expand(&(struct job_input){0}, &value, true, &arena, err))
+        return err_wrap(err, "--run-id");
+    if (!dates_expand_text(value.text.data, job->date_clock, &job->rules, id, err))
         return err_wrap(err, "--run-id");
     const char *filled = buf_text(id);
     bool unfilled = strchr(filled, '`') || strstr(filled, "$[") || strstr(filled, "{{") || strstr(filled, "%Y");

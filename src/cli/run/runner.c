@@ -10,10 +10,11 @@
 enum { PROGRESS_INTERVAL_MS = 100 };
 #define PROGRESS_LINE_SECONDS 0.5
 
+/* Passes the engine's progress on to the display and to --progress, each at its own pace. */
 struct ticker {
     const struct display *display;
     double interval_seconds, next_due;
-    int file; /* Of --progress, or -1. */
+    int file; /* The descriptor of --progress, or -1. */
     double next_line;
 };
 
@@ -65,14 +66,17 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
                                              {"--progress", launch->progress},
                                              {launch->rejects ? "--rejects" : "job.setting.rejectFile",
                                               launch->rejects ? launch->rejects : job->settings.reject_file}};
-    if (!outcome_open_outputs(outputs, COUNT_OF(outputs), job, &err) ||
-        !reject_path_choose(launch, job, display->reject_folder, &reject_file, &err) ||
-        (launch->run_id && !run_id_fill(launch, job, &run_id, &err)))
+    if (!outcome_open_outputs(outputs, COUNT_OF(outputs), job, &err))
+        return conclude_unstarted(job, &err, display);
+    if (!reject_path_choose(launch, job, display->reject_folder, &reject_file, &err))
+        return conclude_unstarted(job, &err, display);
+    if (launch->run_id && !run_id_fill(launch, job, &run_id, &err))
         return conclude_unstarted(job, &err, display);
     double interval = (double)job->settings.report_interval_ms / 1e3;
     struct ticker ticker = {display, interval, interval, -1, 0};
-    if (launch->progress &&
-        (ticker.file = open(launch->progress, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666)) < 0)
+    if (launch->progress)
+        ticker.file = open(launch->progress, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (launch->progress && ticker.file < 0)
         log_warn("--progress: cannot write %s", launch->progress);
     struct run_options options = {
         .dry_run = launch->dry_run || job->settings.dry_run,
