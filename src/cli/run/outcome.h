@@ -1,5 +1,5 @@
-/* outcome.h: makes sure that the process's one run leaves a report and ends within a second of a stop signal. A
- * thread waits for the signals, and one lock guards the state that it shares with the run. */
+/* outcome.h: makes sure that the process's one run leaves a report and ends within a second of a stop signal. A thread
+ * waits for the signals, and one lock guards the state that it shares with the run. */
 #ifndef CLI_RUN_OUTCOME_H
 #define CLI_RUN_OUTCOME_H
 

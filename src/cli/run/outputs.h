@@ -1,5 +1,5 @@
-/* outputs.h: keeps a command's own files, such as its report, from taking the place of what it reads or of each other.
- */
+/* outputs.h: keeps a command's own files, such as its report, from taking the place of what it reads or of each
+ * other. */
 #ifndef CLI_RUN_OUTPUTS_H
 #define CLI_RUN_OUTPUTS_H
 

@@ -1,5 +1,5 @@
-/* config.h: the service's settings, from a JSON file and from flags, which win. They are read once, before any
- * thread starts, and are read-only from then on. */
+/* config.h: the service's settings, from a JSON file and from flags, which win. They are read once, before any thread
+ * starts, and are read-only from then on. */
 #ifndef SERVE_CONFIG_CONFIG_H
 #define SERVE_CONFIG_CONFIG_H
 

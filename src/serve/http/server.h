@@ -1,5 +1,5 @@
-/* server.h: the small HTTP server behind the console and the XXL-JOB executor. address.h has its sockets.
- * Each server calls its handlers on one thread of its own, so a handler must not wait for long. */
+/* server.h: the small HTTP server behind the console and the XXL-JOB executor. address.h has its sockets. Each server
+ * calls its handlers on one thread of its own, so a handler must not wait for long. */
 #ifndef SERVE_HTTP_SERVER_H
 #define SERVE_HTTP_SERVER_H
 

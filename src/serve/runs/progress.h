@@ -1,5 +1,5 @@
-/* progress.h: reads the progress lines that a run writes to a pipe, and keeps the newest, and samples for a chart.
- * A feed belongs to its run, and is used under the queue's lock. */
+/* progress.h: reads the progress lines that a run writes to a pipe, and keeps the newest, and samples for a chart. A
+ * feed belongs to its run, and is used under the queue's lock. */
 #ifndef SERVE_RUNS_PROGRESS_H
 #define SERVE_RUNS_PROGRESS_H
 

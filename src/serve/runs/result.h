@@ -1,5 +1,5 @@
-/* result.h: how a run ended, from its exit status and its report, and how the history records that. It keeps no state.
- */
+/* result.h: how a run ended, from its exit status and its report, and how the history records that. It keeps no
+ * state. */
 #ifndef SERVE_RUNS_RESULT_H
 #define SERVE_RUNS_RESULT_H
 

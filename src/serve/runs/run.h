@@ -1,5 +1,5 @@
-/* run.h: a run that is queued or running. The queue owns it, and the queue's lock guards it. Other parts only read it.
- */
+/* run.h: a run that is queued or running. The queue owns it, and the queue's lock guards it. Other parts only read
+ * it. */
 #ifndef SERVE_RUNS_RUN_H
 #define SERVE_RUNS_RUN_H
 

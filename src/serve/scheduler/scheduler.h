@@ -1,5 +1,5 @@
-/* scheduler.h: submits the runs that fall due, by their time or once the jobs that they come after have succeeded.
- * The jobs and their times are in the catalog (catalog.h), which reads each file through job_file.h.
+/* scheduler.h: submits the runs that fall due, by their time or once the jobs that they come after have succeeded. The
+ * jobs and their times are in the catalog (catalog.h), which reads each file through job_file.h.
  *
  * The scheduler needs no lock of its own: it works on the main thread, and its one counter is atomic. */
 #ifndef SERVE_SCHEDULER_SCHEDULER_H

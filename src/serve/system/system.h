@@ -1,5 +1,5 @@
-/* system.h: what the parts of the service take from the operating system. Here is the wall clock; lock.h has locks
- * that assert their order, worker.h a background thread that can be stopped, and child.h child processes. */
+/* system.h: what the parts of the service take from the operating system. Here is the wall clock; lock.h has locks that
+ * assert their order, worker.h a background thread that can be stopped, and child.h child processes. */
 #ifndef SERVE_SYSTEM_SYSTEM_H
 #define SERVE_SYSTEM_SYSTEM_H
 

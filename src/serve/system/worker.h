@@ -1,5 +1,5 @@
-/* worker.h: a background thread that can be woken and stopped. The part that embeds a worker guards its own state
- * with the worker's lock. The main thread starts, stops and joins it. */
+/* worker.h: a background thread that can be woken and stopped. The part that embeds a worker guards its own state with
+ * the worker's lock. The main thread starts, stops and joins it. */
 #ifndef SERVE_SYSTEM_WORKER_H
 #define SERVE_SYSTEM_WORKER_H
 
