@@ -172,8 +172,8 @@ foreach(source ${fuzzers})
 endforeach()
 
 # What the tests build themselves, such as plugins from an installation. They are described here for clang-tidy.
-add_library(outside_plugins OBJECT EXCLUDE_FROM_ALL examples/plugin/sequence.c tests/e2e/installed/probe.c
-            tests/e2e/hudi/at_step.c)
+add_library(outside_plugins OBJECT EXCLUDE_FROM_ALL examples/plugin/sequence.c examples/plugin/total.c
+            tests/e2e/installed/probe.c tests/e2e/hudi/at_step.c)
 target_include_directories(outside_plugins PRIVATE include)
 
 # The benchmark's own programs

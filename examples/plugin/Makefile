@@ -1,9 +1,12 @@
 CFLAGS ?= -O2 -Wall -Wextra
+LIBRARIES = sequence.so total.so
 
-sequence.so: sequence.c
+all: $(LIBRARIES)
+
+%.so: %.c
 	$(CC) $(CFLAGS) -shared -fPIC $$(pkg-config --cflags rowferry) -o $@ $<
 
-install: sequence.so
-	install -m 644 $< "$$(pkg-config --variable=plugindir rowferry)"
+install: $(LIBRARIES)
+	install -m 644 $^ "$$(pkg-config --variable=plugindir rowferry)"
 
-.PHONY: install
+.PHONY: all install

@@ -53,6 +53,15 @@ def test_the_example_runs_the_job_of_the_manual(installed, example):
     assert "1 split on 1 channel" in installed.run(document).stderr
 
 
+def test_the_example_writer_gets_checked_values_from_all_channels(installed, example, tmp_path):
+    for name, text in (("a", "1\n-5\n20\n"), ("b", "300\nmany\n3000000000\n")):
+        (tmp_path / f"{name}.csv").write_text(text)
+    reader = step("txtfilereader", path=[str(tmp_path / "*.csv")], column=["*"])
+    result = installed.run(job(reader, step("totalwriter", label="sum"), channels=2), expect=3)
+    assert result.lines == ["sum: 321"] and result.counts == {"read": 6, "written": 3, "rejected": 3}
+    assert "one column" in installed.run(job(step("sequencereader", last=1), step("totalwriter")), expect=2).stderr
+
+
 def test_a_plugin_is_listed_checked_and_loaded_into_a_database(installed, example, sqlite):
     assert "sequencereader" in installed.command("plugins").stdout
     assert "last (integer, 0 to 2147483647; required)" in installed.command("plugins", "sequencereader").stdout
