@@ -39,12 +39,12 @@ static void describe_columns(struct buf *out, const struct verified_table *table
 
 static void describe_adjustments(struct buf *out, const struct verified_table *table)
 {
-    for (size_t i = 0; i < table->change_count; i++) {
-        const struct adjustment_report *adjustment = &table->changes[i];
+    for (size_t i = 0; i < table->adjustment_count; i++) {
+        const struct adjustment_report *adjustment = &table->adjustments[i];
         buf_printf(out, "  %s %s of ", text_count(adjustment->count).text, adjustment->count == 1 ? "value" : "values");
         add_name(out, adjustment->column, 0);
         buf_printf(out, " %s %s%s\n", adjustment->count == 1 ? "was" : "were", adjustment->what,
-                   table->changes_accepted ? "" : "; --rounded accepts that");
+                   table->adjustments_accepted ? "" : "; --rounded accepts that");
     }
 }
 
@@ -105,7 +105,7 @@ void verify_describe(struct buf *out, const struct verdict *verdict)
         rows += table->rows[SOURCE];
         bool differs = !table->error && verified_table_differs(table);
         differing += differs;
-        if (differs || (!table->error && table->change_count > 0))
+        if (differs || (!table->error && table->adjustment_count > 0))
             describe_differences(out, table);
     }
     text_add_cell(out, "table", width);

@@ -1,9 +1,11 @@
-/* Sorts the suspect records, which brings equal rows together and, around them, the rows of one key. */
+#include "tools/verify/examine.h"
+
 #include <errno.h>
 
 #include "base/printable.h"
 #include "data/sorter.h"
-#include "tools/verify/parts.h"
+#include "tools/verify/report.h"
+#include "tools/verify/runs.h"
 
 enum { SORT_BYTES = 16 << 20 };
 
@@ -14,18 +16,19 @@ struct surplus {
 };
 
 struct examining {
-    struct verifier *verifier;
+    const struct verify_pass *pass;
+    struct arena *arena;
     struct verified_table *table;
-    struct buf record; /* The one in hand, */
-    int64_t balance;   /* and how many more of it the source has. */
+    struct buf record; /* The record whose copies are being counted. */
+    int64_t balance;   /* Its copies in the source, less those in the target. */
     struct buf key;
-    struct surplus held[SIDES]; /* Under that key, waiting for a partner from the other side. */
+    struct surplus held[SIDES]; /* Records with `key` that wait for a partner from the other side. */
     struct buf text;
 };
 
 static const char *keep(struct examining *examining, struct err *err)
 {
-    const char *kept = buf_keep(&examining->text, &examining->verifier->arena, err);
+    const char *kept = buf_keep(&examining->text, examining->arena, err);
     buf_clear(&examining->text);
     return kept;
 }
@@ -33,8 +36,7 @@ static const char *keep(struct examining *examining, struct err *err)
 static bool add_example(struct examining *examining, const struct difference *difference, struct err *err)
 {
     struct verified_table *table = examining->table;
-    struct example *examples =
-        arena_grow(&examining->verifier->arena, table->examples, table->example_count, sizeof *examples);
+    struct example *examples = arena_grow(examining->arena, table->examples, table->example_count, sizeof *examples);
     if (!examples)
         return err_no_memory(err);
     table->examples = examples;
@@ -44,7 +46,8 @@ static bool add_example(struct examining *examining, const struct difference *di
     if (!(example->text = keep(examining, err)))
         return false;
     difference_write_json(&examining->text, table, difference);
-    table->example_count += (example->json = keep(examining, err)) != NULL;
+    example->json = keep(examining, err);
+    table->example_count += example->json != NULL;
     return example->json != NULL;
 }
 
@@ -56,7 +59,7 @@ static bool write_line(struct examining *examining, const struct difference *dif
     AUTO_BUF shown = {0};
     printable_add(&shown, buf_bytes(text), BREAKS_KEPT);
     bool written = buf_ok(text, err) && buf_ok(&shown, err) &&
-                   (fwrite(shown.data, 1, shown.size, examining->verifier->options.differences) == shown.size ||
+                   (fwrite(shown.data, 1, shown.size, examining->pass->options->differences) == shown.size ||
                     err_errno(err, errno, "cannot write the differences"));
     buf_clear(text);
     return written;
@@ -74,9 +77,9 @@ static void count_columns(struct verified_table *table, const struct difference 
     }
 }
 
-static bool tell(struct examining *examining, enum difference_kind kind, uint64_t count, struct err *err)
+static bool report_difference(struct examining *examining, enum difference_kind kind, uint64_t count, struct err *err)
 {
-    const struct verify_options *options = &examining->verifier->options;
+    const struct verify_options *options = examining->pass->options;
     struct verified_table *table = examining->table;
     struct difference difference = {
         kind, count, {buf_bytes(&examining->held[SOURCE].record), buf_bytes(&examining->held[TARGET].record)}};
@@ -87,15 +90,17 @@ static bool tell(struct examining *examining, enum difference_kind kind, uint64_
     *(kind == DIFFERENCE_MISSING ? &table->missing
       : kind == DIFFERENCE_EXTRA ? &table->extra
                                  : &table->different) += count;
-    if (kind == DIFFERENCE_CHANGED)
+    if (kind == DIFFERENCE_VALUES)
         count_columns(table, &difference);
-    return (table->example_count >= options->examples || add_example(examining, &difference, err)) &&
-           (!options->differences || write_line(examining, &difference, err));
+    if (table->example_count < options->examples && !add_example(examining, &difference, err))
+        return false;
+    return !options->differences || write_line(examining, &difference, err);
 }
 
-static bool release(struct examining *examining, enum side side, struct err *err)
+static bool report_unmatched(struct examining *examining, enum side side, struct err *err)
 {
-    return tell(examining, side == SOURCE ? DIFFERENCE_MISSING : DIFFERENCE_EXTRA, examining->held[side].count, err);
+    return report_difference(examining, side == SOURCE ? DIFFERENCE_MISSING : DIFFERENCE_EXTRA,
+                             examining->held[side].count, err);
 }
 
 static struct bytes key_of(const struct verified_table *table, struct bytes record)
@@ -107,49 +112,49 @@ static struct bytes key_of(const struct verified_table *table, struct bytes reco
     return table->key_count > 0 ? bytes_between(record.data, rest.data) : record;
 }
 
-static void replace(struct buf *buf, struct bytes content)
-{
-    buf->size = 0;
-    buf_add_bytes(buf, content);
-}
-
-/* Deals with the record in hand, once all its copies are counted. */
-static bool settle_record(struct examining *examining, struct err *err)
+/* Once all copies of a record are counted, pairs its surplus with that of the other side under the same key. */
+static bool match_record(struct examining *examining, struct err *err)
 {
     if (examining->balance == 0)
         return true;
     enum side side = examining->balance > 0 ? SOURCE : TARGET;
     struct bytes record = buf_bytes(&examining->record), key = key_of(examining->table, record);
     bool same_key = bytes_equal(key, buf_bytes(&examining->key));
-    if (!release(examining, side, err) || (!same_key && !release(examining, side == SOURCE ? TARGET : SOURCE, err)))
+    if (!report_unmatched(examining, side, err))
+        return false;
+    if (!same_key && !report_unmatched(examining, side == SOURCE ? TARGET : SOURCE, err))
         return false;
     struct surplus *held = examining->held;
-    replace(&examining->key, key);
-    replace(&held[side].record, record);
+    buf_set(&examining->key, key);
+    buf_set(&held[side].record, record);
     held[side].count = (uint64_t)(side == SOURCE ? examining->balance : -examining->balance);
     examining->balance = 0;
-    return buf_ok(&examining->key, err) && buf_ok(&held[side].record, err) &&
-           tell(examining, DIFFERENCE_CHANGED, MIN_OF(held[SOURCE].count, held[TARGET].count), err);
+    if (!buf_ok(&examining->key, err) || !buf_ok(&held[side].record, err))
+        return false;
+    return report_difference(examining, DIFFERENCE_VALUES, MIN_OF(held[SOURCE].count, held[TARGET].count), err);
 }
 
 static bool walk(struct examining *examining, struct sort_cursor *cursor, struct err *err)
 {
     for (const struct sort_record *next;;) {
-        if (__atomic_load_n(&examining->verifier->stopping, __ATOMIC_RELAXED))
+        if (verify_runs_stopping(examining->pass->runs))
             return err_set(err, ERR_CANCELLED, "stopped by a signal");
         if (!sorter_next(cursor, &next, err))
             return false;
         if (!next)
-            return settle_record(examining, err) && release(examining, SOURCE, err) && release(examining, TARGET, err);
+            break;
         if (!bytes_equal(next->key, buf_bytes(&examining->record))) {
-            if (!settle_record(examining, err))
+            if (!match_record(examining, err))
                 return false;
-            replace(&examining->record, next->key);
+            buf_set(&examining->record, next->key);
             if (!buf_ok(&examining->record, err))
                 return false;
         }
         examining->balance += next->order == SOURCE ? 1 : -1;
     }
+    if (!match_record(examining, err) || !report_unmatched(examining, SOURCE, err))
+        return false;
+    return report_unmatched(examining, TARGET, err);
 }
 
 static bool add_suspect(void *lane, enum side side, struct bytes record, struct err *err)
@@ -157,11 +162,12 @@ static bool add_suspect(void *lane, enum side side, struct bytes record, struct 
     return sorter_add(lane, 0, (struct sort_record){record, bytes_of(""), side}, err);
 }
 
-static struct sort_cursor *sort_suspects(struct verifier *verifier, const struct comparison *comparison,
+static struct sort_cursor *sort_suspects(const struct verify_pass *pass, const struct comparison *comparison,
                                          struct sorter *sorter, struct err *err)
 {
     struct sort_lane *lane = sorter_take_lane(sorter, err);
-    bool added = lane && sink_each_suspect(verifier, comparison, add_suspect, lane, err);
+    bool added =
+        lane && spool_each_suspect(pass->spool, &comparison->records, comparison->sums, add_suspect, lane, err);
     sorter_return_lane(lane);
     if (!added)
         return NULL;
@@ -169,11 +175,11 @@ static struct sort_cursor *sort_suspects(struct verifier *verifier, const struct
     return sorter_open(sorter, 0, err);
 }
 
-bool verify_examine(struct verifier *verifier, struct comparison *comparison, struct err *err)
+bool verify_examine(const struct verify_pass *pass, struct comparison *comparison, struct arena *arena, struct err *err)
 {
-    struct examining examining = {.verifier = verifier, .table = &comparison->result};
+    struct examining examining = {.pass = pass, .arena = arena, .table = &comparison->result};
     struct sorter *sorter = sorter_new(SORT_BYTES, err);
-    struct sort_cursor *cursor = sorter ? sort_suspects(verifier, comparison, sorter, err) : NULL;
+    struct sort_cursor *cursor = sorter ? sort_suspects(pass, comparison, sorter, err) : NULL;
     bool examined = cursor && walk(&examining, cursor, err);
     sorter_close(cursor);
     sorter_free(sorter);

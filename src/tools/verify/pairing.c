@@ -1,10 +1,36 @@
-/* Which source tables are compared with which target, on which columns, and by which key. */
+#include "tools/verify/pairing.h"
+
+#include <stdlib.h>
+
+#include "base/assert.h"
 #include "base/log.h"
-#include "tools/verify/parts.h"
 
 #define NO_FIELD SIZE_MAX
 
-/* The very spelling wins over another case. */
+struct pairing {
+    const struct verify_options *options;
+    struct comparisons *comparisons;
+    pthread_t owner;
+    struct arena arena;
+    uint64_t ignored_found; /* By bit, the names in --ignore that some table has. */
+};
+
+struct pairing *pairing_new(const struct verify_options *options, struct comparisons *comparisons)
+{
+    struct pairing *pairing = malloc(sizeof *pairing);
+    if (pairing)
+        *pairing = (struct pairing){.options = options, .comparisons = comparisons, .owner = pthread_self()};
+    return pairing;
+}
+
+void pairing_free(struct pairing *pairing)
+{
+    if (pairing)
+        arena_free(&pairing->arena);
+    free(pairing);
+}
+
+/* Finds a field by name in any letter case, preferring an exact match. */
 static size_t find_field(const struct schema *schema, struct bytes name)
 {
     size_t found = NO_FIELD;
@@ -17,10 +43,10 @@ static size_t find_field(const struct schema *schema, struct bytes name)
 }
 
 /* A user may know a column by either side's name. */
-static size_t find_named(const struct feed *feed, struct bytes name)
+static size_t find_named(const struct table_pair *pair, struct bytes name)
 {
-    size_t found = find_field(&feed->back.schema, bytes_trim(name));
-    return found != NO_FIELD ? found : find_field(feed->from, bytes_trim(name));
+    size_t found = find_field(&pair->back.schema, bytes_trim(name));
+    return found != NO_FIELD ? found : find_field(pair->from, bytes_trim(name));
 }
 
 static struct bytes list_of(const char *text)
@@ -29,7 +55,7 @@ static struct bytes list_of(const char *text)
 }
 
 struct choosing {
-    const struct feed *feed;
+    const struct table_pair *pair;
     struct comparison *comparison;
     bool *passed; /* By field: left out, or taken already. */
 };
@@ -53,13 +79,13 @@ static bool take_key_of(struct choosing *choosing, const struct schema *schema)
 
 static bool take_key(struct choosing *choosing, const char *named, struct err *err)
 {
-    const struct feed *feed = choosing->feed;
-    if (!named && !take_key_of(choosing, &feed->back.schema))
-        (void)take_key_of(choosing, feed->from);
-    for (struct bytes rest = list_of(named), name; feed->back.schema.count > 0 && bytes_next_part(&rest, ',', &name);) {
-        size_t field = find_named(feed, name);
+    const struct table_pair *pair = choosing->pair;
+    if (!named && !take_key_of(choosing, &pair->back.schema))
+        (void)take_key_of(choosing, pair->from);
+    for (struct bytes rest = list_of(named), name; pair->back.schema.count > 0 && bytes_next_part(&rest, ',', &name);) {
+        size_t field = find_named(pair, name);
         if (field == NO_FIELD || choosing->passed[field])
-            return err_set(err, ERR_CONFIG, "--key: %s has no column %.*s that is compared", feed->back.name,
+            return err_set(err, ERR_CONFIG, "--key: %s has no column %.*s that is compared", pair->back.name,
                            BYTES_ARGS(name));
         take(choosing, field);
     }
@@ -67,13 +93,13 @@ static bool take_key(struct choosing *choosing, const char *named, struct err *e
     return true;
 }
 
-static bool choose_columns(struct verifier *verifier, const struct feed *feed, struct comparison *comparison,
+static bool choose_columns(struct pairing *pairing, const struct table_pair *pair, struct comparison *comparison,
                            struct err *err)
 {
-    struct arena *arena = &verifier->arena;
-    const struct schema *schema = &feed->back.schema;
+    struct arena *arena = &pairing->arena;
+    const struct schema *schema = &pair->back.schema;
     struct verified_table *result = &comparison->result;
-    struct choosing choosing = {feed, comparison, ARENA_NEW(arena, bool, schema->count)};
+    struct choosing choosing = {pair, comparison, ARENA_NEW(arena, bool, schema->count)};
     comparison->positions = ARENA_NEW(arena, size_t, schema->count);
     result->columns = ARENA_NEW(arena, const char *, schema->count);
     result->column_differences = ARENA_NEW(arena, uint64_t, schema->count);
@@ -82,13 +108,13 @@ static bool choose_columns(struct verifier *verifier, const struct feed *feed, s
     for (size_t i = 0; i < schema->count; i++)
         choosing.passed[i] = schema->fields[i].flags & FIELD_COMPUTED;
     size_t number = 0;
-    for (struct bytes rest = list_of(verifier->options.ignored), name; bytes_next_part(&rest, ',', &name); number++) {
-        if (find_named(feed, name) != NO_FIELD) {
-            choosing.passed[find_named(feed, name)] = true;
-            verifier->ignored_found |= UINT64_C(1) << number % 64;
+    for (struct bytes rest = list_of(pairing->options->ignored), name; bytes_next_part(&rest, ',', &name); number++) {
+        if (find_named(pair, name) != NO_FIELD) {
+            choosing.passed[find_named(pair, name)] = true;
+            pairing->ignored_found |= UINT64_C(1) << number % 64;
         }
     }
-    if (!take_key(&choosing, verifier->options.key, err))
+    if (!take_key(&choosing, pairing->options->key, err))
         return false;
     for (size_t i = 0; i < schema->count; i++)
         take(&choosing, i);
@@ -98,34 +124,42 @@ static bool choose_columns(struct verifier *verifier, const struct feed *feed, s
     return true;
 }
 
-static struct comparison *add_comparison(struct verifier *verifier, const struct feed *feed, const struct table *source,
-                                         struct err *err)
+static bool copy_names(struct comparison *comparison, const struct table_pair *pair, const struct table *source,
+                       struct arena *arena)
 {
-    struct arena *arena = &verifier->arena;
+    struct verified_table *result = &comparison->result;
+    comparison->location = arena_string(arena, pair->back.place);
+    result->names[SOURCE] = arena_string(arena, source->name);
+    result->names[TARGET] = arena_string(arena, pair->back.name);
+    result->lack = pair->back.lack ? arena_string(arena, pair->back.lack) : NULL;
+    return comparison->location && result->names[SOURCE] && result->names[TARGET] && (result->lack || !pair->back.lack);
+}
+
+static struct comparison *add_comparison(struct pairing *pairing, const struct table_pair *pair,
+                                         const struct table *source, struct err *err)
+{
+    struct arena *arena = &pairing->arena;
     struct comparison *comparison = ARENA_NEW(arena, struct comparison, 1);
-    struct comparison **list = (struct comparison **)arena_grow(
-        arena, (void *)verifier->comparisons, verifier->comparison_count, sizeof(struct comparison *));
-    if (!comparison || !list || !(comparison->place = arena_string(arena, feed->back.place)) ||
-        !(comparison->result.names[SOURCE] = arena_string(arena, source->name)) ||
-        !(comparison->result.names[TARGET] = arena_string(arena, feed->back.name)) ||
-        (feed->back.lack && !(comparison->result.lack = arena_string(arena, feed->back.lack)))) {
+    if (!comparison || !copy_names(comparison, pair, source, arena)) {
         (void)err_no_memory(err);
         return NULL;
     }
-    comparison->result.changes_accepted = verifier->options.rounded;
-    comparison->width = feed->back.schema.count;
-    verifier->comparisons = list;
-    if (!choose_columns(verifier, feed, comparison, err))
+    comparison->result.adjustments_accepted = pairing->options->rounded;
+    comparison->width = pair->back.schema.count;
+    if (!choose_columns(pairing, pair, comparison, err))
         return NULL;
-    return list[verifier->comparison_count++] = comparison;
+    if (comparisons_add(pairing->comparisons, comparison))
+        return comparison;
+    (void)err_no_memory(err);
+    return NULL;
 }
 
-/* Tables that share a target may list its columns in different orders. Where the names differ, places count. */
-static bool lay_out(struct feed *feed, struct arena *arena, struct err *err)
+/* Tables that share a target may list its columns in different orders. Where the names differ, positions count. */
+static bool lay_out(struct table_pair *pair, struct arena *arena, struct err *err)
 {
-    const struct comparison *comparison = feed->comparison;
+    const struct comparison *comparison = pair->comparison;
     const struct verified_table *result = &comparison->result;
-    const struct schema *schema = &feed->back.schema;
+    const struct schema *schema = &pair->back.schema;
     size_t *fields = ARENA_NEW(arena, size_t, result->column_count);
     if (!fields)
         return err_no_memory(err);
@@ -137,47 +171,46 @@ static bool lay_out(struct feed *feed, struct arena *arena, struct err *err)
                         : find_field(schema, bytes_of(result->columns[i]));
         by_name = fields[i] != NO_FIELD;
     }
-    feed->layout = (struct record_layout){schema, by_name ? fields : comparison->positions, result->column_count,
+    pair->layout = (struct record_layout){schema, by_name ? fields : comparison->positions, result->column_count,
                                           result->key_count};
     return true;
 }
 
-/* A file's fields go by their places, but a table's columns only by their names. */
-static bool has_columns_of(const struct feed *feed, const struct comparison *comparison)
+/* A file's fields are matched by position, but a table's columns only by name. */
+static bool has_columns_of(const struct table_pair *pair, const struct comparison *comparison)
 {
-    bool same = comparison->width == feed->back.schema.count;
-    for (size_t i = 0; same && feed->back.takes_condition && i < comparison->result.column_count; i++)
-        same = find_field(&feed->back.schema, bytes_of(comparison->result.columns[i])) != NO_FIELD;
+    bool same = comparison->width == pair->back.schema.count;
+    for (size_t i = 0; same && pair->back.takes_condition && i < comparison->result.column_count; i++)
+        same = find_field(&pair->back.schema, bytes_of(comparison->result.columns[i])) != NO_FIELD;
     return same;
 }
 
-bool verify_pair(struct verifier *verifier, struct feed *feed, const struct table *source, struct arena *arena,
+bool pairing_add(struct pairing *pairing, struct table_pair *pair, const struct table *source, struct arena *arena,
                  struct err *err)
 {
-    pthread_mutex_lock(&verifier->lock);
+    ASSERT_THREAD(pairing->owner);
     bool shared = false;
-    for (size_t i = verifier->comparison_count; !feed->comparison && i-- > 0;) {
-        struct comparison *known = verifier->comparisons[i];
-        bool same_place = strcmp(known->place, feed->back.place) == 0;
-        shared |= same_place;
-        if (same_place && has_columns_of(feed, known))
-            feed->comparison = known;
+    for (size_t i = comparisons_count(pairing->comparisons); !pair->comparison && i-- > 0;) {
+        struct comparison *known = comparisons_at(pairing->comparisons, i);
+        bool same_target = strcmp(known->location, pair->back.place) == 0;
+        shared |= same_target;
+        if (same_target && has_columns_of(pair, known))
+            pair->comparison = known;
     }
-    if (!feed->comparison && shared && !verifier->options.ignore_extra)
+    if (!pair->comparison && shared && !pairing->options->ignore_extra)
         log_warn("%s fills other columns of %s than an earlier source, so each is compared on its own, and the other's "
                  "rows are extra; give --ignore-extra",
-                 source->name, feed->back.name);
-    if (!feed->comparison)
-        feed->comparison = add_comparison(verifier, feed, source, err);
-    pthread_mutex_unlock(&verifier->lock);
-    return feed->comparison && lay_out(feed, arena, err);
+                 source->name, pair->back.name);
+    if (!pair->comparison)
+        pair->comparison = add_comparison(pairing, pair, source, err);
+    return pair->comparison && lay_out(pair, arena, err);
 }
 
-bool verify_check_ignored(const struct verifier *verifier, struct err *err)
+bool pairing_check_ignored(const struct pairing *pairing, struct err *err)
 {
     size_t number = 0;
-    for (struct bytes rest = list_of(verifier->options.ignored), name; bytes_next_part(&rest, ',', &name); number++)
-        if (!(verifier->ignored_found >> number % 64 & 1))
+    for (struct bytes rest = list_of(pairing->options->ignored), name; bytes_next_part(&rest, ',', &name); number++)
+        if (!(pairing->ignored_found >> number % 64 & 1))
             return err_set(err, ERR_CONFIG, "--ignore: no table has a column %.*s", BYTES_ARGS(name));
     return true;
 }

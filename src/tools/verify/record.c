@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "base/word.h"
 #include "data/value_text.h"
+#include "tools/verify/canonical_json.h"
 
 /* A value starts with a code. Integers of every type have the lowest codes, and sort as their bytes do. */
 enum { CODE_NULL = 0, CODE_ZERO = 10, CODE_OF_TYPE = 32 };
@@ -77,7 +78,8 @@ static inline char *put_datetime(char *out, enum type type, const struct datetim
     return put_number(put_coded(out, type, when->year * (INT64_C(1) << 26) + fields), when->nanos);
 }
 
-/* Plain notation with up to 18 significant digits, or NULL. Its scale is never 0, which marks the other kind. */
+/* Encodes a decimal in plain notation with up to 18 significant digits, or else gives NULL. It never writes the
+ * scale 0, which marks a decimal that is kept as text. */
 static inline char *put_short_decimal(char *out, struct bytes text)
 {
     const char *at = text.data, *end = at + text.size, *point = NULL;
@@ -128,7 +130,7 @@ static bool write_set(struct buf *out, struct bytes set, const struct field *fie
     return true;
 }
 
-/* The one spelling of a value that has several. */
+/* The canonical spelling of a decimal, a JSON document or a set. */
 static struct bytes respell(struct record_maker *maker, struct value value, const struct field *field)
 {
     struct buf *scratch = &maker->scratch;
@@ -145,9 +147,9 @@ static struct bytes respell(struct record_maker *maker, struct value value, cons
     return respelled ? buf_bytes(scratch) : value.as.bytes;
 }
 
-/* Any value of a type that holds bytes. */
-static __attribute__((noinline)) void add_with_care(struct record_maker *maker, struct value value,
-                                                    const struct field *field, bool key, struct buf *out)
+/* Appends any value of a type that holds bytes, in its canonical spelling. */
+static __attribute__((noinline)) void add_slowly(struct record_maker *maker, struct value value,
+                                                 const struct field *field, bool key, struct buf *out)
 {
     struct bytes bytes = respell(maker, value, field);
     out->failed |= maker->scratch.failed;
@@ -161,7 +163,7 @@ static __attribute__((noinline)) void add_with_care(struct record_maker *maker, 
     buf_end_at(out, end);
 }
 
-/* NULL if the value needs care. */
+/* The fast path. NULL if the value must go through add_slowly. */
 static inline char *put_value(const struct record_maker *maker, char *out, enum type type, const union cell *cell,
                               const struct field *field, bool key)
 {
@@ -213,7 +215,7 @@ static void add_values(struct record_maker *maker, const struct record_layout *l
         buf_end_at(out, at);
         if (i < end) {
             size_t field = layout->fields[i++];
-            add_with_care(maker, column_get(&batch->columns[field], row), &layout->schema->fields[field], key, out);
+            add_slowly(maker, column_get(&batch->columns[field], row), &layout->schema->fields[field], key, out);
         }
     }
 }
@@ -228,7 +230,7 @@ static void add_shape(struct record_maker *maker, const struct row_shape *shape,
         value_format_canonical(&text, value);
     }
     out->failed |= text.failed;
-    add_with_care(maker, (struct value){TYPE_TEXT, {.bytes = buf_bytes(&text)}}, NULL, false, out);
+    add_slowly(maker, (struct value){TYPE_TEXT, {.bytes = buf_bytes(&text)}}, NULL, false, out);
 }
 
 size_t record_add(struct record_maker *maker, const struct record_layout *layout, const struct batch *batch, size_t row,

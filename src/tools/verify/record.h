@@ -30,16 +30,12 @@ uint64_t record_hash(struct bytes text, uint64_t seed);
 
 struct recorded_value {
     struct bytes encoded; /* Equal for equal values. */
-    struct value value;   /* Of a long one, only the start. It may point into `digits`. */
-    uint64_t size;        /* Of a long value; otherwise 0. */
+    struct value value;   /* For a long value, only its start. It may point into `digits`. */
+    uint64_t size;        /* The full size of a value that was cut; otherwise 0. */
     char digits[96];
 };
 
-/* Takes the next value off a record. One value more follows the columns of a row that has too few or too many. */
+/* Takes the next value off a record. A row with too few or too many fields has one more value, which describes them. */
 void record_take(struct bytes *record, bool key, struct recorded_value *out);
-
-/* verify_json.c: appends JSON text with sorted keys, and one spelling for each number and string. False if it is no
- * JSON. */
-bool json_write_canonical(struct buf *out, struct bytes text, struct arena *arena);
 
 #endif

@@ -1,10 +1,11 @@
-/* Differences and the verdict, in words and as JSON. */
+#include "tools/verify/report.h"
+
 #include <inttypes.h>
 
 #include "base/json/write.h"
 #include "base/secret.h"
 #include "format/columns/json_value.h"
-#include "tools/verify/parts.h"
+#include "tools/verify/record.h"
 
 enum { MAX_SHOWN_COLUMNS = 8 };
 
@@ -75,16 +76,16 @@ void difference_write_text(struct buf *out, const struct verified_table *table, 
         buf_add_text(out, " = ");
         describe_value(out, &columns.values[SOURCE]);
     }
-    bool changed = difference->kind == DIFFERENCE_CHANGED;
+    bool two_sided = difference->kind == DIFFERENCE_VALUES;
     for (size_t shown = 0; next_shown(&columns); shown++) {
         if (shown == MAX_SHOWN_COLUMNS) {
             buf_add_text(out, ", ...");
             break;
         }
-        add_name(out, shown == 0 ? (changed ? ": " : " ") : changed ? "; " : ", ", columns.name);
-        buf_add_text(out, changed ? " is " : " = ");
+        add_name(out, shown == 0 ? (two_sided ? ": " : " ") : two_sided ? "; " : ", ", columns.name);
+        buf_add_text(out, two_sided ? " is " : " = ");
         describe_value(out, &columns.values[SOURCE]);
-        if (changed) {
+        if (two_sided) {
             buf_add_text(out, " in the source, ");
             describe_value(out, &columns.values[TARGET]);
             buf_add_text(out, " in the target");
@@ -94,115 +95,116 @@ void difference_write_text(struct buf *out, const struct verified_table *table, 
         buf_printf(out, " (%" PRIu64 " times)", difference->count);
 }
 
-static void write_value(struct buf *out, const struct recorded_value *recorded)
+static void put_value(struct json_writer *json, const char *key, const struct recorded_value *recorded)
 {
     struct value value = recorded->value;
     if (value.type == TYPE_JSON || (value.type == TYPE_DECIMAL && recorded->size > 0))
         value.type = TYPE_TEXT;
-    buf_add_text(out, recorded->size > 0 ? "{\"start\": " : "");
-    json_value_write(out, value);
-    if (recorded->size > 0)
-        buf_printf(out, ", \"bytes\": %" PRIu64 "}", recorded->size);
+    if (recorded->size == 0) {
+        json_value_write(json_put_key(json, key), value);
+        return;
+    }
+    json_begin_object(json, key);
+    json_value_write(json_put_key(json, "start"), value);
+    json_put_uint(json, "bytes", recorded->size);
+    json_end_object(json);
 }
 
-static void write_key(struct buf *out, bool first, const char *name)
-{
-    buf_add_text(out, first ? "" : ", ");
-    json_write_string(out, bytes_of(name));
-    buf_add_text(out, ": ");
-}
-
-static void write_text(struct buf *out, const char *before, const char *text)
+static void put_masked(struct json_writer *json, const char *key, const char *text)
 {
     AUTO_BUF masked = {0};
-    buf_add_text(out, before);
     secret_mask(&masked, text ? text : "");
-    if (text)
-        json_write_string(out, buf_bytes(&masked));
-    else
-        buf_add_text(out, "null");
+    json_put_string(json, key, text ? buf_text(&masked) : NULL);
 }
 
 void difference_write_json(struct buf *out, const struct verified_table *table, const struct difference *difference)
 {
+    struct json_writer json = json_spaced(out, 0);
     struct columns columns = columns_of(table, difference);
-    bool changed = difference->kind == DIFFERENCE_CHANGED;
-    write_text(out, "{\"table\": ", table->names[TARGET]);
-    buf_printf(out, ", \"kind\": \"%s\", \"count\": %" PRIu64 ", \"%s\": {", kind_names[difference->kind],
-               difference->count, table->key_count > 0 ? "key" : "row");
-    for (bool first = true; next_column(&columns, true); first = false) {
-        write_key(out, first, columns.name);
-        write_value(out, &columns.values[SOURCE]);
+    bool two_sided = difference->kind == DIFFERENCE_VALUES;
+    json_begin_object(&json, NULL);
+    put_masked(&json, "table", table->names[TARGET]);
+    json_put_string(&json, "kind", kind_names[difference->kind]);
+    json_put_uint(&json, "count", difference->count);
+    json_begin_object(&json, table->key_count > 0 ? "key" : "row");
+    while (next_column(&columns, true))
+        put_value(&json, columns.name, &columns.values[SOURCE]);
+    if (two_sided) {
+        json_end_object(&json);
+        json_begin_object(&json, "columns");
     }
-    buf_add_text(out, changed ? "}, \"columns\": {" : "");
-    for (bool first = true; next_shown(&columns); first = false) {
-        write_key(out, first, columns.name);
-        buf_add_text(out, changed ? "{\"source\": " : "");
-        write_value(out, &columns.values[SOURCE]);
-        if (changed) {
-            buf_add_text(out, ", \"target\": ");
-            write_value(out, &columns.values[TARGET]);
-            buf_add_char(out, '}');
+    while (next_shown(&columns)) {
+        if (two_sided) {
+            json_begin_object(&json, columns.name);
+            put_value(&json, "source", &columns.values[SOURCE]);
+            put_value(&json, "target", &columns.values[TARGET]);
+            json_end_object(&json);
+        } else {
+            put_value(&json, columns.name, &columns.values[SOURCE]);
         }
     }
-    buf_add_text(out, "}}");
+    json_end_object(&json);
+    json_end_object(&json);
 }
 
 bool verified_table_differs(const struct verified_table *table)
 {
-    return table->lack || (table->change_count > 0 && !table->changes_accepted) ||
+    return table->lack || (table->adjustment_count > 0 && !table->adjustments_accepted) ||
            table->missing + table->extra + table->different + table->rejected[SOURCE] + table->rejected[TARGET] > 0;
 }
 
-static void write_counts(struct buf *out, const struct verified_table *table, const char *separator)
+static void put_counters(struct json_writer *json, const struct verified_table *table)
 {
-    const struct {
-        const char *key;
-        uint64_t count;
-    } counts[] = {
-        {"sourceRows", table->rows[SOURCE]},
-        {"targetRows", table->rows[TARGET]},
-        {"missing", table->missing},
-        {"extra", table->extra},
-        {"different", table->different},
-        {"sourceRejected", table->rejected[SOURCE]},
-        {"targetRejected", table->rejected[TARGET]},
-    };
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        buf_printf(out, "%s\"%s\": %" PRIu64, separator, counts[i].key, counts[i].count);
+    json_put_uint(json, "sourceRows", table->rows[SOURCE]);
+    json_put_uint(json, "targetRows", table->rows[TARGET]);
+    json_put_uint(json, "missing", table->missing);
+    json_put_uint(json, "extra", table->extra);
+    json_put_uint(json, "different", table->different);
+    json_put_uint(json, "sourceRejected", table->rejected[SOURCE]);
+    json_put_uint(json, "targetRejected", table->rejected[TARGET]);
 }
 
-static void write_table(struct buf *out, const struct verified_table *table)
+/* Each example gets a line of its own, though the rest of its table is on one. */
+static void put_examples(struct json_writer *json, const struct verified_table *table)
 {
-    write_text(out, "{\"source\": ", table->names[SOURCE]);
-    write_text(out, ", \"target\": ", table->names[TARGET]);
-    buf_printf(out, ", \"status\": \"%s\"",
-               table->error                    ? "failed"
-               : verified_table_differs(table) ? "different"
-                                               : "same");
-    write_counts(out, table, ", ");
-    write_text(out, ", \"lacks\": ", table->lack);
-    write_text(out, ", \"error\": ", table->error);
-    buf_add_text(out, ",\n     \"key\": [");
-    for (size_t i = 0; i < table->key_count; i++)
-        write_text(out, i > 0 ? ", " : "", table->columns[i]);
-    buf_add_text(out, "], \"columns\": {");
-    for (size_t i = 0, count = 0; i < table->column_count; i++) {
-        if (table->column_differences[i] > 0) {
-            write_key(out, count++ == 0, table->columns[i]);
-            buf_printf(out, "%" PRIu64, table->column_differences[i]);
-        }
-    }
-    buf_add_text(out, "}, \"changes\": [");
-    for (size_t i = 0; i < table->change_count; i++) {
-        write_text(out, i > 0 ? ", {\"column\": " : "{\"column\": ", table->changes[i].column);
-        write_text(out, ", \"change\": ", table->changes[i].what);
-        buf_printf(out, ", \"count\": %" PRIu64 "}", table->changes[i].count);
-    }
-    buf_add_text(out, "], \"differences\": [");
+    int broken_levels = json->broken_levels;
+    json_begin_array(json, "differences");
+    json->broken_levels = json->depth;
     for (size_t i = 0; i < table->example_count; i++)
-        buf_printf(out, "%s\n       %s", i > 0 ? "," : "", table->examples[i].json);
-    buf_add_text(out, "]}");
+        json_put_raw(json, NULL, table->examples[i].json);
+    json->broken_levels = broken_levels;
+    json_end_array(json);
+}
+
+static void put_table(struct json_writer *json, const struct verified_table *table)
+{
+    json_begin_object(json, NULL);
+    put_masked(json, "source", table->names[SOURCE]);
+    put_masked(json, "target", table->names[TARGET]);
+    json_put_string(json, "status", table->error ? "failed" : verified_table_differs(table) ? "different" : "same");
+    put_counters(json, table);
+    put_masked(json, "lacks", table->lack);
+    put_masked(json, "error", table->error);
+    json_begin_array(json, "key");
+    for (size_t i = 0; i < table->key_count; i++)
+        put_masked(json, NULL, table->columns[i]);
+    json_end_array(json);
+    json_begin_object(json, "columns");
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->column_differences[i] > 0)
+            json_put_uint(json, table->columns[i], table->column_differences[i]);
+    json_end_object(json);
+    json_begin_array(json, "changes");
+    for (size_t i = 0; i < table->adjustment_count; i++) {
+        json_begin_object(json, NULL);
+        put_masked(json, "column", table->adjustments[i].column);
+        put_masked(json, "change", table->adjustments[i].what);
+        json_put_uint(json, "count", table->adjustments[i].count);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    put_examples(json, table);
+    json_end_object(json);
 }
 
 void verdict_write_json(struct buf *out, const struct verdict *verdict)
@@ -221,14 +223,17 @@ void verdict_write_json(struct buf *out, const struct verdict *verdict)
     const char *status = verdict->status == RUN_DONE           ? "same"
                          : verdict->status == VERIFY_DIFFERENT ? "different"
                                                                : run_status_name((enum run_status)verdict->status);
-    buf_printf(out, "{\n  \"status\": \"%s\",\n  \"exit\": %d", status, verdict->status);
-    write_counts(out, &total, ",\n  ");
-    buf_printf(out, ",\n  \"seconds\": %.3f", verdict->seconds);
-    write_text(out, ",\n  \"error\": ", verdict->error.kind == ERR_NONE ? NULL : verdict->error.text);
-    buf_add_text(out, ",\n  \"tables\": [");
-    for (size_t i = 0; i < verdict->table_count; i++) {
-        buf_add_text(out, i > 0 ? ",\n    " : "\n    ");
-        write_table(out, verdict->tables[i]);
-    }
-    buf_add_text(out, "]\n}\n");
+    struct json_writer json = json_spaced(out, 2);
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "status", status);
+    json_put_int(&json, "exit", verdict->status);
+    put_counters(&json, &total);
+    json_put_fixed(&json, "seconds", verdict->seconds, 3);
+    put_masked(&json, "error", verdict->error.kind == ERR_NONE ? NULL : verdict->error.text);
+    json_begin_array(&json, "tables");
+    for (size_t i = 0; i < verdict->table_count; i++)
+        put_table(&json, verdict->tables[i]);
+    json_end_array(&json);
+    json_end_object(&json);
+    buf_add_char(out, '\n');
 }

@@ -1,45 +1,53 @@
-/* Runs the job with a stand-in for each writer. The real writer only describes the target and names its reader. */
+#include "tools/verify/source.h"
+
 #include <stdlib.h>
 
 #include "job/config/options.h"
-#include "tools/verify/parts.h"
+#include "tools/verify/adjustments.h"
+#include "tools/verify/pairing.h"
+#include "tools/verify/runs.h"
+#include "tools/verify/sink.h"
+#include "tools/verify/target.h"
 
-/* The config of a stand-in. */
+/* The comparison of each table that the run has started, in the order of the run's report. Verifier's thread only. */
+struct started_tables {
+    struct comparisons *list;
+    struct arena *arena;
+    struct comparison **items;
+    size_t count;
+};
+
+/* The config of the writer that stands in for an entry's own. */
 struct stand_in {
-    struct verifier *verifier;
+    const struct verify_pass *pass;
+    struct started_tables *started;
     const struct job_entry *entry; /* As the job has it. */
     bool last;
     struct reader_plugin reader;
     struct writer_plugin writer;
 };
 
+/* The job of that writer. */
 struct verifying {
     const struct stand_in *stand_in;
     const struct host *host;
     const struct writer_plugin *writer;
     void *writer_job;
     struct arena arena;
-    struct feed *feeds; /* By source table. */
-    size_t feed_count;
-    int channels; /* For the targets. */
+    struct table_pair *pairs; /* By source table. */
+    size_t pair_count;
+    int channels; /* How many channels may read the targets. */
     struct target_readers *targets;
 };
 
 /* The entry that this thread is planning, for the reader's `split`, which has no other way to it. */
 static _Thread_local const struct verifying *planning;
 
-static void set_reading(struct verifier *verifier, const struct feed *feed)
-{
-    pthread_mutex_lock(&verifier->lock);
-    verifier->reading = feed;
-    pthread_mutex_unlock(&verifier->lock);
-}
-
 static void close_job(void *self)
 {
     struct verifying *job = self;
     target_readers_end(job->targets);
-    set_reading(job->stand_in->verifier, NULL);
+    adjustments_set_entry_pair(job->stand_in->pass->adjustments, NULL);
     if (job->writer_job)
         job->writer->close(job->writer_job);
     arena_free(&job->arena);
@@ -56,40 +64,41 @@ static void *create(const void *config, const struct host *host, struct err *err
         return NULL;
     }
     *job = (struct verifying){stand_in, host, (const struct writer_plugin *)step->plugin, .channels = host->channels};
-    if ((job->writer_job = job->writer->create(step->config, host, err)))
+    job->writer_job = job->writer->create(step->config, host, err);
+    if (job->writer_job)
         return job;
     close_job(job);
     return NULL;
 }
 
-static bool plan_feed(struct verifying *job, const struct source *source, const struct target *real, size_t table,
+static bool plan_pair(struct verifying *job, const struct source *source, const struct target *real, size_t table,
                       struct err *err)
 {
-    struct verifier *verifier = job->stand_in->verifier;
-    struct feed *feed = &job->feeds[table];
-    *feed = (struct feed){.from = source->tables[table].schema,
-                          .written = real->tables ? real->tables[table].schema : NULL,
-                          .fit = real->fit,
-                          .path = job->host->path};
-    struct read_back_request request = {table, feed->written ? feed->written : feed->from, verifier->options.condition};
-    if (!job->writer->read_back(job->writer_job, &request, &feed->back, err))
+    const struct verify_pass *pass = job->stand_in->pass;
+    struct table_pair *pair = &job->pairs[table];
+    *pair = (struct table_pair){.from = source->tables[table].schema,
+                                .written = real->tables ? real->tables[table].schema : NULL,
+                                .fit = real->fit,
+                                .path = job->host->path};
+    struct read_back_request request = {table, pair->written ? pair->written : pair->from, pass->options->condition};
+    if (!job->writer->read_back(job->writer_job, &request, &pair->back, err))
         return false;
-    if (request.condition && !feed->back.takes_condition && !verifier->options.condition_is_sources)
+    if (request.condition && !pair->back.takes_condition && !pass->options->condition_is_sources)
         return err_set(err, ERR_CONFIG, "--target-where needs a database as the target");
-    if (feed->from->count > 0 && feed->from->count != feed->back.schema.count)
+    if (pair->from->count > 0 && pair->from->count != pair->back.schema.count)
         return host_refuse(job->host, "column", err, "%s gives %zu columns, but %s takes %zu",
-                           source->tables[table].name, feed->from->count, feed->back.name, feed->back.schema.count);
-    return verify_pair(verifier, feed, &source->tables[table], &job->arena, err);
+                           source->tables[table].name, pair->from->count, pair->back.name, pair->back.schema.count);
+    return pairing_add(pass->pairing, pair, &source->tables[table], &job->arena, err);
 }
 
-/* The engine must hand over zero dates as they are, whatever a URL says, so the feeds get the rules in schemas of their
- * own. */
+/* The engine must hand over zero dates as they are, whatever a URL says. So the source's schemas lose their rules for
+ * zero dates, and the pairs keep copies that have them. */
 static bool take_zero_date_rules(struct verifying *job, const struct source *source, struct err *err)
 {
     for (size_t i = 0; i < source->table_count; i++) {
         const struct schema *given = source->tables[i].schema;
         if (i > 0 && given == source->tables[i - 1].schema) {
-            job->feeds[i].from = job->feeds[i - 1].from;
+            job->pairs[i].from = job->pairs[i - 1].from;
             continue;
         }
         struct schema *copy = ARENA_NEW(&job->arena, struct schema, 1);
@@ -102,7 +111,7 @@ static bool take_zero_date_rules(struct verifying *job, const struct source *sou
             fields[k] = given->fields[k];
             given->fields[k].zero_dates = ZERO_DATES_KEEP_OR_NULL;
         }
-        job->feeds[i].from = job->stand_in->verifier->options.rounded ? copy : given;
+        job->pairs[i].from = job->stand_in->pass->options->rounded ? copy : given;
     }
     return true;
 }
@@ -113,23 +122,24 @@ static bool describe(void *self, const struct source *source, struct target *tar
     struct target real = {0};
     if (!job->writer->describe(job->writer_job, source, &real, err))
         return false;
-    if (!(job->feeds = ARENA_NEW(&job->arena, struct feed, source->table_count)))
+    if (!(job->pairs = ARENA_NEW(&job->arena, struct table_pair, source->table_count)))
         return err_no_memory(err);
-    for (job->feed_count = 0; job->feed_count < source->table_count; job->feed_count++)
-        if (!plan_feed(job, source, &real, job->feed_count, err))
+    for (job->pair_count = 0; job->pair_count < source->table_count; job->pair_count++)
+        if (!plan_pair(job, source, &real, job->pair_count, err))
             return false;
     if (!take_zero_date_rules(job, source, err))
         return false;
     if (real.max_tasks > 0)
         job->channels = MIN_OF(job->channels, real.max_tasks);
     /* Only a database or a file gives its rows a second time. */
-    job->stand_in->verifier->once_only |= !source->repeatable && !job->stand_in->reader.advance;
+    if (!source->repeatable && !job->stand_in->reader.advance)
+        spool_keep_all(job->stand_in->pass->spool);
     planning = job;
     return sink_describe(source, target, &job->arena, err);
 }
 
-/* A second reading is only of the tables that need it. */
-static bool split_unsettled(void *reader_job, struct splits *splits, struct err *err)
+/* The reader's `split`, less the tables that a second pass need not read. */
+static bool split_unfinished(void *reader_job, struct splits *splits, struct err *err)
 {
     struct verifying *job = (struct verifying *)planning;
     if (!((const struct reader_plugin *)job->stand_in->entry->reader.plugin)->split(reader_job, splits, err))
@@ -139,23 +149,23 @@ static bool split_unsettled(void *reader_job, struct splits *splits, struct err 
     if (!kept)
         return err_no_memory(err);
     for (size_t i = 0; i < splits->count; i++)
-        if (!job->feeds[splits->items[i].table].comparison->settled)
+        if (!job->pairs[splits->items[i].table].comparison->finished)
             kept[count++] = splits->items[i];
     *splits = (struct splits){kept, count};
     return true;
 }
 
-static bool note_feeds(struct verifying *job)
+static bool note_started(const struct verifying *job)
 {
-    struct verifier *verifier = job->stand_in->verifier;
-    for (size_t i = 0; i < job->feed_count; i++) {
-        struct comparison **fed = (struct comparison **)arena_grow(&verifier->arena, (void *)verifier->fed,
-                                                                   verifier->fed_count, sizeof(struct comparison *));
-        if (!fed)
+    struct started_tables *started = job->stand_in->started;
+    for (size_t i = 0; i < job->pair_count; i++) {
+        struct comparison **items = (struct comparison **)arena_grow(started->arena, (void *)started->items,
+                                                                     started->count, sizeof(struct comparison *));
+        if (!items)
             return false;
-        verifier->fed = fed;
-        fed[verifier->fed_count++] = job->feeds[i].comparison;
-        job->feeds[i].comparison->result.source_count += !verifier->second_reading;
+        started->items = items;
+        items[started->count++] = job->pairs[i].comparison;
+        job->pairs[i].comparison->result.source_count += !job->stand_in->pass->second;
     }
     return true;
 }
@@ -163,22 +173,19 @@ static bool note_feeds(struct verifying *job)
 static bool prepare(void *self, struct err *err)
 {
     struct verifying *job = self;
-    struct verifier *verifier = job->stand_in->verifier;
-    pthread_mutex_lock(&verifier->lock);
-    bool noted = note_feeds(job);
-    pthread_mutex_unlock(&verifier->lock);
-    if (!noted)
+    const struct verify_pass *pass = job->stand_in->pass;
+    if (!note_started(job))
         return err_no_memory(err);
-    set_reading(verifier, job->feed_count > 0 ? job->feeds : NULL);
-    if (job->stand_in->last && !verify_check_ignored(verifier, err))
+    adjustments_set_entry_pair(pass->adjustments, job->pair_count > 0 ? job->pairs : NULL);
+    if (job->stand_in->last && !pairing_check_ignored(pass->pairing, err))
         return false;
-    if (!(job->targets = target_readers_start(verifier, job->channels, job->feed_count, err)))
+    if (!(job->targets = target_readers_start(pass, job->channels, job->pair_count, err)))
         return false;
-    bool one_target = job->feed_count > 0;
-    for (size_t i = 1; i < job->feed_count; i++)
-        one_target &= job->feeds[i].comparison == job->feeds->comparison;
+    bool one_target = job->pair_count > 0;
+    for (size_t i = 1; i < job->pair_count; i++)
+        one_target &= job->pairs[i].comparison == job->pairs->comparison;
     if (one_target)
-        target_readers_add(job->targets, job->feeds, job->channels);
+        target_readers_add(job->targets, job->pairs, job->channels);
     return true;
 }
 
@@ -186,16 +193,16 @@ static bool prepare(void *self, struct err *err)
 static void *open_task(void *self, const struct write_task *task, struct err *err)
 {
     struct verifying *job = self;
-    target_readers_add(job->targets, &job->feeds[task->table], (int)MIN_OF(task->table_splits, (size_t)job->channels));
-    return sink_open(job->stand_in->verifier, &job->feeds[task->table], SOURCE, job->host, err);
+    target_readers_add(job->targets, &job->pairs[task->table], (int)MIN_OF(task->table_splits, (size_t)job->channels));
+    return sink_open(job->stand_in->pass, &job->pairs[task->table], SOURCE, job->host, err);
 }
 
 static bool finish(void *self, const char *state, struct err *err)
 {
     (void)state, (void)err;
     struct verifying *job = self;
-    for (size_t i = 0; i < job->feed_count; i++)
-        target_readers_add(job->targets, &job->feeds[i], 1);
+    for (size_t i = 0; i < job->pair_count; i++)
+        target_readers_add(job->targets, &job->pairs[i], 1);
     target_readers_end(job->targets);
     job->targets = NULL;
     return true;
@@ -203,7 +210,7 @@ static bool finish(void *self, const char *state, struct err *err)
 
 static void abort_job(void *self)
 {
-    verify_stop_targets(((struct verifying *)self)->stand_in->verifier);
+    verify_runs_stop_targets(((struct verifying *)self)->stand_in->pass->runs);
 }
 
 static bool switch_on(const struct opt *table, const char *name, char *config) /* NOLINT(misc-no-recursion) */
@@ -229,11 +236,11 @@ static bool stand_in_for_reader(struct stand_in *stand_in, struct job_step *step
             err, ERR_CONFIG,
             "%s: %s gives a stream, which has no fixed set of rows to compare; verify the table that it comes from",
             step->path, plugin->name);
-    /* These may change the source, such as by putting away what was read. */
+    /* These calls may alter the source, such as by moving the files that were read. */
     stand_in->reader.ack = NULL;
     stand_in->reader.prepare = NULL;
     stand_in->reader.finish = NULL;
-    stand_in->reader.split = split_unsettled;
+    stand_in->reader.split = split_unfinished;
     char *config = arena_aligned(arena, plugin->config_size + 1);
     if (!config)
         return err_no_memory(err);
@@ -268,31 +275,30 @@ static bool stand_in_for_writer(struct stand_in *stand_in, struct job_step *step
 
 static void count_rejects(void *context, const struct report *report)
 {
-    struct verifier *verifier = context;
-    for (size_t i = 0; i < MIN_OF(report->table_count, verifier->fed_count); i++)
-        verifier->fed[i]->result.rejected[SOURCE] += report->tables[i].counters.rejected;
-    verifier->fed = NULL;
-    verifier->fed_count = 0;
+    const struct started_tables *started = context;
+    for (size_t i = 0; i < MIN_OF(report->table_count, started->count); i++)
+        comparisons_count_rejects(started->list, started->items[i], SOURCE, report->tables[i].counters.rejected);
 }
 
-bool verify_read_sides(struct verifier *verifier, struct err *err)
+bool verify_read_sides(const struct verify_pass *pass, struct err *err)
 {
     AUTO_ARENA arena = {0};
-    struct job job = *verifier->job;
+    struct started_tables started = {.list = pass->comparisons, .arena = &arena};
+    struct job job = *pass->job;
     struct job_entry *entries = ARENA_NEW(&arena, struct job_entry, job.entry_count);
     struct stand_in *stand_ins = ARENA_NEW(&arena, struct stand_in, job.entry_count);
     if (!entries || !stand_ins)
         return err_no_memory(err);
     for (size_t i = 0; i < job.entry_count; i++) {
         entries[i] = job.entries[i];
-        stand_ins[i] =
-            (struct stand_in){.verifier = verifier, .entry = &job.entries[i], .last = i + 1 == job.entry_count};
+        stand_ins[i] = (struct stand_in){
+            .pass = pass, .started = &started, .entry = &job.entries[i], .last = i + 1 == job.entry_count};
         if (!stand_in_for_reader(&stand_ins[i], &entries[i].reader, &arena, err) ||
             !stand_in_for_writer(&stand_ins[i], &entries[i].writer, err))
             return false;
     }
     job.entries = entries;
-    if (verifier->options.channels > 0)
-        job.settings.channels = verifier->options.channels;
-    return verify_run_side(verifier, &job, SOURCE, count_rejects, verifier, err);
+    if (pass->options->channels > 0)
+        job.settings.channels = pass->options->channels;
+    return verify_runs_execute(pass->runs, &job, SOURCE, count_rejects, &started, err);
 }

@@ -1,6 +1,21 @@
-/* verify.h: compares the rows that a job would write with those that its target holds, and changes neither side.
- * Both are read at once, by the engine. Each row becomes a short record, whose hash is added to one of many sums for
- * the source and taken from it for the target. Only the records under a sum that is not zero are sorted and paired. */
+/* verify.h: compares the rows that a job would write with those that its target holds, and writes to neither side.
+ *
+ * The engine reads both sides at once. Each row becomes a short record (record.h) and falls into a bucket by its key.
+ * A source record's hash is added to its bucket's sum, and a target record's is subtracted, so equal rows cancel out.
+ * Only the records of buckets whose sum is not zero are sorted, to name the rows that differ.
+ *
+ *   pass.h         what one pass over both sides works with
+ *   source.h       runs the job with a stand-in for each writer
+ *   target.h       reads the targets meanwhile, on threads of its own
+ *   sink.h         the writer task that both sides feed: it hashes the rows
+ *   runs.h         starts and stops the engine's runs
+ *   pairing.h      chooses the columns and the key that a table is compared on
+ *   comparisons.h  the sums and counters of each target table
+ *   adjustments.h  counts the values that the job would round or cut
+ *   spool.h        keeps the records in a temporary file
+ *   examine.h      finds the differences among them, and report.h writes those
+ *
+ * Each part has its own lock. Only one is taken inside another: that of comparisons.h inside that of adjustments.h. */
 #ifndef TOOLS_VERIFY_VERIFY_H
 #define TOOLS_VERIFY_VERIFY_H
 
@@ -13,14 +28,14 @@ enum side { SOURCE, TARGET, SIDES };
 
 struct verify_options {
     const char *key, *ignored; /* Columns joined by commas; may be NULL. */
-    const char *condition;     /* On the target's rows; may be NULL. */
-    bool condition_is_sources; /* So a target that is no database goes without it. */
+    const char *condition;     /* SQL that selects the target's rows; may be NULL. */
+    bool condition_is_sources; /* The condition is the source's --where, so a file target ignores it. */
     bool ignore_extra;
-    bool rounded;        /* Compares the source's values as the job changes them, and only counts those. */
-    int channels;        /* 0 is the job's. */
+    bool rounded;        /* Compares values as the job adjusts them, and only counts the adjustments. */
+    int channels;        /* 0 takes the job's setting. */
     uint64_t examples;   /* Differences to keep for each table. */
     uint64_t temp_bytes; /* Records beyond this are not kept, and tables that differ are then read again. */
-    FILE *differences;   /* Gets each as a line of JSON; may be NULL. */
+    FILE *differences;   /* Gets each difference as a line of JSON; may be NULL. */
     /* Optional. Called several times a second while the source is read, on another thread. */
     void (*on_progress)(const uint64_t rows[SIDES]);
 };
@@ -33,8 +48,8 @@ struct example {
 
 struct verified_table {
     const char *names[SIDES];
-    size_t source_count;  /* Of the tables that feed it, of which the first is named. */
-    const char **columns; /* Those that are compared, the key first. */
+    size_t source_count;  /* How many source tables fill this target. `names` has the first. */
+    const char **columns; /* The compared columns, the key first. */
     size_t column_count, key_count;
     uint64_t rows[SIDES];
     uint64_t rejected[SIDES]; /* Rows that could not be read, transformed or written. They are not among `rows`. */
@@ -42,10 +57,10 @@ struct verified_table {
     uint64_t *column_differences;
     struct example *examples;
     size_t example_count;
-    /* Values that the job's reader or writer changes and counts. Unless they are accepted, they are differences. */
-    struct adjustment_report *changes;
-    size_t change_count;
-    bool changes_accepted;
+    /* Values that the job's reader or writer adjusts. They are differences unless they are accepted. */
+    struct adjustment_report *adjustments;
+    size_t adjustment_count;
+    bool adjustments_accepted;
     const char *lack;  /* What the target lacks as a whole, such as the table; or NULL. */
     const char *error; /* Why the target could not be read, or NULL. Not masked. */
 };
@@ -53,7 +68,7 @@ struct verified_table {
 #define VERIFY_DIFFERENT 5
 
 struct verdict {
-    int status;       /* A run's, or VERIFY_DIFFERENT. */
+    int status;       /* An enum run_status, or VERIFY_DIFFERENT. */
     struct err error; /* Of kind ERR_NONE unless it failed. Not masked. */
     const struct verified_table *const *tables;
     size_t table_count;
@@ -62,9 +77,9 @@ struct verdict {
 
 struct verifier;
 
-/* `job` and what `options` points to must outlive it. */
+/* `job`, and what `options` points to, must outlive the verifier. */
 struct verifier *verifier_new(const struct job *job, const struct verify_options *options, struct err *err);
-/* Once. The verdict lives until verifier_free. */
+/* Call it once. The verdict lives until verifier_free. */
 const struct verdict *verifier_run(struct verifier *verifier);
 /* Any thread, but not a signal handler. */
 void verifier_stop(struct verifier *verifier);
@@ -72,7 +87,7 @@ void verifier_free(struct verifier *verifier); /* Accepts NULL. */
 
 bool verified_table_differs(const struct verified_table *table);
 
-/* The document of `--report`, masked. A zeroed verdict with a status and an error is one too. */
+/* Writes the document of `--report`, with secrets masked. A verdict with only a status and an error is valid too. */
 void verdict_write_json(struct buf *out, const struct verdict *verdict);
 
 #endif

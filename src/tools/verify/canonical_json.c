@@ -1,9 +1,9 @@
-/* Servers store JSON in forms of their own, and give it back with other spacing, order and digits. */
+#include "tools/verify/canonical_json.h"
+
 #include <stdlib.h>
 
 #include "base/json/write.h"
 #include "base/number/decimal.h"
-#include "tools/verify/record.h"
 
 enum { LONGEST_PLAIN_EXPONENT = 1000 };
 
@@ -14,7 +14,7 @@ static int compare_keys(const void *left, const void *right)
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-/* The parser limits the depth. */
+/* This runs for each value of a JSON column, so it writes straight to the buf. The parser limits the depth. */
 static void write_value(struct buf *out, struct json *value) /* NOLINT(misc-no-recursion) */
 {
     struct decimal decimal;
