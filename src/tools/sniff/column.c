@@ -1,11 +1,10 @@
-/* Each value rules out some guesses at its column's type. A guess must give back what the text says: 007 and +49 are
- * not numbers. */
+#include "tools/sniff/column.h"
+
 #include <stdio.h>
 
 #include "base/time/scanner.h"
 #include "data/value_text.h"
 #include "format/text/quick.h"
-#include "tools/sniff/parts.h"
 
 enum { LONGEST_VALUE = 120, FIRST_YEAR = 1000, LAST_YEAR = 9999, SURE_DIGITS = 18, NANOS_PER_MICRO = 1000 };
 
@@ -120,12 +119,12 @@ static unsigned add_numbers(struct column_evidence *column, struct bytes text, u
     bool point = (column->guesses & GUESS_POINT) && add_number(&column->numbers[0], '.', text);
     bool comma = (column->guesses & GUESS_COMMA) && add_number(&column->numbers[1], ',', text);
     if (point && comma && (column->numbers[0].fraction || column->numbers[1].fraction))
-        witness(&column->doubt, text, line);
+        witness(&column->ambiguous, text, line);
     return (point ? GUESS_POINT : 0) | (comma ? GUESS_COMMA : 0);
 }
 
-/* Only what every database holds exactly. */
-static bool add_moment(struct column_evidence *column, const struct parsed_datetime *parsed, int first_year)
+/* Takes only the dates and times that every database holds exactly. */
+static bool add_datetime(struct column_evidence *column, const struct parsed_datetime *parsed, int first_year)
 {
     const struct datetime *when = &parsed->when;
     if (!datetime_is_real(when) || when->year < first_year || when->year > LAST_YEAR ||
@@ -152,7 +151,7 @@ static bool add_iso(struct column_evidence *column, struct bytes text)
     /* 2024.1.2 is as often a version. */
     bool version = text.size > 4 && text.data[4] == '.' && text.size < strlen("2024.01.02");
     return ((digits == 4 && !version) || clock) && text.data[text.size - 1] != 'C' && datetime_parse(text, &parsed) &&
-           add_moment(column, &parsed, 1);
+           add_datetime(column, &parsed, 1);
 }
 
 static bool add_by_pattern(struct column_evidence *column, const struct date_forms *forms, struct bytes text,
@@ -163,10 +162,10 @@ static bool add_by_pattern(struct column_evidence *column, const struct date_for
     for (; left; left &= left - 1) {
         int form = __builtin_ctzll(left);
         struct parsed_datetime parsed;
-        if (!date_pattern_parse(forms->patterns[form], text, &parsed) || !add_moment(column, &parsed, FIRST_YEAR))
+        if (!date_pattern_parse(forms->patterns[form], text, &parsed) || !add_datetime(column, &parsed, FIRST_YEAR))
             continue;
         if (column->forms && parsed.when.day != parsed.when.month)
-            witness(&column->doubt, text, line);
+            witness(&column->ambiguous, text, line);
         column->forms |= UINT64_C(1) << form;
     }
     return column->forms != 0;
@@ -191,7 +190,8 @@ void column_evidence_add(struct column_evidence *column, const struct date_forms
         after |= GUESS_PATTERN;
     if ((before & GUESS_ISO) && add_iso(column, value))
         after |= GUESS_ISO;
-    if (!(column->guesses &= after) && column->values > 0)
-        witness(&column->misfit, value, line);
+    column->guesses &= after;
+    if (!column->guesses && column->values > 0)
+        witness(&column->counterexample, value, line);
     column->values++;
 }

@@ -1,11 +1,11 @@
-/* The encoding: a byte order mark, else UTF-8 if the text bears that out, else uchardet's verdict. */
+#include "tools/sniff/encoding.h"
+
 #include "base/log.h"
 #include "base/shared_library.h"
 #include "base/utf8.h"
 #include "base/word.h"
 #include "codec/hash.h"
 #include "data/value_text.h"
-#include "tools/sniff/parts.h"
 
 #if HAVE_UCHARDET
 #include <uchardet.h>
@@ -16,10 +16,10 @@ enum { SAMPLE_BYTES = 64 * 1024, ENOUGH_BYTES = 64, LONGEST_FIELD = 4096, SEEN_W
 
 struct evidence {
     const char *marked;
-    uint64_t valid, invalid;   /* Fields beyond ASCII that are UTF-8, and that are not. */
-    struct buf sample;         /* The latter, one on each line. A field that comes again proves no more. */
-    size_t high_bytes;         /* In the sample. */
-    uint64_t seen[SEEN_WORDS]; /* By bit, the hashes of its fields. */
+    uint64_t valid, invalid;   /* Counts of the fields beyond ASCII that are UTF-8, and that are not. */
+    struct buf sample;         /* The fields that are not UTF-8, each once, one on each line. */
+    size_t high_bytes;         /* The bytes beyond ASCII in the sample. */
+    uint64_t seen[SEEN_WORDS]; /* By bit, the hashes of the sample's fields. */
 };
 
 static bool is_high(char c)
@@ -54,7 +54,7 @@ static void add_to_sample(struct evidence *evidence, struct bytes field)
     buf_add_char(&evidence->sample, '\n');
 }
 
-/* Gives how much of the text was dealt with. */
+/* Counts the fields beyond ASCII. Gives how many bytes it used: a field that is cut off waits for more text. */
 static size_t weigh_text(struct evidence *evidence, struct bytes text, bool last)
 {
     const char *end = text.data + text.size;
@@ -171,7 +171,7 @@ static bool ask_for_encoding(const struct sniffer *sniffer, struct bytes sample,
                    sniffer->name, buf_text(&list));
 }
 
-static bool settle(struct sniffer *sniffer, const struct evidence *evidence, struct err *err)
+static bool choose_encoding(struct sniffer *sniffer, const struct evidence *evidence, struct err *err)
 {
     /* A few damaged fields do not make UTF-8 another encoding. Their rows are rejected. */
     if (evidence->marked || evidence->invalid == 0 || evidence->invalid < evidence->valid) {
@@ -201,7 +201,8 @@ bool sniff_encoding(struct sniffer *sniffer, struct err *err)
         return sniffer->config.encoding || err_wrap(err, "--encoding");
     }
     struct evidence evidence = {0};
-    bool settled = sniff_each_content(sniffer, weigh_content, &evidence, err) && settle(sniffer, &evidence, err);
+    bool chosen =
+        sniff_each_content(sniffer, weigh_content, &evidence, err) && choose_encoding(sniffer, &evidence, err);
     buf_free(&evidence.sample);
-    return settled;
+    return chosen;
 }

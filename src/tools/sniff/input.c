@@ -1,6 +1,6 @@
-/* The guesser's way to its input, which it reads several times. */
+#include "tools/sniff/input.h"
+
 #include "storage/archive/compression.h"
-#include "tools/sniff/parts.h"
 
 struct visit {
     struct text_layout layout;
@@ -27,7 +27,7 @@ static bool visit_entries(struct visit *visit, struct unpacker *unpacker, struct
     return true;
 }
 
-bool sniff_each_content(struct sniffer *sniffer, sniff_visitor *visitor, void *context, struct err *err)
+bool sniff_each_content(const struct sniffer *sniffer, sniff_visitor *visitor, void *context, struct err *err)
 {
     struct visit visit = {.visitor = visitor, .context = context};
     bool ok = text_layout_init(&visit.layout, &sniffer->config, sniffer->store->host, err);

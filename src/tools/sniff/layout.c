@@ -1,10 +1,11 @@
-/* The delimiter, a title and the header, from the first records. */
+#include "tools/sniff/layout.h"
+
 #include <inttypes.h>
 
 #include "base/log.h"
 #include "base/utf8.h"
 #include "data/value_text.h"
-#include "tools/sniff/parts.h"
+#include "tools/sniff/column.h"
 
 enum { SAMPLE_ROWS = 200, SAMPLE_BYTES = 4 << 20, MAX_TITLE_ROWS = 30 };
 
@@ -23,7 +24,7 @@ struct sample {
     struct sample_row rows[SAMPLE_ROWS];
     size_t count;
     bool faulty;  /* Its quoting is malformed. */
-    size_t width; /* That of most of its cells. */
+    size_t width; /* The row width that accounts for the most cells. */
     size_t first; /* The first row of that width. */
     double agreement;
 };
@@ -110,7 +111,7 @@ static bool take_sample(struct sniffer *sniffer, const char *delimiter, struct s
     return true;
 }
 
-/* Tries without quoting too, where the user has not spoken for it. */
+/* If the quotes are malformed and --quote is not given, also tries the delimiter without quoting. */
 static bool take_best_sample(struct sniffer *sniffer, const char *delimiter, struct sample *sample, struct err *err)
 {
     if (!take_sample(sniffer, delimiter, sample, err))
@@ -270,25 +271,27 @@ static bool choose_top(struct sniffer *sniffer, const struct sample *sample, siz
     return as_wide || (sample->rows[0].count > 1 && first == ROW_IS_DATA) || ask_about_top(sniffer, sample, err);
 }
 
-static bool keep_header(struct sniffer *sniffer, const struct sample_row *row, struct err *err)
+static bool keep_header(struct sniffer *sniffer, struct table_shape *shape, const struct sample_row *row,
+                        struct err *err)
 {
-    size_t count = row->count + sniffer->unnamed;
+    size_t count = row->count + shape->unnamed;
     const char **names = ARENA_NEW(sniffer->arena, const char *, count);
     if (!names)
         return err_no_memory(err);
     names[0] = "";
     for (size_t i = 0; i < row->count; i++)
-        if (!(names[i + sniffer->unnamed] =
+        if (!(names[i + shape->unnamed] =
                   arena_copy(sniffer->arena, row->cells[i].data, utf8_valid(row->cells[i]) ? row->cells[i].size : 0)))
             return err_no_memory(err);
-    sniffer->header = (struct strings){names, count};
-    sniffer->width = count;
+    shape->header = (struct strings){names, count};
+    shape->width = count;
     sniffer->config.skip_header = true;
     sniffer->config.skip_lines = (int64_t)row->line - 1;
     return true;
 }
 
-static bool choose_header(struct sniffer *sniffer, const struct sample *sample, size_t top, struct err *err)
+static bool choose_header(struct sniffer *sniffer, struct table_shape *shape, const struct sample *sample, size_t top,
+                          struct err *err)
 {
     const struct sample_row *row = &sample->rows[top];
     const char *given = sniffer->options->header;
@@ -301,13 +304,13 @@ static bool choose_header(struct sniffer *sniffer, const struct sample *sample, 
     if (verdict == ROW_SEEMS_HEADER)
         log_warn("%s has only text, and line %" PRIu64 " is taken for its header; if that is a row, give --header no",
                  sniffer->name, row->line);
-    sniffer->width = sample->width;
-    return verdict == ROW_IS_DATA || keep_header(sniffer, row, err);
+    shape->width = sample->width;
+    return verdict == ROW_IS_DATA || keep_header(sniffer, shape, row, err);
 }
 
-/* The same shape comes from a title of several fields above a header, or from a delimiter without quotes in each row.
- */
-static bool take_short_header(struct sniffer *sniffer, const struct sample *sample, struct err *err)
+/* A header with one field too few needs --header yes: a title, or an unquoted delimiter in each row, looks the same. */
+static bool take_short_header(struct sniffer *sniffer, struct table_shape *shape, const struct sample *sample,
+                              struct err *err)
 {
     if (!sniffer->options->header)
         return err_set(err, ERR_CONFIG,
@@ -315,11 +318,11 @@ static bool take_short_header(struct sniffer *sniffer, const struct sample *samp
                        "first column, as R writes it, give --header yes; if it is a title, --skip-lines %" PRIu64,
                        sniffer->name, sample->rows->line, sample->rows->count, sample->rows->count + 1,
                        sample->rows->line);
-    sniffer->unnamed = 1;
-    return keep_header(sniffer, sample->rows, err);
+    shape->unnamed = 1;
+    return keep_header(sniffer, shape, sample->rows, err);
 }
 
-static void tell_of_title(const struct sniffer *sniffer, const struct sample *sample, size_t top)
+static void log_title(const struct sniffer *sniffer, const struct sample *sample, size_t top)
 {
     for (size_t i = 0; i < top; i++) {
         AUTO_BUF shown = {0};
@@ -332,7 +335,7 @@ static void tell_of_title(const struct sniffer *sniffer, const struct sample *sa
     }
 }
 
-static bool settle(struct sniffer *sniffer, struct sample *sample, struct err *err)
+static bool choose_layout(struct sniffer *sniffer, struct table_shape *shape, struct sample *sample, struct err *err)
 {
     size_t top = 0, padded = 0;
     if (!choose_delimiter(sniffer, sample, err))
@@ -342,10 +345,11 @@ static bool settle(struct sniffer *sniffer, struct sample *sample, struct err *e
     const char *header = sniffer->options->header;
     bool is_short = is_header_without_first(sample) && !(header && strcmp(header, "no") == 0) &&
                     judge_row(sample, 1) != ROW_IS_HEADER;
-    if (is_short ? !take_short_header(sniffer, sample, err)
-                 : !choose_top(sniffer, sample, &top, err) || !choose_header(sniffer, sample, top, err))
+    if (!is_short && !choose_top(sniffer, sample, &top, err))
         return false;
-    tell_of_title(sniffer, sample, top);
+    if (is_short ? !take_short_header(sniffer, shape, sample, err) : !choose_header(sniffer, shape, sample, top, err))
+        return false;
+    log_title(sniffer, sample, top);
     for (size_t i = top; i < sample->count; i++)
         padded += sample->rows[i].padded;
     /* Spaces are data, unless every line has them. */
@@ -353,11 +357,12 @@ static bool settle(struct sniffer *sniffer, struct sample *sample, struct err *e
     return true;
 }
 
-bool sniff_layout(struct sniffer *sniffer, struct err *err)
+bool sniff_layout(struct sniffer *sniffer, struct table_shape *shape, struct err *err)
 {
     struct sample sample = {0};
+    *shape = (struct table_shape){0};
     sniffer->config.csv.trim = true;
-    bool settled = settle(sniffer, &sample, err);
+    bool chosen = choose_layout(sniffer, shape, &sample, err);
     arena_free(&sample.arena);
-    return settled;
+    return chosen;
 }

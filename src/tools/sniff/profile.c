@@ -1,38 +1,38 @@
-/* Reads every row: for the evidence on each column, and to learn how the file uses quotes. */
+#include "tools/sniff/profile.h"
+
 #include <inttypes.h>
 
 #include "base/log.h"
-#include "tools/sniff/parts.h"
 
-/* Rows of some kind. */
-struct sightings {
+/* How often some kind of row came. */
+struct occurrences {
     uint64_t count, line; /* The line of the first. */
 };
 
 struct reading {
     struct sniffer *sniffer;
-    struct survey *survey;
-    struct sightings shorter, longer, empty, malformed;
+    struct profile *profile;
+    struct occurrences shorter, longer, empty, malformed;
     uint64_t cut_off;      /* Those of the shorter rows that end their file without a line break. */
-    uint64_t contents;     /* With a header. */
+    uint64_t contents;     /* Files and archive entries that had a header. */
     uint64_t quoted;       /* Rows with sound quotes. */
-    uint64_t empty_lines;  /* So far. */
-    bool inner_empty_line; /* A row follows one. */
+    uint64_t empty_lines;  /* Empty lines in the current file so far. */
+    bool inner_empty_line; /* Some row follows an empty line. */
     struct err fault;      /* What ended the reading early. */
 };
 
-static void sight(struct sightings *sightings, uint64_t line)
+static void note_occurrence(struct occurrences *occurrences, uint64_t line)
 {
-    if (sightings->count++ == 0)
-        sightings->line = line;
+    if (occurrences->count++ == 0)
+        occurrences->line = line;
 }
 
-static bool widen(struct survey *survey, size_t width, struct arena *arena, struct err *err)
+static bool widen(struct profile *profile, size_t width, struct arena *arena, struct err *err)
 {
-    for (; survey->count < width; survey->count++) {
-        if (!(survey->columns = arena_grow(arena, survey->columns, survey->count, sizeof *survey->columns)))
+    for (; profile->count < width; profile->count++) {
+        if (!(profile->columns = arena_grow(arena, profile->columns, profile->count, sizeof *profile->columns)))
             return err_no_memory(err);
-        survey->columns[survey->count].guesses = GUESS_ANY;
+        profile->columns[profile->count].guesses = GUESS_ANY;
     }
     return true;
 }
@@ -50,30 +50,29 @@ static inline unsigned marker_bit(const struct sniffer *sniffer, struct bytes te
 
 static void add_row(struct reading *reading, const struct records *records)
 {
-    struct survey *survey = reading->survey;
+    struct profile *profile = reading->profile;
     const struct record *record = &records->record;
     const struct dialect *dialect = &records->layout->dialect;
     const char *text = window_text(&records->window).data;
     size_t width = record->count;
-    while (width > reading->sniffer->width &&
-           bytes_trim(field_written(dialect, text, record->spans[width - 1])).size == 0)
+    while (width > profile->shape.width && bytes_trim(field_written(dialect, text, record->spans[width - 1])).size == 0)
         width--;
-    if (width != reading->sniffer->width)
-        sight(width < reading->sniffer->width ? &reading->shorter : &reading->longer, records->line);
+    if (width != profile->shape.width)
+        note_occurrence(width < profile->shape.width ? &reading->shorter : &reading->longer, records->line);
     reading->cut_off +=
-        width < reading->sniffer->width && text[record->size - 1] != '\n' && text[record->size - 1] != '\r';
-    /* The reader rejects it: a delimiter may lack its quotes, and then the later values are in the wrong columns. */
-    if (width > reading->sniffer->width)
+        width < profile->shape.width && text[record->size - 1] != '\n' && text[record->size - 1] != '\r';
+    /* The reader rejects a long row: a delimiter may lack its quotes, which puts later values in the wrong columns. */
+    if (width > profile->shape.width)
         return;
     for (size_t i = 0; i < width; i++) {
-        struct column_evidence *column = &survey->columns[i];
+        struct column_evidence *column = &profile->columns[i];
         struct bytes field = field_written(dialect, text, record->spans[i]);
         unsigned marker = record->spans[i].flags & SPAN_QUOTED ? 0 : marker_bit(reading->sniffer, field);
         column->markers |= marker;
         if (!marker && column->guesses)
-            column_evidence_add(column, &survey->forms, field, records->line);
+            column_evidence_add(column, &profile->forms, field, records->line);
     }
-    survey->rows++;
+    profile->rows++;
 }
 
 static void take_record(struct reading *reading, struct records *records)
@@ -85,12 +84,12 @@ static void take_record(struct reading *reading, struct records *records)
         return;
     }
     if (empty && reading->sniffer->config.skip_empty_rows) {
-        sight(&reading->empty, records->line);
+        note_occurrence(&reading->empty, records->line);
         return;
     }
     reading->inner_empty_line |= reading->empty_lines > 0;
     if (record->flags & SPAN_MALFORMED)
-        sight(&reading->malformed, records->line);
+        note_occurrence(&reading->malformed, records->line);
     else
         reading->quoted += (record->flags & SPAN_QUOTED) != 0;
     /* The reader rejects these by name, and their fields may be anywhere. */
@@ -99,11 +98,12 @@ static void take_record(struct reading *reading, struct records *records)
 }
 
 /* Fields are taken by position, so other names might put values in the wrong columns. */
-static bool check_header(const struct sniffer *sniffer, const struct records *records, struct err *err)
+static bool check_header(const struct sniffer *sniffer, const struct table_shape *shape, const struct records *records,
+                         struct err *err)
 {
     const struct record *record = &records->record;
-    bool same = record->count + sniffer->unnamed == sniffer->header.count;
-    const char *const *names = sniffer->header.items + sniffer->unnamed;
+    bool same = record->count + shape->unnamed == shape->header.count;
+    const char *const *names = shape->header.items + shape->unnamed;
     for (size_t i = 0; same && i < record->count; i++) {
         struct bytes name =
             bytes_trim(field_written(&records->layout->dialect, window_text(&records->window).data, record->spans[i]));
@@ -117,7 +117,8 @@ static bool read_content(void *context, struct records *records, bool *enough, s
 {
     struct reading *reading = context;
     enum peek peek = records_peek_header(records, &reading->fault);
-    if (peek == PEEK_RECORD && reading->contents++ > 0 && !check_header(reading->sniffer, records, err))
+    if (peek == PEEK_RECORD && reading->contents++ > 0 &&
+        !check_header(reading->sniffer, &reading->profile->shape, records, err))
         return false;
     if (peek == PEEK_RECORD)
         records_take(records);
@@ -131,11 +132,11 @@ static bool read_content(void *context, struct records *records, bool *enough, s
     return true;
 }
 
-static bool read_all(struct sniffer *sniffer, struct survey *survey, struct reading *reading, struct err *err)
+static bool read_all(struct sniffer *sniffer, struct profile *profile, struct reading *reading, struct err *err)
 {
-    *reading = (struct reading){.sniffer = sniffer, .survey = survey};
-    *survey = (struct survey){.forms = survey->forms};
-    return widen(survey, sniffer->width, sniffer->arena, err) &&
+    *reading = (struct reading){.sniffer = sniffer, .profile = profile};
+    *profile = (struct profile){.shape = profile->shape, .forms = profile->forms};
+    return widen(profile, profile->shape.width, sniffer->arena, err) &&
            sniff_each_content(sniffer, read_content, reading, err);
 }
 
@@ -144,34 +145,34 @@ static bool is_sound(const struct reading *reading)
     return reading->fault.kind == ERR_NONE && reading->malformed.count == 0;
 }
 
-/* Quotes are doubled; or else escaped by backslashes; or else they are data, unless many rows use them well. */
-static bool read_with_best_quoting(struct sniffer *sniffer, struct survey *survey, struct reading *reading,
+/* Tries doubled quotes, then quotes escaped by backslashes, then quotes as data, unless many rows use them well. */
+static bool read_with_best_quoting(struct sniffer *sniffer, struct profile *profile, struct reading *reading,
                                    struct err *err)
 {
     struct csv_config *csv = &sniffer->config.csv;
-    if (!read_all(sniffer, survey, reading, err))
+    if (!read_all(sniffer, profile, reading, err))
         return false;
     if (is_sound(reading) || !csv->quoting)
         return true;
     bool seldom_sound = reading->quoted <= reading->malformed.count;
     csv->escape_mode = ESCAPE_BY_BACKSLASH;
-    if (!read_all(sniffer, survey, reading, err))
+    if (!read_all(sniffer, profile, reading, err))
         return false;
     if (is_sound(reading))
         return true;
     csv->escape_mode = ESCAPE_BY_DOUBLING;
     if (seldom_sound && !sniffer->options->quote) {
         csv->quoting = false;
-        if (!read_all(sniffer, survey, reading, err))
+        if (!read_all(sniffer, profile, reading, err))
             return false;
         if (is_sound(reading) && reading->shorter.count + reading->longer.count == 0)
             return true;
         csv->quoting = true;
     }
-    return read_all(sniffer, survey, reading, err);
+    return read_all(sniffer, profile, reading, err);
 }
 
-static void tell(const struct sniffer *sniffer, struct sightings rows, const char *what)
+static void warn_of_rows(const struct sniffer *sniffer, struct occurrences rows, const char *what)
 {
     if (rows.count == 1)
         log_warn("%s: line %" PRIu64 " has %s", sniffer->name, rows.line, what);
@@ -179,11 +180,12 @@ static void tell(const struct sniffer *sniffer, struct sightings rows, const cha
         log_warn("%s: line %" PRIu64 " and %" PRIu64 " more have %s", sniffer->name, rows.line, rows.count - 1, what);
 }
 
-bool sniff_survey(struct sniffer *sniffer, struct survey *survey, struct err *err)
+bool sniff_profile(struct sniffer *sniffer, struct table_shape shape, struct profile *profile, struct err *err)
 {
+    profile->shape = shape;
     struct reading reading;
-    if (!date_forms_init(&survey->forms, sniffer->options->dates, sniffer->arena, err) ||
-        !read_with_best_quoting(sniffer, survey, &reading, err))
+    if (!date_forms_init(&profile->forms, sniffer->options->dates, sniffer->arena, err) ||
+        !read_with_best_quoting(sniffer, profile, &reading, err))
         return false;
     if (reading.fault.kind != ERR_NONE) {
         *err = reading.fault;
@@ -193,17 +195,19 @@ bool sniff_survey(struct sniffer *sniffer, struct survey *survey, struct err *er
     }
     /* Where all other rows are whole, an unfinished last line is a download or an export that broke off. */
     sniffer->config.short_rows = reading.shorter.count > reading.cut_off;
-    tell(sniffer, reading.shorter,
-         sniffer->config.short_rows ? "too few fields; the missing ones are NULL"
-                                    : "too few fields and no line break, so the file seems cut off and the row is "
-                                      "rejected; if it is whole, end it with a line break");
-    tell(sniffer, reading.longer, "too many fields, so a delimiter may lack its quotes; such rows are rejected");
-    tell(sniffer, reading.empty, "only delimiters; such lines are left out, unless --null is given");
-    sniffer->config.max_fields = reading.longer.count > 0 ? (int64_t)sniffer->width : 0;
-    /* With one column, that is how NULL is written. */
-    sniffer->config.csv.skip_empty = survey->count > 1 || !reading.inner_empty_line;
+    warn_of_rows(sniffer, reading.shorter,
+                 sniffer->config.short_rows
+                     ? "too few fields; the missing ones are NULL"
+                     : "too few fields and no line break, so the file seems cut off and the row is "
+                       "rejected; if it is whole, end it with a line break");
+    warn_of_rows(sniffer, reading.longer,
+                 "too many fields, so a delimiter may lack its quotes; such rows are rejected");
+    warn_of_rows(sniffer, reading.empty, "only delimiters; such lines are left out, unless --null is given");
+    sniffer->config.max_fields = reading.longer.count > 0 ? (int64_t)profile->shape.width : 0;
+    /* In a file with one column, an empty line is how NULL is written. */
+    sniffer->config.csv.skip_empty = profile->count > 1 || !reading.inner_empty_line;
     if (!sniffer->config.csv.skip_empty) {
-        survey->columns[0].blanks = survey->columns[0].padding = true;
+        profile->columns[0].blanks = profile->columns[0].padding = true;
         log_info("%s has one column, so its empty lines are rows", sniffer->name);
     }
     return true;

@@ -1,10 +1,15 @@
+#include "tools/sniff/sniff.h"
+
 #include <inttypes.h>
 
 #include "base/json/write.h"
 #include "base/log.h"
 #include "base/number/number.h"
 #include "job/config/options.h"
-#include "tools/sniff/parts.h"
+#include "tools/sniff/encoding.h"
+#include "tools/sniff/layout.h"
+#include "tools/sniff/profile.h"
+#include "tools/sniff/types.h"
 
 static bool check_choice(const char *flag, const char *given, const char *one, const char *other, struct err *err)
 {
@@ -16,8 +21,9 @@ static bool take_options(struct sniffer *sniffer, struct err *err)
 {
     const struct sniff_options *options = sniffer->options;
     struct text_read_config *config = &sniffer->config;
-    if (!options_fill(text_read_options, NULL, config, "", sniffer->arena, err) ||
-        !check_choice("--header", options->header, "yes", "no", err) ||
+    if (!options_fill(text_read_options, NULL, config, "", sniffer->arena, err))
+        return false;
+    if (!check_choice("--header", options->header, "yes", "no", err) ||
         !check_choice("--decimal", options->decimal, "point", "comma", err))
         return false;
     if (options->skip_lines &&
@@ -36,41 +42,49 @@ static bool take_options(struct sniffer *sniffer, struct err *err)
     return true;
 }
 
-static void write_text(struct buf *json, const char *before, const char *text)
+/* Leaves out most of what is the reader's default. */
+static void write_parameters(const struct text_read_config *config, const char *columns, struct buf *out)
 {
-    buf_add_text(json, before);
-    json_write_string(json, bytes_of(text));
-}
-
-static void write_layout(const struct text_read_config *config, struct buf *json)
-{
-    write_text(json, "{\"encoding\":", config->encoding);
-    write_text(json, ",\"fieldDelimiter\":", config->delimiter);
-    write_text(json, ",\"nullFormat\":", config->null_text);
+    struct json_writer json = json_compact(out);
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "encoding", config->encoding);
+    json_put_string(&json, "fieldDelimiter", config->delimiter);
+    json_put_string(&json, "nullFormat", config->null_text);
     if (config->skip_lines > 0)
-        buf_printf(json, ",\"skipLines\":%" PRId64, config->skip_lines);
-    buf_add_text(json, config->skip_header ? ",\"skipHeader\":true" : "");
-    buf_add_text(json, config->skip_empty_rows ? ",\"skipEmptyRows\":true" : "");
-    buf_add_text(json, config->short_rows ? ",\"allowShortRows\":true" : "");
+        json_put_int(&json, "skipLines", config->skip_lines);
+    if (config->skip_header)
+        json_put_bool(&json, "skipHeader", true);
+    if (config->skip_empty_rows)
+        json_put_bool(&json, "skipEmptyRows", true);
+    if (config->short_rows)
+        json_put_bool(&json, "allowShortRows", true);
     if (config->max_fields > 0)
-        buf_printf(json, ",\"maxFields\":%" PRId64, config->max_fields);
-    buf_printf(json, ",\"csvReaderConfig\":{\"trimWhitespace\":%s", config->csv.trim ? "true" : "false");
-    buf_add_text(json, config->csv.quoting ? "" : ",\"useTextQualifier\":false");
-    buf_add_text(json, config->csv.escape_mode == ESCAPE_BY_BACKSLASH ? ",\"escapeMode\":2" : "");
-    buf_add_text(json, config->csv.skip_empty ? "" : ",\"skipEmptyRecords\":false");
+        json_put_int(&json, "maxFields", config->max_fields);
+    json_begin_object(&json, "csvReaderConfig");
+    json_put_bool(&json, "trimWhitespace", config->csv.trim);
+    if (!config->csv.quoting)
+        json_put_bool(&json, "useTextQualifier", false);
+    if (config->csv.escape_mode == ESCAPE_BY_BACKSLASH)
+        json_put_int(&json, "escapeMode", 2);
+    if (!config->csv.skip_empty)
+        json_put_bool(&json, "skipEmptyRecords", false);
     if (*config->csv.quote != '"')
-        write_text(json, ",\"textQualifier\":", config->csv.quote);
-    buf_add_text(json, "},\"column\":");
+        json_put_string(&json, "textQualifier", config->csv.quote);
+    json_end_object(&json);
+    json_put_raw(&json, "column", columns);
+    json_end_object(&json);
 }
 
-static void tell_of_layout(const struct sniffer *sniffer)
+static void log_layout(const struct sniffer *sniffer)
 {
     const struct text_read_config *config = &sniffer->config;
     AUTO_BUF text = {0};
-    if (strcmp(config->delimiter, NO_DELIMITER) == 0)
+    if (strcmp(config->delimiter, NO_DELIMITER) == 0) {
         buf_add_text(&text, "one column");
-    else
-        write_text(&text, "delimiter ", config->delimiter);
+    } else {
+        buf_add_text(&text, "delimiter ");
+        json_write_string(&text, bytes_of(config->delimiter));
+    }
     if (config->skip_header)
         buf_printf(&text, ", header on line %" PRId64, config->skip_lines + 1);
     else
@@ -82,27 +96,28 @@ static void tell_of_layout(const struct sniffer *sniffer)
     log_info("%s: %s, %s", sniffer->name, config->encoding, buf_text(&text));
 }
 
-static struct json *examine(struct sniffer *sniffer, struct err *err)
-{
-    struct survey survey;
-    AUTO_BUF columns = {0};
-    AUTO_BUF summary = {0};
-    AUTO_BUF json = {0};
-    if (!take_options(sniffer, err) || !sniff_encoding(sniffer, err) || !sniff_layout(sniffer, err) ||
-        !sniff_survey(sniffer, &survey, err) || !sniff_types(sniffer, &survey, &columns, &summary, err))
-        return NULL;
-    tell_of_layout(sniffer);
-    log_info("%s: %s", sniffer->name, buf_text(&summary));
-    write_layout(&sniffer->config, &json);
-    buf_add_bytes(&json, buf_bytes(&columns));
-    buf_add_char(&json, '}');
-    return buf_ok(&columns, err) && buf_ok(&json, err) ? json_parse(sniffer->arena, buf_bytes(&json), JSON_STRICT, err)
-                                                       : NULL;
-}
-
 struct json *sniff_text(struct store *store, struct file_list files, const char *name,
                         const struct sniff_options *options, struct arena *arena, struct err *err)
 {
-    return examine(&(struct sniffer){.options = options, .name = name, .arena = arena, .store = store, .files = files},
-                   err);
+    struct sniffer sniffer = {.options = options, .name = name, .arena = arena, .store = store, .files = files};
+    if (!take_options(&sniffer, err) || !sniff_encoding(&sniffer, err))
+        return NULL;
+    struct table_shape shape;
+    if (!sniff_layout(&sniffer, &shape, err))
+        return NULL;
+    struct profile profile;
+    if (!sniff_profile(&sniffer, shape, &profile, err))
+        return NULL;
+    AUTO_BUF columns = {0};
+    AUTO_BUF summary = {0};
+    if (!sniff_types(&sniffer, &profile, &columns, &summary, err))
+        return NULL;
+    log_layout(&sniffer);
+    log_info("%s: %s", name, buf_text(&summary));
+
+    AUTO_BUF json = {0};
+    write_parameters(&sniffer.config, buf_text(&columns), &json);
+    if (!buf_ok(&columns, err) || !buf_ok(&json, err))
+        return NULL;
+    return json_parse(arena, buf_bytes(&json), JSON_STRICT, err);
 }

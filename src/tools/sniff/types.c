@@ -1,18 +1,19 @@
-/* From the evidence to each column's name and type. What one column leaves open, the others may settle. */
+#include "tools/sniff/types.h"
+
 #include <inttypes.h>
 
 #include "base/json/write.h"
 #include "base/log.h"
-#include "tools/sniff/parts.h"
+#include "tools/sniff/spellings.h"
 
 enum { SECOND_DIGITS = 6, MAX_SCALE = 30, NUMBERS = GUESS_POINT | GUESS_COMMA };
 
 struct typing {
     struct sniffer *sniffer;
-    struct survey *survey;
+    struct profile *profile;
     const char **names;
     unsigned decimal_marks; /* The guesses that some column proves. */
-    unsigned date_orders;   /* Likewise, by bit. */
+    unsigned date_orders;   /* By bit, the date orders that some column proves. */
 };
 
 struct choice {
@@ -29,23 +30,23 @@ static bool is_taken(const struct typing *typing, size_t count, const char *name
     return false;
 }
 
-static const char *header_name(const struct sniffer *sniffer, size_t index)
+static const char *header_name(const struct profile *profile, size_t index)
 {
-    return index < sniffer->header.count ? text_or(sniffer->header.items[index], NULL) : NULL;
+    return index < profile->shape.header.count ? text_or(profile->shape.header.items[index], NULL) : NULL;
 }
 
 static bool choose_names(struct typing *typing, struct err *err)
 {
     struct arena *arena = typing->sniffer->arena;
-    struct survey *survey = typing->survey;
+    struct profile *profile = typing->profile;
     /* A delimiter at the end of each line makes no column. */
-    while (survey->count > 1 && typing->sniffer->header.count > 0 && !header_name(typing->sniffer, survey->count - 1) &&
-           survey->columns[survey->count - 1].values == 0 && survey->columns[survey->count - 1].markers == 0)
-        survey->count--;
-    if (!(typing->names = ARENA_NEW(arena, const char *, survey->count)))
+    while (profile->count > 1 && profile->shape.header.count > 0 && !header_name(profile, profile->count - 1) &&
+           profile->columns[profile->count - 1].values == 0 && profile->columns[profile->count - 1].markers == 0)
+        profile->count--;
+    if (!(typing->names = ARENA_NEW(arena, const char *, profile->count)))
         return err_no_memory(err);
-    for (size_t i = 0; i < survey->count; i++) {
-        const char *given = header_name(typing->sniffer, i);
+    for (size_t i = 0; i < profile->count; i++) {
+        const char *given = header_name(profile, i);
         const char *base = given ? given : arena_printf(arena, "column_%zu", i + 1), *name = base;
         for (size_t number = 2; name && is_taken(typing, i, name); number++)
             name = arena_printf(arena, "%s_%zu", base, number);
@@ -60,10 +61,10 @@ static bool keep_as_text(struct typing *typing, struct err *err)
     const char *list = typing->sniffer->options->text_columns;
     for (struct bytes rest = list ? bytes_of(list) : (struct bytes){0}, name; bytes_next_part(&rest, ',', &name);) {
         bool found = false;
-        for (size_t i = 0; i < typing->survey->count; i++) {
+        for (size_t i = 0; i < typing->profile->count; i++) {
             if (bytes_is(name, "*") || bytes_is_any_case(bytes_trim(name), typing->names[i])) {
-                typing->survey->columns[i].guesses = 0;
-                typing->survey->columns[i].misfit.line = 0;
+                typing->profile->columns[i].guesses = 0;
+                typing->profile->columns[i].counterexample.line = 0;
                 found = true;
             }
         }
@@ -76,16 +77,17 @@ static bool keep_as_text(struct typing *typing, struct err *err)
 /* The word NULL may be someone's name, so it counts only where it stands among numbers or dates. */
 static void choose_null(struct typing *typing)
 {
-    struct survey *survey = typing->survey;
+    struct profile *profile = typing->profile;
     const char *given = typing->sniffer->options->null_text;
     unsigned seen = given ? 1 : 0;
-    for (size_t i = 0; i < survey->count; i++)
-        seen |= survey->columns[i].markers & (survey->columns[i].guesses && survey->columns[i].values > 0 ? ~0U : 1U);
+    for (size_t i = 0; i < profile->count; i++)
+        seen |=
+            profile->columns[i].markers & (profile->columns[i].guesses && profile->columns[i].values > 0 ? ~0U : 1U);
     unsigned marker = seen & -seen;
     typing->sniffer->config.null_text = given ? given : marker ? null_markers[__builtin_ctz(marker)] : "";
-    for (size_t i = 0; i < survey->count; i++)
-        if (survey->columns[i].markers & ~marker || survey->columns[i].values == 0)
-            survey->columns[i].guesses = 0;
+    for (size_t i = 0; i < profile->count; i++)
+        if (profile->columns[i].markers & ~marker || profile->columns[i].values == 0)
+            profile->columns[i].guesses = 0;
 }
 
 static void gather_proof(struct typing *typing)
@@ -93,27 +95,28 @@ static void gather_proof(struct typing *typing)
     const char *decimal = typing->sniffer->options->decimal;
     unsigned given = !decimal ? 0 : strcmp(decimal, "comma") == 0 ? GUESS_COMMA : GUESS_POINT;
     typing->decimal_marks = given;
-    for (size_t i = 0; i < typing->survey->count; i++) {
-        struct column_evidence *column = &typing->survey->columns[i];
+    for (size_t i = 0; i < typing->profile->count; i++) {
+        struct column_evidence *column = &typing->profile->columns[i];
         column->guesses &= given ? ~(NUMBERS ^ given) : ~0U;
         unsigned marks = column->guesses & NUMBERS;
         if (marks && marks != NUMBERS && column->numbers[marks == GUESS_COMMA].fraction)
             typing->decimal_marks |= marks;
         if ((column->guesses & GUESS_PATTERN) && __builtin_popcountll(column->forms) == 1)
-            typing->date_orders |= 1U << typing->survey->forms.orders[__builtin_ctzll(column->forms)];
+            typing->date_orders |= 1U << typing->profile->forms.orders[__builtin_ctzll(column->forms)];
     }
     typing->date_orders &= ~(1U << ORDER_EITHER);
 }
 
 static bool ask(const struct typing *typing, size_t index, const char *question, struct err *err)
 {
-    const struct witness *doubt = &typing->survey->columns[index].doubt;
+    const struct witness *ambiguous = &typing->profile->columns[index].ambiguous;
     return err_set(err, ERR_CONFIG, "%s line %" PRIu64 ": %s in the column %s %s, or --text %s to keep it as it is",
-                   typing->sniffer->name, doubt->line, doubt->text, typing->names[index], question,
+                   typing->sniffer->name, ambiguous->line, ambiguous->text, typing->names[index], question,
                    typing->names[index]);
 }
 
-/* Room to spare, so that a later file fits the same table. The steps are the limits of SQLite, Parquet and MySQL. */
+/* Leaves digits to spare, so that a later file fits the same table. The steps are the limits of SQLite, Parquet and
+ * MySQL. */
 static void size_decimal(const struct number_evidence *numbers, struct choice *choice)
 {
     static const int steps[] = {15, 38, 65};
@@ -126,10 +129,10 @@ static void size_decimal(const struct number_evidence *numbers, struct choice *c
 
 static bool choose_number(const struct typing *typing, size_t index, struct choice *choice, struct err *err)
 {
-    const struct column_evidence *column = &typing->survey->columns[index];
+    const struct column_evidence *column = &typing->profile->columns[index];
     const char *delimiter = typing->sniffer->config.delimiter;
     unsigned mark = column->guesses & NUMBERS, proven = typing->decimal_marks;
-    if (mark == NUMBERS && column->doubt.line > 0) {
+    if (mark == NUMBERS && column->ambiguous.line > 0) {
         bool plain = column->numbers[0].group.size == 0 && strcmp(delimiter, ";") != 0;
         /* Between commas, "1,2" may well be a list, which does not make 1.250 a thousand times as much. */
         bool weak = proven == GUESS_COMMA && strcmp(delimiter, ",") == 0;
@@ -152,7 +155,7 @@ static bool choose_number(const struct typing *typing, size_t index, struct choi
     return true;
 }
 
-static void choose_moment(const struct column_evidence *column, struct choice *choice)
+static void choose_datetime(const struct column_evidence *column, struct choice *choice)
 {
     choice->type = column->shapes == 1U << TYPE_DATE      ? "day"
                    : column->shapes == 1U << TYPE_TIME    ? "time"
@@ -163,60 +166,57 @@ static void choose_moment(const struct column_evidence *column, struct choice *c
 
 static bool choose_pattern(const struct typing *typing, size_t index, struct choice *choice, struct err *err)
 {
-    const struct column_evidence *column = &typing->survey->columns[index];
-    const struct date_forms *forms = &typing->survey->forms;
+    const struct column_evidence *column = &typing->profile->columns[index];
+    const struct date_forms *forms = &typing->profile->forms;
     uint64_t left = column->forms;
-    if (__builtin_popcountll(left) > 1 && column->doubt.line > 0) {
+    if (__builtin_popcountll(left) > 1 && column->ambiguous.line > 0) {
         while (left && typing->date_orders != 1U << forms->orders[__builtin_ctzll(left)])
             left &= left - 1;
         if (!left)
             return ask(typing, index, "may have the day or the month first; give --dates dmy or --dates mdy", err);
     }
     choice->format = date_pattern_text(forms->patterns[__builtin_ctzll(left)]);
-    choose_moment(column, choice);
+    choose_datetime(column, choice);
     return true;
 }
 
 static bool choose_type(const struct typing *typing, size_t index, struct choice *choice, struct err *err)
 {
-    const struct column_evidence *column = &typing->survey->columns[index];
+    const struct column_evidence *column = &typing->profile->columns[index];
     *choice = (struct choice){.type = "string"};
     if (column->guesses & GUESS_PATTERN)
         return choose_pattern(typing, index, choice, err);
     if (column->guesses & NUMBERS)
         return choose_number(typing, index, choice, err);
     if (column->guesses & GUESS_ISO)
-        choose_moment(column, choice);
+        choose_datetime(column, choice);
     else if (column->guesses & GUESS_BOOL)
         choice->type = "boolean";
     return true;
 }
 
-static void add_member(struct buf *json, const char *key, struct bytes text)
+static void write_column(const struct typing *typing, size_t index, const struct choice *choice,
+                         struct json_writer *json)
 {
-    if (text.size == 0)
-        return;
-    buf_printf(json, ",\"%s\":", key);
-    json_write_string(json, text);
-}
-
-static void write_column(const struct typing *typing, size_t index, const struct choice *choice, struct buf *json)
-{
-    const struct column_evidence *column = &typing->survey->columns[index];
-    buf_printf(json, "{\"index\":%zu", index);
-    add_member(json, "name", bytes_of(typing->names[index]));
-    add_member(json, "type", bytes_of(choice->type));
-    add_member(json, "format", bytes_of(text_or(choice->format, "")));
+    const struct column_evidence *column = &typing->profile->columns[index];
+    json_begin_object(json, NULL);
+    json_put_uint(json, "index", index);
+    json_put_string(json, "name", typing->names[index]);
+    json_put_string(json, "type", choice->type);
+    if (choice->format && *choice->format)
+        json_put_string(json, "format", choice->format);
     if (choice->precision > 0)
-        buf_printf(json, ",\"precision\":%d", choice->precision);
+        json_put_int(json, "precision", choice->precision);
     if (choice->precision > 0 || choice->scale > 0)
-        buf_printf(json, ",\"scale\":%d", choice->scale);
-    add_member(json, "decimalSeparator", bytes_of(choice->numbers.point == ',' ? "," : ""));
-    add_member(json, "groupSeparator", choice->numbers.group);
+        json_put_int(json, "scale", choice->scale);
+    if (choice->numbers.point == ',')
+        json_put_string(json, "decimalSeparator", ",");
+    if (choice->numbers.group.size > 0)
+        json_put_bytes(json, "groupSeparator", choice->numbers.group);
     bool blanks = column->blanks && *typing->sniffer->config.null_text;
     if (strcmp(choice->type, "string") != 0 && (column->padding || blanks))
-        buf_add_text(json, ",\"trim\":true");
-    buf_add_char(json, '}');
+        json_put_bool(json, "trim", true);
+    json_end_object(json);
 }
 
 static void describe_column(const char *name, const struct choice *choice, struct buf *out)
@@ -234,39 +234,41 @@ static void describe_column(const char *name, const struct choice *choice, struc
 
 static bool find_fractions(const struct typing *typing, struct err *err)
 {
-    for (size_t i = 0; i < typing->survey->count; i++) {
+    for (size_t i = 0; i < typing->profile->count; i++) {
         struct choice choice;
         if (!choose_type(typing, i, &choice, err))
             return false;
         if (strcmp(choice.type, "decimal") == 0)
-            typing->survey->columns[i].point = choice.numbers.point == ',' ? ',' : '.';
+            typing->profile->columns[i].point = choice.numbers.point == ',' ? ',' : '.';
     }
     return true;
 }
 
-bool sniff_types(struct sniffer *sniffer, struct survey *survey, struct buf *json, struct buf *summary, struct err *err)
+bool sniff_types(struct sniffer *sniffer, struct profile *profile, struct buf *columns, struct buf *summary,
+                 struct err *err)
 {
-    struct typing typing = {.sniffer = sniffer, .survey = survey};
+    struct typing typing = {.sniffer = sniffer, .profile = profile};
     if (!choose_names(&typing, err))
         return false;
     choose_null(&typing);
     if (!keep_as_text(&typing, err))
         return false;
     gather_proof(&typing);
-    if (!find_fractions(&typing, err) || !sniff_zeros(sniffer, survey, err))
+    if (!find_fractions(&typing, err) || !sniff_spellings(sniffer, profile, err))
         return false;
-    for (size_t i = 0; i < survey->count; i++) {
+    struct json_writer json = json_compact(columns);
+    json_begin_array(&json, NULL);
+    for (size_t i = 0; i < profile->count; i++) {
         struct choice choice;
         if (!choose_type(&typing, i, &choice, err))
             return false;
-        buf_add_char(json, i == 0 ? '[' : ',');
-        write_column(&typing, i, &choice, json);
+        write_column(&typing, i, &choice, &json);
         describe_column(typing.names[i], &choice, summary);
-        const struct witness *misfit = &survey->columns[i].misfit;
-        if (misfit->line > 0)
+        const struct witness *counterexample = &profile->columns[i].counterexample;
+        if (counterexample->line > 0)
             log_info("%s: the column %s is text, because line %" PRIu64 " has %s", sniffer->name, typing.names[i],
-                     misfit->line, misfit->text);
+                     counterexample->line, counterexample->text);
     }
-    buf_add_char(json, ']');
+    json_end_array(&json);
     return true;
 }
