@@ -4,6 +4,7 @@
 #include "cli/commands/copy_flags.h"
 #include "cli/display/console.h"
 #include "cli/run/runner.h"
+#include "tools/copy/wording.h"
 
 struct copy_settings {
     struct launch launch;

@@ -8,118 +8,18 @@
 #include "job/job.h"
 #include "job/load/variables.h"
 #include "sql/url.h"
-#include "tools/copy/plan.h"
+#include "tools/copy/database.h"
+#include "tools/copy/entry.h"
+#include "tools/copy/from_files.h"
+#include "tools/copy/to_files.h"
 
 enum { DEFAULT_CHANNELS = 4 };
 
-static void put_list(struct draft *draft, struct json *parent, const char *key, struct strings items)
-{
-    struct json *list = draft_list(draft, parent, key);
-    for (size_t i = 0; i < items.count; i++)
-        draft_text(draft, list, NULL, items.items[i]);
-}
-
-static void put_list_of_one(struct draft *draft, struct json *parent, const char *key, const char *item)
-{
-    put_list(draft, parent, key, (struct strings){&item, 1});
-}
-
-static void write_database(struct copy_plan *plan, const char *table, struct json *writer)
-{
-    struct draft *draft = &plan->draft;
-    struct json *connection = draft_object(draft, draft_list(draft, writer, "connection"), NULL);
-    draft_text(draft, connection, "jdbcUrl", plan->target.url);
-    put_list_of_one(draft, connection, "table", table);
-    put_list_of_one(draft, writer, "column", "*");
-    draft_true(draft, writer, "createTable");
-    const struct copy_request *request = plan->request;
-    if (request->add_columns)
-        draft_true(draft, writer, "addColumns");
-    if (plan->mode == COPY_REPLACE)
-        draft_true(draft, writer, "swap");
-    if (plan->mode == COPY_REPLACE && !is_blank(request->where))
-        draft_true(draft, writer, "swapWhere");
-    if (plan->mode == COPY_INTO_EMPTY || plan->mode == COPY_UPSERT)
-        draft_true(draft, writer, "requireEmpty");
-    /* An increment upserts by default, and says nothing of the tables that have no key for it. */
-    if (request->key)
-        draft_text(draft, writer, "writeMode", draft_printf(draft, "update (%s)", request->key));
-    else if (plan->mode != COPY_UPSERT || !request->incremental)
-        draft_text(draft, writer, "writeMode", plan->mode == COPY_UPSERT ? "update" : "insert");
-    if (endpoint_is(&plan->source, "mysql") && endpoint_is(&plan->target, "mysql"))
-        put_list_of_one(draft, writer, "session",
-                        "SET sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode, 'TRADITIONAL', ''), 'NO_ZERO_DATE', ''), "
-                        "'NO_ZERO_IN_DATE', '')");
-}
-
-const char *copy_spell_table(struct copy_plan *plan, const char *name)
-{
-    if (plan->target.kind != ENDPOINT_DATABASE || strstr(name, "@table"))
-        return name;
-    AUTO_BUF spelled = {0};
-    char quote = endpoint_is(&plan->target, "mysql") ? '`' : '"';
-    /* Only the user's own name can have a schema; a dot in a file's is part of it. */
-    const char *dot = plan->request->to ? strchr(plan->request->to, '.') : NULL;
-    if (dot && strncmp(name, plan->request->to, (size_t)(dot + 1 - plan->request->to)) == 0) {
-        buf_add_quoted(&spelled, bytes_between(plan->request->to, dot), quote);
-        buf_add_char(&spelled, '.');
-        name += dot + 1 - plan->request->to;
-    }
-    buf_add_quoted(&spelled, bytes_of(name), quote);
-    plan->draft.failed |= spelled.failed;
-    return draft_keep(&plan->draft, buf_bytes(&spelled));
-}
-
-static void put_step(struct draft *draft, struct json *entry, const char *side, const char *family,
-                     const struct json *parameters)
-{
-    struct json *step = draft_object(draft, entry, side);
-    draft_text(draft, step, "name", draft_printf(draft, "%s%s", family, side));
-    draft_put(draft, step, "parameter", *parameters);
-}
-
-bool copy_add_entry(struct copy_plan *plan, const char *reader_family, const struct json *reader, const char *table,
-                    struct err *err)
-{
-    struct json writer = {.kind = JSON_OBJECT};
-    draft_merge(&plan->draft, &writer, &plan->target.access);
-    if (plan->target.kind == ENDPOINT_DATABASE)
-        write_database(plan, table, &writer);
-    else if (!copy_write_files(plan, table, &writer, err))
-        return false;
-    /* Without a header the columns' names are made up. */
-    const char *format = json_get_string(reader, "fileFormat");
-    if (plan->target.kind == ENDPOINT_DATABASE && format && strcmp(format, "csv") == 0 &&
-        !json_get_bool(reader, "skipHeader"))
-        draft_text(&plan->draft, &writer, "matchColumns", "position");
-    struct json *entry = draft_object(&plan->draft, &plan->content, NULL);
-    put_step(&plan->draft, entry, "reader", reader_family, reader);
-    put_step(&plan->draft, entry, "writer", plan->target.family, &writer);
-    return true;
-}
-
 static bool add_database(struct copy_plan *plan, struct err *err)
 {
-    const struct copy_request *request = plan->request;
-    struct draft *draft = &plan->draft;
-    struct json reader = {.kind = JSON_OBJECT};
-    draft_merge(draft, &reader, &plan->source.access);
-    struct json *connection = draft_object(draft, draft_list(draft, &reader, "connection"), NULL);
-    put_list_of_one(draft, connection, "jdbcUrl", plan->source.url);
-    if (request->tables.count > 0)
-        put_list(draft, connection, "table", request->tables);
-    else
-        put_list_of_one(draft, connection, "table", "*");
-    draft_true(draft, &reader, "findTables");
-    if (request->excluded.count > 0)
-        put_list(draft, &reader, "excludeTable", request->excluded);
-    put_list_of_one(draft, &reader, "column", "*");
-    draft_text(draft, &reader, "where", request->where);
-    /* A file keeps its rows in order, and SQLite takes one writer at a time. */
-    if (plan->target.kind == ENDPOINT_DATABASE && !endpoint_is(&plan->target, "sqlite"))
-        draft_true(draft, &reader, "autoPk");
-    return copy_add_entry(plan, plan->source.family, &reader,
-                          copy_spell_table(plan, request->to ? request->to : "@table"), err);
+    struct json reader = copy_read_database(plan);
+    const char *table = copy_quote_table(plan, plan->request->to ? plan->request->to : "@table");
+    return copy_add_entry(plan, plan->source.family, &reader, table, err);
 }
 
 static bool read_mode(struct copy_plan *plan, struct err *err)
@@ -185,7 +85,7 @@ static const char *choose_name(struct copy_plan *plan)
     if (request->name || !(request->incremental || request->resume || plan->target.kind == ENDPOINT_DATABASE))
         return request->name;
     AUTO_BUF identity = {0};
-    buf_printf(&identity, "%s\n%s", plan->source.place, request->to ? request->to : "");
+    buf_printf(&identity, "%s\n%s", plan->source.identity, request->to ? request->to : "");
     for (size_t i = 0; i < request->tables.count; i++)
         buf_printf(&identity, "\n%s", request->tables.items[i]);
     plan->draft.failed |= identity.failed;
@@ -222,7 +122,7 @@ static bool put_settings(struct copy_plan *plan, struct json *setting, struct er
     return true;
 }
 
-/* No shell and no -D filled it, and as text it would select other rows. */
+/* Refuses a variable that neither the shell nor -D filled, since as plain text it would select other rows. */
 static bool check_no_variable(const char *flag, const char *text, struct err *err)
 {
     for (const char *dollar = text; dollar && (dollar = strchr(dollar, '$')); dollar++) {
@@ -252,11 +152,14 @@ bool copy_build_job(const struct copy_request *request, struct copy_job *job, st
     struct json root = {.kind = JSON_OBJECT};
     struct json *body = draft_object(draft, &root, "job");
     draft_text(draft, body, "name", choose_name(&plan));
-    if (!read_mode(&plan, err) || !check_request(&plan, err) ||
-        !put_settings(&plan, draft_object(draft, body, "setting"), err) ||
-        !(plan.source.kind == ENDPOINT_DATABASE ? add_database : copy_add_files)(&plan, err))
+    if (!read_mode(&plan, err) || !check_request(&plan, err))
         return false;
-    if (!copy_spare_source_files(&plan, err))
+    if (!put_settings(&plan, draft_object(draft, body, "setting"), err))
+        return false;
+    bool added = plan.source.kind == ENDPOINT_DATABASE ? add_database(&plan, err) : copy_add_files(&plan, err);
+    if (!added)
+        return false;
+    if (!copy_check_source_is_safe(&plan, err))
         return false;
     draft_put(draft, body, "content", plan.content);
     struct json *values = draft_object(draft, draft_object(draft, &root, "common"), "column");

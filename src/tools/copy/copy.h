@@ -1,4 +1,8 @@
-/* copy.h: the job that copies SOURCE to TARGET. */
+/* copy.h: builds the ordinary job that copies SOURCE to TARGET, on the calling thread.
+ *
+ * endpoint.h parses the two sides, and plan.h holds the job while it grows. The reader comes from database.h, or from
+ * from_files.h, which makes tables of files with groups.h and formats.h. entry.h joins each reader with a writer from
+ * database.h or to_files.h. wording.h turns the job's keys in later messages back into options. */
 #ifndef TOOLS_COPY_COPY_H
 #define TOOLS_COPY_COPY_H
 
@@ -6,7 +10,8 @@
 #include "rowferry/options.h"
 #include "tools/sniff/sniff.h"
 
-/* As the user typed it. NULL is the default. The command line has checked `mode` and `epoch_unit`. */
+/* As the user typed it. NULL is the default. The command line has checked `mode`, `epoch_unit`
+ * and the two formats. */
 struct copy_request {
     const char *source, *target;
     struct strings tables, excluded;
@@ -18,7 +23,7 @@ struct copy_request {
 
 struct copy_job {
     const char *text; /* JSON, for job_load. It holds no secret. */
-    /* The environment variables that it refers to and that were set for this process alone; "" if none. */
+    /* The environment variables that the job refers to and that were set for this process alone; "" if none. */
     const char *variables;
 };
 
@@ -27,8 +32,5 @@ struct copy_job {
  * their `describe` gives the names. Files are one entry for each table. */
 MUST_USE bool copy_build_job(const struct copy_request *request, struct copy_job *job, struct arena *arena,
                              struct err *err);
-
-/* For secret_mask_reword: messages then name the command's options in place of the keys of its job. */
-size_t copy_reword(struct buf *out, const char *at);
 
 #endif

@@ -32,12 +32,12 @@ bool endpoint_is_same(const struct endpoint *a, const struct endpoint *b)
     struct stat one, other;
     if (a->kind == ENDPOINT_PIPE || a->kind != b->kind)
         return false;
-    return strcmp(a->place, b->place) == 0 ||
-           (*a->place == '/' && *b->place == '/' && stat(a->place, &one) == 0 && stat(b->place, &other) == 0 &&
-            one.st_dev == other.st_dev && one.st_ino == other.st_ino);
+    return strcmp(a->identity, b->identity) == 0 ||
+           (*a->identity == '/' && *b->identity == '/' && stat(a->identity, &one) == 0 &&
+            stat(b->identity, &other) == 0 && one.st_dev == other.st_dev && one.st_ino == other.st_ino);
 }
 
-/* Such as "password=" or "Pwd =". */
+/* Whether the text has something like "password=" or "Pwd =". */
 static bool assigns_secret(const char *text)
 {
     for (const char *sign = text; (sign = strchr(sign, '=')); sign++) {
@@ -73,7 +73,7 @@ static bool refuse_connection_string(struct err *err)
                    "mysql://user@host/database or postgresql://user@host/database");
 }
 
-/* A plus stays one, as in a password. */
+/* A plus is not a space, since a password may hold one. */
 static const char *unescape(struct draft *draft, struct bytes text)
 {
     const char *plain = percent_decoded(draft->arena, text, PLUS_KEPT);
@@ -134,7 +134,7 @@ static void split_address(struct address *address, const char *authority, const 
     address->path = draft_keep(draft, bytes_between(path, query));
     address->query = query + (*query == '?');
     address->endpoint->shown = draft_printf(draft, "%s://%s%s", address->scheme, address->host, address->path);
-    address->endpoint->place = address->endpoint->shown;
+    address->endpoint->identity = address->endpoint->shown;
 }
 
 static const char *variable_for(const struct address *address, const char *key)
@@ -151,6 +151,7 @@ static const char *reference_to(const struct address *address, const char *varia
     return draft_printf(address->draft, "${env:%s}", variable);
 }
 
+/* Masks the secret, puts it in an environment variable, and gives the reference that stands for it in the job. */
 static const char *hide(const struct address *address, const char *key, const char *secret)
 {
     const char *variable = variable_for(address, key), *before = address->endpoint->variables;
@@ -193,7 +194,7 @@ static void read_query(struct address *address, struct buf *kept)
         else
             buf_printf(kept, "&%.*s", BYTES_ARGS(pair));
         if (kept && url_word_index("currentSchema searchpath options localSocket", key) >= 0)
-            address->endpoint->place = draft_printf(draft, "%s %s=%s", address->endpoint->place, key, value);
+            address->endpoint->identity = draft_printf(draft, "%s %s=%s", address->endpoint->identity, key, value);
     }
 }
 
@@ -227,7 +228,7 @@ static bool read_server(struct address *address, bool mysql, struct err *err)
     if (odd_port || assigns_secret(address->host) || assigns_secret(address->path))
         return err_set(err, ERR_CONFIG, "write the URL as %s://user:password@host:port/database?name=value",
                        address->scheme);
-    endpoint->place = name_server(address, mysql);
+    endpoint->identity = name_server(address, mysql);
     read_query(address, &query);
     /* libpq reads ~/.pgpass by itself. */
     bool has_password = put_login(address, mysql ? "MYSQL_PWD" : "PGPASSWORD");
@@ -320,7 +321,7 @@ static void read_sqlite(struct endpoint *endpoint, const char *path, struct draf
     endpoint->family = "sqlite";
     endpoint->url = draft_printf(draft, "jdbc:sqlite:%s", path);
     endpoint->shown = draft_printf(draft, "sqlite:%.*s", (int)strcspn(path, "?"), path);
-    endpoint->place = name_local_file(draft, endpoint->shown + strlen("sqlite:"));
+    endpoint->identity = name_local_file(draft, endpoint->shown + strlen("sqlite:"));
 }
 
 bool endpoint_parse(struct endpoint *endpoint, const char *text, enum endpoint_side side, struct draft *draft,
@@ -354,14 +355,15 @@ bool endpoint_parse(struct endpoint *endpoint, const char *text, enum endpoint_s
         return server >= 0 ? read_server(&address, server < 2, err) : read_store(&address, err);
     }
     endpoint->shown = endpoint->path = draft_keep(draft, bytes_of(is_url ? text + size + strlen("://") : text));
-    /* A message about a missing file would show it, and a new folder would bear it as its name. */
+    /* A connection string must not pass for a path: a message about a missing file would show its password, and a
+     * new folder would have it in its name. */
     bool may_be_login = side == ENDPOINT_SOURCE && strchr(text, '@') && !strpbrk(text, "*?");
     if (!is_url && access(endpoint->path, F_OK) != 0 && (endpoint_hides_login(text) || may_be_login))
         return endpoint_hides_login(text)
                    ? refuse_connection_string(err)
                    : err_set(err, ERR_CONFIG,
                              "there is no such file; a database is written as mysql://user@host/database");
-    endpoint->place = name_local_file(draft, endpoint->path);
+    endpoint->identity = name_local_file(draft, endpoint->path);
     if (has_sqlite_ending(endpoint->path))
         read_sqlite(endpoint, endpoint->path, draft);
     return !is_blank(text) || err_set(err, ERR_CONFIG, "it is empty");

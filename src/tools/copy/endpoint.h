@@ -9,12 +9,12 @@ enum endpoint_side { ENDPOINT_SOURCE, ENDPOINT_TARGET };
 
 struct endpoint {
     enum endpoint_kind kind;
-    const char *family; /* What "reader" or "writer" follows in its plugin's name: "mysql", "txtfile", "s3". */
-    const char *shown;  /* With no credentials. */
-    const char *place;  /* Tells it from others: with a whole path, the port, and what chooses the schema. */
-    const char *url;    /* A database's, for JDBC. */
-    const char *path;   /* Of files, within their store. */
-    struct json access; /* The plugin's parameters that reach it, other than those two. */
+    const char *family;   /* Its plugin's name without "reader" or "writer": "mysql", "txtfile", "s3". */
+    const char *shown;    /* For messages, without credentials. */
+    const char *identity; /* Tells it from others: it has the whole path, the port, and what chooses the schema. */
+    const char *url;      /* A database's JDBC URL. */
+    const char *path;     /* The path of files, within their store. */
+    struct json access;   /* The plugin's other parameters for reaching it, such as the login. */
     /* The environment variables that `access` refers to and that this process had to set, with commas between. */
     const char *variables;
 };
@@ -27,7 +27,7 @@ MUST_USE bool endpoint_parse(struct endpoint *endpoint, const char *text, enum e
 bool endpoint_hides_login(const char *text);
 
 bool endpoint_is(const struct endpoint *endpoint, const char *family);
-/* As far as that shows without connecting. */
+/* Whether both are the same database or files, as far as that shows without connecting. */
 bool endpoint_is_same(const struct endpoint *a, const struct endpoint *b);
 
 #endif

@@ -1,7 +1,7 @@
-/* Formats, and the endings of names that stand for them. */
-#include "sql/url.h"
+#include "tools/copy/formats.h"
+
+#include "base/bytes.h"
 #include "storage/store.h"
-#include "tools/copy/plan.h"
 
 static const char *const names[] = {"csv", "tsv", "jsonl", "parquet", "orc"};
 
@@ -41,11 +41,12 @@ struct file_name copy_read_name(const char *path)
     return name;
 }
 
-bool copy_parse_format(const char *text, const char *flag, enum copy_format *format, struct err *err)
+enum copy_format copy_parse_format(const char *text)
 {
-    *format = text ? (enum copy_format)url_word_index("csv tsv jsonl parquet orc", text) : COPY_UNKNOWN;
-    return !text || *format != COPY_UNKNOWN ||
-           err_set(err, ERR_CONFIG, "%s: expected csv, tsv, jsonl, parquet or orc", flag);
+    for (size_t i = 0; text && i < COUNT_OF(names); i++)
+        if (strcasecmp(text, names[i]) == 0)
+            return (enum copy_format)i;
+    return COPY_UNKNOWN;
 }
 
 const char *copy_format_option(enum copy_format format)

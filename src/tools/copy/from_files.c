@@ -1,4 +1,5 @@
-/* The readers of a copy from files, or from standard input. */
+#include "tools/copy/from_files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -15,11 +16,13 @@
 #include "plugins/file/file_source.h"
 #include "plugins/file/table_folders.h"
 #include "plugins/registry.h"
-#include "tools/copy/files.h"
+#include "tools/copy/database.h"
+#include "tools/copy/entry.h"
+#include "tools/copy/groups.h"
 
 #define STANDARD_INPUT "/dev/stdin"
 
-static bool pour(int from, int to, struct err *err)
+static bool copy_to_scratch(int from, int to, struct err *err)
 {
     char block[1 << 16];
     for (uint64_t offset = 0;;) {
@@ -41,8 +44,8 @@ static bool is_stream(const struct endpoint *source)
     return endpoint_is(source, "txtfile") && stat(source->path, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
-/* A pipe can be read only once, and Parquet from its end. So a file without a name takes the place of standard input.
- */
+/* A pipe can be read only once, and Parquet is read from its end. So the pipe is saved to a temporary file, which
+ * then replaces standard input. */
 static bool save_stream(struct copy_plan *plan, struct err *err)
 {
     struct endpoint *source = &plan->source;
@@ -54,8 +57,9 @@ static bool save_stream(struct copy_plan *plan, struct err *err)
     if (saved < 0)
         return false;
     int stream = source->kind == ENDPOINT_PIPE ? dup(STDIN_FILENO) : open(source->path, O_RDONLY | O_CLOEXEC);
-    bool ok = (stream >= 0 || err_errno(err, errno, "cannot open %s", source->path)) && pour(stream, saved, err) &&
-              (dup2(saved, STDIN_FILENO) >= 0 || err_errno(err, errno, "cannot replace standard input"));
+    bool ok = stream >= 0 ? copy_to_scratch(stream, saved, err) : err_errno(err, errno, "cannot open %s", source->path);
+    if (ok && dup2(saved, STDIN_FILENO) < 0)
+        ok = err_errno(err, errno, "cannot replace standard input");
     if (stream >= 0)
         (void)close(stream);
     (void)close(saved);
@@ -82,7 +86,8 @@ static const char *spell_for_hadoop(struct draft *draft, const char *path, bool 
     return draft_keep(draft, buf_bytes(&text));
 }
 
-/* A job has no escape for these, and a name in someone else's file must not fetch this machine's secrets. */
+/* A job cannot escape ${env:...} and the like, and a name in someone else's file must not fetch this machine's
+ * secrets. */
 static bool refuse_reference(void *context, struct json *value, const char *key, const char *path, struct err *err)
 {
     (void)context, (void)key, (void)path;
@@ -91,7 +96,25 @@ static bool refuse_reference(void *context, struct json *value, const char *key,
            err_set(err, ERR_CONFIG, "a job would take the name %s for a reference; rename that file or column", text);
 }
 
-static bool add_group(struct copy_plan *plan, struct store *store, const struct file_group *group, struct err *err)
+/* Adds to `reader` all that says how delimited text is read, but not where it is. */
+static bool describe_text(struct copy_plan *plan, struct store *store, const struct table_files *group,
+                          struct json *reader, struct err *err)
+{
+    struct sniff_options options = plan->request->text;
+    if (group->format == COPY_TSV && !options.delimiter)
+        options.delimiter = "\t";
+    const char *name = plan->source.kind == ENDPOINT_PIPE ? "standard input"
+                       : plan->stream_name                ? plan->source.shown
+                                                          : group->files.items[0].path;
+    if (group->files.count > 1)
+        name = draft_printf(&plan->draft, "%s (and %zu more)", name, group->files.count - 1);
+    const struct json *found = sniff_text(store, group->files, name, &options, plan->draft.arena, err);
+    if (found)
+        draft_merge(&plan->draft, reader, found);
+    return found != NULL;
+}
+
+static bool add_group(struct copy_plan *plan, struct store *store, const struct table_files *group, struct err *err)
 {
     struct draft *draft = &plan->draft;
     struct json reader = {.kind = JSON_OBJECT};
@@ -109,13 +132,13 @@ static bool add_group(struct copy_plan *plan, struct store *store, const struct 
     draft_text(draft, &reader, "fileFormat", copy_format_option(group->format));
     if (partitioned)
         draft_put(draft, &reader, "hivePartitionColumn", group->partitions);
-    if (group->format <= COPY_TSV && !copy_describe_text(plan, store, group, &reader, err))
+    if (group->format <= COPY_TSV && !describe_text(plan, store, group, &reader, err))
         return false;
     struct json whole = {.kind = JSON_OBJECT};
     draft_merge(draft, &whole, &plan->source.access);
     draft_merge(draft, &whole, &reader);
     return tree_walk(&reader, refuse_reference, NULL, err) &&
-           copy_add_entry(plan, family, &whole, copy_spell_table(plan, group->table), err);
+           copy_add_entry(plan, family, &whole, copy_quote_table(plan, group->table), err);
 }
 
 static bool is_same_folder(const char *path, const char *folder)
@@ -144,13 +167,13 @@ static bool add_table_folder(struct copy_plan *plan, const struct table_folder *
         return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
                        request->excluded.count ? "--exclude" : "--table");
     return tree_walk(&reader, refuse_reference, NULL, err) &&
-           copy_add_entry(plan, "hudi", &reader, copy_spell_table(plan, table), err);
+           copy_add_entry(plan, "hudi", &reader, copy_quote_table(plan, table), err);
 }
 
 static bool add_groups(struct copy_plan *plan, struct file_source *source, struct err *err)
 {
     struct file_list files;
-    struct file_groups groups;
+    struct table_files_list groups;
     struct table_folder folder;
     source->search.allow_none = true;
     if (!search_files_by(source->store, source->config->paths, source->search, plan->draft.arena, &files, err) ||

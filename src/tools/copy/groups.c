@@ -1,7 +1,8 @@
-/* Which table each of a source's files belongs to, and in what format it is. */
+#include "tools/copy/groups.h"
+
 #include "base/log.h"
 #include "base/text/wildcard.h"
-#include "tools/copy/files.h"
+#include "tools/copy/to_files.h"
 
 #define UNIQUE_PART "__xxxxxxxx_xxxx_xxxx_xxxx_xxxxxxxxxxxx"
 
@@ -106,9 +107,9 @@ const char *copy_choose_name(struct copy_plan *plan, const char *own, bool alone
     return request->to ? request->to : copy_target_is_one_file(plan) ? "" : own;
 }
 
-/* SQLite takes such names for one, and so does MySQL on some systems. */
-static bool refuse_twin(const struct copy_plan *plan, const struct file_groups *groups, const char *table,
-                        const struct file_info *file, struct err *err)
+/* SQLite takes names that differ only in letter case for one table, and so does MySQL on some systems. */
+static bool refuse_same_name(const struct copy_plan *plan, const struct table_files_list *groups, const char *table,
+                             const struct file_info *file, struct err *err)
 {
     bool may_fold = endpoint_is(&plan->target, "sqlite") || endpoint_is(&plan->target, "mysql");
     for (size_t i = 0; may_fold && i < groups->count; i++)
@@ -120,21 +121,21 @@ static bool refuse_twin(const struct copy_plan *plan, const struct file_groups *
     return true;
 }
 
-static bool join_group(struct copy_plan *plan, struct file_groups *groups, struct file_group wanted,
+static bool join_group(struct copy_plan *plan, struct table_files_list *groups, struct table_files wanted,
                        const struct file_info *file, struct err *err)
 {
     size_t index = groups->count;
     while (index > 0 && strcmp(groups->items[index - 1].table, wanted.table) != 0)
         index--;
     if (index == 0) {
-        if (!refuse_twin(plan, groups, wanted.table, file, err))
+        if (!refuse_same_name(plan, groups, wanted.table, file, err))
             return false;
         if (!(groups->items = arena_grow(plan->draft.arena, groups->items, groups->count, sizeof wanted)))
             return err_no_memory(err);
         groups->items[groups->count++] = wanted;
         index = groups->count;
     }
-    struct file_group *group = &groups->items[index - 1];
+    struct table_files *group = &groups->items[index - 1];
     if (group->files.count > 0 && group->format != wanted.format)
         return err_set(err, ERR_CONFIG, "%s and %s would make one table, but differ in format; choose with a pattern",
                        group->files.items[0].path, file->path);
@@ -144,22 +145,19 @@ static bool join_group(struct copy_plan *plan, struct file_groups *groups, struc
     return true;
 }
 
-bool copy_group_files(struct copy_plan *plan, struct store *store, struct file_list files, struct file_groups *groups,
-                      struct err *err)
+bool copy_group_files(struct copy_plan *plan, struct store *store, struct file_list files,
+                      struct table_files_list *groups, struct err *err)
 {
     const struct copy_request *request = plan->request;
     bool shares_flag = !request->source_format && plan->target.kind == ENDPOINT_DATABASE;
-    enum copy_format stated;
-    if (!copy_parse_format(shares_flag ? request->format : request->source_format,
-                           shares_flag ? "--format" : "--source-format", &stated, err))
-        return false;
+    enum copy_format stated = copy_parse_format(shares_flag ? request->format : request->source_format);
     if (!check_patterns(request->tables, "--table", err) || !check_patterns(request->excluded, "--exclude", err))
         return false;
-    *groups = (struct file_groups){0};
+    *groups = (struct table_files_list){0};
     for (size_t i = 0; i < files.count; i++) {
         const struct file_info *file = &files.items[i];
         const char *below = below_source(file->path, plan->source.path);
-        struct file_group wanted = {.format = copy_read_name(file->path).format, .partitions.kind = JSON_ARRAY};
+        struct table_files wanted = {.format = copy_read_name(file->path).format, .partitions.kind = JSON_ARRAY};
         if (is_hidden(below))
             continue;
         bool unknown = wanted.format == COPY_UNKNOWN && stated == COPY_UNKNOWN && !is_anonymous(path_name(below));
@@ -173,8 +171,9 @@ bool copy_group_files(struct copy_plan *plan, struct store *store, struct file_l
         if (!(wanted.table = copy_choose_name(plan, plan->stream_name ? plan->stream_name : own, !*below)))
             continue;
         wanted.format = stated == COPY_UNKNOWN ? wanted.format : stated;
-        if ((wanted.format == COPY_UNKNOWN && !read_format(store, file, &wanted.format, err)) ||
-            !join_group(plan, groups, wanted, file, err))
+        if (wanted.format == COPY_UNKNOWN && !read_format(store, file, &wanted.format, err))
+            return false;
+        if (!join_group(plan, groups, wanted, file, err))
             return false;
     }
     return groups->count > 0 || err_set(err, ERR_CONFIG, "found no file to copy at %s", plan->source.shown);

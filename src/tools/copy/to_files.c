@@ -1,9 +1,10 @@
-/* The writer of a copy to files, or to standard output. */
+#include "tools/copy/to_files.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "storage/staging.h"
-#include "tools/copy/plan.h"
+#include "tools/copy/formats.h"
 
 bool copy_target_is_one_file(const struct copy_plan *plan)
 {
@@ -53,8 +54,8 @@ bool copy_write_files(struct copy_plan *plan, const char *table, struct json *wr
     const char *path = plan->target.path;
     bool one_file = copy_target_is_one_file(plan), pipe = plan->target.kind == ENDPOINT_PIPE;
     struct file_name name = copy_read_name(one_file ? path : "");
-    enum copy_format format;
-    if (!check_mode(plan, one_file, err) || !copy_parse_format(plan->request->format, "--format", &format, err))
+    enum copy_format format = copy_parse_format(plan->request->format);
+    if (!check_mode(plan, one_file, err))
         return false;
     if (format == COPY_UNKNOWN && name.format == COPY_UNKNOWN && one_file && !pipe)
         return err_set(err, ERR_CONFIG, "the name %s tells no format: give --format, or end a folder's name with /",
@@ -83,7 +84,7 @@ bool copy_write_files(struct copy_plan *plan, const char *table, struct json *wr
     return format > COPY_TSV || put_text_options(plan, format, writer, err);
 }
 
-/* The path that it has once every link is followed, or on another machine the one that was given. */
+/* A local path with every link followed, or a remote one as it is, without the slashes at its start. */
 static const char *resolve(struct copy_plan *plan, const char *path)
 {
     char *real = endpoint_is(&plan->target, "txtfile") ? realpath(path, NULL) : NULL;
@@ -103,7 +104,7 @@ static bool are_on_one_store(const struct endpoint *source, const struct endpoin
     return true;
 }
 
-static bool spare_file(struct copy_plan *plan, const char *folder, const char *path, struct err *err)
+static bool check_not_replaced(struct copy_plan *plan, const char *folder, const char *path, struct err *err)
 {
     const char *real = resolve(plan, path), *name = path_name(real);
     size_t size = strlen(folder);
@@ -125,7 +126,7 @@ static bool spare_file(struct copy_plan *plan, const char *folder, const char *p
     return true;
 }
 
-bool copy_spare_source_files(struct copy_plan *plan, struct err *err)
+bool copy_check_source_is_safe(struct copy_plan *plan, struct err *err)
 {
     if (plan->mode != COPY_REPLACE || plan->target.kind != ENDPOINT_FILES || plan->content.count == 0 ||
         (plan->source.kind != ENDPOINT_DATABASE && !are_on_one_store(&plan->source, &plan->target)))
@@ -133,12 +134,12 @@ bool copy_spare_source_files(struct copy_plan *plan, struct err *err)
     const struct json *writer = json_get(json_get(&plan->content.items[0], "writer"), "parameter");
     const char *folder = resolve(plan, json_get_string(writer, "path"));
     if (plan->source.kind == ENDPOINT_DATABASE)
-        return !endpoint_is(&plan->source, "sqlite") || spare_file(plan, folder, plan->source.place, err);
+        return !endpoint_is(&plan->source, "sqlite") || check_not_replaced(plan, folder, plan->source.identity, err);
     for (size_t i = 0; i < plan->content.count; i++) {
         const struct json *reader = json_get(json_get(&plan->content.items[i], "reader"), "parameter");
         const struct json *paths = json_get(reader, "path") ? json_get(reader, "path") : json_get(reader, "object");
         for (size_t k = 0; paths && paths->kind == JSON_ARRAY && k < paths->count; k++)
-            if (!spare_file(plan, folder, paths->items[k].text.data, err))
+            if (!check_not_replaced(plan, folder, paths->items[k].text.data, err))
                 return false;
     }
     return true;

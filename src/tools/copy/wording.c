@@ -1,5 +1,6 @@
-/* The options of `copy` that the keys of its job stand for. Its users never see that job, so messages name these. */
-#include "tools/copy/copy.h"
+#include "tools/copy/wording.h"
+
+#include "base/bytes.h"
 
 struct wording {
     const char *key, *option;
@@ -18,7 +19,7 @@ static const struct wording job_keys[] = {
     {"common.column.epochUnit", "--epoch-unit"},
 };
 
-/* The first is for any other key. */
+/* The first row of each of these tables stands for any other key. */
 static const struct wording reader_keys[] = {
     {"", "SOURCE"},
     {"table", "--table"},
