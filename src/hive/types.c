@@ -60,6 +60,17 @@ static bool scan_spaced(struct scanner *in, char before, int *number)
     return found;
 }
 
+/* Reads "(size)" or "(size, scale)". */
+static bool read_arguments(const char *text, int *size, int *scale)
+{
+    struct scanner in = scanner_of(bytes_of(text));
+    if (!scan_spaced(&in, '(', size))
+        return false;
+    if (!scan_done(&in) && *in.at == ',' && !scan_spaced(&in, ',', scale))
+        return false;
+    return scan_spaced(&in, ')', NULL) && scan_done(&in) && *size > 0;
+}
+
 static bool read_type(const struct column_config *config, struct decimal_size bare, struct field *field,
                       struct err *err)
 {
@@ -74,10 +85,7 @@ static bool read_type(const struct column_config *config, struct decimal_size ba
                        "varchar(n), char(n), boolean, binary, date and timestamp",
                        config->type);
     int size = 0, scale = 0;
-    struct scanner in = scanner_of(bytes_of(bracket));
-    if (*bracket &&
-        !(scan_spaced(&in, '(', &size) && (scan_done(&in) || *in.at != ',' || scan_spaced(&in, ',', &scale)) &&
-          scan_spaced(&in, ')', NULL) && scan_done(&in) && size > 0))
+    if (*bracket && !read_arguments(bracket, &size, &scale))
         return err_set(err, ERR_CONFIG, "\"%s\" has arguments that are not understood", config->type);
     *field = (struct field){.name = config->name, .type = known->type, .declared = config->type};
     if (known->bits > 0)

@@ -1,11 +1,12 @@
-/* types.h: a writer's `column` list, of names and Hive's type names. */
+/* types.h: parses a writer's `column` list, of names and Hive's type names.
+ * This folder holds the conventions of Hive that several plugins follow; partition_path.h has those of its folders. */
 #ifndef HIVE_TYPES_H
 #define HIVE_TYPES_H
 
 #include "rowferry/host.h"
 #include "rowferry/schema.h"
 
-/* What a `decimal` with no arguments is. */
+/* The precision and scale of a `decimal` that has no arguments. */
 struct decimal_size {
     int precision, scale;
 };

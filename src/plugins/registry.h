@@ -1,4 +1,4 @@
-/* registry.h: every plugin that is built in. */
+/* registry.h: every plugin that is built in. To add one, list it in registry.c. */
 #ifndef PLUGINS_REGISTRY_H
 #define PLUGINS_REGISTRY_H
 

@@ -1,4 +1,5 @@
-/* The reader that reads a file writer's output back, through the writer's own store. */
+#include "plugins/file/file_read_back.h"
+
 #include "format/columnar/stored.h"
 #include "format/text/lines.h"
 #include "plugins/file/formats.h"
@@ -11,8 +12,8 @@ struct output_reading {
     struct format_read_config content;
     struct json names;
     const struct schema *written;
-    struct schema lines;          /* Of text or JSON Lines, as it is read. */
-    struct read_format *decoding; /* For round trips. */
+    struct schema lines;          /* The columns of text or JSON Lines, as they are read. */
+    struct read_format *decoding; /* The format that round_trip reads with. */
 };
 
 static void *create_reader(const void *config, const struct host *host, struct err *err)
@@ -188,16 +189,16 @@ static bool plan_table(struct file_sink *job, struct read_back *back, struct err
 }
 
 /* Two entries of a job may use one path on two servers. */
-static const char *name_place(struct file_sink *job, const char *name, const char *suffix)
+static const char *identify_target(struct file_sink *job, const char *name, const char *suffix)
 {
     static const char *const addresses[] = {"host", "port", "defaultFS", "endpoint", "bucket"};
-    const char *place = arena_printf(&job->arena, "%s %s", name, suffix);
-    for (size_t i = 0; place && i < COUNT_OF(addresses); i++) {
+    const char *identity = arena_printf(&job->arena, "%s %s", name, suffix);
+    for (size_t i = 0; identity && i < COUNT_OF(addresses); i++) {
         const struct json *address = json_get(job->host->parameters, addresses[i]);
         if (address)
-            place = arena_printf(&job->arena, "%s %.*s", place, BYTES_ARGS(address->text));
+            identity = arena_printf(&job->arena, "%s %.*s", identity, BYTES_ARGS(address->text));
     }
-    return place;
+    return identity;
 }
 
 bool file_sink_read_back(void *self, const struct read_back_request *request, struct read_back *back, struct err *err)
@@ -222,7 +223,8 @@ bool file_sink_read_back(void *self, const struct read_back_request *request, st
                     .memory_limit = INT32_MAX},
         .written = request->schema,
     };
-    *back = (struct read_back){name, name_place(job, name, to->suffix), .config = reading, .schema = *request->schema};
+    *back =
+        (struct read_back){name, identify_target(job, name, to->suffix), .config = reading, .schema = *request->schema};
     if (!back->place)
         return err_no_memory(err);
     if (!staging_list_output(to, &job->arena, &reading->files, err))

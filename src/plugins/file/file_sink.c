@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/buf.h"
 #include "base/bytes.h"
 #include "base/log.h"
 #include "format/columnar/stored.h"
@@ -16,7 +17,7 @@ struct file_writing {
     struct output counter; /* Passes bytes on to `file`. */
     uint64_t size;
     struct output *file, *compressor;
-    struct descriptor standard; /* In the place of `file`, once it has a name. */
+    struct descriptor standard; /* Standard output, in place of `file`. Its name is set once it is attached. */
     struct encoder *encoder;
 };
 
@@ -119,6 +120,14 @@ static bool choose_schema(struct file_sink *job, const struct schema *source, co
     return true;
 }
 
+static bool plan_schema(struct file_sink *job, const struct schema *source, const struct schema **stored,
+                        struct err *err)
+{
+    if (!choose_schema(job, source, stored, err))
+        return false;
+    return job->format->calls->check(job->format, *stored ? *stored : source, err);
+}
+
 static bool has_same_names(const struct schema *a, const struct schema *b)
 {
     for (size_t i = 0; a->count == b->count && a->named && i < a->count; i++)
@@ -162,25 +171,47 @@ bool file_sink_describe(void *self, const struct source *source, struct target *
     for (size_t i = 0; i < source->table_count; i++) {
         const struct schema *schema = source->tables[i].schema;
         tables[i] = (struct table){show_target(job, i), i > 0 ? tables[i - 1].schema : NULL};
-        if ((i == 0 || schema != source->tables[i - 1].schema) &&
-            (!choose_schema(job, schema, &tables[i].schema, err) ||
-             !job->format->calls->check(job->format, tables[i].schema ? tables[i].schema : schema, err)) &&
-            !(separate && host_give_up_table(job->host, i, err)))
+        if (i > 0 && schema == source->tables[i - 1].schema)
+            continue;
+        if (plan_schema(job, schema, &tables[i].schema, err))
+            continue;
+        if (!separate || !host_give_up_table(job->host, i, err))
             return false;
     }
     if (!job->staging)
         sink_lock_name(job, source);
-    bool fitted = job->declared || job->format->named;
-    *target = (struct target){.tables = fitted || separate || job->destination.with_parts ? tables : NULL,
+    bool coerced = job->declared || job->format->named;
+    *target = (struct target){.tables = coerced || separate || job->destination.with_parts ? tables : NULL,
                               .fit = job->fit,
-                              .takes_ragged = job->format->takes_ragged && !fitted,
+                              .takes_ragged = job->format->takes_ragged && !coerced,
                               .separate = separate,
-                              .holds_lock = job->lock_name != 0};
+                              .holds_lock = job->lock.name != 0};
     if (job->content && job->content->require_empty && job->host->incremental && !job->host->verifying &&
         !job->to_stdout && !sink_names_find_filled(job, source->table_count, target, err))
         return false;
     return job->host->verifying || separate || job->to_stdout || staging_check(&job->destination, err) ||
            err_wrap(err, "%s.path", job->host->path);
+}
+
+/* A `fileName` may differ from run to run, so any file counts, unless the tables have names of their own. */
+bool file_sink_find_empty(void *self, size_t table_count, bool *empty, struct err *err)
+{
+    const struct file_sink *job = self;
+    AUTO_ARENA scratch = {0};
+    struct file_list entries = {0};
+    struct destination folder = job->destination;
+    folder.mode = WRITE_NON_CONFLICT;
+    if (!job->to_stdout && !staging_look(&folder, &scratch, &entries, err))
+        return err_wrap(err, "%s.path", job->host->path);
+    for (size_t i = 0; i < table_count; i++) {
+        const char *prefix = job->destination.prefixes ? job->destination.prefixes[i] : "";
+        empty[i] &= !job->to_stdout && prefix;
+        for (size_t k = 0; empty[i] && k < entries.count; k++) {
+            const char *name = path_name(entries.items[k].path);
+            empty[i] = !starts_with(name, prefix) || (!*prefix && *name == '.');
+        }
+    }
+    return true;
 }
 
 bool file_sink_prepare(void *self, struct err *err)
@@ -199,10 +230,13 @@ bool file_sink_finish(void *self, const char *state, struct err *err)
 {
     struct file_sink *job = self;
     bool published = job->to_stdout ||
-                     (sink_names_spare_failed(job, err) && staging_publish(job->staging, job->manifest, state, err));
+                     (sink_names_keep_failed(job, err) && staging_publish(job->staging, job->manifest, state, err));
     staging_end(job->staging);
     job->staging = NULL;
-    (published ? sink_lock_finish : sink_lock_release)(job);
+    if (published)
+        sink_lock_finish(job);
+    else
+        sink_lock_release(job);
     return published;
 }
 
@@ -253,15 +287,25 @@ static bool start_writing(struct file_sink *job, struct file_writing *writing, c
 {
     static const struct output_calls counter_calls = {.write = write_counted};
     writing->counter.calls = &counter_calls;
-    bool opened = job->to_stdout
-                      ? descriptor_attach(&writing->standard, STDOUT_FILENO, "standard output", job->host, err)
-                      : (writing->file = staging_create(job->staging, task->index, err)) != NULL;
-    struct output *output = opened ? &writing->counter : NULL;
-    if (output && job->compression > COMPRESSION_NONE)
-        output = writing->compressor =
+    if (job->to_stdout) {
+        if (!descriptor_attach(&writing->standard, STDOUT_FILENO, "standard output", job->host, err))
+            return false;
+    } else {
+        writing->file = staging_create(job->staging, task->index, err);
+        if (!writing->file)
+            return false;
+    }
+    struct output *output = &writing->counter;
+    if (job->compression > COMPRESSION_NONE) {
+        writing->compressor =
             compression_output(job->compression, output, sink_names_destination(job, task->table).prefix, err);
+        if (!writing->compressor)
+            return false;
+        output = writing->compressor;
+    }
     const struct schema *schema = job->declared ? job->declared : task->schema; /* An empty source has no columns. */
-    return output && (writing->encoder = job->format->calls->open(job->format, output, schema, err));
+    writing->encoder = job->format->calls->open(job->format, output, schema, err);
+    return writing->encoder != NULL;
 }
 
 void *file_sink_open(void *job, const struct write_task *task, struct err *err)
@@ -288,9 +332,11 @@ bool file_sink_commit(void *task, const struct progress *progress, enum durabili
     (void)progress;
     struct file_writing *writing = task;
     *durability = COMMIT_DEFERRED;
-    return writing->encoder->calls->finish(writing->encoder, err) &&
-           (!writing->compressor || writing->compressor->calls->finish(writing->compressor, err)) &&
-           (!writing->file || writing->file->calls->finish(writing->file, err));
+    if (!writing->encoder->calls->finish(writing->encoder, err))
+        return false;
+    if (writing->compressor && !writing->compressor->calls->finish(writing->compressor, err))
+        return false;
+    return !writing->file || writing->file->calls->finish(writing->file, err);
 }
 
 #define FIELD(member) .offset = offsetof(struct file_sink_config, member)

@@ -4,6 +4,8 @@
 #define PLUGINS_FILE_FILE_SINK_H
 
 #include "format/format.h"
+#include "plugins/file/file_read_back.h"
+#include "plugins/file/sink_lock.h"
 #include "rowferry/plugin.h"
 #include "storage/archive/compression.h"
 #include "storage/staging.h"
@@ -20,19 +22,17 @@ struct format_write_config;
 struct file_sink {
     const struct host *host;
     struct arena arena;
-    struct destination destination; /* Its store is owned. */
+    struct destination destination; /* The job owns its store. */
     struct write_format *format;
-    const struct format_write_config *content; /* From which the format was made. */
-    const struct schema *declared;             /* The job's own columns, to which values are fitted. May be NULL. */
-    struct strings names; /* Else, for a format that holds names: the job's, in place of the source's. */
+    const struct format_write_config *content; /* The options that the format was made from. */
+    const struct schema *declared;             /* The job's own columns, which values are coerced to. May be NULL. */
+    struct strings names; /* Without `declared`: the job's column names, for a format that stores names. */
     struct fit_rules fit;
     enum compression compression;
     struct rolling *rolling; /* Only for rolling_sink.h. */
-    bool to_stdout;          /* It then has no staging. */
+    bool to_stdout;          /* Standard output has no staging. */
     struct staging *staging;
-    struct store *lock_store;
-    uint64_t lock_name; /* 0 for a run that needs no lock. */
-    struct claim *lock;
+    struct sink_lock lock;
     struct state_store *manifest; /* NULL unless progress is saved beside the files. The engine owns it. */
 };
 
@@ -41,7 +41,6 @@ struct file_sink *file_sink_new(const struct file_sink_config *config, const str
 void file_sink_inspect(void *self);
 struct state_store *file_sink_open_state(void *self, const char *name, struct err *err);
 bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err);
-bool file_sink_read_back(void *self, const struct read_back_request *request, struct read_back *back, struct err *err);
 bool file_sink_find_empty(void *self, size_t table_count, bool *empty, struct err *err);
 bool file_sink_prepare(void *self, struct err *err);
 bool file_sink_finish(void *self, const char *state, struct err *err);

@@ -1,6 +1,5 @@
 #include "plugins/file/file_source.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/bytes.h"
@@ -71,7 +70,10 @@ static bool next_content(struct file_reading *reading, struct err *err)
     reading->decoder = NULL;
     if (!unpacker_next(reading->unpacker, &reading->content, err))
         return false;
-    return !reading->content || (reading->decoder = format->calls->open(format, reading->content, reading->piece, err));
+    if (!reading->content)
+        return true;
+    reading->decoder = format->calls->open(format, reading->content, reading->piece, err);
+    return reading->decoder != NULL;
 }
 
 static struct file_reading *start_reading(struct file_source *job, const struct file_info *file, struct piece piece,
@@ -85,8 +87,10 @@ static struct file_reading *start_reading(struct file_source *job, const struct 
     piece.file_size = file->size;
     *reading = (struct file_reading){.job = job, .piece = piece};
     enum compression compression = piece.offset > 0 ? COMPRESSION_NONE : job->compression;
-    if ((reading->file = job->store->calls->open(job->store, file->path, piece.offset, err)) &&
-        (reading->unpacker = unpacker_open(reading->file, file->size, compression, err)) && next_content(reading, err))
+    reading->file = job->store->calls->open(job->store, file->path, piece.offset, err);
+    if (reading->file)
+        reading->unpacker = unpacker_open(reading->file, file->size, compression, err);
+    if (reading->unpacker && next_content(reading, err))
         return reading;
     file_source_close_task(reading);
     return NULL;
@@ -103,13 +107,13 @@ void file_source_inspect(void *self)
         log_warn("%s.path: %s", job->host->path, why.text);
 }
 
-static bool sample_file(struct file_source *job, size_t index, bool *settled, struct err *err)
+static bool sample_file(struct file_source *job, size_t index, bool *described, struct err *err)
 {
     struct file_reading *reading = start_reading(job, &job->files.items[index], WHOLE_FILE, err);
     bool sampled = reading != NULL;
-    while (sampled && reading->decoder && !*settled)
-        sampled = reading->decoder->calls->describe(reading->decoder, settled, err) &&
-                  (*settled || next_content(reading, err));
+    while (sampled && reading->decoder && !*described)
+        sampled = reading->decoder->calls->describe(reading->decoder, described, err) &&
+                  (*described || next_content(reading, err));
     if (job->files.items[index].kind == FILE_STREAM)
         job->begun[index] = reading;
     else
@@ -189,9 +193,9 @@ bool file_source_describe(void *self, struct source *source, struct err *err)
     job->files = files;
     if (!tables || !job->begun)
         return err_no_memory(err);
-    bool settled = !job->format->needs_sample, repeatable = true;
+    bool described = !job->format->needs_sample, repeatable = true;
     for (size_t i = 0; i < files.count; i++) {
-        if (!settled && !sample_file(job, i, &settled, err))
+        if (!described && !sample_file(job, i, &described, err))
             return false;
         tables[i] = (struct table){files.items[i].path, &job->format->schema};
         repeatable &= files.items[i].kind != FILE_STREAM;
@@ -260,16 +264,20 @@ static bool cut_file(struct file_source *job, const struct file_info *file, uint
 static const char *piece_json(struct arena *arena, const struct file_info *file, struct piece piece, bool whole,
                               struct err *err)
 {
-    AUTO_BUF json = {0};
-    buf_add_text(&json, "{\"path\":");
-    json_write_string(&json, bytes_of(file->path));
-    buf_printf(&json, ",\"fileSize\":%" PRIu64 ",\"modified\":%" PRId64, file->size, file->modified);
-    if (!whole)
-        buf_printf(&json, ",\"offset\":%" PRIu64 ",\"ordinal\":%" PRIu64, piece.offset, piece.first_ordinal);
+    AUTO_BUF text = {0};
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    json_put_string(&json, "path", file->path);
+    json_put_uint(&json, "fileSize", file->size);
+    json_put_int(&json, "modified", file->modified);
+    if (!whole) {
+        json_put_uint(&json, "offset", piece.offset);
+        json_put_uint(&json, "ordinal", piece.first_ordinal);
+    }
     if (piece.size != WHOLE_FILE.size)
-        buf_printf(&json, ",\"size\":%" PRIu64, piece.size);
-    buf_add_char(&json, '}');
-    return buf_keep(&json, arena, err);
+        json_put_uint(&json, "size", piece.size);
+    json_end_object(&json);
+    return buf_keep(&text, arena, err);
 }
 
 bool file_source_split(void *self, struct splits *splits, struct err *err)

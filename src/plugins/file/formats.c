@@ -78,8 +78,10 @@ struct file_source *formats_new_source(const struct file_source_config *files, c
         return NULL;
     job->config = files;
     job->skip_markers = config->format > FORMAT_CSV;
-    if ((config = keep_config(&job->arena, config, sizeof *config, err)) &&
-        (job->format = formats_read_format(config, host, &job->arena, err)))
+    config = keep_config(&job->arena, config, sizeof *config, err);
+    if (config)
+        job->format = formats_read_format(config, host, &job->arena, err);
+    if (job->format)
         return job;
     file_source_close(job);
     return NULL;
@@ -88,7 +90,7 @@ struct file_source *formats_new_source(const struct file_source_config *files, c
 struct writing {
     struct file_sink *job;
     struct format_write_config *config;
-    enum format_manner manner;
+    enum format_defaults defaults;
     const char *compress;
     struct schema *declared;
 };
@@ -98,7 +100,7 @@ static bool choose_codec(const struct writing *writing, enum block_codec *codec,
     struct bytes name = bytes_trim(bytes_of(writing->compress ? writing->compress : ""));
     enum block_codec last = writing->config->format == FORMAT_ORC ? BLOCK_LZ4 : BLOCK_BROTLI;
     *codec = BLOCK_NONE;
-    if (name.size == 0 && writing->manner == MANNER_OWN)
+    if (name.size == 0 && writing->defaults == DEFAULTS_OWN)
         *codec = BLOCK_SNAPPY;
     else if (bytes_is_any_case(name, "lz4_raw"))
         *codec = BLOCK_LZ4;
@@ -148,9 +150,9 @@ static struct write_format *make_columnar_format(const struct writing *writing, 
     bool by_message = !is_blank(config->parquet_schema);
     if (by_message && !declare_by_message(writing, &options.root_name, err))
         return NULL;
-    enum parquet_dialect dialect = by_message || writing->manner == MANNER_OWN ? PARQUET_STANDARD
-                                   : config->utc_timestamps                    ? PARQUET_HIVE_WALL_CLOCK
-                                                                               : PARQUET_HIVE;
+    enum parquet_dialect dialect = by_message || writing->defaults == DEFAULTS_OWN ? PARQUET_STANDARD
+                                   : config->utc_timestamps                        ? PARQUET_HIVE_WALL_CLOCK
+                                                                                   : PARQUET_HIVE;
     return parquet_write_format(options, dialect, job->host, &job->arena, err);
 }
 
@@ -172,12 +174,14 @@ static bool set_up_sink(struct writing *writing, struct err *err)
 {
     struct file_sink *job = writing->job;
     struct decimal_size bare =
-        writing->manner == MANNER_DATAX_HIVE ? (struct decimal_size){10, 2} : (struct decimal_size){38, 18};
+        writing->defaults == DEFAULTS_DATAX_HIVE ? (struct decimal_size){10, 2} : (struct decimal_size){38, 18};
     struct schema *declared = writing->declared = ARENA_NEW(&job->arena, struct schema, 1);
     if (!declared)
         return err_no_memory(err);
-    if (!hive_columns_parse(writing->config->columns, bare, job->host, &job->arena, declared, err) ||
-        !(job->format = make_write_format(writing, err)))
+    if (!hive_columns_parse(writing->config->columns, bare, job->host, &job->arena, declared, err))
+        return false;
+    job->format = make_write_format(writing, err);
+    if (!job->format)
         return false;
     for (size_t i = 0; job->format->store_as && i < declared->count; i++) {
         struct field *field = &declared->fields[i];
@@ -196,16 +200,18 @@ static bool set_up_sink(struct writing *writing, struct err *err)
 }
 
 struct file_sink *formats_new_sink(const struct file_sink_config *files, const struct format_write_config *config,
-                                   enum format_manner manner, const struct host *host, struct err *err)
+                                   enum format_defaults defaults, const struct host *host, struct err *err)
 {
     if (!sink_names_check(files, host, err))
         return NULL;
     struct file_sink_config outer = *files;
     if (is_columnar(config->format))
         outer.compress = "none";
-    struct writing writing = {file_sink_new(&outer, host, err), .manner = manner, .compress = files->compress};
-    if (!writing.job || ((writing.config = keep_config(&writing.job->arena, config, sizeof *config, err)) &&
-                         set_up_sink(&writing, err)))
+    struct writing writing = {file_sink_new(&outer, host, err), .defaults = defaults, .compress = files->compress};
+    if (!writing.job)
+        return NULL;
+    writing.config = keep_config(&writing.job->arena, config, sizeof *config, err);
+    if (writing.config && set_up_sink(&writing, err))
         return writing.job;
     file_sink_close(writing.job);
     return NULL;

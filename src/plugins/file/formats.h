@@ -22,18 +22,18 @@ struct format_read_config {
     int64_t memory_limit;
 };
 
-/* Whose defaults a writer has. Hive's write no compression, and in Parquet INT96 and decimals of fixed length. */
-enum format_manner {
-    MANNER_OWN,
-    MANNER_DATAX_HIVE, /* A bare `decimal` is (10,2). */
-    MANNER_ADDAX_HIVE, /* A bare `decimal` is (38,18). */
+/* The defaults that a writer follows. Hive's are no compression, and in Parquet INT96 and decimals of fixed length. */
+enum format_defaults {
+    DEFAULTS_OWN,
+    DEFAULTS_DATAX_HIVE, /* A bare `decimal` is (10,2). */
+    DEFAULTS_ADDAX_HIVE, /* A bare `decimal` is (38,18). */
 };
 
 struct format_write_config {
     bool exact_name, require_empty;
     int format;
     struct text_write_config text; /* Its `style` is set from `format`. */
-    const struct json *columns;    /* Names and Hive types, to which the values are fitted in every format. */
+    const struct json *columns;    /* Names and Hive types, to which the values are coerced in every format. */
     const char *parquet_schema;
     bool utc_timestamps, exact, empty_as_null;
     int64_t group_size;
@@ -49,6 +49,6 @@ struct read_format *formats_read_format(const struct format_read_config *config,
 struct file_source *formats_new_source(const struct file_source_config *files, const struct format_read_config *config,
                                        const struct host *host, struct err *err);
 struct file_sink *formats_new_sink(const struct file_sink_config *files, const struct format_write_config *config,
-                                   enum format_manner manner, const struct host *host, struct err *err);
+                                   enum format_defaults defaults, const struct host *host, struct err *err);
 
 #endif

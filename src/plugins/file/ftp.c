@@ -35,7 +35,9 @@ static void *create_reader(const void *options, const struct host *host, struct 
     if (!job)
         return NULL;
     job->search = (struct search_rules){.style = PATTERN_SHELL, .max_depth = (size_t)config->max_depth};
-    if (hive_partitions_add(job, config->partitions, err) && (job->store = ftp_store_open(&config->server, host, err)))
+    if (hive_partitions_add(job, config->partitions, err))
+        job->store = ftp_store_open(&config->server, host, err);
+    if (job->store)
         return job;
     file_source_close(job);
     return NULL;
@@ -46,9 +48,12 @@ static void *create_writer(const void *options, const struct host *host, struct 
     const struct writer_config *config = options;
     if (!check_absolute(&config->server, config->files.folder, host, err))
         return NULL;
-    struct file_sink *job = formats_new_sink(&config->files, &config->content, MANNER_OWN, host, err);
-    if (!job || (rolling_sink_init(job, (struct rolling_rules){0}, err) &&
-                 (job->destination.store = ftp_store_open(&config->server, host, err))))
+    struct file_sink *job = formats_new_sink(&config->files, &config->content, DEFAULTS_OWN, host, err);
+    if (!job)
+        return NULL;
+    if (rolling_sink_init(job, (struct rolling_rules){0}, err))
+        job->destination.store = ftp_store_open(&config->server, host, err);
+    if (job->destination.store)
         return job;
     file_sink_close(job);
     return NULL;

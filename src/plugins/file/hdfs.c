@@ -64,8 +64,10 @@ static bool start_writer(struct file_sink *job, const struct writer_config *conf
 {
     struct destination *to = &job->destination;
     const char *root = whole_uri(config->root, &job->arena, err), *unused;
-    if (!root || !(to->folder = path_within(root, to->folder, job->host, err)) ||
-        !check_absolute(to->folder, job->host, err))
+    if (!root)
+        return false;
+    to->folder = path_within(root, to->folder, job->host, err);
+    if (!to->folder || !check_absolute(to->folder, job->host, err))
         return false;
     if (strpbrk(to->folder, "*?"))
         return host_refuse(job->host, "path", err, "it may not hold a wildcard");
@@ -73,9 +75,11 @@ static bool start_writer(struct file_sink *job, const struct writer_config *conf
     set_write_mode(to, config->files.mode);
     bool lines = config->content.format != FORMAT_PARQUET && config->content.format != FORMAT_ORC;
     struct rolling_rules rules = {.skips_empty = lines && config->content.text.header.count == 0};
-    return add_hive_ending(job, config->content.format, config->files.compress, err) &&
-           rolling_sink_init(job, rules, err) &&
-           (to->store = store_open_uri(root, "defaultFS", &config->hadoop, job->host, &unused, err));
+    if (!add_hive_ending(job, config->content.format, config->files.compress, err) ||
+        !rolling_sink_init(job, rules, err))
+        return false;
+    to->store = store_open_uri(root, "defaultFS", &config->hadoop, job->host, &unused, err);
+    return to->store != NULL;
 }
 
 static void *create_writer(const void *options, const struct host *host, struct err *err)
@@ -86,7 +90,7 @@ static void *create_writer(const void *options, const struct host *host, struct 
         content.text.null_text = "";
     if (!json_get(host->parameters, "fieldDelimiter") && content.format == FORMAT_TEXT)
         content.text.delimiter = "\1";
-    struct file_sink *job = formats_new_sink(&config->files, &content, MANNER_DATAX_HIVE, host, err);
+    struct file_sink *job = formats_new_sink(&config->files, &content, DEFAULTS_DATAX_HIVE, host, err);
     if (!job || start_writer(job, config, err))
         return job;
     file_sink_close(job);

@@ -68,8 +68,8 @@ bool add_hive_ending(struct file_sink *job, int format, const char *compress, st
     const char *last = strrchr(suffix, '.');
     if (ending && last && strcmp(last, ending) == 0)
         return true;
-    return (ending && (job->destination.suffix = arena_printf(&job->arena, "%s%s", suffix, ending))) ||
-           err_no_memory(err);
+    job->destination.suffix = ending ? arena_printf(&job->arena, "%s%s", suffix, ending) : NULL;
+    return job->destination.suffix || err_no_memory(err);
 }
 
 #define FIELD(member) .offset = offsetof(struct hive_read_config, member)

@@ -22,7 +22,8 @@ MUST_USE bool source_paths_within(struct file_source *job, const char *root, str
 /* Adds the ending by which Hadoop knows the codec, unless the suffix has it already. */
 MUST_USE bool add_hive_ending(struct file_sink *job, int format, const char *compress, struct err *err);
 
-/* An OPT_CHOICE for `mode`, which set_write_mode then settles. */
+/* The choices of `writeMode`. set_write_mode applies the chosen one, and turns overwrite into a truncate of the folder.
+ */
 extern const char *const hive_write_modes[];
 void set_write_mode(struct destination *destination, int choice);
 

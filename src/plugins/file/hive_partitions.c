@@ -3,11 +3,9 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "codec/percent.h"
 #include "format/text/columns.h"
+#include "hive/partition_path.h"
 #include "job/config/options.h"
-
-#define HIVE_NULL "__HIVE_DEFAULT_PARTITION__"
 
 struct partitioned_format {
     struct read_format format;
@@ -26,28 +24,18 @@ struct partitioned_decoder {
     struct value *values;
 };
 
-/* Hive writes awkward characters as %XX, and leaves '+' alone. */
-static struct bytes unescape(char *text)
-{
-    return (struct bytes){text, percent_decode(text, strlen(text), PLUS_KEPT)};
-}
-
 static bool find_value(struct partitioned_decoder *self, const char *path, size_t index, struct err *err)
 {
     const struct text_column *column = &self->format->columns[index];
-    struct bytes rest = bytes_between(path, path_name(path)), folder, key, found = {0};
-    while (bytes_next_part(&rest, '/', &folder))
-        if (bytes_next_part(&folder, '=', &key) && folder.data && bytes_is_any_case(key, column->name))
-            found = folder;
+    struct bytes found = hive_partition_find(path, column->name);
     if (!found.data)
         return err_set(err, ERR_FATAL, "%s is in no folder called %s=..., as hivePartitionColumn needs", path,
                        column->name);
-    if (bytes_is(found, HIVE_NULL))
+    if (hive_partition_is_null(found))
         return true;
-    char *copy = arena_copy(&self->arena, found.data, found.size);
-    if (!copy)
+    struct bytes text = hive_partition_decode(found, &self->arena);
+    if (!text.data)
         return err_no_memory(err);
-    struct bytes text = unescape(copy);
     if ((utf8_valid(text) || err_set(err, ERR_FATAL, "it is not UTF-8")) &&
         text_column_convert(column, text, self->format->job->host->rules, &self->arena, &self->values[index], err))
         return true;
@@ -72,10 +60,10 @@ static bool extend_schema(struct partitioned_format *self, struct err *err)
     return true;
 }
 
-static bool describe(struct decoder *decoder, bool *settled, struct err *err)
+static bool describe(struct decoder *decoder, bool *described, struct err *err)
 {
     struct partitioned_decoder *self = (struct partitioned_decoder *)decoder;
-    return self->inner->calls->describe(self->inner, settled, err) && extend_schema(self->format, err);
+    return self->inner->calls->describe(self->inner, described, err) && extend_schema(self->format, err);
 }
 
 static bool fill_column(struct batch *batch, struct column *column, struct value value)
@@ -130,7 +118,9 @@ static struct decoder *open_decoder(struct read_format *base, struct input *inpu
     bool found = (self->values = ARENA_NEW(&self->arena, struct value, format->count)) || err_no_memory(err);
     for (size_t i = 0; found && i < format->count; i++)
         found = find_value(self, input->name, i, err);
-    if (found && (self->inner = format->inner->calls->open(format->inner, input, piece, err)))
+    if (found)
+        self->inner = format->inner->calls->open(format->inner, input, piece, err);
+    if (self->inner)
         return &self->decoder;
     close_decoder(&self->decoder);
     return NULL;
@@ -168,9 +158,10 @@ static bool plan_column(struct file_source *job, const struct json *item, const 
     if (item->kind != JSON_STRING && !options_fill(options, item, &given, path, &job->arena, err))
         return false;
     *column = (struct text_column){.type = types[given.type], .name = given.name};
-    return is_blank(given.format) ||
-           (column->pattern = date_pattern_compile(&job->arena, given.format, job->host->rules->locale, err)) ||
-           err_wrap(err, "%s.format", path);
+    if (is_blank(given.format))
+        return true;
+    column->pattern = date_pattern_compile(&job->arena, given.format, job->host->rules->locale, err);
+    return column->pattern || err_wrap(err, "%s.format", path);
 }
 
 bool hive_partitions_add(struct file_source *job, const struct json *list, struct err *err)

@@ -21,8 +21,10 @@ static void *create_reader(const void *options, const struct host *host, struct 
     job->config = &config->files;
     job->skip_markers = true;
     enum json_layout layout = config->single_line ? JSON_LINES : JSON_WHOLE_FILE;
-    if ((job->store = local_store_open(host, err)) &&
-        (job->format = jsonl_read_format(&config->json, layout, host, &job->arena, err)))
+    job->store = local_store_open(host, err);
+    if (job->store)
+        job->format = jsonl_read_format(&config->json, layout, host, &job->arena, err);
+    if (job->format)
         return job;
     file_source_close(job);
     return NULL;

@@ -27,9 +27,13 @@ static bool start_reader(struct file_source *job, const struct reader_config *co
     job->search.hadoop_folder =
         as_table || config->content.format == FORMAT_PARQUET || config->content.format == FORMAT_ORC;
     const char *root = arena_printf(&job->arena, "%s://%s", aliyun ? "oss" : "s3", bucket.bucket);
-    return (root || err_no_memory(err)) &&
-           source_paths_within(job, root, as_table ? config->paths : config->objects, err) &&
-           hive_source_init(job, &config->hive, err) && (job->store = s3_store_open(&bucket, job->host, err));
+    if (!root)
+        return err_no_memory(err);
+    if (!source_paths_within(job, root, as_table ? config->paths : config->objects, err) ||
+        !hive_source_init(job, &config->hive, err))
+        return false;
+    job->store = s3_store_open(&bucket, job->host, err);
+    return job->store != NULL;
 }
 
 static void *create_reader(const struct reader_config *config, bool aliyun, const struct host *host, struct err *err)

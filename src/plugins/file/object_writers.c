@@ -56,9 +56,13 @@ static bool name_as_table(struct file_sink *job, const struct writer_config *con
         return host_refuse(job->host, "object", err,
                            "required, unless both path and fileName are given without writeSingleObject");
     to->reach = REACH_OWN_FILES;
-    return (to->folder = path_within(root, to->folder, job->host, err)) &&
-           ((to->suffix = with_dot(&job->arena, to->suffix)) || err_no_memory(err)) &&
-           add_hive_ending(job, config->content.format, config->files.compress, err);
+    to->folder = path_within(root, to->folder, job->host, err);
+    if (!to->folder)
+        return false;
+    to->suffix = with_dot(&job->arena, to->suffix);
+    if (!to->suffix)
+        return err_no_memory(err);
+    return add_hive_ending(job, config->content.format, config->files.compress, err);
 }
 
 static bool start_writer(struct file_sink *job, const struct writer_config *config, bool aliyun, struct err *err)
@@ -81,7 +85,10 @@ static bool start_writer(struct file_sink *job, const struct writer_config *conf
     if (!config->single)
         rules = (struct rolling_rules){!config->empty_files, false, (uint64_t)config->max_mib << 20,
                                        config->partition ? config->partition->count : 0};
-    return rolling_sink_init(job, rules, err) && (to->store = s3_store_open(&bucket, job->host, err));
+    if (!rolling_sink_init(job, rules, err))
+        return false;
+    to->store = s3_store_open(&bucket, job->host, err);
+    return to->store != NULL;
 }
 
 static void *create_writer(const struct writer_config *config, bool aliyun, const struct host *host, struct err *err)
@@ -91,8 +98,8 @@ static void *create_writer(const struct writer_config *config, bool aliyun, cons
     files.prefix = files.prefix ? files.prefix : "";
     if (!aliyun && !json_get(host->parameters, "nullFormat"))
         content.text.null_text = "\\N";
-    enum format_manner manner = aliyun ? MANNER_DATAX_HIVE : MANNER_ADDAX_HIVE;
-    struct file_sink *job = formats_new_sink(&files, &content, manner, host, err);
+    enum format_defaults defaults = aliyun ? DEFAULTS_DATAX_HIVE : DEFAULTS_ADDAX_HIVE;
+    struct file_sink *job = formats_new_sink(&files, &content, defaults, host, err);
     if (!job || start_writer(job, config, aliyun, err))
         return job;
     file_sink_close(job);

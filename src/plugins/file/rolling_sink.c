@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "data/value_text.h"
 #include "plugins/file/formats.h"
 #include "plugins/file/sink_names.h"
@@ -13,7 +14,7 @@ struct series {
     size_t count;
 };
 
-/* The one file of several tasks. */
+/* The one file that several tasks write. Its lock guards the rest, and is held while a batch is encoded. */
 struct share {
     pthread_mutex_t lock;
     struct series series;
@@ -98,7 +99,7 @@ static bool add_label(const struct rolling_task *self, const struct batch *batch
     return true;
 }
 
-/* `first` may be NULL. */
+/* `first` is the batch whose first row labels the file, or NULL for an empty file. */
 static bool start_file(struct rolling_task *self, struct series *series, const struct batch *first, struct err *err)
 {
     struct write_task task = self->task;
@@ -110,10 +111,13 @@ static bool start_file(struct rolling_task *self, struct series *series, const s
     task.index =
         self->share ? (size_t)(self->share - self->job->rolling->shares) : task.index + series->count * task.count;
     series->count++;
-    return buf_ok(&label, err) &&
-           (self->job->to_stdout ||
-            staging_label(self->job->staging, task.index, task.table, self->task.index, buf_text(&label), err)) &&
-           (series->file = file_sink_open(self->job, &task, err));
+    if (!buf_ok(&label, err))
+        return false;
+    if (!self->job->to_stdout &&
+        !staging_label(self->job->staging, task.index, task.table, self->task.index, buf_text(&label), err))
+        return false;
+    series->file = file_sink_open(self->job, &task, err);
+    return series->file != NULL;
 }
 
 static bool join_single(struct share *share, size_t sharers, const struct write_task *task, struct err *err)
@@ -157,25 +161,36 @@ void *rolling_sink_open(void *job, const struct write_task *task, struct err *er
     return self;
 }
 
+static bool write_series(struct rolling_task *self, struct series *series, struct batch *batch, struct err *err)
+{
+    ASSERT(!self->share || mutex_is_held(&self->share->lock));
+    uint64_t max_size = self->job->rolling->rules.max_size;
+    bool full = series->file && max_size > 0 && file_sink_size(series->file) >= max_size;
+    if (full && !end_file(series, err))
+        return false;
+    if (!series->file && !start_file(self, series, batch, err))
+        return false;
+    return file_sink_write(series->file, batch, err);
+}
+
 bool rolling_sink_write(void *task, struct batch *batch, struct err *err)
 {
     struct rolling_task *self = task;
-    struct rolling *rolling = self->job->rolling;
-    struct series *series = self->share ? &self->share->series : &self->own;
-    if (self->share)
-        pthread_mutex_lock(&self->share->lock);
-    bool full = series->file && rolling->rules.max_size > 0 && file_sink_size(series->file) >= rolling->rules.max_size;
-    bool written = (!full || end_file(series, err)) && (series->file || start_file(self, series, batch, err)) &&
-                   file_sink_write(series->file, batch, err);
-    if (self->share)
-        pthread_mutex_unlock(&self->share->lock);
+    if (!self->share)
+        return write_series(self, &self->own, batch, err);
+    pthread_mutex_lock(&self->share->lock);
+    bool written = write_series(self, &self->share->series, batch, err);
+    pthread_mutex_unlock(&self->share->lock);
     return written;
 }
 
 static bool end_series(struct rolling_task *self, struct series *series, struct err *err)
 {
-    return (series->count > 0 || self->job->rolling->rules.skips_empty || start_file(self, series, NULL, err)) &&
-           end_file(series, err);
+    ASSERT(!self->share || mutex_is_held(&self->share->lock));
+    bool needs_empty_file = series->count == 0 && !self->job->rolling->rules.skips_empty;
+    if (needs_empty_file && !start_file(self, series, NULL, err))
+        return false;
+    return end_file(series, err);
 }
 
 bool rolling_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err)

@@ -5,15 +5,17 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "codec/hash.h"
+#include "plugins/file/file_sink.h"
 #include "sql/read/source_identity.h"
 
-static const struct file_sink *keeper;
+/* The first entry that finished with a lock. It holds that lock for the entries that follow. */
+static const struct file_sink *first_holder;
 
 void sink_lock_name(struct file_sink *job, const struct source *source)
 {
     const struct destination *to = &job->destination;
     const struct host *host = job->host;
-    job->lock_name = 0;
+    job->lock.name = 0;
     if (job->to_stdout || host->sharded)
         return;
     uint64_t files = to->prefixes ? 0 : hash_bytes(bytes_of(to->prefix));
@@ -29,37 +31,40 @@ void sink_lock_name(struct file_sink *job, const struct source *source)
     /* An increment has the lock of its saved progress. */
     uint64_t rows = to->mode == WRITE_APPEND && host->exact && !host->incremental ? source_identify(host, source) : 0;
     if (to->mode != WRITE_APPEND || rows != 0)
-        job->lock_name = (files ^ rows) | 1;
+        job->lock.name = (files ^ rows) | 1;
 }
 
 static bool is_kept(const struct file_sink *job)
 {
     struct stat own, kept;
-    if (!keeper || keeper->lock_name != job->lock_name)
+    if (!first_holder || first_holder->lock.name != job->lock.name)
         return false;
     return !store_is_local(job->destination.store) ||
-           (stat(job->destination.folder, &own) == 0 && stat(keeper->destination.folder, &kept) == 0 &&
+           (stat(job->destination.folder, &own) == 0 && stat(first_holder->destination.folder, &kept) == 0 &&
             own.st_dev == kept.st_dev && own.st_ino == kept.st_ino);
 }
 
 bool sink_lock_take(struct file_sink *job, struct err *err)
 {
-    if (job->lock_name == 0 || job->lock || is_kept(job))
+    if (job->lock.name == 0 || job->lock.claim || is_kept(job))
         return true;
     bool local = store_is_local(job->destination.store);
-    const char *path = local ? staging_lock_path(&job->destination, job->lock_name, &job->arena)
-                             : path_machine_lock(&job->arena, job->lock_name);
+    const char *path = local ? staging_lock_path(&job->destination, job->lock.name, &job->arena)
+                             : path_machine_lock(&job->arena, job->lock.name);
     if (!path)
         return err_no_memory(err);
-    if (!job->lock_store && !(job->lock_store = local_store_open(job->host, err)))
+    if (!job->lock.store)
+        job->lock.store = local_store_open(job->host, err);
+    if (!job->lock.store)
         return false;
-    /* Another run's cleaning may hold it for an instant. To outwait a run that appends would double its rows. */
+    /* Another run's cleanup may hold the lock for an instant. But waiting for a run that appends would double its rows.
+     */
     int64_t wait_ms = job->destination.mode == WRITE_APPEND ? 1 : STATE_LOCK_WAIT_MS;
-    job->lock = store_claim_patiently(job->lock_store, path, wait_ms, err);
-    if (!job->lock && err->kind == ERR_HELD)
+    job->lock.claim = store_claim_patiently(job->lock.store, path, wait_ms, err);
+    if (!job->lock.claim && err->kind == ERR_HELD)
         return err_wrap(err, "another run is writing the same files in %s", job->destination.folder);
-    if (job->lock || local || err->kind == ERR_CANCELLED)
-        return job->lock != NULL;
+    if (job->lock.claim || local || err->kind == ERR_CANCELLED)
+        return job->lock.claim != NULL;
     /* A machine without a temporary folder is left with the check that follows publishing. */
     log_warn("nothing keeps a second run from writing %s at the same time: %s", job->destination.folder, err->text);
     return true;
@@ -67,19 +72,19 @@ bool sink_lock_take(struct file_sink *job, struct err *err)
 
 void sink_lock_finish(struct file_sink *job)
 {
-    if (!keeper && job->lock)
-        keeper = job;
+    if (!first_holder && job->lock.claim)
+        first_holder = job;
     else
         sink_lock_release(job);
 }
 
 void sink_lock_release(struct file_sink *job)
 {
-    if (keeper == job)
-        keeper = NULL;
-    if (job->lock)
-        job->lock_store->calls->release(job->lock_store, job->lock);
-    store_close(job->lock_store);
-    job->lock_store = NULL;
-    job->lock = NULL;
+    if (first_holder == job)
+        first_holder = NULL;
+    if (job->lock.claim)
+        job->lock.store->calls->release(job->lock.store, job->lock.claim);
+    store_close(job->lock.store);
+    job->lock.store = NULL;
+    job->lock.claim = NULL;
 }

@@ -102,28 +102,7 @@ bool sink_names_find_filled(struct file_sink *job, size_t table_count, struct ta
     return true;
 }
 
-/* A `fileName` may differ from run to run, so any file counts, unless the tables have names of their own. */
-bool file_sink_find_empty(void *self, size_t table_count, bool *empty, struct err *err)
-{
-    const struct file_sink *job = self;
-    AUTO_ARENA scratch = {0};
-    struct file_list entries = {0};
-    struct destination folder = job->destination;
-    folder.mode = WRITE_NON_CONFLICT;
-    if (!job->to_stdout && !staging_look(&folder, &scratch, &entries, err))
-        return err_wrap(err, "%s.path", job->host->path);
-    for (size_t i = 0; i < table_count; i++) {
-        const char *prefix = job->destination.prefixes ? job->destination.prefixes[i] : "";
-        empty[i] &= !job->to_stdout && prefix;
-        for (size_t k = 0; empty[i] && k < entries.count; k++) {
-            const char *name = path_name(entries.items[k].path);
-            empty[i] = !starts_with(name, prefix) || (!*prefix && *name == '.');
-        }
-    }
-    return true;
-}
-
-bool sink_names_spare_failed(struct file_sink *job, struct err *err)
+bool sink_names_keep_failed(struct file_sink *job, struct err *err)
 {
     for (size_t i = 0; i < job->destination.prefix_count; i++)
         if (host_table_is_given_up(job->host, i) && !staging_spare(job->staging, i, err))

@@ -11,7 +11,7 @@ bool sink_names_follow_tables(const struct file_sink *job);
 /* Sets the destination's `prefixes`, and gives up the tables whose files are in the way. */
 MUST_USE bool sink_names_choose(struct file_sink *job, const struct source *source, struct err *err);
 /* Before publishing: a table that was given up keeps its old files, and gets no new ones. */
-MUST_USE bool sink_names_spare_failed(struct file_sink *job, struct err *err);
+MUST_USE bool sink_names_keep_failed(struct file_sink *job, struct err *err);
 /* Where one source table's files go. */
 struct destination sink_names_destination(const struct file_sink *job, size_t table);
 /* Tells the engine which tables have files already, whole or appended. */

@@ -33,7 +33,7 @@ struct script {
     const struct text_rules *rules;
     struct output *output;
     struct buf text;
-    /* The change in hand. */
+    /* The change that is being written. */
     const struct batch *batch;
     const struct script_table *table;
     size_t row;
@@ -93,7 +93,7 @@ static void add_settings(struct script *script, bool with_key)
         add_name(&script->text, script->table->assignments[i].column);
         buf_printf(&script->text, " = %s", script->table->assignments[i].sql);
     }
-    if (before[0] == ' ') /* The statement needs one. */
+    if (before[0] == ' ') /* The statement needs at least one assignment. */
         add_pair(script, before, batch->schema->key[0], " = ", &batch->columns[batch->schema->key[0]]);
 }
 
@@ -242,8 +242,11 @@ static void *create_job(const void *config, const struct host *host, struct err 
     if (format) {
         *format = (struct script_format){.base.calls = &calls, .rules = host->rules};
         job->format = &format->base;
+        job->destination.store = local_store_open(host, err);
+    } else {
+        (void)err_no_memory(err);
     }
-    if ((format || err_no_memory(err)) && (job->destination.store = local_store_open(host, err)))
+    if (job->destination.store)
         return job;
     file_sink_close(job);
     return NULL;

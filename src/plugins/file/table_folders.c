@@ -1,5 +1,5 @@
-/* A pattern, or the folder of one partition, finds data files without the table's own folders. So the data files lead
- * the way: from each one's place, the store is asked for what would mark the table's top. */
+/* A pattern, or the folder of one partition, finds data files without the table's own folders. So the search starts
+ * at each data file, and asks the store for what would mark a table's root above it. */
 #include "plugins/file/table_folders.h"
 
 #include <fnmatch.h>
@@ -20,9 +20,9 @@ struct finder {
     struct buf not_hudi;      /* The last folder that was searched from for Hudi's. */
     struct buf lone_base;     /* The last folder that was found to be all of a Hive table or partition. */
     struct buf written, real; /* The last folder that was resolved, and its path from the root, without links. */
-    const char **paths;       /* The job's, tidied and sorted. */
+    const char **paths;       /* The job's paths, tidied and sorted. */
     size_t path_count;
-    bool saw_base, saw_delta; /* Folders with the names that Hive gives. */
+    bool saw_base, saw_delta; /* Whether a base_N and a delta_N_M folder were met. */
     struct table_folder found;
 };
 
@@ -193,7 +193,7 @@ static void look_above(struct finder *finder, const char *path)
 }
 
 /* A path that is relative, or leads through a link, need not show the folders above it. */
-static void look_above_real_place(struct finder *finder, const char *path)
+static void look_above_real_path(struct finder *finder, const char *path)
 {
     const char *folder = parent_of(finder, path);
     char real[PATH_MAX];
@@ -244,7 +244,7 @@ bool table_folder_find(struct store *store, struct strings paths, struct file_li
     qsort((void *)finder.paths, finder.path_count, sizeof *finder.paths, compare_paths);
     look_at_each(&finder, files, look_at);
     if (store_is_local(store))
-        look_at_each(&finder, files, look_above_real_place);
+        look_at_each(&finder, files, look_above_real_path);
     *found =
         (struct table_folder){finder.found.format, finder.found.format ? arena_string(arena, finder.found.path) : ""};
     arena_free(&finder.scratch);

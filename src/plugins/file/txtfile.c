@@ -19,7 +19,10 @@ static void *create_reader(const void *options, const struct host *host, struct 
 {
     const struct reader_config *config = options;
     struct file_source *job = formats_new_source(&config->files, &config->content, host, err);
-    if (!job || (job->store = local_store_open(host, err)))
+    if (!job)
+        return NULL;
+    job->store = local_store_open(host, err);
+    if (job->store)
         return job;
     file_source_close(job);
     return NULL;
@@ -28,11 +31,13 @@ static void *create_reader(const void *options, const struct host *host, struct 
 static void *create_writer(const void *options, const struct host *host, struct err *err)
 {
     const struct writer_config *config = options;
-    struct file_sink *job = formats_new_sink(&config->files, &config->content, MANNER_OWN, host, err);
-    if (job)
-        job->to_stdout = strcmp(config->files.folder, "-") == 0;
-    if (!job || (rolling_sink_init(job, (struct rolling_rules){0}, err) &&
-                 (job->destination.store = local_store_open(host, err))))
+    struct file_sink *job = formats_new_sink(&config->files, &config->content, DEFAULTS_OWN, host, err);
+    if (!job)
+        return NULL;
+    job->to_stdout = strcmp(config->files.folder, "-") == 0;
+    if (rolling_sink_init(job, (struct rolling_rules){0}, err))
+        job->destination.store = local_store_open(host, err);
+    if (job->destination.store)
         return job;
     file_sink_close(job);
     return NULL;

@@ -1,3 +1,4 @@
+/* streamreader: makes up rows from constants, counters and random values. Its tasks only read the job. */
 #include <stdlib.h>
 #include <sys/random.h>
 

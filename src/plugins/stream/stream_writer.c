@@ -1,3 +1,4 @@
+/* streamwriter: prints rows as lines. All tasks write to one descriptor, a batch at a time. */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -33,7 +34,7 @@ struct task {
     int64_t rows;
 };
 
-/* Of the process, since every job in it shares stdout. */
+/* Keeps the lines of one batch together. It is global, since every job in the process shares stdout. */
 static pthread_mutex_t output_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void close_job(void *self)
