@@ -5,7 +5,7 @@
 #define TOOLS_VERIFY_COMPARISONS_H
 
 #include "tools/verify/record.h"
-#include "tools/verify/spool.h"
+#include "tools/verify/record_spool.h"
 #include "tools/verify/verify.h"
 
 enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS };
@@ -25,8 +25,8 @@ struct comparison {
     struct verified_table result;
     uint64_t sums[BUCKETS]; /* The source's hashes, less the target's. */
 
-    struct spool_chain records; /* Under the spool's lock. */
-    bool target_queued;         /* Atomic. This pass has asked for the target already. */
+    struct record_chain records; /* Under the spool's lock. */
+    bool target_queued;          /* Atomic. This pass has asked for the target already. */
 };
 
 /* One source table and its target. It is read-only once planned, and lives as long as its entry's writer. */

@@ -167,7 +167,7 @@ static struct sort_cursor *sort_suspects(const struct verify_pass *pass, const s
 {
     struct sort_lane *lane = sorter_take_lane(sorter, err);
     bool added =
-        lane && spool_each_suspect(pass->spool, &comparison->records, comparison->sums, add_suspect, lane, err);
+        lane && record_spool_each_suspect(pass->spool, &comparison->records, comparison->sums, add_suspect, lane, err);
     sorter_return_lane(lane);
     if (!added)
         return NULL;

@@ -14,7 +14,7 @@ struct verify_pass {
     struct pairing *pairing;
     struct comparisons *comparisons;
     struct adjustments *adjustments;
-    struct spool *spool;
+    struct record_spool *spool;
     struct verify_runs *runs;
 };
 

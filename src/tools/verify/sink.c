@@ -5,8 +5,8 @@
 #include "data/coerce/cast.h"
 #include "tools/verify/adjustments.h"
 #include "tools/verify/comparisons.h"
+#include "tools/verify/record_spool.h"
 #include "tools/verify/runs.h"
-#include "tools/verify/spool.h"
 
 enum { ANY_DATE = FIELD_ZERO_DATE | FIELD_ZERO_IN_DATE | FIELD_INVALID_DATE };
 
@@ -197,7 +197,7 @@ bool sink_write(void *task, struct batch *batch, struct err *err)
     if (!buf_ok(&sink->block, err))
         return false;
     comparisons_count_rows(sink->pass->comparisons, comparison, sink->side, rows->rows - rows->marked);
-    return spool_add(sink->pass->spool, &comparison->records, sink->side, &sink->block, err);
+    return record_spool_add(sink->pass->spool, &comparison->records, sink->side, &sink->block, err);
 }
 
 bool sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err)

@@ -133,7 +133,7 @@ static bool describe(void *self, const struct source *source, struct target *tar
         job->channels = MIN_OF(job->channels, real.max_tasks);
     /* Only a database or a file gives its rows a second time. */
     if (!source->repeatable && !job->stand_in->reader.advance)
-        spool_keep_all(job->stand_in->pass->spool);
+        record_spool_keep_all(job->stand_in->pass->spool);
     planning = job;
     return sink_describe(source, target, &job->arena, err);
 }

@@ -9,9 +9,9 @@
 #include "tools/verify/adjustments.h"
 #include "tools/verify/examine.h"
 #include "tools/verify/pairing.h"
+#include "tools/verify/record_spool.h"
 #include "tools/verify/runs.h"
 #include "tools/verify/source.h"
-#include "tools/verify/spool.h"
 
 struct verifier {
     struct verify_options options;
@@ -37,7 +37,7 @@ struct verifier *verifier_new(const struct job *job, const struct verify_options
     pass->pairing = pairing_new(pass->options, pass->comparisons);
     pass->adjustments = adjustments_new(pass->comparisons);
     pass->runs = verify_runs_new(pass->options, pass->comparisons, pass->adjustments);
-    pass->spool = spool_new(options->temp_bytes);
+    pass->spool = record_spool_new(options->temp_bytes);
     if (pass->comparisons && pass->pairing && pass->adjustments && pass->runs && pass->spool)
         return verifier;
     verifier_free(verifier);
@@ -49,7 +49,7 @@ void verifier_free(struct verifier *verifier)
 {
     if (!verifier)
         return;
-    spool_free(verifier->pass.spool);
+    record_spool_free(verifier->pass.spool);
     verify_runs_free(verifier->pass.runs);
     adjustments_free(verifier->pass.adjustments);
     pairing_free(verifier->pass.pairing);
@@ -82,7 +82,7 @@ static bool prepare_second_pass(struct verifier *verifier, struct comparison *co
     memset(comparison->result.rows, 0, sizeof comparison->result.rows);
     memset(comparison->result.rejected, 0, sizeof comparison->result.rejected);
     comparison->result.adjustment_count = 0;
-    comparison->records = (struct spool_chain){0};
+    comparison->records = (struct record_chain){0};
     comparison->target_queued = false;
     return true;
 }
@@ -115,7 +115,7 @@ static bool examine_tables(struct verifier *verifier, bool *again, struct err *e
         if (differs_between_passes(comparison))
             comparison->result.error = "it changed between two readings, so more rows differ than are named";
     }
-    spool_clear(pass->spool);
+    record_spool_clear(pass->spool);
     return true;
 }
 
@@ -128,13 +128,13 @@ static bool compare(struct verifier *verifier, struct err *err)
     if (!again)
         return true;
     /* In the first pass, only a source that cannot be read twice makes the spool keep everything. */
-    if (spool_keeps_all(pass->spool))
+    if (record_spool_keeps_all(pass->spool))
         return err_set(err, ERR_FATAL,
                        "there are differences, but naming them takes a second reading, which a source of this job "
                        "cannot give; raise --temp-limit");
     log_warn("there are differences, and no room for all rows in temporary files, so those tables are read again");
     pass->second = true;
-    spool_keep_all(pass->spool);
+    record_spool_keep_all(pass->spool);
     verify_runs_mute_rejects(pass->runs);
     if (!verify_read_sides(pass, err))
         return false;

@@ -4,16 +4,16 @@
  * A source record's hash is added to its bucket's sum, and a target record's is subtracted, so equal rows cancel out.
  * Only the records of buckets whose sum is not zero are sorted, to name the rows that differ.
  *
- *   pass.h         what one pass over both sides works with
- *   source.h       runs the job with a stand-in for each writer
- *   target.h       reads the targets meanwhile, on threads of its own
- *   sink.h         the writer task that both sides feed: it hashes the rows
- *   runs.h         starts and stops the engine's runs
- *   pairing.h      chooses the columns and the key that a table is compared on
- *   comparisons.h  the sums and counters of each target table
- *   adjustments.h  counts the values that the job would round or cut
- *   spool.h        keeps the records in a temporary file
- *   examine.h      finds the differences among them, and report.h writes those
+ *   pass.h          what one pass over both sides works with
+ *   source.h        runs the job with a stand-in for each writer
+ *   target.h        reads the targets meanwhile, on threads of its own
+ *   sink.h          the writer task that both sides feed: it hashes the rows
+ *   runs.h          starts and stops the engine's runs
+ *   pairing.h       chooses the columns and the key that a table is compared on
+ *   comparisons.h   the sums and counters of each target table
+ *   adjustments.h   counts the values that the job would round or cut
+ *   record_spool.h  keeps the records in a temporary file
+ *   examine.h       finds the differences among them, and report.h writes those
  *
  * Each part has its own lock. Only one is taken inside another: that of comparisons.h inside that of adjustments.h. */
 #ifndef TOOLS_VERIFY_VERIFY_H

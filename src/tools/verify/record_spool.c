@@ -1,4 +1,4 @@
-#include "tools/verify/spool.h"
+#include "tools/verify/record_spool.h"
 
 #include "base/assert.h"
 #include "base/scratch.h"
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct spool {
+struct record_spool {
     uint64_t max_bytes;
     pthread_mutex_t lock; /* Guards the rest. It is not held while a block is written. */
     bool keeps_all;
@@ -14,15 +14,15 @@ struct spool {
     uint64_t size;
 };
 
-struct spool *spool_new(uint64_t max_bytes)
+struct record_spool *record_spool_new(uint64_t max_bytes)
 {
-    struct spool *spool = malloc(sizeof *spool);
+    struct record_spool *spool = malloc(sizeof *spool);
     if (spool)
-        *spool = (struct spool){.max_bytes = max_bytes, .lock = PTHREAD_MUTEX_INITIALIZER, .file = -1};
+        *spool = (struct record_spool){.max_bytes = max_bytes, .lock = PTHREAD_MUTEX_INITIALIZER, .file = -1};
     return spool;
 }
 
-void spool_clear(struct spool *spool)
+void record_spool_clear(struct record_spool *spool)
 {
     if (spool->file >= 0)
         (void)close(spool->file);
@@ -30,23 +30,23 @@ void spool_clear(struct spool *spool)
     spool->size = 0;
 }
 
-void spool_free(struct spool *spool)
+void record_spool_free(struct record_spool *spool)
 {
     if (!spool)
         return;
-    spool_clear(spool);
+    record_spool_clear(spool);
     pthread_mutex_destroy(&spool->lock);
     free(spool);
 }
 
-void spool_keep_all(struct spool *spool)
+void record_spool_keep_all(struct record_spool *spool)
 {
     pthread_mutex_lock(&spool->lock);
     spool->keeps_all = true;
     pthread_mutex_unlock(&spool->lock);
 }
 
-bool spool_keeps_all(struct spool *spool)
+bool record_spool_keeps_all(struct record_spool *spool)
 {
     pthread_mutex_lock(&spool->lock);
     bool keeps_all = spool->keeps_all;
@@ -55,7 +55,8 @@ bool spool_keeps_all(struct spool *spool)
 }
 
 /* Links a block of `size` bytes into the chain, and gives its offset. False if it is not to be kept. */
-static bool reserve(struct spool *spool, struct spool_chain *chain, size_t size, uint64_t *offset, struct err *err)
+static bool reserve(struct record_spool *spool, struct record_chain *chain, size_t size, uint64_t *offset,
+                    struct err *err)
 {
     ASSERT_HOLDS(&spool->lock);
     if (chain->incomplete || (!spool->keeps_all && spool->size + size > spool->max_bytes))
@@ -68,7 +69,8 @@ static bool reserve(struct spool *spool, struct spool_chain *chain, size_t size,
     return true;
 }
 
-bool spool_add(struct spool *spool, struct spool_chain *chain, enum side side, struct buf *block, struct err *err)
+bool record_spool_add(struct record_spool *spool, struct record_chain *chain, enum side side, struct buf *block,
+                      struct err *err)
 {
     struct block_head head = {.size = (uint32_t)(block->size - sizeof head), .side = side};
     if (head.size == 0)
@@ -94,8 +96,8 @@ bool spool_add(struct spool *spool, struct spool_chain *chain, enum side side, s
     return !required;
 }
 
-bool spool_each_suspect(const struct spool *spool, const struct spool_chain *chain, const uint64_t *sums,
-                        record_visitor *visit, void *context, struct err *err)
+bool record_spool_each_suspect(const struct record_spool *spool, const struct record_chain *chain, const uint64_t *sums,
+                               record_visitor *visit, void *context, struct err *err)
 {
     AUTO_BUF block = {0};
     struct block_head head;

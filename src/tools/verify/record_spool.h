@@ -1,15 +1,15 @@
-/* spool.h: keeps the records of both sides in one temporary file, in case a bucket's sum is not zero.
- * Any thread may add to it. The spool's lock guards its state and every `struct spool_chain`. */
-#ifndef TOOLS_VERIFY_SPOOL_H
-#define TOOLS_VERIFY_SPOOL_H
+/* record_spool.h: keeps the records of both sides in one temporary file, in case a bucket's sum is not zero.
+ * Any thread may add to it. The spool's lock guards its state and every `struct record_chain`. */
+#ifndef TOOLS_VERIFY_RECORD_SPOOL_H
+#define TOOLS_VERIFY_RECORD_SPOOL_H
 
 #include "base/buf.h"
 #include "tools/verify/verify.h"
 
-struct spool;
+struct record_spool;
 
 /* The blocks of one comparison. It starts zeroed. */
-struct spool_chain {
+struct record_chain {
     uint64_t last_block; /* The block's offset plus one; 0 if there is none. */
     bool incomplete;     /* Some records were not kept. */
 };
@@ -26,23 +26,23 @@ struct __attribute__((packed)) record_head {
 };
 
 /* Blocks that would take the file beyond `max_bytes` are dropped. NULL if memory runs out. */
-struct spool *spool_new(uint64_t max_bytes);
-void spool_free(struct spool *spool); /* Accepts NULL. */
+struct record_spool *record_spool_new(uint64_t max_bytes);
+void record_spool_free(struct record_spool *spool); /* Accepts NULL. */
 
 /* For rows that will not be read again: lifts the limit, and makes a block that cannot be written an error. */
-void spool_keep_all(struct spool *spool);
-bool spool_keeps_all(struct spool *spool);
+void record_spool_keep_all(struct record_spool *spool);
+bool record_spool_keeps_all(struct record_spool *spool);
 
 /* `block` starts with room for its block_head, which this fills. */
-MUST_USE bool spool_add(struct spool *spool, struct spool_chain *chain, enum side side, struct buf *block,
-                        struct err *err);
+MUST_USE bool record_spool_add(struct record_spool *spool, struct record_chain *chain, enum side side,
+                               struct buf *block, struct err *err);
 
 /* The last two are for the time between passes, when nothing is added. */
 typedef bool record_visitor(void *context, enum side side, struct bytes record, struct err *err);
 /* Visits the chain's records of the buckets whose entry in `sums` is not zero. */
-MUST_USE bool spool_each_suspect(const struct spool *spool, const struct spool_chain *chain, const uint64_t *sums,
-                                 record_visitor *visit, void *context, struct err *err);
+MUST_USE bool record_spool_each_suspect(const struct record_spool *spool, const struct record_chain *chain,
+                                        const uint64_t *sums, record_visitor *visit, void *context, struct err *err);
 /* Drops the file, after which no chain may be read. */
-void spool_clear(struct spool *spool);
+void record_spool_clear(struct record_spool *spool);
 
 #endif
