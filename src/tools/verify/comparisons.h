@@ -1,6 +1,6 @@
 /* comparisons.h: the sums and counters of each target table, which the tasks of both sides add to.
- * The list's lock guards what any thread may add to a comparison. Between passes only the
- * verifier's thread runs, and it uses them directly. */
+ * The list's lock guards what any thread may add to a comparison. Between passes only the verifier's thread runs,
+ * and it needs no lock. */
 #ifndef TOOLS_VERIFY_COMPARISONS_H
 #define TOOLS_VERIFY_COMPARISONS_H
 

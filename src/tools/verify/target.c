@@ -102,8 +102,9 @@ static void read_target(const struct verify_pass *pass, const struct table_pair 
         comparisons_set_error(pass->comparisons, pair->comparison, err.text);
 }
 
-/* Waits for a target and for its channels. NULL once there are no more, or the verifier is stopping. A stop need not
- * wake this thread: it ends the runs that hold channels, and the entry, and both do. */
+/* Waits for a target and for its channels. NULL once there are no more, or the verifier is stopping. A stop needs no
+ * wake-up of its own: the runs that hold channels then end, and so does the entry, and each of those wakes this thread.
+ */
 static const struct queued_target *take_target(struct target_readers *readers)
 {
     ASSERT_HOLDS(&readers->lock);

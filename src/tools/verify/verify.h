@@ -15,7 +15,8 @@
  *   record_spool.h  keeps the records in a temporary file
  *   examine.h       finds the differences among them, and report.h writes those
  *
- * Each part has its own lock. Only one is taken inside another: that of comparisons.h inside that of adjustments.h. */
+ * target, runs, comparisons, adjustments and record_spool each have a lock. The only two that are held together are
+ * that of adjustments and, inside it, that of comparisons. */
 #ifndef TOOLS_VERIFY_VERIFY_H
 #define TOOLS_VERIFY_VERIFY_H
 
