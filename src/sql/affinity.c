@@ -54,7 +54,7 @@ void affinity_adapt_field(struct field *target, const struct field *source)
 {
     /* Between like columns of two files every value stays as it is, whatever its type. */
     bool like = (source->flags & FIELD_LOOSE) && source->native == target->native && source->type == target->type;
-    /* Programs keep times in such columns as numbers too, and the unit is theirs to know. */
+    /* Programs also keep times as numbers in such columns. Only they know the unit, so a number is stored as it is. */
     bool number_as_time = target->type >= TYPE_DATE && target->type <= TYPE_INSTANT && type_is_number(source->type);
     if (like || number_as_time)
         target->type = TYPE_NULL;
@@ -81,8 +81,8 @@ static bool as_number(struct bytes text, struct value *number)
            decimal_compare(&decimal, &back) == 0;
 }
 
-/* A column of numeric affinity turns text that looks like a number into one. False if that would change it. */
-static bool settle_text(const struct field *field, struct value *value)
+/* A column of numeric affinity turns text that looks like a number into one. False if that would alter its value. */
+static bool apply_numeric_affinity(const struct field *field, struct value *value)
 {
     struct bytes text = value->as.bytes;
     struct decimal decimal;
@@ -104,5 +104,5 @@ bool affinity_store(const struct field *field, const struct text_rules *rules, s
     if (not_a_number || too_large || (value->type >= TYPE_DATE && value->type <= TYPE_INSTANT))
         *value =
             (struct value){TYPE_TEXT, {.bytes = bytes_between(room, wire_text_write(room, value->type, &value->as))}};
-    return !type_holds_bytes(value->type) || value->type == TYPE_BYTES || settle_text(field, value);
+    return !type_holds_bytes(value->type) || value->type == TYPE_BYTES || apply_numeric_affinity(field, value);
 }

@@ -8,7 +8,9 @@
 /* What SQLite does to a value on its way into a column. It is `field.native`. */
 enum lite_affinity { LITE_NONE, LITE_TEXT, LITE_NUMERIC, LITE_REAL };
 
+/* The field for a column with this declared type, which may be "". */
 struct field affinity_read_type(const char *name, const char *declared);
+/* As `adapt_field` in `struct sql_driver`. */
 void affinity_adapt_field(struct field *target, const struct field *source);
 
 /* Makes the value NULL, an integer, a real or bytes, which may lie in `room` (WIRE_TEXT_MAX bytes). False if it would

@@ -9,15 +9,16 @@ enum sql_link { LINK_TRIGGERS, LINK_FOREIGN_KEYS, LINK_OWN_KEYS /* To itself. */
 
 /* Statements about a set of changes name the target `t` and the staging table `s`. */
 struct sql_set_syntax {
-    /* `columns` is a select list over `t`. `key`, unless it is NULL, must be unique among the rows.
-     * Returns whether a rollback undoes the table's rows, which bulk loading relies on. */
+    /* Appends the statement that creates a staging table. `columns` is a select list over `t`. `key`, unless it is
+     * NULL, must be unique among the rows. Returns whether a rollback undoes the table's rows, which bulk loading
+     * relies on. */
     bool (*add_create)(struct sql_conn *conn, struct buf *sql, const char *stage, const char *table,
                        const char *columns, const char *key);
     void (*add_update)(struct buf *sql, const char *stage, const char *table, const char *settings, const char *match);
     void (*add_delete)(struct buf *sql, const char *stage, const char *table, const char *match);
     struct field integer, text; /* The fields by which the loader fills columns made from 1000000 and from REPEAT(). */
     const char *stage_prefix;
-    const char *set_prefix; /* Before a column that is set. */
+    const char *set_prefix; /* Stands before each column in the SET list. */
     const char *begin;      /* Optional: makes the transaction's plans look each row up by its key. */
 };
 
@@ -29,7 +30,7 @@ enum sql_hidden_triggers {
 };
 
 struct sql_trigger_probe {
-    /* Changes no row. `column` is any of the table's, unquoted. */
+    /* Tells what hidden triggers a table may have, and alters no row. `column` is any of the table's, unquoted. */
     bool (*inspect)(struct sql_conn *conn, const char *table, const char *column, enum sql_hidden_triggers *triggers,
                     struct err *err);
     const char *start_trace, *stop_trace;
@@ -38,18 +39,18 @@ struct sql_trigger_probe {
 };
 
 struct sql_change_dialect {
-    const char *list_tables; /* Gives the names that need no schema before them. */
+    const char *list_tables; /* A query for the tables whose names need no schema before them. */
     /* Appends a query that gives one row, with a count for each `enum sql_link`. */
     void (*add_links_query)(struct buf *sql, const char *table);
     const struct sql_trigger_probe *trigger_probe; /* NULL where every user is shown the triggers. */
-    const char *(*column_type)(enum type type);    /* Wide enough for any value of the type. */
-    bool numbers_parameters;                       /* $1, not ?. */
-    const char *same;                              /* Equality under which NULL equals NULL. */
-    const char *row_id;                            /* NULL where UPDATE and DELETE take LIMIT. */
+    const char *(*column_type)(enum type type);    /* Names a column type that holds any value of the type. */
+    bool numbers_parameters;                       /* Parameters are written $1, and not ?. */
+    const char *same;                              /* The equality operator under which NULL equals NULL. */
+    const char *row_id; /* The column of a row's address; NULL where UPDATE and DELETE take LIMIT. */
     const char *before_bytes, *after_bytes; /* Around text, to compare it exactly. NULL where that is the rule. */
     const char *before_json, *after_json;   /* Around JSON, to compare it. NULL where nothing is needed. */
-    const char *insert_option;              /* After an INSERT's columns. */
-    const char *no_table;                   /* After a select list, so that WHERE may follow. */
+    const char *insert_option;              /* Follows an INSERT's columns. */
+    const char *no_table;                   /* Follows a select list without a table, so that WHERE may come next. */
     const struct sql_set_syntax *sets;      /* NULL where sets gain nothing, since a statement costs no round trip. */
 };
 

@@ -29,7 +29,9 @@ struct sql_conn *sql_connect(struct sql_login *login, enum sql_purpose purpose, 
         return NULL;
     }
     bool ok = sql_run_session(conn, err);
-    if (ok && (purpose == SQL_SCRIPT || !login->driver->configure || login->driver->configure(conn, err)))
+    if (ok && purpose != SQL_SCRIPT && login->driver->configure)
+        ok = login->driver->configure(conn, err);
+    if (ok)
         return conn;
     sql_disconnect(conn);
     return NULL;
@@ -76,6 +78,13 @@ bool sql_runf(struct sql_conn *conn, struct sql_rows *rows, struct err *err, con
     return ok;
 }
 
+bool sql_execute_job_sql(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err)
+{
+    AUTO_BUF plain = {0};
+    sql_add_unescaped(&plain, conn->driver, sql);
+    return sql_run(conn, &plain, rows, err);
+}
+
 bool sql_refuse_changed_columns(const char *column, struct err *err)
 {
     return err_set(err, ERR_FATAL, "the source's columns changed while the job ran%s%s; run the same command again",
@@ -112,8 +121,11 @@ bool sql_conn_init(struct sql_conn *conn, struct sql_login *login, enum sql_purp
                    watch_interrupt_fn *interrupt, int64_t stall_limit_ms, struct err *err)
 {
     *conn = (struct sql_conn){.driver = login->driver, .login = login, .purpose = purpose, .socket = -1};
-    if (socket >= 0 && (conn->socket = fcntl(socket, F_DUPFD_CLOEXEC, 0)) < 0)
-        return err_errno(err, errno, "duplicating a socket");
+    if (socket >= 0) {
+        conn->socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
+        if (conn->socket < 0)
+            return err_errno(err, errno, "duplicating a socket");
+    }
     conn->watch = watch_new(login->host, stall_limit_ms, interrupt ? interrupt : shut_down, conn);
     return conn->watch || err_no_memory(err);
 }

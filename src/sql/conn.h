@@ -1,4 +1,4 @@
-/* conn.h: opening and using a connection, whatever its driver. */
+/* conn.h: opening and using a connection, whatever its driver. One thread uses it at a time. */
 #ifndef SQL_CONN_H
 #define SQL_CONN_H
 
@@ -10,12 +10,15 @@
 struct sql_conn *sql_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
 void sql_disconnect(struct sql_conn *conn); /* Accepts NULL. Rolls back what is open. */
 
-/* For statements that load no rows, so an error is never ERR_DIRTY_ROW. `rows` may be NULL. */
+/* Runs a statement that loads no rows, so an error is never ERR_DIRTY_ROW. `rows` may be NULL. */
 MUST_USE bool sql_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+/* The same for SQL in a buf, which it checks, and for formatted SQL. */
 MUST_USE bool sql_run(struct sql_conn *conn, struct buf *sql, struct sql_rows *rows, struct err *err);
 MUST_USE bool sql_runf(struct sql_conn *conn, struct sql_rows *rows, struct err *err, const char *fmt, ...)
     PRINTF_LIKE(4);
-/* Makes an error that no row can be blamed for fatal. Gives false. */
+/* Runs a statement that the job wrote, with its JDBC escapes translated. `rows` may be NULL. */
+MUST_USE bool sql_execute_job_sql(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
+/* Turns ERR_DIRTY_ROW into ERR_FATAL, where there is no row to reject. Gives false. */
 bool sql_blame_no_row(struct err *err);
 
 /* After a statement that the job can do without has failed: whether the connection and the job go on. */
@@ -29,20 +32,22 @@ static inline const char *sql_cell(const struct sql_rows *rows, size_t row, size
     return row < rows->rows && column < rows->columns ? rows->cells[row * rows->columns + column] : NULL;
 }
 
-/* "" for NULL. */
+/* The cell, or "" for NULL. */
 const char *sql_cell_text(const struct sql_rows *rows, size_t row, size_t column);
-/* By the column's name, in any case; NULL if there is none. */
+/* The cell in the column of that name, in any letter case; NULL if there is none. */
 const char *sql_cell_named(const struct sql_rows *rows, size_t row, const char *name);
 /* 0 unless the cell is a whole number. */
 int64_t sql_cell_int(const struct sql_rows *rows, size_t row, size_t column);
 
-/* The rest is for drivers. */
+/* ---- For drivers. ---- */
 
-/* Takes a socket to shut down when a call is interrupted, or else -1 and a function that interrupts. */
+/* Fills in a new connection. A call on it is interrupted by shutting `socket` down, or by `interrupt` if `socket` is
+ * -1. */
 MUST_USE bool sql_conn_init(struct sql_conn *conn, struct sql_login *login, enum sql_purpose purpose, int socket,
                             watch_interrupt_fn *interrupt, int64_t stall_limit_ms, struct err *err);
 /* Runs the job's `session`, as sql_connect does. */
 MUST_USE bool sql_run_session(struct sql_conn *conn, struct err *err);
+/* Frees what sql_conn_init made. */
 void sql_conn_release(struct sql_conn *conn);
 /* Ends the traffic at once, so that closing does not wait for the rest of a result. */
 void sql_conn_abandon(struct sql_conn *conn);

@@ -6,14 +6,14 @@
 
 struct running_call {
     struct detached_call call;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    pthread_mutex_t lock; /* Guards the flags. */
+    pthread_cond_t ended;
     bool done, interrupted, left_behind;
 };
 
 static void running_call_free(struct running_call *running)
 {
-    pthread_cond_destroy(&running->changed);
+    pthread_cond_destroy(&running->ended);
     pthread_mutex_destroy(&running->lock);
     free(running);
 }
@@ -25,7 +25,7 @@ static void *work(void *argument)
     pthread_mutex_lock(&running->lock);
     running->done = true;
     bool left_behind = running->left_behind;
-    pthread_cond_signal(&running->changed);
+    pthread_cond_signal(&running->ended);
     pthread_mutex_unlock(&running->lock);
     if (left_behind) {
         running->call.discard(running->call.context);
@@ -39,7 +39,7 @@ static void interrupt(void *context)
     struct running_call *running = context;
     pthread_mutex_lock(&running->lock);
     running->interrupted = true;
-    pthread_cond_signal(&running->changed);
+    pthread_cond_signal(&running->ended);
     pthread_mutex_unlock(&running->lock);
 }
 
@@ -49,7 +49,7 @@ static bool await(struct running_call *running, pthread_t thread, struct watch *
     int64_t limit_ms = running->call.limit_ms;
     int64_t deadline = clock_nanos() + limit_ms * NANOS_PER_MILLI;
     pthread_mutex_lock(&running->lock);
-    while (!running->done && !running->interrupted && clock_wait(&running->changed, &running->lock, deadline))
+    while (!running->done && !running->interrupted && clock_wait(&running->ended, &running->lock, deadline))
         continue;
     pthread_mutex_unlock(&running->lock);
     if (!watch || watch_end(watch, err))
@@ -77,7 +77,7 @@ bool detached_call_run(const struct detached_call *call, struct err *err)
     }
     running->call = *call;
     pthread_mutex_init(&running->lock, NULL);
-    pthread_cond_init(&running->changed, NULL);
+    pthread_cond_init(&running->ended, NULL);
     struct watch *watch = call->host ? watch_new(call->host, 0, interrupt, running) : NULL;
     bool ok = !call->host || (watch ? watch_begin(watch, call->activity, err) : err_no_memory(err));
     pthread_t thread;

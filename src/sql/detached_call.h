@@ -5,9 +5,9 @@
 #include "rowferry/host.h"
 
 struct detached_call {
-    void (*work)(void *context);
-    void (*discard)(void *context);
-    void *context; /* Must own all that `work` uses. */
+    void (*work)(void *context);    /* Runs on the new thread. */
+    void (*discard)(void *context); /* Frees the context, on either thread, if the caller does not get it back. */
+    void *context;                  /* Must own all that `work` uses. */
     int64_t limit_ms;
     /* With a host, the wait is watched under this name and ends when the job stops. */
     const struct host *host;

@@ -1,7 +1,6 @@
 #include "sql/escapes.h"
 
 #include "sql/clause.h"
-#include "sql/conn.h"
 
 enum { MAX_ARGUMENTS = 4 };
 
@@ -178,11 +177,4 @@ const char *sql_unescape(const struct sql_driver *driver, const char *sql, struc
     struct err ignored;
     sql_add_unescaped(&plain, driver, sql);
     return buf_keep(&plain, arena, &ignored);
-}
-
-bool sql_execute_job_sql(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err)
-{
-    AUTO_BUF plain = {0};
-    sql_add_unescaped(&plain, conn->driver, sql);
-    return sql_run(conn, &plain, rows, err);
 }

@@ -9,9 +9,7 @@
 /* Appends the SQL as the database's JDBC driver would send it. What is no escape stays as it is, and so does all that
  * lies deeper than the limit. */
 void sql_add_unescaped(struct buf *out, const struct sql_driver *driver, const char *sql);
-/* The same in an arena. NULL when memory runs out. */
+/* Like sql_add_unescaped, but the result is in an arena. NULL when memory runs out. */
 const char *sql_unescape(const struct sql_driver *driver, const char *sql, struct arena *arena);
-/* Runs a statement that the job wrote. `rows` may be NULL. */
-MUST_USE bool sql_execute_job_sql(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
 
 #endif

@@ -85,7 +85,9 @@ struct sql_login *sql_pool_login(struct sql_pool *pool, const char *url, struct 
     }
     login->user = credential(pool->config->username, url_get(&login->url, "user"));
     login->password = credential(pool->config->password, url_get(&login->url, "password"));
-    if (login->url.tenant && !(login->user = arena_printf(&pool->arena, "%s:%s", login->url.tenant, login->user))) {
+    if (login->url.tenant)
+        login->user = arena_printf(&pool->arena, "%s:%s", login->url.tenant, login->user);
+    if (!login->user) {
         err_no_memory(err);
         return NULL;
     }
@@ -127,7 +129,7 @@ struct sql_conn *sql_pool_take(struct sql_pool *pool, struct sql_login *login, s
     struct sql_conn *conn = take_idle(pool, login);
     if (conn && conn->login == login)
         return conn;
-    /* One goes for each that comes, so a job over a thousand shards holds no more connections than it has channels. */
+    /* An idle connection is closed for each new one, so a job over many shards holds no more than it has channels. */
     sql_disconnect(conn);
     return sql_connect(login, pool->purpose, err);
 }

@@ -1,4 +1,5 @@
-/* pool.h: the databases of one reader or writer, and its idle connections to them. */
+/* pool.h: the databases of one reader or writer, and its idle connections to them. The plugin's job object owns it. Any
+ * thread may take and give connections. All else belongs to the planning thread. */
 #ifndef SQL_POOL_H
 #define SQL_POOL_H
 
@@ -21,10 +22,10 @@ struct sql_pool {
     const struct sql_access_config *config;
     const struct host *host;
     enum sql_purpose purpose;
-    struct arena arena; /* For the planning thread. */
+    struct arena arena; /* Only the planning thread may allocate in it. */
     struct sql_known_login *logins;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* Guards `idle`. No other lock is taken while it is held. */
     struct sql_conn *idle;
 };
 
@@ -32,7 +33,7 @@ void sql_pool_init(struct sql_pool *pool, const struct sql_driver *driver, const
                    const struct host *host, enum sql_purpose purpose);
 void sql_pool_destroy(struct sql_pool *pool);
 
-/* Planning thread. Equal URLs give the same login. Does not connect. */
+/* Makes the login for a URL, without connecting. Equal URLs give the same login. */
 struct sql_login *sql_pool_login(struct sql_pool *pool, const char *url, struct err *err);
 /* The URL from which sql_pool_login made it, which may hold a password. */
 const char *sql_pool_url_of(const struct sql_login *login);
@@ -43,9 +44,9 @@ struct sql_conn *sql_pool_take(struct sql_pool *pool, struct sql_login *login, s
 void sql_pool_give(struct sql_pool *pool, struct sql_conn *conn); /* Accepts NULL. */
 void sql_pool_close_idle(struct sql_pool *pool);
 
-/* Before rows move: waits briefly and says whether to try a failed connection again. */
+/* While a job is planned: says whether to try a failed connection again, and if so waits briefly first. */
 MUST_USE bool sql_pool_may_retry(struct sql_pool *pool, int *attempts, struct err *err);
-/* sql_pool_take, or a new connection for SQL_SCRIPT, with those retries. */
+/* Like sql_pool_take, but with those retries. A purpose other than the pool's gets a new connection. */
 struct sql_conn *sql_pool_open(struct sql_pool *pool, struct sql_login *login, enum sql_purpose purpose,
                                struct err *err);
 

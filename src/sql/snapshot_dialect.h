@@ -1,4 +1,5 @@
-/* snapshot_dialect.h: what a driver provides so that several statements, on several connections, read one instant. */
+/* snapshot_dialect.h: what a driver provides so that several statements, on several connections, read one instant.
+ * sql/read/scan/snapshot.c calls the dialect with the snapshot's lock held, and defines the functions below. */
 #ifndef SQL_SNAPSHOT_DIALECT_H
 #define SQL_SNAPSHOT_DIALECT_H
 
@@ -20,12 +21,12 @@ struct sql_snapshot_opening {
     size_t table_count;
     struct sql_conn **conns;
     size_t conn_count;
-    size_t connection_limit; /* For these and any that `open` makes for a moment, or 0. */
+    size_t connection_limit; /* The limit on `conns` plus any that `open` makes for a moment; 0 is none. */
     bool wants_several;      /* More connections will be offered to `open` than to `prepare`. */
     struct arena *arena;     /* Lives as long as the snapshot. */
-    void *notes;             /* From `prepare` to `open`. */
+    void *notes;             /* The driver's own, which `prepare` leaves for `open`. */
     bool wants_spare;        /* Set by `prepare`: its checks will need sql_snapshot_take_spare. */
-    struct sql_conn **spare; /* That connection, or a NULL. `open` may close it to make room for another. */
+    struct sql_conn **spare; /* Where the spare connection is, if any. `open` may close it to make room. */
     const char *lack;        /* Why fewer connections have the snapshot than were offered, or NULL. */
 };
 
@@ -40,7 +41,7 @@ struct sql_snapshot_dialect {
     bool (*open)(struct sql_snapshot_opening *opening, struct err *err);
 };
 
-/* The one connection that is outside the snapshot, and so sees the present. Other threads wait until it is given back.
+/* Takes the one connection that is outside the snapshot, and so sees the present. Other threads wait for it meanwhile.
  * `*spare` is NULL where the job or the server allows no further connection. Give it back even then, or on failure. */
 MUST_USE bool sql_snapshot_take_spare(struct sql_snapshot *snapshot, struct sql_conn **spare, struct err *err);
 void sql_snapshot_give_spare(struct sql_snapshot *snapshot);

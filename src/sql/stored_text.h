@@ -12,10 +12,11 @@
 
 struct sql_stored_text {
     const char *charset;
-    bool kept; /* Of a source's column: its target has the same character set. */
+    bool kept; /* Set on a source's column whose target has the same character set. */
 };
 
-/* No character of such a set lies in plane 16, whose UTF-8 alone has this byte. */
+/* Whether a value travels as stored codes. In UTF-8 the byte 0xF4 starts only the characters of plane 16, and such a
+ * character set has none of those. */
 static inline bool sql_is_stored_codes(const struct field *field, struct bytes text)
 {
     return field->stored_text && memchr(text.data, 0xF4, text.size);

@@ -20,20 +20,20 @@ struct jdbc_url {
     const char *shown;  /* Without credentials and parameters, for messages. */
     const struct url_host *hosts;
     size_t host_count;
-    const char
-        *database;      /* Or a file's path, or all after the scheme where a driver reads that itself. May be empty. */
+    /* The database's name, a file's path, or for URL_ODBC_SCHEMES all that follows the scheme. It may be empty. */
+    const char *database;
     const char *tenant; /* OceanBase's, which goes before the user's name; or NULL. */
     const struct url_parameter *parameters;
     size_t parameter_count;
 };
 
-/* These have forms of their own, which the ODBC driver reads. */
+/* URLs with these schemes have forms of their own, which the ODBC driver parses. */
 #define URL_ODBC_SCHEMES "odbc oracle sqlserver jtds"
 
-/* Registers the passwords in it as secrets. A malformed URL is ERR_CONFIG. */
+/* Parses a URL, and registers the passwords in it as secrets. A malformed URL is ERR_CONFIG. */
 MUST_USE bool url_parse(struct jdbc_url *url, const char *text, struct arena *arena, struct err *err);
 
-/* Names match in any case, and the last one wins. NULL if absent. */
+/* A parameter's value, or NULL. Names match in any letter case, and the last one wins. */
 const char *url_get(const struct jdbc_url *url, const char *name);
 /* These leave `*value` as it is when the parameter is absent. */
 MUST_USE bool url_get_bool(const struct jdbc_url *url, const char *name, bool *value, struct err *err);

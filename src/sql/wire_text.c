@@ -20,7 +20,7 @@ static bool parse_datetime(struct bytes text, struct datetime *when)
 
 static bool parse(enum type type, struct bytes text, union cell *cell)
 {
-    float narrow;
+    float single;
     switch (type) {
     case TYPE_BOOL:
         cell->integer = bytes_is(text, "t") || bytes_is(text, "1");
@@ -30,9 +30,9 @@ static bool parse(enum type type, struct bytes text, union cell *cell)
     case TYPE_UINT:
         return uint_parse(text, &cell->natural);
     case TYPE_FLOAT:
-        if (!float_parse(text, &narrow))
+        if (!float_parse(text, &single))
             return false;
-        cell->real = narrow;
+        cell->real = single;
         return true;
     case TYPE_DOUBLE:
         return double_parse(text, &cell->real);

@@ -51,7 +51,7 @@
                    __VA_ARGS__},                                                                  \
         .create = id##_create_reader,                                                             \
         .inspect = sql_reader_inspect,                                                            \
-        .narrow = sql_reader_narrow,                                                              \
+        .narrow = sql_reader_push_down,                                                           \
         .advance = sql_reader_advance,                                                            \
         .track_positions = sql_reader_track_positions,                                            \
         .describe = sql_reader_describe,                                                          \

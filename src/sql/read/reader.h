@@ -1,27 +1,22 @@
-/* reader.h: the reader that every database shares, in the shape of `struct reader_plugin`. */
+/* reader.h: the reader that every database shares, in the shape of `struct reader_plugin`.
+ *
+ * reader.c owns the parts, and calls them in the order of a run. Each part has its own state. Each folder uses only
+ * those above it in this list:
+ *   source/     the plan: options, databases, and tables with their columns and keys
+ *   increment/  the window of each table that an incremental run reads, and its next cursor
+ *   split/      the splits of each table
+ *   scan/       snapshots, positions, and the tasks that read rows
+ * Beside this file is what writers may ask about their source: origin.h and source_identity.h.
+ *
+ * The last three calls come on a channel's reader thread, and all others on the planning thread. */
 #ifndef SQL_READ_READER_H
 #define SQL_READ_READER_H
 
-#include "sql/pool.h"
-
-struct sql_reader_connection {
-    struct strings urls, tables, queries;
-};
-
-struct sql_reader_config {
-    struct sql_access_config access;
-    struct objects connections;
-    struct strings columns, excluded_columns, excluded_tables, health_checks;
-    const char *where, *split_key, *encoding;
-    int64_t split_factor, splits_per_table;
-    bool find_tables, auto_key, check_replica;
-};
-
-extern const struct opt sql_reader_options[];
+#include "sql/read/source/config.h"
 
 void *sql_reader_create(const struct sql_driver *driver, const void *config, const struct host *host, struct err *err);
 void sql_reader_inspect(void *job);
-bool sql_reader_narrow(void *job, const struct json *narrowing, struct err *err);
+bool sql_reader_push_down(void *job, const struct json *filters, struct err *err);
 bool sql_reader_describe(void *job, struct source *source, struct err *err);
 bool sql_reader_advance(void *job, size_t table, const struct increment *increment, const struct json *cursor,
                         const char **next_cursor, struct err *err);

@@ -1,14 +1,10 @@
-/* Tells whether a table was emptied and its ids have started again, so that its new rows lie behind the cursor.
- *
- * Deleting the newest rows must not look like that, and nor must updating some. So each run notes the two lowest and
- * the two highest rows, as an id and one byte of hash for each column, and the next one looks at those ids again. */
+#include "sql/read/increment/restart.h"
+
 #include <inttypes.h>
 
-#include "base/json/write.h"
 #include "base/number/number.h"
 #include "codec/hash.h"
 #include "sql/ddl/definition.h"
-#include "sql/read/increment/increment.h"
 
 enum { MAX_SAMPLES = 4 };
 
@@ -41,7 +37,7 @@ static void insert_sample(struct samples *samples, struct sample sample)
     samples->items[place] = sample;
 }
 
-/* The table's own columns, since the job's may be expressions that differ in each run. */
+/* Hashes the table's own columns, since the job's may be expressions that differ in each run. */
 static bool read_samples(const struct advance *advance, const char *clause, struct samples *samples, struct err *err)
 {
     const struct selection *selection = &advance->table->select;
@@ -87,13 +83,18 @@ static struct samples load_samples(const struct json *list)
     return samples;
 }
 
-static void write_samples(struct buf *notes, const struct samples *samples)
+static void write_samples(struct json_writer *json, const struct samples *samples)
 {
+    if (samples->count == 0)
+        return;
+    json_begin_array(json, "samples");
     for (size_t i = 0; i < samples->count; i++) {
-        buf_printf(notes, "%s{\"id\":%" PRId64 ",\"hashes\":", i > 0 ? "," : ",\"samples\":[", samples->items[i].id);
-        json_write_string(notes, bytes_of(samples->items[i].hashes));
-        buf_add_text(notes, i + 1 == samples->count ? "}]" : "}");
+        json_begin_object(json, NULL);
+        json_put_int(json, "id", samples->items[i].id);
+        json_put_string(json, "hashes", samples->items[i].hashes);
+        json_end_object(json);
     }
+    json_end_array(json);
 }
 
 /* Whether most of the columns that told the saved rows apart have changed, not counting the id's own. */
@@ -188,9 +189,9 @@ static bool find_highest(const struct advance *advance, struct sql_rows *rows, s
     return sql_run(advance->conn, &sql, rows, err);
 }
 
-bool guard_restarted_ids(struct advance *advance, struct err *err)
+bool guard_restarted_ids(const struct advance *advance, struct err *err)
 {
-    const struct source_table *table = advance->table;
+    const struct read_table *table = advance->table;
     struct samples ends = {0}, saved = load_samples(json_get(advance->cursor, "samples"));
     /* Without an index, each look at the table's ends would scan all of it. */
     bool sampled = advance->conn->driver->ddl && advance->indexed && table->keys.count > 0;
@@ -201,25 +202,25 @@ bool guard_restarted_ids(struct advance *advance, struct err *err)
     }
     bool checked = advance->cursor && !advance->increment->accepted;
     if (sampled) {
-        /* An empty table says nothing yet, so what was known waits for its first rows. */
-        write_samples(&advance->notes, ends.count > 0 || !checked ? &ends : &saved);
+        /* An empty table proves nothing, so the saved samples are kept until it has rows again. */
+        write_samples(advance->notes, ends.count > 0 || !checked ? &ends : &saved);
         if (!checked || ends.count == 0)
             return true;
         if (saved.count > 0 && !check_rows(advance, &saved, &ends, err))
             return false;
         return check_highest(advance, &saved, ends.items[ends.count - 1].id, err);
     }
-    /* Only the highest id is noted, and only looked for once nothing lies at the cursor or beyond. */
+    /* Without samples, only the highest id is noted. It is queried only when no row lies at the cursor or beyond. */
     struct sql_rows rows = {0};
     bool quiet = advance->newest == NO_POINT;
     if (quiet && advance->cursor && !find_highest(advance, &rows, err))
         return false;
     if (quiet && !sql_cell(&rows, 0, 0)) {
-        write_samples(&advance->notes, &saved);
+        write_samples(advance->notes, &saved);
         return true;
     }
     insert_sample(&ends, (struct sample){0, ""});
     insert_sample(&ends, (struct sample){quiet ? sql_cell_int(&rows, 0, 0) : advance->newest, ""});
-    write_samples(&advance->notes, &ends);
+    write_samples(advance->notes, &ends);
     return !quiet || !checked || check_highest(advance, &saved, sql_cell_int(&rows, 0, 0), err);
 }

@@ -1,9 +1,5 @@
 #include "sql/read/increment/watermark.h"
 
-#include <inttypes.h>
-
-#include "base/json/write.h"
-
 enum { POLL_MS = 20, MAX_MARKS = 16 };
 
 /* A transaction that the last run did not see began after that run looked. */
@@ -40,10 +36,10 @@ static int64_t find_since(const struct sql_activity *activity, const struct json
     return since;
 }
 
-bool horizon_observe(struct horizon *horizon, struct sql_conn *conn, bool transactions, bool ids,
-                     const struct json *cursor, int64_t patience_ms, struct arena *arena, struct err *err)
+bool watermark_observe(struct watermark *watermark, struct sql_conn *conn, bool transactions, bool ids,
+                       const struct json *cursor, int64_t patience_ms, struct arena *arena, struct err *err)
 {
-    struct sql_activity *first = &horizon->activity;
+    struct sql_activity *first = &watermark->activity;
     if (!conn->driver->observe(conn, transactions, first, arena, err))
         return false;
     for (; patience_ms > 0 && (ids ? first->open_count > 0 : find_since(first, cursor) == NO_POINT);
@@ -55,46 +51,49 @@ bool horizon_observe(struct horizon *horizon, struct sql_conn *conn, bool transa
         if (!now.blind)
             drop_ended(first, &now);
     }
-    horizon->since = find_since(first, cursor);
+    watermark->since = find_since(first, cursor);
     return true;
 }
 
-void horizon_write(struct buf *out, const struct horizon *horizon, const struct json *cursor)
+void watermark_write(struct json_writer *json, const struct watermark *watermark, const struct json *cursor)
 {
-    const struct sql_activity *activity = &horizon->activity;
+    const struct sql_activity *activity = &watermark->activity;
     if (!activity->blind)
-        buf_printf(out, ",\"observed\":%" PRId64, activity->clock);
+        json_put_int(json, "observed", activity->clock);
     size_t count = 0;
     for (size_t i = 0; i < activity->open_count; i++) {
         if (activity->open[i].started_at != SQL_START_HIDDEN)
             continue;
-        buf_add_text(out, count++ == 0 ? ",\"hidden\":{" : ",");
-        json_write_string(out, bytes_of(activity->open[i].id));
-        buf_printf(out, ":%" PRId64, earliest_start(&activity->open[i], cursor));
+        if (count++ == 0)
+            json_begin_object(json, "hidden");
+        json_put_int(json, activity->open[i].id, earliest_start(&activity->open[i], cursor));
     }
-    buf_add_text(out, count > 0 ? "}" : "");
+    if (count > 0)
+        json_end_object(json);
 }
 
 /* A mark says that every id below `next` had been handed out by the time `at`. */
-int64_t horizon_settled_id(const struct horizon *horizon, int64_t next, const struct json *cursor, struct buf *out)
+int64_t watermark_committed_id(const struct watermark *watermark, int64_t next, const struct json *cursor,
+                               struct json_writer *json)
 {
     const struct json *marks = json_get(cursor, "marks");
-    size_t count = marks && marks->kind == JSON_ARRAY && horizon->activity.open_count > 0 ? marks->count : 0;
-    int64_t settled = horizon->activity.open_count == 0 ? next : NO_POINT;
+    size_t count = marks && marks->kind == JSON_ARRAY && watermark->activity.open_count > 0 ? marks->count : 0;
+    int64_t committed = watermark->activity.open_count == 0 ? next : NO_POINT;
     size_t first = 0;
     for (size_t i = 0; i < count; i++) {
-        if (json_get_int(&marks->items[i], "at", INT64_MAX) <= horizon->since) {
-            settled = json_get_int(&marks->items[i], "next", NO_POINT);
+        if (json_get_int(&marks->items[i], "at", INT64_MAX) <= watermark->since) {
+            committed = json_get_int(&marks->items[i], "next", NO_POINT);
             first = i;
         }
     }
-    buf_add_text(out, ",\"marks\":[");
-    for (size_t i = first; i < count; i++) {
-        if (i == first || count - i < MAX_MARKS) {
-            json_write(out, &marks->items[i], 0);
-            buf_add_char(out, ',');
-        }
-    }
-    buf_printf(out, "{\"at\":%" PRId64 ",\"next\":%" PRId64 "}]", horizon->activity.clock, next);
-    return settled;
+    json_begin_array(json, "marks");
+    for (size_t i = first; i < count; i++)
+        if (i == first || count - i < MAX_MARKS)
+            json_put_tree(json, NULL, &marks->items[i]);
+    json_begin_object(json, NULL);
+    json_put_int(json, "at", watermark->activity.clock);
+    json_put_int(json, "next", next);
+    json_end_object(json);
+    json_end_array(json);
+    return committed;
 }

@@ -1,22 +1,20 @@
-/* The writer's readerWhereSql and readerParamSql, worked into the reader's SQL before anything is split or read. */
-#include "base/log.h"
+#include "sql/read/source/pushdown.h"
+
 #include "sql/clause.h"
-#include "sql/read/job.h"
 #include "sql/text.h"
 
-bool sql_reader_narrow(void *job, const struct json *narrowing, struct err *err)
+bool read_pushdown_assign(struct read_plan *plan, const struct json *filters, struct err *err)
 {
-    struct sql_reader *reader = job;
-    if (narrowing->count != 1 && narrowing->count != reader->table_count)
-        return host_refuse(reader->pool.host, "connection", err,
+    if (filters->count != 1 && filters->count != plan->table_count)
+        return host_refuse(plan->pool.host, "connection", err,
                            "the writer names %zu tables for these %zu; it must name one, or one for each",
-                           narrowing->count, reader->table_count);
-    for (size_t i = 0; i < reader->table_count; i++)
-        reader->tables[i].narrowing = &narrowing->items[narrowing->count > 1 ? i : 0];
+                           filters->count, plan->table_count);
+    for (size_t i = 0; i < plan->table_count; i++)
+        plan->tables[i].pushdown = &filters->items[filters->count > 1 ? i : 0];
     return true;
 }
 
-/* The values go in as they are, since the job's own SQL supplies the quotes. Each is inserted once. */
+/* Replaces each ${name}. A value goes in as it is, since the job's SQL has the quotes, and is not searched for more. */
 static bool fill_variables(const char **sql, const struct json *variables, struct arena *arena, struct err *err)
 {
     if (!*sql || !variables)
@@ -53,9 +51,12 @@ static bool add_condition(const struct sql_driver *driver, struct selection *sel
     if (!sql_read_addition(driver, text, &addition, arena, err))
         return false;
     AUTO_BUF merged = {0};
-    if (selection->query)
-        return sql_add_to_query(&merged, driver, selection->query, addition, err) &&
-               (selection->query = buf_keep(&merged, arena, err));
+    if (selection->query) {
+        if (!sql_add_to_query(&merged, driver, selection->query, addition, err))
+            return false;
+        selection->query = buf_keep(&merged, arena, err);
+        return selection->query != NULL;
+    }
     selection->tail = addition.tail;
     if (addition.condition)
         selection->filter = selection->filter
@@ -64,7 +65,7 @@ static bool add_condition(const struct sql_driver *driver, struct selection *sel
     return !addition.condition || selection->filter || err_no_memory(err);
 }
 
-/* A verification does not ask the target, and a variable that stayed as text might select no row. */
+/* `verify` does not run readerParamSql, and a ${name} that stayed in the SQL might select no row. */
 static bool check_filled(const char *sql, struct err *err)
 {
     const char *open = sql ? strstr(sql, "${") : NULL;
@@ -76,17 +77,17 @@ static bool check_filled(const char *sql, struct err *err)
                size, open + 2, size, open + 2);
 }
 
-bool source_table_narrow(struct sql_reader *reader, struct source_table *table, struct err *err)
+bool read_pushdown_apply(struct read_plan *plan, struct read_table *table, struct err *err)
 {
-    struct arena *arena = &reader->pool.arena;
+    struct arena *arena = &plan->pool.arena;
     struct selection *selection = &table->select;
-    const char *condition = json_get_string(table->narrowing, "condition");
-    const struct json *variables = json_get(table->narrowing, "variables");
+    const char *condition = json_get_string(table->pushdown, "condition");
+    const struct json *variables = json_get(table->pushdown, "variables");
     if (!is_blank(condition) && !add_condition(table->database->login->driver, selection, condition, arena, err))
         return err_wrap(err, "adding \"%.200s\" from readerWhereSql", condition);
     const char **parts[] = {&selection->name, &selection->query, &selection->columns, &selection->filter,
                             &selection->tail};
-    const struct host *host = reader->pool.host;
+    const struct host *host = plan->pool.host;
     bool unasked = host->verifying && !is_blank(json_get_string(host->peer, "readerParamSql"));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (unasked ? !check_filled(*parts[i], err) : !fill_variables(parts[i], variables, arena, err))

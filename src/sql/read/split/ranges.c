@@ -1,4 +1,4 @@
-#include "sql/read/split_ranges.h"
+#include "sql/read/split/ranges.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -86,7 +86,7 @@ static bool sample_batch(const struct splitting *splitting, struct sample *sampl
 {
     AUTO_BUF literal = {0};
     for (size_t row = 0; row < batch->rows; row++) {
-        /* A key that makes no good bound leaves its place to the next. */
+        /* If a key cannot be written as a literal, the next one is sampled in its place. */
         if (sample->seen++ < sample->count * sample->stride)
             continue;
         struct value value = column_get(&batch->columns[0], row);
@@ -121,9 +121,11 @@ static bool scan_keys(struct splitting *splitting, struct sample *sample, struct
         return false;
     struct batch batch = {0};
     bool ok = true;
-    for (bool end = false; ok && !end;)
-        ok = batch_reset(&batch, &splitting->shape.schema, SIZE_MAX, SCAN_BYTES, err) &&
-             driver->fetch(cursor, &batch, &end, err) && sample_batch(splitting, sample, &batch, err);
+    for (bool end = false; ok && !end;) {
+        ok = batch_reset(&batch, &splitting->shape.schema, SIZE_MAX, SCAN_BYTES, err);
+        ok = ok && driver->fetch(cursor, &batch, &end, err);
+        ok = ok && sample_batch(splitting, sample, &batch, err);
+    }
     batch_free(&batch);
     driver->close_cursor(cursor);
     return ok;
@@ -184,7 +186,9 @@ bool sql_split(struct sql_conn *conn, const struct split_request *request, struc
         return err_set(err, ERR_CONFIG, "it must be one column");
     if (request->parts < 2)
         return true;
-    if (!cut_dense_integers(&splitting, err) || (splitting.bound_count == 0 && !cut_by_sample(&splitting, err)))
+    if (!cut_dense_integers(&splitting, err))
+        return sql_blame_no_row(err);
+    if (splitting.bound_count == 0 && !cut_by_sample(&splitting, err))
         return sql_blame_no_row(err);
     ranges->rows = splitting.rows;
     return splitting.bound_count == 0 || write_ranges(&splitting, ranges, err);

@@ -1,9 +1,8 @@
-/* A query on a parent table also gives the rows of the tables that inherit from it, or are its partitions. Where both
- * were found, each row is to be read once. */
+#include "sql/read/source/inherit.h"
+
 #include <stdlib.h>
 
-#include "sql/ddl/definition.h"
-#include "sql/read/job.h"
+#include "sql/conn.h"
 
 enum { CHILD_SCHEMA, CHILD_NAME, ANCESTOR_SCHEMA, ANCESTOR_NAME };
 
@@ -31,7 +30,7 @@ static size_t find_listed(const struct index *index, const struct sql_rows *rows
     return found ? (size_t)(*found - index->listing->items) : SIZE_MAX;
 }
 
-bool sql_reader_separate_heirs(struct sql_conn *conn, const struct sql_listing *listing, struct listed_choice *choices,
+bool inherit_separate_children(struct sql_conn *conn, const struct sql_listing *listing, struct listed_choice *choices,
                                struct err *err)
 {
     AUTO_ARENA arena = {0};
@@ -44,23 +43,24 @@ bool sql_reader_separate_heirs(struct sql_conn *conn, const struct sql_listing *
     for (size_t i = 0; i < listing->count; i++)
         index.sorted[i] = &listing->items[i];
     qsort((void *)index.sorted, listing->count, sizeof(struct sql_listed *), compare_listed);
-    /* The second round names the heirs whose rows a parent that is read alone no longer brings. */
+    /* The first round decides which parents are read with ONLY. The second reports the children left out. */
     for (int round = 0; round < 2; round++) {
         for (size_t row = 0; row < rows.rows; row++) {
             size_t child = find_listed(&index, &rows, row, CHILD_SCHEMA);
             size_t ancestor = find_listed(&index, &rows, row, ANCESTOR_SCHEMA);
             if (child == SIZE_MAX || ancestor == SIZE_MAX || !choices[ancestor].taken)
                 continue;
-            const struct sql_listed *heir = &listing->items[child];
+            const struct sql_listed *listed = &listing->items[child];
             bool chosen = choices[child].taken || choices[child].excluded;
-            if (heir->kind && !*heir->kind)
+            if (listed->kind && !*listed->kind)
                 choices[child].covered = true;
             else if (round == 0)
                 choices[ancestor].only |= chosen;
             else if (choices[ancestor].only && !chosen)
                 host_leave_out(
                     conn->login->host, listing->items[ancestor].name,
-                    arena_printf(&arena, "the rows of %s.%s, which inherits from it", heir->schema, heir->name) ?: "");
+                    arena_printf(&arena, "the rows of %s.%s, which inherits from it", listed->schema, listed->name)
+                        ?: "");
         }
     }
     return true;

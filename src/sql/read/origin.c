@@ -1,25 +1,83 @@
-/* A source table's definition, as far as it holds for the columns that are read. */
-#include "sql/read/job.h"
 #include "sql/read/origin.h"
+
+#include "sql/read/split/splitter.h"
 #include "sql/text.h"
 
 enum { FEW_ROWS = 10000 };
 
-const struct sql_driver *sql_origin_driver(const struct schema *schema)
+struct sql_origin {
+    struct read_plan *plan;
+    const struct read_table *table;
+    const struct split_table *split;
+    const struct sql_definition *definition; /* The table's own; NULL until a writer has asked for it. */
+};
+
+struct sql_origin *sql_origins_new(struct read_plan *plan, const struct splitter *splitter)
 {
-    return schema->origin ? schema->origin->reader->pool.driver : NULL;
+    struct sql_origin *origins = ARENA_NEW(&plan->pool.arena, struct sql_origin, plan->table_count);
+    for (size_t i = 0; origins && i < plan->table_count; i++)
+        origins[i] = (struct sql_origin){.plan = plan, .table = &plan->tables[i], .split = splitter_table(splitter, i)};
+    return origins;
 }
 
-/* An expression may be given the name of a column. */
+void sql_origins_attach(struct sql_origin *origins, struct read_plan *plan)
+{
+    for (size_t i = 0; i < plan->table_count; i++) {
+        origins[i].definition = NULL;
+        plan->tables[i].shape.schema.origin = &origins[i];
+    }
+}
+
+static struct sql_selection selection_of(const struct read_table *table)
+{
+    return (struct sql_selection){.login = table->database->login,
+                                  .name = table->select.name,
+                                  .query = table->select.query,
+                                  .filter = table->select.filter};
+}
+
+struct sql_selection sql_origin_selection(const struct schema *schema)
+{
+    if (!schema->origin)
+        return (struct sql_selection){0};
+    const struct read_table *table = schema->origin->table;
+    struct sql_selection selection = selection_of(table);
+    selection.transformed = schema->fields != table->shape.schema.fields;
+    return selection;
+}
+
+struct sql_origin_reader sql_origin_reader(const struct schema *schema)
+{
+    struct read_plan *plan = schema->origin->plan;
+    return (struct sql_origin_reader){&plan->pool, plan->database_count, plan->table_count};
+}
+
+struct sql_selection sql_origin_selection_at(const struct schema *schema, size_t table)
+{
+    return selection_of(&schema->origin->plan->tables[table]);
+}
+
+bool sql_origin_zone(const struct schema *schema, const struct zone **zone, struct err *err)
+{
+    return sql_pool_session_zone(&schema->origin->plan->pool, schema->origin->table->database->login, zone, err);
+}
+
+const struct sql_driver *sql_origin_driver(const struct schema *schema)
+{
+    return schema->origin ? schema->origin->plan->pool.driver : NULL;
+}
+
+/* The table's column behind a field. NULL for an expression, even if it has been given a column's name. */
 static const struct sql_defined_column *find_own_column(const struct sql_origin *origin, size_t index)
 {
-    struct strings listed = origin->reader->config->columns;
+    struct strings listed = origin->plan->config->columns;
     const char *name = origin->table->shape.schema.fields[index].name;
     bool plain = sql_names(listed.items[0], "*") ||
                  (listed.count == origin->table->shape.schema.count && sql_names(listed.items[index], name));
     return plain ? sql_definition_find(origin->definition, name) : NULL;
 }
 
+/* Looks at the rows, in one statement, for the values that the type `risks` are about. */
 static bool profile(struct sql_conn *conn, const struct sql_origin *origin, struct sql_definition *definition,
                     unsigned risks, struct err *err)
 {
@@ -51,7 +109,7 @@ static bool profile(struct sql_conn *conn, const struct sql_origin *origin, stru
     return true;
 }
 
-/* After a transformer, only a column's name and its part in an index can be relied on. */
+/* Fills `definition` from the table's own. After a transformer, only a column's name and its indexes still hold. */
 static void adopt(const struct sql_origin *origin, bool transformed, struct sql_definition *definition)
 {
     struct sql_defined_column *columns = definition->columns;
@@ -59,7 +117,7 @@ static void adopt(const struct sql_origin *origin, bool transformed, struct sql_
     *definition = *origin->definition;
     definition->columns = columns;
     definition->column_count = count;
-    definition->small = origin->table->measured && origin->table->size < FEW_ROWS;
+    definition->small = origin->split->measured && origin->split->size < FEW_ROWS;
     for (size_t i = 0; i < count && !transformed; i++) {
         const struct sql_defined_column *own = find_own_column(origin, i);
         enum type read_as = columns[i].field.type;
@@ -73,7 +131,7 @@ static void adopt(const struct sql_origin *origin, bool transformed, struct sql_
     }
 }
 
-static bool define_table(struct sql_conn *conn, const struct source_table *table, struct sql_definition *definition,
+static bool define_table(struct sql_conn *conn, const struct read_table *table, struct sql_definition *definition,
                          struct err *err)
 {
     if (!conn->driver->ddl->define(conn, table->select.name, definition, err))
@@ -94,7 +152,7 @@ static bool define_table(struct sql_conn *conn, const struct source_table *table
 static bool ask_reader(const struct schema *schema, unsigned risks, struct sql_definition *definition, struct err *err)
 {
     struct sql_origin *origin = schema->origin;
-    struct sql_pool *pool = &origin->reader->pool;
+    struct sql_pool *pool = &origin->plan->pool;
     bool transformed = schema->fields != origin->table->shape.schema.fields;
     if (origin->definition && (risks == 0 || transformed)) {
         adopt(origin, transformed, definition);
@@ -147,7 +205,7 @@ bool sql_origin_define(const struct schema *schema, unsigned risks, struct sql_d
         bool not_null = as_read && (field.flags & FIELD_NOT_NULL) && !type_holds_datetime(field.type);
         definition->columns[i] = (struct sql_defined_column){field, .not_null = not_null};
     }
-    if (origin && origin->reader->pool.driver->ddl && selection_is_table(&origin->table->select))
+    if (origin && origin->plan->pool.driver->ddl && selection_is_table(&origin->table->select))
         return ask_reader(schema, risks, definition, err);
     return take_key(schema, definition, arena, err);
 }

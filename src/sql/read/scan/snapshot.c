@@ -1,7 +1,8 @@
-#include "sql/read/snapshot.h"
+#include "sql/read/scan/snapshot.h"
 
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/log.h"
 #include "base/parallel.h"
 
@@ -11,18 +12,18 @@ struct sql_snapshot {
     struct sql_snapshot_plan plan;
 
     pthread_mutex_t lock; /* Guards the rest, and is held while the snapshot opens. */
-    pthread_cond_t changed;
+    pthread_cond_t conns_changed;
     struct arena arena;
     struct sql_conn *idle;
     size_t conn_count; /* Idle or in use; 0 while it is closed. */
     size_t splits_left;
-    unsigned openings;
+    unsigned openings; /* How often it has opened: again after each loss of its last connection. */
     unsigned *read_in; /* By table: the opening in which it first gave rows, or 0. */
     bool alone;        /* It opened on one connection. */
     bool gave_rows;
-    bool spoiled; /* A table has failed, so the run no longer claims one instant for all of them. */
+    bool failed; /* A table has failed, so the run no longer claims one instant for all of them. */
 
-    pthread_mutex_t spare_lock; /* Is held while `spare` is used. Never wait for `lock` with it. */
+    pthread_mutex_t spare_lock; /* Is held while `spare` is used. Do not take `lock` while holding it. */
     struct sql_conn *spare;
 };
 
@@ -42,7 +43,7 @@ struct sql_snapshot *sql_snapshot_new(struct sql_pool *pool, struct sql_login *l
         *snapshot = (struct sql_snapshot){pool, login, plan, .splits_left = plan.splits};
         pthread_mutex_init(&snapshot->lock, NULL);
         pthread_mutex_init(&snapshot->spare_lock, NULL);
-        pthread_cond_init(&snapshot->changed, NULL);
+        pthread_cond_init(&snapshot->conns_changed, NULL);
         for (size_t i = 0; i < plan.table_count; i++)
             plan.tables[i].snapshot = snapshot;
         snapshot->read_in = ARENA_NEW(&snapshot->arena, unsigned, plan.table_count);
@@ -64,6 +65,7 @@ static struct sql_conn *pop_idle(struct sql_snapshot *snapshot)
 
 static void push_idle(struct sql_snapshot *snapshot, struct sql_conn *conn)
 {
+    ASSERT_HOLDS(&snapshot->lock);
     conn->next = snapshot->idle;
     snapshot->idle = conn;
 }
@@ -76,7 +78,7 @@ void sql_snapshot_free(struct sql_snapshot *snapshot)
         sql_disconnect(pop_idle(snapshot));
     sql_disconnect(snapshot->spare);
     pthread_mutex_destroy(&snapshot->spare_lock);
-    pthread_cond_destroy(&snapshot->changed);
+    pthread_cond_destroy(&snapshot->conns_changed);
     pthread_mutex_destroy(&snapshot->lock);
     arena_free(&snapshot->arena);
     free(snapshot);
@@ -100,6 +102,7 @@ bool sql_snapshot_take_spare(struct sql_snapshot *snapshot, struct sql_conn **sp
 
 void sql_snapshot_give_spare(struct sql_snapshot *snapshot)
 {
+    ASSERT_HOLDS(&snapshot->spare_lock);
     if (snapshot->spare && snapshot->spare->broken) {
         sql_disconnect(snapshot->spare);
         snapshot->spare = NULL;
@@ -151,6 +154,7 @@ static void report_limits(const struct sql_snapshot *snapshot, const struct sql_
 
 static bool open_connections(struct sql_snapshot *snapshot, struct err *err)
 {
+    ASSERT_HOLDS(&snapshot->lock);
     const struct sql_snapshot_dialect *dialect = snapshot->login->driver->snapshots;
     size_t wanted = MAX_OF(MIN_OF(snapshot->plan.connections, snapshot->splits_left), 1);
     struct sql_snapshot_opening opening = {snapshot->plan.tables,
@@ -167,7 +171,8 @@ static bool open_connections(struct sql_snapshot *snapshot, struct err *err)
     if (!opening.conns[0])
         return false;
     bool ok = !dialect->prepare || dialect->prepare(&opening, err);
-    /* It comes before the others, which may use up what the server allows. No split is running, so it needs no lock. */
+    /* The spare connects first, since the others may use up what the server allows. No split is running, so
+     * `spare_lock` is not needed. */
     ok = ok && (!opening.wants_spare || connect_spare(snapshot, err));
     ok = ok && connect_others(snapshot, &opening, wanted - 1, err);
     ok = ok && dialect->open(&opening, err);
@@ -194,13 +199,15 @@ static bool refuse_lost(struct err *err)
                    "instant; run the same command again, with --resume to go on after such a loss");
 }
 
-/* A snapshot dies with its last connection. A new one will do only where no rows are tied to the old. */
+/* A snapshot is lost with its last connection. It may open again unless the rows to come must match some that were
+ * read. */
 static bool ensure_open(struct sql_snapshot *snapshot, size_t table, struct err *err)
 {
+    ASSERT_HOLDS(&snapshot->lock);
     bool strict = !snapshot->plan.resumable;
     if (snapshot->conn_count == 0) {
-        if (strict && snapshot->plan.across_tables && snapshot->gave_rows && !snapshot->spoiled) {
-            snapshot->spoiled = true;
+        if (strict && snapshot->plan.across_tables && snapshot->gave_rows && !snapshot->failed) {
+            snapshot->failed = true;
             return refuse_lost(err);
         }
         if (!open_connections(snapshot, err))
@@ -219,14 +226,14 @@ bool sql_snapshot_enter(struct sql_snapshot *snapshot, size_t table, bool *one_s
     return ok;
 }
 
-/* A stopping job needs no wake-up of its own here: it ends the splits that hold the connections. */
+/* A job that stops ends the splits that hold the connections, and that ends this wait too. */
 struct sql_conn *sql_snapshot_take(struct sql_snapshot *snapshot, size_t table, struct err *err)
 {
     pthread_mutex_lock(&snapshot->lock);
     while (!snapshot->idle && snapshot->conn_count > 0)
-        pthread_cond_wait(&snapshot->changed, &snapshot->lock);
+        pthread_cond_wait(&snapshot->conns_changed, &snapshot->lock);
     struct sql_conn *conn = ensure_open(snapshot, table, err) ? pop_idle(snapshot) : NULL;
-    pthread_cond_broadcast(&snapshot->changed);
+    pthread_cond_broadcast(&snapshot->conns_changed);
     pthread_mutex_unlock(&snapshot->lock);
     return conn;
 }
@@ -252,14 +259,14 @@ void sql_snapshot_give(struct sql_snapshot *snapshot, struct sql_conn *conn)
         snapshot->conn_count--;
     else
         push_idle(snapshot, conn);
-    pthread_cond_broadcast(&snapshot->changed);
+    pthread_cond_broadcast(&snapshot->conns_changed);
     pthread_mutex_unlock(&snapshot->lock);
 }
 
 void sql_snapshot_end_split(struct sql_snapshot *snapshot, enum sql_split_end end)
 {
     pthread_mutex_lock(&snapshot->lock);
-    snapshot->spoiled |= end == SQL_SPLIT_FAILED;
+    snapshot->failed |= end == SQL_SPLIT_FAILED;
     snapshot->splits_left -= end != SQL_SPLIT_RETRIED && snapshot->splits_left > 0;
     /* An open transaction keeps the server from purging old rows, so none stays that no split will use. */
     for (; snapshot->idle && snapshot->conn_count > snapshot->splits_left; snapshot->conn_count--)

@@ -1,68 +1,71 @@
-/* Reading one split. */
+#include "sql/read/scan/task.h"
+
 #include <stdlib.h>
 
 #include "base/text/charset.h"
 #include "base/utf8.h"
-#include "sql/read/scan.h"
 #include "sql/stored_text.h"
 #include "sql/text.h"
 
-struct reader_task {
-    struct sql_reader *reader;
-    const struct source_table *table;
-    struct table_scan own;      /* Of the split's rows, */
-    struct shared_scan *shared; /* or else of the whole table's. */
+struct split_task {
+    struct scan_plan planned;
+    struct table_scan own;      /* The scan of the split's rows, unless `shared` is set. */
+    struct shared_scan *shared; /* The scan of the whole table that this task takes batches from, or NULL. */
     struct charset *decoder;
     enum sql_split_end end;
     bool gave_rows;
 };
 
-static bool start(struct reader_task *task, const struct read_task *request, struct err *err)
+static bool start(struct split_task *task, struct shared_scan *shared, const struct read_task *request, struct err *err)
 {
-    const struct source_table *table = task->table;
-    const char *encoding = task->reader->config->encoding;
-    if (!is_blank(encoding) && !(task->decoder = charset_open(encoding, CHARSET_DECODE, err)))
-        return false;
+    const struct scan_plan *planned = &task->planned;
+    const char *encoding = task->planned.plan->config->encoding;
+    if (!is_blank(encoding)) {
+        task->decoder = charset_open(encoding, CHARSET_DECODE, err);
+        if (!task->decoder)
+            return false;
+    }
     bool one_scan = false;
-    if (table->snapshot && !sql_snapshot_enter(table->snapshot, table->snapshot_index, &one_scan, err))
+    if (planned->snapshot && !sql_snapshot_enter(planned->snapshot, planned->snapshot_index, &one_scan, err))
         return false;
-    if (table->shared_scan && shared_scan_decide(table->shared_scan, one_scan)) {
-        task->shared = table->shared_scan;
+    if (shared && shared_scan_decide(shared, planned, one_scan)) {
+        task->shared = shared;
         return true;
     }
     AUTO_BUF condition = {0};
     sql_add_condition(&condition, json_get_string(request->split, "range"));
     sql_add_condition(&condition, json_get_string(request->position, "after"));
     const char *text = buf_text(&condition);
-    return buf_ok(&condition, err) && table_scan_open(&task->own, task->reader, table, *text ? text : NULL, err);
+    return buf_ok(&condition, err) && table_scan_open(&task->own, planned, *text ? text : NULL, err);
 }
 
-static bool fail(struct reader_task *task, struct err *err)
+static bool fail(struct split_task *task, struct err *err)
 {
-    if (err->kind == ERR_TRANSIENT && (!task->gave_rows || task->reader->resumable))
+    if (err->kind == ERR_TRANSIENT && (!task->gave_rows || task->planned.resumable))
         task->end = SQL_SPLIT_RETRIED;
     sql_blame_no_row(err);
-    return err_wrap(err, "reading %s", task->table->select.name ? task->table->select.name : task->table->path);
+    return err_wrap(err, "reading %s",
+                    task->planned.table->select.name ? task->planned.table->select.name : task->planned.table->path);
 }
 
-void *sql_reader_open(void *job, const struct read_task *request, struct err *err)
+struct split_task *split_task_open(const struct scan_plan *planned, struct shared_scan *shared,
+                                   const struct read_task *request, struct err *err)
 {
-    struct reader_task *task = calloc(1, sizeof *task);
+    struct split_task *task = calloc(1, sizeof *task);
     if (!task) {
         err_no_memory(err);
         return NULL;
     }
-    task->reader = job;
-    task->table = &task->reader->tables[request->table];
+    task->planned = *planned;
     task->end = SQL_SPLIT_FAILED;
-    if (start(task, request, err))
+    if (start(task, shared, request, err))
         return task;
     fail(task, err);
-    sql_reader_close_task(task);
+    split_task_close(task);
     return NULL;
 }
 
-static bool decode_text(struct reader_task *task, struct batch *batch, size_t index, struct err *err)
+static bool decode_text(struct split_task *task, struct batch *batch, size_t index, struct err *err)
 {
     struct column *column = &batch->columns[index];
     AUTO_BUF decoded = {0};
@@ -72,7 +75,8 @@ static bool decode_text(struct reader_task *task, struct batch *batch, size_t in
         decoded.size = 0;
         if (!charset_convert_value(task->decoder, column->cells[row].bytes, &decoded)) {
             column->types[row] = TYPE_BYTES;
-            batch_reject(batch, row, (int)index, "the stored bytes are not valid %s", task->reader->config->encoding);
+            batch_reject(batch, row, (int)index, "the stored bytes are not valid %s",
+                         task->planned.plan->config->encoding);
         } else if (!batch_set_bytes(batch, column, row, TYPE_TEXT, buf_bytes(&decoded))) {
             return err_no_memory(err);
         }
@@ -104,9 +108,8 @@ static void reject_stored_codes(const struct field *field, struct batch *batch, 
                          field->stored_text->charset);
 }
 
-bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct err *err)
+bool split_task_next(struct split_task *task, struct batch *batch, bool *end, struct err *err)
 {
-    struct reader_task *task = task_object;
     if (task->shared ? !shared_scan_fetch(task->shared, batch, end, err)
                      : !table_scan_fetch(&task->own, batch, end, err))
         return fail(task, err);
@@ -117,7 +120,7 @@ bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct e
         table_scan_close(&task->own);
     }
     for (size_t i = 0; i < batch->schema->count; i++) {
-        const struct field *field = &task->table->shape.schema.fields[i];
+        const struct field *field = &task->planned.table->shape.schema.fields[i];
         if (field->type != TYPE_TEXT && field->type != TYPE_NULL && field->type < TYPE_JSON &&
             !(field->flags & FIELD_LOOSE))
             continue;
@@ -125,20 +128,20 @@ bool sql_reader_next(void *task_object, struct batch *batch, bool *end, struct e
             return false;
         check_text(batch, i);
         /* `verify` compares the codes themselves. */
-        if (field->stored_text && !field->stored_text->kept && !task->decoder && !task->reader->pool.host->verifying)
+        if (field->stored_text && !field->stored_text->kept && !task->decoder &&
+            !task->planned.plan->pool.host->verifying)
             reject_stored_codes(field, batch, i);
     }
     return true;
 }
 
-void sql_reader_close_task(void *task_object)
+void split_task_close(struct split_task *task)
 {
-    struct reader_task *task = task_object;
     if (task->shared && task->end == SQL_SPLIT_FAILED)
         shared_scan_abandon(task->shared);
     table_scan_close(&task->own);
-    if (task->table->snapshot)
-        sql_snapshot_end_split(task->table->snapshot, task->end);
+    if (task->planned.snapshot)
+        sql_snapshot_end_split(task->planned.snapshot, task->end);
     charset_close(task->decoder);
     free(task);
 }

@@ -1,10 +1,9 @@
-/* split_ranges.h: cuts a table into ranges of a key that hold each row exactly once. */
+/* ranges.h: cuts a table into ranges of a key that hold each row exactly once. Planning thread. */
 #ifndef SQL_READ_SPLIT_RANGES_H
 #define SQL_READ_SPLIT_RANGES_H
 
 #include "sql/conn.h"
 
-#define SQL_MAX_SPLITS 4096
 #define SQL_LONGEST_BOUND 255 /* In bytes. Servers sort long values by their start alone. */
 
 struct split_request {
@@ -19,7 +18,7 @@ struct split_request {
 struct key_ranges {
     const char **conditions; /* Empty if the table is best read whole. */
     size_t count;
-    size_t even_count; /* The first so many share `rows`; one more may hold the NULL keys. */
+    size_t even_count; /* This many ranges share `rows` evenly. One more may follow, for the NULL keys. */
     uint64_t rows;
 };
 

@@ -1,8 +1,9 @@
-/* snapshot.h: connections to one database that all see it at the same instant, and that its splits take turns on.
- * It opens when a split first needs it, so it shows what the writer's preSql did, and closes with the last split.
- * Apart from sql_snapshot_new and sql_snapshot_free, any thread may call. */
-#ifndef SQL_READ_SNAPSHOT_H
-#define SQL_READ_SNAPSHOT_H
+/* snapshot.h: connections to one database that all see it at the same instant, and on which its splits take turns. A
+ * snapshot opens when a split first needs it, so it shows what the writer's preSql did, and closes with the last split.
+ * The planning thread makes and frees it. Any thread may make the other calls, which take its lock. The calls that
+ * drivers make are in sql/snapshot_dialect.h. */
+#ifndef SQL_READ_SCAN_SNAPSHOT_H
+#define SQL_READ_SCAN_SNAPSHOT_H
 
 #include "sql/pool.h"
 #include "sql/snapshot_dialect.h"
@@ -14,7 +15,7 @@ struct sql_snapshot_plan {
     size_t table_count;
     size_t splits, connections;
     size_t connection_limit; /* Its share of `maxConnections`, or 0. */
-    bool may_add_spare;      /* One more connection than that is allowed. */
+    bool may_add_spare;      /* One further connection may be opened, outside the snapshot. */
     bool small;              /* Its splits are over so soon that they can take turns on one connection. */
     bool across_tables;      /* All its tables must show one instant, and not only each by itself. */
     bool resumable;          /* The run goes on after a crash, so it also goes on after the snapshot is lost. */
