@@ -3,16 +3,18 @@
 #ifndef CHANGE_DROPS_H
 #define CHANGE_DROPS_H
 
-#include "change/router.h"
+#include "change/routing.h"
+#include "change/source.h"
 
 /* Whether the job takes a drop of this table as a truncate. Never where other source tables share its target. */
-bool drops_empty_target(const struct router *router, const struct source_table *source);
+bool drops_empty_target(const struct routing *routing, const struct change_source *source);
 
-/* Remembers a drop that is filtered. drops_check has seen it. */
-void drops_note(struct source_table *source);
+/* Notes a drop that is filtered, so that a later change stops the job. Call drops_check for it first. */
+void drops_note(struct change_source *source);
 
-/* For each change of a table that has a target. Fails for the first one after a drop that was filtered. */
-MUST_USE bool drops_check(struct router *router, struct source_table *source, const struct change *change,
+/* Call it for each change of a table that has a target. It fails for the first change after a drop that was filtered.
+ */
+MUST_USE bool drops_check(struct notes *notes, struct change_source *source, const struct change *change,
                           struct err *err);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "change/rows.h"
 
-void key_change_watch(struct last_delete *last, const struct source_table *source, const struct change *change,
+void key_change_watch(struct last_delete *last, const struct change_source *source, const struct change *change,
                       const struct feed_message *message, struct window_row row)
 {
     /* MySQL's log has every value, so there the create is whole. */
@@ -34,12 +34,12 @@ static bool have_one_log_position(const struct change *a, const struct change *b
     return true;
 }
 
-void key_change_join(const struct last_delete *last, const struct router *router, struct source_table *source,
+void key_change_join(const struct last_delete *last, const struct routing *routing, struct change_source *source,
                      struct change_window *window, struct change *change, struct arena *scratch)
 {
-    if (last->source != source || change->operation != ROW_INSERT || !change_has_placeholder(router, source, change))
+    if (last->source != source || change->operation != ROW_INSERT || !change_has_placeholder(routing, source, change))
         return;
-    struct batch *batch = window_ending_with(window, source->destination->slot, last->row);
+    struct batch *batch = window_ending_with(window, source->target->slot, last->row);
     const struct change *delete = parse_one(buf_bytes(&last->key), buf_bytes(&last->value), scratch);
     if (!batch || batch->fates[last->row.row] != ROW_KEPT || !delete || !have_one_log_position(delete, change))
         return;

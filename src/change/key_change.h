@@ -3,22 +3,24 @@
 #ifndef CHANGE_KEY_CHANGE_H
 #define CHANGE_KEY_CHANGE_H
 
-#include "change/router.h"
+#include "change/routing.h"
+#include "change/source.h"
 #include "messaging/feed.h"
 
 /* A partition's last change, if that was a delete. Starts zeroed. */
 struct last_delete {
-    const struct source_table *source; /* NULL if there is none. */
-    struct buf key, value;             /* Of its message. */
+    const struct change_source *source; /* NULL if there is none. */
+    struct buf key, value;              /* Of its message. */
     struct window_row row;
 };
 
-/* Follows each message of one change that became a row. */
-void key_change_watch(struct last_delete *last, const struct source_table *source, const struct change *change,
+/* Remembers the change if it is a Debezium delete. Call it after a message's only change has become `row`. */
+void key_change_watch(struct last_delete *last, const struct change_source *source, const struct change *change,
                       const struct feed_message *message, struct window_row row);
 
-/* If `change` is such a create, takes the delete before it out of the window, and makes `change` the update. */
-void key_change_join(const struct last_delete *last, const struct router *router, struct source_table *source,
+/* If `change` is the create of a change of key and has a placeholder, filters the delete's row in the window and
+ * turns `change` into an update. */
+void key_change_join(const struct last_delete *last, const struct routing *routing, struct change_source *source,
                      struct change_window *window, struct change *change, struct arena *scratch);
 
 /* Whether the message may be what follows the delete in a change of key: its tombstone, or the create. */

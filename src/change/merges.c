@@ -3,7 +3,7 @@
 static bool keeps_name(const struct rule *rule)
 {
     for (size_t part = 0; part < 3; part++)
-        if (rule_find_column(rule, name_columns[part]) && rule_target_column(rule, name_columns[part]))
+        if (rule_name_column_target(rule, part))
             return true;
     return false;
 }
@@ -12,19 +12,20 @@ static bool keeps_name(const struct rule *rule)
 static bool selects_by_difference(const struct rule *rule, const char *name, const char *other)
 {
     struct change a = {0}, b = {0};
-    AUTO_BUF stranger = {0};
+    AUTO_BUF probe = {0};
     change_set_name(&a, bytes_of(name));
     change_set_name(&b, bytes_of(other));
     for (size_t part = 0; part < 3; part++) {
         if (a.names[part].size == 0)
             continue;
-        buf_add(&stranger, ".", stranger.size > 0);
-        buf_add_bytes(&stranger, bytes_equal(a.names[part], b.names[part]) ? a.names[part] : bytes_of("\x01"));
+        buf_add(&probe, ".", probe.size > 0);
+        buf_add_bytes(&probe, bytes_equal(a.names[part], b.names[part]) ? a.names[part] : bytes_of("\x01"));
     }
-    return !rule_matches(rule, buf_text(&stranger));
+    return !rule_matches(rule, buf_text(&probe));
 }
 
-/* An entry such as {"source": "t"} or {"source": "*.*"} takes prod.t and test.t by accident. */
+/* Whether the job means to merge the two tables. An entry such as {"source": "t"} or {"source": "*.*"} takes prod.t and
+ * test.t by accident. */
 static bool job_merges(const struct rule *rule, const char *name, const struct rule *other_rule, const char *other)
 {
     bool names_target = !is_blank(rule->config->target);
@@ -34,16 +35,15 @@ static bool job_merges(const struct rule *rule, const char *name, const struct r
 }
 
 /* The rule that takes a noted table to the same target as `source` today. The job may have changed since. */
-static const struct rule *rule_of_sharer(const struct router *router, const struct source_table *source,
+static const struct rule *rule_of_sharer(const struct routing *routing, const struct change_source *source,
                                          const char *other)
 {
-    const struct rule *rule = rules_find(router->rules, other);
+    const struct rule *rule = rules_find(&routing->rules, other);
     if (!rule || rule->config->ignore)
         return NULL;
     const char *dot = strrchr(other, '.');
     const char *target = !is_blank(rule->config->target) ? rule->config->target : dot ? dot + 1 : other;
-    bool shares =
-        strcasecmp(target, source->destination->name) == 0 || strcasecmp(target, source->destination->table->name) == 0;
+    bool shares = strcasecmp(target, source->target->name) == 0 || strcasecmp(target, source->target->table->name) == 0;
     return shares ? rule : NULL;
 }
 
@@ -57,9 +57,9 @@ static bool may_be_same_table(const struct change *tombstone, const char *other)
            (owner.size == 0 || bytes_equal(owner, noted.names[0]) || bytes_equal(owner, noted.names[1]));
 }
 
-static bool refuse_merge(const struct source_table *source, const char *other, struct err *err)
+static bool refuse_merge(const struct change_source *source, const char *other, struct err *err)
 {
-    const char *target = source->destination->table->name;
+    const char *target = source->target->table->name;
     return err_set(err, ERR_FATAL,
                    "the changes of both %s and %s would go to %s. The job stops before this one. To leave %s out, put "
                    "{\"source\": \"%s\", \"ignore\": true} first in `tables`; to merge the two, put {\"source\": "
@@ -67,9 +67,10 @@ static bool refuse_merge(const struct source_table *source, const char *other, s
                    other, source->name, target, source->name, source->name, source->names[2].data, target);
 }
 
-bool merges_admit(struct router *router, struct source_table *source, const struct change *change, struct err *err)
+bool merges_admit(const struct routing *routing, struct notes *notes, struct change_source *source,
+                  const struct change *change, struct err *err)
 {
-    struct note *note = notes_open(&router->notes, SOURCES_NOTE, source->destination->table->name);
+    struct note *note = notes_open(notes, SOURCES_NOTE, source->target->table->name);
     AUTO_BUF sharers = {0};
     size_t count = 0;
     bool listed = false;
@@ -78,10 +79,10 @@ bool merges_admit(struct router *router, struct source_table *source, const stru
         return err_no_memory(err);
     for (const char *other = NULL; (other = note_next(note, other));) {
         bool same = strcmp(other, source->name) == 0 || (change->is_tombstone && may_be_same_table(change, other));
-        const struct rule *rule = same ? source->destination->rule : rule_of_sharer(router, source, other);
+        const struct rule *rule = same ? source->target->rule : rule_of_sharer(routing, source, other);
         if (!rule)
             continue;
-        if (!same && !job_merges(source->destination->rule, source->name, rule, other))
+        if (!same && !job_merges(source->target->rule, source->name, rule, other))
             return refuse_merge(source, other, err);
         buf_add(&sharers, other, strlen(other) + 1);
         listed |= same;
@@ -103,17 +104,17 @@ static bool is_name(const void *wanted, const char *name)
     return strcmp(wanted, name) == 0;
 }
 
-bool merges_was_applied(const struct router *router, const struct source_table *source)
+bool merges_was_applied(const struct notes *notes, const struct change_source *source)
 {
-    return notes_any(&router->notes, SOURCES_NOTE, is_name, source->name);
+    return notes_any(notes, SOURCES_NOTE, is_name, source->name);
 }
 
-bool merges_has_others(const struct router *router, const struct source_table *source)
+bool merges_has_others(const struct routing *routing, const struct change_source *source)
 {
-    const struct destination *own = source->destination;
+    const struct change_target *own = source->target;
     const char *target = own->rule->config->target;
-    for (size_t i = 0; !is_blank(target) && i < router->rules->count; i++) {
-        const struct rule *rule = &router->rules->items[i];
+    for (size_t i = 0; !is_blank(target) && i < routing->rules.count; i++) {
+        const struct rule *rule = &routing->rules.items[i];
         if (rule == own->rule ? rule->is_pattern && !is_blank(rule->config->source)
                               : rule->config->target && strcasecmp(rule->config->target, target) == 0)
             return true;
@@ -122,7 +123,7 @@ bool merges_has_others(const struct router *router, const struct source_table *s
     return first && note_next(source->sources_note, first);
 }
 
-/* A rule's source, cut at its last dot. */
+/* A rule's source, cut at its last dot. The owner is the database or schema. */
 struct source_halves {
     struct bytes owner, table;
 };
@@ -146,16 +147,16 @@ static bool same_any_case(struct bytes a, struct bytes b)
     return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
 }
 
-bool merges_tells_apart(const struct router *router, const struct source_table *source)
+bool merges_tells_apart(const struct routing *routing, const struct change_source *source)
 {
-    const struct rule *own = source->destination->rule;
+    const struct rule *own = source->target->rule;
     const char *target = own->config->target;
     bool keeps_owner = source->name_columns[0].field != NO_FIELD || source->name_columns[1].field != NO_FIELD,
          keeps_table = source->name_columns[2].field != NO_FIELD;
     if (is_blank(target) || (!keeps_owner && !keeps_table))
         return keeps_owner;
     struct source_halves mine = halves_of(own);
-    for (const struct rule *rule = router->rules->items; rule < router->rules->items + router->rules->count; rule++) {
+    for (const struct rule *rule = routing->rules.items; rule < routing->rules.items + routing->rules.count; rule++) {
         if (!rule->config->target || strcasecmp(rule->config->target, target) != 0)
             continue;
         struct source_halves other = halves_of(rule);

@@ -1,7 +1,5 @@
 #include "change/notes.h"
 
-#include "base/json/write.h"
-
 struct note *notes_open(struct notes *notes, const char *kind, const char *table)
 {
     const char *key = arena_printf(&notes->arena, "#%s#%s", kind, table);
@@ -19,7 +17,7 @@ struct note *notes_open(struct notes *notes, const char *kind, const char *table
     for (size_t i = 0; saved && i < saved->count; i++)
         if (saved->items[i].kind == JSON_STRING)
             note_append(note, saved->items[i].text.data);
-    note->changed = false;
+    note->modified = false;
     return note->names.failed ? NULL : note;
 }
 
@@ -44,25 +42,17 @@ bool notes_any(const struct notes *notes, const char *kind, bool (*accepts)(cons
     return false;
 }
 
-void notes_add_to_position(const struct notes *notes, struct buf *position)
+void notes_add_to_position(const struct notes *notes, struct json_writer *position)
 {
-    if (position->failed)
-        return;
-    position->size--; /* Its closing brace. */
     for (const struct note *note = notes->first; note; note = note->next) {
-        if (!note->changed)
+        if (!note->modified)
             continue;
-        buf_add(position, ",", position->size > 1);
-        json_write_string(position, bytes_of(note->key));
-        buf_add_text(position, ":[");
-        for (const char *name = NULL; (name = note_next(note, name));) {
-            buf_add(position, ",", name != note->names.data);
-            json_write_string(position, bytes_of(name));
-        }
-        buf_add_char(position, ']');
-        position->failed |= note->names.failed;
+        json_begin_array(position, note->key);
+        for (const char *name = NULL; (name = note_next(note, name));)
+            json_put_string(position, NULL, name);
+        json_end_array(position);
+        position->out->failed |= note->names.failed;
     }
-    buf_add_char(position, '}');
 }
 
 void notes_free(struct notes *notes)
@@ -81,7 +71,7 @@ const char *note_next(const struct note *note, const char *previous)
 void note_append(struct note *note, const char *name)
 {
     buf_add(&note->names, name, strlen(name) + 1);
-    note->changed = true;
+    note->modified = true;
 }
 
 void note_replace(struct note *note, struct bytes names)
@@ -89,5 +79,5 @@ void note_replace(struct note *note, struct bytes names)
     if (bytes_equal(buf_bytes(&note->names), names))
         return;
     buf_set(&note->names, names);
-    note->changed = true;
+    note->modified = true;
 }

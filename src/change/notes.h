@@ -4,13 +4,12 @@
 #ifndef CHANGE_NOTES_H
 #define CHANGE_NOTES_H
 
-#include "base/buf.h"
-#include "rowferry/json.h"
+#include "base/json/write.h"
 
 struct note {
     const char *key;
     struct buf names; /* Each ends with a zero byte. */
-    bool changed;     /* In this run. */
+    bool modified;    /* Since it was read from the saved position. */
     struct note *next;
 };
 
@@ -28,14 +27,14 @@ struct note *notes_open(struct notes *notes, const char *kind, const char *table
 bool notes_any(const struct notes *notes, const char *kind, bool (*accepts)(const void *context, const char *name),
                const void *context);
 
-/* Adds the notes that changed to a position, which is a JSON object. */
-void notes_add_to_position(const struct notes *notes, struct buf *position);
+/* Writes the modified notes as members of the position, whose object is open. */
+void notes_add_to_position(const struct notes *notes, struct json_writer *position);
 void notes_free(struct notes *notes);
 
 /* The name after `previous`, or the first if that is NULL. NULL after the last. */
 const char *note_next(const struct note *note, const char *previous);
 void note_append(struct note *note, const char *name);
-/* `names` is laid out as the note's own. */
+/* In `names`, each name ends with a zero byte. */
 void note_replace(struct note *note, struct bytes names);
 
 #endif

@@ -4,11 +4,12 @@
 #ifndef CHANGE_RENAMES_H
 #define CHANGE_RENAMES_H
 
-#include "change/router.h"
+#include "change/routing.h"
+#include "change/source.h"
 
 /* Compares the change's columns with those that its table had before, also in an earlier run, and notes them. `source`
- * has a table. It is cheap while the columns stay the same. */
-MUST_USE bool renames_check(struct router *router, struct source_table *source, const struct change *change,
-                            struct err *err);
+ * must be bound to a table. The call is cheap while the columns stay the same. */
+MUST_USE bool renames_check(const struct routing *routing, struct notes *notes, struct change_source *source,
+                            const struct change *change, struct err *err);
 
 #endif

@@ -1,11 +1,13 @@
 #include "change/rows.h"
 
 #include "base/json/write.h"
+#include "change/decode/declared.h"
+#include "change/decode/infer.h"
 #include "change/merges.h"
 
 struct filling {
-    const struct router *router;
-    struct source_table *source;
+    const struct routing *routing;
+    struct change_source *source;
     const struct change *change;
     const struct schema *schema;
     struct batch *batch;
@@ -24,14 +26,15 @@ static bool compute(const struct filling *filling, const struct column_rule *rul
     return expr_evaluate(rule->expr, rule->inputs, filling->scratch, value, filling->err);
 }
 
-/* As encoding_infer. The target's type says nothing of a value that an expression has yet to change. */
+/* Takes the encoding from the job, else from the message, else by inference, and returns as encoding_infer does. The
+ * target's type says nothing about a value that an expression has yet to compute from. */
 static inline __attribute__((always_inline)) const char *
 choose_encoding(const struct filling *filling, const struct image *image, const struct json *member,
-                const struct source_column *column, struct encoding *encoding)
+                const struct source_column *column, struct value_encoding *encoding)
 {
     static const struct field untyped = {.name = ""};
     const struct column_rule *rule = column->rule;
-    *encoding = rule ? rule->encoding : (struct encoding){0};
+    *encoding = rule ? rule->encoding : (struct value_encoding){0};
     if (!encoding->kind && image->types && member->kind != JSON_NULL)
         *encoding = encoding_declared(image, member->key, (size_t)(member - image->values->items));
     /* Kafka Connect's schema for GoldenGate calls bytes a string. */
@@ -43,25 +46,26 @@ choose_encoding(const struct filling *filling, const struct image *image, const 
                           rule && rule->expr ? &untyped : &filling->schema->fields[column->field], encoding);
 }
 
-static inline bool has_value(const struct router *router, const struct source_table *source,
+/* False for Debezium's placeholder. */
+static inline bool has_value(const struct routing *routing, const struct change_source *source,
                              const struct change *change, const struct json *member, size_t field)
 {
     return change->format != FORMAT_DEBEZIUM || member->kind < JSON_STRING ||
-           (member->kind == JSON_STRING && member->text.size < router->placeholder.text.size) ||
-           !placeholder_matches(&router->placeholder, member, source->table->schema.fields[field].type == TYPE_BYTES);
+           (member->kind == JSON_STRING && member->text.size < routing->placeholder.text.size) ||
+           !placeholder_matches(&routing->placeholder, member, source->table->schema.fields[field].type == TYPE_BYTES);
 }
 
-/* Names all such columns of the row, so that one edit of the job settles them. */
+/* Fails, and names all ambiguous columns of the row, so that one edit of the job declares them all. */
 static __attribute__((cold)) bool ask_for_types(const struct filling *filling, const struct image *image)
 {
-    struct source_table *source = filling->source;
-    const struct rule *rule = source->destination->rule;
+    struct change_source *source = filling->source;
+    const struct rule *rule = source->target->rule;
     AUTO_BUF types = {0};
     for (size_t i = 0; i < image->values->count; i++) {
         const struct json *member = &image->values->items[i];
         const struct source_column *column = source_column_named(source, member->key);
-        struct encoding encoding;
-        if (column->field == NO_FIELD || !has_value(filling->router, source, filling->change, member, column->field))
+        struct value_encoding encoding;
+        if (column->field == NO_FIELD || !has_value(filling->routing, source, filling->change, member, column->field))
             continue;
         const char *choices = choose_encoding(filling, image, member, column, &encoding);
         if (!choices)
@@ -89,7 +93,7 @@ static inline bool read_value(const struct filling *filling, const struct image 
 {
     const struct column_rule *rule = column->rule;
     const struct field *field = &filling->schema->fields[column->field];
-    struct encoding encoding;
+    struct value_encoding encoding;
     if (choose_encoding(filling, image, member, column, &encoding))
         return ask_for_types(filling, image);
     if (!encoding_decode(encoding, member, filling->scratch, value, filling->err) || !compute(filling, rule, value))
@@ -97,10 +101,10 @@ static inline bool read_value(const struct filling *filling, const struct image 
     /* A target that knows no types learns only from the value that it must be compared as JSON. */
     if (encoding.type == TYPE_JSON && field->type == TYPE_NULL && value->type == TYPE_TEXT && !(rule && rule->expr))
         value->type = TYPE_JSON;
-    return encoding_respell(field, filling->scratch, value, filling->err);
+    return encoding_normalize(field, filling->scratch, value, filling->err);
 }
 
-/* Where `read` is false, it rejects the row, and keeps what the message had for the reject file. */
+/* Stores a value. If it could not be `read`, rejects the row and stores the message's own text, for the reject file. */
 static inline bool store(const struct filling *filling, bool read, struct column *column, size_t field,
                          struct value value, struct bytes written)
 {
@@ -125,12 +129,12 @@ static inline bool store_member(const struct filling *filling, const struct imag
     return store(filling, read, into, column->field, value, member->text);
 }
 
-bool change_has_placeholder(const struct router *router, struct source_table *source, const struct change *change)
+bool change_has_placeholder(const struct routing *routing, struct change_source *source, const struct change *change)
 {
     for (size_t i = 0; change->row.values && i < change->row.values->count; i++) {
         const struct json *member = &change->row.values->items[i];
         size_t field = source_column_named(source, member->key)->field;
-        if (field != NO_FIELD && !has_value(router, source, change, member, field))
+        if (field != NO_FIELD && !has_value(routing, source, change, member, field))
             return true;
     }
     return false;
@@ -146,7 +150,7 @@ static bool fill_new_values(const struct filling *filling)
         if (column->field == NO_FIELD ||
             (change->operation == ROW_DELETE && !schema_is_key(filling->schema, column->field)))
             continue;
-        if (!has_value(filling->router, filling->source, change, member, column->field)) {
+        if (!has_value(filling->routing, filling->source, change, member, column->field)) {
             if (change->operation == ROW_INSERT)
                 batch_reject(batch, filling->row, (int)column->field,
                              "a new row has Debezium's placeholder for this value, and the delete of its old key did "
@@ -181,7 +185,7 @@ static void fill_nulls(const struct filling *filling, bool all)
         if (field != NO_FIELD)
             present[field][filling->row] = 1;
     }
-    const struct rule *rule = filling->source->destination->rule;
+    const struct rule *rule = filling->source->target->rule;
     for (size_t field = 0; all && field < filling->schema->count; field++)
         present[field][filling->row] |= rule_may_give_null(rule, &filling->schema->fields[field]);
 }
@@ -202,7 +206,7 @@ static bool fill_old_key(const struct filling *filling)
         size_t k = 0;
         while (k < schema->key_count && schema->key[k] != column->field)
             k++;
-        if (k == schema->key_count || !has_value(filling->router, filling->source, change, member, column->field))
+        if (k == schema->key_count || !has_value(filling->routing, filling->source, change, member, column->field))
             continue;
         const struct json *now = image_member(change->row.values, member->key, i);
         if (now && now->kind == member->kind && now->kind < JSON_ARRAY && bytes_equal(now->text, member->text))
@@ -246,11 +250,12 @@ static void check_key(const struct filling *filling)
     }
 }
 
-/* Such a target learns its columns from the messages, and these leave out the NULLs that tell rows apart. */
+/* A target that takes any column learns its columns from the messages, which here leave out the NULLs that tell rows
+ * apart. */
 static void check_columns_are_known(const struct filling *filling)
 {
-    const struct source_table *source = filling->source;
-    if (source->table->keyless && source->table->takes_any_column && !source->destination->rule->lists_columns &&
+    const struct change_source *source = filling->source;
+    if (source->table->keyless && source->table->takes_any_column && !source->target->rule->lists_columns &&
         filling->change->operation != ROW_INSERT)
         batch_reject(filling->batch, filling->row, NO_COLUMN,
                      "with absentIsNull a row without a key cannot be told from others; name a key in primaryKey, or "
@@ -258,33 +263,34 @@ static void check_columns_are_known(const struct filling *filling)
                      source->table->name);
 }
 
-static void check_truncate(const struct router *router, const struct filling *filling)
+static void check_truncate(const struct filling *filling)
 {
-    const struct source_table *source = filling->source;
-    int rule = source->destination->rule->config->truncate;
+    const struct routing *routing = filling->routing;
+    const struct change_source *source = filling->source;
+    int rule = source->target->rule->config->truncate;
     if (rule == TRUNCATE_IGNORE)
         batch_filter(filling->batch, filling->row);
-    else if (rule == TRUNCATE_IF_SAFE && !merges_tells_apart(router, source) && merges_has_others(router, source))
+    else if (rule == TRUNCATE_IF_SAFE && !merges_tells_apart(routing, source) && merges_has_others(routing, source))
         batch_reject(filling->batch, filling->row, NO_COLUMN,
                      "truncating %s would also remove the rows that other source tables have in %s; keep $database and "
                      "$table in columns, or set the table's \"truncate\" to \"apply\" or \"ignore\"",
                      source->name, source->table->name);
 }
 
-bool change_fill_row(const struct router *router, struct source_table *source, const struct change *change,
+bool change_fill_row(const struct routing *routing, struct change_source *source, const struct change *change,
                      struct batch *batch, size_t row, struct arena *scratch, struct err *err)
 {
-    const struct filling filling = {router, source, change, batch->schema, batch, row, scratch, err};
+    const struct filling filling = {routing, source, change, batch->schema, batch, row, scratch, err};
     batch->changes.operations[row] = (uint8_t)change->operation;
     if (!fill_new_values(&filling))
         return false;
     if (change->operation == ROW_TRUNCATE) {
-        check_truncate(router, &filling);
+        check_truncate(&filling);
         return true;
     }
     if (change->format == FORMAT_MAXWELL && (change->operation != ROW_DELETE || source->table->keyless))
-        fill_nulls(&filling, router->absent_is_null);
-    if (router_fills_nulls(router, change))
+        fill_nulls(&filling, routing->absent_is_null);
+    if (routing_fills_nulls(routing, change))
         check_columns_are_known(&filling);
     if (change->operation == ROW_UPDATE && !fill_old_key(&filling))
         return false;

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text/java_regex.h"
 #include "base/text/wildcard.h"
+#include "change/decode/declared.h"
 #include "data/table_mark.h"
 
 const char *const name_columns[3] = {"$database", "$schema", "$table"};
@@ -22,7 +23,9 @@ static bool read_map(const struct reading *reading, const char *key, const struc
 {
     static const struct json none = {.kind = JSON_OBJECT};
     *map = !given || (given->kind == JSON_STRING && is_blank(given->text.data)) ? &none : given;
-    if ((*map)->kind == JSON_STRING && !(*map = json_parse(reading->arena, given->text, JSON_LENIENT, reading->err)))
+    if ((*map)->kind == JSON_STRING)
+        *map = json_parse(reading->arena, given->text, JSON_LENIENT, reading->err);
+    if (!*map)
         return err_wrap(reading->err, "%s.%s", reading->rule->path, key);
     bool sound = (*map)->kind == JSON_OBJECT;
     for (size_t i = 0; sound && i < (*map)->count; i++)
@@ -45,6 +48,11 @@ const char *rule_target_column(const struct rule *rule, const char *source)
     const struct column_rule *column = rule_find_column(rule, source);
     const char *target = column && column->target ? column->target : rule->lists_columns ? "" : source;
     return *target ? target : NULL;
+}
+
+const char *rule_name_column_target(const struct rule *rule, size_t part)
+{
+    return rule_find_column(rule, name_columns[part]) ? rule_target_column(rule, name_columns[part]) : NULL;
 }
 
 bool rule_fills(const struct rule *rule, const struct field *target)
@@ -93,8 +101,9 @@ static bool read_columns(const struct reading *reading)
 {
     struct rule *rule = reading->rule;
     const struct json *names, *values, *types;
-    if (!read_map(reading, "columns", rule->config->columns, &names) ||
-        !read_map(reading, "values", rule->config->values, &values) ||
+    if (!read_map(reading, "columns", rule->config->columns, &names))
+        return false;
+    if (!read_map(reading, "values", rule->config->values, &values) ||
         !read_map(reading, "types", rule->config->types, &types))
         return false;
     rule->columns = ARENA_NEW(reading->arena, struct column_rule, names->count + values->count + types->count);
@@ -135,7 +144,7 @@ static bool read_assignments(const struct reading *reading)
     return true;
 }
 
-/* A list, or names with commas between them. */
+/* `primaryKey` is a list, or names with commas between them. */
 static bool read_key(const struct reading *reading)
 {
     struct strings given = reading->rule->config->key;
@@ -148,15 +157,17 @@ static bool read_key(const struct reading *reading)
             if (name.size == 0)
                 continue;
             names = (const char **)arena_grow(reading->arena, (void *)names, count, sizeof *names);
-            if (!names || !(names[count++] = arena_copy(reading->arena, name.data, name.size)))
+            const char *copy = arena_copy(reading->arena, name.data, name.size);
+            if (!names || !copy)
                 return err_no_memory(reading->err);
+            names[count++] = copy;
         }
     }
     reading->rule->key = (struct strings){names, count};
     return true;
 }
 
-bool rule_refuse_two_readings(const struct rule *rule, const char *name, struct err *err)
+bool rule_refuse_ambiguous_source(const struct rule *rule, const char *name, struct err *err)
 {
     const char *source = rule->config->source;
     AUTO_BUF as_regex = {0};
@@ -173,12 +184,13 @@ bool rule_refuse_two_readings(const struct rule *rule, const char *name, struct 
                    buf_text(&as_wildcards));
 }
 
-/* What would be another syntax's list or wildcard matches next to nothing, so all changes would be filtered. */
+/* Refuses a source that uses another tool's syntax for a list or a wildcard. It would match almost nothing, so all
+ * changes would be filtered. */
 static bool check_source(const struct rule *rule, bool is_regex, struct err *err)
 {
     const char *source = rule->config->source;
     if (!is_regex && wildcard_looks_like_regex(bytes_of(source)))
-        return rule_refuse_two_readings(rule, NULL, err);
+        return rule_refuse_ambiguous_source(rule, NULL, err);
     for (const char *at = source; *at; at++) {
         if (*at == '\\' && at[1])
             at++;
@@ -239,7 +251,9 @@ bool rules_read(struct rules *rules, struct objects tables, const struct host *h
         if (!table_mark_refuse(host, "tables", rule->config->target,
                                "without a target, each table goes to the one of its name", err))
             return false;
-        if (!read_source(&reading) || !read_key(&reading) || !read_columns(&reading) || !read_assignments(&reading))
+        if (!read_source(&reading) || !read_key(&reading))
+            return false;
+        if (!read_columns(&reading) || !read_assignments(&reading))
             return false;
     }
     return true;
@@ -293,7 +307,7 @@ bool rule_would_match_as_regex(const struct rule *rule, const char *name)
         return false;
     AUTO_BUF reading = {0};
     wildcard_add_regex_reading(&reading, bytes_of(rule->config->source));
-    /* No wildcard is taken to span two names, or `shop.*` would be in doubt over shop2.orders. */
+    /* No wildcard is taken to span two names, or `shop.*` would be ambiguous for shop2.orders. */
     while (count_dots(name) > count_dots(buf_text(&reading)))
         name += strcspn(name, ".") + 1;
     return fnmatch(buf_text(&reading), name, FNM_CASEFOLD) == 0;

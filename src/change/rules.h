@@ -24,15 +24,16 @@ struct column_rule {
     const char *target; /* NULL if `columns` does not list it; "" drops it. */
     struct expr *expr;
     struct value *inputs; /* For `expr`: all NULL, but for the column's own. */
-    struct encoding encoding;
+    struct value_encoding encoding;
 };
 
+/* One entry of `tables`. */
 struct rule {
     const struct rule_config *config;
-    const char *path;
+    const char *path; /* In the job file, for messages. */
     struct java_regex *regex;
-    bool is_pattern;
-    bool lists_columns; /* Those that it does not list are dropped. */
+    bool is_pattern;    /* `source` may match several names. */
+    bool lists_columns; /* `columns` lists source columns, so all others are dropped. */
     struct strings key;
     struct column_rule *columns;
     size_t column_count;
@@ -48,7 +49,7 @@ struct rules {
 /* The source columns that hold a change's database, schema and table. */
 extern const char *const name_columns[3];
 
-/* Follow it with rules_free, whatever it returns. */
+/* Call rules_free afterwards, even if this fails. */
 MUST_USE bool rules_read(struct rules *rules, struct objects tables, const struct host *host, struct arena *arena,
                          struct err *err);
 void rules_free(struct rules *rules);
@@ -58,15 +59,18 @@ const struct rule *rules_find(const struct rules *rules, const char *name);
 bool rule_matches(const struct rule *rule, const char *name);
 /* Whether a source with wildcards would match the name if it were a regular expression. */
 bool rule_would_match_as_regex(const struct rule *rule, const char *name);
-/* Gives false, and an error that spells each reading of such a source. `name` is a table that it fails to match. */
-bool rule_refuse_two_readings(const struct rule *rule, const char *name, struct err *err);
-/* May be NULL. */
+/* Fails for a source that could be wildcards or a regular expression, and says how to write each. `name` is NULL, or a
+ * table that only the regular expression matches. */
+bool rule_refuse_ambiguous_source(const struct rule *rule, const char *name, struct err *err);
+/* NULL if the job says nothing of that source column. */
 const struct column_rule *rule_find_column(const struct rule *rule, const char *source);
 /* The target's name for a source column; NULL if it is dropped. */
 const char *rule_target_column(const struct rule *rule, const char *source);
+/* The target's name for name_columns[part]; NULL unless the rule keeps it. */
+const char *rule_name_column_target(const struct rule *rule, size_t part);
 /* Whether that column of the target gets its value from the messages. */
 bool rule_fills(const struct rule *rule, const struct field *target);
-/* The same, and it takes NULL. */
+/* Whether that column gets its value from the messages, and accepts NULL. */
 bool rule_may_give_null(const struct rule *rule, const struct field *target);
 
 #endif

@@ -28,7 +28,8 @@ static bool add_vectors(struct batch *batch, const struct change_table *table)
     bool ok = changes->operations && changes->old_key && changes->present;
     for (size_t i = 0; ok && i < schema->count; i++) {
         memset(batch->columns[i].types, TYPE_NULL, batch->capacity);
-        ok = (changes->present[i] = ARENA_NEW(storage, uint8_t, batch->capacity)) != NULL;
+        changes->present[i] = ARENA_NEW(storage, uint8_t, batch->capacity);
+        ok = changes->present[i] != NULL;
     }
     for (size_t i = 0; ok && i < schema->key_count; i++) {
         changes->old_key[i] = (struct column){ARENA_NEW(storage, uint8_t, batch->capacity),
@@ -57,9 +58,12 @@ static struct batch *start_batch(struct change_window *window, struct window_slo
     /* A small batch must not sit on the memory of a large one that came before it. */
     if (item->batch.capacity > 16 * capacity)
         batch_free(&item->batch);
-    if (!batch_reset(&item->batch, schema, capacity, BATCH_BYTES, err) ||
-        !(add_vectors(&item->batch, table) || err_no_memory(err)))
+    if (!batch_reset(&item->batch, schema, capacity, BATCH_BYTES, err))
         return NULL;
+    if (!add_vectors(&item->batch, table)) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
     item->slot = slot;
     *slot = (struct window_slot){window->number, window->count++, capacity};
     window->bytes += item->batch.storage.used;

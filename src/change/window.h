@@ -7,17 +7,19 @@
 
 /* What is remembered of one table from window to window. Starts zeroed. */
 struct window_slot {
-    uint64_t window; /* The number of the last one that it had a batch in. */
-    size_t batch;
+    uint64_t window; /* The number of the last window in which the table had a batch. */
+    size_t batch;    /* The index of its last batch there. */
     size_t capacity; /* For its next batch. */
 };
 
 /* Starts zeroed. */
 struct change_window {
     struct window_batch *batches;
-    size_t count, room, given;
+    size_t count, room;
+    size_t given; /* How many batches window_give has handed out. */
     uint64_t number;
-    size_t first_open, last_linked; /* Batches before the first take no more rows. */
+    size_t first_open;  /* Batches before this one take no more changes. */
+    size_t last_linked; /* The last batch of a table whose order matters to other tables. */
     size_t rows, bytes;
     bool has_full_batch;
 };
@@ -35,7 +37,7 @@ struct window_row {
 /* The batch of a row that is still its table's last in the window; otherwise NULL. */
 struct batch *window_ending_with(struct change_window *window, const struct window_slot *slot, struct window_row row);
 
-/* Whether it should end after the current message. */
+/* Whether the window should end after the current message. */
 bool window_is_full(const struct change_window *window, size_t max_rows);
 
 /* Exchanges the next batch for `batch`, whose memory is used again. After the last, the window is empty. */

@@ -1,26 +1,29 @@
-/* feed.h: numbered messages in parts that each keep their order: a topic's partitions, or files.
- * A feed is planned by one thread; cursors may then be opened by many, and each belongs to one.
- * A position is a JSON object that gives each part's key the number of its next message. Its other members,
- * which are not numbers, serve to check that it still fits. */
+/* feed.h: the interface to a source of messages. This folder lets plugins read and send messages without knowing the
+ * broker's client library: kafka/topic_feed.h reads Kafka topics as a feed, and kafka/producer.h sends to one.
+ *
+ * A feed has numbered messages in parts that each keep their order: a topic's partitions, or files. One thread plans
+ * the feed. Many may then open cursors on it, and each cursor belongs to the thread that opened it.
+ *
+ * A position is a JSON object that gives each part's key the number of its next message. Its other members, which are
+ * not numbers, let a later run check that the source is still the same. */
 #ifndef MESSAGING_FEED_H
 #define MESSAGING_FEED_H
 
-#include "base/buf.h"
-#include "messaging/kafka/access.h"
-
-#define FEED_LAST_SUFFIX "#last"
+#include "base/json/write.h"
+#include "rowferry/plugin.h"
 
 struct feed_part {
-    const char *origin; /* For messages: "orders partition 3". */
-    const char *key;    /* In a position: "orders/3". */
+    const char *origin;   /* For the log and errors:  "orders partition 3". */
+    const char *key;      /* In a position: "orders/3". */
+    const char *last_key; /* Where a position has the fingerprint of the last message read: "orders/3#last". */
     int64_t start, end;
-    const char *last; /* NULL, or the fingerprint of the message before `start`, for the member "KEY#last". */
+    const char *last; /* The fingerprint of the message before `start`, or NULL. */
     bool must_save;   /* A later run would choose a later start, so this one is saved even if no message comes. */
 };
 
 struct feed {
     const struct feed_calls *calls;
-    const char *ordinal_name;
+    const char *ordinal_name; /* What a message's number is called: "offset" or "line". */
     struct feed_part *parts;
     size_t part_count;
 };
@@ -40,9 +43,9 @@ enum feed_event { FEED_MESSAGE, FEED_IDLE, FEED_END };
 
 struct feed_request {
     size_t first, count;         /* The parts to read. */
-    const struct json *position; /* Overrides their starts; may be NULL. */
-    bool follow;                 /* All parts, and with no end. */
-    bool trial;                  /* Nothing that it reads will be acknowledged. */
+    const struct json *position; /* Overrides the parts' starts; may be NULL. */
+    bool follow;                 /* Read past the planned ends, and read new parts too. */
+    bool sample_only;            /* Nothing that it reads will be acknowledged. */
 };
 
 struct feed_calls {
@@ -55,8 +58,8 @@ struct feed_calls {
     void (*advance)(struct feed_cursor *cursor);
     /* Optional: whether the next message has this header. */
     bool (*has_header)(struct feed_cursor *cursor, const char *name);
-    /* Appends the position before the next message. */
-    void (*position)(const struct feed_cursor *cursor, struct buf *out);
+    /* Writes the position before the next message, as members of the object that `json` has open. */
+    void (*position)(const struct feed_cursor *cursor, struct json_writer *json);
     /* Optional: how many messages wait, as far as is known. */
     uint64_t (*lag)(const struct feed_cursor *cursor);
     void (*close_cursor)(struct feed_cursor *cursor);
@@ -77,17 +80,5 @@ static inline bool feed_await(const struct feed *feed, struct feed_cursor *curso
     } while (*event == FEED_IDLE);
     return true;
 }
-
-struct topic_feed_config {
-    struct kafka_access_config access;
-    struct strings topics;
-    const char *group;
-};
-
-extern const struct opt topic_feed_options[];
-
-/* Does not connect. */
-struct feed *topic_feed_new(const struct topic_feed_config *config, const struct host *host, bool follow,
-                            struct err *err);
 
 #endif

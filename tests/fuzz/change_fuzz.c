@@ -5,13 +5,14 @@
 #include "base/buf.h"
 #include "base/number/decimal.h"
 #include "base/utf8.h"
-#include "change/decode/encoding.h"
+#include "change/decode/declared.h"
+#include "change/decode/infer.h"
 #include "change/decode/placeholder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void decode(const struct change *change, struct encoding encoding, const struct json *member, enum type type,
-                   struct arena *arena)
+static void decode(const struct change *change, struct value_encoding encoding, const struct json *member,
+                   enum type type, struct arena *arena)
 {
     const struct field target = {.name = "c", .type = type, .declared = "text[]", .flags = FIELD_SCALED, .scale = 2};
     struct value value;
@@ -19,7 +20,8 @@ static void decode(const struct change *change, struct encoding encoding, const 
     struct err err;
     if (!encoding.kind && encoding_infer(change, member, &target, &encoding))
         return;
-    bool ok = encoding_decode(encoding, member, arena, &value, &err) && encoding_respell(&target, arena, &value, &err);
+    bool ok =
+        encoding_decode(encoding, member, arena, &value, &err) && encoding_normalize(&target, arena, &value, &err);
     if (!ok                          ? err.kind != ERR_DIRTY_ROW
         : value.type == TYPE_DECIMAL ? !decimal_parse(value.as.bytes, &decimal)
                                      : value.type == TYPE_TEXT && !utf8_valid(value.as.bytes))

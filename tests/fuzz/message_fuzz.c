@@ -2,7 +2,8 @@
 #include <stdlib.h>
 
 #include "data/value_text.h"
-#include "plugins/kafka/message.h"
+#include "plugins/kafka/message_read.h"
+#include "plugins/kafka/message_write.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

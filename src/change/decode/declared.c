@@ -1,7 +1,7 @@
-/* The encodings that a job or a message names. */
+#include "change/decode/declared.h"
+
 #include "base/bytes.h"
 #include "base/number/number.h"
-#include "change/decode/encoding.h"
 
 enum { MILLI = 1000000, MICRO = 1000, NANO = 1, MAX_SCALE = 16383 };
 
@@ -12,11 +12,11 @@ struct named_encoding {
     enum type type;
 };
 
-static bool look_up(const struct named_encoding *table, struct bytes name, struct encoding *encoding)
+static bool look_up(const struct named_encoding *table, struct bytes name, struct value_encoding *encoding)
 {
     for (; table->name; table++) {
         if (name.size > 0 && (name.data[0] | 0x20) == (table->name[0] | 0x20) && bytes_is_any_case(name, table->name)) {
-            *encoding = (struct encoding){.kind = table->kind, .size = table->size, .type = table->type};
+            *encoding = (struct value_encoding){.kind = table->kind, .size = table->size, .type = table->type};
             return true;
         }
     }
@@ -26,7 +26,7 @@ static bool look_up(const struct named_encoding *table, struct bytes name, struc
 const char encoding_names[] = "plain, number, decimal(SCALE), base64, hex, latin1, bits, days, millis, micros, nanos, "
                               "time-millis, time-micros, time-nanos, local, utc, json or set";
 
-bool encoding_named(const char *name, struct encoding *encoding)
+bool encoding_named(const char *name, struct value_encoding *encoding)
 {
     static const struct named_encoding table[] = {
         {"plain", ENCODING_PLAIN, 0, TYPE_NULL},
@@ -49,14 +49,14 @@ bool encoding_named(const char *name, struct encoding *encoding)
         {0},
     };
     const char *close = strchr(name, ')');
-    *encoding = (struct encoding){.kind = ENCODING_SCALED, .type = TYPE_DECIMAL};
+    *encoding = (struct value_encoding){.kind = ENCODING_SCALED, .type = TYPE_DECIMAL};
     if (!starts_with_any_case(name, "decimal("))
         return look_up(table, bytes_of(name), encoding);
     return close && !close[1] && int_parse(bytes_between(name + strlen("decimal("), close), &encoding->size) &&
            encoding->size >= -MAX_SCALE && encoding->size <= MAX_SCALE;
 }
 
-static struct encoding from_mysql_type(struct bytes declared)
+static struct value_encoding from_mysql_type(struct bytes declared)
 {
 #define NUMBER(name, type)             \
     {                                  \
@@ -111,7 +111,7 @@ static struct encoding from_mysql_type(struct bytes declared)
         {0},
     };
     size_t size = strcspn(declared.data, "( ");
-    struct encoding encoding = {.kind = ENCODING_PLAIN, .type = TYPE_TEXT};
+    struct value_encoding encoding = {.kind = ENCODING_PLAIN, .type = TYPE_TEXT};
     if (look_up(table, (struct bytes){declared.data, size}, &encoding) && declared.data[size] == '(')
         encoding.labels = bytes_between(declared.data + size + 1, declared.data + declared.size);
     return encoding;
@@ -124,7 +124,7 @@ static int64_t parameter(const struct json *field, const char *name)
     return given && int_parse(given->text, &number) && number >= -MAX_SCALE && number <= MAX_SCALE ? number : 0;
 }
 
-static struct encoding from_connect_field(const struct json *field)
+static struct value_encoding from_connect_field(const struct json *field)
 {
     static const struct named_encoding logical[] = {
         {"Decimal", ENCODING_SCALED, 0, TYPE_DECIMAL},
@@ -156,8 +156,8 @@ static struct encoding from_connect_field(const struct json *field)
     };
     const char *name = json_get_string(field, "name"), *type = json_get_string(field, "type");
     const char *dot = name ? strrchr(name, '.') : NULL;
-    struct encoding encoding = {.kind = ENCODING_PLAIN,
-                                .type = type && starts_with(type, "int") ? TYPE_INT : TYPE_JSON};
+    struct value_encoding encoding = {.kind = ENCODING_PLAIN,
+                                      .type = type && starts_with(type, "int") ? TYPE_INT : TYPE_JSON};
     if (!(dot && look_up(logical, bytes_of(dot + 1), &encoding)) && type)
         (void)look_up(plain, bytes_of(type), &encoding);
     if (encoding.kind == ENCODING_SCALED || encoding.kind == ENCODING_BITS)
@@ -165,7 +165,7 @@ static struct encoding from_connect_field(const struct json *field)
     return encoding;
 }
 
-struct encoding encoding_declared(const struct image *image, struct bytes column, size_t place)
+struct value_encoding encoding_declared(const struct image *image, struct bytes column, size_t place)
 {
     const struct json *types = image->types;
     if (types && types->kind == JSON_OBJECT) {
@@ -178,11 +178,11 @@ struct encoding encoding_declared(const struct image *image, struct bytes column
         if (name && bytes_equal(name->text, column))
             return from_connect_field(field);
     }
-    return (struct encoding){.kind = ENCODING_UNKNOWN};
+    return (struct value_encoding){.kind = ENCODING_UNKNOWN};
 }
 
 /* One value cannot tell how wide the next will be, so all that is not declared is text, which loses nothing. */
-enum type encoding_type(struct encoding encoding, const struct json *value)
+enum type encoding_type(struct value_encoding encoding, const struct json *value)
 {
     if (encoding.type != TYPE_NULL)
         return encoding.type;

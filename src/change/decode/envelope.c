@@ -92,7 +92,8 @@ static struct json *object_or_null(struct json *value)
     return value && value->kind == JSON_OBJECT && value->count > 0 ? value : NULL;
 }
 
-/* JSON that was made from Avro has a flag beside each column. */
+/* GoldenGate's JSON that was made from Avro has a flag NAME_isMissing beside each column. Removes the flags, and the
+ * columns that they call missing. */
 static void drop_missing_columns(struct json *image)
 {
     const size_t suffix = sizeof MISSING_SUFFIX - 1;
@@ -126,7 +127,7 @@ static const struct json *image_fields(const struct json *schema, const char *im
     return NULL;
 }
 
-/* For the two formats that have `before` and `after`. */
+/* Reads `before` and `after`, which GoldenGate and Debezium have. */
 static void take_images(struct change *change, const struct json *document, const struct json *schema)
 {
     struct json *before = object_or_null(json_get(document, "before")),
@@ -165,7 +166,7 @@ static struct json *unwrap(struct json *document, const struct json **schema)
     return wrapped ? json_get(document, "payload") : document;
 }
 
-/* Sets `*table` to what the key says of its table, or leaves it. */
+/* Reads the columns of a Debezium key. Sets `*table` only if the key names its table. */
 static struct image read_key(struct bytes key, struct arena *arena, struct bytes *table)
 {
     struct err ignored;

@@ -1,4 +1,8 @@
-/* envelope.h: what a message of GoldenGate, Canal, Debezium or Maxwell says, in one shape. Its values stay JSON. */
+/* envelope.h: parses a message of GoldenGate, Canal, Debezium or Maxwell into changes of one common shape.
+ *
+ * This folder knows the message formats, and keeps no state between messages. A change's values stay JSON until their
+ * target column is known. Then declared.h or infer.h finds each value's encoding, and encoding.h decodes it.
+ * placeholder.h recognises the values that Debezium left out. */
 #ifndef CHANGE_DECODE_ENVELOPE_H
 #define CHANGE_DECODE_ENVELOPE_H
 
@@ -7,7 +11,7 @@
 
 enum change_format { FORMAT_DETECT, FORMAT_OGG, FORMAT_CANAL, FORMAT_DEBEZIUM, FORMAT_MAXWELL };
 
-/* Columns, and what the message says of their types. */
+/* A row before or after a change: its values, and the types that the message declares for them. */
 struct image {
     const struct json *values; /* An object; NULL if there is no such image. */
     const struct json *types;  /* Canal's `mysqlType`, or the `fields` of a Kafka Connect schema. May be NULL. */
@@ -25,7 +29,7 @@ struct change {
     struct bytes names[3];        /* Database, schema and table; only the last is never empty. */
     struct image row;             /* The new values, or those of the deleted row. Absent means unchanged. */
     struct image old;             /* What an update changed. A column that it lacks is as in `row`. */
-    const struct json *key_names; /* A list of text, or an object with those members. May be NULL. */
+    const struct json *key_names; /* The key's columns: a list of names, or an object's keys. May be NULL. */
 };
 
 struct envelope {
@@ -33,7 +37,7 @@ struct envelope {
     size_t count;
 };
 
-/* All that it gives lives in `arena`. `key` may have NULL data. A malformed message is ERR_DIRTY_ROW. */
+/* The changes live in `arena`. `key` may have NULL data. A malformed message is ERR_DIRTY_ROW. */
 MUST_USE bool envelope_parse(struct envelope *envelope, enum change_format format, struct bytes key, struct bytes value,
                              struct arena *arena, struct err *err);
 
@@ -41,10 +45,10 @@ MUST_USE bool envelope_parse(struct envelope *envelope, enum change_format forma
  * key is not Debezium's. */
 MUST_USE bool envelope_tombstone(struct change *change, struct bytes key, struct arena *arena);
 
-/* Takes the last three parts of a dotted name. Of two, the first is the database. */
+/* Sets `names` from the last three parts of a dotted name. With two parts, the first is the database. */
 void change_set_name(struct change *change, struct bytes dotted);
 
-/* Unlike json_get, it finds a member that is null. It looks at `likely` first. */
+/* Finds a member by name, trying the index `likely` first. Unlike json_get, it also finds one that is null. */
 const struct json *image_member(const struct json *object, struct bytes name, size_t likely);
 
 #endif

@@ -1,8 +1,7 @@
-/* What a value must mean, given the kind of column that it goes to. Where it has two readings, none is chosen. That
- * column's scale or precision is no evidence: the source's may differ. */
+#include "change/decode/infer.h"
+
 #include "base/number/decimal.h"
 #include "base/number/number.h"
-#include "change/decode/encoding.h"
 
 enum { MICRO = 1000, NANO = 1 };
 
@@ -22,14 +21,15 @@ static bool is_between(int64_t number, int64_t low, int64_t high)
 
 /* A unit is ruled out only by a year outside 1 to 9999. So a count of milliseconds is never certain: it is also a time
  * near 1970 in microseconds. */
-static const char *infer_timestamp(const struct change *change, const struct json *json, struct encoding *encoding)
+static const char *infer_timestamp(const struct change *change, const struct json *json,
+                                   struct value_encoding *encoding)
 {
     int64_t count;
     if (!int_parse(json->text, &count))
         return NULL;
     int64_t millis = count / 1000; /* If it counts microseconds. */
     bool may_be_micros = is_between(millis, YEAR_1, YEAR_10000);
-    *encoding = (struct encoding){.kind = ENCODING_TIMESTAMP, .size = may_be_micros ? MICRO : NANO};
+    *encoding = (struct value_encoding){.kind = ENCODING_TIMESTAMP, .size = may_be_micros ? MICRO : NANO};
     if (count == 0 || !may_be_micros)
         return NULL;
     if (is_between(count, YEAR_1 / MILLIS_PER_DAY, YEAR_10000 / MILLIS_PER_DAY))
@@ -42,10 +42,10 @@ static const char *infer_timestamp(const struct change *change, const struct jso
 }
 
 /* Milliseconds and nanoseconds are only used for a time of day, so a count beyond one day rules them out. */
-static const char *infer_time(const struct change *change, const struct json *json, struct encoding *encoding)
+static const char *infer_time(const struct change *change, const struct json *json, struct value_encoding *encoding)
 {
     int64_t count;
-    *encoding = (struct encoding){.kind = ENCODING_TIME, .size = MICRO};
+    *encoding = (struct value_encoding){.kind = ENCODING_TIME, .size = MICRO};
     if (!int_parse(json->text, &count) || count <= 0)
         return NULL;
     if (count <= MILLIS_PER_DAY)
@@ -74,7 +74,7 @@ static bool is_named(const struct field *target, const char *type)
 }
 
 static const char *infer_debezium(const struct change *change, const struct json *json, const struct field *target,
-                                  struct encoding *encoding)
+                                  struct value_encoding *encoding)
 {
     enum type type = target->type;
     if (json->kind == JSON_OBJECT && type != TYPE_JSON && json->count == 2 && json_get(json, "scale") &&
@@ -83,14 +83,14 @@ static const char *infer_debezium(const struct change *change, const struct json
     else if (json->kind == JSON_OBJECT && (type == TYPE_BYTES || (type == TYPE_NAMED && json_get(json, "wkb"))))
         encoding->kind = ENCODING_GEOMETRY;
     else if (json->kind == JSON_STRING && type == TYPE_BITS)
-        *encoding = (struct encoding){.kind = ENCODING_BITS,
-                                      .size = target->flags & FIELD_PADDED ? (int64_t)target->length : 0};
+        *encoding = (struct value_encoding){.kind = ENCODING_BITS,
+                                            .size = target->flags & FIELD_PADDED ? (int64_t)target->length : 0};
     else if (json->kind == JSON_STRING && type_is_number(type))
         return infer_decimal(json);
     else if (json->kind == JSON_NUMBER && type == TYPE_DATE)
         encoding->kind = ENCODING_DAYS;
     else if (json->kind == JSON_NUMBER && is_named(target, "interval"))
-        *encoding = (struct encoding){.kind = ENCODING_TIME, .size = MICRO};
+        *encoding = (struct value_encoding){.kind = ENCODING_TIME, .size = MICRO};
     else if (json->kind == JSON_NUMBER && (type == TYPE_TIME || type == TYPE_DURATION))
         return infer_time(change, json, encoding);
     else if (json->kind == JSON_NUMBER && type_holds_datetime(type))
@@ -98,14 +98,15 @@ static const char *infer_debezium(const struct change *change, const struct json
     return NULL;
 }
 
-/* Under `binary.handling.mode=hex`. Base64 of this length all but never has only these characters. */
+/* Debezium sends hex under `binary.handling.mode=hex`. Base64 of this length almost never has only hex digits. */
 static bool looks_like_hex(const struct json *json)
 {
     enum { TELLING_SIZE = 16 };
     return json->text.size >= TELLING_SIZE && strspn(json->text.data, "0123456789abcdef") == json->text.size;
 }
 
-/* MariaDB's JSON is LONGTEXT. */
+/* Maxwell sends both a SET and a JSON array as a list. A LONGTEXT target means JSON, since that is MariaDB's type for
+ * it. */
 static bool is_set_for(const struct json *list, const struct field *target)
 {
     for (size_t i = 0; i < list->count; i++)
@@ -116,9 +117,9 @@ static bool is_set_for(const struct json *list, const struct field *target)
 }
 
 const char *encoding_infer(const struct change *change, const struct json *json, const struct field *target,
-                           struct encoding *encoding)
+                           struct value_encoding *encoding)
 {
-    *encoding = (struct encoding){.kind = ENCODING_PLAIN};
+    *encoding = (struct value_encoding){.kind = ENCODING_PLAIN};
     if (json->kind == JSON_STRING && target->type == TYPE_BYTES && change->format == FORMAT_DEBEZIUM &&
         looks_like_hex(json))
         return "hex or base64";
@@ -154,7 +155,7 @@ static bool add_array(struct buf *out, const struct json *list, struct err *err)
     return true;
 }
 
-bool encoding_respell(const struct field *target, struct arena *arena, struct value *value, struct err *err)
+bool encoding_normalize(const struct field *target, struct arena *arena, struct value *value, struct err *err)
 {
     enum { DATE_SIZE = 10 };
     struct bytes text = value->as.bytes;

@@ -34,7 +34,7 @@ static void add_name_uuid(struct buf *out, struct bytes name)
 {
     static const size_t groups[] = {4, 2, 2, 2, 6};
     unsigned char digest[EVP_MAX_MD_SIZE];
-    /* The usual one is known, which spares most jobs the loading of OpenSSL's digests. */
+    /* The default placeholder's UUID is known, which spares most jobs the loading of OpenSSL's digests. */
     if (bytes_is(name, USUAL_PLACEHOLDER)) {
         buf_add_text(out, "b68a35a7-17ad-35b3-af2a-ae46edb4545a");
         return;
@@ -69,11 +69,9 @@ bool placeholder_init(struct placeholder *placeholder, const char *setting, stru
     add_name_uuid(&text, placeholder->text);
     if (!keep(&text, arena, &placeholder->uuid, err))
         return false;
-    for (int i = 0; i < 2; i++) {
-        buf_add_char(&text, "{:"[i]);
-        json_write_string(&text, placeholder->text);
-    }
-    buf_add_char(&text, '}');
+    /* The key goes in as a tree, since a placeholder that is given in hex may hold a zero byte. */
+    struct json member = {.kind = JSON_STRING, .key = placeholder->text, .text = placeholder->text};
+    json_write(&text, &(struct json){.kind = JSON_OBJECT, .items = &member, .count = 1}, 0);
     return keep(&text, arena, &placeholder->hstore, err);
 }
 
@@ -112,7 +110,7 @@ static bool is_byte_as_number(const struct json *element, signed char byte)
     struct value value;
     struct err ignored;
     return unscaled && unscaled->kind == JSON_STRING &&
-           encoding_decode((struct encoding){.kind = ENCODING_SCALED}, unscaled, &arena, &value, &ignored) &&
+           encoding_decode((struct value_encoding){.kind = ENCODING_SCALED}, unscaled, &arena, &value, &ignored) &&
            is_same_number(value.as.bytes, digits, true);
 }
 

@@ -5,7 +5,7 @@
 #include "base/number/number.h"
 #include "base/secret.h"
 
-enum { LONGEST_TOPIC = 249 };
+enum { MAX_TOPIC_LENGTH = 249 };
 
 struct translation {
     struct kafka_access *access;
@@ -32,7 +32,7 @@ static bool is_one_of(const char *name, const char *const *names)
     return false;
 }
 
-/* A word, or quoted text with Java's backslashes. */
+/* Takes one token of a JAAS entry: a word, or quoted text with Java's backslashes. */
 static const char *take_jaas_token(const char *at, struct buf *token)
 {
     buf_clear(token);
@@ -80,7 +80,7 @@ static bool add_jaas(struct translation *to, const char *at)
     return true;
 }
 
-/* A Java store is of use only as PEM, or as PKCS#12 for the client's own key. */
+/* librdkafka can read a Java trust store or key store only as PEM, or as PKCS#12 for the client's own key. */
 static bool add_store(struct translation *to, const char *name, const char *path)
 {
     bool trust = strstr(name, "trust") != NULL;
@@ -88,9 +88,13 @@ static bool add_store(struct translation *to, const char *name, const char *path
     const char *suffix = strrchr(path, '.');
     bool pem = type ? strcasecmp(type, "PEM") == 0 : suffix && (!strcmp(suffix, ".pem") || !strcmp(suffix, ".crt"));
     bool jks = type ? strcasecmp(type, "JKS") == 0 : suffix && strcasecmp(suffix, ".jks") == 0;
-    if (pem)
-        return trust ? add(to, "ssl.ca.location", path)
-                     : add(to, "ssl.key.location", path) && add(to, "ssl.certificate.location", path);
+    if (pem && trust)
+        return add(to, "ssl.ca.location", path);
+    if (pem) {
+        if (!add(to, "ssl.key.location", path))
+            return false;
+        return add(to, "ssl.certificate.location", path);
+    }
     if (!trust && !jks)
         return add(to, name, path);
     return host_refuse(to->access->host, "properties", to->err, "%s: a Java key store cannot be read; %s", name,
@@ -165,12 +169,14 @@ static bool add_sasl(struct translation *to, const struct kafka_access_config *c
     if (starts_with_any_case(protocol, "SASL") && strcasecmp(mechanism, "GSSAPI") != 0 &&
         (!named || is_blank(config->sasl.password)))
         return host_refuse(to->access->host, "sasl", to->err, "%.30s needs username and password", mechanism);
-    return add(to, "security.protocol", protocol) && add(to, "sasl.mechanism", mechanism) &&
-           (!named || add(to, "sasl.username", config->sasl.username)) &&
-           (is_blank(config->sasl.password) || add(to, "sasl.password", config->sasl.password));
+    if (!add(to, "security.protocol", protocol) || !add(to, "sasl.mechanism", mechanism))
+        return false;
+    if (named && !add(to, "sasl.username", config->sasl.username))
+        return false;
+    return is_blank(config->sasl.password) || add(to, "sasl.password", config->sasl.password);
 }
 
-/* librdkafka puts these into the shell command that runs kinit. */
+/* librdkafka puts the sasl.kerberos.* values into the shell command that runs kinit. */
 static bool check_kerberos_names(const struct kafka_access *access, struct err *err)
 {
     for (size_t i = 0; i < access->property_count; i++) {
@@ -189,7 +195,7 @@ bool kafka_access_read(struct kafka_access *access, const struct kafka_access_co
     bool addax = is_blank(config->servers);
     *access = (struct kafka_access){.host = host,
                                     .servers = addax ? config->addax_servers : config->servers,
-                                    .addax = addax,
+
                                     .timeout_ms = MAX_OF(config->timeout_ms, 1000)};
     if (is_blank(access->servers))
         return host_refuse(host, "bootstrapServers", err, "required, but missing or empty");
@@ -223,7 +229,7 @@ bool kafka_check_topic(const struct host *host, const char *topic, struct err *e
     size_t size = 0;
     while (is_word(topic[size]) || topic[size] == '.' || topic[size] == '-')
         size++;
-    return (size > 0 && size <= LONGEST_TOPIC && !topic[size]) ||
+    return (size > 0 && size <= MAX_TOPIC_LENGTH && !topic[size]) ||
            host_refuse(host, "topic", err, "\"%.100s\" is not a topic's name, which has only letters, digits and _ . -",
                        topic);
 }

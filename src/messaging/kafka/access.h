@@ -25,7 +25,7 @@ struct kafka_property {
 struct kafka_access {
     const struct host *host;
     const char *servers;
-    bool addax; /* The job is in Addax's dialect. */
+
     int64_t timeout_ms;
     struct kafka_property *properties; /* Applied in order, over our own settings. */
     size_t property_count;

@@ -1,14 +1,15 @@
 /* producer.h: sends messages to one topic, and knows of each whether it arrived.
- * An outlet is used by the planning thread, except that any thread may take producers and give them back. */
+ * The planning thread opens and closes the pool. Any thread may take a producer from it, and then owns that producer
+ * until it gives it back. */
 #ifndef MESSAGING_KAFKA_PRODUCER_H
 #define MESSAGING_KAFKA_PRODUCER_H
 
 #include "messaging/kafka/access.h"
 
-struct outlet;
+struct producer_pool;
 struct producer;
 
-struct outlet_config {
+struct producer_config {
     struct kafka_access_config access;
     const char *topic, *acks;
     int64_t retries, batch_bytes; /* -1 where the job gives none. */
@@ -16,25 +17,25 @@ struct outlet_config {
     int64_t partitions, replicas;
 };
 
-struct outgoing {
+struct outgoing_message {
     struct bytes key, value;           /* `key.data` is NULL for none. */
     const char *header, *header_value; /* NULL for none. */
 };
 
 struct producer_calls {
     /* Does not connect. */
-    struct outlet *(*open)(const struct outlet_config *config, const struct host *host, struct err *err);
+    struct producer_pool *(*open)(const struct producer_config *config, const struct host *host, struct err *err);
 
-    bool (*describe)(struct outlet *outlet, struct err *err);
-    bool (*create_topic)(struct outlet *outlet, struct err *err); /* If it is missing. */
-    void (*close)(struct outlet *outlet);
+    bool (*describe)(struct producer_pool *pool, struct err *err);
+    bool (*create_topic)(struct producer_pool *pool, struct err *err); /* If it is missing. */
+    void (*close)(struct producer_pool *pool);
 
-    struct producer *(*take)(struct outlet *outlet, struct err *err);
+    struct producer *(*take)(struct producer_pool *pool, struct err *err);
     /* Copies the message. One that is too large for the topic is ERR_DIRTY_ROW. */
-    bool (*send)(struct producer *producer, const struct outgoing *message, struct err *err);
+    bool (*send)(struct producer *producer, const struct outgoing_message *message, struct err *err);
     /* Takes the delivery reports that have come, or waits for them all. Fails if one tells of a failure. */
-    bool (*settle)(struct producer *producer, bool wait, struct err *err);
-    void (*give)(struct producer *producer); /* Drops what is not sent yet. */
+    bool (*collect_reports)(struct producer *producer, bool wait, struct err *err);
+    void (*give_back)(struct producer *producer); /* Drops what is not sent yet. */
 };
 
 /* Exists only in a build with librdkafka. */

@@ -1,5 +1,7 @@
 #include <stdlib.h>
 
+#include "change/lookup.h"
+#include "messaging/kafka/topic_feed.h"
 #include "plugins/cdc/cdc.h"
 #include "plugins/cdc/file_feed.h"
 #include "plugins/cdc/stream.h"
@@ -17,12 +19,11 @@ struct config {
 struct job {
     const struct config *config;
     const struct host *host;
-    struct rules rules;
     struct router router;
     struct stream_setup setup;
     struct field message;
-    struct schema leftovers;
-    struct table table;
+    struct schema unrouted;
+    struct table table; /* The one table that is declared. It counts only the messages that reach no table. */
     struct split split;
 };
 
@@ -31,9 +32,7 @@ static void close_job(void *self)
     struct job *job = self;
     if (job->setup.feed)
         job->setup.feed->calls->close(job->setup.feed);
-    rules_free(&job->rules);
-    notes_free(&job->router.notes);
-    arena_free(&job->router.arena);
+    router_free(&job->router);
     free(job);
 }
 
@@ -47,21 +46,22 @@ static bool configure(struct job *job, struct err *err)
     if (from_files && config->follow)
         return host_refuse(host, "follow", err, "only a topic can be followed");
     job->message = (struct field){.name = "message", .type = TYPE_TEXT};
-    job->leftovers = (struct schema){.fields = &job->message, .count = 1};
-    job->table = (struct table){(from_files ? config->paths : config->topics.topics).items[0], &job->leftovers};
+    job->unrouted = (struct schema){.fields = &job->message, .count = 1};
+    job->table = (struct table){(from_files ? config->paths : config->topics.topics).items[0], &job->unrouted};
     job->router.host = host;
-    job->router.rules = &job->rules;
-    job->router.unknown_columns = (enum unknown_columns)config->unknown_columns;
-    job->router.absent_is_null = config->absent_is_null;
+    job->router.routing.unknown_columns = (enum unknown_columns)config->unknown_columns;
+    job->router.routing.absent_is_null = config->absent_is_null;
     job->setup = (struct stream_setup){.router = &job->router,
                                        .format = (enum change_format)config->format,
                                        .follow = config->follow,
-                                       .leftovers = &job->leftovers};
-    if (!placeholder_init(&job->router.placeholder, config->placeholder, &job->router.arena, err))
+                                       .unrouted = &job->unrouted};
+    if (!placeholder_init(&job->router.routing.placeholder, config->placeholder, &job->router.arena, err))
         return err_wrap(err, "%s.unavailableValue", host->path);
-    return rules_read(&job->rules, config->tables, host, &job->router.arena, err) &&
-           (job->setup.feed = from_files ? file_feed_new(config->paths, host, err)
-                                         : topic_feed_new(&config->topics, host, config->follow, err));
+    if (!rules_read(&job->router.routing.rules, config->tables, host, &job->router.arena, err))
+        return false;
+    job->setup.feed = from_files ? file_feed_new(config->paths, host, err)
+                                 : topic_feed_new(&config->topics, host, config->follow, err);
+    return job->setup.feed != NULL;
 }
 
 static void *create_job(const void *config, const struct host *host, struct err *err)
@@ -106,9 +106,10 @@ static bool split(void *self, struct splits *splits, struct err *err)
     for (size_t i = 0; i < feed->part_count && !job->config->follow; i++)
         job->split.rows += (uint64_t)(feed->parts[i].end - feed->parts[i].start);
     *splits = (struct splits){&job->split, 1};
-    /* The writer's own statements may yet create the tables. */
+    /* The tables cannot be checked yet if the writer has preSql, which may create them. */
     const struct json *script = json_get(job->host->peer, "preSql");
-    return (script && (script->count > 0 || script->text.size > 0)) || router_check(&job->router, err);
+    return (script && (script->count > 0 || script->text.size > 0)) ||
+           lookup_check_rules(job->host, &job->router.routing, err);
 }
 
 static bool ack(void *self, const struct split *unused, const char *position, struct err *err)

@@ -11,7 +11,7 @@
 #include "storage/archive/compression.h"
 #include "storage/search.h"
 
-enum { READ_BYTES = 256 * 1024, LONGEST_MESSAGE = 256 << 20 };
+enum { READ_BYTES = 256 * 1024, MAX_MESSAGE_BYTES = 256 << 20 };
 
 struct file_feed {
     struct feed feed;
@@ -29,15 +29,17 @@ struct feed_cursor {
     size_t next_file;
     struct input *file, *content;
     struct unpacker *unpacker;
-    struct buf text; /* From `taken` on, it is what has been read and not passed. */
+    struct buf text; /* Bytes read from the file. Those before `taken` have been passed. */
     size_t taken;
     bool in_comment;
-    uint64_t line;         /* The number of the next. */
-    uint64_t first_wanted; /* 0 until the file's first message is known. */
+    uint64_t line;         /* The number of the next line. */
+    uint64_t first_wanted; /* The first line not yet applied; 0 until the file's first message is known. */
     uint64_t checksum;
-    const char *saved_checksum; /* Until it has been compared. */
+    const char *saved_checksum; /* NULL once it has been compared. */
     size_t message_size, message_lines;
-    struct buf key, checksum_key, finished; /* Members of the position: this file's two, and the earlier files whole. */
+    struct buf key, checksum_key; /* The names of this file's members in a position. */
+    struct buf finished;          /* The members of the files that have been read, as JSON without the braces. */
+    struct json_writer finished_json;
 };
 
 static bool plan(struct feed *self, const struct json *saved, struct err *err)
@@ -51,10 +53,12 @@ static bool plan(struct feed *self, const struct json *saved, struct err *err)
 static struct feed_cursor *open_cursor(struct feed *self, const struct feed_request *request, struct err *err)
 {
     struct feed_cursor *cursor = calloc(1, sizeof *cursor);
-    if (cursor)
-        *cursor = (struct feed_cursor){.feed = (struct file_feed *)self, .position = request->position};
-    else
+    if (!cursor) {
         (void)err_no_memory(err);
+        return NULL;
+    }
+    *cursor = (struct feed_cursor){.feed = (struct file_feed *)self, .position = request->position};
+    cursor->finished_json = json_compact(&cursor->finished);
     return cursor;
 }
 
@@ -63,21 +67,18 @@ static const char *path_of(const struct feed_cursor *cursor)
     return cursor->feed->files.items[cursor->next_file - 1].path;
 }
 
-static void add_member(const struct feed_cursor *cursor, struct buf *out, bool is_first)
+/* Writes the current file's two members of a position. */
+static void put_file(const struct feed_cursor *cursor, struct json_writer *json)
 {
-    if (cursor->key.size == 0)
+    if (cursor->key.size == 0 || cursor->key.failed || cursor->checksum_key.failed)
         return;
-    buf_add(out, ",", !is_first);
-    json_write_string(out, buf_bytes(&cursor->key));
-    buf_printf(out, ":%" PRIu64, MAX_OF(cursor->line, cursor->first_wanted));
-    buf_add_char(out, ',');
-    json_write_string(out, buf_bytes(&cursor->checksum_key));
-    buf_printf(out, ":\"%016" PRIx64 "\"", cursor->checksum);
+    json_put_uint(json, cursor->key.data, MAX_OF(cursor->line, cursor->first_wanted));
+    json_put_printf(json, cursor->checksum_key.data, "%016" PRIx64, cursor->checksum);
 }
 
 static void close_file(struct feed_cursor *cursor)
 {
-    add_member(cursor, &cursor->finished, cursor->finished.size == 0);
+    put_file(cursor, &cursor->finished_json);
     buf_clear(&cursor->key);
     buf_clear(&cursor->checksum_key);
     unpacker_close(cursor->unpacker);
@@ -94,9 +95,13 @@ static bool open_file(struct feed_cursor *cursor, struct err *err)
     cursor->line = 1;
     cursor->first_wanted = cursor->checksum = 0;
     cursor->in_comment = false;
-    return (cursor->file = store->calls->open(store, info->path, 0, err)) &&
-           (cursor->unpacker = unpacker_open(cursor->file, info->size, COMPRESSION_UNSTATED, err)) &&
-           unpacker_next(cursor->unpacker, &cursor->content, err);
+    cursor->file = store->calls->open(store, info->path, 0, err);
+    if (!cursor->file)
+        return false;
+    cursor->unpacker = unpacker_open(cursor->file, info->size, COMPRESSION_UNSTATED, err);
+    if (!cursor->unpacker)
+        return false;
+    return unpacker_next(cursor->unpacker, &cursor->content, err);
 }
 
 static bool read_more(struct feed_cursor *cursor, struct err *err)
@@ -106,7 +111,7 @@ static bool read_more(struct feed_cursor *cursor, struct err *err)
         memmove(text->data, text->data + cursor->taken, text->size - cursor->taken);
     text->size -= cursor->taken;
     cursor->taken = 0;
-    if (text->size > LONGEST_MESSAGE)
+    if (text->size > MAX_MESSAGE_BYTES)
         return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": the message is longer than 256 MiB", path_of(cursor),
                        cursor->line);
     size_t wanted = MAX_OF(text->size, (size_t)READ_BYTES), got = 0;
@@ -132,18 +137,19 @@ static bool find_line(struct feed_cursor *cursor, size_t from, struct bytes *lin
     }
 }
 
-/* No string holds a line break, so each line starts outside one. */
-static int64_t depth_change(struct bytes line, bool with_lists)
+/* How many more brackets the line opens than it closes. No JSON string holds a line break, so a line starts outside
+ * one. */
+static int64_t depth_added(struct bytes line, bool with_lists)
 {
-    int64_t change = 0;
+    int64_t added = 0;
     bool quoted = false;
     for (size_t i = 0; i < line.size; i++) {
         char c = line.data[i];
         i += quoted && c == '\\';
         quoted ^= c == '"';
-        change += quoted ? 0 : (c == '{') - (c == '}') + (with_lists ? (c == '[') - (c == ']') : 0);
+        added += quoted ? 0 : (c == '{') - (c == '}') + (with_lists ? (c == '[') - (c == ']') : 0);
     }
-    return change;
+    return added;
 }
 
 static bool is_comment(struct feed_cursor *cursor, struct bytes line)
@@ -155,7 +161,8 @@ static bool is_comment(struct feed_cursor *cursor, struct bytes line)
     return true;
 }
 
-/* A damaged document ends where the next one starts, at the beginning of a line. */
+/* Sets the size of the message that begins with `line`. A damaged document ends where the next one starts, at the
+ * beginning of a line. */
 static bool measure_message(struct feed_cursor *cursor, struct bytes line, struct err *err)
 {
     struct bytes trimmed = bytes_trim(line);
@@ -165,7 +172,7 @@ static bool measure_message(struct feed_cursor *cursor, struct bytes line, struc
     if (!is_list && (trimmed.data[0] != '{' || trimmed.data[trimmed.size - 1] == '}') &&
         !(cursor->text.size > cursor->taken + line.size && strchr(" \t,}", line.data[line.size])))
         return true;
-    for (int64_t depth = depth_change(line, true); depth > 0; depth += depth_change(line, true)) {
+    for (int64_t depth = depth_added(line, true); depth > 0; depth += depth_added(line, true)) {
         if (!find_line(cursor, cursor->message_size, &line, err))
             return false;
         if (line.size == 0 || (!is_list && line.data[0] == '{' && bytes_trim(line).size > 1))
@@ -188,13 +195,14 @@ static void pass_lines(struct feed_cursor *cursor)
     cursor->message_size = 0;
 }
 
-/* It holds only for a message that will be rejected. A bracket after a document may be a separator, which is fine. */
+/* Whether the file ends inside the current message, which will then be rejected. A square bracket after a whole
+ * document does not count, since it may be a separator. */
 static bool is_cut_by_the_end(const struct feed_cursor *cursor)
 {
     if (cursor->content || cursor->taken + cursor->message_size < cursor->text.size)
         return false;
     struct bytes text = message_text(cursor);
-    return depth_change(text, text.data[0] == '[') > 0;
+    return depth_added(text, text.data[0] == '[') > 0;
 }
 
 /* The position stays before a message that the file's end cuts short, since its writer may yet finish it. */
@@ -230,7 +238,7 @@ static bool check_passed_lines(struct feed_cursor *cursor, struct err *err)
                    path_of(cursor), is_short ? "is shorter than" : "no longer begins with", cursor->first_wanted - 1);
 }
 
-/* Leaves `message_size` 0 at the file's end. */
+/* Moves to the next message that is wanted. `message_size` is 0 at the file's end. */
 static bool find_message(struct feed_cursor *cursor, struct err *err)
 {
     for (struct bytes line; find_line(cursor, 0, &line, err);) {
@@ -243,7 +251,9 @@ static bool find_message(struct feed_cursor *cursor, struct err *err)
             pass_lines(cursor);
             continue;
         }
-        if (!measure_message(cursor, line, err) || (!cursor->first_wanted && !identify_file(cursor, err)))
+        if (!measure_message(cursor, line, err))
+            return false;
+        if (!cursor->first_wanted && !identify_file(cursor, err))
             return false;
         if (cursor->line >= cursor->first_wanted)
             return check_passed_lines(cursor, err);
@@ -260,7 +270,9 @@ static bool peek(struct feed_cursor *cursor, int wait_ms, enum feed_event *event
         *event = FEED_END;
         if (!cursor->file && cursor->next_file == cursor->feed->files.count)
             return buf_ok(&cursor->finished, err);
-        if ((!cursor->file && !open_file(cursor, err)) || !find_message(cursor, err))
+        if (!cursor->file && !open_file(cursor, err))
+            return false;
+        if (!find_message(cursor, err))
             return false;
         if (cursor->message_size == 0)
             close_file(cursor);
@@ -270,13 +282,13 @@ static bool peek(struct feed_cursor *cursor, int wait_ms, enum feed_event *event
     return true;
 }
 
-static void position(const struct feed_cursor *cursor, struct buf *out)
+static void position(const struct feed_cursor *cursor, struct json_writer *json)
 {
-    buf_add_char(out, '{');
-    buf_add_bytes(out, buf_bytes(&cursor->finished));
-    add_member(cursor, out, cursor->finished.size == 0);
-    buf_add_char(out, '}');
-    out->failed |= cursor->finished.failed;
+    /* The finished files' members are copied as one piece, since there may be thousands of them. */
+    if (cursor->finished.size > 0)
+        buf_add_bytes(json_put_key(json, NULL), buf_bytes(&cursor->finished));
+    put_file(cursor, json);
+    json->out->failed |= cursor->finished.failed;
 }
 
 static void close_cursor(struct feed_cursor *cursor)

@@ -4,7 +4,7 @@
 
 #include "messaging/feed.h"
 
-/* Touches nothing. */
+/* Opens no file yet. */
 struct feed *file_feed_new(struct strings paths, const struct host *host, struct err *err);
 
 #endif

@@ -1,8 +1,9 @@
-/* stream.h: the one task of cdcreader, which turns a feed's messages into batches of changes. */
+/* stream.h: the one task of cdcreader, which turns a feed's messages into batches of changes. A stream belongs to its
+ * channel's reader thread, and borrows the setup. */
 #ifndef PLUGINS_CDC_STREAM_H
 #define PLUGINS_CDC_STREAM_H
 
-#include "change/rows.h"
+#include "change/router.h"
 #include "messaging/feed.h"
 
 struct stream_setup {
@@ -10,7 +11,7 @@ struct stream_setup {
     struct router *router;
     enum change_format format;
     bool follow;
-    const struct schema *leftovers; /* Of the rows that stand for messages which reach no table: their text. */
+    const struct schema *unrouted; /* A message that reaches no table becomes a row of this schema: its text. */
 };
 
 /* These three are the reader's `open`, `next` and `close_task`. */

@@ -1,11 +1,10 @@
-#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/utf8.h"
-#include "messaging/feed.h"
+#include "messaging/kafka/topic_feed.h"
 #include "plugins/kafka/kafka.h"
-#include "plugins/kafka/message.h"
+#include "plugins/kafka/message_read.h"
 
 enum { SAMPLED_MESSAGES = 200, MAX_COLUMNS = 4096, GATHER_MS = 20 };
 enum read_type { READ_JSON, READ_TEXT };
@@ -47,7 +46,8 @@ static void close_job(void *self)
     free(job);
 }
 
-/* The Java reader takes a regular expression. Those that match one text are understood; all else stands for itself. */
+/* The Java reader takes the delimiter as a regular expression. Escapes and a class of one character are understood
+ * here, and all else stands for itself. */
 static bool read_delimiter(struct job *job, struct err *err)
 {
     const char *at = job->config->delimiter[0] ? job->config->delimiter : "\t";
@@ -188,7 +188,7 @@ static bool learn_members(struct job *job, struct bytes value, struct err *err)
     return true;
 }
 
-static size_t max_common(const size_t *widths, size_t count)
+static size_t most_common(const size_t *widths, size_t count)
 {
     size_t best = 0, best_votes = 0;
     for (size_t i = 0; i < count; i++) {
@@ -203,36 +203,63 @@ static size_t max_common(const size_t *widths, size_t count)
     return best;
 }
 
-/* The columns of text, and of "*", are those of the first messages. */
-static bool sample(struct job *job, struct err *err)
+struct sample {
+    size_t widths[SAMPLED_MESSAGES], count; /* For text: the number of values in each message. */
+    bool has_message;                       /* Even if only a tombstone. */
+};
+
+static bool sample_part(struct job *job, struct feed_cursor *cursor, struct sample *sample, struct err *err)
 {
-    struct feed *feed = job->feed;
-    size_t widths[SAMPLED_MESSAGES], count = 0;
-    bool ok = true, any = false;
-    for (size_t part = 0; ok && part < feed->part_count && count < SAMPLED_MESSAGES; part++) {
-        struct feed_cursor *cursor = feed->calls->open(feed, &(struct feed_request){part, 1, .trial = true}, err);
-        if (!cursor)
-            return false;
+    while (sample->count < SAMPLED_MESSAGES) {
         enum feed_event event;
         struct feed_message message;
-        while (count < SAMPLED_MESSAGES && (ok = feed_await(feed, cursor, job->host, &event, &message, err)) &&
-               event == FEED_MESSAGE) {
-            any = true;
-            if (message.value.data && job->style.form == MESSAGE_TEXT)
-                widths[count++] =
-                    message_count_fields(&job->style, message.value, is_marked(job, cursor, message.value));
-            else if (message.value.data && (ok = learn_members(job, message.value, err)))
-                widths[count++] = 0;
-            if (!ok)
-                break;
-            feed->calls->advance(cursor);
+        if (!feed_await(job->feed, cursor, job->host, &event, &message, err))
+            return false;
+        if (event != FEED_MESSAGE)
+            break;
+        sample->has_message = true;
+        if (message.value.data) {
+            size_t width = 0;
+            if (job->style.form == MESSAGE_TEXT)
+                width = message_count_fields(&job->style, message.value, is_marked(job, cursor, message.value));
+            else if (!learn_members(job, message.value, err))
+                return false;
+            sample->widths[sample->count++] = width;
         }
-        feed->calls->close_cursor(cursor);
+        job->feed->calls->advance(cursor);
     }
-    size_t width = MAX_OF(max_common(widths, count), any ? 1U : 0U);
-    while (ok && job->schema.count < width)
-        ok = add_field(job, NULL, TYPE_TEXT, err);
-    return ok;
+    return true;
+}
+
+/* Learns the columns from the first messages, for text and for "column": ["*"]. */
+static bool sample_columns(struct job *job, struct err *err)
+{
+    struct feed *feed = job->feed;
+    struct sample sample = {0};
+    for (size_t part = 0; part < feed->part_count && sample.count < SAMPLED_MESSAGES; part++) {
+        struct feed_cursor *cursor = feed->calls->open(feed, &(struct feed_request){part, 1, .sample_only = true}, err);
+        if (!cursor)
+            return false;
+        bool ok = sample_part(job, cursor, &sample, err);
+        feed->calls->close_cursor(cursor);
+        if (!ok)
+            return false;
+    }
+    size_t width = MAX_OF(most_common(sample.widths, sample.count), sample.has_message ? 1U : 0U);
+    while (job->schema.count < width)
+        if (!add_field(job, NULL, TYPE_TEXT, err))
+            return false;
+    return true;
+}
+
+static const char *split_json(size_t part, struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    json_put_uint(&json, "part", part);
+    json_end_object(&json);
+    return buf_keep(&text, arena, err);
 }
 
 /* How many columns the writer lists; 0 if it does not say. */
@@ -257,7 +284,7 @@ static bool describe(void *self, struct source *source, struct err *err)
     while (job->style.form == MESSAGE_TEXT && job->schema.count < columns_of_writer(job->host))
         if (!add_field(job, NULL, TYPE_TEXT, err))
             return false;
-    if (job->schema.count == 0 && !sample(job, err))
+    if (job->schema.count == 0 && !sample_columns(job, err))
         return false;
     job->table = (struct table){job->config->feed.topics.items[0], &job->schema};
     *source = (struct source){.tables = &job->table, .table_count = 1};
@@ -276,9 +303,9 @@ static bool split(void *self, struct splits *splits, struct err *err)
         uint64_t size = (uint64_t)(feed->parts[i].end - feed->parts[i].start);
         if (size == 0 && !feed->parts[i].must_save && (splits->count > 0 || i + 1 < feed->part_count))
             continue;
-        const char *json = arena_printf(&job->arena, "{\"part\":%zu}", i);
+        const char *json = split_json(i, &job->arena, err);
         if (!json)
-            return err_no_memory(err);
+            return false;
         items[splits->count++] = (struct split){.json = json, .size = size, .rows = size};
     }
     return true;
@@ -288,12 +315,15 @@ static bool chosen_starts(void *self, const char **position, struct err *err)
 {
     struct job *job = self;
     AUTO_BUF text = {0};
-    buf_add_char(&text, '{');
-    for (const struct feed_part *part = job->feed->parts; part < job->feed->parts + job->feed->part_count; part++)
-        if (part->must_save)
-            buf_printf(&text, "%s\"%s\":%" PRId64 ",\"%s" FEED_LAST_SUFFIX "\":\"%s\"", text.size > 1 ? "," : "",
-                       part->key, part->start, part->key, part->last ? part->last : "");
-    buf_add_char(&text, '}');
+    struct json_writer json = json_compact(&text);
+    json_begin_object(&json, NULL);
+    for (const struct feed_part *part = job->feed->parts; part < job->feed->parts + job->feed->part_count; part++) {
+        if (!part->must_save)
+            continue;
+        json_put_int(&json, part->key, part->start);
+        json_put_string(&json, part->last_key, part->last ? part->last : "");
+    }
+    json_end_object(&json);
     *position = buf_keep(&text, &job->arena, err);
     return *position != NULL;
 }
@@ -369,7 +399,10 @@ static bool next(void *self, struct batch *batch, bool *end, struct err *err)
     batch->origin = task->origin;
     batch->ordinal_name = job->feed->ordinal_name;
     buf_clear(&task->position);
-    calls->position(task->cursor, &task->position);
+    struct json_writer json = json_compact(&task->position);
+    json_begin_object(&json, NULL);
+    calls->position(task->cursor, &json);
+    json_end_object(&json);
     batch->position = buf_keep(&task->position, &batch->arena, err);
     return batch->position != NULL;
 }

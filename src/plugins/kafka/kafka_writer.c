@@ -3,7 +3,7 @@
 #include "data/coerce/cast.h"
 #include "messaging/kafka/producer.h"
 #include "plugins/kafka/kafka.h"
-#include "plugins/kafka/message.h"
+#include "plugins/kafka/message_write.h"
 
 #if HAVE_KAFKA
 static const struct producer_calls *const kafka = &producer_calls;
@@ -14,7 +14,7 @@ static const struct producer_calls *const kafka = NULL;
 enum { COMMIT_BYTES = 16 << 20 };
 
 struct config {
-    struct outlet_config outlet;
+    struct producer_config producer;
     struct strings columns, key_columns;
     const char *write_type, *delimiter, *null_text, *key_class, *value_class;
 };
@@ -22,14 +22,14 @@ struct config {
 /* How one source table is written. */
 struct layout {
     struct message_style style;
-    size_t *key;
+    size_t *key; /* The indexes of the columns in `keyColumn`. */
 };
 
 struct job {
     const struct config *config;
     const struct host *host;
     struct arena arena;
-    struct outlet *outlet;
+    struct producer_pool *pool;
     struct message_style style;
     struct layout *layouts;
 };
@@ -44,8 +44,8 @@ struct task {
 static void close_job(void *self)
 {
     struct job *job = self;
-    if (job->outlet)
-        kafka->close(job->outlet);
+    if (job->pool)
+        kafka->close(job->pool);
     arena_free(&job->arena);
     free(job);
 }
@@ -56,7 +56,7 @@ static bool choose_form(struct job *job, struct err *err)
     const struct config *config = job->config;
     const char *wanted = config->write_type;
     if (is_blank(wanted))
-        wanted = is_blank(config->outlet.access.servers) ? "object" : "text";
+        wanted = is_blank(config->producer.access.servers) ? "object" : "text";
     job->style = (struct message_style){.delimiter = bytes_of(config->delimiter[0] ? config->delimiter : "\t"),
                                         .null_text = bytes_of(config->null_text),
                                         .rules = job->host->rules};
@@ -70,6 +70,18 @@ static bool choose_form(struct job *job, struct err *err)
            host_refuse(job->host, "nullFormat", err, "it holds the delimiter's first character");
 }
 
+static bool configure(struct job *job, struct err *err)
+{
+    const struct config *config = job->config;
+    if (!choose_form(job, err))
+        return false;
+    if (!kafka_check_serializer(job->host, "keySerializer", config->key_class, err) ||
+        !kafka_check_serializer(job->host, "valueSerializer", config->value_class, err))
+        return false;
+    job->pool = kafka->open(&config->producer, job->host, err);
+    return job->pool != NULL;
+}
+
 static void *create_job(const void *options, const struct host *host, struct err *err)
 {
     const struct config *config = options;
@@ -79,10 +91,7 @@ static void *create_job(const void *options, const struct host *host, struct err
         return NULL;
     }
     *job = (struct job){.config = config, .host = host};
-    if (choose_form(job, err) && kafka_check_serializer(host, "keySerializer", config->key_class, err) &&
-        kafka_check_serializer(host, "valueSerializer", config->value_class, err))
-        job->outlet = kafka->open(&config->outlet, host, err);
-    if (job->outlet)
+    if (configure(job, err))
         return job;
     close_job(job);
     return NULL;
@@ -130,19 +139,19 @@ static bool describe(void *self, const struct source *source, struct target *tar
                               .transactions = true,
                               .commit_bytes = COMMIT_BYTES,
                               .retries_itself = true};
-    return kafka->describe(job->outlet, err);
+    return kafka->describe(job->pool, err);
 }
 
 static bool prepare(void *self, struct err *err)
 {
-    return kafka->create_topic(((struct job *)self)->outlet, err);
+    return kafka->create_topic(((struct job *)self)->pool, err);
 }
 
 static void close_task(void *self)
 {
     struct task *task = self;
     if (task->producer)
-        kafka->give(task->producer);
+        kafka->give_back(task->producer);
     buf_free(&task->key);
     buf_free(&task->value);
     free(task);
@@ -156,7 +165,7 @@ static void *open_task(void *self, const struct write_task *order, struct err *e
         (void)err_no_memory(err);
         return NULL;
     }
-    *task = (struct task){.job = job, .layout = &job->layouts[order->table], .producer = kafka->take(job->outlet, err)};
+    *task = (struct task){.job = job, .layout = &job->layouts[order->table], .producer = kafka->take(job->pool, err)};
     if (task->producer)
         return task;
     close_task(task);
@@ -166,10 +175,10 @@ static void *open_task(void *self, const struct write_task *order, struct err *e
 static bool write_row(struct task *task, struct batch *batch, size_t row, struct err *err)
 {
     const struct message_style *style = &task->layout->style;
-    struct outgoing message = {0};
+    struct outgoing_message message = {0};
     task->key.size = task->value.size = 0;
     if (message_write(&task->value, style, batch, row))
-        message = (struct outgoing){.header = MESSAGE_MARK_HEADER, .header_value = MESSAGE_MARK_VERSION};
+        message = (struct outgoing_message){.header = MESSAGE_MARK_HEADER, .header_value = MESSAGE_MARK_VERSION};
     if (message_write_key(&task->key, style, batch, row, task->layout->key, task->job->config->key_columns.count))
         message.key = buf_bytes(&task->key);
     message.value = buf_bytes(&task->value);
@@ -191,21 +200,21 @@ static bool write_batch(void *self, struct batch *batch, struct err *err)
     if (task->layout->style.form != MESSAGE_LIST)
         cast_count_cut_times(task->job->host, batch, task->job->host->rules);
     buf_clear(&task->value);
-    return kafka->settle(task->producer, false, err);
+    return kafka->collect_reports(task->producer, false, err);
 }
 
 static bool commit(void *self, const struct progress *progress, enum durability *durability, struct err *err)
 {
     (void)progress;
     *durability = COMMIT_DURABLE;
-    return kafka->settle(((struct task *)self)->producer, true, err);
+    return kafka->collect_reports(((struct task *)self)->producer, true, err);
 }
 
 #define FIELD(member) .offset = offsetof(struct config, member)
 /* clang-format off */
 static const struct opt options[] = {
-    {.type = OPT_INCLUDE, FIELD(outlet.access), .nested = kafka_access_options},
-    {.name = "topic", .type = OPT_STRING, FIELD(outlet.topic), .flags = OPT_REQUIRED | OPT_IDENTITY, .example = "\"orders\"",
+    {.type = OPT_INCLUDE, FIELD(producer.access), .nested = kafka_access_options},
+    {.name = "topic", .type = OPT_STRING, FIELD(producer.topic), .flags = OPT_REQUIRED | OPT_IDENTITY, .example = "\"orders\"",
      .help = "The topic that gets the messages."},
     {.name = "column", .type = OPT_STRINGS, FIELD(columns), .flags = OPT_TEMPLATE, .example = "[\"id\", \"name\"]",
      .help = "A name for each column, by position. The default is the source's names."},
@@ -216,17 +225,17 @@ static const struct opt options[] = {
     {.name = "fieldDelimiter", .type = OPT_STRING, FIELD(delimiter), .fallback = "\t",
      .help = "Text between the values of a text message, and of a key."},
     {.name = "nullFormat", .type = OPT_STRING, FIELD(null_text), .fallback = "null", .help = "Stands for NULL in those."},
-    {.name = "ack", .alias = "acks", .type = OPT_STRING, FIELD(outlet.acks), .fallback = "all",
+    {.name = "ack", .alias = "acks", .type = OPT_STRING, FIELD(producer.acks), .fallback = "all",
      .help = "Which replicas confirm a message: all, or 1 or 0, which turn idempotence off."},
-    {.name = "retries", .type = OPT_INT, FIELD(outlet.retries), .fallback = "-1", .min = -1, .max = INT32_MAX,
+    {.name = "retries", .type = OPT_INT, FIELD(producer.retries), .fallback = "-1", .min = -1, .max = INT32_MAX,
      .help = "Retries of a message without idempotence. With it, or with -1, only `timeout` limits them."},
-    {.name = "batchSize", .type = OPT_INT, FIELD(outlet.batch_bytes), .fallback = "-1", .min = -1, .max = INT32_MAX,
+    {.name = "batchSize", .type = OPT_INT, FIELD(producer.batch_bytes), .fallback = "-1", .min = -1, .max = INT32_MAX,
      .help = "Bytes in a batch of messages. Below 16384, a million are used. The topic's own limit applies too."},
-    {.name = "noTopicCreate", .alias = "createTopic", .type = OPT_BOOL, FIELD(outlet.create),
+    {.name = "noTopicCreate", .alias = "createTopic", .type = OPT_BOOL, FIELD(producer.create),
      .help = "Despite its name, true creates the topic if it is missing."},
-    {.name = "topicNumPartition", .alias = "partitions", .type = OPT_INT, FIELD(outlet.partitions), .fallback = "1",
+    {.name = "topicNumPartition", .alias = "partitions", .type = OPT_INT, FIELD(producer.partitions), .fallback = "1",
      .min = 0, .max = 100000, .help = "Partitions of that new topic."},
-    {.name = "topicReplicationFactor", .type = OPT_INT, FIELD(outlet.replicas), .fallback = "1", .min = 1, .max = 10000,
+    {.name = "topicReplicationFactor", .type = OPT_INT, FIELD(producer.replicas), .fallback = "1", .min = 1, .max = 10000,
      .help = "Replicas of that new topic."},
     {.name = "keySerializer", .type = OPT_STRING, FIELD(key_class), .help = "Only Java's classes for text and bytes."},
     {.name = "valueSerializer", .type = OPT_STRING, FIELD(value_class), .help = "Likewise."},

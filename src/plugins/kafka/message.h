@@ -1,4 +1,4 @@
-/* message.h: rows as the messages of qsl-datax and of Addax, and back. */
+/* message.h: the forms in which the Kafka plugins of qsl-datax and of Addax send a row. */
 #ifndef PLUGINS_KAFKA_MESSAGE_H
 #define PLUGINS_KAFKA_MESSAGE_H
 
@@ -13,7 +13,7 @@ enum message_form {
     MESSAGE_OBJECT, /* {"id":7} */
 };
 
-/* A row that its form cannot tell from another row is sent with this header, whose value is the version of these rules:
+/* A row that would be ambiguous in its plain form is sent with this header, whose value is the version of these rules:
  * in text, \xHH stands for a byte; in an object, a list of numbers is bytes. Other messages are just as the Java
  * plugins write them. */
 #define MESSAGE_MARK_HEADER "rowferry"
@@ -38,22 +38,5 @@ static inline const char *message_exact_member(enum type type)
     static const char *const names[] = {"date", "time", "duration", "timestamp", "instant"};
     return type >= TYPE_DATE && type <= TYPE_INSTANT ? names[type - TYPE_DATE] : NULL;
 }
-
-/* Sets `prefixes`. False when memory runs out. */
-MUST_USE bool message_name_columns(struct message_style *style, const char *const *names, size_t count,
-                                   struct arena *arena);
-
-/* Appends a row's message, or rejects the row. Returns whether the message needs the mark. */
-bool message_write(struct buf *out, const struct message_style *style, struct batch *batch, size_t row);
-/* Appends the text of some of its columns. False if the key is NULL: all of them are. */
-bool message_write_key(struct buf *out, const struct message_style *style, struct batch *batch, size_t row,
-                       const size_t *columns, size_t count);
-
-/* Whether the mark could change what the value means. Looking for a header has a cost. */
-bool message_may_be_marked(const struct message_style *style, struct bytes value);
-/* Fills a new row from a message's value, or rejects it. `scratch` is reset. False when memory runs out. */
-MUST_USE bool message_read(const struct message_style *style, struct bytes value, bool marked, struct batch *batch,
-                           size_t row, struct arena *scratch);
-size_t message_count_fields(const struct message_style *style, struct bytes value, bool marked);
 
 #endif

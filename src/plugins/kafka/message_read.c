@@ -1,16 +1,17 @@
+#include "plugins/kafka/message_read.h"
+
 #include "base/json/write.h"
 #include "base/number/number.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
 #include "data/value_text.h"
-#include "plugins/kafka/message.h"
 
 static struct value text_value(enum type type, struct bytes bytes)
 {
     return (struct value){type, {.bytes = bytes}};
 }
 
-/* The reject file then shows the whole message as the row. */
+/* Rejects the row, and makes the whole message its one value, for the reject file. */
 static bool reject_message(struct batch *batch, size_t row, struct bytes value, const char *reason)
 {
     for (size_t i = 0; i < batch->schema->count; i++)

@@ -1,3 +1,5 @@
+#include "plugins/kafka/message_write.h"
+
 #include <math.h>
 
 #include "base/json/write.h"
@@ -7,7 +9,6 @@
 #include "base/word.h"
 #include "codec/base64.h"
 #include "data/fixed_size_text.h"
-#include "plugins/kafka/message.h"
 
 #define ADD_LITERAL(out, text) buf_add(out, text, sizeof(text) - 1)
 
@@ -68,8 +69,8 @@ static inline void add_text_of(struct buf *out, const struct message_style *styl
         buf_end_at(out, offset_format(room, zone_offset_at(zone, datetime_seconds(&value.as.datetime))));
 }
 
-/* Writes values from `column` on that plainly need no escapes, each with the delimiter. Returns the first other's
- * index. */
+/* Writes values from `column` on that plainly need no escapes, each with the delimiter. Returns the index of the first
+ * column that it did not write. */
 static inline size_t add_direct_values(struct buf *out, const struct message_style *style, const struct batch *batch,
                                        size_t row, size_t column, size_t count)
 {

@@ -2,15 +2,16 @@
 
 #include <stdio.h>
 
+#include "base/assert.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/log.h"
 
 enum {
     FIRST_ATTEMPT_MS = 250,
-    LONGEST_ATTEMPT_MS = 2000,
+    MAX_ATTEMPT_MS = 2000,
     RETRY_PAUSE_MS = 50,
-    FIRST_CONTACT_MS = 3000, /* For brokers that refuse the connection, which a wrong address does for good. */
+    FIRST_CONTACT_MS = 3000, /* A wrong address refuses every connection, so give up on it early. */
     SCRAM_MENDED_IN = 0x02060100,
 };
 
@@ -28,7 +29,7 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *con
     if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
         client->all_down = true;
     else if (!client->refused)
-        (void)snprintf(client->trouble, sizeof client->trouble, "%s", reason);
+        (void)snprintf(client->last_error, sizeof client->last_error, "%s", reason);
     client->refused |=
         !client->reached && (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL);
     pthread_mutex_unlock(&client->lock);
@@ -68,25 +69,35 @@ bool kafka_check_properties(const struct kafka_access *access, struct err *err)
     return ok;
 }
 
-bool kafka_client_open(struct kafka_client *client, const struct kafka_access *access, const struct kafka_setup *setup,
-                       struct err *err)
+/* Each list of properties overrides those before it. */
+static bool set_properties(rd_kafka_conf_t *conf, const struct kafka_access *access, const struct kafka_setup *setup,
+                           struct err *err)
 {
-    *client = (struct kafka_client){.access = access, .lock = PTHREAD_MUTEX_INITIALIZER};
     const struct kafka_property common[] = {
         {"bootstrap.servers", access->servers}, {"client.id", "rowferry"},
         {"socket.nagle.disable", "true"},       {"socket.keepalive.enable", "true"},
         {"reconnect.backoff.max.ms", "1000"},   {"allow.auto.create.topics", "false"},
         {"log.connection.close", "false"},      {0},
     };
+    if (!set_all(conf, common, err) || !set_all(conf, setup->defaults, err))
+        return false;
+    if (!set_job_properties(conf, access, false, err))
+        return false;
+    return set_all(conf, setup->fixed, err);
+}
+
+bool kafka_client_open(struct kafka_client *client, const struct kafka_access *access, const struct kafka_setup *setup,
+                       struct err *err)
+{
+    *client = (struct kafka_client){.access = access, .lock = PTHREAD_MUTEX_INITIALIZER};
     rd_kafka_conf_t *conf = rd.conf_new();
     rd.conf_set_opaque(conf, client);
     rd.conf_set_log_cb(conf, on_log);
     rd.conf_set_error_cb(conf, on_error);
     if (setup->on_delivery)
         rd.conf_set_dr_msg_cb(conf, setup->on_delivery);
-    char why[512];
-    if (set_all(conf, common, err) && set_all(conf, setup->defaults, err) &&
-        set_job_properties(conf, access, false, err) && set_all(conf, setup->fixed, err)) {
+    if (set_properties(conf, access, setup, err)) {
+        char why[512];
         client->handle = rd.new(setup->type, conf, why, sizeof why);
         if (client->handle)
             return true;
@@ -110,7 +121,7 @@ static bool is_silence(rd_kafka_resp_err_t code)
            code == RD_KAFKA_RESP_ERR__MSG_TIMED_OUT || code == RD_KAFKA_RESP_ERR__WAIT_COORD;
 }
 
-static bool will_pass(rd_kafka_resp_err_t code)
+static bool is_transient(rd_kafka_resp_err_t code)
 {
     switch (code) {
     case RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE:
@@ -128,32 +139,38 @@ static bool will_pass(rd_kafka_resp_err_t code)
     }
 }
 
-bool kafka_fetch_error_passes(rd_kafka_resp_err_t code)
+bool kafka_fetch_error_is_transient(rd_kafka_resp_err_t code)
 {
     return code == RD_KAFKA_RESP_ERR__TRANSPORT || code == RD_KAFKA_RESP_ERR__TIMED_OUT ||
            code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN || code == RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION ||
            code == RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
 }
 
-bool kafka_fail(struct kafka_client *client, rd_kafka_resp_err_t code, struct err *err)
+static void record_failure(const struct kafka_client *client, rd_kafka_resp_err_t code, struct err *err)
 {
-    (void)rd.poll(client->handle, 0);
+    ASSERT_HOLDS(&client->lock);
     const char *mechanism = kafka_access_get(client->access, "sasl.mechanism");
-    pthread_mutex_lock(&client->lock);
     bool old_scram = client->refused && mechanism && starts_with_any_case(mechanism, "SCRAM") &&
-                     strstr(client->trouble, "invalid credentials") && rd.version() < SCRAM_MENDED_IN;
+                     strstr(client->last_error, "invalid credentials") && rd.version() < SCRAM_MENDED_IN;
     if (old_scram)
         err_record(err, ERR_FATAL,
                    "%s. If the password is right: librdkafka %s cannot log in to Kafka 4 by SCRAM; put "
                    "a newer one on LD_LIBRARY_PATH",
-                   client->trouble, rd.version_str());
+                   client->last_error, rd.version_str());
     else if (client->refused)
-        err_record(err, ERR_FATAL, "%s", client->trouble);
+        err_record(err, ERR_FATAL, "%s", client->last_error);
     else if (is_silence(code))
         err_record(err, ERR_FATAL, "no answer from %s: %s", client->access->servers,
-                   client->trouble[0] ? client->trouble : rd.err2str(code));
+                   client->last_error[0] ? client->last_error : rd.err2str(code));
     else
         err_record(err, ERR_FATAL, "%s", rd.err2str(code));
+}
+
+bool kafka_fail(struct kafka_client *client, rd_kafka_resp_err_t code, struct err *err)
+{
+    (void)rd.poll(client->handle, 0);
+    pthread_mutex_lock(&client->lock);
+    record_failure(client, code, err);
     pthread_mutex_unlock(&client->lock);
     err->native = code;
     return false;
@@ -162,7 +179,7 @@ bool kafka_fail(struct kafka_client *client, rd_kafka_resp_err_t code, struct er
 bool kafka_ask(struct kafka_client *client, kafka_request_fn *request, void *context, struct err *err)
 {
     int64_t started = clock_nanos();
-    for (int wait_ms = FIRST_ATTEMPT_MS;; wait_ms = MIN_OF(wait_ms * 2, LONGEST_ATTEMPT_MS)) {
+    for (int wait_ms = FIRST_ATTEMPT_MS;; wait_ms = MIN_OF(wait_ms * 2, MAX_ATTEMPT_MS)) {
         rd_kafka_resp_err_t code = request(client, context, wait_ms);
         (void)rd.poll(client->handle, 0);
         int64_t spent_ms = (clock_nanos() - started) / NANOS_PER_MILLI;
@@ -173,7 +190,7 @@ bool kafka_ask(struct kafka_client *client, kafka_request_fn *request, void *con
         pthread_mutex_unlock(&client->lock);
         if (code == RD_KAFKA_RESP_ERR_NO_ERROR)
             return true;
-        if (hopeless || !will_pass(code) || spent_ms >= client->access->timeout_ms)
+        if (hopeless || !is_transient(code) || spent_ms >= client->access->timeout_ms)
             return kafka_fail(client, code, err);
         if (!host_pause(client->access->host, RETRY_PAUSE_MS, err))
             return false;
@@ -183,7 +200,7 @@ bool kafka_ask(struct kafka_client *client, kafka_request_fn *request, void *con
 struct partition_count {
     rd_kafka_topic_t *topic;
     int count;
-    struct buf *led;
+    struct buf *available;
 };
 
 static rd_kafka_resp_err_t request_partitions(struct kafka_client *client, void *context, int timeout_ms)
@@ -195,9 +212,9 @@ static rd_kafka_resp_err_t request_partitions(struct kafka_client *client, void 
         return code;
     code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
     wanted->count = code ? 0 : metadata->topics[0].partition_cnt;
-    for (int i = 0; wanted->led && i < wanted->count; i++)
+    for (int i = 0; wanted->available && i < wanted->count; i++)
         if (metadata->topics[0].partitions[i].leader >= 0)
-            buf_add(wanted->led, &metadata->topics[0].partitions[i].id, sizeof(int32_t));
+            buf_add(wanted->available, &metadata->topics[0].partitions[i].id, sizeof(int32_t));
     rd.metadata_destroy(metadata);
     return code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
 }
@@ -210,10 +227,13 @@ bool kafka_count_partitions(struct kafka_client *client, rd_kafka_topic_t *topic
     return ok;
 }
 
-bool kafka_list_led_partitions(struct kafka_client *client, rd_kafka_topic_t *topic, struct buf *led, struct err *err)
+bool kafka_list_available_partitions(struct kafka_client *client, rd_kafka_topic_t *topic, struct buf *available,
+                                     struct err *err)
 {
-    led->size = 0;
-    return kafka_ask(client, request_partitions, &(struct partition_count){topic, .led = led}, err) && buf_ok(led, err);
+    available->size = 0;
+    if (!kafka_ask(client, request_partitions, &(struct partition_count){topic, .available = available}, err))
+        return false;
+    return buf_ok(available, err);
 }
 
 const char *kafka_topic_setting(rd_kafka_event_t *answer, const char *name)

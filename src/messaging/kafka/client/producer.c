@@ -1,40 +1,49 @@
-/* Each channel has a producer of its own, so delivery reports need no lock. */
+/* Implements producer.h. Each channel has a producer of its own, so delivery reports need no lock. */
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/bytes.h"
 #include "base/clock.h"
 #include "base/number/number.h"
-#include "messaging/kafka/client/outlet.h"
+#include "messaging/kafka/client/target_topic.h"
 
 enum {
     BUFFER_KIB = 24 * 1024, /* Shared among the channels. */
     MIN_BUFFER_KIB = 3 * 1024,
-    LIBRARY_LEAST_BYTES = 1000,
+    LIBRARY_MIN_BYTES = 1000,
     BATCH_OVERHEAD = 100, /* The headers of a batch and of its one message. */
     POLL_MS = 100,
     STAGED_MESSAGES = 256,
     STAGED_BYTES = 64 * 1024,
-    LEADERS_AGE_MS = 10000,
+    METADATA_AGE_MS = 10000,
+};
+
+struct producer_pool {
+    struct target_topic *target;
+    pthread_mutex_t lock; /* Guards `idle`. */
+    struct producer *idle;
 };
 
 struct producer {
     struct kafka_client client; /* First, so that the library's callback leads here. */
-    struct outlet *outlet;
+    struct producer_pool *pool;
+    const struct target_topic *target;
+    pthread_t thread; /* The thread that took it from the pool. */
     rd_kafka_topic_t *topic;
     uint64_t sent, delivered;
     rd_kafka_resp_err_t failure;
     struct producer *next;
 
-    /* The library takes many messages at once for much less than one by one. */
+    /* Messages wait here, since the library takes many at once much more cheaply than one by one. */
     rd_kafka_message_t staged[STAGED_MESSAGES];
     char staged_bytes[STAGED_BYTES];
     size_t staged_count, staged_size;
     bool staged_keys;
 
     /* Messages without a key fill one partition's batch, and then the next one's. */
-    struct buf led;
-    int64_t led_at, turn_bytes;
+    struct buf available; /* The ids of the partitions that have a leader. */
+    int64_t available_at, turn_bytes;
     size_t turn;
 };
 
@@ -57,7 +66,7 @@ static void destroy(struct producer *producer)
     if (producer->topic)
         rd.topic_destroy(producer->topic);
     kafka_client_close(&producer->client);
-    buf_free(&producer->led);
+    buf_free(&producer->available);
     free(producer);
 }
 
@@ -67,79 +76,85 @@ static const char *digits(char room[NUMBER_TEXT_MAX], int64_t number)
     return room;
 }
 
-/* A job that names its own way of partitioning gets that. */
-static bool find_leaders(struct producer *producer, struct err *err)
+/* The list stays empty if the job chooses its own partitioner, so that the library partitions every message. */
+static bool find_available_partitions(struct producer *producer, struct err *err)
 {
-    const struct kafka_access *access = &producer->outlet->access;
-    producer->led_at = clock_nanos();
-    if (!kafka_list_led_partitions(&producer->client, producer->topic, &producer->led, err))
+    const struct kafka_access *access = &producer->target->access;
+    producer->available_at = clock_nanos();
+    if (!kafka_list_available_partitions(&producer->client, producer->topic, &producer->available, err))
         return false;
     if (kafka_access_get(access, "partitioner") || kafka_access_get(access, "sticky.partitioning.linger.ms"))
-        producer->led.size = 0;
+        producer->available.size = 0;
     return true;
 }
 
 static bool start(struct producer *producer, struct err *err)
 {
-    const struct outlet *outlet = producer->outlet;
+    const struct target_topic *target = producer->target;
     char room[5][NUMBER_TEXT_MAX];
-    int64_t buffer = MAX_OF(BUFFER_KIB / outlet->access.host->channels, MIN_BUFFER_KIB);
+    int64_t buffer = MAX_OF(BUFFER_KIB / target->access.host->channels, MIN_BUFFER_KIB);
     const struct kafka_property defaults[] = {
         {"partitioner", "murmur2_random"},
         {"linger.ms", "100"}, /* Full batches. A commit does not wait for it. */
-        {"queue.buffering.max.kbytes", digits(room[0], MAX_OF(buffer, outlet->max_bytes / 1024 + 1))},
-        {"message.timeout.ms", digits(room[1], MIN_OF(outlet->access.timeout_ms, INT32_MAX))},
+        {"queue.buffering.max.kbytes", digits(room[0], MAX_OF(buffer, target->max_bytes / 1024 + 1))},
+        {"message.timeout.ms", digits(room[1], MIN_OF(target->access.timeout_ms, INT32_MAX))},
         {0},
     };
     const struct kafka_property fixed[] = {
-        {"acks", outlet->acks},
-        {"enable.idempotence", outlet->idempotent ? "true" : "false"},
-        {"retries", digits(room[2], outlet->retries < 0 ? INT32_MAX : outlet->retries)},
-        {"message.max.bytes", digits(room[3], MAX_OF(outlet->max_bytes, LIBRARY_LEAST_BYTES))},
-        {"batch.size", digits(room[4], MIN_OF(outlet->batch_bytes, outlet->max_bytes))},
+        {"acks", target->acks},
+        {"enable.idempotence", target->idempotent ? "true" : "false"},
+        {"retries", digits(room[2], target->retries < 0 ? INT32_MAX : target->retries)},
+        {"message.max.bytes", digits(room[3], MAX_OF(target->max_bytes, LIBRARY_MIN_BYTES))},
+        {"batch.size", digits(room[4], MIN_OF(target->batch_bytes, target->max_bytes))},
         {0},
     };
-    if (!kafka_client_open(&producer->client, &outlet->access,
+    if (!kafka_client_open(&producer->client, &target->access,
                            &(struct kafka_setup){RD_KAFKA_PRODUCER, defaults, fixed, on_delivery}, err))
         return false;
     producer->turn = (size_t)(clock_nanos() / 1000);
-    producer->topic = rd.topic_new(producer->client.handle, outlet->config->topic, NULL);
-    return (producer->topic || kafka_fail(&producer->client, rd.last_error(), err)) && find_leaders(producer, err);
+    producer->topic = rd.topic_new(producer->client.handle, target->config->topic, NULL);
+    if (!producer->topic)
+        return kafka_fail(&producer->client, rd.last_error(), err);
+    return find_available_partitions(producer, err);
 }
 
-static struct producer *take(struct outlet *outlet, struct err *err)
+static struct producer *take(struct producer_pool *pool, struct err *err)
 {
-    pthread_mutex_lock(&outlet->lock);
-    struct producer *producer = outlet->idle;
+    pthread_mutex_lock(&pool->lock);
+    struct producer *producer = pool->idle;
     if (producer)
-        outlet->idle = producer->next;
-    pthread_mutex_unlock(&outlet->lock);
-    if (producer)
+        pool->idle = producer->next;
+    pthread_mutex_unlock(&pool->lock);
+    if (producer) {
+        producer->thread = pthread_self();
         return producer;
+    }
     producer = calloc(1, sizeof *producer);
     if (!producer) {
         (void)err_no_memory(err);
         return NULL;
     }
-    producer->outlet = outlet;
+    producer->pool = pool;
+    producer->target = pool->target;
+    producer->thread = pthread_self();
     if (start(producer, err))
         return producer;
     destroy(producer);
     return NULL;
 }
 
-static void give(struct producer *producer)
+static void give_back(struct producer *producer)
 {
-    struct outlet *outlet = producer->outlet;
+    struct producer_pool *pool = producer->pool;
     producer->staged_count = producer->staged_size = 0;
     if (producer->delivered < producer->sent) {
         destroy(producer);
         return;
     }
-    pthread_mutex_lock(&outlet->lock);
-    producer->next = outlet->idle;
-    outlet->idle = producer;
-    pthread_mutex_unlock(&outlet->lock);
+    pthread_mutex_lock(&pool->lock);
+    producer->next = pool->idle;
+    pool->idle = producer;
+    pthread_mutex_unlock(&pool->lock);
 }
 
 static bool fail(struct producer *producer, rd_kafka_resp_err_t code, struct err *err)
@@ -150,17 +165,18 @@ static bool fail(struct producer *producer, rd_kafka_resp_err_t code, struct err
     else
         (void)kafka_fail(&producer->client, code, err);
     return err_wrap(err, "sending to %s, with %" PRIu64 " of %" PRIu64 " messages confirmed",
-                    producer->outlet->config->topic, producer->delivered, producer->sent);
+                    producer->target->config->topic, producer->delivered, producer->sent);
 }
 
 static bool may_go_on(struct producer *producer, struct err *err)
 {
     if (producer->failure)
         return fail(producer, producer->failure, err);
-    return !host_stopping(producer->outlet->access.host) || err_set(err, ERR_CANCELLED, "the job was stopped");
+    return !host_stopping(producer->target->access.host) || err_set(err, ERR_CANCELLED, "the job was stopped");
 }
 
-/* A buffer that is full while it is empty is smaller than the message. */
+/* Waits if the library's buffer is full. If nothing is in flight, the buffer is smaller than the message, which is an
+ * error. */
 static bool await_room(struct producer *producer, rd_kafka_resp_err_t code, struct err *err)
 {
     if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || producer->delivered == producer->sent)
@@ -171,19 +187,21 @@ static bool await_room(struct producer *producer, rd_kafka_resp_err_t code, stru
 
 static int32_t partition_for(const struct producer *producer, bool keyed)
 {
-    size_t count = producer->led.size / sizeof(int32_t);
-    return keyed || count == 0 ? RD_KAFKA_PARTITION_UA : ((const int32_t *)producer->led.data)[producer->turn % count];
+    size_t count = producer->available.size / sizeof(int32_t);
+    return keyed || count == 0 ? RD_KAFKA_PARTITION_UA
+                               : ((const int32_t *)producer->available.data)[producer->turn % count];
 }
 
 static bool end_turn(struct producer *producer, struct err *err)
 {
     producer->turn += producer->turn_bytes > 0;
     producer->turn_bytes = 0;
-    return clock_nanos() - producer->led_at < LEADERS_AGE_MS * NANOS_PER_MILLI || find_leaders(producer, err);
+    return clock_nanos() - producer->available_at < METADATA_AGE_MS * NANOS_PER_MILLI ||
+           find_available_partitions(producer, err);
 }
 
 /* Once its buffer is full the library refuses all the rest, so the order holds. */
-static bool hand_over(struct producer *producer, struct err *err)
+static bool produce_staged(struct producer *producer, struct err *err)
 {
     int32_t partition = partition_for(producer, producer->staged_keys);
     for (size_t done = 0, taken; done < producer->staged_count; done += taken) {
@@ -201,13 +219,14 @@ static bool hand_over(struct producer *producer, struct err *err)
     producer->turn_bytes += (int64_t)producer->staged_size;
     producer->staged_count = producer->staged_size = 0;
     producer->staged_keys = false;
-    return producer->turn_bytes < producer->outlet->batch_bytes || end_turn(producer, err);
+    return producer->turn_bytes < producer->target->batch_bytes || end_turn(producer, err);
 }
 
 /* The library gives each message a report within `message.timeout.ms`, so no wait here is endless. */
-static bool settle(struct producer *producer, bool wait, struct err *err)
+static bool collect_reports(struct producer *producer, bool wait, struct err *err)
 {
-    if (!hand_over(producer, err))
+    ASSERT_THREAD(producer->thread);
+    if (!produce_staged(producer, err))
         return false;
     (void)rd.poll(producer->client.handle, 0);
     while (may_go_on(producer, err)) {
@@ -218,13 +237,13 @@ static bool settle(struct producer *producer, bool wait, struct err *err)
     return false;
 }
 
-static bool refuse_size(const struct outlet *outlet, size_t size, struct err *err)
+static bool refuse_size(const struct target_topic *target, size_t size, struct err *err)
 {
     return err_set(err, ERR_DIRTY_ROW, "the message has %zu bytes, but %s takes %" PRId64 " with their headers", size,
-                   outlet->config->topic, outlet->max_bytes);
+                   target->config->topic, target->max_bytes);
 }
 
-static bool send_alone(struct producer *producer, const struct outgoing *message, struct err *err)
+static bool send_alone(struct producer *producer, const struct outgoing_message *message, struct err *err)
 {
     size_t size = message->key.size + message->value.size;
     for (;;) {
@@ -235,7 +254,7 @@ static bool send_alone(struct producer *producer, const struct outgoing *message
             message->key.size, message->header ? RD_KAFKA_VTYPE_HEADER : RD_KAFKA_VTYPE_END, message->header,
             message->header_value, (ssize_t)-1, RD_KAFKA_VTYPE_END);
         if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
-            return refuse_size(producer->outlet, size, err);
+            return refuse_size(producer->target, size, err);
         if (!code)
             break;
         if (!await_room(producer, code, err))
@@ -246,14 +265,14 @@ static bool send_alone(struct producer *producer, const struct outgoing *message
     return true;
 }
 
-static bool send_message(struct producer *producer, const struct outgoing *message, struct err *err)
+static bool send_message(struct producer *producer, const struct outgoing_message *message, struct err *err)
 {
     size_t size = message->key.size + message->value.size;
     bool alone = message->header || size > STAGED_BYTES;
-    if ((int64_t)size + BATCH_OVERHEAD > producer->outlet->max_bytes)
-        return refuse_size(producer->outlet, size, err);
+    if ((int64_t)size + BATCH_OVERHEAD > producer->target->max_bytes)
+        return refuse_size(producer->target, size, err);
     if ((alone || producer->staged_count == STAGED_MESSAGES || producer->staged_size + size > STAGED_BYTES) &&
-        !hand_over(producer, err))
+        !produce_staged(producer, err))
         return false;
     if (alone)
         return send_alone(producer, message, err);
@@ -269,23 +288,49 @@ static bool send_message(struct producer *producer, const struct outgoing *messa
     return true;
 }
 
-static void close_outlet(struct outlet *outlet)
+static struct producer_pool *open_pool(const struct producer_config *config, const struct host *host, struct err *err)
 {
-    while (outlet->idle) {
-        struct producer *producer = outlet->idle;
-        outlet->idle = producer->next;
+    struct producer_pool *pool = malloc(sizeof *pool);
+    if (!pool) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    *pool = (struct producer_pool){.lock = PTHREAD_MUTEX_INITIALIZER};
+    pool->target = target_topic_open(config, host, err);
+    if (pool->target)
+        return pool;
+    free(pool);
+    return NULL;
+}
+
+static bool describe(struct producer_pool *pool, struct err *err)
+{
+    return target_topic_describe(pool->target, err);
+}
+
+static bool create_topic(struct producer_pool *pool, struct err *err)
+{
+    return target_topic_create(pool->target, err);
+}
+
+static void close_pool(struct producer_pool *pool)
+{
+    while (pool->idle) {
+        struct producer *producer = pool->idle;
+        pool->idle = producer->next;
         destroy(producer);
     }
-    outlet_release(outlet);
+    target_topic_close(pool->target);
+    free(pool);
 }
 
 const struct producer_calls producer_calls = {
-    .open = outlet_open,
-    .describe = outlet_describe,
-    .create_topic = outlet_create_topic,
-    .close = close_outlet,
+    .open = open_pool,
+    .describe = describe,
+    .create_topic = create_topic,
+    .close = close_pool,
     .take = take,
     .send = send_message,
-    .settle = settle,
-    .give = give,
+    .collect_reports = collect_reports,
+    .give_back = give_back,
 };

@@ -1,3 +1,5 @@
+#include "change/decode/encoding.h"
+
 #include <endian.h>
 #include <openssl/bn.h>
 #include <openssl/crypto.h>
@@ -6,7 +8,6 @@
 #include "base/number/decimal.h"
 #include "base/number/number.h"
 #include "base/utf8.h"
-#include "change/decode/encoding.h"
 #include "codec/base64.h"
 #include "codec/hex.h"
 #include "data/value_text.h"
@@ -17,7 +18,7 @@
 enum { MAX_DECIMAL_BYTES = 4096, MAX_SCALE = 16383, MAX_DAYS = 2000000000 };
 
 struct decoding {
-    struct encoding encoding;
+    struct value_encoding encoding;
     const struct json *json;
     struct arena *arena;
     struct value *value;
@@ -63,7 +64,7 @@ static inline bool as_plain(const struct decoding *decoding)
     return true;
 }
 
-/* What proves to be no number stays text, for the target to judge. */
+/* Text that is not a number stays text, and the cast to the target's column decides. */
 static bool as_number(const struct decoding *decoding)
 {
     decoding->value->type = TYPE_INT;
@@ -71,7 +72,7 @@ static bool as_number(const struct decoding *decoding)
            value_parse_decimal(decoding->json->text, decoding->value, decoding->err) || as_plain(decoding);
 }
 
-/* `skip` bytes are left free in front. */
+/* Decodes binary text into the arena. The result begins with `skip` bytes for the caller to fill. */
 static bool read_octets(const struct decoding *decoding, enum encoding_kind kind, const struct json *json, size_t skip,
                         struct bytes *octets)
 {
@@ -138,7 +139,7 @@ static bool as_bits(const struct decoding *decoding)
     return keep(decoding, TYPE_BITS, &digits);
 }
 
-/* As MySQL stores it: the reference system's number, then the well-known binary. */
+/* Gives a geometry as MySQL stores it: the SRID, then the well-known binary. */
 static bool as_geometry(const struct decoding *decoding)
 {
     uint32_t system = htole32((uint32_t)json_get_int(decoding->json, "srid", 0));
@@ -242,7 +243,7 @@ static bool as_labels(const struct decoding *decoding)
     return keep(decoding, TYPE_TEXT, &text);
 }
 
-bool encoding_decode(struct encoding encoding, const struct json *json, struct arena *arena, struct value *value,
+bool encoding_decode(struct value_encoding encoding, const struct json *json, struct arena *arena, struct value *value,
                      struct err *err)
 {
     const struct decoding decoding = {encoding, json, arena, value, err};

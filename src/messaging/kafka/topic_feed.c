@@ -1,4 +1,4 @@
-#include "messaging/feed.h"
+#include "messaging/kafka/topic_feed.h"
 
 #define FIELD(member) .offset = offsetof(struct topic_feed_config, member)
 /* clang-format off */
