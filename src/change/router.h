@@ -1,8 +1,7 @@
 /* router.h: how a message becomes a batch of changes.
  *
  * 1. decode/envelope.h parses the message into changes, whose values are still JSON.
- * 2. router_source finds each change's source table (source.h), and matches it once against the job's `tables`
- * (rules.h).
+ * 2. router_source finds each change's source table (source.h), and its entry in the job's `tables` (rules.h).
  * 3. router_bind asks the writer for the target table (lookup.h), and binds each column to a field. It stops the job
  *    where rows would be damaged: by an unintended merge of two tables (merges.h), a dropped table that comes back
  *    (drops.h), or a renamed column (renames.h). What these checks must remember is saved with the offsets (notes.h).
