@@ -25,24 +25,24 @@ struct section {
     uint64_t bucket, offset, size;
 };
 
-struct sort_lane {
+struct sort_buffer {
     struct sorter *sorter;
     struct buf records, entries;
     size_t begun;
     bool taken;
-    struct sort_lane *next;
+    struct sort_buffer *next;
 };
 
 struct sorter {
     pthread_mutex_t lock;
-    size_t lane_bytes;
-    struct sort_lane *lanes;
+    size_t buffer_bytes;
+    struct sort_buffer *buffers;
     int fd;
     uint64_t file_size;
     struct buf sections;
 };
 
-/* One sorted input of the merge: a lane's entries in memory, or a section of the file. */
+/* One sorted input of the merge: a sort buffer's entries in memory, or a section of the file. */
 struct feed {
     struct sort_record record;
     uint64_t prefix;
@@ -61,12 +61,12 @@ struct sort_cursor {
     struct feed feeds[];
 };
 
-struct sorter *sorter_new(size_t lane_bytes, struct err *err)
+struct sorter *sorter_new(size_t buffer_bytes, struct err *err)
 {
     struct sorter *sorter = malloc(sizeof *sorter);
 
     if (sorter)
-        *sorter = (struct sorter){PTHREAD_MUTEX_INITIALIZER, lane_bytes, .fd = -1};
+        *sorter = (struct sorter){PTHREAD_MUTEX_INITIALIZER, buffer_bytes, .fd = -1};
     else
         (void)err_no_memory(err);
     return sorter;
@@ -76,11 +76,11 @@ void sorter_free(struct sorter *sorter)
 {
     if (!sorter)
         return;
-    for (struct sort_lane *lane = sorter->lanes, *next; lane; lane = next) {
-        next = lane->next;
-        buf_free(&lane->records);
-        buf_free(&lane->entries);
-        free(lane);
+    for (struct sort_buffer *buffer = sorter->buffers, *next; buffer; buffer = next) {
+        next = buffer->next;
+        buf_free(&buffer->records);
+        buf_free(&buffer->entries);
+        free(buffer);
     }
     if (sorter->fd >= 0)
         (void)close(sorter->fd);
@@ -89,31 +89,31 @@ void sorter_free(struct sorter *sorter)
     free(sorter);
 }
 
-struct sort_lane *sorter_take_lane(struct sorter *sorter, struct err *err)
+struct sort_buffer *sorter_take_buffer(struct sorter *sorter, struct err *err)
 {
     pthread_mutex_lock(&sorter->lock);
-    struct sort_lane *lane = sorter->lanes;
-    while (lane && lane->taken)
-        lane = lane->next;
-    if (!lane && (lane = malloc(sizeof *lane))) {
-        *lane = (struct sort_lane){sorter, .next = sorter->lanes};
-        sorter->lanes = lane;
+    struct sort_buffer *buffer = sorter->buffers;
+    while (buffer && buffer->taken)
+        buffer = buffer->next;
+    if (!buffer && (buffer = malloc(sizeof *buffer))) {
+        *buffer = (struct sort_buffer){sorter, .next = sorter->buffers};
+        sorter->buffers = buffer;
     }
-    if (lane)
-        lane->taken = true;
+    if (buffer)
+        buffer->taken = true;
     else
         (void)err_no_memory(err);
     pthread_mutex_unlock(&sorter->lock);
-    return lane;
+    return buffer;
 }
 
-void sorter_return_lane(struct sort_lane *lane)
+void sorter_return_buffer(struct sort_buffer *buffer)
 {
-    if (!lane)
+    if (!buffer)
         return;
-    pthread_mutex_lock(&lane->sorter->lock);
-    lane->taken = false;
-    pthread_mutex_unlock(&lane->sorter->lock);
+    pthread_mutex_lock(&buffer->sorter->lock);
+    buffer->taken = false;
+    pthread_mutex_unlock(&buffer->sorter->lock);
 }
 
 static inline struct sort_record record_at(const char *at)
@@ -163,15 +163,15 @@ static int compare_entries(const void *left, const void *right, void *records)
     return compare_records(&first, &second);
 }
 
-static size_t entry_count(const struct sort_lane *lane)
+static size_t entry_count(const struct sort_buffer *buffer)
 {
-    return lane->entries.size / sizeof(struct entry);
+    return buffer->entries.size / sizeof(struct entry);
 }
 
-static void sort_entries(struct sort_lane *lane)
+static void sort_entries(struct sort_buffer *buffer)
 {
-    if (entry_count(lane) > 1)
-        qsort_r(lane->entries.data, entry_count(lane), sizeof(struct entry), compare_entries, lane->records.data);
+    if (entry_count(buffer) > 1)
+        qsort_r(buffer->entries.data, entry_count(buffer), sizeof(struct entry), compare_entries, buffer->records.data);
 }
 
 static bool write_at(const struct sorter *sorter, struct buf *data, uint64_t *offset, struct err *err)
@@ -182,15 +182,15 @@ static bool write_at(const struct sorter *sorter, struct buf *data, uint64_t *of
     return ok;
 }
 
-static bool write_run(struct sort_lane *lane, uint64_t offset, struct buf *sections, struct err *err)
+static bool write_run(struct sort_buffer *buffer, uint64_t offset, struct buf *sections, struct err *err)
 {
-    const struct entry *entries = (const struct entry *)lane->entries.data;
-    size_t count = entry_count(lane);
+    const struct entry *entries = (const struct entry *)buffer->entries.data;
+    size_t count = entry_count(buffer);
     struct section section = {entries->bucket, offset, 0};
     AUTO_BUF step = {0};
     for (size_t i = 0; i < count; i++) {
-        const char *at = lane->records.data + entries[i].offset;
-        __builtin_prefetch(lane->records.data + entries[MIN_OF(i + ENTRIES_AHEAD, count - 1)].offset);
+        const char *at = buffer->records.data + entries[i].offset;
+        __builtin_prefetch(buffer->records.data + entries[MIN_OF(i + ENTRIES_AHEAD, count - 1)].offset);
         struct sort_record record = record_at(at);
         buf_add(&step, at, record_size(&record));
         section.size += record_size(&record);
@@ -198,25 +198,25 @@ static bool write_run(struct sort_lane *lane, uint64_t offset, struct buf *secti
             buf_add(sections, &section, sizeof section);
             section = (struct section){entries[MIN_OF(i + 1, count - 1)].bucket, section.offset + section.size, 0};
         }
-        if ((step.size >= LARGEST_STEP || i + 1 == count) && !write_at(lane->sorter, &step, &offset, err))
+        if ((step.size >= LARGEST_STEP || i + 1 == count) && !write_at(buffer->sorter, &step, &offset, err))
             return false;
     }
     return buf_ok(sections, err);
 }
 
-static bool spill(struct sort_lane *lane, struct err *err)
+static bool spill(struct sort_buffer *buffer, struct err *err)
 {
-    struct sorter *sorter = lane->sorter;
+    struct sorter *sorter = buffer->sorter;
     AUTO_BUF sections = {0};
-    sort_entries(lane);
+    sort_entries(buffer);
     pthread_mutex_lock(&sorter->lock);
     bool ok = sorter->fd >= 0 || (sorter->fd = scratch_open(err)) >= 0;
     uint64_t offset = sorter->file_size;
-    sorter->file_size += lane->records.size;
+    sorter->file_size += buffer->records.size;
     pthread_mutex_unlock(&sorter->lock);
-    if (!ok || !write_run(lane, offset, &sections, err))
+    if (!ok || !write_run(buffer, offset, &sections, err))
         return false;
-    lane->records.size = lane->entries.size = 0;
+    buffer->records.size = buffer->entries.size = 0;
     pthread_mutex_lock(&sorter->lock);
     buf_add_bytes(&sorter->sections, buf_bytes(&sections));
     ok = buf_ok(&sorter->sections, err);
@@ -224,30 +224,30 @@ static bool spill(struct sort_lane *lane, struct err *err)
     return ok;
 }
 
-struct buf *sorter_begin_record(struct sort_lane *lane, uint64_t bucket, struct bytes key, uint64_t order)
+struct buf *sorter_begin_record(struct sort_buffer *buffer, uint64_t bucket, struct bytes key, uint64_t order)
 {
-    lane->begun = lane->records.size;
-    buf_add(&lane->entries, &(struct entry){bucket, prefix_of(key), lane->begun}, sizeof(struct entry));
-    buf_add(&lane->records, &(struct head){(uint32_t)key.size, 0, order}, sizeof(struct head));
-    buf_add_bytes(&lane->records, key);
-    return &lane->records;
+    buffer->begun = buffer->records.size;
+    buf_add(&buffer->entries, &(struct entry){bucket, prefix_of(key), buffer->begun}, sizeof(struct entry));
+    buf_add(&buffer->records, &(struct head){(uint32_t)key.size, 0, order}, sizeof(struct head));
+    buf_add_bytes(&buffer->records, key);
+    return &buffer->records;
 }
 
-bool sorter_end_record(struct sort_lane *lane, struct err *err)
+bool sorter_end_record(struct sort_buffer *buffer, struct err *err)
 {
-    if (lane->records.failed || lane->entries.failed)
-        return buf_ok(&lane->records, err) && buf_ok(&lane->entries, err);
-    char *at = lane->records.data + lane->begun;
-    uint32_t payload_size = (uint32_t)(lane->records.data + lane->records.size - record_at(at).payload.data);
+    if (buffer->records.failed || buffer->entries.failed)
+        return buf_ok(&buffer->records, err) && buf_ok(&buffer->entries, err);
+    char *at = buffer->records.data + buffer->begun;
+    uint32_t payload_size = (uint32_t)(buffer->records.data + buffer->records.size - record_at(at).payload.data);
     memcpy(at + offsetof(struct head, payload_size), &payload_size, sizeof payload_size);
     /* Sorting takes a second copy of the entries. */
-    return lane->records.size + 2 * lane->entries.size < lane->sorter->lane_bytes || spill(lane, err);
+    return buffer->records.size + 2 * buffer->entries.size < buffer->sorter->buffer_bytes || spill(buffer, err);
 }
 
-bool sorter_add(struct sort_lane *lane, uint64_t bucket, struct sort_record record, struct err *err)
+bool sorter_add(struct sort_buffer *buffer, uint64_t bucket, struct sort_record record, struct err *err)
 {
-    buf_add_bytes(sorter_begin_record(lane, bucket, record.key, record.order), record.payload);
-    return sorter_end_record(lane, err);
+    buf_add_bytes(sorter_begin_record(buffer, bucket, record.key, record.order), record.payload);
+    return sorter_end_record(buffer, err);
 }
 
 static int compare_sections(const void *left, const void *right)
@@ -258,8 +258,8 @@ static int compare_sections(const void *left, const void *right)
 
 void sorter_seal(struct sorter *sorter)
 {
-    for (struct sort_lane *lane = sorter->lanes; lane; lane = lane->next)
-        sort_entries(lane);
+    for (struct sort_buffer *buffer = sorter->buffers; buffer; buffer = buffer->next)
+        sort_entries(buffer);
     if (sorter->sections.size > 0)
         qsort(sorter->sections.data, sorter->sections.size / sizeof(struct section), sizeof(struct section),
               compare_sections);
@@ -287,7 +287,7 @@ struct sort_cursor *sorter_open(struct sorter *sorter, uint64_t bucket, struct e
     size_t first = find_bucket(&sorter->sections, sizeof(struct section), bucket, true);
     size_t end = find_bucket(&sorter->sections, sizeof(struct section), bucket, false),
            room = end > first ? end - first + 1 : 1;
-    for (const struct sort_lane *lane = sorter->lanes; lane; lane = lane->next)
+    for (const struct sort_buffer *buffer = sorter->buffers; buffer; buffer = buffer->next)
         room++;
     struct sort_cursor *cursor = calloc(1, sizeof *cursor + room * (sizeof(struct feed) + sizeof(void *)));
     if (!cursor) {
@@ -302,13 +302,13 @@ struct sort_cursor *sorter_open(struct sorter *sorter, uint64_t bucket, struct e
         cursor->feeds[cursor->feed_count++] =
             (struct feed){.offset = section->offset, .end = section->offset + section->size};
     }
-    for (const struct sort_lane *lane = sorter->lanes; lane; lane = lane->next) {
-        const struct entry *entries = (const struct entry *)lane->entries.data;
+    for (const struct sort_buffer *buffer = sorter->buffers; buffer; buffer = buffer->next) {
+        const struct entry *entries = (const struct entry *)buffer->entries.data;
         if (entries)
             cursor->feeds[cursor->feed_count++] = (struct feed){
-                .records = lane->records.data,
-                .entry = entries + find_bucket(&lane->entries, sizeof *entries, bucket, true),
-                .entries_end = entries + find_bucket(&lane->entries, sizeof *entries, bucket, false),
+                .records = buffer->records.data,
+                .entry = entries + find_bucket(&buffer->entries, sizeof *entries, bucket, true),
+                .entries_end = entries + find_bucket(&buffer->entries, sizeof *entries, bucket, false),
             };
     }
     return cursor;

@@ -1,5 +1,5 @@
 /* sorter.h: sorts any number of records in bounded memory. What does not fit goes to a scratch file.
- * Several threads add at once, each through a sort_lane, which is a buffer of its own. Once the sorter is sealed,
+ * Several threads add at once, each through a sort_buffer of its own. Once the sorter is sealed,
  * several may read at once, a bucket each. */
 #ifndef DATA_SORTER_H
 #define DATA_SORTER_H
@@ -13,23 +13,23 @@ struct sort_record {
 };
 
 struct sorter;
-struct sort_lane;
+struct sort_buffer;
 struct sort_cursor;
 
-/* `lane_bytes` is the memory of each lane.  */
-struct sorter *sorter_new(size_t lane_bytes, struct err *err);
+/* `buffer_bytes` is the memory of each sort buffer.  */
+struct sorter *sorter_new(size_t buffer_bytes, struct err *err);
 void sorter_free(struct sorter *sorter); /* Accepts NULL. */
 
 /* Lanes are used again, so there are only as many as were ever taken at once. */
-struct sort_lane *sorter_take_lane(struct sorter *sorter, struct err *err);
-void sorter_return_lane(struct sort_lane *lane); /* Accepts NULL. */
+struct sort_buffer *sorter_take_buffer(struct sorter *sorter, struct err *err);
+void sorter_return_buffer(struct sort_buffer *buffer); /* Accepts NULL. */
 
 /* The caller appends the payload to what this returns, and then ends the record. */
-struct buf *sorter_begin_record(struct sort_lane *lane, uint64_t bucket, struct bytes key, uint64_t order);
-MUST_USE bool sorter_end_record(struct sort_lane *lane, struct err *err);
-MUST_USE bool sorter_add(struct sort_lane *lane, uint64_t bucket, struct sort_record record, struct err *err);
+struct buf *sorter_begin_record(struct sort_buffer *buffer, uint64_t bucket, struct bytes key, uint64_t order);
+MUST_USE bool sorter_end_record(struct sort_buffer *buffer, struct err *err);
+MUST_USE bool sorter_add(struct sort_buffer *buffer, uint64_t bucket, struct sort_record record, struct err *err);
 
-/* After the last lane has been returned. */
+/* After the last sort buffer has been returned. */
 void sorter_seal(struct sorter *sorter);
 
 struct sort_cursor *sorter_open(struct sorter *sorter, uint64_t bucket, struct err *err);

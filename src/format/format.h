@@ -1,5 +1,8 @@
-/* format.h: batches to and from bytes. Any format works on any store.
- * A format holds a job's settings and is shared by its tasks; a decoder or an encoder belongs to one thread. */
+/* format.h: turns batches into bytes and back. Any format works on any store.
+ *
+ * A format holds a job's settings and is shared by its tasks. A decoder or an encoder works on one file, and belongs to
+ * one thread. Each format has a folder. columnar/ has what Parquet and ORC share, and columns/ how a job picks named
+ * columns. */
 #ifndef FORMAT_FORMAT_H
 #define FORMAT_FORMAT_H
 
@@ -9,9 +12,9 @@
 /* A run of whole rows in an uncompressed file. */
 struct piece {
     uint64_t offset, size;
-    uint64_t first_ordinal; /* Such as the line on which it starts. */
+    uint64_t first_ordinal; /* The number of its first row, such as its line. */
     uint64_t file_size;     /* Given to `open`; `cut` need not set it. */
-    bool rehearsal;         /* Its rows go nowhere, so what is changed in them is not counted. */
+    bool rehearsal;         /* It is read only as a trial, so adjustments of its values are not counted. */
 };
 #define WHOLE_FILE ((struct piece){.size = UINT64_MAX, .first_ordinal = 1})
 
@@ -25,9 +28,9 @@ struct decoder {
 };
 
 struct decoder_calls {
-    /* On the planning thread, before `next`, which still gives every row: takes the format's schema from this file.
-     * `*settled` is false if the file is too empty to tell, so that a later one should be asked. */
-    bool (*describe)(struct decoder *decoder, bool *settled, struct err *err);
+    /* Takes the format's schema from this file. It is called on the planning thread, before `next`, which still gives
+     * every row. `*known` is false if the file is too empty to tell, so that a later file should be asked. */
+    bool (*describe)(struct decoder *decoder, bool *known, struct err *err);
     /* As a reader's `next`. */
     bool (*next)(struct decoder *decoder, struct batch *batch, bool *end, struct err *err);
     void (*close)(struct decoder *decoder);
@@ -37,8 +40,8 @@ struct read_format {
     const struct read_format_calls *calls;
     struct schema schema; /* Of every file. */
     bool needs_sample;    /* The schema is final only after a decoder's `describe`. */
-    /* A table in parts, found through its footer: it is read by ranges alone, `open` checks the file, and it is split
-     * among channels unasked. */
+    /* The file is a table in parts that its footer lists. It is read only by ranges, `open` checks it, and its parts
+     * are shared among the channels by default. */
     bool ranged;
 };
 
@@ -66,7 +69,8 @@ struct write_format {
     const struct write_format_calls *calls;
     bool takes_ragged;
     bool named; /* The file holds the names of the columns. */
-    /* NULL if values may come in their own types. Else makes a field the nearest one that the format holds exactly. */
+    /* NULL if values may come in their own types. Otherwise it changes a field to the nearest one that the format holds
+     * exactly. */
     void (*store_as)(struct field *field);
 };
 

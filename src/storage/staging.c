@@ -89,7 +89,7 @@ static enum relation relation_to(const struct destination *to, const struct file
     }
     if (is_part(to, name))
         return OWN_OUTPUT;
-    if (to->reach == REACH_FOLDER && !staging_owns(name))
+    if (to->scope == SCOPE_FOLDER && !staging_owns(name))
         return file->kind == FILE_FOLDER ? SAME_START : OWN_OUTPUT;
     if (!starts_with(name, to->prefix) || staging_owns(name))
         return UNRELATED;
@@ -106,7 +106,7 @@ static enum relation relation_to(const struct destination *to, const struct file
                    : starts_with(rest, "__");
     if (own && file->kind != FILE_FOLDER)
         return OWN_OUTPUT;
-    return to->reach == REACH_OWN_FILES ? UNRELATED : SAME_START;
+    return to->scope == SCOPE_OWN_FILES ? UNRELATED : SAME_START;
 }
 
 bool staging_check_conflicts(const struct destination *to, struct file_list entries, struct err *err)
@@ -127,7 +127,7 @@ static bool is_output(const struct destination *to, const struct file_info *file
                (starts_with(name, to->prefix) && strcmp(name + strlen(to->prefix), to->suffix) == 0);
     /* What Hive keeps beside the data would be overwritten too, but it holds no rows. */
     return relation_to(to, file) == OWN_OUTPUT &&
-           (to->reach != REACH_FOLDER || *to->prefix == *name || !strchr("._", *name));
+           (to->scope != SCOPE_FOLDER || *to->prefix == *name || !strchr("._", *name));
 }
 
 bool staging_list_output(const struct destination *destination, struct arena *arena, struct file_list *files,
@@ -347,7 +347,7 @@ static bool remove_replaced(const struct destination *to, struct file_list befor
     size_t removed = 0;
     for (size_t i = 0; i < before.count; i++) {
         enum relation relation = relation_to(to, &before.items[i]);
-        if (relation == SAME_START && to->reach == REACH_FOLDER)
+        if (relation == SAME_START && to->scope == SCOPE_FOLDER)
             log_warn("%s is kept: overwrite removes only files", before.items[i].path);
         else if (relation == SAME_START)
             log_warn("%s is kept: truncate removes only files called %s%s*%s", before.items[i].path, to->prefix,

@@ -18,10 +18,10 @@ enum naming {
 };
 
 /* Which of the folder's files are in the way of nonConflict, or removed by truncate. */
-enum reach {
-    REACH_PREFIX,    /* Any file that starts with the prefix conflicts, but only earlier output is removed. */
-    REACH_OWN_FILES, /* Only earlier output. */
-    REACH_FOLDER,    /* Every file in the folder. */
+enum file_scope {
+    SCOPE_PREFIX,    /* Any file that starts with the prefix conflicts, but only earlier output is removed. */
+    SCOPE_OWN_FILES, /* Only earlier output. */
+    SCOPE_FOLDER,    /* Every file in the folder. */
 };
 
 /* Where a run's files go, and how they are named. The strings are borrowed. */
@@ -30,7 +30,7 @@ struct destination {
     const char *folder, *prefix, *suffix;
     enum write_mode mode;
     enum naming naming;
-    enum reach reach;
+    enum file_scope scope;
     bool with_parts; /* Beside an exact name, files with its prefix and a unique part are earlier output too. */
     /* NULL, or several prefixes, of which each file has one. They take the place of `prefix`. */
     const char **prefixes;

@@ -7,7 +7,7 @@
 #include "rowferry/schema.h"
 
 #define AVRO_MAX_DEPTH 100
-#define AVRO_MAX_ITEMS (1 << 24) /* In all the lists and maps of one value. */
+#define AVRO_MAX_ITEMS (1 << 24) /* The most items in all the lists and maps of one value. */
 
 enum avro_kind {
     AVRO_NULL,
@@ -34,7 +34,7 @@ struct avro_member {
 
 struct avro_type {
     enum avro_kind kind;
-    enum type values;            /* What it is read as. Whatever is nested is TYPE_JSON. */
+    enum type values;            /* The type that its values are read as. Whatever is nested is TYPE_JSON. */
     int precision, scale;        /* Of a decimal. A time has a scale too. */
     size_t size;                 /* Of a fixed. */
     const char *name;            /* With its namespace. */
@@ -55,12 +55,12 @@ struct field avro_member_field(const struct avro_member *member);
 /* Bytes point into the input or the arena. Text that is not UTF-8 is TYPE_BYTES. */
 MUST_USE bool avro_read_value(struct wire *in, const struct avro_type *type, struct arena *arena, struct value *value,
                               struct err *err);
-/* In the manner of format/columns/json_value.h. A union is shown as its branch. */
+/* Reads a value as JSON text, as format/columns/json_value.h writes it. A union is shown as its branch. */
 MUST_USE bool avro_read_json(struct wire *in, const struct avro_type *type, struct buf *out, struct err *err);
 
 /* The value must have been cast to the type's field. False if the type has no place for it. */
 MUST_USE bool avro_write_value(struct buf *out, const struct avro_type *type, const struct value *value);
-/* The reverse of avro_read_json, but for bytes and logical types. Fields that the JSON lacks take their defaults. */
+/* The reverse of avro_read_json, except for bytes and logical types. Fields that the JSON lacks take their defaults. */
 MUST_USE bool avro_write_json(struct buf *out, const struct avro_type *type, const struct json *json, struct err *err);
 
 static inline void avro_put_long(struct buf *out, int64_t number)
@@ -93,7 +93,7 @@ static inline uint64_t avro_take_count(struct wire *in)
     return count < 0 ? -(uint64_t)count : (uint64_t)count;
 }
 
-/* Container files without a codec: the first record of one, and one of a single record. */
+/* These read the first record of a container file without a codec, and write such a file with one record. */
 const struct json *avro_file_read(struct bytes file, struct arena *arena, struct err *err);
 MUST_USE bool avro_file_write(struct buf *out, const char *schema, const struct json *record, struct err *err);
 

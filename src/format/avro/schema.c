@@ -56,7 +56,7 @@ static const struct avro_type *find_named(struct parser *parser, const char *nam
     return NULL;
 }
 
-/* Also moves `space` into the type's own. */
+/* Gives the type its full name, and changes `space` to the type's own namespace. */
 static bool give_name(struct parser *parser, struct avro_type *type, struct bytes *space)
 {
     const char *name = json_get_string(type->json, "name"), *given = json_get_string(type->json, "namespace");

@@ -25,7 +25,7 @@ void *allowance_array(struct allowance *allowance, struct arena *arena, uint64_t
     return items;
 }
 
-bool room_fit(struct room *room, uint64_t size, struct allowance *allowance, struct err *err)
+bool room_reserve(struct room *room, uint64_t size, struct allowance *allowance, struct err *err)
 {
     if (room->data && size <= room->capacity)
         return true;

@@ -5,7 +5,7 @@
 #define DOUBLE_INFINITY UINT64_C(0x7FF0000000000000)
 #define FLOAT_INFINITY UINT64_C(0x7F800000)
 
-/* A number that sorts, without sign, as the word does in its order. */
+/* Maps a word to an unsigned number that sorts as the word does in that order. */
 static inline uint64_t rank(enum bounds_order order, uint64_t word)
 {
     if (order == ORDER_FLOAT)
@@ -38,7 +38,7 @@ void bounds_add_words(struct bounds *bounds, enum bounds_order order, const uint
 {
     if (count == 0 || order == ORDER_NONE)
         return;
-    if (order == ORDER_SIGNED) /* The commonest gets a loop of its own. */
+    if (order == ORDER_SIGNED) /* Signed integers are the commonest, so they get a loop of their own. */
         widen(bounds, ORDER_SIGNED, words, count);
     else
         widen(bounds, order, words, count);

@@ -18,7 +18,9 @@ enum bounds_order {
 
 struct bounds {
     bool any;
-    bool unknown; /* There was a NaN, or a bound longer than BOUNDS_LONGEST. Readers would skip data by wrong bounds. */
+    /* There was a NaN, or a bound longer than BOUNDS_LONGEST. No bounds are written then, since readers skip data by
+     * them. */
+    bool unknown;
     uint64_t least, most;
     struct buf min_bytes, max_bytes;
 };
@@ -32,7 +34,7 @@ static inline bool bounds_known(const struct bounds *bounds)
     return bounds->any && !bounds->unknown;
 }
 
-/* Leaves them empty. */
+/* Frees the memory, and leaves the bounds empty. */
 void bounds_free(struct bounds *bounds);
 
 #endif

@@ -9,7 +9,7 @@ void cells_spread(const struct cells *out, const uint8_t *present, size_t count,
 {
     uint8_t *types = out->types;
     union cell *cells = out->cells;
-    /* With no branch on each row, as NULLs follow no pattern. */
+    /* The loop has no branch on each row, because NULLs follow no pattern that a processor could predict. */
     while (rows > count && count > 0) {
         bool here = present[--rows];
         cells[rows] = cells[count - 1];
@@ -41,7 +41,8 @@ bool cells_keep_bytes(const struct cells *out, size_t count, struct err *err)
     return true;
 }
 
-/* Values that follow each other are all valid if the whole is, and none starts inside a character. */
+/* Checks values that lie one after another as one text. They are all valid if the whole is, and none starts inside a
+ * character. */
 static bool valid_together(const union cell *cells, size_t count)
 {
     const char *end = cells[0].bytes.data;
@@ -62,7 +63,7 @@ void cells_check_text(struct cells *out, size_t count, enum type type)
     for (size_t i = 0; i < count; i++) {
         if (!utf8_valid(out->cells[i].bytes)) {
             out->types[i] = TYPE_BYTES;
-            out->misfit = true;
+            out->out_of_range = true;
         }
     }
 }
@@ -86,9 +87,9 @@ bool cells_look_up(const struct dictionary_entries *entries, const uint32_t *ind
         cells[i] = values[indexes[i]];
     }
     memset(out->types, entries->type, count);
-    for (size_t i = 0; entries->values.misfit && i < count; i++) {
+    for (size_t i = 0; entries->values.out_of_range && i < count; i++) {
         out->types[i] = entries->values.types[indexes[i]];
-        out->misfit |= out->types[i] != entries->type;
+        out->out_of_range |= out->types[i] != entries->type;
     }
     return !type_holds_bytes(entries->type) || cells_keep_bytes(out, count, err);
 }
@@ -103,14 +104,14 @@ bool nested_read(struct nested_text *nested, nested_add_fn *add, void *column, s
                  struct err *err)
 {
     for (size_t row = 0; row < rows; row++) {
-        nested->misfit = false;
+        nested->out_of_range = false;
         const char *kept = add(column, err) ? buf_keep(&nested->text, out->arena, err) : NULL;
         if (!kept)
             return false;
         struct bytes text = {kept, nested->text.size};
         out->cells[row].bytes = text;
-        out->types[row] = nested->misfit ? TYPE_TEXT : bytes_is(text, "null") ? TYPE_NULL : TYPE_JSON;
-        out->misfit |= nested->misfit;
+        out->types[row] = nested->out_of_range ? TYPE_TEXT : bytes_is(text, "null") ? TYPE_NULL : TYPE_JSON;
+        out->out_of_range |= nested->out_of_range;
         nested->largest = MAX_OF(nested->largest, text.size);
         buf_clear(&nested->text);
         arena_reset(&nested->scratch);

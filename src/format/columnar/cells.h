@@ -7,19 +7,20 @@
 
 #define table_damaged(err, what) err_set(err, ERR_FATAL, "the file is damaged: %s", what)
 
-/* Where a column reader puts values. One that is not valid keeps its raw type, and sets `misfit`. */
+/* Where a column reader puts values. A value that is not valid for the column keeps its raw type, and sets
+ * `out_of_range`. */
 struct cells {
     uint8_t *types;
     union cell *cells;
     struct arena *arena;
-    bool misfit;
+    bool out_of_range;
 };
 
 /* For a number that is out of its type's range. */
-static inline void cells_set_misfit(struct cells *out, size_t index)
+static inline void cells_set_out_of_range(struct cells *out, size_t index)
 {
     out->types[index] = TYPE_INT;
-    out->misfit = true;
+    out->out_of_range = true;
 }
 
 /* Moves `count` values from the front to the rows that are present, and makes the others NULL. */
@@ -45,7 +46,7 @@ struct nested_text {
     struct buf text;
     struct arena scratch; /* For `add`; it is reset after each value. */
     size_t largest;
-    bool misfit;
+    bool out_of_range;
 };
 typedef bool nested_add_fn(void *column, struct err *err);
 void nested_ready(const struct nested_text *nested, size_t budget, size_t *rows);

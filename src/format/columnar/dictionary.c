@@ -82,7 +82,8 @@ static inline void add_entry(struct dictionary *self, struct dictionary_slot *sl
     *slot = (struct dictionary_slot){hash, self->count};
 }
 
-/* Keys and times often come in order, and a value above all before it must be new. Returns how many it took. */
+/* Adds words for as long as each is greater than all before it, and so must be new. Keys and times often come so.
+ * Returns how many it took. */
 static size_t add_rising(struct dictionary *self, const uint64_t *words, size_t count, uint32_t *indexes)
 {
     if (self->slots || !buf_reserve(&self->words, count * sizeof *words))
@@ -100,7 +101,7 @@ static size_t add_rising(struct dictionary *self, const uint64_t *words, size_t 
     return taken;
 }
 
-/* A stride's hashes come first, so that its cache misses overlap. */
+/* The hashes of a whole stride are computed first, so that the cache misses of its lookups overlap. */
 bool dictionary_add_words(struct dictionary *self, const uint64_t *words, size_t count, uint32_t *indexes)
 {
     for (size_t first = add_rising(self, words, count, indexes); first < count; first += STRIDE) {

@@ -7,7 +7,7 @@
 
 struct dictionary {
     uint32_t count;
-    uint32_t hashed;  /* Entries that are in the table. Words that only ever rose need not be. */
+    uint32_t hashed;  /* How many entries are in the hash table. Words that have only risen so far need not be there. */
     struct buf words; /* A uint64_t for each entry: its value, or where its bytes end. */
     struct buf bytes;
     struct dictionary_slot *slots;

@@ -23,8 +23,8 @@ struct gathered {
 MUST_USE bool gather(struct gathered *step, const struct field *field, const struct column *column, size_t first,
                      size_t rows, struct err *err);
 
-/* Sets `indexes` from `values`, which it uses up, and widens the bounds by the values that are new to the dictionary.
- * False when memory runs out. */
+/* Looks `values` up in the dictionary, and sets `indexes`. It overwrites `values`, and widens the bounds by those that
+ * are new. False when memory runs out. */
 MUST_USE bool gather_indexes(struct gathered *step, struct dictionary *dictionary, struct bounds *bounds,
                              enum bounds_order order);
 

@@ -17,7 +17,7 @@ bool ranges_tail(struct ranges *ranges, uint64_t size, struct bytes *tail, struc
     size = MIN_OF(MAX_OF(size, (uint64_t)FIRST_TAIL), ranges->file_size);
     if (size > ranges->tail_size || !ranges->tail.data) {
         size_t more = size - ranges->tail_size;
-        if (!room_fit(&ranges->tail, size, ranges->allowance, err))
+        if (!room_reserve(&ranges->tail, size, ranges->allowance, err))
             return false;
         memmove(ranges->tail.data + more, ranges->tail.data, ranges->tail_size);
         ranges->tail_size = size;
@@ -46,7 +46,7 @@ bool ranges_plan(struct ranges *ranges, struct range *range, uint64_t offset, ui
     if (range->held.size == size)
         return true;
     size_t needed = (ranges->planned_count + 1) * sizeof(struct range *);
-    if (needed > ranges->planned.capacity && !room_fit(&ranges->planned, 2 * needed, ranges->allowance, err))
+    if (needed > ranges->planned.capacity && !room_reserve(&ranges->planned, 2 * needed, ranges->allowance, err))
         return false;
     planned(ranges)[ranges->planned_count++] = range;
     return true;
@@ -81,7 +81,7 @@ static bool fetch_whole(struct ranges *ranges, size_t count, uint64_t budget, st
 {
     struct range **list = planned(ranges);
     uint64_t gap = size_when_joined(list, count, WIDEST_GAP) <= budget ? WIDEST_GAP : 0;
-    if (!room_fit(&ranges->shared, size_when_joined(list, count, gap), ranges->allowance, err))
+    if (!room_reserve(&ranges->shared, size_when_joined(list, count, gap), ranges->allowance, err))
         return false;
     char *out = ranges->shared.data;
     for (size_t next = 0; next < count;) {
@@ -128,7 +128,7 @@ bool range_hold(struct ranges *ranges, struct range *range, uint64_t size, struc
     if (kept > 0)
         memmove(range->room.data, range->held.data, kept);
     size = MIN_OF(MAX_OF(size, range->window), range_left(range));
-    if (!room_fit(&range->room, size, ranges->allowance, err))
+    if (!room_reserve(&range->room, size, ranges->allowance, err))
         return false;
     range->held = (struct bytes){range->room.data, size};
     return input_read_range(ranges->input, range->offset + kept, range->room.data + kept, size - kept, err);

@@ -8,8 +8,8 @@
 
 /* Read from front to back. ARENA_SLACK bytes after `held` may be read. */
 struct range {
-    uint64_t offset, end; /* In the file, of what has not been taken. */
-    struct bytes held;    /* The start of that. */
+    uint64_t offset, end; /* The offsets in the file of the bytes that have not been taken. */
+    struct bytes held;    /* The first of those bytes, as far as they are in memory. */
     size_t window;
     struct room room;
 };
@@ -25,7 +25,7 @@ struct ranges {
 /* The file's last `size` bytes, or all of a smaller file; maybe more. They stay until the next call. */
 MUST_USE bool ranges_tail(struct ranges *ranges, uint64_t size, struct bytes *tail, struct err *err);
 
-/* Points `range` at these bytes, which can be read after the next ranges_fetch. That makes all earlier ranges void. */
+/* Points `range` at these bytes, which can be read after the next ranges_fetch. That fetch ends all earlier ranges. */
 MUST_USE bool ranges_plan(struct ranges *ranges, struct range *range, uint64_t offset, uint64_t size, struct err *err);
 MUST_USE bool ranges_fetch(struct ranges *ranges, struct err *err);
 void ranges_free(struct ranges *ranges);
@@ -38,7 +38,7 @@ static inline uint64_t range_left(const struct range *range)
     return range->end - range->offset;
 }
 
-/* Of those that are held. */
+/* Takes `size` of the bytes that are held. */
 static inline struct bytes range_take(struct range *range, size_t size)
 {
     struct bytes taken = {range->held.data, size};

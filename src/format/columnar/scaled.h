@@ -1,4 +1,4 @@
-/* scaled.h: decimals as whole numbers of their last digit, to and from text. */
+/* scaled.h: decimals as unscaled integers, such as 1250 for 12.50, to and from text. */
 #ifndef FORMAT_COLUMNAR_SCALED_H
 #define FORMAT_COLUMNAR_SCALED_H
 
@@ -7,7 +7,7 @@
 #include "base/bytes.h"
 #include "base/number/digits.h"
 
-#define SCALED_MAX_BYTES 512 /* That can be read. */
+#define SCALED_MAX_BYTES 512 /* The widest number that can be read. */
 #define SCALED_MAX_SCALE 1200
 
 /* Room for the text of a number of this many bytes. */
@@ -20,7 +20,7 @@ static inline size_t scaled_text_room(size_t bytes, int scale)
 char *scaled_format(char *out, int64_t units, int scale);
 char *scaled_format_bytes(char *out, struct bytes units, int scale);
 
-/* The rest take text that was fitted to the scale, and to a precision that the result can hold. */
+/* The functions below take text that a cast has brought to the scale, and to a precision that the result can hold. */
 
 #define DEFINE_SCALED_PARSE(name, type)                                                                      \
     static inline type name(struct bytes text, int scale)                                                    \

@@ -42,7 +42,7 @@ struct field stored_from_source(const struct field *source)
     return field;
 }
 
-void stored_settle(struct field *field, int max_digits)
+void stored_adapt(struct field *field, int max_digits)
 {
     enum type type = field->type;
     bool too_wide = type == TYPE_DECIMAL && (field->precision == 0 || field->precision > max_digits);

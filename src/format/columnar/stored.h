@@ -26,9 +26,9 @@ void stored_set_bits(struct field *field, int bits, bool is_signed);
 /* 8, 16, 32 or 64: the narrowest signed integer that holds an integer field. */
 int stored_bits(const struct field *field);
 
-/* What every columnar format needs of a field: a decimal of at most `max_digits` or else text, dates that are
- * finite and in range, and text for the types that it lacks. */
-void stored_settle(struct field *field, int max_digits);
+/* Adapts a field to what every columnar format can hold: a decimal of at most `max_digits` or else text, dates that are
+ * finite and in range, and text for the types that the format lacks. */
+void stored_adapt(struct field *field, int max_digits);
 
 /* For readers that have no integers without a sign. */
 void stored_unsigned_as_decimal(struct field *field);

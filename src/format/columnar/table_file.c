@@ -125,7 +125,7 @@ static bool enter_part(struct table_file *file, struct err *err)
     return ranges_fetch(&file->ranges, err);
 }
 
-static void reject_misfits(const struct field *field, struct batch *batch, size_t column, size_t first)
+static void reject_out_of_range(const struct field *field, struct batch *batch, size_t column, size_t first)
 {
     for (size_t row = first; row < batch->rows; row++) {
         enum type type = (enum type)batch->columns[column].types[row];
@@ -157,8 +157,8 @@ static bool read_step(struct table_file *file, struct batch *batch, struct err *
             return blame(slot, err);
         if (file->left == 0 && file->calls->ended && !file->calls->ended(slot->column))
             return table_damaged(err, "there are more values than rows") || blame(slot, err);
-        if (out.misfit)
-            reject_misfits(slot->field, batch, i, first);
+        if (out.out_of_range)
+            reject_out_of_range(slot->field, batch, i, first);
     }
     return true;
 }

@@ -1,5 +1,8 @@
 /* table_file.h: a Parquet or ORC file that is open for reading: its columns, its parts (row groups or stripes), and
- * their rows. It belongs to one thread. Every error names the file. */
+ * their rows. It belongs to one thread. Every error names the file.
+ *
+ * This folder holds what the two formats share: for reading, this file with ranges.h and cells.h; for writing,
+ * gather.h, dictionary.h, bounds.h and spool.h. */
 #ifndef FORMAT_COLUMNAR_TABLE_FILE_H
 #define FORMAT_COLUMNAR_TABLE_FILE_H
 
@@ -31,8 +34,8 @@ struct table_file {
     struct ranges ranges;
     struct table_slot *slots;
     size_t slot_count;
-    size_t part, end_part;  /* The next one, and the one at which to stop. */
-    uint64_t left, ordinal; /* Rows of the current part, and the number of the next row. */
+    size_t part, end_part;  /* The next part, and the part at which to stop. */
+    uint64_t left, ordinal; /* The rows left in the current part, and the number of the next row. */
 };
 
 /* Borrows `input`, which has `size` bytes and allows ranged reads. */
@@ -43,7 +46,7 @@ void table_close(struct table_file *file); /* Accepts NULL. */
 /* The column of that name, or else of that name in another case, or ABSENT_COLUMN. */
 size_t table_find(const struct schema *schema, const char *name);
 
-/* Once for a file: the column that each of a batch's columns is read from. ABSENT_COLUMN is read as NULL. */
+/* Says, once for a file, from which of its columns each of a batch's columns is read. ABSENT_COLUMN is read as NULL. */
 MUST_USE bool table_choose(struct table_file *file, const size_t *columns, size_t count, struct err *err);
 /* The same by the names of the fields. Values keep the types that the file gives them. */
 MUST_USE bool table_choose_names(struct table_file *file, const struct schema *wanted, struct err *err);
@@ -54,7 +57,7 @@ void table_seek(struct table_file *file, size_t first, size_t end);
 /* As a reader's `next`. It marks the rows that have a value which is not valid for its column's type. */
 MUST_USE bool table_next(struct table_file *file, struct batch *batch, bool *end, struct err *err);
 
-/* The rest is for the formats. */
+/* The declarations below are for Parquet and ORC to implement and to call. */
 
 struct table_file_calls {
     const char *part_name;

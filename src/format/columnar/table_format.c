@@ -8,14 +8,14 @@ struct table_format {
     struct read_format format;
     struct table_format_config config;
     struct arena *arena;
-    const char *first_file; /* That the schema was taken from; NULL until then. */
+    const char *first_file; /* The file that the schema was taken from; NULL until then. */
 };
 
 struct table_decoder {
     struct decoder decoder;
     struct table_format *format;
     struct table_file *file;
-    size_t *columns; /* For each of the schema's; NULL until they are matched. */
+    size_t *columns; /* The file's column for each of the schema's; NULL until they are matched. */
 };
 
 static bool is_ignored(const char *list, size_t position)
@@ -125,12 +125,12 @@ static bool build_schema(struct table_format *format, const struct table_decoder
     return true;
 }
 
-static bool describe(struct decoder *decoder, bool *settled, struct err *err)
+static bool describe(struct decoder *decoder, bool *known, struct err *err)
 {
     struct table_decoder *self = (struct table_decoder *)decoder;
     struct table_format *format = self->format;
-    *settled = self->file->schema.count > 0;
-    if (!*settled)
+    *known = self->file->schema.count > 0;
+    if (!*known)
         return true;
     size_t count = format->config.picks.count;
     if ((count > 0 && !match_columns(self, count, err)) || !build_schema(format, self, err))
@@ -225,8 +225,8 @@ static bool cut(struct read_format *base, struct input *input, uint64_t size, ui
     return made;
 }
 
-static bool settle_picks(struct table_format_config *config, const struct host *host, struct arena *arena,
-                         struct err *err)
+static bool resolve_picks(struct table_format_config *config, const struct host *host, struct arena *arena,
+                          struct err *err)
 {
     struct picks *picks = &config->picks;
     for (struct pick *pick = picks->items; picks->count > 0 && pick < picks->items + picks->count; pick++) {
@@ -255,5 +255,5 @@ struct read_format *table_read_format(const struct table_format_config *config, 
         return NULL;
     }
     *format = (struct table_format){{&calls, .needs_sample = true, .ranged = true}, *config, arena, NULL};
-    return settle_picks(&format->config, host, arena, err) && build_schema(format, NULL, err) ? &format->format : NULL;
+    return resolve_picks(&format->config, host, arena, err) && build_schema(format, NULL, err) ? &format->format : NULL;
 }

@@ -163,7 +163,7 @@ static bool sample_lines(struct jsonl_decoder *self, size_t *records, struct err
     size_t sound = 0;
     struct bytes line;
     for (size_t from = 0; from < SAMPLE_BYTES && *records < SAMPLE_RECORDS; from += line.size) {
-        /* A pipe may stay silent for long. */
+        /* A pipe may stay silent for long, so the sample ends with what has come. */
         if (sound > 0 && from == held(&self->window) && !self->window.input->calls->read_at)
             break;
         if (!peek_line(self, from, &line, err))
@@ -185,15 +185,15 @@ static bool sample_lines(struct jsonl_decoder *self, size_t *records, struct err
                    self->window.input->name);
 }
 
-static bool describe(struct decoder *decoder, bool *settled, struct err *err)
+static bool describe(struct decoder *decoder, bool *known, struct err *err)
 {
     struct jsonl_decoder *self = (struct jsonl_decoder *)decoder;
     const struct json_shape *shape = &self->format->shape;
     size_t records = 0;
     if (!(self->format->layout == JSON_LINES ? sample_lines : sample_document)(self, &records, err))
         return false;
-    *settled = records > 0 && shape->count > 0;
-    for (size_t i = 0; *settled && i < shape->picks.count; i++)
+    *known = records > 0 && shape->count > 0;
+    for (size_t i = 0; *known && i < shape->picks.count; i++)
         if (!shape->columns[i].constant && shape->columns[i].seen == TYPE_NULL)
             log_warn("%s: the first %zu records of %s have no value there, so it is read as NULL",
                      shape->picks.items[i].path, records, self->window.input->name);
@@ -307,7 +307,8 @@ static bool start_piece(struct pieces *pieces, uint64_t offset, uint64_t line, s
     return true;
 }
 
-/* Only UTF-8 is cut. A byte order mark of another encoding has a byte that UTF-8 lacks, or starts with zeros. */
+/* Only a UTF-8 file is cut into pieces. The byte order mark of any other encoding has a byte that UTF-8 lacks, or
+ * starts with zeros. */
 static bool cut(struct read_format *base, struct input *input, uint64_t size, uint64_t piece_size, struct arena *arena,
                 struct pieces *pieces, struct err *err)
 {

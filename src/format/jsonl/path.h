@@ -1,4 +1,4 @@
-/* path.h: the part of JSONPath that names places: $.a.b, $['a b'], $.a[0], $.a[-1], $.a[*].b and $.a.*. */
+/* path.h: the part of JSONPath that only names values: $.a.b, $['a b'], $.a[0], $.a[-1], $.a[*].b and $.a.*. */
 #ifndef FORMAT_JSONL_PATH_H
 #define FORMAT_JSONL_PATH_H
 
@@ -19,8 +19,8 @@ struct json_path {
 /* The path points into `text`. One that is not understood is ERR_CONFIG. */
 MUST_USE bool json_path_parse(const char *text, struct arena *arena, struct json_path *path, struct err *err);
 
-/* A place that is missing gives JSON_NULL, also below a wildcard, so that the results of two paths stay in step.
- * With a wildcard the result is an array in `arena`. False when memory runs out. */
+/* A value that is missing gives JSON_NULL, also below a wildcard, so that the results of two paths stay in step. With a
+ * wildcard the result is an array in `arena`. False when memory runs out. */
 MUST_USE bool json_path_find(const struct json_path *path, const struct json *document, struct arena *arena,
                              struct json *found);
 

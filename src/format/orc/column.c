@@ -84,11 +84,11 @@ static bool load_dictionary(struct orc_column *self, struct err *err)
     if (self->dictionary_loaded)
         return true;
     if (!stream_read_all(&self->streams[STREAM_DICTIONARY], &self->dictionary_bytes, &content, err) ||
-        !room_fit(&self->dictionary_bytes, 0, allowance, err))
+        !room_reserve(&self->dictionary_bytes, 0, allowance, err))
         return false;
     if (count > content.size + 1)
         return table_damaged(err, "a dictionary has fewer values than it says");
-    if (!room_fit(&self->entries, count * (sizeof(union cell) + 1), allowance, err))
+    if (!room_reserve(&self->entries, count * (sizeof(union cell) + 1), allowance, err))
         return false;
     union cell *cells = (union cell *)self->entries.data;
     const char *at = self->dictionary_bytes.data, *end = at + content.size;
@@ -196,7 +196,7 @@ static void take_timestamps(struct orc_column *self, size_t count, struct cells 
         int64_t unit = fractions[i] & 7 ? (int64_t)powers_of_ten[(fractions[i] & 7) + 1] : 1;
         if (!calendar_reaches(seconds) || nanos >= NANOS_PER_SECOND / unit || nanos <= -NANOS_PER_SECOND / unit) {
             out->cells[i].integer = seconds;
-            cells_set_misfit(out, i);
+            cells_set_out_of_range(out, i);
             continue;
         }
         nanos *= unit;
@@ -220,7 +220,7 @@ static void take_integers(struct orc_column *self, size_t count, struct cells *o
         out->cells[i].datetime = calendar_from_ticks((int64_t)numbers[i], 1000000);
     for (size_t i = 0; type == TYPE_DATE && i < count; i++) {
         if (out->cells[i].integer != (int32_t)numbers[i]) {
-            cells_set_misfit(out, i);
+            cells_set_out_of_range(out, i);
             continue;
         }
         out->cells[i].datetime = datetime_from_days(out->cells[i].integer);

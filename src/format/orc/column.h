@@ -25,7 +25,7 @@ struct orc_column {
 MUST_USE bool orc_column_plan(struct orc_column *self, struct err *err);
 void orc_column_free(struct orc_column *self);
 
-/* The rest are for a type that is not nested, and for at most STREAM_STEP rows. */
+/* The functions below are for a type that is not nested, and for at most STREAM_STEP rows. */
 
 /* As `ready` in table_file.h. */
 MUST_USE bool orc_column_ready(struct orc_column *self, size_t budget, size_t *rows, struct err *err);

@@ -221,7 +221,8 @@ static uint64_t code_nanos(uint32_t nanos)
     return (uint64_t)nanos << 3 | zeros;
 }
 
-/* Readers take a second off a time before 1970 that has milliseconds. The bounds are in milliseconds. */
+/* ORC's readers take a second off a time before 1970 that has milliseconds, so one is added here. The bounds are in
+ * milliseconds. */
 static void add_timestamps(struct column_writer *self, struct gathered *step)
 {
     uint64_t millis[GATHER_STEP];
@@ -237,7 +238,7 @@ static void add_timestamps(struct column_writer *self, struct gathered *step)
     runs_write_integers(plain_of(self, STREAM_SECONDARY), step->more_words, step->count, false);
 }
 
-/* A large value goes in block by block, so that it is not held once more. */
+/* A large value is compressed block by block, so that it is not held in memory once more. */
 static bool add_bytes(struct column_writer *self, enum stream_kind kind, const struct bytes *values, size_t count,
                       struct err *err)
 {

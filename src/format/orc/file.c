@@ -9,8 +9,11 @@ enum { LARGEST_BLOCK = 64 * 1024 * 1024 };
 static bool read_message(struct orc_file *file, uint64_t offset, uint64_t size, struct room *room,
                          struct bytes *message, struct err *err)
 {
-    return stream_plan(&file->stream, &file->source, offset, size, err) && ranges_fetch(&file->table.ranges, err) &&
-           stream_read_all(&file->stream, room, message, err);
+    if (!stream_plan(&file->stream, &file->source, offset, size, err))
+        return false;
+    if (!ranges_fetch(&file->table.ranges, err))
+        return false;
+    return stream_read_all(&file->stream, room, message, err);
 }
 
 static bool check_version(struct bytes script, struct err *err)

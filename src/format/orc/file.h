@@ -7,7 +7,7 @@
 
 struct orc_type {
     enum orc_kind kind;
-    struct bytes name;               /* In its struct. */
+    struct bytes name;               /* Its name within its parent struct. */
     struct field field;              /* TYPE_JSON if it is nested. */
     size_t child_count, descendants; /* Children follow their parent, depth first. */
 
@@ -27,7 +27,7 @@ struct orc_file {
     struct orc_type *types; /* The root first. */
     size_t type_count;
     size_t *column_types;   /* By column of the table's schema. */
-    uint64_t *footer_sizes; /* By stripe: the end of its part. */
+    uint64_t *footer_sizes; /* For each stripe: the size of its footer, which ends the stripe. */
     bool hybrid_calendar, java_writer;
     struct bytes stripe_zone; /* Empty if the stripe names none. */
 };

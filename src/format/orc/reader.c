@@ -77,7 +77,7 @@ static bool add_present(struct nested_text *nested, struct orc_column *column, s
     struct cells out = {&type, &cell, &nested->scratch, false};
     if (!orc_column_take(column, 1, &out, err))
         return false;
-    nested->misfit |= out.misfit;
+    nested->out_of_range |= out.out_of_range;
     json_value_write(&nested->text, (struct value){(enum type)type, cell});
     return true;
 }
@@ -89,8 +89,9 @@ static bool add_value(struct nested_text *nested, struct orc_column *column, str
         byte_runs_take_bits(&column->present, &present, 1);
     if (!present)
         buf_add_text(&nested->text, "null");
-    return (!present || add_present(nested, column, err)) && source_ok(&column->file->source, err) &&
-           nested_check(nested, &column->file->table.allowance, err);
+    if (present && !add_present(nested, column, err))
+        return false;
+    return source_ok(&column->file->source, err) && nested_check(nested, &column->file->table.allowance, err);
 }
 
 static bool add_row(void *column, struct err *err)

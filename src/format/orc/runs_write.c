@@ -83,7 +83,7 @@ static char *put_repeat(char *out, uint64_t value, size_t count)
     return put_big_endian(out + 1, value, size);
 }
 
-/* NULL unless the values only rise or only fall, in steps that are narrower than `width`. */
+/* Writes a delta run. NULL unless the values only rise or only fall, in steps that are narrower than `width`. */
 static char *put_deltas(char *out, const uint64_t *values, size_t count, bool is_signed, int width)
 {
     uint64_t steps[ORC_LONGEST_RUN], all = 0;
@@ -106,7 +106,7 @@ static char *put_deltas(char *out, const uint64_t *values, size_t count, bool is
     return fixed ? out : pack(out, steps, count - 2, step_width);
 }
 
-/* NULL unless nineteen values in twenty are much closer to the least than `width` allows for. */
+/* Writes a patched run. NULL unless nineteen values in twenty are much closer to the least than `width` allows for. */
 static char *put_patched(char *out, const uint64_t *values, size_t count, int width)
 {
     int64_t base = INT64_MAX;

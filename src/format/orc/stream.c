@@ -57,11 +57,14 @@ static bool next_block(struct stream *stream, struct bytes *block, struct err *e
         return false;
     if (stored)
         return true;
-    /* A block does not say how large it becomes. Most streams of a wide table need far less than the most. */
+    /* A block does not say how large it becomes, so it is decompressed into a shared buffer first. Most streams of a
+     * wide table need far less than a whole block. */
     size_t size;
-    if (!room_fit(&source->block, source->block_size, allowance, err) ||
-        !block_decompress(&source->coder, *block, source->block.data, source->block_size, &size, err) ||
-        !room_fit(&stream->plain, size, allowance, err))
+    if (!room_reserve(&source->block, source->block_size, allowance, err))
+        return false;
+    if (!block_decompress(&source->coder, *block, source->block.data, source->block_size, &size, err))
+        return false;
+    if (!room_reserve(&stream->plain, size, allowance, err))
         return false;
     *block = (struct bytes){memcpy(stream->plain.data, source->block.data, size), size};
     return true;
@@ -116,7 +119,7 @@ bool stream_read_all(struct stream *stream, struct room *room, struct bytes *con
     while (stream_more(stream)) {
         size_t step = (size_t)(stream->end - stream->at), needed = content->size + step;
         if (needed > room->capacity &&
-            !room_fit(room, needed + content->size / 4, stream->source->ranges->allowance, err))
+            !room_reserve(room, needed + content->size / 4, stream->source->ranges->allowance, err))
             return false;
         stream_copy(stream, room->data + content->size, step);
         *content = (struct bytes){room->data, needed};

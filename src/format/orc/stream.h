@@ -1,5 +1,5 @@
-/* stream.h: the bytes of an ORC stream, expanded block by block, and the run-length codings on top of them.
- * A fault is recorded in the source, and what is taken after it is zeros, so a caller checks once for many values. */
+/* stream.h: the bytes of an ORC stream, decompressed block by block, and the run-length codings on top of them. A fault
+ * is recorded in the source, and what is taken after it is zeros, so a caller checks once for many values. */
 #ifndef FORMAT_ORC_STREAM_H
 #define FORMAT_ORC_STREAM_H
 
@@ -53,9 +53,9 @@ unsigned __int128 stream_varint(struct stream *stream);
 /* All that is left, in `room`. */
 MUST_USE bool stream_read_all(struct stream *stream, struct room *room, struct bytes *content, struct err *err);
 
-/* Both kinds of runs start zeroed, but for the members that are marked. */
+/* Both kinds of runs start zeroed, except for the members that the caller sets. */
 struct byte_runs {
-    struct stream *stream; /* Set. */
+    struct stream *stream; /* The caller sets it. */
     size_t left;
     bool repeats;
     uint8_t value;
@@ -68,15 +68,15 @@ void byte_runs_take(struct byte_runs *runs, uint8_t *out, size_t count);
 size_t byte_runs_take_bits(struct byte_runs *runs, uint8_t *out, size_t count);
 
 struct integer_runs {
-    struct stream *stream;          /* Set. */
-    bool is_signed, second_version; /* Set. */
+    struct stream *stream;          /* The caller sets it. */
+    bool is_signed, second_version; /* The caller sets these. */
     size_t first, end;
     uint64_t values[STREAM_STEP + ORC_LONGEST_RUN];
 };
 
 /* Decodes until `count` values wait from `values[first]` on, or the stream ends. Returns how many wait. */
 size_t integer_runs_fill(struct integer_runs *runs, size_t count);
-/* They stay until the next call. */
+/* The values stay valid until the next call. */
 const uint64_t *integer_runs_take(struct integer_runs *runs, size_t count);
 
 #endif

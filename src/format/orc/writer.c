@@ -34,7 +34,7 @@ static void store_as(struct field *field)
     if (field->type == TYPE_TIME)
         field->type = TYPE_NAMED;
     stored_unsigned_as_decimal(field);
-    stored_settle(field, STORED_HIVE_DIGITS);
+    stored_adapt(field, STORED_HIVE_DIGITS);
     if (type_holds_datetime(field->type))
         field->flags &= ~(unsigned)FIELD_SCALED;
 }
@@ -118,7 +118,7 @@ static bool end_stripe(struct orc_encoder *self, struct err *err)
     return buf_ok(&self->stripes, err);
 }
 
-/* The format's rounding of times before 1970 gives this second the numbers of the next one. */
+/* ORC cannot hold the last second of 1969: its rounding gives that second the numbers of the next one. */
 static void reject_last_second_of_1969(struct batch *batch, size_t index)
 {
     const struct column *column = &batch->columns[index];

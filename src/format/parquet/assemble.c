@@ -6,16 +6,16 @@
 /* What each item of a repeated node is. */
 enum item { ITEM_ITSELF, ITEM_ONLY_CHILD, ITEM_PAIR };
 
-static bool add_node(struct parquet_column *self, const struct node *node, struct err *err);
+static bool add_node(struct parquet_column *self, const struct parquet_node *node, struct err *err);
 
-static struct leaf *first_leaf(const struct parquet_column *self, const struct node *node)
+static struct leaf *first_leaf(const struct parquet_column *self, const struct parquet_node *node)
 {
     return &self->leaves[node->first_leaf - self->node->first_leaf];
 }
 
 static bool peek(struct leaf *leaf, struct err *err)
 {
-    const struct node *node = leaf->rules.node;
+    const struct parquet_node *node = leaf->rules.node;
     if (leaf->peeked)
         return true;
     if (!leaf_load(leaf, err))
@@ -29,7 +29,7 @@ static bool peek(struct leaf *leaf, struct err *err)
 }
 
 /* A node that is NULL or empty has one entry in each of its leaves. */
-static bool skip_absent(struct parquet_column *self, const struct node *node, const char *text, struct err *err)
+static bool skip_absent(struct parquet_column *self, const struct parquet_node *node, const char *text, struct err *err)
 {
     for (struct leaf *leaf = first_leaf(self, node), *end = leaf + node->leaf_count; leaf < end; leaf++) {
         if (!peek(leaf, err))
@@ -42,7 +42,7 @@ static bool skip_absent(struct parquet_column *self, const struct node *node, co
     return true;
 }
 
-static bool add_leaf(struct parquet_column *self, const struct node *node, struct err *err)
+static bool add_leaf(struct parquet_column *self, const struct parquet_node *node, struct err *err)
 {
     struct leaf *leaf = first_leaf(self, node);
     uint8_t type = TYPE_NULL;
@@ -55,19 +55,19 @@ static bool add_leaf(struct parquet_column *self, const struct node *node, struc
     leaf->peeked = false;
     if (!leaf_take_values(leaf, 1, &out, err))
         return false;
-    self->nested.misfit |= out.misfit;
+    self->nested.out_of_range |= out.out_of_range;
     json_value_write(&self->nested.text, (struct value){(enum type)type, cell});
     return true;
 }
 
-static const struct node *next_sibling(const struct node *node)
+static const struct parquet_node *next_sibling(const struct parquet_node *node)
 {
     return node + 1 + node->descendants;
 }
 
-static bool add_present(struct parquet_column *self, const struct node *node, struct err *err);
+static bool add_present(struct parquet_column *self, const struct parquet_node *node, struct err *err);
 
-static bool add_item(struct parquet_column *self, const struct node *node, enum item item, struct err *err)
+static bool add_item(struct parquet_column *self, const struct parquet_node *node, enum item item, struct err *err)
 {
     if (item != ITEM_PAIR)
         return item == ITEM_ITSELF ? add_present(self, node, err) : add_node(self, node + 1, err);
@@ -80,7 +80,7 @@ static bool add_item(struct parquet_column *self, const struct node *node, enum 
     return node->child_count == 1 || add_node(self, next_sibling(node + 1), err);
 }
 
-static bool add_items(struct parquet_column *self, const struct node *node, enum item item, struct err *err)
+static bool add_items(struct parquet_column *self, const struct parquet_node *node, enum item item, struct err *err)
 {
     struct leaf *leaf = first_leaf(self, node);
     const char *brackets = item == ITEM_PAIR ? "{}" : "[]";
@@ -90,8 +90,11 @@ static bool add_items(struct parquet_column *self, const struct node *node, enum
         return skip_absent(self, node, brackets, err);
     for (char before = brackets[0];; before = ',') {
         buf_add_char(&self->nested.text, before);
-        if (!add_item(self, node, item, err) || !nested_check(&self->nested, &leaf->file->table.allowance, err) ||
-            (!leaf_ended(leaf) && !peek(leaf, err)))
+        if (!add_item(self, node, item, err))
+            return false;
+        if (!nested_check(&self->nested, &leaf->file->table.allowance, err))
+            return false;
+        if (!leaf_ended(leaf) && !peek(leaf, err))
             return false;
         if (leaf_ended(leaf) || leaf->repetition < node->repetition_level)
             break;
@@ -101,7 +104,7 @@ static bool add_items(struct parquet_column *self, const struct node *node, enum
 }
 
 /* Older writers left out the middle level of a list. These are the format's rules for telling. */
-static enum item list_item(const struct node *list, const struct node *repeated)
+static enum item list_item(const struct parquet_node *list, const struct parquet_node *repeated)
 {
     struct bytes name = repeated->name;
     bool tuple = name.size == list->name.size + 6 && memcmp(name.data, list->name.data, list->name.size) == 0 &&
@@ -110,11 +113,11 @@ static enum item list_item(const struct node *list, const struct node *repeated)
     return itself ? ITEM_ITSELF : ITEM_ONLY_CHILD;
 }
 
-static bool add_present(struct parquet_column *self, const struct node *node, struct err *err)
+static bool add_present(struct parquet_column *self, const struct parquet_node *node, struct err *err)
 {
     if (node->physical != PHYSICAL_GROUP)
         return add_leaf(self, node, err);
-    const struct node *child = node + 1;
+    const struct parquet_node *child = node + 1;
     bool wrapper = node->child_count == 1 && child->repetition == REPEATED;
     if (wrapper && node->as.logical == LOGICAL_LIST)
         return add_items(self, child, list_item(node, child), err);
@@ -131,7 +134,7 @@ static bool add_present(struct parquet_column *self, const struct node *node, st
     return true;
 }
 
-static bool add_node(struct parquet_column *self, const struct node *node, struct err *err)
+static bool add_node(struct parquet_column *self, const struct parquet_node *node, struct err *err)
 {
     struct leaf *leaf = first_leaf(self, node);
     if (node->repetition == REPEATED)

@@ -6,7 +6,7 @@
 
 /* One of the schema's columns. */
 struct parquet_column {
-    const struct node *node;
+    const struct parquet_node *node;
     struct leaf *leaves;
     bool is_nested;
     struct nested_text nested;

@@ -9,12 +9,12 @@
 
 enum { PAGE_ROWS = 20 * GATHER_STEP, PAGE_BYTES = 1024 * 1024, DICTIONARY_BYTES = 1024 * 1024 };
 
-static bool holds_words(const struct node *node)
+static bool holds_words(const struct parquet_node *node)
 {
     return node->physical < PHYSICAL_BINARY && node->physical != PHYSICAL_INT96;
 }
 
-static enum bounds_order order_of(const struct node *node)
+static enum bounds_order order_of(const struct parquet_node *node)
 {
     static const enum bounds_order orders[] = {ORDER_SIGNED, ORDER_SIGNED, ORDER_SIGNED, ORDER_NONE,
                                                ORDER_FLOAT,  ORDER_DOUBLE, ORDER_BYTES,  ORDER_BYTES};
@@ -133,7 +133,7 @@ static size_t dictionary_size(const struct chunk_writer *self)
 
 /* Compresses `body`, and appends it to `out` under a header. */
 static bool add_page(struct chunk_writer *self, struct spooled *out, struct bytes body, enum page_type type,
-                     size_t count, enum encoding encoding, struct err *err)
+                     size_t count, enum parquet_encoding encoding, struct err *err)
 {
     struct page_tools *tools = self->tools;
     struct bytes packed = body;
@@ -264,7 +264,7 @@ static bool stop_indexing(struct chunk_writer *self, struct err *err)
     return ended;
 }
 
-/* One that would fill the dictionary alone, and only be copied once more on its way. */
+/* Whether a value is so large that it would fill the dictionary alone, and only be copied once more on its way. */
 static bool has_huge_value(const struct gathered *step)
 {
     bool huge = false;
@@ -389,8 +389,9 @@ bool chunk_writer_flush(struct chunk_writer *self, struct output *output, uint64
                         struct buf *footer, struct err *err)
 {
     struct spooled dictionary = {0};
-    bool written = end_page(self, err) && (!self->has_indexed_page || add_dictionary_page(self, &dictionary, err)) &&
-                   spooled_write(&dictionary, output, err) && spooled_write(&self->pages, output, err);
+    bool written = end_page(self, err) && (!self->has_indexed_page || add_dictionary_page(self, &dictionary, err));
+    if (written)
+        written = spooled_write(&dictionary, output, err) && spooled_write(&self->pages, output, err);
     buf_free(&dictionary.spans);
     if (!written)
         return false;

@@ -21,7 +21,7 @@ struct page_tools {
 
 struct chunk_writer {
     const struct field *field;
-    struct node node;
+    struct parquet_node node;
     struct page_tools *tools;
     enum bounds_order order;
 

@@ -66,11 +66,12 @@ static bool read_group(struct parquet_file *file, struct wire *wire, size_t inde
 }
 
 /* Returns false unless the nodes from `index` on hold a whole tree. */
-static bool link_tree(struct parquet_file *file, size_t index, const struct node *parent, size_t first_leaf, int depth)
+static bool link_tree(struct parquet_file *file, size_t index, const struct parquet_node *parent, size_t first_leaf,
+                      int depth)
 {
     if (index >= file->node_count || depth > TABLE_MAX_DEPTH)
         return false;
-    struct node *node = &file->nodes[index];
+    struct parquet_node *node = &file->nodes[index];
     if (parent) {
         node->definition_level = parent->definition_level + (node->repetition != REQUIRED);
         node->repetition_level = parent->repetition_level + (node->repetition == REPEATED);
@@ -90,7 +91,7 @@ static bool link_tree(struct parquet_file *file, size_t index, const struct node
 static bool read_schema(struct parquet_file *file, const struct thrift_in *in, struct err *err)
 {
     file->node_count = thrift_structs(in);
-    if (!(file->nodes = TABLE_NEW(&file->table, struct node, file->node_count, err)))
+    if (!(file->nodes = TABLE_NEW(&file->table, struct parquet_node, file->node_count, err)))
         return false;
     for (size_t i = 0; i < file->node_count; i++)
         node_read(in->wire, &file->nodes[i]);

@@ -19,14 +19,14 @@ struct metadata_pair {
 /* How a writer counted old dates: see format/columnar/calendar.h. */
 struct time_rules {
     bool hybrid_dates, hybrid_timestamps, hybrid_int96;
-    const struct zone *hybrid_zone; /* In which those writers moved instants; may be NULL. */
+    const struct zone *hybrid_zone; /* The zone in which older Java writers shifted instants; may be NULL. */
     enum type int96_type;
-    const struct zone *int96_zone; /* In which it is wall-clock time; may be NULL. */
+    const struct zone *int96_zone; /* The zone in which INT96 is wall-clock time; may be NULL. */
 };
 
 struct parquet_file {
     struct table_file table;
-    struct node *nodes; /* The root first. */
+    struct parquet_node *nodes; /* The root first. */
     size_t node_count;
     size_t *column_nodes;  /* By column of the table's schema. */
     struct chunk **chunks; /* By row group, then leaf. */

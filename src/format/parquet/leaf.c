@@ -14,7 +14,7 @@ struct page_header {
     uint32_t checksum;
 };
 
-void leaf_init(struct leaf *leaf, struct parquet_file *file, struct node *node)
+void leaf_init(struct leaf *leaf, struct parquet_file *file, struct parquet_node *node)
 {
     *leaf = (struct leaf){.file = file, .rules = {node, values_field(node, &file->times).type, &file->times}};
 }
@@ -112,7 +112,7 @@ static bool take_page(struct leaf *leaf, struct page_header *header, struct byte
 }
 
 /* Hadoop's framing: each run has its plain size, then blocks that have their packed sizes. */
-static bool expand_framed(struct block_coder *coder, struct bytes packed, char *out, size_t size, struct err *err)
+static bool decompress_framed(struct block_coder *coder, struct bytes packed, char *out, size_t size, struct err *err)
 {
     struct wire in = wire_of(packed);
     size_t done = 0;
@@ -128,19 +128,20 @@ static bool expand_framed(struct block_coder *coder, struct bytes packed, char *
 }
 
 /* With `keep`, the result is in `room` even if the page is not compressed. */
-static bool expand(struct leaf *leaf, struct bytes *data, size_t size, struct room *room, bool keep, struct err *err)
+static bool decompress(struct leaf *leaf, struct bytes *data, size_t size, struct room *room, bool keep,
+                       struct err *err)
 {
     if (size == 0)
         data->size = 0;
     if (size == 0 || (leaf->codec == CODEC_NONE && !keep))
         return true;
     struct block_coder *coder = &leaf->file->coders[leaf->codec];
-    if (!room_fit(room, size, &leaf->file->table.allowance, err))
+    if (!room_reserve(room, size, &leaf->file->table.allowance, err))
         return false;
     size_t made = size;
     /* Writers disagree on whether these two codecs are framed. */
     bool framed = (leaf->codec == CODEC_HADOOP_LZ4 || leaf->codec == CODEC_LZO) &&
-                  expand_framed(coder, *data, room->data, size, err);
+                  decompress_framed(coder, *data, room->data, size, err);
     if (!framed && !block_decompress(coder, *data, room->data, size, &made, err))
         return false;
     *data = (struct bytes){room->data, size};
@@ -156,9 +157,11 @@ static bool load_dictionary(struct leaf *leaf, const struct page_header *header,
         header->values > header->plain_size)
         return table_damaged(err, "a dictionary is not valid");
     size_t charge = growth > 0 ? count * growth + 3 * (size_t)header->plain_size : 0;
-    if (!expand(leaf, &body, (size_t)header->plain_size, &dictionary->page, true, err) ||
-        !room_fit(&dictionary->entries, count * (sizeof(union cell) + 1), allowance, err) ||
-        (charge > dictionary->charged && !allowance_take(allowance, charge - dictionary->charged, err)))
+    if (!decompress(leaf, &body, (size_t)header->plain_size, &dictionary->page, true, err))
+        return false;
+    if (!room_reserve(&dictionary->entries, count * (sizeof(union cell) + 1), allowance, err))
+        return false;
+    if (charge > dictionary->charged && !allowance_take(allowance, charge - dictionary->charged, err))
         return false;
     dictionary->charged = MAX_OF(charge, dictionary->charged);
     arena_reset(&dictionary->arena);
@@ -183,7 +186,7 @@ static struct hybrid take_levels(struct wire *in, unsigned highest, int encoding
     return hybrid_of(wire_take(in, wire_le32(in)), width);
 }
 
-static bool start_values(struct leaf *leaf, enum encoding encoding, struct bytes values, struct err *err)
+static bool start_values(struct leaf *leaf, enum parquet_encoding encoding, struct bytes values, struct err *err)
 {
     struct wire in = wire_of(values);
     leaf->source = FROM_PLAIN;
@@ -209,11 +212,11 @@ static bool start_values(struct leaf *leaf, enum encoding encoding, struct bytes
 
 static bool load_data(struct leaf *leaf, const struct page_header *header, struct bytes body, struct err *err)
 {
-    const struct node *node = leaf->rules.node;
+    const struct parquet_node *node = leaf->rules.node;
     size_t count = (size_t)header->values, size = (size_t)header->plain_size;
     if (count > leaf->unloaded)
         return table_damaged(err, "the pages have more values than their column");
-    if (header->type == PAGE_DATA && !expand(leaf, &body, size, &leaf->page, false, err))
+    if (header->type == PAGE_DATA && !decompress(leaf, &body, size, &leaf->page, false, err))
         return false;
     struct wire in = wire_of(body);
     if (header->type == PAGE_DATA) {
@@ -230,11 +233,11 @@ static bool load_data(struct leaf *leaf, const struct page_header *header, struc
     if (in.failed || levels > size)
         return table_damaged(err, "a page's levels are cut short");
     if (header->type == PAGE_DATA_V2 && !header->stored &&
-        !expand(leaf, &values, size - levels, &leaf->page, false, err))
+        !decompress(leaf, &values, size - levels, &leaf->page, false, err))
         return false;
     leaf->unloaded -= count;
     leaf->left = count;
-    return start_values(leaf, (enum encoding)header->encoding, values, err);
+    return start_values(leaf, (enum parquet_encoding)header->encoding, values, err);
 }
 
 bool leaf_load(struct leaf *leaf, struct err *err)
@@ -242,9 +245,11 @@ bool leaf_load(struct leaf *leaf, struct err *err)
     while (leaf->left == 0) {
         struct page_header header;
         struct bytes body;
-        if (!take_page(leaf, &header, &body, err) ||
-            (header.type == PAGE_DICTIONARY && !load_dictionary(leaf, &header, body, err)) ||
-            ((header.type == PAGE_DATA || header.type == PAGE_DATA_V2) && !load_data(leaf, &header, body, err)))
+        if (!take_page(leaf, &header, &body, err))
+            return false;
+        if (header.type == PAGE_DICTIONARY && !load_dictionary(leaf, &header, body, err))
+            return false;
+        if ((header.type == PAGE_DATA || header.type == PAGE_DATA_V2) && !load_data(leaf, &header, body, err))
             return false;
     }
     return true;

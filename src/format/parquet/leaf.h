@@ -34,7 +34,7 @@ struct leaf {
     uint32_t repetition, definition;
 };
 
-void leaf_init(struct leaf *leaf, struct parquet_file *file, struct node *node);
+void leaf_init(struct leaf *leaf, struct parquet_file *file, struct parquet_node *node);
 void leaf_free(struct leaf *leaf);
 
 MUST_USE bool leaf_plan(struct leaf *leaf, size_t part, struct err *err);

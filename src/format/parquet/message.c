@@ -87,7 +87,7 @@ static bool skip_group(struct words *in)
     return true;
 }
 
-static bool take_node(struct words *in, struct node *node)
+static bool take_node(struct words *in, struct parquet_node *node)
 {
     static const char *const repetitions[] = {"required", "optional", "repeated", NULL};
     static const char *const physicals[] = {
@@ -95,7 +95,7 @@ static bool take_node(struct words *in, struct node *node)
     int repetition = take_choice(in, repetitions), physical = repetition < 0 ? -1 : take_choice(in, physicals), id;
     if (physical < 0)
         return false;
-    *node = (struct node){.physical = (enum physical)physical, .repetition = (enum repetition)repetition};
+    *node = (struct parquet_node){.physical = (enum physical)physical, .repetition = (enum repetition)repetition};
     if (physical == PHYSICAL_FIXED && !(take_if(in, "(") && take_number(in, &node->length) && take_if(in, ")")))
         return false;
     node->name = take_word(in);
@@ -117,7 +117,7 @@ bool parquet_parse_message(const char *text, struct arena *arena, struct schema 
     if (!(*root_name = arena_copy(arena, root.data, root.size)))
         return err_no_memory(err);
     understood = understood && take_if(&in, "{");
-    for (struct node node; understood && !take_if(&in, "}") && (understood = take_node(&in, &node));) {
+    for (struct parquet_node node; understood && !take_if(&in, "}") && (understood = take_node(&in, &node));) {
         if (!(schema->fields = arena_grow(arena, schema->fields, schema->count, sizeof *schema->fields)))
             return err_no_memory(err);
         struct field *field = &schema->fields[schema->count++];

@@ -43,13 +43,13 @@ bool annotation_named(struct bytes name, struct annotation *annotation)
     return false;
 }
 
-size_t node_width(const struct node *node)
+size_t node_width(const struct parquet_node *node)
 {
     static const size_t widths[PHYSICAL_GROUP + 1] = {0, 4, 8, 12, 4, 8};
     return node->physical == PHYSICAL_FIXED ? (size_t)node->length : widths[node->physical];
 }
 
-static bool annotation_suits(const struct node *node)
+static bool annotation_suits(const struct parquet_node *node)
 {
     enum physical physical = node->physical;
     bool integer = physical == PHYSICAL_INT32 || physical == PHYSICAL_INT64;
@@ -74,7 +74,7 @@ static bool annotation_suits(const struct node *node)
     }
 }
 
-struct field node_to_field(struct node *node)
+struct field node_to_field(struct parquet_node *node)
 {
     static const enum type by_physical[] = {TYPE_BOOL,  TYPE_INT,    TYPE_INT,   TYPE_TIMESTAMP,
                                             TYPE_FLOAT, TYPE_DOUBLE, TYPE_BYTES, TYPE_BYTES};
@@ -111,7 +111,7 @@ struct field node_to_field(struct node *node)
     return field;
 }
 
-static void set_integer(struct node *node, const struct field *field)
+static void set_integer(struct parquet_node *node, const struct field *field)
 {
     int bits = field->type == TYPE_UINT ? 64 : stored_bits(field);
     bool half = field->type == TYPE_INT && bits > 8 && (field->flags & FIELD_RANGED) && field->min == 0 &&
@@ -123,7 +123,7 @@ static void set_integer(struct node *node, const struct field *field)
         node->as = (struct annotation){0};
 }
 
-static void set_decimal(struct node *node, const struct field *field)
+static void set_decimal(struct parquet_node *node, const struct field *field)
 {
     node->as = (struct annotation){LOGICAL_DECIMAL, .precision = field->precision, .scale = field->scale};
     node->physical = field->precision <= 9 ? PHYSICAL_INT32 : PHYSICAL_INT64;
@@ -133,7 +133,7 @@ static void set_decimal(struct node *node, const struct field *field)
     }
 }
 
-static void set_time(struct node *node, const struct field *field)
+static void set_time(struct parquet_node *node, const struct field *field)
 {
     bool time = field->type == TYPE_TIME;
     node->physical = field->native == STORED_INT96 && !time   ? PHYSICAL_INT96
@@ -146,10 +146,10 @@ static void set_time(struct node *node, const struct field *field)
                                                                                : 6};
 }
 
-struct node node_of_field(const struct field *field)
+struct parquet_node node_of_field(const struct field *field)
 {
-    struct node node = {bytes_of(field->name), PHYSICAL_BINARY,
-                        .repetition = field->flags & FIELD_NOT_NULL ? REQUIRED : OPTIONAL};
+    struct parquet_node node = {bytes_of(field->name), PHYSICAL_BINARY,
+                                .repetition = field->flags & FIELD_NOT_NULL ? REQUIRED : OPTIONAL};
     enum type type = field->type;
     if (type == TYPE_BOOL || type == TYPE_FLOAT || type == TYPE_DOUBLE) {
         node.physical = type == TYPE_BOOL ? PHYSICAL_BOOLEAN : type == TYPE_FLOAT ? PHYSICAL_FLOAT : PHYSICAL_DOUBLE;
@@ -199,11 +199,11 @@ static void read_logical(struct thrift_in choice, struct annotation *as)
     }
 }
 
-void node_read(struct wire *wire, struct node *node)
+void node_read(struct wire *wire, struct parquet_node *node)
 {
     enum { TYPE = 1, LENGTH, REPETITION, NAME, CHILDREN, CONVERTED, SCALE, PRECISION, LOGICAL = 10 };
     int64_t numbers[PRECISION + 1] = {[TYPE] = PHYSICAL_GROUP, [CONVERTED] = -1};
-    *node = (struct node){.name = {"", 0}};
+    *node = (struct parquet_node){.name = {"", 0}};
     for (struct thrift_in in = thrift_start(wire); thrift_next(&in);) {
         if (in.id == NAME)
             node->name = thrift_binary(&in);
@@ -265,7 +265,7 @@ static void write_logical(struct thrift_out choice, const struct annotation *as)
     thrift_end(choice);
 }
 
-void node_write(struct buf *buf, const struct node *node)
+void node_write(struct buf *buf, const struct parquet_node *node)
 {
     struct thrift_out out = {buf, 0};
     if (node->physical != PHYSICAL_GROUP) {

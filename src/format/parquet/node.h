@@ -39,7 +39,7 @@ enum logical {
     LOGICAL_FLOAT16,
 };
 
-enum encoding {
+enum parquet_encoding {
     ENCODING_PLAIN,
     ENCODING_PLAIN_DICTIONARY = 2,
     ENCODING_RLE,
@@ -74,7 +74,7 @@ struct annotation {
     int scale; /* Of a decimal, or of a second: 3, 6 or 9. */
 };
 
-struct node {
+struct parquet_node {
     struct bytes name;
     enum physical physical;
     enum repetition repetition;
@@ -88,14 +88,15 @@ struct node {
 };
 
 /* Bytes in a plain value; 0 for a boolean and for binary. */
-size_t node_width(const struct node *node);
+size_t node_width(const struct parquet_node *node);
 
-/* Both for a leaf. An annotation that does not suit the physical type is dropped. The field gets no name. */
-struct field node_to_field(struct node *node);
-struct node node_of_field(const struct field *field);
+/* These convert between a leaf and a field. An annotation that does not suit the physical type is dropped, and the
+ * field gets no name. */
+struct field node_to_field(struct parquet_node *node);
+struct parquet_node node_of_field(const struct field *field);
 
-void node_read(struct wire *wire, struct node *node);
-void node_write(struct buf *buf, const struct node *node);
+void node_read(struct wire *wire, struct parquet_node *node);
+void node_write(struct buf *buf, const struct parquet_node *node);
 
 /* The annotation that the older of the two schemes calls this, such as UTF8 or TIMESTAMP_MILLIS. */
 bool annotation_named(struct bytes name, struct annotation *annotation);

@@ -15,11 +15,12 @@ table_open_fn parquet_open;
 struct bytes parquet_metadata(const struct table_file *file, const char *key);
 
 struct parquet_statistics {
-    int64_t nulls;            /* -1 if the file does not say. */
-    struct value least, most; /* Both NULL if the file has no bounds that can be trusted. They need not be values. */
+    int64_t nulls; /* -1 if the file does not say. */
+    /* Both are NULL if the file has no bounds that can be trusted. A bound need not be one of the values. */
+    struct value least, most;
 };
 
-/* Of a column of the schema in one row group. New values go into `arena`. */
+/* Gives the statistics of one column in one row group. New values go into `arena`. */
 MUST_USE bool parquet_statistics(struct table_file *file, size_t part, size_t column, struct arena *arena,
                                  struct parquet_statistics *statistics, struct err *err);
 

@@ -21,7 +21,7 @@ static void store_for_hive_wall_clock(struct field *field)
     if (field->type == TYPE_TIME || field->type == TYPE_JSON)
         field->type = TYPE_NAMED;
     stored_unsigned_as_decimal(field);
-    stored_settle(field, STORED_HIVE_DIGITS);
+    stored_adapt(field, STORED_HIVE_DIGITS);
     if (field->type == TYPE_DECIMAL)
         field->native = STORED_FIXED;
     if (field->type == TYPE_TIMESTAMP || field->type == TYPE_INSTANT) {

@@ -2,7 +2,7 @@
 #include "base/time/zone.h"
 #include "format/parquet/assemble.h"
 
-static bool is_nested(const struct node *node)
+static bool is_nested(const struct parquet_node *node)
 {
     return node->physical == PHYSICAL_GROUP || node->repetition == REPEATED;
 }
@@ -10,13 +10,13 @@ static bool is_nested(const struct node *node)
 static void *open_column(struct table_file *table, size_t index, struct err *err)
 {
     struct parquet_file *file = (struct parquet_file *)table;
-    struct node *node = &file->nodes[file->column_nodes[index]];
+    struct parquet_node *node = &file->nodes[file->column_nodes[index]];
     struct parquet_column *self = TABLE_NEW(table, struct parquet_column, 1, err);
     if (!self || !(self->leaves = TABLE_NEW(table, struct leaf, node->leaf_count, err)))
         return NULL;
     self->node = node;
     self->is_nested = is_nested(node);
-    for (struct node *below = node; below <= node + node->descendants; below++)
+    for (struct parquet_node *below = node; below <= node + node->descendants; below++)
         if (below->physical != PHYSICAL_GROUP)
             leaf_init(&self->leaves[below->first_leaf - node->first_leaf], file, below);
     return self;
@@ -145,7 +145,7 @@ static bool build_schema(struct parquet_file *file, struct err *err)
     if (!table->schema.fields || !(file->column_nodes = TABLE_NEW(table, size_t, count, err)))
         return false;
     for (size_t i = 0, index = 1; i < count; i++, index += 1 + file->nodes[index].descendants) {
-        struct node *node = &file->nodes[index];
+        struct parquet_node *node = &file->nodes[index];
         struct field *field = &table->schema.fields[i];
         *field = is_nested(node) ? (struct field){.type = TYPE_JSON} : values_field(node, &file->times);
         file->column_nodes[i] = index;
@@ -166,7 +166,9 @@ struct table_file *parquet_open(struct input *input, uint64_t size, struct table
         return NULL;
     for (size_t i = 0; i < CODEC_COUNT; i++)
         file->coders[i].codec = codecs[i];
-    if (footer_read(file, err) && read_time_rules(file, options.wall_clock_int96, err) && build_schema(file, err))
+    if (!footer_read(file, err) || !read_time_rules(file, options.wall_clock_int96, err))
+        return table_abandon(&file->table, err);
+    if (build_schema(file, err))
         return &file->table;
     return table_abandon(&file->table, err);
 }
@@ -190,7 +192,7 @@ static bool read_bound(const struct value_rules *rules, struct bytes bound, stru
     if (!values_take(rules, &in, 1, true, &out, err))
         return false;
     bool not_a_number = (type == TYPE_FLOAT || type == TYPE_DOUBLE) && value->as.real != value->as.real;
-    value->type = out.misfit || not_a_number ? TYPE_NULL : (enum type)type;
+    value->type = out.out_of_range || not_a_number ? TYPE_NULL : (enum type)type;
     return true;
 }
 
@@ -199,7 +201,7 @@ bool parquet_statistics(struct table_file *file, size_t part, size_t column, str
 {
     enum { OLD_MOST = 1, OLD_LEAST, NULLS, MOST = 5, LEAST };
     const struct parquet_file *self = (struct parquet_file *)file;
-    const struct node *node = &self->nodes[self->column_nodes[column]];
+    const struct parquet_node *node = &self->nodes[self->column_nodes[column]];
     struct bytes encoded = self->chunks[part][node->first_leaf].statistics, bounds[LEAST + 1] = {0};
     *statistics = (struct parquet_statistics){.nulls = -1};
     if (is_nested(node) || encoded.size == 0)

@@ -23,7 +23,7 @@ static bool take_deltas(const struct unfolding *job, struct wire *in, size_t siz
     if (in->failed || minis == 0 || block == 0 || block > INT32_MAX || block % minis != 0 || block / minis % 8 != 0 ||
         left > job->max_values)
         return table_damaged(err, "a header of delta values is not valid");
-    if (!room_fit(room, *used + left * size, job->allowance, err))
+    if (!room_reserve(room, *used + left * size, job->allowance, err))
         return false;
     char *out = room->data + *used;
     *used += left * size;
@@ -71,7 +71,7 @@ static bool unfold_bytes(const struct unfolding *job, struct wire *in, bool pref
         previous = prefix + length;
         *size += head + previous;
     }
-    if (!room_fit(job->out, *size, job->allowance, err))
+    if (!room_reserve(job->out, *size, job->allowance, err))
         return false;
     char *out = job->out->data, *last = out;
     for (size_t i = 0; i < count; i++) {
@@ -88,7 +88,7 @@ static bool join_streams(const struct unfolding *job, struct bytes streams, stru
     size_t width = node_width(job->node), count = streams.size / width;
     if (streams.size % width != 0)
         return table_damaged(err, "split byte streams differ in length");
-    if (!room_fit(job->out, streams.size, job->allowance, err))
+    if (!room_reserve(job->out, streams.size, job->allowance, err))
         return false;
     char *out = job->out->data;
     for (size_t i = 0; i < count; i++)
@@ -97,7 +97,7 @@ static bool join_streams(const struct unfolding *job, struct bytes streams, stru
     return true;
 }
 
-bool unfold_values(const struct unfolding *job, enum encoding encoding, struct bytes *values, struct err *err)
+bool unfold_values(const struct unfolding *job, enum parquet_encoding encoding, struct bytes *values, struct err *err)
 {
     enum physical physical = job->node->physical;
     struct wire in = wire_of(*values);

@@ -6,13 +6,14 @@
 #include "format/parquet/node.h"
 
 struct unfolding {
-    const struct node *node;
+    const struct parquet_node *node;
     size_t max_values;
     struct room *out, *scratch;
     struct allowance *allowance;
 };
 
 /* Points `*values` at the result. Sixteen bytes after the input must be readable. */
-MUST_USE bool unfold_values(const struct unfolding *job, enum encoding encoding, struct bytes *values, struct err *err);
+MUST_USE bool unfold_values(const struct unfolding *job, enum parquet_encoding encoding, struct bytes *values,
+                            struct err *err);
 
 #endif

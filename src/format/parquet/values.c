@@ -9,7 +9,7 @@
 
 enum { INTERVAL_TEXT_MAX = 48 };
 
-struct field values_field(struct node *node, const struct time_rules *times)
+struct field values_field(struct parquet_node *node, const struct time_rules *times)
 {
     struct field field = node_to_field(node);
     if (node->physical == PHYSICAL_INT96)
@@ -39,7 +39,7 @@ static bool take_binary(struct wire *in, size_t count, union cell *cells)
     return true;
 }
 
-static bool take_physical(const struct node *node, struct wire *in, size_t count, union cell *cells)
+static bool take_physical(const struct parquet_node *node, struct wire *in, size_t count, union cell *cells)
 {
     size_t width = node_width(node);
     if (node->physical == PHYSICAL_BINARY)
@@ -64,7 +64,7 @@ static bool take_physical(const struct node *node, struct wire *in, size_t count
     return true;
 }
 
-static bool convert_decimals(const struct node *node, size_t count, struct cells *out, struct err *err)
+static bool convert_decimals(const struct parquet_node *node, size_t count, struct cells *out, struct err *err)
 {
     bool integers = node->physical < PHYSICAL_BINARY;
     for (size_t i = 0; i < count; i++) {
@@ -81,7 +81,7 @@ static bool convert_decimals(const struct node *node, size_t count, struct cells
     return true;
 }
 
-/* Those writers kept the wall-clock time of their zone, not the instant. */
+/* Older Java writers kept the wall-clock time of their zone when they changed calendars, and not the instant. */
 static void undo_hybrid(const struct zone *zone, size_t count, const struct cells *out)
 {
     for (size_t i = 0; i < count; i++) {
@@ -108,7 +108,7 @@ static void convert_timestamps(const struct value_rules *rules, size_t count, st
         else if (calendar_reaches(cell->integer / 1000))
             cell->datetime = calendar_from_ticks(cell->integer, 1000);
         else
-            cells_set_misfit(out, i);
+            cells_set_out_of_range(out, i);
     }
     if (rules->times->hybrid_timestamps && rules->type == TYPE_INSTANT)
         undo_hybrid(rules->times->hybrid_zone, count, out);
@@ -131,14 +131,14 @@ static void convert_int96(const struct time_rules *times, size_t count, const st
         zone_to_local(times->int96_zone, &out->cells[i].datetime);
 }
 
-static void convert_times(const struct node *node, size_t count, struct cells *out)
+static void convert_times(const struct parquet_node *node, size_t count, struct cells *out)
 {
     int64_t unit = (int64_t)powers_of_ten[9 - node->as.scale];
     for (size_t i = 0; i < count; i++) {
         if (out->cells[i].natural <= (uint64_t)(NANOS_PER_DAY / unit))
             out->cells[i].integer *= unit;
         else
-            cells_set_misfit(out, i);
+            cells_set_out_of_range(out, i);
     }
 }
 
@@ -173,7 +173,7 @@ static bool convert_to_text(enum type type, size_t count, const struct cells *ou
 bool values_take(const struct value_rules *rules, struct wire *in, size_t count, bool borrow, struct cells *out,
                  struct err *err)
 {
-    const struct node *node = rules->node;
+    const struct parquet_node *node = rules->node;
     if (!take_physical(node, in, count, out->cells))
         return table_damaged(err, "a page has fewer values than it says");
     memset(out->types, rules->type, count);

@@ -5,13 +5,13 @@
 #include "format/parquet/footer.h"
 
 struct value_rules {
-    const struct node *node;
+    const struct parquet_node *node;
     enum type type;
     const struct time_rules *times;
 };
 
-/* Also settles the node's annotation. */
-struct field values_field(struct node *node, const struct time_rules *times);
+/* The field that the node's values are read as. It also drops an annotation that does not suit the node. */
+struct field values_field(struct parquet_node *node, const struct time_rules *times);
 
 /* Takes `count` values of any type but boolean. With `borrow`, bytes may point into the input. */
 MUST_USE bool values_take(const struct value_rules *rules, struct wire *in, size_t count, bool borrow,

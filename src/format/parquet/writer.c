@@ -21,7 +21,7 @@ struct parquet_writer {
 
 void parquet_store_as(struct field *field)
 {
-    stored_settle(field, MAX_DIGITS);
+    stored_adapt(field, MAX_DIGITS);
     bool timestamp = field->type == TYPE_TIMESTAMP || field->type == TYPE_INSTANT;
     if (field->type != TYPE_TIME && (!timestamp || field->native == STORED_INT96))
         return;
@@ -160,7 +160,7 @@ static void add_footer(const struct parquet_writer *writer, struct buf *footer)
     struct thrift_out out = {footer, 0};
     thrift_put_int(&out, 1, THRIFT_I32, 1);
     thrift_put_list(&out, 2, THRIFT_STRUCT, 1 + count);
-    node_write(footer, &(struct node){bytes_of(root_name), PHYSICAL_GROUP, .child_count = count});
+    node_write(footer, &(struct parquet_node){bytes_of(root_name), PHYSICAL_GROUP, .child_count = count});
     for (size_t i = 0; i < count; i++)
         node_write(footer, &writer->columns[i].node);
     thrift_put_int(&out, 3, THRIFT_I64, (int64_t)writer->rows);

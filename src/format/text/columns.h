@@ -11,7 +11,7 @@ enum column_source { FROM_INDEX, FROM_HEADER, FROM_CONSTANT };
 struct text_column {
     enum type type;
     enum column_source source;
-    size_t index;        /* Of the field; SIZE_MAX for a constant. */
+    size_t index;        /* The index of its field in a record; SIZE_MAX for a constant. */
     uint32_t date_sizes; /* For quick_timestamp; 0 unless it is a date. */
     const char *name;    /* May be NULL. */
     const struct date_pattern *pattern;
@@ -20,7 +20,7 @@ struct text_column {
     bool exact;           /* Every value has `type` and keeps to `precision` and `scale`. */
     int precision, scale; /* A precision of 0 is any number of digits. */
     struct number_style numbers;
-    enum type quick_type; /* What the common spellings may be read as with no further check; or TYPE_NULL. */
+    enum type quick_type; /* The type that quick.h may read it as with no further check; or TYPE_NULL. */
 };
 
 /* With a `count` of 0 every field is a column of text. */

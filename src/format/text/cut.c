@@ -8,7 +8,7 @@ static bool is_unambiguous(const char *encoding, int byte)
 {
     static const char *const never_ascii_inside[] = {"ISO-8859", "ISO8859",  "latin", "windows-125",
                                                      "cp125",    "US-ASCII", "ASCII", "EUC"};
-    /* Their later bytes are digits, or from '@' up. */
+    /* In these encodings a character's later bytes are digits, or from '@' up. */
     static const char *const double_byte[] = {"GB", "CP936", "MS936", "windows-936", "Big5", "Shift_JIS", "SJIS"};
     if (byte == NO_BYTE || charset_is_utf8(encoding))
         return true;

@@ -11,8 +11,8 @@ struct text_format {
     struct text_layout layout;
     struct text_columns columns;
     struct arena *arena;
-    struct strings header;   /* The one that the schema was taken from, */
-    const char *header_file; /* and where. */
+    struct strings header;   /* The header that the schema was taken from. */
+    const char *header_file; /* The file that has that header. */
 };
 
 struct text_decoder {
@@ -109,7 +109,7 @@ static bool build_schema(struct text_format *format, size_t width, struct err *e
     return true;
 }
 
-/* Then the header is only passed over. */
+/* Whether the job gives both a name and an index for its columns. The header is then only passed over. */
 static bool has_named_indexes(const struct text_columns *columns)
 {
     for (size_t i = 0; i < columns->count; i++)
@@ -134,7 +134,7 @@ static void warn_of_layout(const struct text_format *format, const struct record
                  format->header_file, records->line, names, width);
 }
 
-static bool describe(struct decoder *decoder, bool *settled, struct err *err)
+static bool describe(struct decoder *decoder, bool *known, struct err *err)
 {
     struct text_decoder *self = (struct text_decoder *)decoder;
     struct text_format *format = self->format;
@@ -155,7 +155,7 @@ static bool describe(struct decoder *decoder, bool *settled, struct err *err)
     /* A header of one field may be only a title. */
     if (peek == PEEK_RECORD && width <= 1)
         width = records->record.count;
-    *settled = width > 0;
+    *known = width > 0;
     return build_schema(format, width, err);
 }
 
@@ -231,7 +231,7 @@ static bool fill_batch(struct text_decoder *self, struct batch *batch, uint64_t 
             return err_set(err, ERR_FATAL, "%s line %" PRIu64 ": out of memory", records->window.input->name,
                            records->line);
         records_take(records);
-        /* A pipe may now stay silent for long, and the rows that it gave should not wait. */
+        /* A pipe may now stay silent for long, so the rows that it has given are passed on at once. */
         if (window_text(&records->window).size == 0 && !records->window.input->calls->read_at)
             break;
     }
@@ -290,8 +290,11 @@ struct read_format *text_read_format(const struct text_read_config *config, cons
         return NULL;
     }
     format->arena = arena;
-    if (!text_layout_init(&format->layout, config, host, err) ||
-        !text_columns_parse(&format->layout, arena, &format->columns, err) || !build_schema(format, 0, err))
+    if (!text_layout_init(&format->layout, config, host, err))
+        return NULL;
+    if (!text_columns_parse(&format->layout, arena, &format->columns, err))
+        return NULL;
+    if (!build_schema(format, 0, err))
         return NULL;
     format->format.calls = &calls;
     format->format.needs_sample = config->skip_header || format->columns.count == 0;

@@ -9,11 +9,11 @@
 
 enum { FLUSH_SIZE = 256 * 1024 };
 
-static const char *const change_texts[CHANGE_KINDS] = {
-    [CHANGE_ESCAPED] = "written with backslash escapes",
-    [CHANGE_REPLACED] = "written with a replacement for delimiters or line breaks",
-    [CHANGE_LOOKS_NULL] = "written as the same text as NULL",
-    [CHANGE_NULL_QUOTED] = "NULL, and written as quoted empty text so that their lines are not empty",
+static const char *const change_texts[LINE_KINDS] = {
+    [LINE_ESCAPED] = "written with backslash escapes",
+    [LINE_REPLACED] = "written with a replacement for delimiters or line breaks",
+    [LINE_LOOKS_NULL] = "written as the same text as NULL",
+    [LINE_NULL_QUOTED] = "NULL, and written as quoted empty text so that their lines are not empty",
 };
 
 struct text_format {
@@ -32,7 +32,7 @@ struct text_encoder {
     struct lines lines;
     struct charset *charset; /* NULL for UTF-8, where `lines.text` is written as it is. */
     struct buf converted, insert_head;
-    uint64_t (*counts)[CHANGE_KINDS]; /* By column, since the last batch. */
+    uint64_t (*counts)[LINE_KINDS]; /* By column, since the last batch. */
     bool counted;
     int64_t uncommitted; /* INSERT statements. */
 };
@@ -94,10 +94,10 @@ static void reject_unmappable(const struct text_encoder *self, struct batch *bat
 static void tally_changes(struct text_encoder *self, bool kept)
 {
     for (size_t i = 0; i <= self->schema->count; i++) {
-        self->counts[i][self->lines.changes[i]] += kept;
-        self->lines.changes[i] = CHANGE_NONE;
+        self->counts[i][self->lines.adjustments[i]] += kept;
+        self->lines.adjustments[i] = LINE_NONE;
     }
-    self->lines.changed = false;
+    self->lines.adjusted = false;
     self->counted = true;
 }
 
@@ -105,7 +105,7 @@ static void report_changes(struct text_encoder *self)
 {
     for (size_t i = 0; self->counted && i <= self->schema->count; i++) {
         const char *name = i < self->schema->count ? self->schema->fields[i].name : "(extra fields)";
-        for (int change = CHANGE_NONE + 1; change < CHANGE_KINDS; change++)
+        for (int change = LINE_NONE + 1; change < LINE_KINDS; change++)
             host_count_change(self->format->host, name, change_texts[change], self->counts[i][change]);
         memset(self->counts[i], 0, sizeof self->counts[i]);
     }
@@ -138,7 +138,7 @@ static bool write_batch(struct encoder *encoder, struct batch *batch, struct err
             reject_unmappable(self, batch, row, lacking);
         else if (config->style == STYLE_SQL && ++self->uncommitted == config->commit_rows && !add_commit(self, err))
             return false;
-        if (lines->changed)
+        if (lines->adjusted)
             tally_changes(self, batch->fates[row] == ROW_KEPT);
         if ((pending(self)->size >= FLUSH_SIZE || lines->text.failed) && !flush(self, err))
             return false;
@@ -190,9 +190,9 @@ static bool add_header(struct text_encoder *self, struct err *err)
 static bool start_file(struct text_encoder *self, struct err *err)
 {
     const struct line_style *style = &self->format->style;
-    self->lines.changes = ARENA_NEW(&self->arena, uint8_t, self->schema->count + 1);
+    self->lines.adjustments = ARENA_NEW(&self->arena, uint8_t, self->schema->count + 1);
     self->counts = arena_array(&self->arena, self->schema->count + 1, sizeof *self->counts);
-    if (!self->lines.changes || !self->counts)
+    if (!self->lines.adjustments || !self->counts)
         return err_no_memory(err);
     if (!charset_is_utf8(self->format->encoding) &&
         !(self->charset = charset_open(self->format->encoding, CHARSET_ENCODE, err)))

@@ -7,7 +7,7 @@
 
 struct bytes field_trim(struct bytes text, unsigned flags);
 
-/* A quick test, which few fields pass. */
+/* A quick test of whether trimming could change the field. Few fields pass it. */
 static inline bool field_may_be_trimmed(const struct dialect *dialect, struct bytes text)
 {
     return text.size > 0 && ((uint8_t)text.data[0] <= ' ' || (uint8_t)text.data[text.size - 1] <= ' ') && dialect->trim;

@@ -95,26 +95,26 @@ static void add_replaced(struct buf *out, const struct line_style *style, struct
 
 /* False if the text cannot be written without changing the number of fields or rows. */
 static bool add_unquoted(struct buf *out, const struct line_style *style, struct bytes text, struct bytes following,
-                         enum line_change *change)
+                         enum line_adjustment *change)
 {
     size_t start = out->size;
     if (style->on_delimiter == ON_DELIMITER_ESCAPE) {
         add_escaped(out, style, text);
-        *change = out->size - start > text.size ? CHANGE_ESCAPED : CHANGE_NONE;
+        *change = out->size - start > text.size ? LINE_ESCAPED : LINE_NONE;
     } else if (!line_style_would_split(style, text, following)) {
         buf_add_bytes(out, text);
     } else if (style->on_delimiter == ON_DELIMITER_REPLACE) {
         add_replaced(out, style, text, following);
-        *change = CHANGE_REPLACED;
+        *change = LINE_REPLACED;
     } else {
         return false;
     }
     if (out->failed)
         return true;
     struct bytes written = {buf_bytes(out).data + start, out->size - start};
-    if (*change == CHANGE_NONE && bytes_equal(written, style->null_text))
-        *change = CHANGE_LOOKS_NULL;
-    return *change != CHANGE_REPLACED || !line_style_would_split(style, written, following);
+    if (*change == LINE_NONE && bytes_equal(written, style->null_text))
+        *change = LINE_LOOKS_NULL;
+    return *change != LINE_REPLACED || !line_style_would_split(style, written, following);
 }
 
 bool lines_value_text(struct lines *lines, struct batch *batch, size_t row, size_t column, struct bytes *text)
@@ -146,7 +146,8 @@ bool lines_value_text(struct lines *lines, struct batch *batch, size_t row, size
 }
 
 /* Any value but NULL, with every rule applied. */
-static bool add_with_care(struct lines *lines, struct batch *batch, size_t row, size_t column, enum line_change *change)
+static bool add_with_care(struct lines *lines, struct batch *batch, size_t row, size_t column,
+                          enum line_adjustment *change)
 {
     const struct line_style *style = lines->style;
     struct bytes text, following = column + 1 < row_width(batch, row) ? style->delimiter : style->terminator;
@@ -167,20 +168,20 @@ static bool add_with_care(struct lines *lines, struct batch *batch, size_t row, 
     return false;
 }
 
-static void note_change(struct lines *lines, size_t column, enum line_change change)
+static void note_change(struct lines *lines, size_t column, enum line_adjustment change)
 {
-    lines->changes[column] = (uint8_t)change;
-    lines->changed |= change != CHANGE_NONE;
+    lines->adjustments[column] = (uint8_t)change;
+    lines->adjusted |= change != LINE_NONE;
 }
 
 static __attribute__((noinline)) bool add_value(struct lines *lines, struct batch *batch, size_t row, size_t column)
 {
-    enum line_change change = CHANGE_NONE;
+    enum line_adjustment change = LINE_NONE;
     if (row_value(batch, row, column).type == TYPE_NULL)
         buf_add_bytes(&lines->text, lines->style->null_text);
     else if (!add_with_care(lines, batch, row, column, &change))
         return false;
-    if (change != CHANGE_NONE)
+    if (change != LINE_NONE)
         note_change(lines, MIN_OF(column, batch->schema->count), change);
     return true;
 }
@@ -261,7 +262,7 @@ void lines_add_row(struct lines *lines, struct batch *batch, size_t row)
     /* A lone NULL with no text would be an empty line, which readers of CSV skip. */
     if (text->size == start && style->quote != NO_BYTE) {
         buf_add_quoted(text, bytes_of(""), (char)style->quote);
-        note_change(lines, 0, CHANGE_NULL_QUOTED);
+        note_change(lines, 0, LINE_NULL_QUOTED);
     }
     char *end = buf_reserve(text, style->terminator.size);
     if (end)

@@ -24,15 +24,16 @@ struct line_style {
 MUST_USE bool line_style_init(struct line_style *style, const struct text_write_config *config, const struct host *host,
                               struct arena *arena, struct err *err);
 
-/* What happened to a value on its way into a line. */
-enum line_change { CHANGE_NONE, CHANGE_ESCAPED, CHANGE_REPLACED, CHANGE_LOOKS_NULL, CHANGE_NULL_QUOTED, CHANGE_KINDS };
+/* How a value was adjusted on its way into a line. */
+enum line_adjustment { LINE_NONE, LINE_ESCAPED, LINE_REPLACED, LINE_LOOKS_NULL, LINE_NULL_QUOTED, LINE_KINDS };
 
 /* One thread's lines. */
 struct lines {
     const struct line_style *style;
     struct buf text, scratch;
-    uint8_t *changes; /* Of the last row: an enum line_change for each column, and one for values beyond them. */
-    bool changed;     /* Some of those are set; the caller clears them. */
+    uint8_t
+        *adjustments; /* For the last row: an enum line_adjustment for each column, and one for values beyond them. */
+    bool adjusted;    /* Some of those are set. The caller clears them. */
 };
 
 /* Each appends one row, or marks it as rejected and leaves part of it. Running out of memory shows in the bufs. */

@@ -157,8 +157,8 @@ static const char *advise(const struct row *row, const struct text_column *plan,
     return plan->type == TYPE_TIMESTAMP && !plan->pattern ? "; for another form, give the column a \"format\"" : "";
 }
 
-/* The text did not convert as it stands. Neither quotes around the NULL marker nor padding inside quotes can be data
- * of a type other than text, and writers that quote everything leave both. */
+/* Tries again after the text did not convert as it stands. A writer that quotes everything leaves quotes around the
+ * NULL marker and padding inside quotes. Neither can be data, except in a column of text. */
 static bool convert_loosely(struct row *row, size_t column, struct bytes text, struct value *value, struct err *why)
 {
     const struct text_column *plan = &row->columns->items[column];
@@ -227,7 +227,7 @@ static ALWAYS_INLINE bool set_quickly(const struct row *row, struct span span, e
 
 static void add_typed(struct row *row)
 {
-    const struct row fixed = *row; /* A copy that stores cannot alias stays in registers. */
+    const struct row fixed = *row; /* No store can alias a local copy, so the compiler keeps it in registers. */
     const struct record *record = &row->records->record;
     const struct text_column *plans = row->columns->items;
     const struct column *columns = row->batch->columns;

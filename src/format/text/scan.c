@@ -12,7 +12,7 @@ struct scan {
 
 void dialect_prepare(struct dialect *dialect)
 {
-    char marks[MARK_COUNT] = {'\n'}; /* Always a mark, as it also follows the text. */
+    char marks[MARK_COUNT] = {'\n'}; /* An LF is always a mark, since one follows the text to end the scan. */
     size_t count = 1;
     marks[count++] = *(dialect->terminator.size > 0 ? dialect->terminator.data : "\r");
     if (dialect->quote != NO_BYTE)

@@ -8,9 +8,9 @@
 
 struct dialect {
     struct bytes delimiter;
-    struct bytes terminator; /* Of a record. Empty stands for LF, CRLF and CR. */
+    struct bytes terminator; /* What ends a record. Empty stands for LF, CRLF and CR. */
     int quote, comment;      /* A byte, or NO_BYTE. */
-    bool backslashes;        /* They escape inside quotes, or everywhere if there is no quote. */
+    bool backslashes;        /* Backslashes escape inside quotes, or everywhere if there is no quote. */
     bool trim;
 
     /* dialect_prepare sets the rest. */
@@ -39,8 +39,8 @@ struct record {
     size_t size;         /* With its terminator. */
     unsigned flags;      /* Of all its spans. */
     uint64_t lines;      /* Terminators passed: its own, and those inside its fields. */
-    bool in_quotes;      /* The scan ended inside a quoted field, */
-    uint64_t quote_line; /* which opened after this many terminators. */
+    bool in_quotes;      /* The scan ended inside a quoted field. */
+    uint64_t quote_line; /* That field opened after this many terminators. */
 };
 
 enum scan_result {

@@ -1,4 +1,8 @@
-/* text.h: delimited text. A plugin includes these option tables in its own, and makes the format from the result. */
+/* text.h: delimited text, such as CSV. A plugin includes these option tables in its own, and makes the format from the
+ * result.
+ *
+ * Reading goes from window.h (bytes as UTF-8) through scan.h (one record) and records.h to rows.h (a row of a batch),
+ * driven by decoder.c. Writing is lines.h, driven by encoder.c. */
 #ifndef FORMAT_TEXT_TEXT_H
 #define FORMAT_TEXT_TEXT_H
 
@@ -18,7 +22,8 @@ struct text_read_config {
     const struct json *columns;
     const char *delimiter, *encoding, *null_text;
     bool skip_header, skip_empty_rows, short_rows;
-    bool hive_rows; /* No option sets it: a quoted field that spans lines is an error, since each line is a row. */
+    /* Set by the plugin, and by no option: each line is a row, so a quoted field that spans lines is an error. */
+    bool hive_rows;
     int64_t skip_lines, max_record_size;
     int64_t max_fields; /* 0 is any number. */
     struct csv_config csv;

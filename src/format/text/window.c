@@ -123,7 +123,7 @@ static void keep_raw(struct window *window, struct bytes rest)
     window->raw.size = rest.size;
 }
 
-/* Reads the first block into `raw`, and settles the encoding. */
+/* Reads the first block into `raw`, and chooses the encoding. */
 static bool start_reading(struct window *window, struct err *err)
 {
     bool top = window->offset == 0;
@@ -179,7 +179,7 @@ static void drop_taken(struct window *window)
 {
     struct bytes rest = window_text(window);
     if (window->text.capacity > 8 * (size_t)BLOCK && rest.size < window->start) {
-        struct buf smaller = {0}; /* A large record has passed. */
+        struct buf smaller = {0}; /* A large record has passed, so its memory is given back. */
         buf_add_bytes(&smaller, rest);
         buf_free(&window->text);
         window->text = smaller;

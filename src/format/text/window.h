@@ -5,23 +5,24 @@
 #include "base/text/charset.h"
 #include "format/format.h"
 
-/* In text that was converted, stands for the backslash of "\x81", which shows a byte that could not be.
- * No UTF-8 has it, so the check that finds bad bytes in UTF-8 input finds these too. */
+/* A byte that cannot be converted is shown as "\x81", with this mark in place of the backslash. No UTF-8 has the mark,
+ * so the check that finds bad bytes in UTF-8 input finds these too. */
 #define BAD_BYTE_MARK '\xFF'
 
 struct window {
     struct input *input;
-    const char *encoding;    /* The job's, until a byte order mark names another. */
-    bool keep_bytes;         /* Set before the first fill: do not convert. */
-    bool takes_any_utf16;    /* Likewise: UTF-16 without a byte order mark changes `encoding`, and is no error. */
-    bool quiet;              /* Likewise: logs nothing. */
+    const char *encoding; /* The job's, until a byte order mark names another. */
+    bool keep_bytes;      /* Set before the first fill: the bytes are not converted. */
+    /* Set before the first fill: UTF-16 without a byte order mark changes `encoding`, and is no error. */
+    bool takes_any_utf16;
+    bool quiet;              /* Set before the first fill: nothing is logged. */
     struct charset *charset; /* NULL unless the text is converted. */
     size_t code_unit;
     struct buf text, raw;
-    size_t start;     /* Of what has not been taken, in `text`. */
+    size_t start;     /* Where the part of `text` starts that has not been taken. */
     size_t valid_end; /* Up to here `text` is known to be valid. */
     uint64_t offset;  /* In the file, of the next byte to be read. */
-    uint64_t left;    /* Of the piece. */
+    uint64_t left;    /* The bytes of the piece that have not been read. */
     bool started, last;
 };
 

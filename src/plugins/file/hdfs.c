@@ -71,7 +71,7 @@ static bool start_writer(struct file_sink *job, const struct writer_config *conf
         return false;
     if (strpbrk(to->folder, "*?"))
         return host_refuse(job->host, "path", err, "it may not hold a wildcard");
-    to->reach = REACH_OWN_FILES;
+    to->scope = SCOPE_OWN_FILES;
     set_write_mode(to, config->files.mode);
     bool lines = config->content.format != FORMAT_PARQUET && config->content.format != FORMAT_ORC;
     struct rolling_rules rules = {.skips_empty = lines && config->content.text.header.count == 0};

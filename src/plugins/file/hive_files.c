@@ -12,7 +12,7 @@ void set_write_mode(struct destination *destination, int choice)
 {
     destination->mode = choice == CHOICE_OVERWRITE ? WRITE_TRUNCATE : (enum write_mode)choice;
     if (choice == CHOICE_OVERWRITE)
-        destination->reach = REACH_FOLDER;
+        destination->scope = SCOPE_FOLDER;
 }
 
 bool hive_source_init(struct file_source *job, const struct hive_read_config *config, struct err *err)

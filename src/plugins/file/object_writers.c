@@ -55,7 +55,7 @@ static bool name_as_table(struct file_sink *job, const struct writer_config *con
     if (!*to->prefix || config->single)
         return host_refuse(job->host, "object", err,
                            "required, unless both path and fileName are given without writeSingleObject");
-    to->reach = REACH_OWN_FILES;
+    to->scope = SCOPE_OWN_FILES;
     to->folder = path_within(root, to->folder, job->host, err);
     if (!to->folder)
         return false;
@@ -79,7 +79,7 @@ static bool start_writer(struct file_sink *job, const struct writer_config *conf
     if (!(as_table ? name_as_table(job, config, root, err) : name_by_object(job, config, aliyun, root, err)))
         return false;
     set_write_mode(to, config->files.mode);
-    if (config->single && (to->mode == WRITE_APPEND || to->reach == REACH_FOLDER))
+    if (config->single && (to->mode == WRITE_APPEND || to->scope == SCOPE_FOLDER))
         return host_refuse(job->host, "writeMode", err, "with writeSingleObject it must be truncate or nonConflict");
     struct rolling_rules rules = {.single = config->single};
     if (!config->single)

@@ -43,7 +43,7 @@ bool rolling_sink_init(struct file_sink *job, struct rolling_rules rules, struct
     bool exact = job->content->exact_name && !job->to_stdout;
     if (exact && job->destination.mode == WRITE_APPEND)
         return host_refuse(job->host, "writeMode", err, "with exactName it must be truncate or nonConflict");
-    if (job->destination.reach == REACH_FOLDER && (exact || sink_names_follow_tables(job)))
+    if (job->destination.scope == SCOPE_FOLDER && (exact || sink_names_follow_tables(job)))
         return host_refuse(job->host, "writeMode", err, "with exactName or @table, use truncate in place of overwrite");
     if (exact)
         job->destination.naming = NAMING_EXACT;

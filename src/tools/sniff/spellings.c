@@ -8,7 +8,7 @@ enum { SORT_BYTES = 8 << 20 };
 
 struct collecting {
     const struct profile *profile;
-    struct sort_lane *lane;
+    struct sort_buffer *sort_buffer;
 };
 
 static bool collect_row(const struct collecting *collecting, const struct records *records, struct err *err)
@@ -23,7 +23,7 @@ static bool collect_row(const struct collecting *collecting, const struct record
                      number = text;
         unsigned class = zeros_strip(&number, column->point);
         if (text.size > 0 && (column->numbers[column->point == ','].zeros.mixed >> class & 1) &&
-            !sorter_add(collecting->lane, i, (struct sort_record){number, text, records->line}, err))
+            !sorter_add(collecting->sort_buffer, i, (struct sort_record){number, text, records->line}, err))
             return false;
     }
     return true;
@@ -76,9 +76,9 @@ bool sniff_spellings(const struct sniffer *sniffer, struct profile *profile, str
     if (!any)
         return true;
     struct sorter *sorter = sorter_new(SORT_BYTES, err);
-    struct collecting collecting = {profile, sorter ? sorter_take_lane(sorter, err) : NULL};
-    bool ok = collecting.lane && sniff_each_content(sniffer, collect, &collecting, err);
-    sorter_return_lane(collecting.lane);
+    struct collecting collecting = {profile, sorter ? sorter_take_buffer(sorter, err) : NULL};
+    bool ok = collecting.sort_buffer && sniff_each_content(sniffer, collect, &collecting, err);
+    sorter_return_buffer(collecting.sort_buffer);
     if (ok)
         sorter_seal(sorter);
     for (size_t i = 0; ok && i < profile->count; i++)

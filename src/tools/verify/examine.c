@@ -157,18 +157,18 @@ static bool walk(struct examining *examining, struct sort_cursor *cursor, struct
     return report_unmatched(examining, TARGET, err);
 }
 
-static bool add_suspect(void *lane, enum side side, struct bytes record, struct err *err)
+static bool add_suspect(void *sort_buffer, enum side side, struct bytes record, struct err *err)
 {
-    return sorter_add(lane, 0, (struct sort_record){record, bytes_of(""), side}, err);
+    return sorter_add(sort_buffer, 0, (struct sort_record){record, bytes_of(""), side}, err);
 }
 
 static struct sort_cursor *sort_suspects(const struct verify_pass *pass, const struct comparison *comparison,
                                          struct sorter *sorter, struct err *err)
 {
-    struct sort_lane *lane = sorter_take_lane(sorter, err);
-    bool added =
-        lane && record_spool_each_suspect(pass->spool, &comparison->records, comparison->sums, add_suspect, lane, err);
-    sorter_return_lane(lane);
+    struct sort_buffer *sort_buffer = sorter_take_buffer(sorter, err);
+    bool added = sort_buffer && record_spool_each_suspect(pass->spool, &comparison->records, comparison->sums,
+                                                          add_suspect, sort_buffer, err);
+    sorter_return_buffer(sort_buffer);
     if (!added)
         return NULL;
     sorter_seal(sorter);

@@ -4,25 +4,25 @@
 
 enum { RECORDS = 20000, BUCKETS = 3, LANES = 2, LARGE = 300000 };
 
-/* The payload repeats the key, and one is larger than a lane and than a cursor's buffer. */
+/* The payload repeats the key, and one is larger than a sort buffer and than a cursor's buffer. */
 static void add_records(struct sorter *sorter, size_t counts[BUCKETS])
 {
     static const char filler[LARGE];
-    struct sort_lane *lanes[LANES];
+    struct sort_buffer *buffers[LANES];
     struct err err;
     uint64_t seed = 1;
     for (size_t i = 0; i < LANES; i++)
-        lanes[i] = sorter_take_lane(sorter, &err);
+        buffers[i] = sorter_take_buffer(sorter, &err);
     for (uint64_t order = 0; order < RECORDS; order++) {
         char key[12];
         size_t size = next_random(&seed) % sizeof key, bucket = next_random(&seed) % BUCKETS;
         for (size_t i = 0; i < size; i++)
             key[i] = (char)(next_random(&seed) % 2 ? 0 : 0xFF);
-        struct sort_lane *lane = lanes[order % LANES];
-        struct buf *payload = sorter_begin_record(lane, bucket, (struct bytes){key, size}, order);
+        struct sort_buffer *buffer = buffers[order % LANES];
+        struct buf *payload = sorter_begin_record(buffer, bucket, (struct bytes){key, size}, order);
         buf_add(payload, key, size);
         buf_add(payload, filler, order == RECORDS / 2 ? LARGE : 0);
-        assert_true(sorter_end_record(lane, &err));
+        assert_true(sorter_end_record(buffer, &err));
         counts[bucket]++;
     }
 }
@@ -51,9 +51,9 @@ static void check_bucket(struct sorter *sorter, size_t bucket, size_t expected)
 static void sorts_in_memory_and_through_its_file(void **state)
 {
     (void)state;
-    for (size_t lane_bytes = 4096; lane_bytes <= 16 << 20; lane_bytes *= 64) {
+    for (size_t buffer_bytes = 4096; buffer_bytes <= 16 << 20; buffer_bytes *= 64) {
         struct err err;
-        struct sorter *sorter = sorter_new(lane_bytes, &err);
+        struct sorter *sorter = sorter_new(buffer_bytes, &err);
         size_t counts[BUCKETS + 1] = {0};
         add_records(sorter, counts);
         sorter_seal(sorter);

@@ -34,7 +34,7 @@ struct fixture {
     struct write_buffer buffer;
     struct file_group file_group;
     struct target_group groups[PARTS];
-    struct sort_lane *lane;
+    struct sort_buffer *sort_buffer;
     uint64_t order;
 
     /* From resolve. */
@@ -79,7 +79,7 @@ static void begin(struct fixture *f, unsigned mode)
         f->groups[i].partition = partitions_find(&f->buffer.partitions, &own, (struct bytes){&"abc"[i], 1}, &f->err);
     }
     partition_index_free(&own);
-    f->lane = sorter_take_lane(f->buffer.events, &f->err);
+    f->sort_buffer = sorter_take_buffer(f->buffer.events, &f->err);
 }
 
 static void end(struct fixture *f)
@@ -116,8 +116,8 @@ static void add_event(struct fixture *f, int key, uint64_t order, struct event e
 {
     AUTO_BUF scratch = {0};
     const struct target_partition *scope = f->binding.global ? NULL : f->groups[row.part - 'a'].partition;
-    pack(f, event_begin(f->lane, &scratch, scope, text_of(f, key), order, event), key, row);
-    assert_true(sorter_end_record(f->lane, &f->err));
+    pack(f, event_begin(f->sort_buffer, &scratch, scope, text_of(f, key), order, event), key, row);
+    assert_true(sorter_end_record(f->sort_buffer, &f->err));
 }
 
 /* `kind` is EVENT_STORED or EVENT_STORED_DELETED. */
@@ -190,7 +190,7 @@ static void collect(struct fixture *f, const struct target_group *group, bool in
 
 static bool resolve(struct fixture *f)
 {
-    sorter_return_lane(f->lane);
+    sorter_return_buffer(f->sort_buffer);
     if (!resolve_events(&f->binding, &f->buffer, 2, &f->counters, &f->err))
         return false;
     sorter_seal(f->buffer.writes);

@@ -37,14 +37,16 @@ struct target_partition;
 
 /* Begins an event in the sort; the caller appends the row and ends the record. `scope` is the partition in which the
  * key is unique, or NULL for a global key. */
-static inline struct buf *event_begin(struct sort_lane *lane, struct buf *scratch, const struct target_partition *scope,
-                                      struct bytes key, uint64_t order, struct event event)
+static inline struct buf *event_begin(struct sort_buffer *sort_buffer, struct buf *scratch,
+                                      const struct target_partition *scope, struct bytes key, uint64_t order,
+                                      struct event event)
 {
     uint64_t lead[] = {key_hash(key), (uintptr_t)scope};
     scratch->size = 0;
     buf_add(scratch, lead, sizeof lead);
     buf_add_bytes(scratch, key);
-    struct buf *record = sorter_begin_record(lane, lead[0] >> (64 - EVENT_BUCKET_BITS), buf_bytes(scratch), order);
+    struct buf *record =
+        sorter_begin_record(sort_buffer, lead[0] >> (64 - EVENT_BUCKET_BITS), buf_bytes(scratch), order);
     record->failed |= scratch->failed;
     buf_add(record, &event, sizeof event);
     return record;

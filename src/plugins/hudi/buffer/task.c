@@ -11,7 +11,7 @@ struct hudi_task {
     const struct binding *binding;
     struct write_buffer *buffer;
     const struct column_mapping *mapping;
-    struct sort_lane *lane; /* Into the buffer's events for an upsert, and otherwise into its writes. */
+    struct sort_buffer *sort_buffer; /* Into the buffer's events for an upsert, and otherwise into its writes. */
     uint64_t order;
     struct partition_index partitions;
     struct task_keys keys;
@@ -35,8 +35,8 @@ struct hudi_task *hudi_task_open(const struct binding *binding, struct write_buf
         return NULL;
     }
     *task = (struct hudi_task){binding, buffer, mapping, .order = (uint64_t)(split + 1) << ROW_BITS};
-    task->lane = sorter_take_lane(buffer->events ? buffer->events : buffer->writes, err);
-    if (task->lane)
+    task->sort_buffer = sorter_take_buffer(buffer->events ? buffer->events : buffer->writes, err);
+    if (task->sort_buffer)
         return task;
     free(task);
     return NULL;
@@ -47,7 +47,7 @@ void hudi_task_close(struct hudi_task *task)
     struct buf *bufs[] = {&task->key, &task->old_key, &task->path, &task->scratch, &task->values};
     for (size_t i = 0; i < COUNT_OF(bufs); i++)
         buf_free(bufs[i]);
-    sorter_return_lane(task->lane);
+    sorter_return_buffer(task->sort_buffer);
     partition_index_free(&task->partitions);
     task_keys_free(&task->keys);
     free(task);
@@ -93,14 +93,15 @@ static bool add_event(struct hudi_task *task, const struct row *row, struct byte
                       struct err *err)
 {
     if (event.kind == EVENT_REKEY_FROM || event.kind == EVENT_REKEY_TO) {
-        (void)event_begin(task->lane, &task->scratch, NULL, key, ORDER_OF_REKEY, (struct event){NULL, EVENT_REKEY});
-        if (!sorter_end_record(task->lane, err))
+        (void)event_begin(task->sort_buffer, &task->scratch, NULL, key, ORDER_OF_REKEY,
+                          (struct event){NULL, EVENT_REKEY});
+        if (!sorter_end_record(task->sort_buffer, err))
             return false;
     }
     incoming_keys_add(task->buffer->keys, &task->keys, key);
     const struct target_partition *scope = task->binding->global ? NULL : event.target;
-    pack(task, row, key, event_begin(task->lane, &task->scratch, scope, key, task->order++, event));
-    return sorter_end_record(task->lane, err);
+    pack(task, row, key, event_begin(task->sort_buffer, &task->scratch, scope, key, task->order++, event));
+    return sorter_end_record(task->sort_buffer, err);
 }
 
 static bool add_insert(struct hudi_task *task, const struct row *row, struct target_partition *partition,
@@ -110,8 +111,9 @@ static bool add_insert(struct hudi_task *task, const struct row *row, struct tar
     if (!partition->has_inserts)
         partition->has_inserts = true;
     pack(task, row, buf_bytes(&task->key),
-         sorter_begin_record(task->lane, (uintptr_t)partition, (struct bytes){(const char *)&order, sizeof order}, 0));
-    return sorter_end_record(task->lane, err);
+         sorter_begin_record(task->sort_buffer, (uintptr_t)partition,
+                             (struct bytes){(const char *)&order, sizeof order}, 0));
+    return sorter_end_record(task->sort_buffer, err);
 }
 
 static bool add_truncate(struct hudi_task *task, const struct row *row, struct err *err)

@@ -109,7 +109,7 @@ bool columns_parse(struct hudi_columns *columns, struct bytes avro, struct arena
 struct field columns_nearest_storable(struct field field)
 {
     stored_unsigned_as_decimal(&field);
-    stored_settle(&field, HUDI_MAX_DIGITS);
+    stored_adapt(&field, HUDI_MAX_DIGITS);
     if (field.type == TYPE_TIMESTAMP)
         field.type = TYPE_INSTANT; /* Spark's writer refuses a table with a wall-clock timestamp. */
     else if (field.type == TYPE_TIME || field.type >= TYPE_JSON)

@@ -28,7 +28,7 @@ struct scan {
     struct table_file *file; /* NULL once the base file has ended. */
     struct key_filter changed;
     struct sorter *sorter;
-    struct sort_lane *lane;
+    struct sort_buffer *sort_buffer;
     struct sort_cursor *cursor;
     const struct sort_record *next;
     uint64_t order, rows;
@@ -64,11 +64,11 @@ static bool take_log_record(struct log_sink *sink, const struct value *values, b
 {
     struct scan *scan = (struct scan *)sink;
     const struct value *flag = scan->deleted_column == ABSENT_COLUMN ? NULL : &values[scan->deleted_column];
-    struct buf *record = sorter_begin_record(scan->lane, 0, values[META_KEY].as.bytes, ++scan->order);
+    struct buf *record = sorter_begin_record(scan->sort_buffer, 0, values[META_KEY].as.bytes, ++scan->order);
     key_filter_add(&scan->changed, key_hash(values[META_KEY].as.bytes));
     buf_add_char(record, deletes || (flag && flag->type == TYPE_BOOL && flag->as.integer) ? DELETE_ROW : PUT_ROW);
     packed_add_values(record, values, sink->table->columns.schema.count);
-    return sorter_end_record(scan->lane, err);
+    return sorter_end_record(scan->sort_buffer, err);
 }
 
 static bool load_changes(struct scan *scan, const struct scan_request *request, struct err *err)
@@ -79,8 +79,8 @@ static bool load_changes(struct scan *scan, const struct scan_request *request, 
     scan->sorter = sorter_new(SORT_BYTES, err);
     if (!scan->sorter)
         return false;
-    scan->lane = sorter_take_lane(scan->sorter, err);
-    if (!scan->lane || !log_read_records(request->logs, &scan->sink, err))
+    scan->sort_buffer = sorter_take_buffer(scan->sorter, err);
+    if (!scan->sort_buffer || !log_read_records(request->logs, &scan->sink, err))
         return false;
     for (const struct sort_record *change; request->changes;) {
         if (!sorter_next(request->changes, &change, err))
@@ -88,7 +88,7 @@ static bool load_changes(struct scan *scan, const struct scan_request *request, 
         if (!change)
             break;
         key_filter_add(&scan->changed, key_hash(change->key));
-        if (!sorter_add(scan->lane, 0, (struct sort_record){change->key, change->payload, CHANGE_ORDER}, err))
+        if (!sorter_add(scan->sort_buffer, 0, (struct sort_record){change->key, change->payload, CHANGE_ORDER}, err))
             return false;
     }
     return true;
@@ -154,11 +154,11 @@ static bool next_base_rows(struct scan *scan, struct batch *batch, struct err *e
         if (!key_filter_has(&scan->changed, key_hash(keys->cells[row].bytes)))
             continue;
         struct buf *record =
-            sorter_begin_record(scan->lane, 0, keys->cells[row].bytes, BASE_ORDER + batch->ordinals[row]);
+            sorter_begin_record(scan->sort_buffer, 0, keys->cells[row].bytes, BASE_ORDER + batch->ordinals[row]);
         buf_add_char(record, BASE_ROW);
         packed_add_batch_row(record, batch, row);
         batch_filter(batch, row);
-        if (!sorter_end_record(scan->lane, err))
+        if (!sorter_end_record(scan->sort_buffer, err))
             return false;
     }
     batch_compact(batch);

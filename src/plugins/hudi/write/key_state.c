@@ -8,13 +8,13 @@
 bool key_resolver_begin(struct key_resolver *resolver, const struct binding *binding, struct write_buffer *buffer,
                         struct err *err)
 {
-    *resolver = (struct key_resolver){binding, buffer, .writes = sorter_take_lane(buffer->writes, err)};
+    *resolver = (struct key_resolver){binding, buffer, .writes = sorter_take_buffer(buffer->writes, err)};
     return resolver->writes != NULL;
 }
 
 void key_resolver_end(struct key_resolver *resolver)
 {
-    sorter_return_lane(resolver->writes);
+    sorter_return_buffer(resolver->writes);
     partition_index_free(&resolver->partitions);
     buf_free(&resolver->scratch);
     buf_free(&resolver->values);

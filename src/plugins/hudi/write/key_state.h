@@ -17,7 +17,7 @@ struct resolve_counters {
 struct key_resolver {
     const struct binding *binding;
     struct write_buffer *buffer;
-    struct sort_lane *writes;
+    struct sort_buffer *writes;
     struct partition_index partitions;
     struct buf scratch, values;
     struct buf rekeyed; /* The row between its EVENT_REKEY_FROM and the EVENT_REKEY_TO that follows; empty if none. */

@@ -18,7 +18,7 @@ struct search {
     const struct write_buffer *buffer;
     const struct target_partition *scope; /* See event_begin. */
     struct target_group *target;
-    struct sort_lane *lane;
+    struct sort_buffer *sort_buffer;
     struct buf scratch;
 };
 
@@ -40,9 +40,9 @@ static bool take_stored(void *context, struct batch *batch, struct err *err)
         if (search->buffer->truncates.count == 0 && !incoming_keys_may_have(search->buffer->keys, key))
             continue;
         struct event event = {search->target, batch->fates[row] == ROW_KEPT ? EVENT_STORED : EVENT_STORED_DELETED};
-        packed_add_batch_row(event_begin(search->lane, &search->scratch, search->scope, key, ORDER_OF_STORED, event),
-                             batch, row);
-        if (!sorter_end_record(search->lane, err))
+        packed_add_batch_row(
+            event_begin(search->sort_buffer, &search->scratch, search->scope, key, ORDER_OF_STORED, event), batch, row);
+        if (!sorter_end_record(search->sort_buffer, err))
             return false;
     }
     return true;
@@ -53,7 +53,7 @@ static bool search_group(void *context, size_t index, struct err *err)
     const struct lookup *lookup = context;
     struct target_group *target = lookup->groups[index];
     struct search search = {lookup->buffer, lookup->binding->global ? NULL : target->partition, target,
-                            .lane = sorter_take_lane(lookup->buffer->events, err)};
+                            .sort_buffer = sorter_take_buffer(lookup->buffer->events, err)};
     const struct file_group *group = target->group;
     struct scan_request request = {group->base,
                                    group->logs,
@@ -61,8 +61,8 @@ static bool search_group(void *context, size_t index, struct err *err)
                                    .with_deleted = true,
                                    .needs_base = may_hold_keys,
                                    .context = lookup->buffer};
-    bool ok = search.lane && scan_all(lookup->binding->table, &request, take_stored, &search, err);
-    sorter_return_lane(search.lane);
+    bool ok = search.sort_buffer && scan_all(lookup->binding->table, &request, take_stored, &search, err);
+    sorter_return_buffer(search.sort_buffer);
     buf_free(&search.scratch);
     return ok;
 }

@@ -23,7 +23,7 @@ struct resolving {
 struct bucket {
     struct key_resolver resolver;
     struct key_state state;
-    struct sort_lane *deferred;
+    struct sort_buffer *deferred;
     struct buf key;
     bool is_rekeyed;   /* The key takes part in a change of key. */
     struct buf stored; /* The stored rows of such a key that are not yet deferred, each with its size in front. */
@@ -100,13 +100,13 @@ static bool resolve_bucket(void *context, size_t index, struct err *err)
     struct bucket bucket = {0};
     struct sort_cursor *cursor = NULL;
     if (key_resolver_begin(&bucket.resolver, resolving->binding, resolving->buffer, err))
-        bucket.deferred = sorter_take_lane(resolving->deferred, err);
+        bucket.deferred = sorter_take_buffer(resolving->deferred, err);
     if (bucket.deferred)
         cursor = sorter_open(resolving->buffer->events, index, err);
     bool ok = cursor && resolve_keys(&bucket, cursor, err);
     resolving->counters[index] = bucket.resolver.counters;
     sorter_close(cursor);
-    sorter_return_lane(bucket.deferred);
+    sorter_return_buffer(bucket.deferred);
     key_resolver_end(&bucket.resolver);
     key_state_free(&bucket.state);
     buf_free(&bucket.key);
