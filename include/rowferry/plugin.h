@@ -231,6 +231,8 @@ struct target {
     /* Since 1.1. The name of a target table that cannot roll back, or NULL. With such a table, progress can be saved
      * only after its rows, and not with them. */
     const char *without_rollback;
+    /* Since 1.1. In each target table, the run deletes or overwrites rows that an earlier run wrote. */
+    bool replaces_rows;
 };
 
 /* What a writer's `open` is given. `table` is an index into the source's tables. */

@@ -35,14 +35,12 @@ static bool check_replaceable(struct saved *saved, const struct json *run, struc
     if (!saved_sum_records(saved, &records, err))
         return false;
     bool has_rows = json_get_bool(run, "done") || records.begun > 0 || job->settings.state.url;
-    /* A writer locks the tables whose rows it removes, though not in a dry run. */
-    bool removes_rows = target->destructive && (target->holds_lock || transfer->run->options.dry_run);
     const char *cause = NULL;
     if (job->entry_count > 1)
         cause = "the job's entries may depend on each other's rows";
     else if (!identity_has_same_rows(job, transfer->index, json_get(run, "identity")) || !has_same_dates(job, run))
         cause = "that run read other tables, rows or dates";
-    else if (has_rows && !target->rerunnable && !removes_rows)
+    else if (has_rows && !target->rerunnable && !target->replaces_rows)
         cause = "this one would write its rows a second time";
     return !cause ||
            err_set(err, ERR_CONFIG,

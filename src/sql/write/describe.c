@@ -117,6 +117,20 @@ static bool plan_routes(struct write_plan *plan, const struct swap *swap, const 
     return true;
 }
 
+/* With requireEmpty, a table that holds rows which could be doubled has been refused by now. */
+static bool replaces_rows(const struct write_plan *plan)
+{
+    if (plan->config->swap || plan->config->require_empty)
+        return true;
+    for (size_t i = 0; i < plan->table_count; i++) {
+        const struct target_table *table = &plan->tables[i];
+        bool may_double = table->need != NEEDS_TABLE && !table->will_be_keyed && !target_is_given_up(plan, table);
+        if (may_double && !pre_sql_removes_from(plan, table))
+            return false;
+    }
+    return true;
+}
+
 bool describe_for_rows(struct write_plan *plan, struct run_locks *locks, struct swap *swap, const struct source *source,
                        struct target *target, struct err *err)
 {
@@ -151,6 +165,7 @@ bool describe_for_rows(struct write_plan *plan, struct run_locks *locks, struct 
         .one_transaction = plan->pool.driver->one_writer,
         .max_tasks = (int)(connections - (connections > 1 && locks_holders(locks))),
         .separate = plan->separate,
+        .replaces_rows = replaces_rows(plan),
         .holds_lock = locks_hold_any(locks),
         .batch_bytes = MIN_OF(plan->pool.driver->batch_bytes, (size_t)config->batch_bytes),
     };

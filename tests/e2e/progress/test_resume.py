@@ -134,6 +134,24 @@ def test_a_plain_run_does_not_add_to_the_rows_of_a_killed_one(rowferry, database
     assert ids(database, "t") == EVERY_ID
 
 
+@pytest.mark.parametrize("statement", ["DELETE FROM calls", "UPDATE calls SET what = 'loading'"])
+def test_a_pre_sql_that_changes_only_another_table_does_not_make_a_run_a_reload(rowferry, sqlite, statement):
+    steps = prepare(sqlite).reader("s"), logged_writer(sqlite, preSql=[statement])
+    document = named(job(*steps))
+    kill_when(rowferry, slowly(*steps, 1000), lambda: count(sqlite, "t"), "--resume")
+    for flags in [[], ["--dry-run"]]:
+        assert "a second time; finish it with --resume" in rowferry.run(document, *flags, expect=2).stderr
+    rowferry.run(document, "--resume")
+    assert ids(sqlite, "t") == EVERY_ID
+
+
+def test_a_plain_run_that_deletes_some_of_its_target_takes_the_place_of_a_killed_one(rowferry, sqlite):
+    steps = prepare(sqlite).reader("s"), logged_writer(sqlite, preSql=["DELETE FROM @table WHERE id > 0"])
+    kill_when(rowferry, slowly(*steps, 1000), lambda: count(sqlite, "t"), "--resume")
+    rowferry.run(named(job(*steps)))
+    assert ids(sqlite, "t") == EVERY_ID
+
+
 @on("mariadb", "postgresql")
 def test_a_plain_run_needs_no_right_to_other_jobs_progress(rowferry, database):
     reader, user = prepare(database).reader("s"), f"loads_{database.name}"

@@ -106,6 +106,19 @@ bool pre_sql_empties(const struct write_plan *plan, const struct target_table *t
     return false;
 }
 
+bool pre_sql_removes_from(const struct write_plan *plan, const struct target_table *table)
+{
+    AUTO_ARENA scratch = {0};
+    struct sql_removals removals = {0};
+    struct err ignored;
+    if (!pre_sql_find_removals(plan, table, &removals, &scratch, &ignored))
+        return false;
+    for (size_t i = 0; i < removals.count; i++)
+        if (may_name_table(removals.items[i].table, table))
+            return true;
+    return false;
+}
+
 bool pre_sql_check_emptying(const struct write_plan *plan, struct err *err)
 {
     for (size_t i = 0; plan->pool.host->incremental && i < plan->table_count; i++) {

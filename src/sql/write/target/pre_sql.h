@@ -21,6 +21,8 @@ MUST_USE bool pre_sql_find_removals(const struct write_plan *plan, const struct 
                                     struct sql_removals *removals, struct arena *arena, struct err *err);
 /* Whether preSql removes all the table's rows. `statement` is NULL, or gets the index of the one that does. */
 bool pre_sql_empties(const struct write_plan *plan, const struct target_table *table, size_t *statement);
+/* Whether preSql removes the table's rows, or some of them. */
+bool pre_sql_removes_from(const struct write_plan *plan, const struct target_table *table);
 /* Refuses an increment whose preSql would remove the rows of the runs before it. */
 MUST_USE bool pre_sql_check_emptying(const struct write_plan *plan, struct err *err);
 
