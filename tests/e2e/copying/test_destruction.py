@@ -109,6 +109,20 @@ def test_a_filtered_replace_leaves_no_stale_row_in_another_spelling(
     assert rows(target, "t") == [(1, "eu"), *outside]
 
 
+@pytest.mark.parametrize("database", ["mariadb", "mysql8"], indirect=True)
+@pytest.mark.parametrize("charset", ["latin1", "latin1 COLLATE latin1_german1_ci", "utf8mb3"])
+def test_a_filtered_replace_passes_over_texts_that_the_source_cannot_hold(rowferry, database, sqlite, charset):
+    database.execute(f"CREATE TABLE t (id INTEGER PRIMARY KEY, v VARCHAR(9) CHARSET {charset})")
+    database.insert("t", [(1, "eu")])
+    outside = [(2, "华东"), (3, "😀")]
+    make(sqlite, "t", outside)
+    words = ("--where", "v = 'eu'", "--mode", "replace")
+    copy(rowferry, database, sqlite, *words)
+    assert rows(sqlite, "t") == [(1, "eu"), *outside]
+    sqlite.insert("t", [(4, "ÉU")])
+    assert "'ÉU'" in copy(rowferry, database, sqlite, *words, expect=1).stderr
+
+
 def test_a_negated_filter_leaves_no_stale_row_that_ends_in_a_space(rowferry, postgresql, mariadb):
     make(postgresql, "t", [(1, "7"), (2, "7 "), (3, "8")])
     make(mariadb, "t", [(1, "7"), (2, "7 ")])

@@ -235,7 +235,7 @@ static bool end_comparison(struct translation *translation)
         return buf_ok(&translation->values, translation->err);
     const struct sql_defined_column *from = translation->from;
     struct swap_comparison comparison = {from->field.name, translation->to->field.name, buf_text(&translation->values),
-                                         sql_ignores_case(&from->field, from->collation)};
+                                         sql_ignores_case(&from->field, from->collation), from->collation};
     struct buf *found = &translation->spellings.literals;
     AUTO_BUF name = {0};
     if (!buf_ok(&translation->values, translation->err) || !buf_ok(&translation->out, translation->err))

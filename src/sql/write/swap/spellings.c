@@ -16,6 +16,17 @@ struct spelling_search {
     size_t count;
 };
 
+/* MySQL refuses to compare a column with a text that its character set cannot hold. CONVERT puts question marks in such
+ * a text instead. A collation's name begins with that of its character set. */
+static void add_source_text(struct buf *sql, const struct sql_driver *driver, const char *collation, const char *text)
+{
+    bool converts = driver->quote == '`' && !is_blank(collation) && !starts_with(collation, "utf8mb4");
+    buf_add_text(sql, converts ? "CONVERT(" : "");
+    sql_add_text(sql, driver, text);
+    if (converts)
+        buf_printf(sql, " USING %.*s) COLLATE `%s`", (int)strcspn(collation, "_"), collation, collation);
+}
+
 /* The first term of the UNION has no rows, and gives the others the column's collation. */
 static bool ask_source(struct spelling_search *search, struct err *err)
 {
@@ -29,7 +40,7 @@ static bool ask_source(struct spelling_search *search, struct err *err)
     buf_printf(&sql, " AS v FROM %s WHERE 1 = 0", read.name);
     for (size_t i = 0; i < search->count; i++) {
         buf_printf(&sql, " UNION ALL SELECT %zu, ", i);
-        sql_add_text(&sql, pool->driver, search->texts[i]);
+        add_source_text(&sql, pool->driver, search->comparison.collation, search->texts[i]);
     }
     /* The limit keeps the server from moving the comparison into each term. */
     buf_printf(&sql, " LIMIT %d) texts WHERE v IN (%s)", TEXTS_PER_QUERY, search->comparison.values);

@@ -8,8 +8,9 @@
 /* A text column, and the values that a filter wants in it. */
 struct swap_comparison {
     const char *source_column, *target_column;
-    const char *values; /* Literals, with commas between them. */
-    bool folds;         /* The source ignores more than trailing spaces. */
+    const char *values;    /* Literals, with commas between them. */
+    bool folds;            /* The source ignores more than trailing spaces. */
+    const char *collation; /* Of the source's column, or NULL. */
 };
 
 struct spellings {
