@@ -295,6 +295,18 @@ def test_a_resumed_swap_in_place_knows_the_rows_that_it_began_with(rowferry, dat
     assert rows(database, "t") == ([(1, text), *numbered(15)[1:]] if status else numbered(15, "V"))
 
 
+def test_a_failed_swap_in_place_is_resumed_where_new_tables_have_no_transactions(rowferry, mariadb):
+    make(mariadb, "t", numbered(3))
+    mariadb.execute("CREATE TRIGGER closed BEFORE INSERT ON t FOR EACH ROW SIGNAL SQLSTATE '45000'")
+    writer = mariadb.writer("t", swap=True, session=["SET default_storage_engine = MyISAM"])
+    document = job(mariadb.reader("t", ["id", "upper(v)"]), writer)
+    document["job"]["name"] = "rewrite"
+    assert "keeps its old rows" in rowferry.run(document, "--resume", expect=1).stderr
+    mariadb.execute("DROP TRIGGER closed")
+    rowferry.run(document, "--resume")
+    assert rows(mariadb, "t") == numbered(3, "V")
+
+
 def test_a_copy_is_not_its_own_target_by_another_route(rowferry, postgresql, proxy):
     make(postgresql, "t", numbered(2), key="")
     detour = address(postgresql, port=proxy(postgresql).port)

@@ -72,8 +72,10 @@ bool swap_checksum_save(struct write_plan *plan, struct sql_conn *conn, const st
     struct sql_rows saved = {.arena = &arena};
     if (!table->planned->is_read)
         return true;
-    if (!sql_runf(conn, NULL, err, "CREATE TABLE IF NOT EXISTS %s_sum (id INTEGER PRIMARY KEY, total VARCHAR(40))",
-                  table->staging))
+    /* A swap that fails must take its mark back, and MySQL's default engine may have no transactions. */
+    const char *engine = conn->driver->quote == '`' ? " ENGINE = InnoDB" : "";
+    if (!sql_runf(conn, NULL, err, "CREATE TABLE IF NOT EXISTS %s_sum (id INTEGER PRIMARY KEY, total VARCHAR(40))%s",
+                  table->staging, engine))
         return false;
     if (!sql_runf(conn, &saved, err, "SELECT total FROM %s_sum", table->staging))
         return false;
