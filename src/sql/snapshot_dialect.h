@@ -8,11 +8,11 @@
 /* A table or a query that is read in a snapshot. */
 struct sql_snapshot_table {
     struct sql_snapshot *snapshot;
-    const char *name;   /* Fit for SQL. NULL for a query, a subquery or a join. */
-    const char *source; /* What follows FROM. NULL for a query. */
-    const void *stamp;  /* The driver's note of which table had that name when the snapshot opened; may be NULL. */
-    bool alone;         /* The snapshot has no other table, and so ends with this one. */
-    bool unversioned;   /* Its engine keeps no old rows, so only a single statement sees it at one instant. */
+    const char *name;        /* Fit for SQL. NULL for a query, a subquery or a join. */
+    const char *source;      /* What follows FROM. NULL for a query. */
+    const void *fingerprint; /* The driver's note of which table had that name when the snapshot opened; may be NULL. */
+    bool alone;              /* The snapshot has no other table, and so ends with this one. */
+    bool unversioned;        /* Its engine keeps no old rows, so only a single statement sees it at one instant. */
 };
 
 /* One attempt to open a snapshot. */

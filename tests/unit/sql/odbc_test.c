@@ -78,11 +78,11 @@ static void what_a_system_changes_unasked_is_known(void **state)
     struct field old = {.declared = "datetime"}, exact = {.declared = "datetime2"};
     struct value on_tick = {TYPE_TIMESTAMP, {.datetime = {2024, 1, 2, .nanos = 997000000}}};
     struct value between = {TYPE_TIMESTAMP, {.datetime = {2024, 1, 2, .nanos = 998000000}}};
-    assert_null(sql_server->alters(&old, &on_tick));
-    assert_non_null(sql_server->alters(&old, &between));
-    assert_null(sql_server->alters(&exact, &between));
-    assert_non_null(oracle->alters(&old, &(struct value){TYPE_TEXT, {.bytes = bytes_of("")}}));
-    assert_null(oracle->alters(&old, &(struct value){TYPE_TEXT, {.bytes = bytes_of(" ")}}));
+    assert_null(sql_server->adjustment(&old, &on_tick));
+    assert_non_null(sql_server->adjustment(&old, &between));
+    assert_null(sql_server->adjustment(&exact, &between));
+    assert_non_null(oracle->adjustment(&old, &(struct value){TYPE_TEXT, {.bytes = bytes_of("")}}));
+    assert_null(oracle->adjustment(&old, &(struct value){TYPE_TEXT, {.bytes = bytes_of(" ")}}));
 }
 
 static void an_offset_of_sql_server_is_applied(void **state)

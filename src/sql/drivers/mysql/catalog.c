@@ -35,7 +35,7 @@ static bool read_keys(struct sql_conn *conn, const char *table, struct sql_keys 
             usable &= is_whole_column(&rows, end);
             prefixed |= sql_cell_named(&rows, end, "Sub_part") != NULL;
         }
-        /* A key on the start of a column finds rows with other values, as a second key does. */
+        /* A key on a column's prefix also matches rows with other values, so it counts as a second unique key. */
         *unique_count += unique ? 1 + prefixed : 0;
         if (!usable)
             continue;
@@ -137,8 +137,11 @@ bool my_describe_table(struct sql_conn *conn, const char *name, struct sql_table
 {
     size_t unique_count = 0;
     struct sql_rows rows = {.arena = conn->login->arena};
-    if (!my_describe_columns(conn, name, table, &rows, err) ||
-        !read_keys(conn, name, &table->keys, &unique_count, err) || !read_engine(conn, name, table, err))
+    if (!my_describe_columns(conn, name, table, &rows, err))
+        return false;
+    if (!read_keys(conn, name, &table->keys, &unique_count, err))
+        return false;
+    if (!read_engine(conn, name, table, err))
         return false;
     table->bulk_loadable = table->transactional;
     table->unconstrained = unique_count <= 1;

@@ -1,3 +1,4 @@
+/* MySQL's SQL for applying inserts, updates and deletes. */
 #include "sql/change_dialect.h"
 #include "sql/drivers/mysql/my.h"
 #include "sql/drivers/mysql/triggers.h"

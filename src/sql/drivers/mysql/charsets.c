@@ -4,14 +4,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/assert.h"
 #include "base/utf8.h"
 #include "sql/stored_text.h"
 
 enum {
     UNMAPPED = 0xFFFD,
     CODE_COUNT = 0x10000,
-    /* EUC-JP has codes of three bytes, which start with this one. They are numbered by the other two, less the top bit.
-     */
+    /* EUC-JP's codes of three bytes start with this byte. To fit in 16 bits, such a code is numbered by its other two
+     * bytes, with the top bit cleared. */
     THIRD_PLANE = 0x8F,
 };
 
@@ -45,7 +46,7 @@ struct my_charset {
     char name[16];
     const char *iconv_name; /* May be NULL. */
     bool has_table, keeps_ascii;
-    uint8_t sizes[256]; /* Of a code, by its first byte. */
+    uint8_t sizes[256]; /* The bytes in a code, by its first byte. */
     uint16_t unicode[CODE_COUNT];
     struct my_charset *next;
 };
@@ -69,6 +70,10 @@ bool my_charset_is_lossy(const struct my_conn *conn, const char *name)
                name) >= 0 ||
            (conn->mariadb && strcmp(name, "ascii") == 0);
 }
+
+/* The tables that have been learned. The lock is held while the server is asked, so that it is asked only once. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct my_charset *known;
 
 static char *put_code(char *out, unsigned code)
 {
@@ -152,6 +157,7 @@ static bool ask_for_table(struct my_conn *conn, struct my_charset *charset, stru
 
 static struct my_charset *new_charset(struct my_conn *conn, const char *name, struct err *err)
 {
+    ASSERT_HOLDS(&lock);
     struct my_charset *charset = calloc(1, sizeof *charset);
     if (!charset) {
         err_no_memory(err);
@@ -171,8 +177,6 @@ static struct my_charset *new_charset(struct my_conn *conn, const char *name, st
 /* The tables are the same on every server, so a job over a thousand shards learns each once. */
 const struct my_charset *my_charset_learn(struct my_conn *conn, const char *name, struct err *err)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct my_charset *known;
     pthread_mutex_lock(&lock);
     struct my_charset *charset = known;
     while (charset && strcmp(charset->name, name) != 0)
@@ -195,7 +199,7 @@ static inline unsigned take_code(const struct my_charset *charset, const unsigne
     return size == 2 ? (unsigned)start[0] << 8 | start[1] : (start[1] & 0x7FU) << 8 | start[2];
 }
 
-/* NULL at a code that Unicode lacks. */
+/* Writes the value as UTF-8 and returns its end, or returns NULL if it has a code that Unicode lacks. */
 static char *put_unicode(const struct my_charset *charset, struct bytes stored, char *out)
 {
     const unsigned char *at = (const unsigned char *)stored.data, *end = at + stored.size;

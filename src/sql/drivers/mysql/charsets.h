@@ -1,22 +1,27 @@
-/* charsets.h: text in a column's own character set. The server would turn a code that Unicode lacks into "?" without a
- * warning, so such columns are read as they are stored, and converted here by the server's own table. */
+/* charsets.h: reads and writes text in a column's own character set.
+ *
+ * Sets such as GBK have codes that Unicode lacks, and the server turns those into "?" without a warning when it
+ * converts a result. So such columns are read as they are stored, and converted here. To get the server's own
+ * mapping, it is asked once how it converts every code of the set. A value with a code that has no Unicode form
+ * travels as stored codes (sql/stored_text.h). */
 #ifndef SQL_DRIVERS_MYSQL_CHARSETS_H
 #define SQL_DRIVERS_MYSQL_CHARSETS_H
 
 #include "base/text/charset.h"
 #include "sql/drivers/mysql/my.h"
 
-/* Read-only, and lives as long as the process. */
+/* A character set's conversion table. It is read-only, and lives as long as the process. */
 struct my_charset;
 
 /* The character set of a result's column, such as "gbk". NULL where the column is not text, or is UTF-8. */
 const char *my_charset_name(const MYSQL_FIELD *field);
 /* Whether the set has codes that Unicode lacks. */
 bool my_charset_is_lossy(const struct my_conn *conn, const char *name);
+/* Gives the set's table, and asks the server for it the first time. Any thread may call it. */
 const struct my_charset *my_charset_learn(struct my_conn *conn, const char *name, struct err *err);
 /* Turns a column's stored bytes into UTF-8, or into stored codes as in sql/stored_text.h. */
 MUST_USE bool my_charset_decode(const struct my_charset *charset, struct batch *batch, size_t index, struct err *err);
-/* Writes the bytes that stored codes stand for, which are never more. Returns their end. */
+/* Writes the bytes that stored codes stand for, and returns their end. They take at most `codes.size` bytes. */
 char *my_put_stored_codes(char *out, struct bytes codes);
 
 #endif

@@ -1,4 +1,5 @@
-/* What a column can hold, from its type as SHOW COLUMNS spells it: "decimal(12,2) unsigned", "enum('a','b')". */
+/* What a column can hold. A table's column is known by its type as SHOW COLUMNS spells it, such as "decimal(12,2)
+ * unsigned", and a result's column by the protocol's description. */
 #include <stdlib.h>
 
 #include "sql/drivers/mysql/labels.h"
@@ -8,16 +9,19 @@
 #define YEAR_9999_LAST_SECOND UINT64_C(253402300799)
 #define LONGEST_TIME_SECONDS (838 * 3600 + 59 * 60 + 59)
 
-struct spelling {
+enum { BINARY_CHARSET = 63 };
+
+/* A declared type, taken apart. */
+struct declared_type {
     char name[24];
     const char *arguments; /* After the bracket; NULL without one. */
     int size, scale;
     bool has_scale, is_unsigned;
 };
 
-static struct spelling read_spelling(const char *declared)
+static struct declared_type parse_declared_type(const char *declared)
 {
-    struct spelling type = {0};
+    struct declared_type type = {0};
     size_t size = 0;
     for (; is_word(declared[size]) && size < sizeof type.name - 1; size++)
         type.name[size] = declared[size];
@@ -40,7 +44,7 @@ static void set_range(struct field *field, int64_t min, uint64_t max)
     field->max = max;
 }
 
-static bool read_number(struct field *field, const struct spelling *type)
+static bool read_number(struct field *field, const struct declared_type *type)
 {
     static const int integer_bits[] = {8, 16, 24, 32, 64};
     int integer = url_word_index("tinyint smallint mediumint int bigint", type->name);
@@ -70,7 +74,7 @@ static bool read_number(struct field *field, const struct spelling *type)
     return field->type != TYPE_NULL;
 }
 
-static bool read_time(const struct my_conn *conn, struct field *field, const struct spelling *type)
+static bool read_time(const struct my_conn *conn, struct field *field, const struct declared_type *type)
 {
     static const enum type types[] = {TYPE_DATE, TYPE_TIMESTAMP, TYPE_INSTANT, TYPE_DURATION};
     int index = url_word_index("date datetime timestamp time", type->name);
@@ -93,7 +97,7 @@ static bool read_time(const struct my_conn *conn, struct field *field, const str
     return true;
 }
 
-static bool read_string(struct field *field, const struct spelling *type, const char *collation)
+static bool read_string(struct field *field, const struct declared_type *type, const char *collation)
 {
     static const uint64_t large_sizes[] = {UINT8_MAX, UINT16_MAX, (1U << 24) - 1, UINT32_MAX};
     int sized = url_word_index("char binary varchar varbinary", type->name);
@@ -134,13 +138,17 @@ static bool note_charset(struct my_conn *conn, struct field *field, const char *
 
 bool my_read_column_type(struct my_conn *conn, struct field *field, const char *collation, struct err *err)
 {
-    struct spelling type = read_spelling(field->declared);
+    struct declared_type type = parse_declared_type(field->declared);
     if (collation && !note_charset(conn, field, collation, err))
         return false;
     if (read_number(field, &type) || read_string(field, &type, collation))
         return true;
-    if (read_time(conn, field, &type))
-        return field->type != TYPE_INSTANT || (field->zone = my_session_zone(&conn->base, err)) != NULL;
+    if (read_time(conn, field, &type)) {
+        if (field->type != TYPE_INSTANT)
+            return true;
+        field->zone = my_session_zone(&conn->base, err);
+        return field->zone != NULL;
+    }
     if (url_word_index("geometry point linestring polygon multipoint multilinestring multipolygon geometrycollection "
                        "geomcollection vector",
                        type.name) >= 0) {
@@ -158,4 +166,52 @@ bool my_read_column_type(struct my_conn *conn, struct field *field, const char *
     field->type = strcmp(type.name, "json") == 0 ? TYPE_JSON : strcmp(type.name, "uuid") == 0 ? TYPE_UUID : TYPE_NAMED;
     field->flags |= field->type == TYPE_JSON ? FIELD_BINARY_NUMBER : 0;
     return true;
+}
+
+static bool has_attribute(const MYSQL_FIELD *field, enum mariadb_field_attr_t attribute, const char *value)
+{
+    MARIADB_CONST_STRING text;
+    return mariadb_field_attr(&text, field, attribute) == 0 && bytes_is((struct bytes){text.str, text.length}, value);
+}
+
+enum type my_result_type(const MYSQL_FIELD *field)
+{
+    switch (field->type) {
+    case MYSQL_TYPE_NULL:
+        return TYPE_NULL;
+    case MYSQL_TYPE_TINY:
+    case MYSQL_TYPE_SHORT:
+    case MYSQL_TYPE_INT24:
+    case MYSQL_TYPE_LONG:
+    case MYSQL_TYPE_YEAR:
+        return TYPE_INT;
+    case MYSQL_TYPE_LONGLONG:
+        return field->flags & UNSIGNED_FLAG ? TYPE_UINT : TYPE_INT;
+    case MYSQL_TYPE_FLOAT:
+        return TYPE_FLOAT;
+    case MYSQL_TYPE_DOUBLE:
+        return TYPE_DOUBLE;
+    case MYSQL_TYPE_DECIMAL:
+    case MYSQL_TYPE_NEWDECIMAL:
+        return TYPE_DECIMAL;
+    case MYSQL_TYPE_DATE:
+    case MYSQL_TYPE_NEWDATE:
+        return TYPE_DATE;
+    case MYSQL_TYPE_DATETIME:
+        return TYPE_TIMESTAMP;
+    case MYSQL_TYPE_TIMESTAMP:
+        return TYPE_INSTANT;
+    case MYSQL_TYPE_TIME:
+        return TYPE_DURATION;
+    case MYSQL_TYPE_BIT:
+        return field->length == 1 ? TYPE_BOOL : TYPE_BITS;
+    case MYSQL_TYPE_JSON:
+        return TYPE_JSON;
+    default:
+        if (has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
+            return TYPE_UUID;
+        if (field->charsetnr == BINARY_CHARSET)
+            return TYPE_BYTES;
+        return has_attribute(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json") ? TYPE_JSON : TYPE_TEXT;
+    }
 }

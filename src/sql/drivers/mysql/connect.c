@@ -14,7 +14,7 @@
 
 enum { DEFAULT_PORT = 3306, KILL_LIMIT_MS = 300, KEEP_ALIVE_SECONDS = 60, MAX_OVERRIDES = 12 };
 
-/* One attempt to log in. It owns its strings, since it may outlive the job. */
+/* One attempt to log in, made on a detached thread. It owns its strings, since it may outlive the job. */
 struct attempt {
     MYSQL *mysql;
     struct arena arena;
@@ -22,7 +22,7 @@ struct attempt {
     unsigned port;
     unsigned long flags;
     bool connected;
-    char afterwards[48]; /* A statement to run once logged in. */
+    char then_run[48]; /* A statement to run once logged in. */
 };
 
 static void log_in(void *context)
@@ -31,8 +31,8 @@ static void log_in(void *context)
     attempt->connected =
         mysql_real_connect(attempt->mysql, attempt->host, attempt->user, attempt->password, attempt->database,
                            attempt->port, attempt->unix_socket, attempt->flags) != NULL;
-    if (attempt->connected && attempt->afterwards[0])
-        (void)mysql_query(attempt->mysql, attempt->afterwards);
+    if (attempt->connected && attempt->then_run[0])
+        (void)mysql_query(attempt->mysql, attempt->then_run);
 }
 
 static void attempt_free(void *context)
@@ -44,7 +44,7 @@ static void attempt_free(void *context)
     free(attempt);
 }
 
-/* The library would open any file that the server names. These hand over only what `infile` holds. */
+/* By default the library sends any local file that the server names. These handlers send only `conn->infile`. */
 static int infile_open(void **handle, const char *name, void *context)
 {
     const struct my_conn *conn = context;
@@ -350,7 +350,7 @@ static void kill_session(const struct my_conn *conn, unsigned long id)
         attempt_new(conn->base.login, conn->host, conn->encrypted ? conn->settings->tls : MY_TLS_DISABLED, false);
     if (!attempt)
         return;
-    (void)snprintf(attempt->afterwards, sizeof attempt->afterwards, "KILL %lu", id);
+    (void)snprintf(attempt->then_run, sizeof attempt->then_run, "KILL %lu", id);
     struct err ignored;
     if (detached_call_run(&(struct detached_call){log_in, attempt_free, attempt, KILL_LIMIT_MS, NULL, NULL}, &ignored))
         attempt_free(attempt);

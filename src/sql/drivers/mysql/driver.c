@@ -1,3 +1,4 @@
+/* MySQL's `struct sql_driver`. my.h says where its members are. */
 #include "base/time/datetime.h"
 #include "base/time/zone.h"
 #include "sql/change_dialect.h"

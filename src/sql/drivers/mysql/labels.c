@@ -37,7 +37,8 @@ bool my_parse_labels(const char *at, const char ***labels, size_t *count, struct
     return true;
 }
 
-/* Each row has a value's number and its text. A SET's number has a bit for each of the labels in the text. */
+/* Notes the labels that `rows` show. Each row has a value's number and its text. A SET's number has a bit for each
+ * label in the text. */
 static void learn(struct labels *labels, const struct sql_rows *rows)
 {
     for (size_t row = 0; row < rows->rows; row++) {

@@ -1,4 +1,20 @@
-/* my.h: what the files of the MySQL and MariaDB driver share. */
+/* my.h: the driver for MySQL, MariaDB and the servers that speak their protocol, over MariaDB Connector/C.
+ *
+ * driver.c fills in `struct sql_driver` with the members that this header declares. The files of this folder are the
+ * base, which the subfolders call:
+ *   settings.c, defaults_file.c, connect.c   the URL, logging in, and the session's settings
+ *   statement.c                              plain statements, and the kinds of the server's errors
+ *   catalog.c, column_type.c, labels.h       tables, keys and column types
+ *   session_zone.c, charsets.h               the session's time zone, and text that is not stored as UTF-8
+ *   same_table.c, other_sessions.c           whether source and target are one; open transactions and run locks
+ *   changes.c, triggers.h                    the dialect for applying changes
+ * No subfolder calls another:
+ *   read/    shape.h describes a query, and cursor.c streams it. snapshot.c opens one snapshot on several connections,
+ *            and fingerprint.h checks that a table was not replaced meanwhile.
+ *   write/   loader.h stores rows by LOAD DATA or INSERT, and reload.c does the last step of a swap.
+ *   ddl/     definition.c reads a table's definition, and create.c makes a table from one.
+ *
+ * A connection is used by one thread at a time. The only state that connections share is the cache in charsets.c. */
 #ifndef SQL_DRIVERS_MYSQL_MY_H
 #define SQL_DRIVERS_MYSQL_MY_H
 
@@ -10,6 +26,7 @@
 /* In the order of the URL's sslMode. */
 enum my_tls { MY_TLS_DISABLED, MY_TLS_PREFERRED, MY_TLS_REQUIRED, MY_TLS_VERIFY_CA, MY_TLS_VERIFY_IDENTITY };
 
+/* What the URL asks for. It lives in the login's arena, and is read-only after my_read_url. */
 struct my_settings {
     enum my_tls tls;
     const char *tls_ca, *tls_cert, *tls_key, *tls_versions;
@@ -26,14 +43,16 @@ struct my_conn {
     const struct my_settings *settings;
     const struct url_host *host;
     bool mariadb, encrypted;
-    bool holds_table; /* It has kept the lock of its snapshot's only table, which so needs no further check. */
-    /* Of a connection that writes. */
-    bool local_infile, told_of_inserts;
-    uint64_t max_packet;
-    unsigned date_flags;
-    enum rounding rounding;
-    const char *known_collation; /* The last that the server has taken. It lives as long as the login. */
-    struct bytes infile;         /* All that the server may have when it asks for a file; NULL data at other times. */
+    bool holds_table; /* It has kept the metadata lock of its snapshot's only table, so no further check is needed. */
+
+    /* These are set only on a connection that writes. */
+    bool local_infile;           /* LOAD DATA LOCAL may be used. */
+    bool told_of_inserts;        /* The log has said that it may not. */
+    uint64_t max_packet;         /* The server's max_allowed_packet. */
+    unsigned date_flags;         /* The FIELD_* flags of the zero and invalid dates that sql_mode allows. */
+    enum rounding rounding;      /* How the server shortens a fraction of a second. */
+    const char *known_collation; /* The last collation that the server accepted. It lives as long as the login. */
+    struct bytes infile;         /* The unsent data of a running LOAD DATA LOCAL; NULL data at other times. */
 };
 
 static inline struct my_conn *my_conn_of(struct sql_conn *conn)
@@ -43,8 +62,8 @@ static inline struct my_conn *my_conn_of(struct sql_conn *conn)
 
 /* `field.native` of a target's column. */
 enum my_storage {
-    MY_RAW,       /* LOAD DATA may hand it our bytes as they are. */
-    MY_CONVERTED, /* It must be told that they are UTF-8. */
+    MY_RAW,       /* LOAD DATA can store our bytes in the column as they are. */
+    MY_CONVERTED, /* LOAD DATA must convert our bytes from UTF-8. */
     MY_YEAR,
     MY_BIT,
     MY_LABELS, /* ENUM or SET; also marks a source's column. */
@@ -69,7 +88,7 @@ struct sql_conn *my_connect(struct sql_login *login, enum sql_purpose purpose, s
 bool my_configure(struct sql_conn *conn, struct err *err);
 void my_disconnect(struct sql_conn *conn);
 
-/* statement.c. The failures give false, and mark a lost connection as broken. */
+/* statement.c. The first three set the error and return false. my_fail* also mark a lost connection as broken. */
 bool my_error(struct err *err, unsigned number, const char *sqlstate, const char *message);
 bool my_fail(struct my_conn *conn, struct err *err);
 bool my_fail_statement(struct my_conn *conn, MYSQL_STMT *statement, struct err *err);
@@ -82,80 +101,62 @@ bool my_try_table(struct sql_conn *conn, const char *sql, struct err *err);
 bool my_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err);
 void my_add_text_literal(struct buf *out, struct bytes text);
 
-/* session_zone.c: the rules by which the session shows a TIMESTAMP. Planning thread only. */
+/* session_zone.c. Gives the zone in which the session shows a TIMESTAMP. Planning thread only. */
 const struct zone *my_session_zone(struct sql_conn *conn, struct err *err);
-/* "+08:00" */
+/* Appends an offset from UTC, such as "+08:00". */
 void my_add_offset(struct buf *out, int32_t seconds);
 /* Whether the instant's wall-clock time in the zone stands for two instants. */
 bool my_is_repeated_time(const struct zone *zone, struct datetime when);
 
 /* catalog.c and column_type.c */
-/* By the column's name; "" for NULL. */
+/* Gives a cell by its column's name, and "" for NULL. */
 const char *my_named_text(const struct sql_rows *rows, size_t row, const char *name);
 bool my_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
-/* `rows` gets those of SHOW FULL COLUMNS. */
+/* Fills in the table's columns, and leaves the result of SHOW FULL COLUMNS in `rows`. */
 bool my_describe_columns(struct sql_conn *conn, const char *name, struct sql_table *table, struct sql_rows *rows,
                          struct err *err);
 bool my_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
 bool my_identify_table(struct sql_conn *conn, const char *name, struct buf *out, struct err *err);
 bool my_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
 bool my_check_replica(struct sql_conn *conn, struct err *err);
-/* A condition on two columns of information_schema, for a table as a job names it. */
+/* Appends a condition on two columns of information_schema that selects `table`, which is named as in a job. */
 void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table);
 bool my_engine_has_transactions(const char *engine);
 bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err);
 /* Fills a target's field from `field->declared`. `collation` is NULL for a column that holds no text. */
 bool my_read_column_type(struct my_conn *conn, struct field *field, const char *collation, struct err *err);
-
-/* shape.c */
-struct my_shape {
-    bool unpreparable;
-    bool has_float; /* Text results show a FLOAT to six digits. */
-    /* Columns that follow the query's own: for a TIMESTAMP in a zone that repeats hours, its seconds since 1970. */
-    const char *epoch_columns;
-    const size_t *epoch_of; /* The column that each belongs to. */
-    size_t epoch_count;
-    /* By column, where text is read as it is stored; NULL for UTF-8. The list is NULL where the server converts. */
-    const struct my_charset **charsets;
-    const unsigned *collations;
-};
+/* Gives the type of a result's column. */
 enum type my_result_type(const MYSQL_FIELD *field);
+
+/* read/shape.c */
 bool my_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
 
-/* stamps.c: notes which tables have the names, and later checks one, which it leaves locked against DDL. */
-struct sql_snapshot_opening;
-bool my_stamp_tables(struct sql_snapshot_opening *opening, struct err *err);
-/* Leaving out those that have no snapshots anyway. */
-bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening);
-bool my_is_view(const struct sql_snapshot_table *table);
-bool my_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err);
-
-/* cursor.c */
+/* read/cursor.c */
 struct sql_cursor *my_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
 bool my_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
 void my_close_cursor(struct sql_cursor *any);
 
-/* loader.c */
+/* write/loader.c */
 bool my_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err);
 bool my_load(struct sql_loader *loader, struct batch *batch, size_t first, size_t count, size_t *skipped,
              struct err *err);
 void my_close_loader(struct sql_loader *any);
 
-/* sessions.c */
+/* other_sessions.c */
 bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                 struct err *err);
 bool my_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
 bool my_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
 
-/* definition.c and ddl.c */
+/* ddl/definition.c and ddl/create.c */
 bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
 bool my_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
 void my_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
 void my_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks);
 extern const struct sql_ddl mysql_ddl;
 
-/* reload.c */
+/* write/reload.c */
 bool my_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
 bool my_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
 bool my_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,

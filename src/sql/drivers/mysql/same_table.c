@@ -10,11 +10,13 @@ bool my_same_database(struct sql_conn *conn, struct sql_conn *other, bool *same,
     struct sql_rows rows = {.arena = &scratch};
     char id[UNIQUE_ID_SIZE];
     unique_id(id);
-    bool ok = sql_runf(conn, NULL, err, "DO GET_LOCK('rowferry.%s', 0)", id) &&
-              sql_runf(other, &rows, err, "SELECT IS_USED_LOCK('rowferry.%s')", id) &&
-              sql_runf(conn, NULL, err, "DO RELEASE_LOCK('rowferry.%s')", id);
+    *same = false;
+    if (!sql_runf(conn, NULL, err, "DO GET_LOCK('rowferry.%s', 0)", id))
+        return false;
+    if (!sql_runf(other, &rows, err, "SELECT IS_USED_LOCK('rowferry.%s')", id))
+        return false;
     *same = sql_cell(&rows, 0, 0) != NULL;
-    return ok;
+    return sql_runf(conn, NULL, err, "DO RELEASE_LOCK('rowferry.%s')", id);
 }
 
 /* Past the name or the literal that starts at `at`. */

@@ -14,7 +14,7 @@
 
 /* No zone has changed twice within a step of 2^19 seconds (six days) since 1970. 8,192 steps reach the year 2106. */
 enum { STEP = 1 << 19 };
-static const char changing_steps[] = "SELECT t, " MY_OFFSET_AT("t") ", " MY_OFFSET_AT(
+static const char find_transition_steps[] = "SELECT t, " MY_OFFSET_AT("t") ", " MY_OFFSET_AT(
     "t + 524288") " FROM (SELECT 1 + 524288 * (a.n + 10 * b.n + 100 * c.n + 1000 * d.n) t FROM " TEN " a, " TEN
                   " b, " TEN " c, " TEN " d) steps WHERE t < 4294443008 AND " MY_OFFSET_AT("t") " <> " MY_OFFSET_AT(
                       "t + 524288") " ORDER BY t LIMIT 4096";
@@ -30,9 +30,10 @@ bool my_is_repeated_time(const struct zone *zone, struct datetime when)
     return zone_to_utc(zone, &when) == LOCAL_REPEATED;
 }
 
-/* Halves every step at once. `transitions[i].at` starts as an instant before the change, and ends as the last one. */
-static bool narrow_down(struct sql_conn *conn, const struct sql_rows *steps, struct zone_transition *transitions,
-                        struct arena *arena, struct err *err)
+/* Bisects all the steps at once, with one query for each halving. `transitions[i].at` starts as some second before the
+ * offset moves, and ends as the last such second. */
+static bool bisect_transitions(struct sql_conn *conn, const struct sql_rows *steps, struct zone_transition *transitions,
+                               struct arena *arena, struct err *err)
 {
     for (int64_t half = STEP / 2; half > 0 && steps->rows > 0; half /= 2) {
         AUTO_BUF sql = {0};
@@ -62,12 +63,12 @@ static const struct zone *learn_zone(struct sql_conn *conn, struct err *err)
     const char *name = sql_cell_text(&names, 0, 0);
     bool fixed = strcmp(name, "UTC") == 0 || strchr(sql_cell_text(&names, 0, 2), ':');
     struct sql_rows steps = {.arena = &arena};
-    if (!fixed && !sql_execute(conn, changing_steps, &steps, err))
+    if (!fixed && !sql_execute(conn, find_transition_steps, &steps, err))
         return NULL;
     struct zone_transition *transitions = ARENA_NEW(&arena, struct zone_transition, steps.rows);
     for (size_t i = 0; transitions && i < steps.rows; i++)
         transitions[i] = (struct zone_transition){sql_cell_int(&steps, i, 0), (int32_t)sql_cell_int(&steps, i, 2)};
-    if (transitions && !narrow_down(conn, &steps, transitions, &arena, err))
+    if (transitions && !bisect_transitions(conn, &steps, transitions, &arena, err))
         return NULL;
     for (size_t i = 0; transitions && i < steps.rows; i++)
         transitions[i].at++;

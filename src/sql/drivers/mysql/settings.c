@@ -36,9 +36,11 @@ static bool read_tls_mode(const struct jdbc_url *url, struct my_settings *settin
     bool verify = false;
     bool trust = false;
     bool any_name = false;
-    if (!url_get_bool(url, "useSSL", &use, err) || !url_get_bool(url, "requireSSL", &require, err) ||
-        !url_get_bool(url, "trustServerCertificate", &trust, err) ||
-        !url_get_bool(url, "disableSslHostnameVerification", &any_name, err))
+    if (!url_get_bool(url, "useSSL", &use, err) || !url_get_bool(url, "requireSSL", &require, err))
+        return false;
+    if (!url_get_bool(url, "trustServerCertificate", &trust, err))
+        return false;
+    if (!url_get_bool(url, "disableSslHostnameVerification", &any_name, err))
         return false;
     verify = settings->tls_ca && !trust;
     if (!url_get_bool(url, "verifyServerCertificate", &verify, err))
@@ -112,15 +114,23 @@ bool my_read_url(struct sql_login *login, struct err *err)
     int zero_dates = -1;
     if (!url_check_names(
             url, known_parameters, refused_parameters,
-            "Java key stores and proxies are not used; for TLS give PEM files as sslCa, sslCert and sslKey", err) ||
-        !read_tls(url, settings, err) || !read_zone(login, settings, err) ||
-        !url_get_count(url, "connectTimeout", &settings->connect_timeout_ms, err) ||
-        !url_get_count(url, "socketTimeout", &settings->socket_timeout_ms, err) ||
-        !url_get_bool(url, "useCompression", &settings->compress, err) ||
-        !url_get_bool(url, "allowMultiQueries", &settings->multi_queries, err) ||
-        !url_get_bool(url, "allowLoadLocalInfile", &settings->local_infile, err) ||
-        !url_get_bool(url, "allowLocalInfile", &settings->local_infile, err) ||
-        !url_get_choice(url, "zeroDateTimeBehavior", "convertToNull exception round", &zero_dates, err))
+            "Java key stores and proxies are not used; for TLS give PEM files as sslCa, sslCert and sslKey", err))
+        return false;
+    if (!read_tls(url, settings, err) || !read_zone(login, settings, err))
+        return false;
+    if (!url_get_count(url, "connectTimeout", &settings->connect_timeout_ms, err))
+        return false;
+    if (!url_get_count(url, "socketTimeout", &settings->socket_timeout_ms, err))
+        return false;
+    if (!url_get_bool(url, "useCompression", &settings->compress, err))
+        return false;
+    if (!url_get_bool(url, "allowMultiQueries", &settings->multi_queries, err))
+        return false;
+    if (!url_get_bool(url, "allowLoadLocalInfile", &settings->local_infile, err))
+        return false;
+    if (!url_get_bool(url, "allowLocalInfile", &settings->local_infile, err))
+        return false;
+    if (!url_get_choice(url, "zeroDateTimeBehavior", "convertToNull exception round", &zero_dates, err))
         return false;
     settings->zero_dates = (enum zero_dates)(ZERO_DATES_NULL + zero_dates);
     if (settings->connect_timeout_ms == 0)

@@ -128,10 +128,11 @@ MYSQL_STMT *my_prepare(struct my_conn *conn, const char *sql, struct err *err)
         err_no_memory(err);
         return NULL;
     }
-    if (sql_enter(&conn->base, sql, err) &&
-        sql_leave(&conn->base,
-                  mysql_stmt_prepare(statement, sql, strlen(sql)) == 0 || my_fail_statement(conn, statement, err), err))
-        return statement;
+    if (sql_enter(&conn->base, sql, err)) {
+        bool ok = mysql_stmt_prepare(statement, sql, strlen(sql)) == 0 || my_fail_statement(conn, statement, err);
+        if (sql_leave(&conn->base, ok, err))
+            return statement;
+    }
     (void)mysql_stmt_close(statement);
     return NULL;
 }
@@ -181,15 +182,18 @@ bool my_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, s
     struct my_conn *my = my_conn_of(conn);
     if (!sql_enter(conn, sql, err))
         return false;
-    bool ok = (mysql_real_query(my->mysql, sql, strlen(sql)) == 0 || my_fail(my, err)) && read_result(my, rows, err) &&
-              my_drain(my, err);
-    /* Such a table may hide behind a view or a trigger. */
-    if (sql_leave(conn, ok, err) && starts_with(sql, "ROLLBACK TO") && mysql_warning_count(my->mysql) > 0 &&
-        !conn->used_temporary && !conn->in_snapshot)
+    bool ok = mysql_real_query(my->mysql, sql, strlen(sql)) == 0 || my_fail(my, err);
+    ok = ok && read_result(my, rows, err);
+    ok = ok && my_drain(my, err);
+    if (!sql_leave(conn, ok, err))
+        return false;
+    /* A rollback warns if it could not undo a table without transactions, which may hide behind a view or a trigger. */
+    if (starts_with(sql, "ROLLBACK TO") && mysql_warning_count(my->mysql) > 0 && !conn->used_temporary &&
+        !conn->in_snapshot)
         return err_set(
             err, ERR_FATAL,
             "a batch failed, and part of it is in a table without transactions, so it cannot be tried again");
-    return ok;
+    return true;
 }
 
 bool my_check_syntax(struct sql_conn *conn, const char *sql, struct err *err)
@@ -208,6 +212,14 @@ bool my_try_table(struct sql_conn *conn, const char *sql, struct err *err)
     return sql_runf(conn, NULL, err, "%s LIMIT 1", sql);
 }
 
+/* Whether a trial query failed only because it ran out of time or tried to write. */
+static bool is_cut_short(const struct err *err)
+{
+    return err->native == ER_STATEMENT_TIMEOUT || err->native == MYSQL_QUERY_TIMEOUT ||
+           err->native == ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION || err->native == ER_FILSORT_ABORT ||
+           err->native == ER_QUERY_INTERRUPTED;
+}
+
 bool my_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct err *err)
 {
     bool mariadb = my_conn_of(conn)->mariadb;
@@ -217,12 +229,10 @@ bool my_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct e
                   "SET @rowferry_rows = @@sql_select_limit, @rowferry_time = @@%s, sql_select_limit = 1, %s = %g",
                   limit, limit, mariadb ? limit_ms / 1000.0 : limit_ms))
         return !conn->broken;
-    bool ok = sql_execute(conn, "START TRANSACTION READ ONLY", NULL, err) &&
-              (sql_execute(conn, sql, NULL, err) || err->native == ER_STATEMENT_TIMEOUT ||
-               err->native == MYSQL_QUERY_TIMEOUT || err->native == ER_CANT_EXECUTE_IN_READ_ONLY_TRANSACTION ||
-               err->native == ER_FILSORT_ABORT || err->native == ER_QUERY_INTERRUPTED) &&
-              sql_execute(conn, "ROLLBACK", NULL, err) &&
-              sql_runf(conn, NULL, err, "SET sql_select_limit = @rowferry_rows, %s = @rowferry_time", limit);
+    bool ok = sql_execute(conn, "START TRANSACTION READ ONLY", NULL, err);
+    ok = ok && (sql_execute(conn, sql, NULL, err) || is_cut_short(err));
+    ok = ok && sql_execute(conn, "ROLLBACK", NULL, err);
+    ok = ok && sql_runf(conn, NULL, err, "SET sql_select_limit = @rowferry_rows, %s = @rowferry_time", limit);
     conn->broken |= !ok;
     return ok;
 }

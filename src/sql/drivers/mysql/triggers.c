@@ -8,6 +8,7 @@
 
 enum { MYSQL_GENERATED_COLUMN_SET = 3105 }; /* MariaDB's headers lack it. */
 
+/* Whether the server refused the statement, so that trying again would not help. */
 static bool is_refusal(const struct err *err)
 {
     return err->kind != ERR_TRANSIENT && err->kind != ERR_CANCELLED;
@@ -27,7 +28,7 @@ static bool is_granted_database(struct bytes written, const char *database)
     return fnmatch(buf_text(&pattern), database, FNM_CASEFOLD) == 0;
 }
 
-/* "GRANT SELECT, TRIGGER ON `shop`.* TO ..." */
+/* Whether a line such as "GRANT SELECT, TRIGGER ON `shop`.* TO ..." gives the TRIGGER privilege on the table. */
 static bool grants_trigger(const char *grant, const char *database, const char *table)
 {
     const char *on = strstr(grant, " ON "), *to = on ? strstr(on + 1, " TO ") : NULL;
@@ -95,7 +96,8 @@ static bool explain(struct sql_conn *conn, struct buf *sql, int64_t *opens, stru
     return opened || err->native == ER_TABLEACCESS_DENIED_ERROR;
 }
 
-/* Before it plans a statement, the server opens every table that its triggers and their routines could use. */
+/* Before it plans a statement, the server opens every table that its triggers and their routines could use. So if each
+ * EXPLAIN opens just one table, no trigger uses any. */
 static bool opens_only_itself(struct sql_conn *conn, const char *table, const char *column, bool *alone,
                               struct err *err)
 {
@@ -137,7 +139,8 @@ static bool inspect(struct sql_conn *conn, const char *table, const char *column
 }
 
 /* A trigger runs with its definer's rights, so the server withholds the trace of a statement that fired one, whatever
- * the trigger did. The text is matched so that the trace of a statement inside a trigger cannot pass for it. */
+ * the trigger did. A readable trace thus proves that none fired. The query's text is matched so that the trace of a
+ * statement inside a trigger cannot pass for ours. */
 const struct sql_trigger_probe my_trigger_probe = {
     .inspect = inspect,
     .start_trace = "SET optimizer_trace = 'enabled=on', optimizer_trace_offset = -1, optimizer_trace_limit = 1",

@@ -38,8 +38,8 @@ static bool ask_catalog(struct odbc_conn *conn, bool primary, const char *schema
             status = unixodbc.StatisticsW(statement, NULL, 0, owner, size, name, SQL_NTS, SQL_INDEX_ALL, SQL_QUICK);
         else
             status = unixodbc.Statistics(statement, NULL, 0, owner, size, name, SQL_NTS, SQL_INDEX_ALL, SQL_QUICK);
-        ok =
-            odbc_leave(conn, odbc_check(conn, statement, status, err) && odbc_collect(conn, statement, rows, err), err);
+        ok = odbc_check(conn, statement, status, err) && odbc_collect(conn, statement, rows, err);
+        ok = odbc_leave(conn, ok, err);
     }
     odbc_statement_free(conn, statement);
     /* A driver may lack these calls, and rows of several tables say nothing about ours. */
@@ -101,8 +101,9 @@ bool odbc_describe_keys(struct sql_conn *conn, const char *table, struct sql_key
     else
         schema = sql_cell(&rows, 0, 0);
     fold(odbc, &name, bytes_of(dot ? dot + 1 : table));
-    return ask_catalog(odbc, true, schema, buf_text(&name), &rows, err) && add_primary_key(odbc, &rows, keys, err) &&
-           ask_catalog(odbc, false, schema, buf_text(&name), &rows, err) && add_indexes(&rows, keys, err);
+    if (!ask_catalog(odbc, true, schema, buf_text(&name), &rows, err) || !add_primary_key(odbc, &rows, keys, err))
+        return false;
+    return ask_catalog(odbc, false, schema, buf_text(&name), &rows, err) && add_indexes(&rows, keys, err);
 }
 
 static bool read_declarations(struct odbc_conn *conn, const char *name, struct sql_table *table, struct err *err)
@@ -164,7 +165,9 @@ bool odbc_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         return err_no_memory(err);
     for (size_t i = 0; i < table->column_count; i++)
         table->columns[i].field = shape.schema.fields[i];
-    return (!odbc->dialect->add_columns_query || read_declarations(odbc, name, table, err)) &&
-           find_transactions(odbc, name, &table->transactional, err) &&
-           odbc_describe_keys(conn, name, &table->keys, err);
+    if (odbc->dialect->add_columns_query && !read_declarations(odbc, name, table, err))
+        return false;
+    if (!find_transactions(odbc, name, &table->transactional, err))
+        return false;
+    return odbc_describe_keys(conn, name, &table->keys, err);
 }

@@ -12,11 +12,11 @@
 
 enum { NAME_MAX_SIZE = 256, SOCKET_ATTEMPTS = 4 };
 
-/* The first connection completes these. It is the planning thread's, so no other sees them change. */
+/* The first connection completes these settings. The planning thread makes it, before any other thread reads them. */
 struct odbc_settings {
     struct odbc_address address;
-    const struct odbc_dialect *dialect; /* At first a guess. */
-    bool learnt, has_one_socket;
+    const struct odbc_dialect *dialect; /* A guess from the URL, until `dialect_known`. */
+    bool dialect_known, has_one_socket;
 };
 
 bool odbc_read_url(struct sql_login *login, struct err *err)
@@ -200,10 +200,10 @@ static bool open_session(struct odbc_conn *conn, struct err *err)
     for (int attempt = 1; log_in(conn, &settings->address, &socket, err); attempt++) {
         /* Only a connection tells what stands behind a data source, and so which attributes it should have had. */
         const struct odbc_dialect *guess = conn->dialect;
-        if (!settings->learnt) {
+        if (!settings->dialect_known) {
             settings->dialect = conn->dialect = odbc_dialect_for(text_info(conn, SQL_DBMS_NAME, room));
             settings->has_one_socket = socket >= 0;
-            settings->learnt = true;
+            settings->dialect_known = true;
         }
         /* Several sockets mean that the job's other side connected just then. */
         if (conn->dialect == guess &&
@@ -227,9 +227,11 @@ struct sql_conn *odbc_connect(struct sql_login *login, enum sql_purpose purpose,
     }
     pthread_mutex_init(&conn->cancel_lock, NULL);
     conn->socket = -1;
-    if (sql_conn_init(&conn->base, login, purpose, -1, interrupt, 0, err) && open_session(conn, err) &&
-        (purpose != SQL_READ || !conn->dialect->read_setup ||
-         sql_execute(&conn->base, conn->dialect->read_setup, NULL, err)))
+    bool ok = sql_conn_init(&conn->base, login, purpose, -1, interrupt, 0, err);
+    ok = ok && open_session(conn, err);
+    if (ok && purpose == SQL_READ && conn->dialect->read_setup)
+        ok = sql_execute(&conn->base, conn->dialect->read_setup, NULL, err);
+    if (ok)
         return &conn->base;
     odbc_disconnect(&conn->base);
     return NULL;
@@ -250,7 +252,7 @@ void odbc_disconnect(struct sql_conn *conn)
     /* The server rolls back when its client goes, and a silent one cannot hold us up. */
     if (conn->broken && odbc->socket >= 0)
         (void)shutdown(odbc->socket, SHUT_RDWR);
-    /* Some drivers would commit. */
+    /* Some drivers would commit an open transaction when they disconnect. */
     if (odbc->connected && odbc->in_transaction)
         (void)unixodbc.EndTran(SQL_HANDLE_DBC, odbc->handle, SQL_ROLLBACK);
     if (odbc->connected)

@@ -11,7 +11,7 @@ enum {
     BLOCK_ROWS = 1000,
     PAGE_ROWS = 5000,
     BLOCK_BYTES = 2 * 1024 * 1024,
-    NUMBER_WIDTH = 208, /* Of Oracle's widest. */
+    NUMBER_WIDTH = 208, /* The text of Oracle's widest number. */
     USUAL_WIDTH = 1024, /* For a column with no size. */
     LONGEST_SIZED = 8000,
 };
@@ -19,7 +19,7 @@ enum {
 struct bound_column {
     SQLSMALLINT c_type;
     size_t width; /* Of one value in `data`, with the zero that ends text. */
-    size_t room;  /* Without it. */
+    size_t room;  /* The same without that zero. */
     char *data;
     SQLLEN *sizes;
 };
@@ -39,7 +39,7 @@ struct odbc_cursor {
     uint64_t page_start, page_bytes;
 };
 
-/* In bytes; 0 if there is no telling. */
+/* Gives the size of a column's largest value, or 0 if there is no telling. */
 static size_t max_bytes(const struct field *field, const struct odbc_column *column, SQLSMALLINT c_type)
 {
     if (field->flags & FIELD_LOOSE)
@@ -85,9 +85,11 @@ static bool bind_columns(struct odbc_cursor *cursor, size_t row_width, struct er
     size_t rows = MAX_OF(MIN_OF(BLOCK_BYTES / row_width, (size_t)BLOCK_ROWS), 1);
     if (!(cursor->statuses = ARENA_NEW(&cursor->arena, SQLUSMALLINT, rows)))
         return err_no_memory(err);
-    if (!set_attribute(cursor, SQL_ATTR_ROW_ARRAY_SIZE, odbc_number(rows), err) ||
-        !set_attribute(cursor, SQL_ATTR_ROWS_FETCHED_PTR, &cursor->fetched, err) ||
-        !set_attribute(cursor, SQL_ATTR_ROW_STATUS_PTR, cursor->statuses, err))
+    if (!set_attribute(cursor, SQL_ATTR_ROW_ARRAY_SIZE, odbc_number(rows), err))
+        return false;
+    if (!set_attribute(cursor, SQL_ATTR_ROWS_FETCHED_PTR, &cursor->fetched, err))
+        return false;
+    if (!set_attribute(cursor, SQL_ATTR_ROW_STATUS_PTR, cursor->statuses, err))
         return false;
     for (size_t i = 0; i < cursor->column_count; i++) {
         struct bound_column *column = &cursor->columns[i];
@@ -112,7 +114,7 @@ static bool fetch_page(struct odbc_conn *conn, SQLHSTMT statement, size_t rows, 
 }
 
 /* Pages grow while their rows are small. */
-static bool turn_page(struct odbc_cursor *cursor, struct err *err)
+static bool fetch_next_page(struct odbc_cursor *cursor, struct err *err)
 {
     size_t fitting = cursor->page_rows * BLOCK_BYTES / (cursor->page_bytes + 1);
     cursor->page_rows = MAX_OF(MIN_OF(MIN_OF(fitting, cursor->page_rows * 4), (size_t)PAGE_ROWS), 1);
@@ -124,13 +126,15 @@ static bool turn_page(struct odbc_cursor *cursor, struct err *err)
 static bool execute(struct odbc_cursor *cursor, const struct sql_scan *scan, struct err *err)
 {
     SQLSMALLINT count = 0;
-    if (!odbc_start(cursor->conn, cursor->statement, buf_text(&cursor->sql), err) ||
-        (cursor->page_rows > 0 && !turn_page(cursor, err)) ||
-        !odbc_check(cursor->conn, cursor->statement, unixodbc.NumResultCols(cursor->statement, &count), err))
+    if (!odbc_start(cursor->conn, cursor->statement, buf_text(&cursor->sql), err))
+        return false;
+    if (cursor->page_rows > 0 && !fetch_next_page(cursor, err))
+        return false;
+    if (!odbc_check(cursor->conn, cursor->statement, unixodbc.NumResultCols(cursor->statement, &count), err))
         return false;
     if ((size_t)count != cursor->column_count)
         return sql_refuse_changed_columns(NULL, err);
-    /* "*" follows the table's order of today. A query that we have wrapped has names of our own. */
+    /* "*" gives the columns in the table's present order, so names are checked. A wrapped query has none to check. */
     const struct odbc_shape *detail = scan->shape->detail;
     for (size_t i = 0; !*detail->before && i < cursor->column_count; i++) {
         AUTO_BUF name = {0};
@@ -172,9 +176,15 @@ static bool start(struct odbc_cursor *cursor, const struct sql_scan *scan, struc
     log_debug("reader: %s", sql);
     if (!buf_ok(&cursor->sql, err) || (cursor->page_rows > 0 && !odbc_begin(conn, err)))
         return false;
-    return plan_columns(cursor, scan, &row_width, err) && (cursor->statement = odbc_statement_new(conn, err)) &&
-           odbc_enter(conn, cursor->statement, sql, err) && odbc_leave(conn, execute(cursor, scan, err), err) &&
-           (!cursor->bound || bind_columns(cursor, row_width, err));
+    if (!plan_columns(cursor, scan, &row_width, err))
+        return false;
+    cursor->statement = odbc_statement_new(conn, err);
+    if (!cursor->statement || !odbc_enter(conn, cursor->statement, sql, err))
+        return false;
+    bool ok = execute(cursor, scan, err);
+    if (!odbc_leave(conn, ok, err))
+        return false;
+    return !cursor->bound || bind_columns(cursor, row_width, err);
 }
 
 struct sql_cursor *odbc_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err)
@@ -265,7 +275,7 @@ static bool fill(struct odbc_cursor *cursor, struct batch *batch, bool *end, str
                 return false;
             if (*end && (cursor->page_rows == 0 || cursor->rows - cursor->page_start < cursor->page_rows))
                 return true;
-            if (*end && !turn_page(cursor, err))
+            if (*end && !fetch_next_page(cursor, err))
                 return false;
             cursor->next = *end ? cursor->fetched : 0;
             *end = false;
@@ -289,8 +299,10 @@ static bool fill(struct odbc_cursor *cursor, struct batch *batch, bool *end, str
 bool odbc_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err *err)
 {
     struct odbc_cursor *cursor = (struct odbc_cursor *)any;
-    return odbc_enter(cursor->conn, cursor->statement, buf_text(&cursor->sql), err) &&
-           odbc_leave(cursor->conn, fill(cursor, batch, end, err), err);
+    if (!odbc_enter(cursor->conn, cursor->statement, buf_text(&cursor->sql), err))
+        return false;
+    bool ok = fill(cursor, batch, end, err);
+    return odbc_leave(cursor->conn, ok, err);
 }
 
 void odbc_close_cursor(struct sql_cursor *any)
@@ -319,12 +331,15 @@ bool odbc_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct
     (void)unixodbc.SetStmtAttr(statement, SQL_ATTR_QUERY_TIMEOUT, odbc_number((uintptr_t)(limit_ms + 999) / 1000), 0);
     bool transactions = !odbc->dialect->begin && odbc_info(odbc, SQL_TXN_CAPABLE) != SQL_TC_NONE;
     err->sqlstate[0] = '\0';
-    bool ok = (!transactions || odbc_begin(odbc, err)) && odbc_enter(odbc, statement, sql, err) &&
-              odbc_leave(odbc,
-                         odbc_start(odbc, statement, buf_text(&text), err) &&
-                             (!declare || fetch_page(odbc, statement, 1, err)) &&
-                             odbc_check(odbc, statement, unixodbc.Fetch(statement), err),
-                         err);
+    bool ok = !transactions || odbc_begin(odbc, err);
+    ok = ok && odbc_enter(odbc, statement, sql, err);
+    if (ok) {
+        ok = odbc_start(odbc, statement, buf_text(&text), err);
+        if (ok && declare)
+            ok = fetch_page(odbc, statement, 1, err);
+        ok = ok && odbc_check(odbc, statement, unixodbc.Fetch(statement), err);
+        ok = odbc_leave(odbc, ok, err);
+    }
     odbc_statement_free(odbc, statement);
     /* Closing the connection undoes what the query did. */
     conn->broken = true;

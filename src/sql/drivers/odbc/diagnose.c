@@ -57,17 +57,17 @@ static bool is_dead(const struct odbc_conn *conn)
 static enum err_kind classify(struct odbc_conn *conn, const struct record *record)
 {
     const struct odbc_dialect *dialect = conn->dialect;
-    if (state_is(record, "22 23 27 44 P0001 01004 01S07") || number_is(record, dialect->dirty))
+    if (state_is(record, "22 23 27 44 P0001 01004 01S07") || number_is(record, dialect->dirty_errors))
         return ERR_DIRTY_ROW;
     /* After these nobody knows what became of the statement, so a COMMIT must not simply be repeated. */
-    if (state_is(record, "08 57P0 40003 HYT0") || number_is(record, dialect->lost) || is_dead(conn)) {
+    if (state_is(record, "08 57P0 40003 HYT0") || number_is(record, dialect->lost_errors) || is_dead(conn)) {
         conn->base.broken = true;
         return ERR_TRANSIENT;
     }
-    if (state_is(record, "40 55P03") || number_is(record, dialect->passing))
+    if (state_is(record, "40 55P03") || number_is(record, dialect->transient_errors))
         return ERR_TRANSIENT;
-    bool mistaken = state_is(record, "42 3D 3F 07 37000 S0002 S0022 IM002") && !state_is(record, "42501");
-    return mistaken || number_is(record, dialect->mistaken) ? ERR_CONFIG : ERR_FATAL;
+    bool bad_sql = state_is(record, "42 3D 3F 07 37000 S0002 S0022 IM002") && !state_is(record, "42501");
+    return bad_sql || number_is(record, dialect->config_errors) ? ERR_CONFIG : ERR_FATAL;
 }
 
 /* Without the names of the layers, such as "[unixODBC][Microsoft]", and on one line. */
@@ -92,7 +92,7 @@ static bool check(struct odbc_conn *conn, SQLSMALLINT kind, SQLHANDLE handle, SQ
     for (SQLSMALLINT number = 1; !found && number <= MAX_RECORDS && read_record(conn, kind, handle, number, &record);
          number++)
         found = !state_is(&record, "00 01 02") || state_is(&record, "01004 01S07") ||
-                number_is(&record, conn->dialect->dirty);
+                number_is(&record, conn->dialect->dirty_errors);
     if (found || (failed && read_record(conn, kind, handle, 1, &record))) {
         err_record(err, classify(conn, &record), "%s (SQLSTATE %s)", tidy(&record.text), record.state);
         err->native = record.native > 0 ? record.native : 0;

@@ -1,3 +1,4 @@
+/* ODBC's `struct sql_driver`, with its literals and its clock. odbc.h says where the other members are. */
 #include <math.h>
 
 #include "base/number/decimal.h"

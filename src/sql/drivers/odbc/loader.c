@@ -8,12 +8,12 @@
 
 enum { BLOCK_ROWS = 1000, BLOCK_BYTES = 2 * 1024 * 1024 };
 
-/* Of one sent field. */
+/* The state of one sent field. */
 struct load_column {
     SQLSMALLINT c_type; /* In the block so far; 0 while all are NULL. */
     size_t width;
-    const char *change; /* That the system makes to `changed` values of this load. */
-    uint64_t changed;
+    const char *adjustment; /* What the system does to `adjusted` values of this load. */
+    uint64_t adjusted;
     bool warned;
 };
 
@@ -21,7 +21,7 @@ struct odbc_loader {
     struct odbc_conn *conn;
     const struct sql_target *target;
     bool by_key, exact;
-    struct odbc_prepared insert, find, change; /* `change` updates or deletes; it is empty if it has nothing to do. */
+    struct odbc_prepared insert, find, modify; /* `modify` updates or deletes; it is empty if it has nothing to do. */
     struct odbc_block block;
     struct load_column *columns;
     struct arena arena, texts, scratch;
@@ -51,7 +51,7 @@ static void add_columns(struct odbc_loader *loader, struct odbc_prepared *statem
 static bool write_statements(struct odbc_loader *loader, struct err *err)
 {
     const struct sql_target *target = loader->target;
-    struct odbc_prepared *all[] = {&loader->insert, &loader->find, &loader->change};
+    struct odbc_prepared *all[] = {&loader->insert, &loader->find, &loader->modify};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (!(all[i]->places = ARENA_NEW(&loader->arena, size_t, target->sent_count)))
             return err_no_memory(err);
@@ -67,14 +67,14 @@ static bool write_statements(struct odbc_loader *loader, struct err *err)
         add_columns(loader, &loader->find, true);
     }
     if (loader->by_key && target->mode == SQL_REPLACE) {
-        buf_printf(&loader->change.sql, "DELETE FROM %s", target->name);
-        add_columns(loader, &loader->change, true);
+        buf_printf(&loader->modify.sql, "DELETE FROM %s", target->name);
+        add_columns(loader, &loader->modify, true);
     } else if (loader->by_key && target->mode == SQL_UPDATE && target->key->column_count < target->sent_count) {
-        buf_printf(&loader->change.sql, "UPDATE %s", target->name);
-        add_columns(loader, &loader->change, false);
-        add_columns(loader, &loader->change, true);
+        buf_printf(&loader->modify.sql, "UPDATE %s", target->name);
+        add_columns(loader, &loader->modify, false);
+        add_columns(loader, &loader->modify, true);
     }
-    return buf_ok(&loader->insert.sql, err) && buf_ok(&loader->find.sql, err) && buf_ok(&loader->change.sql, err);
+    return buf_ok(&loader->insert.sql, err) && buf_ok(&loader->find.sql, err) && buf_ok(&loader->modify.sql, err);
 }
 
 static size_t block_rows(const struct odbc_loader *loader)
@@ -113,7 +113,7 @@ void odbc_close_loader(struct sql_loader *any)
     struct odbc_loader *loader = (struct odbc_loader *)any;
     odbc_prepared_free(loader->conn, &loader->insert);
     odbc_prepared_free(loader->conn, &loader->find);
-    odbc_prepared_free(loader->conn, &loader->change);
+    odbc_prepared_free(loader->conn, &loader->modify);
     arena_free(&loader->arena);
     arena_free(&loader->texts);
     arena_free(&loader->scratch);
@@ -143,7 +143,7 @@ static bool send_block(struct odbc_loader *loader, size_t *skipped, struct err *
     int64_t found = 0, count = 0, rows = (int64_t)loader->block.rows;
     if (loader->by_key && !run(loader, &loader->find, &found, err))
         return false;
-    if (found && loader->change.place_count > 0 && !run(loader, &loader->change, &count, err))
+    if (found && loader->modify.place_count > 0 && !run(loader, &loader->modify, &count, err))
         return false;
     if (found && mode != SQL_REPLACE) {
         *skipped += mode == SQL_INSERT_IGNORE;
@@ -169,8 +169,8 @@ static void start_block(struct odbc_loader *loader)
     }
 }
 
-/* Only the system knows which characters the character set of such a column lacks, and these two do not say. */
-static void warn_of_narrow_text(struct odbc_loader *loader, size_t place, const struct value *value)
+/* Oracle and SQL Server silently replace a character that a column's character set lacks, and only they know which. */
+static void warn_of_non_unicode_column(struct odbc_loader *loader, size_t place, const struct value *value)
 {
     const struct field *field = sql_sent_field(loader->target, place);
     SQLSMALLINT type = odbc_field_type(field);
@@ -194,23 +194,24 @@ static bool make_row(struct odbc_loader *loader, struct batch *batch, size_t row
     for (size_t i = 0; i < target->sent_count; i++) {
         const struct field *field = sql_sent_field(target, i);
         struct value value = column_get(&batch->columns[target->sent[i]], row);
-        const char *change = dialect->alters ? dialect->alters(field, &value) : NULL;
-        if ((change && loader->exact && !err_set(err, ERR_DIRTY_ROW, "the value would be %s", change)) ||
+        const char *adjustment = dialect->adjustment ? dialect->adjustment(field, &value) : NULL;
+        if ((adjustment && loader->exact && !err_set(err, ERR_DIRTY_ROW, "the value would be %s", adjustment)) ||
             !odbc_parameter_make(loader->conn, field, value, &values[i], &loader->texts, err)) {
             if (err->kind == ERR_DIRTY_ROW)
                 batch_reject(batch, row, (int)target->sent[i], "%s", err->text);
             return err->kind == ERR_DIRTY_ROW;
         }
-        if (change) {
-            loader->columns[i].change = change;
-            loader->columns[i].changed++;
+        if (adjustment) {
+            loader->columns[i].adjustment = adjustment;
+            loader->columns[i].adjusted++;
         }
-        warn_of_narrow_text(loader, i, &value);
+        warn_of_non_unicode_column(loader, i, &value);
     }
     return true;
 }
 
-/* Adds the row that make_row filled, if it suits the block's arrays. It suits an empty block. */
+/* Adds the row that make_row filled to the block, unless its types or sizes do not suit the block's arrays. An empty
+ * block takes any row. */
 static bool join_block(struct odbc_loader *loader)
 {
     size_t count = loader->target->sent_count, width = 0;
@@ -238,7 +239,7 @@ bool odbc_load(struct sql_loader *any, struct batch *batch, size_t first, size_t
     arena_reset(&loader->texts);
     start_block(loader);
     for (size_t i = 0; i < width; i++)
-        loader->columns[i].changed = 0;
+        loader->columns[i].adjusted = 0;
     for (size_t row = first; row < first + count; row++) {
         if (batch->fates[row] == ROW_KEPT && !make_row(loader, batch, row, err))
             return false;
@@ -254,6 +255,6 @@ bool odbc_load(struct sql_loader *any, struct batch *batch, size_t first, size_t
         return false;
     for (size_t i = 0; i < width; i++)
         host_count_change(loader->conn->base.login->host, sql_sent_field(loader->target, i)->name,
-                          loader->columns[i].change, loader->columns[i].changed);
+                          loader->columns[i].adjustment, loader->columns[i].adjusted);
     return true;
 }

@@ -9,8 +9,7 @@ static void add_literal(struct buf *out, struct bytes name)
     sql_unquote(&bare, name);
     out->failed |= bare.failed;
     buf_add_text(out, "_utf8mb4 x'");
-    for (size_t i = 0; i < bare.size; i++)
-        buf_printf(out, "%02x", (unsigned char)bare.data[i]);
+    buf_add_hex(out, buf_bytes(&bare));
     buf_add_char(out, '\'');
 }
 
@@ -26,7 +25,7 @@ static void add_no_rollback_query(struct buf *out, const char *table)
 }
 
 /* The server would store 0 as 2000, and 99 as 1999. */
-static const char *alters(const struct field *field, const struct value *value)
+static const char *adjustment(const struct field *field, const struct value *value)
 {
     bool short_year = value->type == TYPE_INT && value->as.integer >= 0 && value->as.integer < 100;
     return short_year && field->declared && strcasecmp(field->declared, "year") == 0 ? "given a century" : NULL;
@@ -35,10 +34,10 @@ static const char *alters(const struct field *field, const struct value *value)
 /* A lax session would cut values to fit. The server gives some refusals the SQLSTATE of a warning. */
 #define DIALECT(name)                                                                                                \
     {                                                                                                                \
-        .system = ODBC_STANDARD, .mark = (name), .dirty = "1265 1366 3819 4025",                                     \
+        .system = ODBC_STANDARD, .name_part = (name), .dirty_errors = "1265 1366 3819 4025",                         \
         .setup = "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO')", \
         .read_setup = "SET sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824",              \
-        .add_no_rollback_query = add_no_rollback_query, .alters = alters,                                            \
+        .add_no_rollback_query = add_no_rollback_query, .adjustment = adjustment,                                    \
     }
 
 const struct odbc_dialect odbc_mysql = DIALECT("MySQL"), odbc_mariadb = DIALECT("MariaDB");

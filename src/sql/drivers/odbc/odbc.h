@@ -1,4 +1,19 @@
-/* odbc.h: what the files of the ODBC driver share. */
+/* odbc.h: the driver for any database that has an ODBC driver, over unixODBC. In this folder, "the driver" is that
+ * ODBC driver, and "the system" is the database product behind it.
+ *
+ * driver.c fills in `struct sql_driver` with the members that this header declares:
+ *   library.h                            unixODBC's functions, and UTF-16
+ *   address.h, freetds.h, sockets.h      the connection string, and finding the driver's socket
+ *   connect.c                            connecting, and interrupting a call
+ *   diagnose.c, statement.c, execute.c   errors, statement handles, and plain statements and transactions
+ *   types.c, catalog.c                   a result's columns, and a table's columns and keys
+ *   cursor.c, cells.c                    reading
+ *   loader.c, parameters.h               writing
+ *   dialects.c, mysql.c, postgresql.c, sqlite.c
+ *                                        a `struct odbc_dialect` for each system that we know
+ *
+ * A connection is used by one thread at a time. An interruption comes from another, and uses only the last group of
+ * members in `struct odbc_conn`. */
 #ifndef SQL_DRIVERS_ODBC_ODBC_H
 #define SQL_DRIVERS_ODBC_ODBC_H
 
@@ -20,22 +35,32 @@ enum odbc_system { ODBC_STANDARD, ODBC_POSTGRESQL, ODBC_SQLITE, ODBC_ORACLE, ODB
 /* Where a system or its driver departs from the standard. Every member but the first is optional. */
 struct odbc_dialect {
     enum odbc_system system;
-    const char *mark;                         /* Part of the system's name. */
-    const char *savepoint, *undo;             /* NULL is the standard's. */
-    const char *release;                      /* Of the last savepoint, where they would pile up. */
-    const char *attributes, *read_attributes; /* That the connection needs. */
-    const char *setup;                        /* Runs after the job's `session`. */
-    const char *read_setup;                   /* Runs before it, on a connection that reads. */
-    const char *begin;                        /* In place of turning autocommit off. */
-    const char *after_begin;
-    const char *declare;    /* Starts a cursor named rowferry, where the driver would hold a whole result. */
-    const char *clock;      /* Gives the session's time and UTC, as text. */
-    const char *own_schema; /* Gives the schema of a name without one. */
-    const char *dirty, *passing, *lost, *mistaken; /* Its own error numbers, where the SQLSTATE says too little. */
-    bool all_as_text;                              /* Numbers and times too. */
+    const char *name_part; /* Part of the system's name, by which it is recognized. */
+
+    const char *attributes;      /* Defaults for the connection string. */
+    const char *read_attributes; /* More of them, for a connection that reads. */
+    const char *read_setup;      /* Runs before the job's `session`, on a connection that reads. */
+    const char *setup;           /* Runs after the job's `session`. */
+
+    const char *begin;            /* Starts a transaction, in place of turning autocommit off. */
+    const char *after_begin;      /* Runs at the start of a transaction that writes. */
+    const char *savepoint, *undo; /* Set a savepoint and return to it. NULL means the standard's statement. */
+    const char *release;          /* Releases the last savepoint, where they would pile up. */
+    const char *declare;          /* Starts a cursor named rowferry, where the driver would hold a whole result. */
+    const char *clock;            /* A query for the session's time and UTC, as text. */
+    const char *own_schema;       /* A query for the schema of an unqualified name. */
+
+    /* The system's own error numbers, with spaces between them, where the SQLSTATE says too little. */
+    const char *dirty_errors;     /* ERR_DIRTY_ROW. */
+    const char *transient_errors; /* ERR_TRANSIENT. */
+    const char *lost_errors;      /* ERR_TRANSIENT, and the connection is broken. */
+    const char *config_errors;    /* ERR_CONFIG. */
+
+    bool all_as_text;     /* Numbers and times travel as text too. */
     bool reads_in_blocks; /* SQLGetData works anywhere in a block. Not every driver that claims so does. */
-    bool no_arrays;       /* Of parameters. */
+    bool no_arrays;       /* Arrays of parameters must not be used. */
     bool counts_arrays;   /* The row counts of an array of parameters add up. */
+
     /* Corrects a field that was read by the standard's rules. ERR_CONFIG if its values cannot travel exactly. */
     bool (*correct_type)(struct field *field, struct err *err);
     /* Appends a query that gives each column's declared type, whether it is computed, and whether it is required. */
@@ -44,8 +69,8 @@ struct odbc_dialect {
     void (*add_no_rollback_query)(struct buf *out, const char *table);
     /* Appends what goes before and after a query so that the driver cannot damage its values. */
     void (*wrap)(struct buf *before, struct buf *after, const struct schema *schema);
-    /* How the system will change a value unasked, to complete "12 values were ...", or NULL. */
-    const char *(*alters)(const struct field *field, const struct value *value);
+    /* Tells how the system will silently adjust a value, in words that complete "12 values were ...", or NULL. */
+    const char *(*adjustment)(const struct field *field, const struct value *value);
 };
 
 struct odbc_conn {
@@ -56,7 +81,7 @@ struct odbc_conn {
     bool connected;
     bool wide; /* Text is UTF-16. Otherwise it is UTF-8. */
     bool in_transaction, has_savepoint;
-    uint64_t transactions_ended; /* Some drivers forget what was prepared. */
+    uint64_t transactions_ended; /* Some drivers forget prepared statements when a transaction ends. */
 
     /* An interruption shuts down this duplicate of the driver's socket. Where it is -1, it cancels `running`. */
     atomic_int socket;
@@ -93,7 +118,7 @@ struct odbc_shape {
     const char *before, *after; /* From the dialect's `wrap`. */
 };
 
-/* The same, for systems that quote names with a backquote. */
+/* A copy of odbc_driver, for systems that quote names with a backquote. */
 extern const struct sql_driver odbc_backquote_driver;
 
 /* dialects.c, mysql.c, postgresql.c and sqlite.c */
@@ -108,7 +133,7 @@ void odbc_inspect(const struct sql_login *login, enum sql_purpose purpose);
 struct sql_conn *odbc_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
 bool odbc_configure(struct sql_conn *conn, struct err *err);
 void odbc_disconnect(struct sql_conn *conn);
-/* 0 if the driver does not say. */
+/* Gives a numeric item of SQLGetInfo, or 0 if the driver does not say. */
 SQLUSMALLINT odbc_info(const struct odbc_conn *conn, SQLUSMALLINT item);
 
 /* diagnose.c. These take what a call returned. A warning of a damaged value is an error. */
@@ -130,6 +155,10 @@ MUST_USE bool odbc_get(struct odbc_conn *conn, SQLHSTMT statement, size_t column
                        bool *is_null, struct err *err);
 /* Reads the current result to its end. `rows` may be NULL. */
 MUST_USE bool odbc_collect(struct odbc_conn *conn, SQLHSTMT statement, struct sql_rows *rows, struct err *err);
+MUST_USE bool odbc_describe_column(struct odbc_conn *conn, SQLHSTMT statement, size_t index, struct buf *name,
+                                   struct odbc_column *column, struct err *err);
+
+/* execute.c */
 MUST_USE bool odbc_begin(struct odbc_conn *conn, struct err *err);
 MUST_USE bool odbc_end(struct odbc_conn *conn, bool commit, struct err *err);
 bool odbc_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
@@ -138,8 +167,6 @@ bool odbc_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows,
 #define ODBC_NEXT_SAVEPOINT SQL_SAVEPOINT
 
 /* types.c */
-MUST_USE bool odbc_describe_column(struct odbc_conn *conn, SQLHSTMT statement, size_t index, struct buf *name,
-                                   struct odbc_column *column, struct err *err);
 MUST_USE bool odbc_describe(struct odbc_conn *conn, const char *sql, struct sql_shape *shape, struct arena *arena,
                             struct err *err);
 bool odbc_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);

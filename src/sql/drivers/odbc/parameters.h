@@ -22,13 +22,13 @@ struct odbc_prepared {
     size_t *places; /* Which of the sent fields each "?" takes. */
     size_t place_count;
     SQLHSTMT handle;
-    uint64_t prepared_in; /* The connection's `transactions_ended`. */
+    uint64_t prepared_in; /* The connection's `transactions_ended` plus one when it was prepared; 0 if it is not. */
 };
 
 /* Text may be put in the arena. ERR_DIRTY_ROW if the target would not keep the value. */
 MUST_USE bool odbc_parameter_make(const struct odbc_conn *conn, const struct field *field, struct value value,
                                   struct odbc_parameter *parameter, struct arena *arena, struct err *err);
-/* The bytes that it needs in an array. */
+/* Gives the bytes that the parameter needs in an array. */
 size_t odbc_parameter_width(const struct odbc_parameter *parameter);
 
 /* Runs the statement once for each row. `*count` is the rows that it changed or gave, or -1 if that is not known. */

@@ -115,7 +115,7 @@ static void wrap(struct buf *before, struct buf *after, const struct schema *sch
 
 const struct odbc_dialect odbc_postgresql = {
     .system = ODBC_POSTGRESQL,
-    .mark = "PostgreSQL",
+    .name_part = "PostgreSQL",
     .release = "RELEASE " SQL_SAVEPOINT,
     /* "7.4-0" leaves a failed transaction to us. */
     .attributes = "Protocol=7.4-0;LFConversion=0;BoolsAsChar=0;TrueIsMinus1=0;ByteaAsLongVarBinary=1;CommLog=0;"

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sys/stat.h>
 
+#include "base/assert.h"
 #include "base/number/number.h"
 
 struct open_socket {
@@ -15,6 +16,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void list_sockets(struct buf *list)
 {
+    ASSERT_HOLDS(&lock);
     DIR *folder = opendir("/proc/self/fd");
     list->failed |= !folder;
     for (const struct dirent *entry; folder && (entry = readdir(folder));) {

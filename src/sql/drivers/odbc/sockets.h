@@ -7,8 +7,8 @@
 
 enum { SOCKET_NONE = -1, SOCKET_SEVERAL = -2 };
 
-/* A pair around the call that connects; other threads wait in the first until the second. That gives the one socket
- * which was opened meanwhile, by any thread. */
+/* Call these as a pair around the call that connects. They hold a global lock in between, so ODBC connections are made
+ * one at a time. sockets_after returns the socket that any thread opened meanwhile, or one of the values above. */
 void sockets_before(struct buf *known);
 int sockets_after(const struct buf *known);
 

@@ -61,15 +61,15 @@ bool odbc_sqlite_read(struct batch *batch, size_t column, size_t row, struct byt
 
 const struct odbc_dialect odbc_sqlite = {
     .system = ODBC_SQLITE,
-    .mark = "SQLite",
+    .name_part = "SQLite",
     .release = "RELEASE " SQL_SAVEPOINT,
     .attributes = "NoCreat=1;Timeout=5000",
     .read_attributes = "StepAPI=1",
     .begin = "BEGIN IMMEDIATE",
     .clock = "SELECT strftime('%Y-%m-%d %H:%M:%f'), strftime('%Y-%m-%d %H:%M:%f')",
-    .dirty = "18 19 20",
-    .passing = "5 6",
-    .mistaken = "1",
+    .dirty_errors = "18 19 20",
+    .transient_errors = "5 6",
+    .config_errors = "1",
     .no_arrays = true, /* With them the driver stores wrong values, and miscounts the rows. */
     .correct_type = correct_type,
     .add_columns_query = add_columns_query,

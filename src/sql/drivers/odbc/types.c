@@ -6,7 +6,7 @@
 #define FIRST_SECOND INT64_C(-62135596800) /* 0001-01-01 */
 #define LAST_SECOND UINT64_C(253402300799) /* 9999-12-31 */
 
-enum { NAME_UNITS = 1024, NANOSECOND_DIGITS = 9, SINGLE_BITS = 24 };
+enum { TYPE_NAME_SIZE = 1024, NANOSECOND_DIGITS = 9, SINGLE_BITS = 24 };
 /* Microsoft's own types. */
 enum { SS_UDT = -151, SS_XML = -152, SS_TIME = -154, SS_TIMESTAMPOFFSET = -155 };
 
@@ -105,31 +105,11 @@ static void read_type(struct field *field, const struct odbc_column *column)
     }
 }
 
-bool odbc_describe_column(struct odbc_conn *conn, SQLHSTMT statement, size_t index, struct buf *name,
-                          struct odbc_column *column, struct err *err)
-{
-    SQLWCHAR text[NAME_UNITS] = {0};
-    SQLSMALLINT size = 0, nullable;
-    SQLUSMALLINT number = (SQLUSMALLINT)(index + 1);
-    *column = (struct odbc_column){0};
-    SQLRETURN status =
-        (SQLRETURN)(conn->wide ? unixodbc.DescribeColW(statement, number, text, NAME_UNITS, &size, &column->type,
-                                                       &column->size, &column->digits, &nullable)
-                               : unixodbc.DescribeCol(statement, number, (SQLCHAR *)text, NAME_UNITS, &size,
-                                                      &column->type, &column->size, &column->digits, &nullable));
-    if (!SQL_SUCCEEDED(status))
-        return odbc_check(conn, statement, status, err);
-    size_t units = (size_t)MIN_OF(MAX_OF(size, 0), NAME_UNITS - 1);
-    odbc_add_text(name, conn->wide, (struct bytes){(char *)text, units * (conn->wide ? sizeof *text : 1)});
-    column->size = column->size > INT32_MAX ? 0 : column->size;
-    return buf_ok(name, err);
-}
-
 static bool describe_field(struct odbc_conn *conn, SQLHSTMT statement, size_t index, struct field *field,
                            struct odbc_column *column, struct arena *arena, struct err *err)
 {
     AUTO_BUF name = {0};
-    char declared[NAME_UNITS] = "";
+    char declared[TYPE_NAME_SIZE] = "";
     SQLLEN is_unsigned = SQL_FALSE;
     SQLSMALLINT size;
     SQLUSMALLINT number = (SQLUSMALLINT)(index + 1);
@@ -169,18 +149,22 @@ static bool describe_prepared(struct odbc_conn *conn, SQLHSTMT statement, struct
     AUTO_BUF after = {0};
     if (conn->dialect->wrap)
         conn->dialect->wrap(&before, &after, &shape->schema);
-    return (detail->before = buf_keep(&before, arena, err)) && (detail->after = buf_keep(&after, arena, err));
+    detail->before = buf_keep(&before, arena, err);
+    if (!detail->before)
+        return false;
+    detail->after = buf_keep(&after, arena, err);
+    return detail->after != NULL;
 }
 
 bool odbc_describe(struct odbc_conn *conn, const char *sql, struct sql_shape *shape, struct arena *arena,
                    struct err *err)
 {
     SQLHSTMT statement = odbc_statement_new(conn, err);
-    bool ok =
-        statement && odbc_enter(conn, statement, sql, err) &&
-        odbc_leave(conn,
-                   odbc_prepare(conn, statement, sql, err) && describe_prepared(conn, statement, shape, arena, err),
-                   err);
+    bool ok = statement && odbc_enter(conn, statement, sql, err);
+    if (ok) {
+        ok = odbc_prepare(conn, statement, sql, err) && describe_prepared(conn, statement, shape, arena, err);
+        ok = odbc_leave(conn, ok, err);
+    }
     odbc_statement_free(conn, statement);
     return ok;
 }
@@ -190,8 +174,9 @@ bool odbc_describe_query(struct sql_conn *conn, struct sql_select select, struct
     AUTO_BUF sql = {0};
     sql_add_select(&sql, select);
     const char *text = buf_text(&sql);
-    return buf_ok(&sql, err) && odbc_describe(odbc_conn_of(conn), text, shape, conn->login->arena, err) &&
-           (shape->schema.count > 0 || err_set(err, ERR_CONFIG, "the ODBC driver finds no columns in it"));
+    if (!buf_ok(&sql, err) || !odbc_describe(odbc_conn_of(conn), text, shape, conn->login->arena, err))
+        return false;
+    return shape->schema.count > 0 || err_set(err, ERR_CONFIG, "the ODBC driver finds no columns in it");
 }
 
 void odbc_adapt_field(struct field *target, const struct field *source)

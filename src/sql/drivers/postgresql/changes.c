@@ -1,7 +1,8 @@
+/* PostgreSQL's SQL for applying inserts, updates and deletes. */
 #include "sql/change_dialect.h"
 #include "sql/drivers/postgresql/pg.h"
 
-/* Partitions and heirs count with the table, and a rule counts as a trigger. */
+/* Partitions and child tables count with the table, and a rule counts as a trigger. */
 static void add_links_query(struct buf *sql, const char *table)
 {
     AUTO_BUF oid = {0};

@@ -23,7 +23,7 @@ struct pg_settings {
     const char *keys[MAX_SETTINGS + 1], *values[MAX_SETTINGS + 1];
     size_t count;
     int64_t connect_timeout_ms, socket_timeout_ms;
-    const char *zone; /* To give its sessions; may be NULL. */
+    const char *zone; /* The zone to give each session; may be NULL. */
 };
 
 static void set(struct pg_settings *settings, const char *key, const char *value)
@@ -89,15 +89,21 @@ bool pg_read_url(struct sql_login *login, struct err *err)
     int64_t socket_seconds = 0;
     if (!url_check_names(url, known_parameters,
                          "socketFactory sslhostnameverifier sslpasswordcallback authenticationPluginClassName",
-                         "it names a Java class", err) ||
-        !read_hosts(login, settings, err) || !read_tls(url, settings, err) ||
-        !url_get_choice(url, "targetServerType",
+                         "it names a Java class", err))
+        return false;
+    if (!read_hosts(login, settings, err) || !read_tls(url, settings, err))
+        return false;
+    if (!url_get_choice(url, "targetServerType",
                         "any primary master secondary slave preferSecondary preferSlave preferPrimary", &server_kind,
-                        err) ||
-        !url_get_choice(url, "gssEncMode", "disable allow prefer require", &gss_mode, err) ||
-        !url_get_count(url, "connectTimeout", &connect_seconds, err) ||
-        !url_get_count(url, "loginTimeout", &login_seconds, err) ||
-        !url_get_count(url, "socketTimeout", &socket_seconds, err))
+                        err))
+        return false;
+    if (!url_get_choice(url, "gssEncMode", "disable allow prefer require", &gss_mode, err))
+        return false;
+    if (!url_get_count(url, "connectTimeout", &connect_seconds, err))
+        return false;
+    if (!url_get_count(url, "loginTimeout", &login_seconds, err))
+        return false;
+    if (!url_get_count(url, "socketTimeout", &socket_seconds, err))
         return false;
     if (login_seconds > 0 || connect_seconds == 0)
         connect_seconds = login_seconds > 0 ? login_seconds : SQL_CONNECT_TIMEOUT_MS / 1000;
@@ -118,7 +124,7 @@ bool pg_read_url(struct sql_login *login, struct err *err)
     return pg_choose_zone(login, &settings->zone, err);
 }
 
-/* One attempt to log in. It owns its strings, since it may outlive the job. */
+/* One attempt to log in, made on a detached thread. It owns its strings, since it may outlive the job. */
 struct attempt {
     struct arena arena;
     struct pg_settings settings;
@@ -140,12 +146,12 @@ static void attempt_free(void *context)
 }
 
 /* libpq gives no SQLSTATE for a failed login, only text. */
-static bool may_pass(const char *message)
+static bool is_transient(const char *message)
 {
-    static const char *const passing[] = {"too many",      "connection slots", "starting up",
-                                          "shutting down", "recovery mode",    "not yet accepting"};
-    for (size_t i = 0; i < COUNT_OF(passing); i++)
-        if (strstr(message, passing[i]))
+    static const char *const transient[] = {"too many",      "connection slots", "starting up",
+                                            "shutting down", "recovery mode",    "not yet accepting"};
+    for (size_t i = 0; i < COUNT_OF(transient); i++)
+        if (strstr(message, transient[i]))
             return true;
     return !strstr(message, "FATAL") && !strstr(message, "certificate") && !strstr(message, "password") &&
            !strstr(message, "SSL was required");
@@ -175,7 +181,8 @@ static PGconn *open_handle(const struct sql_login *login, struct err *err)
         attempt->pq = NULL;
     } else {
         const char *message = PQerrorMessage(attempt->pq);
-        err_record(err, may_pass(message) ? ERR_TRANSIENT : ERR_FATAL, "%.*s", (int)strcspn(message, "\n"), message);
+        err_record(err, is_transient(message) ? ERR_TRANSIENT : ERR_FATAL, "%.*s", (int)strcspn(message, "\n"),
+                   message);
     }
     attempt_free(attempt);
     return pq;

@@ -16,7 +16,7 @@ struct pg_cursor {
     uint64_t rows;
 };
 
-/* A column with no binary codec is turned into text by its type's own output function, which a cast is not. */
+/* A column with no binary codec is turned into text by its type's output function, since a cast may give other text. */
 static void write_copy(struct buf *sql, const struct sql_scan *scan)
 {
     const struct pg_shape *detail = scan->shape->detail;
@@ -204,11 +204,14 @@ bool pg_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err
 {
     struct pg_cursor *cursor = (struct pg_cursor *)any;
     struct sql_conn *conn = &cursor->conn->base;
-    if (!sql_enter(conn, buf_text(&cursor->sql), err) ||
-        !sql_leave(conn, cursor->copying ? fetch_copy(cursor, batch, err) : fetch_text(cursor, batch, err), err))
+    if (!sql_enter(conn, buf_text(&cursor->sql), err))
+        return false;
+    bool ok = cursor->copying ? fetch_copy(cursor, batch, err) : fetch_text(cursor, batch, err);
+    if (!sql_leave(conn, ok, err))
         return false;
     *end = cursor->finished;
-    /* A function locks its tables only when it runs. A result with a key comes straight from a table. */
+    /* A function locks its tables only when it runs, so the check is repeated at the end. A result with a key comes
+     * straight from a table, and needs no second check. */
     if (*end && conn->in_snapshot && cursor->scan->shape->schema.key_count == 0)
         return pg_check_unchanged(conn, cursor->scan->table, err);
     return true;

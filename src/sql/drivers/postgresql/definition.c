@@ -24,8 +24,8 @@ bool pg_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *
         listing, err);
 }
 
-static bool read_position(struct sql_conn *conn, const char *sequence, struct sql_definition *definition,
-                          struct err *err)
+static bool read_sequence_position(struct sql_conn *conn, const char *sequence, struct sql_definition *definition,
+                                   struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
     if (!sql_runf(conn, &rows, err, "SELECT last_value::numeric + is_called::int FROM %s", sequence))
@@ -67,7 +67,7 @@ static bool define_columns(struct sql_conn *conn, const char *oid, struct sql_de
         if (sql_cell_int(&rows, i, HAS_DEFAULT) && !column->automatic && !(column->field.flags & FIELD_COMPUTED))
             buf_printf(&defaults, "%s%s", defaults.size > 0 ? ", " : "", column->field.name);
         if (column->automatic && !positioned && sql_cell(&rows, i, SEQUENCE) &&
-            !read_position(conn, sql_cell(&rows, i, SEQUENCE), definition, err))
+            !read_sequence_position(conn, sql_cell(&rows, i, SEQUENCE), definition, err))
             return false;
         positioned |= column->automatic;
     }
@@ -112,26 +112,27 @@ static bool define_indexes(struct sql_conn *conn, const char *oid, struct sql_de
     return true;
 }
 
-static bool list_the_rest(struct sql_conn *conn, const char *oid, struct sql_definition *definition, struct err *err)
+/* Lists what the table has and a copy will lack. */
+static bool list_omissions(struct sql_conn *conn, const char *oid, struct sql_definition *definition, struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
-    return sql_runf(
-               conn, &rows, err,
-               "SELECT CASE contype WHEN 'f' THEN 'foreign key ' WHEN 'c' THEN 'check ' ELSE 'exclusion ' END || "
-               "conname FROM pg_catalog.pg_constraint WHERE conrelid = %1$s AND contype IN ('f', 'c', 'x') UNION ALL "
-               "SELECT 'trigger ' || tgname FROM pg_catalog.pg_trigger WHERE tgrelid = %1$s AND NOT tgisinternal "
-               "UNION ALL SELECT 'rule ' || rulename FROM pg_catalog.pg_rewrite WHERE ev_class = %1$s AND rulename <> "
-               "'_RETURN' UNION ALL SELECT 'policy ' || polname FROM pg_catalog.pg_policy WHERE polrelid = %1$s "
-               "UNION ALL SELECT DISTINCT 'comments' FROM pg_catalog.pg_description WHERE objoid = %1$s AND classoid = "
-               "'pg_catalog.pg_class'::pg_catalog.regclass "
-               "UNION ALL SELECT 'grants' FROM pg_catalog.pg_class WHERE oid = %1$s AND "
-               "pg_catalog.array_length(relacl, 1) > 1 "
-               "UNION ALL SELECT 'collation of ' || attname FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON "
-               "t.oid = atttypid WHERE attrelid = %1$s AND attcollation <> typcollation "
-               "UNION ALL SELECT CASE relkind WHEN 'p' THEN 'partitions' ELSE 'inheritance, so it has its own copy "
-               "of its children''s rows' END FROM pg_catalog.pg_class WHERE oid = %1$s AND relhassubclass ORDER BY 1",
-               oid) &&
-           sql_definition_omit_rows(definition, &rows, err);
+    bool ok = sql_runf(
+        conn, &rows, err,
+        "SELECT CASE contype WHEN 'f' THEN 'foreign key ' WHEN 'c' THEN 'check ' ELSE 'exclusion ' END || "
+        "conname FROM pg_catalog.pg_constraint WHERE conrelid = %1$s AND contype IN ('f', 'c', 'x') UNION ALL "
+        "SELECT 'trigger ' || tgname FROM pg_catalog.pg_trigger WHERE tgrelid = %1$s AND NOT tgisinternal "
+        "UNION ALL SELECT 'rule ' || rulename FROM pg_catalog.pg_rewrite WHERE ev_class = %1$s AND rulename <> "
+        "'_RETURN' UNION ALL SELECT 'policy ' || polname FROM pg_catalog.pg_policy WHERE polrelid = %1$s "
+        "UNION ALL SELECT DISTINCT 'comments' FROM pg_catalog.pg_description WHERE objoid = %1$s AND classoid = "
+        "'pg_catalog.pg_class'::pg_catalog.regclass "
+        "UNION ALL SELECT 'grants' FROM pg_catalog.pg_class WHERE oid = %1$s AND "
+        "pg_catalog.array_length(relacl, 1) > 1 "
+        "UNION ALL SELECT 'collation of ' || attname FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON "
+        "t.oid = atttypid WHERE attrelid = %1$s AND attcollation <> typcollation "
+        "UNION ALL SELECT CASE relkind WHEN 'p' THEN 'partitions' ELSE 'inheritance, so it has its own copy "
+        "of its children''s rows' END FROM pg_catalog.pg_class WHERE oid = %1$s AND relhassubclass ORDER BY 1",
+        oid);
+    return ok && sql_definition_omit_rows(definition, &rows, err);
 }
 
 bool pg_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
@@ -139,13 +140,19 @@ bool pg_define(struct sql_conn *conn, const char *table, struct sql_definition *
     struct sql_table described = {0};
     AUTO_BUF text = {0};
     const char *oid = pg_table_oid(&text, table);
-    return pg_describe_columns(conn, table, &described, err) &&
-           sql_definition_start(definition, conn, &described, err) && define_columns(conn, oid, definition, err) &&
-           define_indexes(conn, oid, definition, err) &&
-           (conn->purpose != SQL_READ || list_the_rest(conn, oid, definition, err));
+    if (!pg_describe_columns(conn, table, &described, err))
+        return false;
+    if (!sql_definition_start(definition, conn, &described, err))
+        return false;
+    if (!define_columns(conn, oid, definition, err))
+        return false;
+    if (!define_indexes(conn, oid, definition, err))
+        return false;
+    return conn->purpose != SQL_READ || list_omissions(conn, oid, definition, err);
 }
 
-/* A negative value means out of range. */
+/* Appends an aggregate that is negative if a value is out of range. For a numeric with no precision it otherwise gives
+ * whole digits * DIGITS_STEP + fraction digits. */
 void pg_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
 {
     const struct field *field = &column->field;

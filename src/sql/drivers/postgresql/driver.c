@@ -1,3 +1,4 @@
+/* PostgreSQL's `struct sql_driver`. pg.h says where its members are. */
 #include "sql/change_dialect.h"
 #include "sql/drivers/postgresql/pg.h"
 #include "sql/snapshot_dialect.h"

@@ -1,4 +1,4 @@
-/* Values as PostgreSQL takes them. They have been fitted to their fields. */
+/* Values as PostgreSQL takes them. They have already been coerced to their fields. */
 #include "base/number/decimal.h"
 #include "base/time/datetime.h"
 #include "data/uuid.h"

@@ -7,7 +7,7 @@
 #include "sql/text.h"
 #include "sql/upsert.h"
 
-enum { FEWEST_TO_COPY = 8, FEWEST_TO_STAGE = 64, MAX_PARAMETERS = 65535, MAX_INSERT_ROWS = 1000 };
+enum { MIN_ROWS_TO_COPY = 8, MIN_ROWS_TO_STAGE = 64, MAX_PARAMETERS = 65535, MAX_INSERT_ROWS = 1000 };
 #define STAGE "pg_temp.rowferry_stage"
 #define ROW_NUMBER "rowferry_row"
 
@@ -153,16 +153,18 @@ static bool insert_once(struct pg_loader *loader, const struct batch *batch, siz
     if (target->statement && !loader->prepared[0] && !prepare_statement(loader, err))
         return false;
     const char *text = target->statement ? target->statement : buf_text(&sql);
-    return buf_ok(&sql, err) && buf_ok(texts, err) && send_insert(loader, text, texts, sizes, parameter, stored, err);
+    if (!buf_ok(&sql, err) || !buf_ok(texts, err))
+        return false;
+    return send_insert(loader, text, texts, sizes, parameter, stored, err);
 }
 
 static bool insert(struct pg_loader *loader, const struct batch *batch, size_t first, size_t count, uint64_t *stored,
                    struct err *err)
 {
-    size_t most = MIN_OF(MAX_PARAMETERS / loader->target->sent_count, (size_t)MAX_INSERT_ROWS);
+    size_t max_rows = MIN_OF(MAX_PARAMETERS / loader->target->sent_count, (size_t)MAX_INSERT_ROWS);
     *stored = 0;
-    for (size_t done = 0; done < count; done += most)
-        if (!insert_once(loader, batch, first + done, MIN_OF(most, count - done), stored, err))
+    for (size_t done = 0; done < count; done += max_rows)
+        if (!insert_once(loader, batch, first + done, MIN_OF(max_rows, count - done), stored, err))
             return false;
     return true;
 }
@@ -206,8 +208,9 @@ static bool update_then_insert(struct pg_loader *loader, struct err *err)
     return buf_ok(&assignments, err) && buf_ok(&sql, err) && pg_execute(&loader->conn->base, text, NULL, err);
 }
 
-/* One statement may not update a row twice. Where no earlier row could have been refused, only a key's last row goes
- * in. Elsewhere the statement fails, and the caller tries fewer rows at once, which keeps their order. */
+/* Moves the staged rows into the target. One statement may not update a row twice. If no constraint could have refused
+ * an earlier row with the same key, only the last one goes in. Otherwise the statement fails, and the caller tries
+ * fewer rows at once, which keeps their order. */
 static bool merge_stage(struct pg_loader *loader, uint64_t *stored, struct err *err)
 {
     const struct sql_target *target = loader->target;
@@ -243,10 +246,11 @@ static bool load_in_bulk(struct pg_loader *loader, const struct batch *batch, si
     struct pg_copy copy = {buf_text(&loader->copy), loader->binary, loader->staged};
     if (loader->staged && !loader->stage_exists && !create_stage(loader, err))
         return false;
-    if (!pg_copy_in(loader->conn, loader->target, copy, batch, first, count, &loader->scratch, stored, err) ||
-        (loader->staged && !merge_stage(loader, stored, err)))
+    if (!pg_copy_in(loader->conn, loader->target, copy, batch, first, count, &loader->scratch, stored, err))
         return false;
-    /* Not before: the undo after a failure takes a new staging table with it. */
+    if (loader->staged && !merge_stage(loader, stored, err))
+        return false;
+    /* This is set only after success, since the rollback after a failure drops a new staging table too. */
     loader->stage_exists = true;
     return true;
 }
@@ -256,7 +260,7 @@ static bool load_rows(struct pg_loader *loader, const struct batch *batch, size_
 {
     if (matches_deferrable_key(loader->target))
         return load_in_bulk(loader, batch, first, count, stored, err);
-    if (!loader->bulk || count < (loader->staged ? FEWEST_TO_STAGE : FEWEST_TO_COPY))
+    if (!loader->bulk || count < (loader->staged ? MIN_ROWS_TO_STAGE : MIN_ROWS_TO_COPY))
         return insert(loader, batch, first, count, stored, err);
     if (load_in_bulk(loader, batch, first, count, stored, err))
         return true;

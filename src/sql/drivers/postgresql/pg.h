@@ -1,4 +1,16 @@
-/* pg.h: what the files of the PostgreSQL driver share. */
+/* pg.h: the driver for PostgreSQL and the servers that speak its protocol, over libpq.
+ *
+ * driver.c fills in `struct sql_driver` with the members that this header declares:
+ *   connect.c, session.c, session_zone.c   the URL, logging in, and the session's settings and time zone
+ *   statement.c                            plain statements, and the kinds of the server's errors
+ *   catalog.c, types.c                     tables, keys and column types
+ *   cursor.c, decode.c, snapshot.c         reading: binary COPY or text, and a snapshot that connections share
+ *   loader.c, copy_in.c, encode.c          writing: COPY, an upsert through a staging table, or INSERT
+ *   reload.c, changes.c                    the last step of a swap, and the dialect for applying changes
+ *   definition.c, ddl.c                    reading a table's definition, and making a table from one
+ *   same_table.c, other_sessions.c         whether source and target are one; open transactions and run locks
+ *
+ * A connection is used by one thread at a time, and the driver has no locks. */
 #ifndef SQL_DRIVERS_POSTGRESQL_PG_H
 #define SQL_DRIVERS_POSTGRESQL_PG_H
 
@@ -38,7 +50,7 @@ enum pg_type {
 #define PG_EPOCH_DAYS 10957
 #define PG_COPY_SIGNATURE "PGCOPY\n\377\r\n" /* Its zero byte belongs to it. */
 
-/* Tells other jobs that these sessions' transactions write nothing. */
+/* A reader's application_name. It tells other jobs that the session's transactions write nothing. */
 #define PG_READER_NAME "rowferry reader"
 
 struct pg_conn {
@@ -47,7 +59,7 @@ struct pg_conn {
     PGcancel *cancel;  /* Taken early: a broken connection gives none. */
     char *server_zone; /* The session's zone before it was given this machine's; otherwise NULL. */
     bool hides_locks;  /* The user may not read pg_locks. Known once it is in a snapshot. */
-    /* How pg_check_unchanged asks its question: it prepares that once it comes a second time. */
+    /* How pg_check_unchanged runs its query: as text the first time, and prepared from the second on if it can. */
     enum { CHECK_FIRST, CHECK_SECOND, CHECK_PREPARED, CHECK_AS_TEXT } check;
 };
 
@@ -70,7 +82,7 @@ void pg_disconnect(struct sql_conn *conn);
 /* session.c */
 /* The zone to give the login's sessions, or NULL to leave theirs. */
 bool pg_choose_zone(struct sql_login *login, const char **name, struct err *err);
-/* These run before the job's `session`, and after it. */
+/* pg_start_session runs before the job's `session` statements, and pg_configure after them. */
 bool pg_start_session(struct pg_conn *conn, const char *zone, struct err *err);
 bool pg_configure(struct sql_conn *conn, struct err *err);
 
@@ -108,7 +120,7 @@ bool pg_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, 
 bool pg_read_type(struct field *field, Oid oid, int modifier, struct arena *arena);
 void pg_adapt_field(struct field *target, const struct field *source);
 
-/* decode.c: sets a value from the server's binary form. ERR_FATAL if it is malformed. */
+/* decode.c: fills a row of the batch from a row of binary COPY. ERR_FATAL if that is malformed. */
 bool pg_decode_row(struct batch *batch, size_t row, const char *at, const char *end, struct err *err);
 
 /* encode.c: a value that is not NULL, in binary with its length before it, or as text. */
@@ -144,7 +156,7 @@ const struct zone *pg_session_zone(struct sql_conn *conn, struct err *err);
 bool pg_same_database(struct sql_conn *conn, struct sql_conn *other, bool *same, struct err *err);
 bool pg_list_read_tables(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err);
 
-/* sessions.c */
+/* other_sessions.c */
 bool pg_is_pooled(struct sql_conn *conn, bool *pooled, struct err *err);
 bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                 struct err *err);

@@ -8,7 +8,7 @@
 #include "sql/drivers/postgresql/pg.h"
 #include "sql/text.h"
 
-/* Each would end a long read, or cut its result without a word. */
+/* A reader switches these off, since each could end a long read or silently cut its result short. */
 static const struct {
     const char *name, *value;
     int since;
@@ -79,9 +79,11 @@ bool pg_choose_zone(struct sql_login *login, const char **name, struct err *err)
 
 bool pg_start_session(struct pg_conn *conn, const char *zone, struct err *err)
 {
-    if (!apply_parameter(&conn->base, "searchpath", "search_path", err) ||
-        !apply_parameter(&conn->base, "currentSchema", "search_path", err) ||
-        !apply_parameter(&conn->base, "TimeZone", "TimeZone", err))
+    if (!apply_parameter(&conn->base, "searchpath", "search_path", err))
+        return false;
+    if (!apply_parameter(&conn->base, "currentSchema", "search_path", err))
+        return false;
+    if (!apply_parameter(&conn->base, "TimeZone", "TimeZone", err))
         return false;
     const char *own = PQparameterStatus(conn->pq, "TimeZone");
     if (!zone || !own || strcmp(zone, own) == 0)

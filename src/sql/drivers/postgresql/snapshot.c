@@ -31,7 +31,7 @@ static bool import_snapshot(struct sql_conn *conn, const char *name, struct err 
     return conn->in_snapshot;
 }
 
-static bool give_up(struct sql_snapshot_opening *opening, struct sql_conn *conn, struct err *err)
+static bool note_failure_and_roll_back(struct sql_snapshot_opening *opening, struct sql_conn *conn, struct err *err)
 {
     opening->lack = arena_string(opening->arena, err->text);
     return sql_may_go_on(conn, err) && sql_execute(conn, "ROLLBACK", NULL, err);
@@ -50,10 +50,10 @@ static bool open_snapshot(struct sql_snapshot_opening *opening, struct err *err)
         }
         if (name && sharing == 1)
             opening->lack = arena_string(opening->arena, err->text);
-        if (name || !give_up(opening, first, err))
+        if (name || !note_failure_and_roll_back(opening, first, err))
             return name != NULL;
     }
-    return take_snapshot(first, false, opening->arena, err) || give_up(opening, first, err);
+    return take_snapshot(first, false, opening->arena, err) || note_failure_and_roll_back(opening, first, err);
 }
 
 const struct sql_snapshot_dialect postgresql_snapshots = {.exported = true, .open = open_snapshot};
@@ -91,8 +91,8 @@ static const char find_changed_partitions[] =
     "IN (SELECT "
     "inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid))";
 
-/* A new partition of a table that is read is harmless, if the snapshot sees none of its rows. Only COPY FREEZE makes it
- * see some. Any failure to look, such as for want of a privilege, leaves the answer at no. */
+/* Whether a relation is a new partition of a table that is read, and the snapshot sees none of its rows. Only COPY
+ * FREEZE would make it see some. False too if that cannot be found out, such as for want of a privilege. */
 static bool is_harmless_partition(struct sql_conn *conn, const char *name, const char *id)
 {
     AUTO_ARENA arena = {0};

@@ -103,7 +103,9 @@ bool pg_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, s
     bool ok = status == PGRES_TUPLES_OK || status == PGRES_EMPTY_QUERY || pg_check(pg, result, PGRES_COMMAND_OK, err);
     if (ok && strcmp(sql, "COMMIT") == 0 && strcmp(PQcmdStatus(result), "COMMIT") != 0)
         ok = err_set(err, ERR_FATAL, "the server rolled the transaction back");
-    return sql_leave(conn, ok, err) && (!rows || keep_rows(result, rows, err));
+    if (!sql_leave(conn, ok, err))
+        return false;
+    return !rows || keep_rows(result, rows, err);
 }
 
 PGresult *pg_describe(struct pg_conn *conn, const char *sql, struct err *err)
@@ -112,8 +114,11 @@ PGresult *pg_describe(struct pg_conn *conn, const char *sql, struct err *err)
         return NULL;
     AUTO_RESULT parsed = PQprepare(conn->pq, "", sql, 0, NULL);
     PGresult *described = NULL;
-    bool ok = pg_check(conn, parsed, PGRES_COMMAND_OK, err) &&
-              pg_check(conn, described = PQdescribePrepared(conn->pq, ""), PGRES_COMMAND_OK, err);
+    bool ok = pg_check(conn, parsed, PGRES_COMMAND_OK, err);
+    if (ok) {
+        described = PQdescribePrepared(conn->pq, "");
+        ok = pg_check(conn, described, PGRES_COMMAND_OK, err);
+    }
     if (sql_leave(&conn->base, ok, err))
         return described;
     PQclear(described);
@@ -136,7 +141,7 @@ bool pg_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct e
                        "BEGIN READ ONLY; SET LOCAL statement_timeout = %d; SET LOCAL client_encoding = 'SQL_ASCII'; "
                        "SELECT * FROM (%s) rowferry LIMIT 1",
                        limit_ms, sql);
-    /* Out of time; it writes; or it cannot be a subquery. */
+    /* It is no error if the query ran out of time, writes, or cannot be a subquery. */
     ok = ok || (!conn->broken && url_word_index("57014 25006 0A000 42601", err->sqlstate) >= 0);
     struct err ending;
     conn->broken |= conn->broken || !sql_execute(conn, "ROLLBACK", NULL, &ending);

@@ -118,7 +118,8 @@ bool pg_read_type(struct field *field, Oid oid, int modifier, struct arena *aren
     return field->declared != NULL;
 }
 
-/* These types travel as text, and their servers round without a word. Where we know the value, we check it first. */
+/* interval, money and "char" travel as text, and the server silently rounds or cuts them. Where the source's type
+ * allows, the field is given limits, so that values are checked first. */
 void pg_adapt_field(struct field *target, const struct field *source)
 {
     if (target->type != TYPE_NAMED || !target->declared)

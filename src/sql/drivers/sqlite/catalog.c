@@ -55,7 +55,7 @@ const char *lite_pragma_arguments(struct buf *out, const char *table)
     return buf_text(out);
 }
 
-/* NULL for BINARY, and for one that SQLite does not bring. */
+/* Gives a column's collation, or NULL if that is BINARY or is not built in. */
 static const char *find_collation(struct sql_conn *conn, const char *table, const char *column)
 {
     static const char *const known[] = {"NOCASE", "RTRIM"};

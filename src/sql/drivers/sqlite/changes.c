@@ -1,3 +1,4 @@
+/* SQLite's SQL for applying inserts, updates and deletes. */
 #include "sql/change_dialect.h"
 #include "sql/text.h"
 

@@ -7,7 +7,7 @@
 #include "base/log.h"
 #include "sql/drivers/sqlite/lite.h"
 
-enum { STEPS_BETWEEN_LOOKS = 20000, LONGEST_NAP_MS = 20 };
+enum { STEPS_BETWEEN_CHECKS = 20000, MAX_SLEEP_MS = 20 };
 
 #define PRAGMAS                                                                                                     \
     "journal_mode synchronous foreign_keys cache_size temp_store mmap_size recursive_triggers case_sensitive_like " \
@@ -71,7 +71,7 @@ static int on_busy(void *context, int tries)
 {
     if (must_stop(context))
         return 0;
-    (void)sqlite3_sleep(MIN_OF(tries + 1, LONGEST_NAP_MS));
+    (void)sqlite3_sleep(MIN_OF(tries + 1, MAX_SLEEP_MS));
     return 1;
 }
 
@@ -79,7 +79,7 @@ static void set_handlers(struct lite_conn *conn, sqlite3 *db)
 {
     (void)sqlite3_extended_result_codes(db, 1);
     (void)sqlite3_busy_handler(db, on_busy, conn);
-    sqlite3_progress_handler(db, STEPS_BETWEEN_LOOKS, on_progress, conn);
+    sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, on_progress, conn);
 }
 
 static bool open_file(struct lite_conn *conn, struct err *err)
@@ -121,9 +121,11 @@ struct sql_conn *lite_connect(struct sql_login *login, enum sql_purpose purpose,
         return NULL;
     }
     int64_t busy_ms = 0;
-    if (sql_conn_init(&conn->base, login, purpose, -1, interrupt,
-                      url_get_count(&login->url, "busy_timeout", &busy_ms, err) ? busy_ms : 0, err) &&
-        open_file(conn, err) && apply_pragmas(&conn->base, err))
+    if (!url_get_count(&login->url, "busy_timeout", &busy_ms, err))
+        busy_ms = 0;
+    bool ok = sql_conn_init(&conn->base, login, purpose, -1, interrupt, busy_ms, err);
+    ok = ok && open_file(conn, err);
+    if (ok && apply_pragmas(&conn->base, err))
         return &conn->base;
     lite_disconnect(&conn->base);
     return NULL;
@@ -194,8 +196,11 @@ bool lite_switch_to_private_copy(struct lite_conn *conn, struct err *err)
     bool ok = sqlite3_open_v2("", &copy, SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, NULL) ==
                   SQLITE_OK ||
               err_no_memory(err);
-    ok = ok && sql_enter(&conn->base, "copying the database", err) &&
-         sql_leave(&conn->base, back_up(conn, copy, err), err);
+    ok = ok && sql_enter(&conn->base, "copying the database", err);
+    if (ok) {
+        ok = back_up(conn, copy, err);
+        ok = sql_leave(&conn->base, ok, err);
+    }
     (void)sqlite3_close_v2(ok ? conn->db : copy);
     if (!ok)
         return false;

@@ -115,7 +115,10 @@ bool lite_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct e
 {
     struct lite_cursor *cursor = (struct lite_cursor *)any;
     struct sql_conn *conn = &cursor->conn->base;
-    return sql_enter(conn, buf_text(&cursor->sql), err) && sql_leave(conn, step(cursor, batch, end, err), err);
+    if (!sql_enter(conn, buf_text(&cursor->sql), err))
+        return false;
+    bool ok = step(cursor, batch, end, err);
+    return sql_leave(conn, ok, err);
 }
 
 void lite_close_cursor(struct sql_cursor *any)

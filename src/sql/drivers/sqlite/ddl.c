@@ -15,7 +15,7 @@ static unsigned risks(struct sql_conn *conn, const struct sql_driver *source)
 }
 
 /* With no type at all, an unsigned integer is text only where it is too large. */
-static void add_like_type(struct buf *type, const struct sql_design *design, const struct field *field)
+static void add_nearest_type(struct buf *type, const struct sql_design *design, const struct field *field)
 {
     static const char *const plain[TYPE_NAMED + 1] = {
         [TYPE_NULL] = "",      [TYPE_BOOL] = "BOOLEAN",  [TYPE_INT] = "INTEGER",        [TYPE_UINT] = "",
@@ -44,7 +44,7 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
         else if (kept || column->out_of_range)
             buf_add_text(&type, kept ? column->own_type : "TEXT");
         else
-            add_like_type(&type, design, &column->field);
+            add_nearest_type(&type, design, &column->field);
         if (kept && column->collation)
             buf_printf(&type, " COLLATE %s", column->collation);
         if (!(types[i] = buf_keep(&type, conn->login->arena, err)))
@@ -69,7 +69,7 @@ static const char *without_schema(const char *table)
     return sql_schema_dot(table) ? sql_schema_dot(table) + 1 : table;
 }
 
-static bool counts_on(const struct sql_design *design)
+static bool needs_autoincrement(const struct sql_design *design)
 {
     const struct sql_index *key = design->key;
     if (!key || !key->primary || key->part_count > 1 || design->source.next_value == 0)
@@ -86,7 +86,7 @@ static bool create(struct sql_conn *conn, const struct sql_design *design, const
     sql_add_bare_name(&bare, design->name);
     buf_printf(&sql, "CREATE TABLE %s (%s", design->name, columns);
     sql_add_design_key(&sql, &sqlite_driver, design);
-    if (counts_on(design) && !sql.failed) {
+    if (needs_autoincrement(design) && !sql.failed) {
         sql.size--;
         buf_add_text(&sql, " AUTOINCREMENT)); INSERT INTO sqlite_sequence VALUES (");
         buf_add_quoted(&sql, buf_bytes(&bare), '\'');
@@ -127,7 +127,7 @@ static bool unmark(struct sql_conn *conn, const char *table, struct err *err)
     return rows.rows == 0 || sql_run(conn, &sql, NULL, err);
 }
 
-/* Any write that is synced takes the whole file with it, and the folder that the journals have left. */
+/* Syncs the file by rewriting one value. A synced write flushes the whole file, and the folder of its journals. */
 static bool sync_file(struct sql_conn *conn, struct err *err)
 {
     AUTO_ARENA scratch = {0};

@@ -1,4 +1,4 @@
-/* What a file says of a table, for a copy of it. No declared type binds its values, so those are looked at. */
+/* A table's definition, for a copy of it. A declared type does not limit a column's values, so they are profiled. */
 #include <stdlib.h>
 
 #include "sql/drivers/sqlite/lite.h"
@@ -74,21 +74,21 @@ static bool define_columns(struct sql_conn *conn, const char *table, struct sql_
     sql_add_bare_name(&bare, table);
     for (size_t i = 0; i < definition->column_count; i++) {
         struct sql_defined_column *column = &definition->columns[i];
-        int counts = 0;
+        int autoincrement = 0;
         if (!read_declared(column, arena, err))
             return false;
         if (sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&bare), column->field.name, NULL, NULL,
-                                          NULL, NULL, &counts) != SQLITE_OK)
+                                          NULL, NULL, &autoincrement) != SQLITE_OK)
             continue;
-        if (counts && !lite_ask_by_name(conn, "SELECT seq FROM sqlite_sequence WHERE name", table, &rows, err))
+        if (autoincrement && !lite_ask_by_name(conn, "SELECT seq FROM sqlite_sequence WHERE name", table, &rows, err))
             return false;
-        if (counts)
+        if (autoincrement)
             definition->next_value = (uint64_t)MAX_OF(sql_cell_int(&rows, 0, 0), 0) + 1;
     }
     return true;
 }
 
-/* That of a part of an index, if SQLite brings it and the column has another. */
+/* Gives the collation of an index's part, if it is built in and differs from the column's. Otherwise NULL. */
 static const char *own_collation(const struct sql_definition *definition, const char *name, const char *collation)
 {
     static const char *const known[] = {"BINARY", "NOCASE", "RTRIM"};
@@ -139,24 +139,26 @@ static bool define_indexes(struct sql_conn *conn, const char *arguments, struct 
     return true;
 }
 
-static bool list_the_rest(struct sql_conn *conn, const char *table, const char *arguments,
-                          struct sql_definition *definition, struct err *err)
+/* Lists what the table has and a copy will lack. */
+static bool list_omissions(struct sql_conn *conn, const char *table, const char *arguments,
+                           struct sql_definition *definition, struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
-    return sql_runf(
-               conn, &rows, err,
-               "SELECT 'foreign key to ' || \"table\" FROM pragma_foreign_key_list(%1$s) WHERE seq = 0 UNION ALL "
-               "SELECT 'default of ' || group_concat(name, ', ') FROM pragma_table_xinfo(%1$s) WHERE dflt_value IS NOT "
-               "NULL GROUP BY 1 = 1",
-               arguments) &&
-           sql_definition_omit_rows(definition, &rows, err) &&
-           lite_ask_by_name(
-               conn,
-               "SELECT CASE type WHEN 'trigger' THEN 'trigger ' || name ELSE 'checks' END FROM sqlite_master "
-               "WHERE (type = 'trigger' OR (type = 'table' AND (sql LIKE '%check(%' OR sql LIKE '%check (%'))) "
-               "AND tbl_name",
-               table, &rows, err) &&
-           sql_definition_omit_rows(definition, &rows, err);
+    bool ok = sql_runf(
+        conn, &rows, err,
+        "SELECT 'foreign key to ' || \"table\" FROM pragma_foreign_key_list(%1$s) WHERE seq = 0 UNION ALL "
+        "SELECT 'default of ' || group_concat(name, ', ') FROM pragma_table_xinfo(%1$s) WHERE dflt_value IS NOT "
+        "NULL GROUP BY 1 = 1",
+        arguments);
+    if (!ok || !sql_definition_omit_rows(definition, &rows, err))
+        return false;
+    ok = lite_ask_by_name(
+        conn,
+        "SELECT CASE type WHEN 'trigger' THEN 'trigger ' || name ELSE 'checks' END FROM sqlite_master "
+        "WHERE (type = 'trigger' OR (type = 'table' AND (sql LIKE '%check(%' OR sql LIKE '%check (%'))) "
+        "AND tbl_name",
+        table, &rows, err);
+    return ok && sql_definition_omit_rows(definition, &rows, err);
 }
 
 bool lite_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
@@ -164,13 +166,19 @@ bool lite_define(struct sql_conn *conn, const char *table, struct sql_definition
     struct sql_table described = {0};
     AUTO_BUF text = {0};
     const char *arguments = lite_pragma_arguments(&text, table);
-    return lite_describe_table(conn, table, &described, err) &&
-           sql_definition_start(definition, conn, &described, err) && define_columns(conn, table, definition, err) &&
-           define_indexes(conn, arguments, definition, err) &&
-           (conn->purpose != SQL_READ || list_the_rest(conn, table, arguments, definition, err));
+    if (!lite_describe_table(conn, table, &described, err))
+        return false;
+    if (!sql_definition_start(definition, conn, &described, err))
+        return false;
+    if (!define_columns(conn, table, definition, err))
+        return false;
+    if (!define_indexes(conn, arguments, definition, err))
+        return false;
+    return conn->purpose != SQL_READ || list_omissions(conn, table, arguments, definition, err);
 }
 
-/* A modifier makes SQLite's functions turn the 31st of February into another day. */
+/* Appends a test for text that is a real date or time. With the modifier '+0 days', SQLite's functions turn the 31st of
+ * February into another day, which then fails the comparison. */
 static void add_time_test(struct buf *sql, enum type type, const char *name)
 {
     int whole = type == TYPE_DURATION ? (int)strlen("00:00:00") : (int)strlen("0000-00-00 00:00:00");

@@ -1,3 +1,4 @@
+/* SQLite's `struct sql_driver`. lite.h says where its members are. */
 #include <math.h>
 
 #include "base/number/number.h"

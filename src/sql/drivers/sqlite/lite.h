@@ -1,4 +1,14 @@
-/* lite.h: what the files of the SQLite driver share. */
+/* lite.h: the driver for SQLite. It is the shortest driver that has all the optional features.
+ *
+ * driver.c fills in `struct sql_driver` with the members that this header declares:
+ *   connect.c, statement.c           opening the file, plain statements, and the kinds of SQLite's errors
+ *   catalog.c                        tables, keys and column types
+ *   cursor.c, snapshot.c             reading, and a snapshot on several connections
+ *   loader.c, reload.c, changes.c    writing, the last step of a swap, and the dialect for applying changes
+ *   definition.c, ddl.c              reading a table's definition, and making a table from one
+ *   same_table.c, other_sessions.c   whether source and target are one; the clock and run locks
+ *
+ * A connection is used by one thread at a time. Another thread may only set its `stop`. */
 #ifndef SQL_DRIVERS_SQLITE_LITE_H
 #define SQL_DRIVERS_SQLITE_LITE_H
 
@@ -13,12 +23,14 @@
 struct lite_conn {
     struct sql_conn base;
     sqlite3 *db;
-    atomic_bool stop;
+    atomic_bool stop; /* Set by the watch to interrupt the running statement. */
+    int64_t deadline; /* The clock_nanos at which the running statement is cut short; 0 is none. */
+
+    /* Run locks are files beside the database. They are held until the connection closes. */
     struct store *lock_folder;
     struct claim **locks;
     size_t lock_count;
-    struct arena arena;
-    int64_t deadline; /* Of a statement that may be cut short; 0 is none. */
+    struct arena arena; /* Holds `locks`. */
 };
 
 static inline struct lite_conn *lite_conn_of(struct sql_conn *conn)
@@ -37,14 +49,15 @@ bool lite_read_url(struct sql_login *login, struct err *err);
 void lite_inspect(const struct sql_login *login, enum sql_purpose purpose);
 struct sql_conn *lite_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
 void lite_disconnect(struct sql_conn *conn);
-/* Outside WAL mode an open read keeps every writer from committing, and the job's own writer would wait for ever. */
+/* Tells whether reading would block the job's own writer for ever. That is so if both use one file outside WAL mode,
+ * where an open read keeps every writer from committing. */
 bool lite_blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err);
 /* Copies the database to a temporary one, which the connection reads from then on. */
 bool lite_switch_to_private_copy(struct lite_conn *conn, struct err *err);
 
 /* statement.c */
-bool lite_fail(struct lite_conn *conn, struct err *err); /* Gives false. */
-/* Of exactly one statement. */
+bool lite_fail(struct lite_conn *conn, struct err *err); /* Sets the error, and returns false. */
+/* Fails unless `sql` is exactly one statement. */
 sqlite3_stmt *lite_prepare(struct lite_conn *conn, const char *sql, struct err *err);
 bool lite_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
 bool lite_check_syntax(struct sql_conn *conn, const char *sql, struct err *err);
@@ -56,7 +69,7 @@ bool lite_try_query(struct sql_conn *conn, const char *sql, int limit_ms, struct
 /* A pragma takes the schema and the name apart: "'orders'" or "'orders', 'main'". */
 const char *lite_pragma_arguments(struct buf *out, const char *table);
 bool lite_describe_query(struct sql_conn *conn, struct sql_select select, struct sql_shape *shape, struct err *err);
-/* `query` ends with the column that must hold the table's name. */
+/* Runs `query`, which ends with the name of a column, for the rows in which that column names the table. */
 bool lite_ask_by_name(struct sql_conn *conn, const char *query, const char *table, struct sql_rows *rows,
                       struct err *err);
 bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_keys *keys, struct err *err);
@@ -77,7 +90,7 @@ bool lite_load(struct sql_loader *loader, struct batch *batch, size_t first, siz
 size_t lite_refused_row(const struct sql_loader *any);
 void lite_close_loader(struct sql_loader *any);
 
-/* sessions.c */
+/* other_sessions.c */
 bool lite_observe(struct sql_conn *conn, bool transactions, struct sql_activity *activity, struct arena *arena,
                   struct err *err);
 bool lite_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
@@ -92,7 +105,7 @@ extern const struct sql_ddl sqlite_ddl;
 #define LITE_MARK "rowferry_unfinished_" /* Starts the name of the index that stands for SQL_UNFINISHED. */
 
 /* reload.c */
-/* The bracket that opens the columns, after names that may be quoted and hold one. */
+/* Finds the bracket that opens the columns of a CREATE statement. It skips quoted names, which may hold one. */
 const char *lite_find_columns(const char *definition);
 bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
 bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);

@@ -12,7 +12,7 @@ struct lite_loader {
     const struct sql_target *target;
     struct buf sql;
     sqlite3_stmt *statement;
-    size_t last_row; /* That was tried. */
+    size_t last_row; /* The last row that was tried. */
 };
 
 /* OR ABORT overrides the conflict clauses in the table's triggers too, so it is sent only where it is needed. */

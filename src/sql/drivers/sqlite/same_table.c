@@ -37,7 +37,7 @@ static int note_read(void *context, int action, const char *table, const char *c
                                                                                                : SQLITE_DENY;
 }
 
-/* While SQLite compiles a statement, it asks leave for each column that the statement reads. */
+/* While SQLite compiles a statement, it calls the authorizer for each column that the statement reads. */
 bool lite_list_read_tables(struct sql_conn *conn, const char *query, struct sql_rows *names, struct err *err)
 {
     struct lite_conn *lite = lite_conn_of(conn);

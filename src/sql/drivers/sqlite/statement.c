@@ -70,8 +70,9 @@ bool lite_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows,
     bool ok = true;
     for (const char *rest = sql; ok && *rest;) {
         AUTO_STATEMENT statement = NULL;
-        ok = (sqlite3_prepare_v2(lite->db, rest, -1, &statement, &rest) == SQLITE_OK || lite_fail(lite, err)) &&
-             (!statement || run(lite, statement, rows, err));
+        ok = sqlite3_prepare_v2(lite->db, rest, -1, &statement, &rest) == SQLITE_OK || lite_fail(lite, err);
+        if (ok && statement)
+            ok = run(lite, statement, rows, err);
     }
     return sql_leave(conn, ok, err);
 }

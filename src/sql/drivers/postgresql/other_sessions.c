@@ -6,18 +6,14 @@
 
 #define MICROS(instant) "(extract(epoch FROM " instant ") * 1000000)::bigint"
 #define OFFSET_AT(interval) "extract(timezone FROM pg_catalog.now() + interval '" interval "')::integer"
+#define OFFSETS OFFSET_AT("0") ", " OFFSET_AT("-3 hours") ", " OFFSET_AT("1 hour")
 
 /* A standby that is behind has seen the world only up to its last replayed commit. */
 static const char read_clock[] = "SELECT " MICROS(
     "coalesce(CASE WHEN pg_catalog.pg_is_in_recovery() THEN CASE WHEN pg_catalog.pg_last_wal_receive_lsn() IS DISTINCT "
     "FROM "
     "pg_catalog.pg_last_wal_replay_lsn() THEN pg_catalog.pg_last_xact_replay_timestamp() END END, "
-    "pg_catalog.clock_timestamp())") ", " OFFSET_AT("0") ", " OFFSET_AT("-3 hours") ", " OFFSET_AT("1 hour") ", "
-                                                                                                             "pg_"
-                                                                                                             "catalog."
-                                                                                                             "pg_is_in_"
-                                                                                                             "recovery("
-                                                                                                             ")";
+    "pg_catalog.clock_timestamp())") ", " OFFSETS ", pg_catalog.pg_is_in_recovery()";
 
 /* now() is a transaction's start, so one that has only read so far counts too. pg_locks shows every transaction to
  * every user, even where pg_stat_activity hides its start. */

@@ -28,10 +28,11 @@ static bool define_labels(struct sql_conn *conn, const char *table, struct sql_d
                           starts_with(column->collation, "utf32") || starts_with(column->collation, "gb18030"));
     if (!may_hide_some)
         return true;
-    return my_recover_labels(conn, table, &column->field, &column->own_type, err) &&
-           (column->own_type ||
-            sql_definition_omit(definition, conn->login->arena, err,
-                                "the labels of %s, some of which the server does not show", column->field.name));
+    if (!my_recover_labels(conn, table, &column->field, &column->own_type, err))
+        return false;
+    return column->own_type ||
+           sql_definition_omit(definition, conn->login->arena, err,
+                               "the labels of %s, some of which the server does not show", column->field.name);
 }
 
 static bool define_columns(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
@@ -82,8 +83,9 @@ static bool define_indexes(struct sql_conn *conn, const char *table, struct sql_
     return true;
 }
 
-/* The catalogue's own figure for AUTO_INCREMENT may be a day old. */
-static bool read_statement(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+/* Reads what only SHOW CREATE TABLE tells reliably. information_schema's AUTO_INCREMENT may be a day old. */
+static bool read_create_statement(struct sql_conn *conn, const char *table, struct sql_definition *definition,
+                                  struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
     if (!sql_runf(conn, &rows, err, "SHOW CREATE TABLE %s", table))
@@ -119,10 +121,15 @@ bool my_define(struct sql_conn *conn, const char *table, struct sql_definition *
     AUTO_BUF sql = {0};
     buf_add_text(&sql, "SELECT CONCAT('trigger ', TRIGGER_NAME) FROM information_schema.TRIGGERS WHERE ");
     my_add_table_match(&sql, "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE", table);
-    return define_columns(conn, table, definition, err) && define_indexes(conn, table, definition, err) &&
-           read_statement(conn, table, definition, err) &&
-           (conn->purpose != SQL_READ ||
-            (sql_run(conn, &sql, &rows, err) && sql_definition_omit_rows(definition, &rows, err)));
+    if (!define_columns(conn, table, definition, err))
+        return false;
+    if (!define_indexes(conn, table, definition, err))
+        return false;
+    if (!read_create_statement(conn, table, definition, err))
+        return false;
+    if (conn->purpose != SQL_READ)
+        return true;
+    return sql_run(conn, &sql, &rows, err) && sql_definition_omit_rows(definition, &rows, err);
 }
 
 void my_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)

@@ -1,9 +1,11 @@
-/* Prepared multi-row INSERTs: for upserts, for servers that forbid LOAD DATA LOCAL, and to find bad rows. */
+#include "sql/drivers/mysql/write/insert.h"
+
 #include <inttypes.h>
 #include <mysqld_error.h>
 #include <stdio.h>
 
-#include "sql/drivers/mysql/loader.h"
+#include "sql/drivers/mysql/write/execution.h"
+#include "sql/drivers/mysql/write/warnings.h"
 #include "sql/text.h"
 #include "sql/upsert.h"
 
@@ -22,8 +24,9 @@ static void add_new_value(struct buf *out, const char *column, const char *relat
     buf_add_char(out, ')');
 }
 
-/* The server updates whichever row any unique key finds. Here a subquery with two rows turns a match by another key
- * into an error, and an overflow one by another spelling. */
+/* ON DUPLICATE KEY UPDATE updates whichever row any unique key finds, and an expression has no way to raise an error.
+ * So the guard provokes two: a subquery with two rows if the row was found by another key, and an overflow if its key
+ * is spelled otherwise. explain_clash translates them. */
 static void add_key_guard(struct buf *out, const struct sql_target *target)
 {
     const struct sql_key *key = target->key;
@@ -80,7 +83,7 @@ void my_add_insert(struct buf *out, const struct sql_target *target, size_t rows
     }
 }
 
-/* Says what the guard's errors mean. Gives false. */
+/* Rewords the errors that add_key_guard provokes. Returns false. */
 static bool explain_clash(const struct sql_target *target, struct err *err)
 {
     bool other_key = err->native == ER_SUBQUERY_NO_1_ROW && my_guards_key(target);
@@ -123,7 +126,10 @@ static bool execute(struct my_loader *loader, size_t rows, bool ignore, size_t *
         AUTO_BUF sql = {0};
         my_add_insert(&sql, loader->target, rows, ignore);
         const char *text = buf_text(&sql);
-        if (!buf_ok(&sql, err) || !(*statement = my_prepare(conn, text, err)))
+        if (!buf_ok(&sql, err))
+            return false;
+        *statement = my_prepare(conn, text, err);
+        if (!*statement)
             return false;
     }
     if (loader->activity.size == 0)
@@ -132,8 +138,9 @@ static bool execute(struct my_loader *loader, size_t rows, bool ignore, size_t *
         return false;
     bool ok = my_send_execution(loader, *statement);
     buf_clear(&loader->data);
-    return sql_leave(&conn->base, ok || my_fail(conn, err), err) &&
-           my_loader_verify(loader, rows, mysql_affected_rows(conn->mysql), ignore, skipped, err);
+    if (!sql_leave(&conn->base, ok || my_fail(conn, err), err))
+        return false;
+    return my_loader_verify(loader, rows, mysql_affected_rows(conn->mysql), ignore, skipped, err);
 }
 
 bool my_insert(struct my_loader *loader, const struct batch *batch, size_t first, size_t count, size_t *skipped,

@@ -1,22 +1,29 @@
-/* MySQL cannot hand a snapshot from one connection to another. So each opens its own, at a time when nothing is
- * committed: the server's counters show that it was idle, or else a brief lock on the tables makes it so. */
+/* Opens the same snapshot on several connections.
+ *
+ * MySQL cannot hand a snapshot from one connection to another. Each opens its own, and they are equal if nothing was
+ * committed between the first and the last. Three ways to be sure of that are tried, the least intrusive first:
+ *   1. try_while_idle: the server's count of writes stood still from shortly before the snapshots until after them.
+ *   2. try_by_position: the count stood still during the snapshots, and all report one position in the binary log.
+ *   3. try_under_lock: other connections hold LOCK TABLES ... READ while the snapshots open.
+ * If all three fail, only the first connection gets a snapshot. */
 #include <poll.h>
 
 #include "base/clock.h"
 #include "sql/drivers/mysql/my.h"
+#include "sql/drivers/mysql/read/fingerprint.h"
 #include "sql/snapshot_dialect.h"
 #include "sql/text.h"
 
 enum { QUIET_MS = 20, LOGGED_ATTEMPTS = 10, LOCK_LIMIT_MS = 1000, MAX_LOCKED_TABLES = 16 };
 
-/* A number that every commit of a change moves. */
+/* A number that grows with every commit that has written something. */
 struct write_count {
     int64_t writes; /* -1 where the server has no such count. */
     int64_t read_at;
 };
 
-/* It is InnoDB's place in its log or, in MySQL, its count of writes to that, which MariaDB does not keep up. Counts of
- * statements are added, for a compatible server whose InnoDB figures are only for show. */
+/* The count is InnoDB's log sequence number in MariaDB, and its number of log writes in MySQL, which MariaDB does not
+ * maintain. Counts of statements are added, for a compatible server whose InnoDB figures never move. */
 static bool count_writes(struct sql_conn *conn, struct write_count *count, struct err *err)
 {
     AUTO_ARENA arena = {0};
@@ -36,7 +43,8 @@ static bool count_writes(struct sql_conn *conn, struct write_count *count, struc
     return ok || sql_may_go_on(conn, err);
 }
 
-/* A replica that shares its storage, as Aurora's do, gets its changes with no log of its own. */
+/* Tells whether the count covers all the tables. It misses other engines, and a replica that shares its storage, as
+ * Aurora's do, and so writes no log of its own. */
 static bool logs_all_changes(const struct sql_snapshot_opening *opening, bool *logs, struct err *err)
 {
     AUTO_ARENA arena = {0};
@@ -53,7 +61,9 @@ static bool prepare(struct sql_snapshot_opening *opening, struct err *err)
     struct write_count *count = opening->notes = ARENA_NEW(opening->arena, struct write_count, 1);
     if (!count)
         return err_no_memory(err);
-    return (!opening->wants_several || count_writes(opening->conns[0], count, err)) && my_stamp_tables(opening, err);
+    if (opening->wants_several && !count_writes(opening->conns[0], count, err))
+        return false;
+    return my_fingerprint_tables(opening, err);
 }
 
 static bool send_statement(struct sql_conn *conn, const char *sql, struct err *err)
@@ -72,7 +82,7 @@ static bool take_reply(struct sql_conn *conn, const char *sql, struct err *err)
     return sql_leave(conn, mysql_read_query_result(my->mysql) == 0 || my_fail(my, err), err);
 }
 
-/* All are asked before any is heard, which keeps the time between the first snapshot and the last short. */
+/* Sends every statement before it reads any reply, which keeps the time from the first snapshot to the last short. */
 static bool begin_all(struct sql_conn **conns, size_t count, struct err *err)
 {
     static const char begin[] = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
@@ -98,13 +108,13 @@ static bool read_position(struct sql_conn *conn, struct buf *position, struct er
 }
 
 /* Opens the snapshots, and says whether the count of writes is still `*count` afterwards. */
-static bool begin_unwritten(const struct sql_snapshot_opening *opening, struct write_count *count, bool *unwritten,
-                            struct err *err)
+static bool begin_and_recount(const struct sql_snapshot_opening *opening, struct write_count *count, bool *no_writes,
+                              struct err *err)
 {
     int64_t before = count->writes;
     if (!begin_all(opening->conns, opening->conn_count, err) || !count_writes(opening->conns[0], count, err))
         return false;
-    *unwritten = count->writes == before;
+    *no_writes = count->writes == before;
     return true;
 }
 
@@ -116,15 +126,17 @@ static bool try_while_idle(const struct sql_snapshot_opening *opening, bool *tog
     int64_t wait_ms = QUIET_MS - (clock_nanos() - count->read_at) / NANOS_PER_MILLI;
     if (wait_ms > 0 && !host_pause(opening->conns[0]->login->host, wait_ms, err))
         return false;
-    return begin_unwritten(opening, count, together, err);
+    return begin_and_recount(opening, count, together, err);
 }
 
-/* Equal positions make the wait needless. They do not make the count so, since not every commit is logged. */
+/* With equal positions there is no need for a quiet time first. The count must still stand, since not every commit goes
+ * to the binary log. */
 static bool try_by_position(const struct sql_snapshot_opening *opening, bool *together, struct err *err)
 {
     for (int attempt = 0; !*together && attempt < LOGGED_ATTEMPTS; attempt++) {
         AUTO_BUF first = {0};
-        if (!begin_unwritten(opening, opening->notes, together, err) || !read_position(opening->conns[0], &first, err))
+        if (!begin_and_recount(opening, opening->notes, together, err) ||
+            !read_position(opening->conns[0], &first, err))
             return false;
         if (first.size == 0) {
             *together = false;

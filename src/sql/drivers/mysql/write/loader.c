@@ -1,11 +1,14 @@
-/* Chooses between LOAD DATA and INSERT, and checks what the server made of the rows. */
+/* The driver's members for writing. They choose between LOAD DATA and INSERT. */
 #include <mysqld_error.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "base/log.h"
 #include "base/time/zone.h"
-#include "sql/drivers/mysql/loader.h"
+#include "sql/drivers/mysql/write/insert.h"
+#include "sql/drivers/mysql/write/load_data.h"
+#include "sql/drivers/mysql/write/loader.h"
+#include "sql/drivers/mysql/write/warnings.h"
 #include "sql/text.h"
 
 enum { MAX_NEEDLESS_FALLBACKS = 3 };
@@ -31,10 +34,14 @@ static bool commits_at_load_data(const struct my_conn *conn)
 bool my_check_target(struct sql_conn *conn, const struct sql_target *target, struct err *err)
 {
     const char *missing = sql_missing_column(target);
-    bool has_triggers = false;
-    if (missing && (!my_has_triggers(conn, target->name, &has_triggers, err) ||
-                    (!has_triggers && !sql_refuse_missing_column(missing, err))))
-        return false;
+    if (missing) {
+        /* A trigger may fill the column in. */
+        bool has_triggers = false;
+        if (!my_has_triggers(conn, target->name, &has_triggers, err))
+            return false;
+        if (!has_triggers)
+            return sql_refuse_missing_column(missing, err);
+    }
     /* Preparing checks the privileges. */
     AUTO_BUF sql = {0};
     my_add_insert(&sql, target, 1, false);
@@ -51,7 +58,8 @@ bool my_check_target(struct sql_conn *conn, const struct sql_target *target, str
 
 /* Unless innodb_autoinc_lock_mode is 2, LOAD DATA locks an AUTO_INCREMENT column for its whole length, and the channels
  * would take turns. An INSERT whose rows can be counted does not. */
-static bool loads_take_turns(struct sql_conn *conn, const struct sql_table *table, bool *turns, struct err *err)
+static bool loads_block_each_other(struct sql_conn *conn, const struct sql_table *table, bool *blocking,
+                                   struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct sql_rows mode = {.arena = &arena};
@@ -61,15 +69,15 @@ static bool loads_take_turns(struct sql_conn *conn, const struct sql_table *tabl
     if (automatic && conn->login->host->channels > 1 &&
         !sql_execute(conn, "SHOW VARIABLES LIKE 'innodb_autoinc_lock_mode'", &mode, err))
         return false;
-    *turns = sql_cell_int(&mode, 0, 1) == 1;
+    *blocking = sql_cell_int(&mode, 0, 1) == 1;
     return true;
 }
 
 struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target *target, struct err *err)
 {
     bool bulk = suits_load_data(target) && my_conn_of(conn)->local_infile && !commits_at_load_data(my_conn_of(conn));
-    bool turns = false;
-    if (bulk && !loads_take_turns(conn, target->table, &turns, err))
+    bool blocking = false;
+    if (bulk && !loads_block_each_other(conn, target->table, &blocking, err))
         return NULL;
     struct my_loader *loader = calloc(1, sizeof *loader);
     if (!loader) {
@@ -78,7 +86,7 @@ struct sql_loader *my_open_loader(struct sql_conn *conn, const struct sql_target
     }
     loader->conn = my_conn_of(conn);
     loader->target = target;
-    loader->bulk = bulk && !turns;
+    loader->bulk = bulk && !blocking;
     return (struct sql_loader *)loader;
 }
 
@@ -93,89 +101,18 @@ void my_close_loader(struct sql_loader *any)
     buf_free(&loader->load_statement);
     buf_free(&loader->data);
     buf_free(&loader->activity);
-    arena_free(&loader->arena);
     free(loader);
 }
 
-struct value my_loader_value(const struct my_loader *loader, const struct field *field, struct value value)
-{
-    if (value.type == TYPE_INSTANT)
-        zone_to_local(loader->fixed_zone ? loader->fixed_zone : field->zone, &value.as.datetime);
-    if (value.type != TYPE_BITS)
-        return value;
-    uint64_t number = 0;
-    for (size_t i = 0; i < value.as.bytes.size; i++)
-        number = number << 1 | (value.as.bytes.data[i] == '1');
-    return (struct value){TYPE_UINT, {.natural = number}};
-}
-
-static bool is_harmless_warning(int64_t number)
-{
-    enum { MYSQL_DEPRECATED_SYNTAX = 1287 };
-    return number == ER_BINLOG_UNSAFE_STATEMENT || number == MYSQL_DEPRECATED_SYNTAX;
-}
-
-static bool says_value_changed(int64_t number)
-{
-    return number == WARN_DATA_TRUNCATED || number == ER_WARN_DATA_OUT_OF_RANGE || number == ER_TRUNCATED_WRONG_VALUE ||
-           number == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD || number == ER_WARN_INVALID_TIMESTAMP ||
-           number == ER_DATA_TOO_LONG;
-}
-
-static bool may_hold_empty_label(const struct field *field)
-{
-    return field->native == MY_LABELS && (field->flags & FIELD_OR_ZERO);
-}
-
-static bool is_of_empty_label(const struct my_loader *loader, int64_t number, const char *message)
-{
-    int column = sql_blamed_column(&loader->target->schema, message);
-    return number == WARN_DATA_TRUNCATED && column != NO_COLUMN &&
-           may_hold_empty_label(&loader->target->schema.fields[column]);
-}
-
-/* Only the numbers of the warnings count, and only if the server has kept every one. */
-bool my_loader_verify(struct my_loader *loader, size_t rows, uint64_t affected, bool lenient, size_t *skipped,
-                      struct err *err)
-{
-    enum sql_write_mode mode = loader->target->mode;
-    unsigned warnings = mysql_warning_count(loader->conn->mysql);
-    AUTO_ARENA arena = {0};
-    struct sql_rows shown = {.arena = &arena};
-    if (warnings > 0 && !sql_execute(&loader->conn->base, "SHOW WARNINGS", &shown, err))
-        return false;
-    if (lenient && (shown.rows != warnings || warnings == UINT16_MAX))
-        return err_set(err, ERR_DIRTY_ROW, "the server gave more warnings than it keeps");
-    size_t duplicates = 0;
-    for (size_t i = 0; i < shown.rows; i++) {
-        int64_t number = sql_cell_int(&shown, i, 1);
-        if (loader->takes_empty_labels && is_of_empty_label(loader, number, sql_cell_text(&shown, i, 2)))
-            continue;
-        if (number == ER_DUP_ENTRY && mode == SQL_INSERT_IGNORE)
-            duplicates++;
-        else if (lenient || loader->takes_empty_labels
-                     ? !is_harmless_warning(number)
-                     : says_value_changed(number) && loader->target->table->transactional)
-            return err_set(err, ERR_DIRTY_ROW, "%s (warning %d)", sql_cell_text(&shown, i, 2), (int)number);
-    }
-    *skipped += loader->target->statement && affected == 0;
-    if (!lenient)
-        return true;
-    /* A replaced row counts twice. */
-    if (mode == SQL_REPLACE ? affected < rows : affected + duplicates != rows)
-        return err_set(err, ERR_DIRTY_ROW, "the server stored another number of rows than were sent");
-    *skipped += duplicates;
-    return true;
-}
-
-/* Where the labels are not known, the server must stay strict about all but the empty one. */
+/* Whether the row has an empty ENUM value, and may be stored without strict mode. It may not if it has another value
+ * for an ENUM whose labels are unknown, since only strict mode would check that one. */
 static bool has_only_empty_labels(const struct sql_target *target, const struct batch *batch, size_t row)
 {
     bool found = false;
     for (size_t i = 0; i < target->sent_count; i++) {
         const struct field *field = sql_sent_field(target, i);
         struct value value = column_get(&batch->columns[target->sent[i]], row);
-        if (!may_hold_empty_label(field) || value.type == TYPE_NULL)
+        if (!my_may_hold_empty_label(field) || value.type == TYPE_NULL)
             continue;
         if (value.as.bytes.size > 0 && !field->labels)
             return false;
@@ -184,6 +121,7 @@ static bool has_only_empty_labels(const struct sql_target *target, const struct 
     return found;
 }
 
+/* Strict mode refuses an ENUM's empty value, which old tables are full of, so such a row is retried in a lax mode. */
 static bool insert_row(struct my_loader *loader, const struct batch *batch, size_t row, size_t *skipped,
                        struct err *err)
 {
@@ -235,7 +173,7 @@ static bool load_rows(struct my_loader *loader, const struct batch *batch, size_
     return true;
 }
 
-/* The zone of a TIMESTAMP column in which one of these instants has no wall-clock time of its own, or NULL. */
+/* Gives the zone of a TIMESTAMP column that has a value in a repeated hour among these rows, or NULL. */
 static const struct zone *find_repeated_time(const struct sql_target *target, const struct batch *batch, size_t first,
                                              size_t count)
 {

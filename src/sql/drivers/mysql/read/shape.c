@@ -1,62 +1,15 @@
 /* The columns of a query, learned without running it. */
+#include "sql/drivers/mysql/read/shape.h"
+
 #include <mysqld_error.h>
 
 #include "base/time/zone.h"
-#include "sql/drivers/mysql/charsets.h"
 #include "sql/stored_text.h"
 #include "sql/text.h"
 
-enum { BINARY_CHARSET = 63, LARGEST_SCALE = 38 };
+enum { LARGEST_SCALE = 38 };
 
-static bool has_attribute(const MYSQL_FIELD *field, enum mariadb_field_attr_t attribute, const char *value)
-{
-    MARIADB_CONST_STRING text;
-    return mariadb_field_attr(&text, field, attribute) == 0 && bytes_is((struct bytes){text.str, text.length}, value);
-}
-
-enum type my_result_type(const MYSQL_FIELD *field)
-{
-    switch (field->type) {
-    case MYSQL_TYPE_NULL:
-        return TYPE_NULL;
-    case MYSQL_TYPE_TINY:
-    case MYSQL_TYPE_SHORT:
-    case MYSQL_TYPE_INT24:
-    case MYSQL_TYPE_LONG:
-    case MYSQL_TYPE_YEAR:
-        return TYPE_INT;
-    case MYSQL_TYPE_LONGLONG:
-        return field->flags & UNSIGNED_FLAG ? TYPE_UINT : TYPE_INT;
-    case MYSQL_TYPE_FLOAT:
-        return TYPE_FLOAT;
-    case MYSQL_TYPE_DOUBLE:
-        return TYPE_DOUBLE;
-    case MYSQL_TYPE_DECIMAL:
-    case MYSQL_TYPE_NEWDECIMAL:
-        return TYPE_DECIMAL;
-    case MYSQL_TYPE_DATE:
-    case MYSQL_TYPE_NEWDATE:
-        return TYPE_DATE;
-    case MYSQL_TYPE_DATETIME:
-        return TYPE_TIMESTAMP;
-    case MYSQL_TYPE_TIMESTAMP:
-        return TYPE_INSTANT;
-    case MYSQL_TYPE_TIME:
-        return TYPE_DURATION;
-    case MYSQL_TYPE_BIT:
-        return field->length == 1 ? TYPE_BOOL : TYPE_BITS;
-    case MYSQL_TYPE_JSON:
-        return TYPE_JSON;
-    default:
-        if (has_attribute(field, MARIADB_FIELD_ATTR_DATA_TYPE_NAME, "uuid"))
-            return TYPE_UUID;
-        if (field->charsetnr == BINARY_CHARSET)
-            return TYPE_BYTES;
-        return has_attribute(field, MARIADB_FIELD_ATTR_FORMAT_NAME, "json") ? TYPE_JSON : TYPE_TEXT;
-    }
-}
-
-/* Only of a table's own column: an expression may give more than its type says. */
+/* Sets an integer's range, but only for a table's own column: an expression may give more than its type says. */
 static void read_range(const MYSQL_FIELD *from, struct field *field)
 {
     int bits = from->type == MYSQL_TYPE_TINY ? 8 : from->type == MYSQL_TYPE_SHORT ? 16 : 32;
@@ -87,7 +40,10 @@ static bool read_field(struct my_conn *conn, const MYSQL_FIELD *from, struct fie
         field->precision = (int)from->length - (from->decimals > 0) - !(from->flags & UNSIGNED_FLAG);
     if (!field->name)
         return err_no_memory(err);
-    return field->type != TYPE_INSTANT || (field->zone = my_session_zone(&conn->base, err)) != NULL;
+    if (field->type != TYPE_INSTANT)
+        return true;
+    field->zone = my_session_zone(&conn->base, err);
+    return field->zone != NULL;
 }
 
 static bool read_fields(struct my_conn *conn, MYSQL_RES *result, bool from_table, struct sql_shape *shape,
@@ -132,14 +88,16 @@ static MYSQL_RES *run_for_columns(struct my_conn *conn, const char *sql, struct 
         ok = err_set(err, ERR_CONFIG, "the statement gives no columns");
     while (ok && mysql_fetch_row(result))
         watch_tick(conn->base.watch);
-    ok = ok && (mysql_errno(conn->mysql) == 0 || my_fail(conn, err)) && my_drain(conn, err);
+    if (ok && mysql_errno(conn->mysql) != 0)
+        ok = my_fail(conn, err);
+    ok = ok && my_drain(conn, err);
     if (sql_leave(&conn->base, ok, err))
         return result;
     mysql_free_result(result);
     return NULL;
 }
 
-/* The name behind a view or a derived table may not be one that the query can use. */
+/* Drops the epoch columns if the query cannot name them, as may happen behind a view or a derived table. */
 static bool check_epoch_columns(struct my_conn *conn, struct sql_select select, struct my_shape *detail,
                                 struct err *err)
 {

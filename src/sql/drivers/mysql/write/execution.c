@@ -1,10 +1,9 @@
-/* The protocol's COM_STMT_EXECUTE, written straight from a batch. The library's own binding copies a description of
- * over 100 bytes for every value, which costs more than all the rest of a job. */
+#include "sql/drivers/mysql/write/execution.h"
+
 #include <endian.h>
 
 #include "base/clock.h"
 #include "sql/drivers/mysql/charsets.h"
-#include "sql/drivers/mysql/loader.h"
 #include "sql/stored_text.h"
 #include "sql/text.h"
 
@@ -33,7 +32,7 @@ static enum enum_field_types parameter_type(enum type type)
     }
 }
 
-/* It may scribble on eight bytes. */
+/* Writes eight bytes whatever `size` is, so there must be room for them. */
 static inline char *put(char *at, uint64_t number, size_t size)
 {
     number = htole64(number);

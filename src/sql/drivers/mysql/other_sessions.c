@@ -17,7 +17,8 @@ static bool may_have_written(struct bytes entry)
            !memmem(entry.data, entry.size, none, strlen(none));
 }
 
-/* information_schema.INNODB_TRX is a cache that stays stale for as long as anyone keeps asking. This text is not. */
+/* Parses SHOW ENGINE INNODB STATUS. information_schema.INNODB_TRX would be simpler, but it is a cache that stays stale
+ * for as long as anyone keeps reading it. */
 static bool read_transactions(const char *status, struct sql_activity *activity, struct arena *arena, struct err *err)
 {
     if (strstr(status, "... truncated...") || !strstr(status, "END OF INNODB MONITOR OUTPUT"))
@@ -60,7 +61,7 @@ bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
     return !conn->broken && err->kind != ERR_CANCELLED;
 }
 
-/* The names are the server's, not a database's. */
+/* A lock's name is global to the server, so it includes the database's. */
 #define LOCK_NAME "'rowferry.%016" PRIx64 ".%016" PRIx64 "'"
 #define LOCK_NAME_ARGS(conn, name) hash_bytes(bytes_of((conn)->login->url.database)), hash_bytes(bytes_of(name))
 

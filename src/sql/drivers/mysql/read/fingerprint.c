@@ -1,9 +1,8 @@
-/* Tells whether a table is still the one that a snapshot saw. InnoDB itself refuses a table that was rebuilt, but after
- * a RENAME, a dropped partition or a column that was dropped and added, it gives other rows without a word. */
+#include "sql/drivers/mysql/read/fingerprint.h"
+
 #include <stdlib.h>
 
 #include "sql/drivers/mysql/my.h"
-#include "sql/snapshot_dialect.h"
 #include "sql/text.h"
 
 /* The server's counts of the statements that can give a table another's name. */
@@ -12,28 +11,27 @@ struct ddl_counts {
 };
 
 /* Tables of one schema that were defined in the same second and have the same columns. */
-struct twins {
-    const char *names; /* As a list of literals. */
+struct lookalikes {
+    const char *names; /* Their names, as a list of SQL literals. */
     int64_t count;
 };
 
-/* The time of a table's definition is in whole seconds, and MySQL keeps it through a RENAME. So where it cannot tell
- * two tables apart, the server's counts of statements decide. */
-struct stamp {
-    const char *text;
-    bool young;                /* It was defined just before the snapshot. */
-    const struct twins *twins; /* Itself among them. NULL if it has none. */
-    const char *schema_digest; /* Only for a view, a subquery or a join, whose own tables are unknown. */
+struct fingerprint {
+    const char *text;                    /* CREATE_TIME and, in MySQL, a digest of the partitions' names. */
+    bool recent;                         /* The table was defined just before the snapshot. */
+    const struct lookalikes *lookalikes; /* The group that the table belongs to, or NULL. */
+    const char *schema_digest;           /* In place of `text` for a view, a subquery or a join. */
     bool partitioned;
-    bool exchangeable; /* EXCHANGE PARTITION could give it the rows of another table, which changes no date. */
-    struct ddl_counts counts;
-    bool in_innodb; /* A view is taken to be. */
+    bool exchangeable; /* EXCHANGE PARTITION could give it another table's rows, and leave CREATE_TIME as it is. */
+    struct ddl_counts counts; /* As they were before the snapshot. */
+    bool in_innodb;           /* Assumed for a view. */
 };
 
-enum { NAME, STAMP, DEFINED, YOUNG, ENGINE, TYPE, PARTITIONED };
+/* The columns of add_fingerprint_query. */
+enum { NAME, FINGERPRINT, DEFINED, RECENT, ENGINE, TYPE, PARTITIONED };
 enum { FEW_TABLES = 20 };
 
-/* The condition on the schema of `table`, or on the connection's own if that is NULL. */
+/* Appends a condition that selects the schema of `table`, or the connection's own schema if `table` is NULL. */
 static void add_schema_match(struct buf *sql, const char *table)
 {
     const char *dot = table ? sql_schema_dot(table) : NULL;
@@ -47,7 +45,7 @@ static void add_schema_match(struct buf *sql, const char *table)
 }
 
 /* MariaDB notes the time of a table's last DDL. MySQL does not, so its partitions are counted too. */
-static void add_stamp_query(struct buf *sql, struct sql_conn *conn, const char *table, bool whole_schema)
+static void add_fingerprint_query(struct buf *sql, struct sql_conn *conn, const char *table, bool whole_schema)
 {
     buf_add_text(sql, "SELECT TABLE_NAME, CONCAT_WS(' ', CREATE_TIME, ");
     buf_add_text(sql, my_conn_of(conn)->mariadb
@@ -78,7 +76,7 @@ static bool count_ddl(struct sql_conn *conn, struct ddl_counts *counts, struct e
     return ok;
 }
 
-/* It changes whenever a table of the schema comes, goes or is defined anew. */
+/* Gives a digest that differs whenever a table of the schema is created, dropped, renamed or defined anew. */
 static const char *digest_schema(struct sql_conn *conn, const char *table, struct arena *arena, struct err *err)
 {
     AUTO_BUF sql = {0};
@@ -89,10 +87,10 @@ static const char *digest_schema(struct sql_conn *conn, const char *table, struc
 }
 
 /* The tables that were defined in one second. */
-struct second {
-    const size_t *rows; /* Of the listing. */
+struct same_second {
+    const size_t *rows; /* Indexes into the listing. */
     size_t count;
-    bool compared;
+    bool compared; /* find_lookalikes has run. */
 };
 
 /* The tables of one schema, sorted by name. */
@@ -100,9 +98,9 @@ struct listing {
     struct bytes schema; /* As written; empty for the connection's own. */
     struct sql_rows rows;
     size_t *order;
-    struct second **seconds;    /* By row. NULL where no other table was defined in the same second. */
-    const struct twins **twins; /* By row, once its second has been looked at. */
-    const char *digest;         /* Once it has been asked for. */
+    struct same_second **seconds;         /* By row. NULL where no other table was defined in the same second. */
+    const struct lookalikes **lookalikes; /* By row. Set by find_lookalikes. */
+    const char *digest;                   /* From digest_schema; NULL until it is needed. */
 };
 
 struct sorting {
@@ -127,7 +125,7 @@ static size_t *sort_rows(const struct sql_rows *rows, size_t column)
     return order;
 }
 
-/* Where the run of rows ends that have the same value in the column as `order[first]`. */
+/* Gives the end of the run of sorted rows whose `column` equals that of `order[first]`. */
 static size_t end_of_run(const struct sql_rows *rows, const size_t *order, size_t first, size_t column)
 {
     size_t end = first + 1;
@@ -141,32 +139,32 @@ static bool list_schema(struct sql_conn *conn, const char *table, bool whole_sch
 {
     AUTO_BUF sql = {0};
     struct sql_rows *rows = &listing->rows;
-    add_stamp_query(&sql, conn, table, whole_schema);
+    add_fingerprint_query(&sql, conn, table, whole_schema);
     if (!sql_run(conn, &sql, rows, err))
         return false;
     const size_t *by_time = sort_rows(rows, DEFINED);
     listing->order = sort_rows(rows, NAME);
-    listing->seconds = ARENA_NEW(rows->arena, struct second *, rows->rows + 1);
-    listing->twins = ARENA_NEW(rows->arena, const struct twins *, rows->rows + 1);
+    listing->seconds = ARENA_NEW(rows->arena, struct same_second *, rows->rows + 1);
+    listing->lookalikes = ARENA_NEW(rows->arena, const struct lookalikes *, rows->rows + 1);
     listing->digest = NULL;
-    if (!by_time || !listing->order || !listing->seconds || !listing->twins)
+    if (!by_time || !listing->order || !listing->seconds || !listing->lookalikes)
         return err_no_memory(err);
-    /* MariaDB dates a table anew when it is renamed. */
+    /* MariaDB renews CREATE_TIME at a RENAME, so it has no lookalikes. */
     for (size_t first = 0, end; !my_conn_of(conn)->mariadb && first < rows->rows; first = end) {
         end = end_of_run(rows, by_time, first, DEFINED);
         if (end - first < 2 || !sql_cell(rows, by_time[first], DEFINED))
             continue;
-        struct second *second = ARENA_NEW(rows->arena, struct second, 1);
+        struct same_second *second = ARENA_NEW(rows->arena, struct same_second, 1);
         if (!second)
             return err_no_memory(err);
-        *second = (struct second){by_time + first, end - first, false};
+        *second = (struct same_second){by_time + first, end - first, false};
         for (size_t i = first; i < end; i++)
             listing->seconds[by_time[i]] = second;
     }
     return true;
 }
 
-/* The row of that name, or SIZE_MAX. A server that folds names may spell it otherwise than the job does. */
+/* Gives the table's row, or SIZE_MAX. A server that folds names may spell it otherwise than the job does. */
 static size_t find_row(const struct listing *listing, const char *name)
 {
     for (size_t low = 0, high = listing->rows.rows; low < high;) {
@@ -188,9 +186,10 @@ static void add_listed_name(struct buf *list, const char *name)
     my_add_text_literal(list, bytes_of(name));
 }
 
-/* Groups the tables of one second by their columns. It must be done now: a swap leaves no trace of the other table. */
-static bool find_twins(struct sql_conn *conn, const char *table, const struct listing *listing, struct second *second,
-                       struct err *err)
+/* Groups the tables of one second by their column names. This cannot wait until the check, because by then the table
+ * that was swapped in has lost its own name. */
+static bool find_lookalikes(struct sql_conn *conn, const char *table, const struct listing *listing,
+                            struct same_second *second, struct err *err)
 {
     enum { COLUMNS = 1 };
     AUTO_ARENA scratch = {0};
@@ -210,36 +209,36 @@ static bool find_twins(struct sql_conn *conn, const char *table, const struct li
     const size_t *order = sort_rows(&rows, COLUMNS);
     for (size_t first = 0, end; order && first < rows.rows; first = end) {
         end = end_of_run(&rows, order, first, COLUMNS);
-        struct twins *twins = ARENA_NEW(listing->rows.arena, struct twins, 1);
-        if (!twins)
+        struct lookalikes *lookalikes = ARENA_NEW(listing->rows.arena, struct lookalikes, 1);
+        if (!lookalikes)
             return err_no_memory(err);
         buf_clear(&names);
         for (size_t i = first; i < end; i++) {
             size_t row = find_row(listing, sql_cell_text(&rows, order[i], NAME));
             add_listed_name(&names, sql_cell_text(&rows, order[i], NAME));
             if (row != SIZE_MAX && end - first > 1)
-                listing->twins[row] = twins;
+                listing->lookalikes[row] = lookalikes;
         }
-        *twins = (struct twins){buf_keep(&names, listing->rows.arena, err), (int64_t)(end - first)};
-        if (!twins->names)
+        *lookalikes = (struct lookalikes){buf_keep(&names, listing->rows.arena, err), (int64_t)(end - first)};
+        if (!lookalikes->names)
             return false;
     }
     return order || err_no_memory(err);
 }
 
-static bool stamp_view(struct sql_conn *conn, struct listing *listing, struct sql_snapshot_table *table,
-                       struct stamp *stamp, struct err *err)
+static bool fingerprint_view(struct sql_conn *conn, struct listing *listing, struct sql_snapshot_table *table,
+                             struct fingerprint *fingerprint, struct err *err)
 {
     if (!listing->digest)
         listing->digest = digest_schema(conn, table->name, listing->rows.arena, err);
-    stamp->schema_digest = listing->digest;
-    stamp->in_innodb = true;
-    table->stamp = listing->digest ? stamp : NULL;
+    fingerprint->schema_digest = listing->digest;
+    fingerprint->in_innodb = true;
+    table->fingerprint = listing->digest ? fingerprint : NULL;
     return listing->digest != NULL;
 }
 
-static bool stamp_table(struct sql_conn *conn, struct listing *listing, struct sql_snapshot_table *table,
-                        struct stamp *stamp, struct err *err)
+static bool fingerprint_table(struct sql_conn *conn, struct listing *listing, struct sql_snapshot_table *table,
+                              struct fingerprint *fingerprint, struct err *err)
 {
     AUTO_BUF name = {0};
     sql_add_bare_name(&name, table->name);
@@ -248,22 +247,24 @@ static bool stamp_table(struct sql_conn *conn, struct listing *listing, struct s
         return buf_ok(&name, err);
     const char *engine = sql_cell_text(&listing->rows, row, ENGINE), *type = sql_cell_text(&listing->rows, row, TYPE);
     table->unversioned = !my_engine_has_transactions(engine);
-    /* Neither has old rows to lose. */
+    /* Neither kind of table has snapshots, so there is nothing to protect. */
     if (table->unversioned || strcmp(type, "SYSTEM VIEW") == 0)
         return true;
     if (strcmp(type, "VIEW") == 0)
-        return stamp_view(conn, listing, table, stamp, err);
-    struct second *second = listing->seconds[row];
-    if (second && !second->compared && !find_twins(conn, table->name, listing, second, err))
+        return fingerprint_view(conn, listing, table, fingerprint, err);
+    struct same_second *second = listing->seconds[row];
+    if (second && !second->compared && !find_lookalikes(conn, table->name, listing, second, err))
         return false;
-    stamp->text = sql_cell_text(&listing->rows, row, STAMP);
-    stamp->young = sql_cell_int(&listing->rows, row, YOUNG) == 1;
-    stamp->twins = listing->twins[row];
-    stamp->partitioned = sql_cell_int(&listing->rows, row, PARTITIONED) == 1;
-    stamp->in_innodb = !*engine || strcasecmp(engine, "InnoDB") == 0;
-    table->stamp = stamp;
-    /* A RENAME is counted when it starts. This waits for one that has started. */
-    return !stamp->young || sql_runf(conn, NULL, err, "SELECT 1 FROM %s LIMIT 0", table->name) || !conn->broken;
+    fingerprint->text = sql_cell_text(&listing->rows, row, FINGERPRINT);
+    fingerprint->recent = sql_cell_int(&listing->rows, row, RECENT) == 1;
+    fingerprint->lookalikes = listing->lookalikes[row];
+    fingerprint->partitioned = sql_cell_int(&listing->rows, row, PARTITIONED) == 1;
+    fingerprint->in_innodb = !*engine || strcasecmp(engine, "InnoDB") == 0;
+    table->fingerprint = fingerprint;
+    if (!fingerprint->recent)
+        return true;
+    /* A RENAME is counted when it starts, so one that is under way would not show later. This query waits for it. */
+    return sql_runf(conn, NULL, err, "SELECT 1 FROM %s LIMIT 0", table->name) || !conn->broken;
 }
 
 static struct bytes schema_of(const char *table)
@@ -271,19 +272,19 @@ static struct bytes schema_of(const char *table)
     return bytes_between(table, sql_schema_dot(table) ?: table);
 }
 
-static void mark_exchangeable(const struct sql_snapshot_opening *opening, struct stamp *stamps, struct bytes schema,
-                              const char *name)
+static void mark_exchangeable(const struct sql_snapshot_opening *opening, struct fingerprint *fingerprints,
+                              struct bytes schema, const char *name)
 {
     for (size_t i = 0; i < opening->table_count; i++) {
         const char *written = opening->tables[i].name, *dot = written ? sql_schema_dot(written) : NULL;
         if (written && bytes_equal(schema_of(written), schema) && sql_names(dot ? dot + 1 : written, name))
-            stamps[i].exchangeable = true;
+            fingerprints[i].exchangeable = true;
     }
 }
 
 /* Finds the partitioned tables and the plain ones in the schema of `table` that have the same columns. */
-static bool find_exchangeable(const struct sql_snapshot_opening *opening, struct stamp *stamps, const char *table,
-                              struct err *err)
+static bool find_exchangeable(const struct sql_snapshot_opening *opening, struct fingerprint *fingerprints,
+                              const char *table, struct err *err)
 {
     enum { COLUMNS = 1, HAS_PARTITIONS = 2 };
     AUTO_ARENA scratch = {0};
@@ -305,43 +306,45 @@ static bool find_exchangeable(const struct sql_snapshot_opening *opening, struct
         for (size_t i = first; i < end; i++)
             partitioned += sql_cell_int(&rows, order[i], HAS_PARTITIONS) == 1;
         for (size_t i = first; partitioned > 0 && partitioned < end - first && i < end; i++)
-            mark_exchangeable(opening, stamps, schema_of(table), sql_cell_text(&rows, order[i], NAME));
+            mark_exchangeable(opening, fingerprints, schema_of(table), sql_cell_text(&rows, order[i], NAME));
     }
     return order || err_no_memory(err);
 }
 
-static bool stamp_exchanges(const struct sql_snapshot_opening *opening, struct stamp *stamps, struct err *err)
+static bool find_all_exchangeable(const struct sql_snapshot_opening *opening, struct fingerprint *fingerprints,
+                                  struct err *err)
 {
     const char *last = NULL;
     for (size_t i = 0; i < opening->table_count; i++) {
         const char *table = opening->tables[i].name;
-        if (!stamps[i].partitioned || (last && bytes_equal(schema_of(last), schema_of(table))))
+        if (!fingerprints[i].partitioned || (last && bytes_equal(schema_of(last), schema_of(table))))
             continue;
-        if (!find_exchangeable(opening, stamps, table, err))
+        if (!find_exchangeable(opening, fingerprints, table, err))
             return false;
         last = table;
     }
     return true;
 }
 
-static bool stamp_all(struct sql_snapshot_opening *opening, struct err *err)
+static bool fingerprint_all(struct sql_snapshot_opening *opening, struct err *err)
 {
     struct sql_conn *conn = opening->conns[0];
-    /* MariaDB opens each table that it is asked about. */
+    /* MariaDB opens each table that it lists, so a few tables are asked for one by one. MySQL's lookalikes need the
+     * whole schema. */
     bool whole_schema = opening->table_count > FEW_TABLES || !my_conn_of(conn)->mariadb;
     struct listing listing = {.rows.arena = opening->arena}, own_schema = listing;
-    struct stamp *stamps = ARENA_NEW(opening->arena, struct stamp, opening->table_count);
+    struct fingerprint *fingerprints = ARENA_NEW(opening->arena, struct fingerprint, opening->table_count);
     struct ddl_counts counts;
-    if (!stamps)
+    if (!fingerprints)
         return err_no_memory(err);
     if (!count_ddl(conn, &counts, err))
         return false;
     for (size_t i = 0; i < opening->table_count; i++) {
         struct sql_snapshot_table *table = &opening->tables[i];
-        table->stamp = NULL;
-        stamps[i].counts = counts;
+        table->fingerprint = NULL;
+        fingerprints[i].counts = counts;
         if (!table->name) {
-            if (table->source && !stamp_view(conn, &own_schema, table, &stamps[i], err))
+            if (table->source && !fingerprint_view(conn, &own_schema, table, &fingerprints[i], err))
                 return false;
             continue;
         }
@@ -350,30 +353,30 @@ static bool stamp_all(struct sql_snapshot_opening *opening, struct err *err)
             !list_schema(conn, table->name, whole_schema, &listing, err))
             return false;
         listing.schema = schema;
-        if (!stamp_table(conn, &listing, table, &stamps[i], err))
+        if (!fingerprint_table(conn, &listing, table, &fingerprints[i], err))
             return false;
     }
-    return stamp_exchanges(opening, stamps, err);
+    return find_all_exchangeable(opening, fingerprints, err);
 }
 
-/* MySQL 8 keeps its catalogue in InnoDB, so a snapshot shows that too as it was. */
-static bool has_frozen_catalogue(struct sql_conn *conn)
+/* MySQL 8 keeps its catalog in InnoDB, so a connection in a snapshot sees the old catalog, and cannot detect DDL. */
+static bool has_frozen_catalog(struct sql_conn *conn)
 {
     return !my_conn_of(conn)->mariadb && mysql_get_server_version(my_conn_of(conn)->mysql) >= 80000;
 }
 
-/* A server that only speaks MySQL's protocol may lack the catalogue, and its tables then go unstamped. */
-bool my_stamp_tables(struct sql_snapshot_opening *opening, struct err *err)
+/* A server that only speaks MySQL's protocol may lack the catalog, and its tables then go without fingerprints. */
+bool my_fingerprint_tables(struct sql_snapshot_opening *opening, struct err *err)
 {
-    opening->wants_spare = has_frozen_catalogue(opening->conns[0]);
-    return stamp_all(opening, err) || sql_may_go_on(opening->conns[0], err);
+    opening->wants_spare = has_frozen_catalog(opening->conns[0]);
+    return fingerprint_all(opening, err) || sql_may_go_on(opening->conns[0], err);
 }
 
 bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening)
 {
     for (size_t i = 0; i < opening->table_count; i++) {
-        const struct stamp *stamp = opening->tables[i].stamp;
-        if (stamp && !stamp->in_innodb)
+        const struct fingerprint *fingerprint = opening->tables[i].fingerprint;
+        if (fingerprint && !fingerprint->in_innodb)
             return false;
     }
     return true;
@@ -381,78 +384,83 @@ bool my_tables_are_in_innodb(const struct sql_snapshot_opening *opening)
 
 bool my_is_view(const struct sql_snapshot_table *table)
 {
-    const struct stamp *stamp = table->stamp;
-    return stamp && stamp->schema_digest;
+    const struct fingerprint *fingerprint = table->fingerprint;
+    return fingerprint && fingerprint->schema_digest;
 }
 
-/* ALTER TABLE can rename too, but is too common to go by alone. A swap by it leaves a twin's name unused. */
-static bool lacks_twin(struct sql_conn *conn, const char *table, const struct twins *twins, bool *lacks,
-                       struct err *err)
+/* ALTER TABLE can rename too, but it is too common for its count alone to stop a job. If it has swapped a lookalike in,
+ * one of the group's names is gone. */
+static bool lacks_lookalike(struct sql_conn *conn, const char *table, const struct lookalikes *lookalikes, bool *lacks,
+                            struct err *err)
 {
     AUTO_ARENA arena = {0};
     AUTO_BUF sql = {0};
     struct sql_rows rows = {.arena = &arena};
-    buf_printf(&sql, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_NAME IN (%s) AND ", twins->names);
+    buf_printf(&sql, "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_NAME IN (%s) AND ", lookalikes->names);
     add_schema_match(&sql, table);
     bool ok = sql_run(conn, &sql, &rows, err);
-    *lacks = sql_cell_int(&rows, 0, 0) < twins->count;
+    *lacks = sql_cell_int(&rows, 0, 0) < lookalikes->count;
     return ok;
 }
 
 static bool is_table_changed(struct sql_conn *conn, const struct sql_snapshot_table *table, bool *changed,
                              struct err *err)
 {
-    const struct stamp *stamp = table->stamp;
+    const struct fingerprint *fingerprint = table->fingerprint;
     AUTO_ARENA arena = {0};
     AUTO_BUF sql = {0};
     struct sql_rows rows = {.arena = &arena};
-    struct ddl_counts counts = stamp->counts;
-    add_stamp_query(&sql, conn, table->name, false);
-    bool doubtful = stamp->young || stamp->twins;
-    if (!sql_run(conn, &sql, &rows, err) || ((doubtful || stamp->exchangeable) && !count_ddl(conn, &counts, err)))
+    struct ddl_counts counts = fingerprint->counts;
+    add_fingerprint_query(&sql, conn, table->name, false);
+    bool ambiguous = fingerprint->recent || fingerprint->lookalikes;
+    if (!sql_run(conn, &sql, &rows, err))
         return false;
-    *changed = strcmp(sql_cell_text(&rows, 0, STAMP), stamp->text) != 0 ||
-               (doubtful && counts.renames != stamp->counts.renames) ||
-               (stamp->exchangeable && counts.alters != stamp->counts.alters);
-    return *changed || !stamp->twins || counts.alters == stamp->counts.alters ||
-           lacks_twin(conn, table->name, stamp->twins, changed, err);
+    if ((ambiguous || fingerprint->exchangeable) && !count_ddl(conn, &counts, err))
+        return false;
+    *changed = strcmp(sql_cell_text(&rows, 0, FINGERPRINT), fingerprint->text) != 0 ||
+               (ambiguous && counts.renames != fingerprint->counts.renames) ||
+               (fingerprint->exchangeable && counts.alters != fingerprint->counts.alters);
+    if (*changed || !fingerprint->lookalikes || counts.alters == fingerprint->counts.alters)
+        return true;
+    return lacks_lookalike(conn, table->name, fingerprint->lookalikes, changed, err);
 }
 
-/* A table behind it may have been swapped, if there was a RENAME and its schema's tables are not as they were. */
+/* A table behind a view counts as replaced if the server has run a RENAME and the schema's digest differs. */
 static bool is_view_changed(struct sql_conn *conn, const struct sql_snapshot_table *table, bool *changed,
                             struct err *err)
 {
-    const struct stamp *stamp = table->stamp;
+    const struct fingerprint *fingerprint = table->fingerprint;
     AUTO_ARENA arena = {0};
     struct ddl_counts counts;
     if (!count_ddl(conn, &counts, err))
         return false;
-    const char *digest =
-        counts.renames == stamp->counts.renames ? stamp->schema_digest : digest_schema(conn, table->name, &arena, err);
-    *changed = digest && strcmp(digest, stamp->schema_digest) != 0;
+    const char *digest = counts.renames == fingerprint->counts.renames ? fingerprint->schema_digest
+                                                                       : digest_schema(conn, table->name, &arena, err);
+    *changed = digest && strcmp(digest, fingerprint->schema_digest) != 0;
     return digest != NULL;
 }
 
 static bool is_changed(struct sql_conn *conn, const struct sql_snapshot_table *table, bool *changed, struct err *err)
 {
-    const struct stamp *stamp = table->stamp;
-    return (stamp->schema_digest ? is_view_changed : is_table_changed)(conn, table, changed, err);
+    const struct fingerprint *fingerprint = table->fingerprint;
+    return (fingerprint->schema_digest ? is_view_changed : is_table_changed)(conn, table, changed, err);
 }
 
-/* Without a spare connection only the counts are left, by which any RENAME or ALTER on the server is a change. */
+/* Checks on the spare connection, which is outside the snapshot and sees the present catalog. Without a spare only the
+ * counts are left, so any RENAME or ALTER on the server fails the check. */
 static bool is_changed_at_present(struct sql_conn *conn, const struct sql_snapshot_table *table, bool *changed,
                                   struct err *err)
 {
-    const struct stamp *stamp = table->stamp;
+    const struct fingerprint *fingerprint = table->fingerprint;
     struct sql_conn *spare;
-    struct ddl_counts counts = stamp->counts;
+    struct ddl_counts counts = fingerprint->counts;
     bool ok = sql_snapshot_take_spare(table->snapshot, &spare, err);
     if (ok && spare) {
         /* The job's `session` may have switched autocommit off. */
         ok = sql_execute(spare, "ROLLBACK", NULL, err) && is_changed(spare, table, changed, err);
     } else if (ok) {
         ok = count_ddl(conn, &counts, err);
-        *changed = counts.renames != stamp->counts.renames || counts.alters != stamp->counts.alters;
+        *changed = counts.renames != fingerprint->counts.renames || counts.alters != fingerprint->counts.alters;
     }
     sql_snapshot_give_spare(table->snapshot);
     return ok;
@@ -460,16 +468,16 @@ static bool is_changed_at_present(struct sql_conn *conn, const struct sql_snapsh
 
 bool my_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err)
 {
-    const struct stamp *stamp = table->stamp;
+    const struct fingerprint *fingerprint = table->fingerprint;
     bool changed = false;
-    if (!stamp)
+    if (!fingerprint)
         return true;
     /* The transaction keeps the table's metadata lock from here on, so what is checked is what is read.
      * A job's "table" may end in a clause that LIMIT cannot follow; the scan itself reports any other fault in that. */
     if (!sql_runf(conn, NULL, err, "SELECT 1 FROM %s LIMIT 0", table->source) &&
         (table->name || !sql_may_go_on(conn, err)))
         return false;
-    if (!(has_frozen_catalogue(conn) ? is_changed_at_present : is_changed)(conn, table, &changed, err))
+    if (!(has_frozen_catalog(conn) ? is_changed_at_present : is_changed)(conn, table, &changed, err))
         return false;
     return !changed || sql_snapshot_refuse_changed(NULL, err);
 }

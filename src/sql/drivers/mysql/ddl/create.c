@@ -4,11 +4,13 @@
 #include "sql/drivers/mysql/my.h"
 #include "sql/text.h"
 
-/* In characters of four bytes. An index takes 3072 bytes, a row 65535, and about 8000 of those lie within its page. */
+/* The ROOM limits count characters of four bytes. An index takes 3072 bytes and a row 65535, of which about 8000 may
+ * lie within its page. */
 enum { INDEX_ROOM = 768, FIXED_PART = 8, ROW_ROOM = 12000, PAGE_ROOM = 1000, SHORT_TEXT = 63 };
 enum { MAX_DIGITS = 65, MAX_SCALE = 30, MAX_BITS = 64, SECOND_DIGITS = 6 };
 
-struct typing {
+/* The state of choose_types. Once the room of a row or a page is used up, further strings become longtext. */
+struct chooser {
     struct my_conn *conn;
     struct sql_design *design;
     uint64_t row_room, page_room;
@@ -46,7 +48,7 @@ static bool is_string(const struct sql_defined_column *column)
     return column->out_of_range || type == TYPE_NULL || type_holds_bytes(type);
 }
 
-/* What is left for each of the key's long columns. */
+/* Gives the characters that each long column of the key may have, once the short ones have taken theirs. */
 static uint64_t key_room(const struct sql_design *design)
 {
     uint64_t room = INDEX_ROOM, shares = 0, even = INDEX_ROOM / design->key->part_count;
@@ -61,18 +63,18 @@ static uint64_t key_room(const struct sql_design *design)
     return room / MAX_OF(shares, 1);
 }
 
-static void add_string_type(struct buf *type, struct typing *typing, const struct sql_defined_column *column)
+static void add_string_type(struct buf *type, struct chooser *chooser, const struct sql_defined_column *column)
 {
     bool binary = column->field.type == TYPE_BYTES;
     uint64_t length = column->out_of_range || (!binary && column->field.type != TYPE_TEXT) ? 0 : column->field.length;
-    if (sql_design_key_part(typing->design, column)) {
-        uint64_t room = key_room(typing->design), even = INDEX_ROOM / typing->design->key->part_count;
+    if (sql_design_key_part(chooser->design, column)) {
+        uint64_t room = key_room(chooser->design), even = INDEX_ROOM / chooser->design->key->part_count;
         length = length > 0 && length <= MAX_OF(room, even) ? length : room;
-    } else if (length > typing->row_room || (length <= SHORT_TEXT && length > typing->page_room)) {
+    } else if (length > chooser->row_room || (length <= SHORT_TEXT && length > chooser->page_room)) {
         length = 0;
     }
-    typing->row_room -= MIN_OF(length, typing->row_room);
-    typing->page_room -= length <= SHORT_TEXT ? MIN_OF(length, typing->page_room) : 0;
+    chooser->row_room -= MIN_OF(length, chooser->row_room);
+    chooser->page_room -= length <= SHORT_TEXT ? MIN_OF(length, chooser->page_room) : 0;
     if (length > 0)
         buf_printf(type, "%s(%" PRIu64 ")", binary ? "varbinary" : "varchar", length);
     else
@@ -94,7 +96,7 @@ static void add_decimal_type(struct buf *type, const struct sql_design *design, 
 }
 
 /* Appends nothing where only a string holds the values. An instant is a datetime, since a timestamp ends in 2038. */
-static void add_like_type(struct buf *type, const struct sql_design *design, const struct sql_defined_column *column)
+static void add_nearest_type(struct buf *type, const struct sql_design *design, const struct sql_defined_column *column)
 {
     static const char *const plain[TYPE_NAMED + 1] = {
         [TYPE_BOOL] = "boolean", [TYPE_UINT] = "bigint unsigned", [TYPE_FLOAT] = "float", [TYPE_DOUBLE] = "double",
@@ -113,13 +115,14 @@ static void add_like_type(struct buf *type, const struct sql_design *design, con
         buf_printf(type, "%s(%d)", field->type <= TYPE_DURATION ? "time" : "datetime", MIN_OF(scale, SECOND_DIGITS));
 }
 
-/* The server is asked to use it, since MariaDB lists its newer collations under other names than columns show. */
-static bool add_collation(struct buf *type, struct typing *typing, const struct sql_defined_column *column,
+/* Appends the source's collation if the server has it. A trial tells, since MariaDB lists its newer collations under
+ * other names than its columns show. */
+static bool add_collation(struct buf *type, struct chooser *chooser, const struct sql_defined_column *column,
                           struct err *err)
 {
     const char *collation = column->collation;
-    struct sql_conn *conn = &typing->conn->base;
-    if (!typing->conn->known_collation || strcmp(typing->conn->known_collation, collation) != 0) {
+    struct sql_conn *conn = &chooser->conn->base;
+    if (!chooser->conn->known_collation || strcmp(chooser->conn->known_collation, collation) != 0) {
         AUTO_BUF sql = {0};
         buf_add_text(&sql, "DO CONVERT('' USING ");
         buf_add_quoted(&sql, (struct bytes){collation, strcspn(collation, "_")}, '`');
@@ -127,9 +130,9 @@ static bool add_collation(struct buf *type, struct typing *typing, const struct 
         sql_add_name(&sql, &mysql_driver, collation);
         if (!sql_run(conn, &sql, NULL, err))
             return !conn->broken && err->kind != ERR_CANCELLED &&
-                   sql_definition_omit(&typing->design->source, conn->login->arena, err, "collation of %s",
+                   sql_definition_omit(&chooser->design->source, conn->login->arena, err, "collation of %s",
                                        column->field.name);
-        typing->conn->known_collation = arena_string(conn->login->arena, collation);
+        chooser->conn->known_collation = arena_string(conn->login->arena, collation);
     }
     buf_add_text(type, " COLLATE ");
     sql_add_name(type, &mysql_driver, collation);
@@ -137,37 +140,37 @@ static bool add_collation(struct buf *type, struct typing *typing, const struct 
 }
 
 /* MariaDB and MySQL each have types that the other lacks, and a key cannot be a whole text or blob. */
-static bool keeps_type(const struct typing *typing, const struct sql_defined_column *column)
+static bool keeps_type(const struct chooser *chooser, const struct sql_defined_column *column)
 {
     enum type type = column->field.type;
     bool shared =
         type != TYPE_NAMED && type != TYPE_UUID &&
         (type != TYPE_BYTES || column->field.length > 0 || (column->own_type && strstr(column->own_type, "blob")));
-    const struct sql_index_part *part = sql_design_key_part(typing->design, column);
+    const struct sql_index_part *part = sql_design_key_part(chooser->design, column);
     bool unsized = (type == TYPE_TEXT || type == TYPE_BYTES || type == TYPE_JSON) && column->field.length == 0 &&
                    column->field.native != MY_LABELS;
-    return sql_design_keeps_type(typing->design, column, &mysql_driver) &&
-           (shared || typing->design->source.variant == typing->conn->mariadb) &&
+    return sql_design_keeps_type(chooser->design, column, &mysql_driver) &&
+           (shared || chooser->design->source.variant == chooser->conn->mariadb) &&
            !(unsized && part && part->prefix == 0);
 }
 
 static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)
 {
-    struct typing typing = {my_conn_of(conn), design, ROW_ROOM, PAGE_ROOM};
+    struct chooser chooser = {my_conn_of(conn), design, ROW_ROOM, PAGE_ROOM};
     for (size_t i = 0; i < design->source.column_count; i++) {
         struct sql_defined_column *column = &design->source.columns[i];
         AUTO_BUF type = {0};
-        bool kept = keeps_type(&typing, column);
+        bool kept = keeps_type(&chooser, column);
         if (kept)
             buf_add_text(&type, column->own_type);
         else if (!column->out_of_range)
-            add_like_type(&type, design, column);
+            add_nearest_type(&type, design, column);
         column->out_of_range |= type.size == 0 && column->field.type == TYPE_DECIMAL;
         if (type.size == 0)
-            add_string_type(&type, &typing, column);
-        if (kept && column->collation && !add_collation(&type, &typing, column, err))
+            add_string_type(&type, &chooser, column);
+        if (kept && column->collation && !add_collation(&type, &chooser, column, err))
             return false;
-        /* Old servers would make it NOT NULL, and the first such column follow the clock. */
+        /* Old servers would make a TIMESTAMP NOT NULL, and renew the first one at each update. */
         if (kept && column->field.type == TYPE_INSTANT)
             buf_add_text(&type, column->not_null ? "" : " NULL");
         bool integer = !column->out_of_range && (column->field.type == TYPE_INT || column->field.type == TYPE_UINT);
@@ -180,7 +183,8 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
     return true;
 }
 
-/* The collation tells apart all that the source's may, trailing spaces too. */
+/* The table gets a binary collation, without padding where the server has one, so that no two of the source's keys
+ * become equal. */
 static bool create(struct sql_conn *conn, const struct sql_design *design, const char *columns, struct err *err)
 {
     const struct my_conn *my = my_conn_of(conn);
@@ -196,7 +200,7 @@ static bool create(struct sql_conn *conn, const struct sql_design *design, const
     if (design->source.next_value > 1)
         buf_printf(&sql, " AUTO_INCREMENT = %" PRIu64, design->source.next_value);
     buf_add_text(&sql, design->marked ? " COMMENT = '" SQL_UNFINISHED "'" : "");
-    /* Without it a timestamp follows the clock at each update. Not every server lets a session set it. */
+    /* Without this setting the server renews a TIMESTAMP at each update. Not every server lets a session set it. */
     if (strstr(columns, " timestamp") &&
         !sql_execute(conn, "SET SESSION explicit_defaults_for_timestamp = ON", NULL, err) && conn->broken)
         return false;

@@ -7,7 +7,8 @@
 #include "base/number/number.h"
 #include "base/time/datetime.h"
 #include "base/time/zone.h"
-#include "sql/drivers/mysql/charsets.h"
+#include "sql/drivers/mysql/read/fingerprint.h"
+#include "sql/drivers/mysql/read/shape.h"
 #include "sql/snapshot_dialect.h"
 #include "sql/wire_text.h"
 
@@ -38,11 +39,12 @@ struct my_cursor {
     struct my_conn *conn;
     const struct sql_scan *scan;
     struct buf sql;
-    MYSQL_STMT *statement; /* For binary results, */
-    MYSQL_RES *result;     /* or this for text. */
+    MYSQL_STMT *statement; /* Set for a binary result. */
+    MYSQL_RES *result;     /* Set for a text result. */
     struct arena arena;
     struct result_column *columns;
-    size_t count, width; /* Of the result, and of the batch; the epoch columns make the difference. */
+    size_t width;        /* The batch's columns. */
+    size_t count;        /* The result's columns: the batch's, then the epoch columns of shape.h. */
     struct batch epochs; /* Holds the epoch columns. */
     struct schema epoch_schema;
     uint64_t rows;
@@ -307,7 +309,7 @@ static bool check_complete(struct my_cursor *cursor, struct err *err)
     return true;
 }
 
-/* InnoDB's own words, "please retry transaction", would not say what happened. Gives false. */
+/* Rewords InnoDB's "please retry transaction", which does not say that a table was altered. Returns false. */
 static bool explain_failure(const struct my_cursor *cursor, struct err *err)
 {
     return cursor->conn->base.in_snapshot && err->native == ER_TABLE_DEF_CHANGED &&
@@ -321,9 +323,10 @@ bool my_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err
     if (cursor->count > cursor->width &&
         !batch_reset(&cursor->epochs, &cursor->epoch_schema, batch->capacity, SIZE_MAX, err))
         return false;
-    if (!sql_enter(&cursor->conn->base, buf_text(&cursor->sql), err) ||
-        !sql_leave(&cursor->conn->base,
-                   cursor->statement ? fetch_binary(cursor, batch, err) : fetch_text(cursor, batch, err), err))
+    if (!sql_enter(&cursor->conn->base, buf_text(&cursor->sql), err))
+        return explain_failure(cursor, err);
+    bool ok = cursor->statement ? fetch_binary(cursor, batch, err) : fetch_text(cursor, batch, err);
+    if (!sql_leave(&cursor->conn->base, ok, err))
         return explain_failure(cursor, err);
     if (cursor->out_of_memory)
         return err_no_memory(err);
@@ -342,7 +345,8 @@ bool my_fetch(struct sql_cursor *any, struct batch *batch, bool *end, struct err
     return true;
 }
 
-/* The type of an expression may be known only once it runs. */
+/* Whether a result's column is still the planned one. An expression's type is not compared, since it may be known only
+ * once the query runs. */
 static bool is_as_planned(const struct my_cursor *cursor, size_t index, const MYSQL_FIELD *field)
 {
     const struct field *planned = &cursor->scan->shape->schema.fields[index];
@@ -382,8 +386,9 @@ static bool start_binary(struct my_cursor *cursor, const char *sql, struct err *
               mysql_stmt_attr_set(statement, STMT_ATTR_CB_RESULT, (const void *)take_value) == 0 &&
               mysql_stmt_execute(statement) == 0;
     cursor->streaming = ok;
-    return sql_leave(&conn->base, ok || my_fail_statement(conn, statement, err), err) &&
-           plan_columns(cursor, mariadb_stmt_fetch_fields(statement), mysql_stmt_field_count(statement), err);
+    if (!sql_leave(&conn->base, ok || my_fail_statement(conn, statement, err), err))
+        return false;
+    return plan_columns(cursor, mariadb_stmt_fetch_fields(statement), mysql_stmt_field_count(statement), err);
 }
 
 static bool start_text(struct my_cursor *cursor, const char *sql, struct err *err)
@@ -391,10 +396,13 @@ static bool start_text(struct my_cursor *cursor, const char *sql, struct err *er
     struct my_conn *conn = cursor->conn;
     if (!sql_enter(&conn->base, sql, err))
         return false;
-    bool ok = mysql_real_query(conn->mysql, sql, strlen(sql)) == 0 && (cursor->result = mysql_use_result(conn->mysql));
+    if (mysql_real_query(conn->mysql, sql, strlen(sql)) == 0)
+        cursor->result = mysql_use_result(conn->mysql);
+    bool ok = cursor->result != NULL;
     cursor->streaming = ok;
-    return sql_leave(&conn->base, ok || my_fail(conn, err), err) &&
-           plan_columns(cursor, mysql_fetch_fields(cursor->result), mysql_num_fields(cursor->result), err);
+    if (!sql_leave(&conn->base, ok || my_fail(conn, err), err))
+        return false;
+    return plan_columns(cursor, mysql_fetch_fields(cursor->result), mysql_num_fields(cursor->result), err);
 }
 
 static bool start(struct my_cursor *cursor, struct err *err)
@@ -452,7 +460,7 @@ void my_close_cursor(struct sql_cursor *any)
         conn->broken = !sql_execute(conn, MY_RESULTS_AS_UTF8, NULL, &ignored);
     const struct sql_snapshot_table *table = cursor->scan->table;
     cursor->conn->holds_table = conn->in_snapshot && cursor->finished && table && table->alone;
-    /* This also fails if an error has ended the transaction, and the snapshot with it. */
+    /* Going back to the savepoint releases the table's lock. It fails if an error has ended the snapshot. */
     if (!conn->broken && conn->in_snapshot && !cursor->conn->holds_table)
         conn->broken = !sql_execute(conn, SQL_UNDO, NULL, &ignored);
     batch_free(&cursor->epochs);

@@ -1,5 +1,6 @@
-/* LOAD DATA LOCAL, from memory. */
-#include "sql/drivers/mysql/loader.h"
+#include "sql/drivers/mysql/write/load_data.h"
+
+#include "sql/drivers/mysql/write/warnings.h"
 #include "sql/text.h"
 #include "sql/wire_text.h"
 

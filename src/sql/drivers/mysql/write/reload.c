@@ -33,6 +33,7 @@ bool my_refill(struct sql_conn *conn, const struct sql_target *target, const str
         emptied = sql_execute(conn, refill->deletions.items[i], NULL, err);
     if (!conn->broken && !sql_execute(conn, "SET foreign_key_checks = @rowferry_checks", NULL, emptied ? err : &later))
         conn->broken = true;
-    return emptied && !conn->broken &&
-           sql_runf(conn, NULL, err, "INSERT INTO %s (%s) SELECT %s FROM %s", target->name, list, list, refill->from);
+    if (!emptied || conn->broken)
+        return false;
+    return sql_runf(conn, NULL, err, "INSERT INTO %s (%s) SELECT %s FROM %s", target->name, list, list, refill->from);
 }
