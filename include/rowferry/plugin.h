@@ -165,8 +165,8 @@ struct reader_plugin {
     /* Frees the job object. */
     void (*close)(void *job);
 
-    /* Reader thread. Makes the task that reads one split. `*task` lasts only for the call. */
-    void *(*open)(void *job, const struct read_task *task, struct err *err);
+    /* Reader thread. Makes the task that reads one split. `*given` lasts only for the call. */
+    void *(*open)(void *job, const struct read_task *given, struct err *err);
     /* Reader thread. Adds rows to the empty batch (see batch.h), and stops when batch_full says so, or earlier. It sets
      * `*end` with or after the split's last row. After ERR_TRANSIENT the engine drops the batch, closes the task and
      * opens another at the last position; if rows were passed on without one, the job fails. */
@@ -292,8 +292,8 @@ struct writer_plugin {
     /* Frees the job object. */
     void (*close)(void *job);
 
-    /* Writer thread. Makes the task that writes one split, even an empty one. `*task` lasts only for the call. */
-    void *(*open)(void *job, const struct write_task *task, struct err *err);
+    /* Writer thread. Makes the task that writes one split, even an empty one. `*given` lasts only for the call. */
+    void *(*open)(void *job, const struct write_task *given, struct err *err);
     /* Writer thread. Writes a batch, which has at least one row and none marked. The batch is only borrowed. A row that
      * the target refuses gets batch_reject, and the call still succeeds. */
     bool (*write)(void *task, struct batch *batch, struct err *err);

@@ -89,7 +89,7 @@ static int dispatch(int argc, char **argv)
     if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "version") == 0)
         return print_version();
     bool help = strcmp(argv[1], "help") == 0 || is_help_option(argv[1]);
-    if (help && (argc == 2 || strcmp(argv[2], "help") == 0)) {
+    if (help && (argc == 2 || strcmp(argv[2], "help") == 0 || is_help_option(argv[2]))) {
         describe_commands(&overview);
         return command_print(&overview);
     }

@@ -63,3 +63,28 @@ def test_two_dashes_end_the_flags(rowferry, tmp_path):
 @pytest.mark.parametrize(("flag", "value"), [("--mode", "a-p_pend"), ("--format", "c_sv"), ("--epoch-unit", "m-s")])
 def test_a_choice_must_be_spelt_as_it_is(rowferry, flag, value):
     assert f"{flag}: expected" in rowferry.command("copy", "a.db", "b.db", flag, value, expect=2).stderr
+
+
+def test_a_missing_value_does_not_swallow_the_next_flag(rowferry, sqlite, tmp_path):
+    sqlite.execute("CREATE TABLE t (a TEXT)", "INSERT INTO t VALUES ('old')")
+    path = rowferry.write_job(job(stream_reader("new"), sqlite.writer("t", preSql=["DELETE FROM t"])))
+    assert "--rejects needs a value" in rowferry.command("run", path, "--rejects", "--dry-run", expect=2).stderr
+    assert sqlite.query("SELECT * FROM t") == [("old",)]
+    rowferry.command("run", path, "--report=--dry-run")
+    assert (tmp_path / "--dry-run").exists()
+
+
+@pytest.mark.parametrize("word", ["-resume", "-run-id=7", "-report=r.json"])
+def test_a_flag_with_one_dash_is_not_taken_for_a_letter(rowferry, word):
+    stderr = rowferry.run(job(stream_reader(), stream_writer()), word, expect=2).stderr
+    assert f"did you mean -{word.partition('=')[0]}?" in stderr
+
+
+@pytest.mark.parametrize("words", [["--to="], ["--where", "", "--mode", "replace"]])
+def test_a_blank_value_that_would_do_harm_is_refused(rowferry, sqlite, words):
+    target = sqlite.another()
+    sqlite.execute("CREATE TABLE t (a TEXT)")
+    target.execute("CREATE TABLE t (a TEXT)", "INSERT INTO t VALUES ('old')")
+    sides = [side.url.removeprefix("jdbc:") for side in (sqlite, target)]
+    assert "is blank" in rowferry.command("copy", *sides, *words, expect=2).stderr
+    assert target.query("SELECT * FROM t") == [("old",)]

@@ -34,9 +34,7 @@ def test_the_readmes_list_every_page():
 def test_the_first_copy(rowferry, tmp_path):
     shutil.copy(REPOSITORY / "examples/orders.csv", tmp_path)
     guide = (REPOSITORY / "docs/guides/first-copy.md").read_text()
-    commands = [shlex.split(line) for line in re.findall(r"rowferry (\w+ [^|`\n]*shop\.db[^|`\n]*)", guide)]
+    commands = [shlex.split(line) for line in re.findall(r"rowferry (\w+ [^|`\n]*\.db[^|`\n]*)", guide)]
     assert len(commands) == 6
     for words in commands:
-        if "upsert" in words:  # The guide says that this command must have created the table.
-            (tmp_path / "shop.db").unlink()
         rowferry.command(*words)

@@ -79,7 +79,7 @@ bool copy_take_sides(struct copy_request *request, struct command_line *line, st
     const char **sides[] = {&request->source, &request->target};
     if (line->operand_count > COUNT_OF(sides))
         return err_set(err, ERR_CONFIG, "expected SOURCE and TARGET alone; put a pattern with * between quotes");
-    for (size_t i = 0; i < line->operand_count; i++) {
+    for (size_t i = 0; i < MIN_OF(line->operand_count, COUNT_OF(sides)); i++) {
         *sides[i] = arena_string(&line->arena, line->operands[i]);
         if (!*sides[i])
             return err_no_memory(err);

@@ -20,6 +20,8 @@ static bool read_request(const struct command_line *line, struct state_request *
     bool shows = strcmp(line->operands[0], "show") == 0;
     if ((settings->to != NULL) + settings->unfinished + settings->accept > (shows ? 0 : 1))
         return err_set(err, ERR_CONFIG, "only reset takes --to, --unfinished or --accept, and only one of them");
+    if (settings->to && is_blank(settings->to))
+        return err_set(err, ERR_CONFIG, "--to is blank");
     if (settings->json && !shows)
         return err_set(err, ERR_CONFIG, "only show takes --json");
     *request = (struct state_request){shows ? STATE_SHOW : STATE_FORGET, settings->to};

@@ -74,7 +74,8 @@ static bool refuse_unknown(const struct parser *parser, const char *word, struct
     for (size_t i = 0; i < parser->known_count; i++)
         if (parser->known[i].flag->name)
             nearest_offer(&nearest, parser->known[i].flag->name);
-    bool close = size > dashes + 1 && nearest_is_close(&nearest);
+    bool close =
+        size > dashes + 1 && nearest.name && (nearest.distance == 0 || is_slip_of(nearest.wanted, nearest.name));
     int shown = dashes == 2 || close ? (int)size : 2;
     const char *rest = !word[shown] ? "" : word[shown] == '=' ? "=..." : "...";
     if (close && dashes == 2 && nearest.distance == 0 && strcmp(nearest.name, nearest.wanted) == 0)
@@ -150,6 +151,18 @@ static bool store(struct command_line *line, struct given_flag given, struct err
     }
 }
 
+/* Whether the word is `dashes` and the name of one of the command's flags, with or without a value. */
+static bool spells_a_flag(const struct parser *parser, const char *word, const char *dashes)
+{
+    if (!starts_with(word, dashes))
+        return false;
+    struct bytes name = {word + strlen(dashes), strcspn(word + strlen(dashes), "=")};
+    for (size_t i = 0; i < parser->known_count; i++)
+        if (parser->known[i].flag->name && bytes_is(name, parser->known[i].flag->name))
+            return true;
+    return false;
+}
+
 /* getopt_long sees one flag at a time, so that `translate` can act between flags, and so that the letters of a
  * mistyped word are not taken for further flags. `next` may be NULL. Sets `*took_next` if it was the value. */
 static bool take_flag(const struct parser *parser, const char *word, const char *next, bool *took_next, struct err *err)
@@ -159,10 +172,13 @@ static bool take_flag(const struct parser *parser, const char *word, const char 
     int code = getopt_long(next ? 3 : 2, (char *const *)window, parser->letters, parser->long_options, NULL);
     bool lacks_value = code == ':', has_more_letters = optind < 2;
     const struct given_flag *known = find_known(parser, lacks_value ? optopt : code, word);
-    *took_next = optind > 2;
-    if (!known || has_more_letters)
+    /* A script's unset variable must not turn `--report $FILE --dry-run` into a real run. */
+    bool took_a_flag = optind > 2 && spells_a_flag(parser, next, "--");
+    *took_next = optind > 2 && !took_a_flag;
+    /* With one dash, -resume would pass for -r with the value "esume". */
+    if (!known || has_more_letters || spells_a_flag(parser, word, "-"))
         return refuse_unknown(parser, word, err);
-    if (lacks_value)
+    if (lacks_value || took_a_flag)
         return err_set(err, ERR_CONFIG, "%s needs a value", word);
     if (known->flag == &help_flag) {
         parser->line->help = true;

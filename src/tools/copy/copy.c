@@ -59,6 +59,12 @@ static bool check_request(const struct copy_plan *plan, struct err *err)
     if (!from_database && (request->where || request->incremental))
         return err_set(err, ERR_CONFIG, "%s needs a database as the source",
                        request->where ? "--where" : "--incremental");
+    if (request->to && is_blank(request->to))
+        return err_set(err, ERR_CONFIG, "--to is blank");
+    if (request->where && is_blank(request->where) && plan->mode == COPY_REPLACE)
+        return err_set(
+            err, ERR_CONFIG,
+            "--where is blank, so --mode replace would replace every row; leave --where out if that is meant");
     if (from_database && (request->source_format || (to_database && request->format)))
         return err_set(err, ERR_CONFIG, "a format is given, but a database has none");
     if (to_database && request->compress)

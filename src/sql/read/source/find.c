@@ -59,7 +59,7 @@ static bool append(struct search *search, struct read_table table, const struct 
     struct arena *arena = &search->plan->pool.arena;
     search->tables = arena_grow(arena, search->tables, search->count, sizeof table);
     search->choice_of = (const struct listed_choice **)arena_grow(arena, (void *)search->choice_of, search->count,
-                                                                  sizeof *search->choice_of);
+                                                                  sizeof(struct listed_choice *));
     if (!search->tables || !search->choice_of)
         return err_no_memory(err);
     search->tables[search->count] = table;
