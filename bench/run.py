@@ -34,7 +34,7 @@ class Cost(NamedTuple):
         return f"{self.wall:.3f} s, {self.cpu:.3f} CPU s, {self.memory / 1e6:.0f} MB"
 
 
-Costs = dict[str, Cost]  # By contender: baseline, rowferry, and perhaps datax.
+Costs = dict[str, Cost]  # By contender: baseline, rowferry, and perhaps datax and other, which is another build.
 
 
 class RunFailed(Exception):
@@ -83,12 +83,13 @@ def run_once(contender: str, command: list[str], setup: Setup, check: Callable[[
     return cost
 
 
-def compare(work: Work, setup: Setup, runs: int) -> Costs:
+def compare(work: Work, setup: Setup, runs: int, other: str | None) -> Costs:
     """The contenders take turns, in an order that reverses each round. Every run of Rowferry is checked."""
     baseline = setup.baseline or [ROWFERRY, "run", write_job(f"{work.name}.plain", replace(setup, setting={}))]
-    commands = {"baseline": baseline, "rowferry": [ROWFERRY, "run", write_job(work.name, setup)]}
-    if setup.command:
-        commands["rowferry"] = setup.command(ROWFERRY, commands["rowferry"][-1])
+    commands, job = {"baseline": baseline}, write_job(work.name, setup)
+    for contender, binary in (("rowferry", ROWFERRY), ("other", other)):
+        if binary:
+            commands[contender] = setup.command(binary, job) if setup.command else [binary, "run", job]
     if setup.warm_up:
         measure(commands["rowferry"])
     if setup.baseline_figures:
@@ -160,6 +161,14 @@ def print_sizes() -> None:
         print_table(rows)
 
 
+def print_against(results: list[tuple[Work, Costs]]) -> None:
+    rows = [["Work", "The other build", "Wall", "CPU", "Memory"]]
+    for work, costs in results:
+        ratios = (f"{ours / other:.2f}x" for ours, other in zip(costs["rowferry"], costs["other"], strict=True))
+        rows.append([work.title, str(costs["other"]), *ratios])
+    print_table(rows)
+
+
 def print_growth(small: list[tuple[Work, Costs]], large: list[tuple[Work, Costs]]) -> None:
     rows = [["Ten times the rows", "Baseline grew", "Rowferry grew", "Ratio (target)", "Memory (target)"]]
     before = {work.name: costs for work, costs in small}
@@ -170,14 +179,16 @@ def print_growth(small: list[tuple[Work, Costs]], large: list[tuple[Work, Costs]
     print_table(rows)
 
 
-def compare_all(lab: Lab, works: list[Work], rows: int, runs: int) -> list[tuple[Work, Costs]]:
+def compare_all(
+    lab: Lab, works: list[Work], rows: int, runs: int, other: str | None = None
+) -> list[tuple[Work, Costs]]:
     """Leaves out work that fails."""
     results = []
     for work in works:
         setup = work.set_up(lab, work.fixed_rows or rows)
         print(f"{work.title}, {work.fixed_rows or rows:,} rows", flush=True)
         try:
-            results.append((work, compare(work, setup, runs * 3 if work.fixed_rows else runs)))
+            results.append((work, compare(work, setup, runs * 3 if work.fixed_rows else runs, other)))
         except RunFailed as failure:
             print(f"  FAILED: {failure}")
     return results
@@ -198,6 +209,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-spark", action="store_true", help="leave out the work whose baseline is Spark")
     parser.add_argument("--rows", type=int, default=2_000_000, help="size of the table (default: %(default)s)")
     parser.add_argument("--runs", type=int, default=3, help="of each contender; the small job gets three times as many")
+    parser.add_argument("--against", type=os.path.abspath, metavar="BINARY", help="time another build in turn too")
     parser.add_argument("--growth", action="store_true", help="run again with ten times the rows, and compare")
     parser.add_argument("--keep", action="store_true", help="leave the loaded servers up for later runs, until --stop")
     parser.add_argument("--prepare", action="store_true", help="keep; only empty the targets and print the commands")
@@ -209,7 +221,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def benchmark(lab: Lab, works: list[Work], arguments: argparse.Namespace) -> bool:
-    results = compare_all(lab, works, arguments.rows, arguments.runs)
+    results = compare_all(lab, works, arguments.rows, arguments.runs, arguments.against)
     growing = [work for work, _ in results if arguments.growth and not work.fixed_rows]
     grown = compare_all(lab, growing, arguments.rows * GROWTH_FACTOR, arguments.runs)
     print(
@@ -217,6 +229,8 @@ def benchmark(lab: Lab, works: list[Work], arguments: argparse.Namespace) -> boo
     )
     print_ratios(results)
     print_sizes()
+    if arguments.against:
+        print_against(results)
     if grown:
         print_ratios(grown)
         print_growth(results, grown)
