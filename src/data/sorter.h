@@ -20,7 +20,7 @@ struct sort_cursor;
 struct sorter *sorter_new(size_t buffer_bytes, struct err *err);
 void sorter_free(struct sorter *sorter); /* Accepts NULL. */
 
-/* Lanes are used again, so there are only as many as were ever taken at once. */
+/* Sort buffers are used again, so there are only as many as were ever taken at once. */
 struct sort_buffer *sorter_take_buffer(struct sorter *sorter, struct err *err);
 void sorter_return_buffer(struct sort_buffer *buffer); /* Accepts NULL. */
 

@@ -91,7 +91,7 @@ static void reject_unmappable(const struct text_encoder *self, struct batch *bat
                  self->format->encoding);
 }
 
-static void tally_changes(struct text_encoder *self, bool kept)
+static void count_adjustments(struct text_encoder *self, bool kept)
 {
     for (size_t i = 0; i <= self->schema->count; i++) {
         self->counts[i][self->lines.adjustments[i]] += kept;
@@ -139,7 +139,7 @@ static bool write_batch(struct encoder *encoder, struct batch *batch, struct err
         else if (config->style == STYLE_SQL && ++self->uncommitted == config->commit_rows && !add_commit(self, err))
             return false;
         if (lines->adjusted)
-            tally_changes(self, batch->fates[row] == ROW_KEPT);
+            count_adjustments(self, batch->fates[row] == ROW_KEPT);
         if ((pending(self)->size >= FLUSH_SIZE || lines->text.failed) && !flush(self, err))
             return false;
     }

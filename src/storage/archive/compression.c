@@ -132,7 +132,7 @@ static bool read_range(struct input *input, uint64_t offset, char *out, size_t s
     return file->calls->read_at(file, offset, out, size, got, err);
 }
 
-static bool settle_compression(struct unpacker *self, struct err *err)
+static bool choose_compression(struct unpacker *self, struct err *err)
 {
     if (self->compression == COMPRESSION_NONE)
         return true;
@@ -160,7 +160,7 @@ static bool settle_compression(struct unpacker *self, struct err *err)
 
 static bool start_unpacking(struct unpacker *self, uint64_t size, struct err *err)
 {
-    if (!settle_compression(self, err))
+    if (!choose_compression(self, err))
         return false;
     if (self->compression == COMPRESSION_NONE)
         return true;

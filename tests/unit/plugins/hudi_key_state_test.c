@@ -128,7 +128,7 @@ static void store(struct fixture *f, enum event_kind kind, struct row row)
 
 static void give(struct fixture *f, enum event_kind kind, struct row row)
 {
-    void *partition = f->mode & CHANGES ? NULL : f->groups[row.part - 'a'].partition;
+    void *partition = f->mode & CHANGES || row.part < 'a' ? NULL : f->groups[row.part - 'a'].partition;
     add_event(f, row.id, f->order++, (struct event){partition, kind}, row);
 }
 

@@ -4,7 +4,7 @@ import { throughputChart } from "./charts.js";
 import { count, counts, duration, figure, fill, fractionDone, h, jobLink, meter, moment, pill, size, table } from "./parts.js";
 import { t } from "./texts.js";
 
-const PAGE = 50, LOG_TAIL_BYTES = 65536, MOST_LOG_LINES = 20000, MOST_REJECTS = 100;
+const PAGE = 50, LOG_TAIL_BYTES = 65536, MAX_LOG_LINES = 20000, MAX_REJECTS = 100;
 const origin = (run) => t(run.cause) + (run.attempt > 1 ? `, ${t("attempt", run.attempt)}` : "");
 
 /** @param {Element} root @param {URLSearchParams} query @returns {(status: object) => Promise<void>} */
@@ -51,7 +51,7 @@ function logCard(id) {
     if (next < 0) whole.hidden = piece.offset === 0;
     [next, restart] = [piece.next, false];
     for (const line of piece.text.split("\n").slice(0, -1)) box.append(h(`div.${/^(error|warning): /.exec(line)?.[1] ?? ""}`, line || " "));
-    while (box.childElementCount > MOST_LOG_LINES) box.firstChild.remove();
+    while (box.childElementCount > MAX_LOG_LINES) box.firstChild.remove();
     if (following) box.scrollTop = box.scrollHeight;
   };
   return { card: h("section.card", h("div.bar", h("h2.grow", t("log")), whole), box), refresh };
@@ -78,7 +78,7 @@ export function runView(root, id) {
     plotCard.hidden = run.samples.length < 2;
     if (!plotCard.hidden) fill(plot, throughputChart(run.samples, plot.clientWidth));
     if (now.rejected !== rejectsShown) {
-      const lines = (await api(`runs/${id}/rejects`)).text.split("\n").slice(0, -1).slice(0, MOST_REJECTS);
+      const lines = (await api(`runs/${id}/rejects`)).text.split("\n").slice(0, -1).slice(0, MAX_REJECTS);
       rejectsShown = now.rejected;
       rejects.hidden = false;
       fill(rejects, h("div.bar", h("h2", t("rejectedRows")), lines.length < now.rejected && h("span.muted", t("firstOf", lines.length, count(now.rejected)))),
