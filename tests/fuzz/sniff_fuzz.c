@@ -65,7 +65,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     log_set_level(LOG_OFF);
     AUTO_ARENA arena = {0};
     struct err err;
-    struct memory_store store = {{&calls, quiet_host(&arena)}, .content = {(const char *)data, size}};
+    struct memory_store store = {{.calls = &calls, .host = quiet_host(&arena)}, .content = {(const char *)data, size}};
     struct file_info file = {.path = "memory", .kind = FILE_REGULAR, .size = size};
     const struct json *parameters = sniff_text(&store.store, (struct file_list){&file, 1}, "memory",
                                                &choices[size % COUNT_OF(choices)], &arena, &err);

@@ -173,7 +173,7 @@ static bool take_flag(const struct parser *parser, const char *word, const char 
     bool lacks_value = code == ':', has_more_letters = optind < 2;
     const struct given_flag *known = find_known(parser, lacks_value ? optopt : code, word);
     /* A script's unset variable must not turn `--report $FILE --dry-run` into a real run. */
-    bool took_a_flag = optind > 2 && spells_a_flag(parser, next, "--");
+    bool took_a_flag = next && optind > 2 && spells_a_flag(parser, next, "--");
     *took_next = optind > 2 && !took_a_flag;
     /* With one dash, -resume would pass for -r with the value "esume". */
     if (!known || has_more_letters || spells_a_flag(parser, word, "-"))
