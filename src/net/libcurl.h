@@ -11,7 +11,7 @@
 /* To use another function, add it here. */
 /* clang-format off */
 #define LIBCURL_FUNCTIONS(X) \
-    X(global_init) X(easy_init) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_cleanup) X(easy_strerror) \
+    X(global_init) X(easy_init) X(easy_setopt) X(easy_getinfo) X(easy_cleanup) X(easy_strerror) \
     X(easy_reset) X(easy_pause) X(slist_append) X(slist_free_all) X(getdate) X(multi_init) X(multi_setopt) \
     X(multi_add_handle) X(multi_remove_handle) X(multi_perform) X(multi_poll) X(multi_info_read) X(multi_cleanup) \
     X(multi_strerror)
