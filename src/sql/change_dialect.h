@@ -22,30 +22,17 @@ struct sql_set_syntax {
     const char *begin;      /* Optional: makes the transaction's plans look each row up by its key. */
 };
 
-/* What can be learned about triggers by a user who may not list them. */
-enum sql_hidden_triggers {
-    TRIGGERS_NOT_HIDDEN,
-    TRIGGERS_USE_NO_TABLES, /* Triggers may be hidden, but none reads or writes a table. */
-    TRIGGERS_MAY_USE_TABLES,
-};
-
-struct sql_trigger_probe {
-    /* Tells what hidden triggers a table may have, and alters no row. `column` is any of the table's, unquoted. */
-    bool (*inspect)(struct sql_conn *conn, const char *table, const char *column, enum sql_hidden_triggers *triggers,
-                    struct err *err);
-    const char *start_trace, *stop_trace;
-    /* A query to run while tracing, after an INSERT, UPDATE or DELETE. It gives a row only if that fired no trigger. */
-    const char *fired_none;
-};
-
 struct sql_change_dialect {
     const char *list_tables; /* A query for the tables whose names need no schema before them. */
     /* Appends a query that gives one row, with a count for each `enum sql_link`. */
     void (*add_links_query)(struct buf *sql, const char *table);
-    const struct sql_trigger_probe *trigger_probe; /* NULL where every user is shown the triggers. */
-    const char *(*column_type)(enum type type);    /* Names a column type that holds any value of the type. */
-    bool numbers_parameters;                       /* Parameters are written $1, and not ?. */
-    const char *same;                              /* The equality operator under which NULL equals NULL. */
+    /* NULL where every user is shown the triggers. Otherwise it tells whether the table may have one that this user
+     * cannot list. It is called outside a transaction, and leaves the table as it was. */
+    bool (*probe_triggers)(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *may_have,
+                           struct err *err);
+    const char *(*column_type)(enum type type); /* Names a column type that holds any value of the type. */
+    bool numbers_parameters;                    /* Parameters are written $1, and not ?. */
+    const char *same;                           /* The equality operator under which NULL equals NULL. */
     const char *row_id; /* The column of a row's address; NULL where UPDATE and DELETE take LIMIT. */
     const char *before_bytes, *after_bytes; /* Around text, to compare it exactly. NULL where that is the rule. */
     const char *before_json, *after_json;   /* Around JSON, to compare it. NULL where nothing is needed. */

@@ -5,14 +5,10 @@
 #include "base/assert.h"
 #include "base/log.h"
 #include "data/value_text.h"
-#include "sql/apply/triggers.h"
 #include "sql/text.h"
 
 /* A set costs about as many round trips as this many changes. */
 enum { MIN_SET_SIZE = 12, MAX_SINGLES = 1024, MAX_LOGGED_MISSES = 10 };
-/* Where triggers may be hidden, a table's first changes are applied one by one. They show most kinds of event, and
- * save staging a set in vain. */
-enum { FIRST_SINGLES = 32 };
 
 void sql_applier_begin(struct sql_applier *applier, struct sql_conn *conn, struct miss_counters *counters)
 {
@@ -69,40 +65,21 @@ static void report_misses(struct sql_applier *applier, struct batch *batch, cons
 static bool apply_singly(struct sql_applier *applier, const struct batch *batch, size_t first, size_t end,
                          struct misses *misses, struct err *err)
 {
-    const struct sql_change_table *table = sql_table_of(batch);
-    if (!change_session_set_savepoint(&applier->session, err) || !sql_trace_triggers(&applier->session, table, err))
+    if (!change_session_set_savepoint(&applier->session, err))
         return false;
     for (size_t row = first; row < end; row++)
         if (batch->fates[row] == ROW_KEPT && !sql_apply_row(&applier->statements, batch, row, misses, err))
             return false;
-    if (table->evidence)
-        table->evidence->rows_alone += end - first;
     return true;
 }
 
-/* If a change in the set might fire a hidden trigger, this applies only those before it, and moves `*end` back. Where
- * those are too few for a set, they go one by one, and that change with them. */
-static bool apply_planned(struct sql_applier *applier, const struct batch *batch, struct change_set *set, size_t first,
-                          size_t *end, struct misses *misses, struct err *err)
+static bool apply_planned(struct sql_applier *applier, const struct batch *batch, const struct change_set *set,
+                          size_t first, struct misses *misses, struct err *err)
 {
-    for (;;) {
-        bool applied = false;
-        uint32_t unchecked = NO_ROW;
-        *end = set->end;
-        if (!sql_apply_set(&applier->stages, batch, set, misses, &applied, &unchecked, err))
-            return false;
-        if (applied)
-            return true;
-        if (unchecked == NO_ROW)
-            break;
-        *end = unchecked + 1;
-        if (unchecked - first < MIN_SET_SIZE)
-            break;
-        arena_reset(&applier->session.scratch);
-        if (!sql_plan_set(batch, first, unchecked, &applier->session.scratch, set))
-            return err_no_memory(err);
-    }
-    return apply_singly(applier, batch, first, *end, misses, err);
+    bool applied = false;
+    if (!sql_apply_set(&applier->stages, batch, set, misses, &applied, err))
+        return false;
+    return applied || apply_singly(applier, batch, first, set->end, misses, err);
 }
 
 /* Applies the set that starts at `first`, or else one by one all the changes before the next set. `*end` is the
@@ -110,12 +87,9 @@ static bool apply_planned(struct sql_applier *applier, const struct batch *batch
 static bool apply_some(struct sql_applier *applier, const struct batch *batch, size_t first, size_t *end,
                        struct misses *misses, struct err *err)
 {
-    const struct sql_change_table *table = sql_table_of(batch);
-    const struct trigger_evidence *evidence = table->evidence;
     size_t limit = *end;
-    bool starting = evidence && evidence->rows_alone < FIRST_SINGLES;
-    bool grouped = table->grouping != GROUP_NEVER && !starting && !(evidence && evidence->fired);
-    *end = grouped ? first : MIN_OF(limit, first + (starting ? FIRST_SINGLES : MAX_SINGLES));
+    bool grouped = sql_table_of(batch)->grouping != GROUP_NEVER;
+    *end = grouped ? first : MIN_OF(limit, first + MAX_SINGLES);
     while (grouped && *end < limit) {
         struct change_set set = {.end = limit};
         arena_reset(&applier->session.scratch);
@@ -124,9 +98,9 @@ static bool apply_some(struct sql_applier *applier, const struct batch *batch, s
         bool is_set = set.end - *end - set.rekey_count >= MIN_SET_SIZE;
         if (is_set && *end > first)
             break;
-        if (is_set)
-            return apply_planned(applier, batch, &set, first, end, misses, err);
         *end = set.end;
+        if (is_set)
+            return apply_planned(applier, batch, &set, first, misses, err);
         grouped = *end - first < MAX_SINGLES;
     }
     return apply_singly(applier, batch, first, *end, misses, err);

@@ -70,11 +70,8 @@ static struct set_entry *add_entry(struct planning *planning, uint32_t *slot, si
     if (!sources)
         return NULL;
     memset(sources, 0xFF, planning->schema->count * sizeof *sources);
-    set->entries[set->count] = (struct set_entry){.first_row = (uint32_t)row,
-                                                  .operation = (uint8_t)operation,
-                                                  .sources = sources,
-                                                  .exists_after = {false, true},
-                                                  .first_unchecked = {NO_ROW, NO_ROW}};
+    set->entries[set->count] =
+        (struct set_entry){.first_row = (uint32_t)row, .operation = (uint8_t)operation, .sources = sources};
     *slot = (uint32_t)++set->count;
     return &set->entries[set->count - 1];
 }
@@ -103,30 +100,6 @@ static bool covers(const struct planning *planning, size_t row, const struct set
     return true;
 }
 
-/* What sql_apply_row does with the change; 0 if it touches no row. */
-static unsigned event_of(const struct batch *batch, size_t row, bool exists)
-{
-    enum row_operation operation = (enum row_operation)batch->changes.operations[row];
-    if (!exists)
-        return operation == ROW_INSERT ? EVENT_INSERT : 0;
-    if (operation == ROW_INSERT && !sql_sets_something(batch, row))
-        return 0;
-    return operation == ROW_DELETE ? EVENT_DELETE : EVENT_UPDATE;
-}
-
-/* Adds the next change of an entry's key to its `exists_after` and `first_unchecked`. */
-static void predict_events(const struct batch *batch, size_t row, struct set_entry *entry)
-{
-    unsigned unchecked = sql_unchecked_events(sql_table_of(batch));
-    for (size_t existed = 0; unchecked && existed < 2; existed++) {
-        unsigned event = event_of(batch, row, entry->exists_after[existed]);
-        if (event & unchecked)
-            entry->first_unchecked[existed] = MIN_OF(entry->first_unchecked[existed], (uint32_t)row);
-        if (event)
-            entry->exists_after[existed] = event != EVENT_DELETE;
-    }
-}
-
 /* Adds a change to its key's entry. False if it cannot be merged, and so must begin the next set. */
 static bool merge(struct planning *planning, struct set_entry *entry, size_t row, enum row_operation operation)
 {
@@ -136,7 +109,6 @@ static bool merge(struct planning *planning, struct set_entry *entry, size_t row
     if (entry->operation == ROW_REKEY ||
         (entry->operation == ROW_UPDATE && operation == ROW_INSERT && !covers(planning, row, entry)))
         return false;
-    predict_events(planning->batch, row, entry);
     if (entry->operation == ROW_DELETE && operation == ROW_UPDATE) {
         misses_add(&planning->set->misses, row, 1);
         return true;
@@ -161,7 +133,7 @@ static bool take_row(struct planning *planning, size_t first, size_t row)
     if (operation == ROW_TRUNCATE || (!by_key && operation != batch->changes.operations[first]))
         return false;
     if (operation == ROW_REKEY)
-        return by_key && !(sql_unchecked_events(sql_table_of(batch)) & EVENT_UPDATE) && take_rekey(planning, row);
+        return by_key && take_rekey(planning, row);
     uint32_t *slot = find_slot(planning, row, false);
     if (*slot && !by_key)
         return false;

@@ -16,10 +16,6 @@ struct set_entry {
     uint8_t operation;      /* ROW_INSERT, ROW_UPDATE or ROW_DELETE; ROW_REKEY only keeps a key out of the set. */
     bool delete_first;      /* The insert follows a delete, so the stored row's other columns must not survive. */
     uint32_t *sources;      /* By field: the row that has its value, or NO_ROW. */
-    /* Each has an item for a row that is missing before the set [0], and for one that exists [1]. They are kept only
-     * while the table has unchecked trigger events. */
-    bool exists_after[2];        /* Whether the row exists after these changes. */
-    uint32_t first_unchecked[2]; /* The first of them to cause an unchecked event, or NO_ROW. */
 };
 
 struct change_set {

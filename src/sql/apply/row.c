@@ -3,18 +3,10 @@
 #include <stdlib.h>
 
 #include "data/change_key.h"
-#include "sql/apply/triggers.h"
 #include "sql/text.h"
 
 enum { MAX_STATEMENTS = 128 };
 enum verb { VERB_UPDATE, VERB_REKEY, VERB_INSERT, VERB_INSERT_MISSING, VERB_DELETE, VERB_TRUNCATE };
-
-/* The trigger event of each verb. A truncate has none: it is never in a set, so nothing need be learned from it. */
-static const enum sql_event events[VERB_TRUNCATE + 1] = {[VERB_UPDATE] = EVENT_UPDATE,
-                                                         [VERB_REKEY] = EVENT_UPDATE,
-                                                         [VERB_INSERT] = EVENT_INSERT,
-                                                         [VERB_INSERT_MISSING] = EVENT_INSERT,
-                                                         [VERB_DELETE] = EVENT_DELETE};
 
 /* Where a parameter's value is: a column, or a part of the old key. */
 struct parameter {
@@ -290,7 +282,7 @@ static bool run(struct statement_cache *cache, const struct batch *batch, size_t
         return false;
     *found = missed == 0;
     if (feeder->batch.marked == 0)
-        return !*found || sql_check_event(cache->session, statement->table, events[verb], err);
+        return true;
     err_record(err, ERR_DIRTY_ROW, "%s", feeder->batch.rejections[0].reason);
     drop(cache, &cache->first);
     return false;

@@ -8,7 +8,6 @@
 struct change_session {
     struct sql_conn *conn;
     const char *savepoint; /* The statement that sets the next savepoint; NULL while the last one still serves. */
-    bool tracing;          /* The server notes whether each statement fires a trigger. */
     struct arena scratch;  /* For the set in hand. */
 };
 

@@ -379,33 +379,8 @@ static bool check_independence(const struct applying *applying, bool *independen
     return ok;
 }
 
-/* Finds the first change that would cause an event that is unchecked for triggers. */
-static bool find_unchecked(const struct applying *applying, uint32_t *row)
-{
-    const struct change_set *set = applying->set;
-    bool possible = false;
-    for (size_t i = 0; i < set->count; i++)
-        possible |= set->entries[i].first_unchecked[0] != NO_ROW || set->entries[i].first_unchecked[1] != NO_ROW;
-    if (!possible)
-        return true;
-    bool *exists = ARENA_NEW(&applying->session->scratch, bool, set->count);
-    if (!exists)
-        return err_no_memory(applying->err);
-    AUTO_BUF sql = {0};
-    struct sql_rows rows;
-    buf_printf(&sql, "SELECT " ENTRY " FROM %s s JOIN %s t ON %s", applying->stage->feeder.target.name,
-               applying->table->sql_name, applying->stage->match);
-    if (!run(applying, &sql, &rows))
-        return false;
-    for (size_t i = 0; i < rows.rows; i++)
-        exists[(size_t)sql_cell_int(&rows, i, 0) % set->count] = true;
-    for (size_t i = 0; i < set->count; i++)
-        *row = MIN_OF(*row, set->entries[i].first_unchecked[exists[i]]);
-    return true;
-}
-
 bool sql_apply_set(struct stage_cache *cache, const struct batch *batch, const struct change_set *set,
-                   struct misses *misses, bool *applied, uint32_t *unchecked, struct err *err)
+                   struct misses *misses, bool *applied, struct err *err)
 {
     const struct sql_driver *driver = cache->session->conn->driver;
     struct applying applying = {.cache = cache,
@@ -418,16 +393,11 @@ bool sql_apply_set(struct stage_cache *cache, const struct batch *batch, const s
                                 .misses = misses,
                                 .err = err};
     *applied = false;
-    *unchecked = NO_ROW;
     if (!open_stage(&applying))
         return sql_blame_no_row(err);
     if (!applying.stage->feeder.loader)
         return true;
-    if (!load_stage(&applying, batch) || !find_unchecked(&applying, unchecked))
-        return false;
-    if (*unchecked != NO_ROW)
-        return true;
-    if (!check_independence(&applying, applied))
+    if (!load_stage(&applying, batch) || !check_independence(&applying, applied))
         return false;
     for (size_t i = 0; *applied && i < applying.group_count; i++)
         if (!apply_group(&applying, &applying.groups[i]))

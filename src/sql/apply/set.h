@@ -15,10 +15,9 @@ struct stage_cache {
     bool plans_fixed; /* The dialect's `begin` has run in this transaction. */
 };
 
-/* `*applied` is false if nothing was done. Then the rows must go one by one, unless `*unchecked` is not NO_ROW: only
- * that row must, since it might fire a hidden trigger. */
+/* `*applied` is false if nothing was done. Then the rows must go one by one. */
 MUST_USE bool sql_apply_set(struct stage_cache *cache, const struct batch *batch, const struct change_set *set,
-                            struct misses *misses, bool *applied, uint32_t *unchecked, struct err *err);
+                            struct misses *misses, bool *applied, struct err *err);
 void stage_cache_close(struct stage_cache *cache);
 
 #endif

@@ -6,8 +6,7 @@
 #include "sql/text.h"
 
 struct finding {
-    const struct sql_pool *pool;
-    struct strings listed;
+    const struct sql_change_tables *tables;
     struct sql_conn *conn;
     const struct table_request *request;
     struct sql_change_table *table;
@@ -41,8 +40,8 @@ static const char *find_allowed(struct strings listed, const char *name)
 static bool resolve_name(const struct finding *finding, const char **name, const char **sql_name)
 {
     const struct table_request *request = finding->request;
-    bool restricted = !request->named_by_job && finding->listed.count > 0;
-    const char *wanted = restricted ? find_allowed(finding->listed, request->name) : request->name;
+    bool restricted = !request->named_by_job && finding->tables->listed.count > 0;
+    const char *wanted = restricted ? find_allowed(finding->tables->listed, request->name) : request->name;
     bool is_sql = (restricted || request->named_by_job) && wanted && strpbrk(wanted, ".\"`[");
     AUTO_ARENA scratch = {0};
     struct sql_rows tables = {.arena = &scratch};
@@ -169,6 +168,9 @@ static bool read_assignments(const struct finding *finding, bool *required)
         required[field] = false;
         if (depends_on_history(given->sql, schema))
             table->grouping = GROUP_NEVER;
+        /* A query or a variable may read what the changes of other tables have written. */
+        if (sql_mentions(given->sql, "select") || strchr(given->sql, '@'))
+            table->base.order = ORDER_STRICT;
     }
     return true;
 }
@@ -211,29 +213,41 @@ static void limit_grouping(struct sql_change_table *table, const struct sql_rows
         table->grouping = MIN_OF(table->grouping, GROUP_NEIGHBOURS);
 }
 
+/* A table is probed once, since this job's own open transaction may hold locks on it by the next request. */
+static bool probe_triggers(const struct finding *finding)
+{
+    struct sql_change_table *table = finding->table;
+    const struct sql_change_table *known = finding->tables->latest;
+    while (known && !(known->probed && strcmp(known->sql_name, table->sql_name) == 0))
+        known = known->earlier;
+    table->probed = true;
+    if (known) {
+        table->has_hidden_trigger = known->has_hidden_trigger;
+        return true;
+    }
+    if (!finding->conn->driver->changes->probe_triggers(finding->conn, table->sql_name, &table->table,
+                                                        &table->has_hidden_trigger, finding->err))
+        return false;
+    if (table->has_hidden_trigger)
+        log_info("%s gets its changes one by one, since it seems to have a trigger; if it has none, GRANT TRIGGER on "
+                 "it for speed",
+                 table->base.name);
+    return true;
+}
+
 /* A trigger must see every change, in order, also if this user cannot see the trigger. */
 static bool allow_for_hidden_triggers(const struct finding *finding)
 {
     struct sql_change_table *table = finding->table;
-    const struct sql_trigger_probe *probe = finding->conn->driver->changes->trigger_probe;
-    enum sql_hidden_triggers triggers = TRIGGERS_NOT_HIDDEN;
-    if (probe && table->base.order != ORDER_STRICT &&
-        !probe->inspect(finding->conn, table->sql_name, table->base.schema.fields[0].name, &triggers, finding->err))
+    bool in_order = table->base.order == ORDER_STRICT && table->grouping == GROUP_NEVER;
+    if (!finding->conn->driver->changes->probe_triggers || in_order)
+        return true;
+    if (finding->tables->may_probe && !probe_triggers(finding))
         return false;
-    if (triggers == TRIGGERS_MAY_USE_TABLES) {
-        if (finding->request->field_count > 0)
-            log_info("%s gets its changes one by one, since it seems to have a trigger that uses tables; if it has "
-                     "none, GRANT TRIGGER on it for speed",
-                     table->base.name);
+    if (table->has_hidden_trigger || !table->probed) {
         table->base.order = ORDER_STRICT;
         table->grouping = GROUP_NEVER;
     }
-    if (triggers == TRIGGERS_NOT_HIDDEN || table->grouping == GROUP_NEVER)
-        return true;
-    table->evidence = ARENA_NEW(finding->arena, struct trigger_evidence, 1);
-    if (!table->evidence)
-        return err_no_memory(finding->err);
-    table->evidence->unchecked = EVENT_ANY;
     return true;
 }
 
@@ -261,7 +275,7 @@ static bool describe(const struct finding *finding)
         required[i] = table->table.columns[i].required && sql_cell_int(&links, 0, LINK_TRIGGERS) == 0;
     table->required = required;
     table->other_unique = other_unique;
-    table->grouping = dialect->sets && finding->pool->config->fast_path ? GROUP_BY_KEY : GROUP_NEVER;
+    table->grouping = dialect->sets && finding->tables->pool->config->fast_path ? GROUP_BY_KEY : GROUP_NEVER;
     limit_grouping(table, &links, other_unique);
     if (table->base.keyless && table->base.schema.key_count > 0)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
@@ -281,18 +295,21 @@ static bool find(struct finding *finding)
     finding->table = ARENA_NEW(finding->arena, struct sql_change_table, 1);
     if (!finding->table)
         return err_no_memory(finding->err);
-    *finding->table = (struct sql_change_table){.base.name = name, .sql_name = sql_name};
+    *finding->table =
+        (struct sql_change_table){.base.name = name, .sql_name = sql_name, .earlier = finding->tables->latest};
     return describe(finding) || err_wrap(finding->err, "table %s", name);
 }
 
-bool sql_change_table_find(struct sql_pool *pool, struct sql_login *login, struct strings listed,
-                           const struct table_request *request, struct change_table **table, struct err *err)
+bool sql_change_table_find(struct sql_change_tables *tables, const struct table_request *request,
+                           struct change_table **table, struct err *err)
 {
-    struct finding finding = {.pool = pool, .listed = listed, .request = request, .arena = &pool->arena, .err = err};
-    finding.conn = sql_pool_take(pool, login, err);
+    struct finding finding = {.tables = tables, .request = request, .arena = &tables->pool->arena, .err = err};
+    finding.conn = sql_pool_take(tables->pool, tables->login, err);
     bool ok = finding.conn && find(&finding);
-    sql_pool_give(pool, finding.conn);
+    sql_pool_give(tables->pool, finding.conn);
     *table = ok && finding.table ? &finding.table->base : NULL;
+    if (*table)
+        tables->latest = finding.table;
     return ok || sql_blame_no_row(err);
 }
 

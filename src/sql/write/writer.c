@@ -23,6 +23,7 @@ struct sql_writer {
     struct swap *swap;
     struct creation *creation;
     struct load load;
+    struct sql_change_tables change_tables;
 };
 
 static struct write_plan *plan_of(void *job)
@@ -106,7 +107,8 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
 
 bool sql_writer_find_table(void *job, const struct table_request *request, struct change_table **table, struct err *err)
 {
-    struct write_plan *plan = plan_of(job);
+    struct sql_writer *writer = job;
+    struct write_plan *plan = &writer->plan;
     AUTO_ARENA scratch = {0};
     const char **names = ARENA_NEW(&scratch, const char *, plan->table_count);
     if (!names)
@@ -115,7 +117,10 @@ bool sql_writer_find_table(void *job, const struct table_request *request, struc
         names[i] = plan->tables[i].name;
     /* A job that lists no tables has one in its plan, with an empty name. */
     struct strings listed = {names, *plan->tables[0].name ? plan->table_count : 0};
-    return sql_change_table_find(&plan->pool, plan->tables[0].login, listed, request, table, err);
+    writer->change_tables =
+        (struct sql_change_tables){&plan->pool, plan->tables[0].login, listed, .may_probe = plan->prepared,
+                                   .latest = writer->change_tables.latest};
+    return sql_change_table_find(&writer->change_tables, request, table, err);
 }
 
 bool sql_writer_read_back(void *job, const struct read_back_request *request, struct read_back *back, struct err *err)

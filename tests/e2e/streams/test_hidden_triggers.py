@@ -124,3 +124,34 @@ def test_the_privilege_may_come_from_a_role(rowferry, mysql8):
     before = status(mysql8, "Com_show_status")
     rowferry.run(job(from_file(rowferry.folder, changes("I", KEYS)), writer))
     assert status(mysql8, "Com_show_status") - before == 1  # The test's own: the job had nothing to find out.
+
+
+def test_triggers_that_share_a_variable_see_the_changes_of_two_tables_in_order(rowferry, mysql8):
+    mysql8.execute(
+        TABLE,
+        "CREATE TABLE u (id INT PRIMARY KEY, n INT NOT NULL, hits INT)",
+        "CREATE TRIGGER g BEFORE UPDATE ON t FOR EACH ROW SET @latest = NEW.id",
+        "CREATE TRIGGER h BEFORE UPDATE ON u FOR EACH ROW SET NEW.hits = @latest",
+    )
+    messages = changes("I", KEYS) + changes("I", KEYS, table="u")
+    for key in KEYS:
+        messages += changes("U", [key], 1) + changes("U", [key], 1, table="u")
+    rowferry.run(job(from_file(rowferry.folder, messages), plain_writer(mysql8)))
+    assert mysql8.query("SELECT id, hits FROM u ORDER BY id") == [(key, key) for key in KEYS]
+
+
+def test_the_search_for_triggers_leaves_no_trace(rowferry, mysql8):
+    mysql8.execute(
+        "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n INT NOT NULL CHECK (n > 0))",
+        "CREATE TABLE u (id INT AUTO_INCREMENT PRIMARY KEY, n INT NOT NULL)",
+        "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)",
+        "INSERT INTO t VALUES (1, 1)",
+        "INSERT INTO child VALUES (1)",
+    )
+    messages = changes("I", [2], 2) + changes("D", [9], table="u")
+    result = rowferry.run(job(from_file(rowferry.folder, messages), plain_writer(mysql8)))
+    assert "one by one" not in result.stderr
+    assert mysql8.query("SELECT * FROM t ORDER BY id") == [(1, 1), (2, 2)]
+    assert mysql8.query("SELECT * FROM child") == [(1,)]
+    mysql8.execute("INSERT INTO u (n) VALUES (5)")
+    assert mysql8.query("SELECT * FROM u") == [(1, 5)]

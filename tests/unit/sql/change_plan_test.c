@@ -215,21 +215,6 @@ static void text_keys_are_compared_by_their_bytes(void **state)
     assert_int_equal(set.entries[1].sources[A], 1);
 }
 
-static void the_first_change_that_could_fire_a_hidden_trigger_is_found(void **state)
-{
-    struct fixture *f = *state;
-    struct trigger_evidence evidence = {.unchecked = EVENT_UPDATE};
-    f->table.evidence = &evidence;
-    add(f, ROW_INSERT, 1, 10, 20);
-    add(f, ROW_UPDATE, 1, 11, 20);
-    add_delete(f, 1);
-    struct change_set set = plan_from(f, 0);
-    assert_int_equal(set.entries[0].first_unchecked[0], 1);
-    assert_int_equal(set.entries[0].first_unchecked[1], 0); /* An insert updates a row that exists. */
-    assert_false(set.entries[0].exists_after[0] || set.entries[0].exists_after[1]);
-    f->table.evidence = NULL;
-}
-
 /* A table in memory. A row that is missing is all zero, so that two tables compare as bytes. */
 struct model {
     struct model_row {
@@ -366,7 +351,6 @@ int main(void)
         TEST(entries_are_in_key_order_but_inserts_keep_theirs),
         TEST(neighbours_end_at_another_operation_or_a_repeated_key),
         TEST(text_keys_are_compared_by_their_bytes),
-        TEST(the_first_change_that_could_fire_a_hidden_trigger_is_found),
         TEST(sets_give_the_result_of_one_change_at_a_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

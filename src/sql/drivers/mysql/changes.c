@@ -74,7 +74,7 @@ static const struct sql_set_syntax sets = {
 const struct sql_change_dialect mysql_changes = {
     .list_tables = "SHOW TABLES",
     .add_links_query = add_links_query,
-    .trigger_probe = &my_trigger_probe,
+    .probe_triggers = my_probe_triggers,
     .column_type = column_type,
     .same = "<=>",
     .before_bytes = "HEX(CONVERT(",

@@ -122,29 +122,111 @@ static bool opens_only_itself(struct sql_conn *conn, const char *table, const ch
     return true;
 }
 
-static bool inspect(struct sql_conn *conn, const char *table, const char *column, enum sql_hidden_triggers *triggers,
-                    struct err *err)
+/* Runs a statement that must reach a row, and sets `*clear` if it is proved to fire no trigger. A trigger runs with its
+ * definer's rights, so the server withholds the trace of a statement that fired one, whatever the trigger did. The
+ * query's text is matched so that the trace of a statement inside a trigger cannot pass for ours. */
+static bool try_event(struct sql_conn *conn, struct buf *sql, bool *reached, bool *clear, struct err *err)
 {
-    bool hidden = false, alone = false;
-    if (!may_hide_triggers(conn, table, &hidden, err))
+    AUTO_ARENA scratch = {0};
+    struct sql_rows result = {.arena = &scratch}, traces = {.arena = &scratch};
+    if (!sql_run(conn, sql, &result, err)) {
+        /* An event that this user may not cause fires no trigger. The others need the row of the insert, though. */
+        bool inserts = starts_with(buf_text(sql), "INSERT") || starts_with(buf_text(sql), "REPLACE");
+        *reached = false;
+        *clear = err->native == ER_TABLEACCESS_DENIED_ERROR && !inserts;
+        return !conn->broken && err->kind != ERR_CANCELLED;
+    }
+    *reached = result.affected > 0;
+    if (!sql_execute(conn,
+                     "SELECT 1 FROM information_schema.OPTIMIZER_TRACE WHERE INSUFFICIENT_PRIVILEGES = 0 AND "
+                     "LEFT(QUERY, 6) IN ('INSERT', 'REPLAC', 'UPDATE', 'DELETE')",
+                     &traces, err))
         return false;
-    *triggers = hidden ? TRIGGERS_MAY_USE_TABLES : TRIGGERS_NOT_HIDDEN;
-    /* The first try may also open the data dictionary's tables, to fill a cache. */
-    for (int tries = 0; hidden && !alone && tries < 2; tries++)
-        if (!opens_only_itself(conn, table, column, &alone, err))
-            return is_refusal(err);
-    if (alone)
-        *triggers = TRIGGERS_USE_NO_TABLES;
+    *clear = *reached && traces.rows > 0;
     return true;
 }
 
-/* A trigger runs with its definer's rights, so the server withholds the trace of a statement that fired one, whatever
- * the trigger did. A readable trace thus proves that none fired. The query's text is matched so that the trace of a
- * statement inside a trigger cannot pass for ours. */
-const struct sql_trigger_probe my_trigger_probe = {
-    .inspect = inspect,
-    .start_trace = "SET optimizer_trace = 'enabled=on', optimizer_trace_offset = -1, optimizer_trace_limit = 1",
-    .stop_trace = "SET optimizer_trace = 'enabled=off'",
-    .fired_none = "SELECT 1 FROM information_schema.OPTIMIZER_TRACE WHERE INSUFFICIENT_PRIVILEGES = 0 AND "
-                  "LEFT(QUERY, 6) IN ('INSERT', 'UPDATE', 'DELETE')",
-};
+/* The row is one of default values or, if a constraint refuses that, a stored row that is written again. An id of 0
+ * draws no number from the table's sequence. */
+static bool try_insert(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *clear,
+                       struct err *err)
+{
+    AUTO_BUF automatic = {0};
+    AUTO_BUF stored = {0};
+    AUTO_BUF insert = {0};
+    AUTO_BUF replace = {0};
+    for (const struct sql_column *column = table->columns; column < table->columns + table->column_count; column++) {
+        if (column->automatic)
+            sql_add_name(&automatic, conn->driver, column->field.name);
+        if (column->field.flags & FIELD_COMPUTED)
+            continue;
+        buf_add_text(&stored, stored.size > 0 ? ", " : "");
+        sql_add_name(&stored, conn->driver, column->field.name);
+    }
+    buf_printf(&insert, "INSERT IGNORE INTO %s (%s) VALUES (%s)", name, buf_text(&automatic),
+               automatic.size ? "0" : "");
+    buf_printf(&replace, "REPLACE INTO %s (%s) SELECT %s FROM %s LIMIT 1", name, buf_text(&stored), buf_text(&stored),
+               name);
+    bool reached = false;
+    if (!buf_ok(&automatic, err) || !buf_ok(&stored, err) || !try_event(conn, &insert, &reached, clear, err))
+        return false;
+    return reached || try_event(conn, &replace, &reached, clear, err);
+}
+
+static const char *first_stored_column(const struct sql_table *table)
+{
+    size_t i = 0;
+    while (i + 1 < table->column_count && (table->columns[i].field.flags & FIELD_COMPUTED))
+        i++;
+    return table->columns[i].field.name;
+}
+
+static bool try_events(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *clear,
+                       struct err *err)
+{
+    AUTO_BUF column = {0};
+    AUTO_BUF update = {0};
+    AUTO_BUF delete = {0};
+    sql_add_name(&column, conn->driver, first_stored_column(table));
+    buf_printf(&update, "UPDATE %s SET %s = %s LIMIT 1", name, buf_text(&column), buf_text(&column));
+    buf_printf(&delete, "DELETE FROM %s LIMIT 1", name);
+    bool reached = false;
+    if (!buf_ok(&column, err) || !try_insert(conn, name, table, clear, err))
+        return false;
+    if (*clear && !try_event(conn, &update, &reached, clear, err))
+        return false;
+    return !*clear || try_event(conn, &delete, &reached, clear, err);
+}
+
+/* Only for a table whose triggers use no table, so that firing one changes nothing but this session. */
+static bool fires_no_trigger(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *clear,
+                             struct err *err)
+{
+    /* The session's settings are not put back, so no one else may have it. Closing it rolls the trial back too. */
+    bool ok = sql_execute(conn,
+                          "SET optimizer_trace = 'enabled=on', optimizer_trace_offset = -1, optimizer_trace_limit = 1, "
+                          "foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO', innodb_lock_wait_timeout = 1",
+                          NULL, err);
+    ok = ok && sql_execute(conn, conn->driver->begin, NULL, err);
+    ok = ok && try_events(conn, name, table, clear, err);
+    ok = ok && sql_execute(conn, "ROLLBACK", NULL, err);
+    conn->broken = true;
+    return ok;
+}
+
+/* If the server refuses a step, the table is taken to have a trigger, which only costs speed. */
+bool my_probe_triggers(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *may_have,
+                       struct err *err)
+{
+    bool alone = false, clear = false;
+    if (!may_hide_triggers(conn, name, may_have, err))
+        return false;
+    /* The first try may also open the data dictionary's tables, to fill a cache. */
+    for (int tries = 0; *may_have && !alone && tries < 2; tries++)
+        if (!opens_only_itself(conn, name, table->columns[0].field.name, &alone, err))
+            return is_refusal(err);
+    if (alone && !fires_no_trigger(conn, name, table, &clear, err))
+        return is_refusal(err);
+    *may_have = *may_have && !clear;
+    return true;
+}
