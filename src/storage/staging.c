@@ -17,7 +17,7 @@
 #define UUID_SHAPE RUN_SHAPE "_xxxxxxxxxxxx"
 #define HEX_SHAPE "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx"
 
-enum { CLAIM_ATTEMPTS = 5 };
+enum { CLAIM_ATTEMPTS = 5, TURN_WAIT_MS = 30000 };
 
 struct staged_file {
     const char *hidden, *final; /* `hidden` is NULL until the file is created. */
@@ -403,7 +403,7 @@ static bool commit(struct staging *staging, struct file_list before, struct stat
     return manifest_commit(manifest, state, moves, count, err);
 }
 
-bool staging_publish(struct staging *staging, struct state_store *manifest, const char *state, struct err *err)
+static bool publish(struct staging *staging, struct state_store *manifest, const char *state, struct err *err)
 {
     const struct destination *to = &staging->to;
     struct store *store = to->store;
@@ -425,6 +425,24 @@ bool staging_publish(struct staging *staging, struct state_store *manifest, cons
     if (to->mode == WRITE_TRUNCATE && !remove_replaced(to, before, err))
         return false;
     return to->mode == WRITE_APPEND || check_alone(staging, err);
+}
+
+/* A rename replaces a file of the same name without a trace. So where that is forbidden, runs on different machines
+ * take turns between their look at the folder and their renames. On this machine the writer's own lock does that. */
+bool staging_publish(struct staging *staging, struct state_store *manifest, const char *state, struct err *err)
+{
+    const struct destination *to = &staging->to;
+    if (to->mode != WRITE_NON_CONFLICT || to->naming != NAMING_EXACT || store_is_local(to->store))
+        return publish(staging, manifest, state, err);
+    const char *path = staging_lock_path(to, 0, &staging->arena);
+    if (!path)
+        return err_no_memory(err);
+    struct claim *turn = store_claim_patiently(to->store, path, TURN_WAIT_MS, err);
+    if (!turn)
+        return err_wrap(err, "another run is giving its files their names");
+    bool published = publish(staging, manifest, state, err);
+    to->store->calls->release(to->store, turn);
+    return published;
 }
 
 void staging_end(struct staging *staging)

@@ -202,3 +202,23 @@ def test_runs_on_two_machines_do_not_double_the_rows_in_silence(rowferry, place,
     assert "another run has put" in first.wait().expect(1).stderr
     upload(rowferry, place)
     assert place.content() == b"1,a\n"
+
+
+@on("s3", "hdfs")
+def test_of_two_machines_that_must_find_no_file_only_one_succeeds(rowferry, place, request):
+    (rowferry.folder / "far").mkdir()
+    (rowferry.folder / "far.csv").write_bytes(b"2,b\n")
+    options = {"writeMode": "nonConflict", "exactName": True}
+    direct = copy.deepcopy(job(file_reader("far.csv"), place.writer(**options)))
+    proxies = request.getfixturevalue("proxies")
+    content = lines(11)
+    document = upload_job(rowferry, place, content, **options)
+    proxies[0].stall(after=publishing_request(place), direction="up")
+    first = rowferry.start(document)
+    assert proxies[0].triggered.wait(60)
+    second = rowferry.start(direct, env={"TMPDIR": str(rowferry.folder / "far")})
+    time.sleep(1)  # Long enough for the second to publish, if it did not wait.
+    proxies[0].resume()
+    first.wait().expect(0)
+    assert "exists, and writeMode is nonConflict" in second.wait().expect(1).stderr
+    assert place.content() == content
