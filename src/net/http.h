@@ -5,7 +5,7 @@
  * A client keeps its connections between requests, and belongs to one thread at a time. A request goes:
  *     http_prepare; http_add_line and http_set; then http_finish alone,
  *     or http_start, then http_send or http_receive as often as needed, then http_finish.
- * A fault that may pass is ERR_TRANSIENT, so that the caller can repeat the request. */
+ * A fault that may pass is ERR_TRANSIENT, and retry.h decides whether to repeat the request. */
 #ifndef NET_HTTP_H
 #define NET_HTTP_H
 

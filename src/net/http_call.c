@@ -4,6 +4,7 @@
 
 #if HAVE_CURL
 #include "net/http.h"
+#include "net/retry.h"
 
 static void prepare(struct http_client *http, const struct http_call *call)
 {
@@ -47,7 +48,7 @@ static bool perform(struct http_client *http, const struct http_call *call, long
     return true;
 }
 
-bool http_call(const struct http_call *call, long *status, struct buf *reply, struct err *err)
+static bool try_once(const struct http_call *call, long *status, struct buf *reply, struct err *err)
 {
     struct call_control control = {0};
     struct http_client http;
@@ -56,6 +57,22 @@ bool http_call(const struct http_call *call, long *status, struct buf *reply, st
         http_hide_url(&http, err);
     http_close(&http);
     return ok;
+}
+
+bool http_call(const struct http_call *call, long *status, struct buf *reply, struct err *err)
+{
+    struct retry retry = {.limit = call->retries};
+    while (retry.failures < retry.limit) {
+        if (try_once(call, status, reply, err)) {
+            if (http_error_kind(*status) != ERR_TRANSIENT)
+                return true;
+            err_record(err, ERR_TRANSIENT, "the server answered with status %ld", *status);
+        }
+        if (!retry_after(&retry, err))
+            return false;
+        buf_clear(reply);
+    }
+    return try_once(call, status, reply, err);
 }
 #else
 bool http_call(const struct http_call *call, long *status, struct buf *reply, struct err *err)

@@ -15,7 +15,8 @@ struct http_call {
     /* Sent only in answer to a challenge, and never to another host that a redirect names. */
     const char *user, *password;
     int max_redirects;
-    int64_t limit_ms; /* For the whole call. */
+    int retries;      /* How often to try again after a fault that may pass, or a status such as 503. */
+    int64_t limit_ms; /* For each try. */
     size_t max_reply; /* A longer reply is cut off soon after this size, so `reply->size` shows that it was too long. */
 };
 

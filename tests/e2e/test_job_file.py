@@ -206,6 +206,10 @@ class JobServer(http.server.BaseHTTPRequestHandler):
         if path == "/slow":
             self.rfile.read(1)  # Until the client gives up.
             return
+        if path == "/busy" and not hasattr(self.server, "was_busy"):
+            self.server.was_busy = True
+            self.send_error(503)
+            return
         self.send_response({"/moved": 302, "/absent": 404, "/private": 200 if known else 401}.get(path, 200))
         self.send_header("Location", "/job")
         self.send_header("WWW-Authenticate", 'Basic realm="jobs"')
@@ -224,7 +228,7 @@ def site():
         server.shutdown()
 
 
-@pytest.mark.parametrize("path", ["job", "moved", "private"])
+@pytest.mark.parametrize("path", ["job", "moved", "private", "busy"])
 def test_a_job_from_a_url(rowferry, site, path):
     home = write_conf(rowferry, ".secret.properties", "auth.user=me\nauth.pass=letmein\n")
     assert rowferry.command("run", f"HTTP://{site}/{path}", "-Dx=fetched", *home).lines == ["fetched"]

@@ -52,9 +52,9 @@ static bool describe_call(struct http_call *call, const struct job_input *input,
 
 static bool fetch(const char *url, const struct job_input *input, struct buf *body, struct err *err)
 {
-    enum { MAX_REDIRECTS = 5, HTTP_OK = 200 };
+    enum { MAX_REDIRECTS = 5, RETRIES = 2, HTTP_OK = 200 };
     AUTO_ARENA arena = {0};
-    struct http_call call = {url, .max_redirects = MAX_REDIRECTS, .max_reply = JOB_MAX_SIZE};
+    struct http_call call = {url, .max_redirects = MAX_REDIRECTS, .retries = RETRIES, .max_reply = JOB_MAX_SIZE};
     if (!describe_call(&call, input, &arena, err))
         return false;
     long status;

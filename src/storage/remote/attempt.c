@@ -2,11 +2,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/backoff.h"
-#include "base/log.h"
 #include "storage/remote/remote.h"
 
-enum { FIRST_PAUSE_MS = 100, LONGEST_PAUSE_MS = 10000, FIRST_CONTACT_RETRIES = 2, CLEANING_TIMEOUT_MS = 2000 };
+enum { FIRST_CONTACT_RETRIES = 2, CLEANING_TIMEOUT_MS = 2000 };
 
 static void interrupt(void *context)
 {
@@ -72,13 +70,6 @@ static bool begin(struct attempt *self)
     return self->watched || after_stop;
 }
 
-static bool pause_before_retry(struct attempt *self)
-{
-    int64_t pause = backoff_ms(FIRST_PAUSE_MS, LONGEST_PAUSE_MS, self->failures - 1);
-    log_warn("%s; trying again in %.2f s", self->err->text, (double)pause / 1000);
-    return host_pause(self->remote->store.host, pause, self->err) || self->cleans_up;
-}
-
 /* Decides, after a failure, whether to try again, and pauses if so. */
 static bool may_retry(struct attempt *self, bool was_watched)
 {
@@ -86,20 +77,20 @@ static bool may_retry(struct attempt *self, bool was_watched)
     struct err *err = self->err;
     if (self->once)
         return false;
-    self->failures++;
-    if (err->kind == ERR_CANCELLED)
-        return self->cleans_up && !remote->abandoned && self->failures <= remote->network.retries + 1;
+    if (err->kind == ERR_CANCELLED) {
+        self->retry.failures++;
+        return self->cleans_up && !remote->abandoned && self->retry.failures <= remote->network.retries + 1;
+    }
     err_prefix(err, "cannot %s %s%s%s", self->verb, PATH_ARGS(remote, self->path));
-    if (err->kind != ERR_TRANSIENT)
-        return false;
-    err->kind = ERR_FATAL;
-    if (self->cleans_up && !was_watched) {
+    if (err->kind == ERR_TRANSIENT && self->cleans_up && !was_watched) {
+        err->kind = ERR_FATAL;
         remote->abandoned = true;
         return false;
     }
-    if (self->failures <= MIN_OF(remote->network.retries, remote->reached ? INT64_MAX : FIRST_CONTACT_RETRIES))
-        return pause_before_retry(self);
-    return self->failures > 1 && err_wrap(err, "gave up after %d attempts", self->failures);
+    self->retry.host = remote->store.host;
+    self->retry.limit = MIN_OF(remote->network.retries, remote->reached ? INT64_MAX : FIRST_CONTACT_RETRIES);
+    /* Cleaning up goes on although a stop has ended the pause. */
+    return retry_after(&self->retry, err) || (self->cleans_up && err->kind == ERR_CANCELLED);
 }
 
 /* Ends a try. True if there should be another. */

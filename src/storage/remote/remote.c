@@ -153,7 +153,7 @@ static bool try_rename(const struct attempt *attempt, const char *from, const ch
     const struct protocol *protocol = attempt->remote->protocol;
     struct file_info source, target;
     /* An earlier attempt may have succeeded, and only its answer been lost. */
-    if (attempt->failures > 0) {
+    if (attempt->retry.failures > 0) {
         if (!protocol->stat(attempt->link, from, &source, attempt->err) ||
             !protocol->stat(attempt->link, to, &target, attempt->err))
             return false;

@@ -9,6 +9,7 @@
 
 #include "base/buf.h"
 #include "net/call_control.h"
+#include "net/retry.h"
 #include "storage/remote/options.h"
 #include "storage/store.h"
 
@@ -101,7 +102,7 @@ struct attempt {
     /* The link to use. The caller may hand in one that is streaming, and such a link stays here after success. */
     struct link *link;
     bool ok, running, watched;
-    int failures;
+    struct retry retry;
     char activity[320];
 };
 #define ATTEMPT(store, what, where, error) \
