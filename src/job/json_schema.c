@@ -1,24 +1,10 @@
-/* The schema is mostly constant text. It is written for the lenient parser, with bare keys and a comma after each item,
- * and is then parsed and printed by the JSON writer. */
 #include "job/json_schema.h"
 
 #include <ctype.h>
-#include <inttypes.h>
+#include <limits.h>
 
 #include "base/json/write.h"
 #include "job/config/options.h"
-
-#define REF(name) "{'$ref': '#/definitions/" name "'}"
-#define ONE_OR_LIST(item) "{'if': {type: 'array'}, then: {items: " item "}, 'else': " item "}"
-
-/* clang-format off */
-static const char SHARED[] =
-    "unset: {description: 'Nothing, or a variable that is filled when the job runs.',"
-    "        type: ['null', 'string'], pattern: '^\\\\s*$|\\\\$'},"
-    "scalar: {type: ['string', 'number', 'boolean']},"
-    "entry: {type: 'object', required: ['reader', 'writer'], additionalProperties: false, properties: {"
-    "    reader: " REF("reader") ", writer: " REF("writer") ", transformer: " ONE_OR_LIST(REF("transformer")) "}},";
-/* clang-format on */
 
 /* The keys of the job's own tables that another table describes. */
 static const struct {
@@ -30,25 +16,72 @@ static const struct {
                 {"schedule", job_schedule_options}};
 
 struct writing {
-    struct buf text;
+    struct json_writer json;
     bool in_plugin;
 };
 
-static void add_object(struct writing *to, const struct opt *table, bool demanding);
+static void put_object(struct writing *to, const char *key, const struct opt *table, bool demanding);
 
-static void add_string(struct writing *to, const char *text, const char *after)
+/* `items` ends with NULL. */
+static void put_list(struct json_writer *json, const char *key, const char *const *items)
 {
-    json_write_string(&to->text, bytes_of(text));
-    buf_add_text(&to->text, after);
+    json_begin_array(json, key);
+    for (; *items; items++)
+        json_put_string(json, NULL, *items);
+    json_end_array(json);
+}
+#define PUT_LIST(json, key, ...) put_list(json, key, (const char *const[]){__VA_ARGS__, NULL})
+
+/* An object with at most one member, whose value is a string. */
+static void put_small(struct json_writer *json, const char *key, const char *member, const char *value)
+{
+    json_begin_object(json, key);
+    if (member)
+        json_put_string(json, member, value);
+    json_end_object(json);
+}
+
+static void put_reference(struct json_writer *json, const char *key, const char *name, const char *suffix)
+{
+    json_begin_object(json, key);
+    json_put_printf(json, "$ref", "#/definitions/%s%s", name, suffix);
+    json_end_object(json);
+}
+
+static void put_one_or_list(struct json_writer *json, const char *key, const char *name)
+{
+    json_begin_object(json, key);
+    put_small(json, "if", "type", "array");
+    json_begin_object(json, "then");
+    put_reference(json, "items", name, "");
+    json_end_object(json);
+    put_reference(json, "else", name, "");
+    json_end_object(json);
+}
+
+static void put_pattern(struct json_writer *json, const char *pattern)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "type", "string");
+    json_put_string(json, "pattern", pattern);
+    json_end_object(json);
+}
+
+/* Begins an object that takes no keys but its properties. */
+static void begin_closed(struct json_writer *json, const char *key, const char *const *required)
+{
+    json_begin_object(json, key);
+    json_put_string(json, "type", "object");
+    if (required)
+        put_list(json, "required", required);
+    json_put_bool(json, "additionalProperties", false);
 }
 
 /* The list is for an editor to offer; the pattern takes any letter case. */
-static void add_choices(struct writing *to, const char *const *choices)
+static void put_choices(struct json_writer *json, const char *const *choices)
 {
     AUTO_BUF pattern = {0};
-    buf_add_text(&to->text, "{enum: [");
     for (size_t i = 0; choices[i]; i++) {
-        add_string(to, choices[i], ",");
         buf_add_text(&pattern, i > 0 ? "|" : "^(");
         for (const unsigned char *at = (const unsigned char *)choices[i]; *at; at++)
             if (isalpha(*at))
@@ -57,132 +90,191 @@ static void add_choices(struct writing *to, const char *const *choices)
                 buf_printf(&pattern, "%s%c", strchr("\\^$.|?*+()[]{}", *at) ? "\\" : "", *at);
     }
     buf_add_text(&pattern, ")$");
-    buf_add_text(&to->text, "]}, {type: 'string', pattern: ");
-    add_string(to, buf_text(&pattern), "}");
+    json_begin_object(json, NULL);
+    put_list(json, "enum", choices);
+    json_end_object(json);
+    put_pattern(json, buf_text(&pattern));
+    json->out->failed |= pattern.failed;
 }
 
-static void add_number(struct writing *to, const struct opt *option)
+static void put_number(struct json_writer *json, const struct opt *option)
 {
     bool whole = option->type == OPT_INT;
-    buf_printf(&to->text, "{type: ['%s', 'string'], pattern: '^\\\\s*[-+]?%s\\\\s*$',", whole ? "integer" : "number",
-               whole ? "[0-9]+" : "[0-9.]+([eE][-+]?[0-9]+)?");
-    if (option->min != 0 || option->max != 0)
-        buf_printf(&to->text, "minimum: %" PRId64 ", maximum: %" PRId64, option->min, option->max);
-    buf_add_char(&to->text, '}');
+    json_begin_object(json, NULL);
+    PUT_LIST(json, "type", whole ? "integer" : "number", "string");
+    json_put_printf(json, "pattern", "^\\s*[-+]?%s\\s*$", whole ? "[0-9]+" : "[0-9.]+([eE][-+]?[0-9]+)?");
+    if (option->min != 0 || option->max != 0) {
+        json_put_int(json, "minimum", option->min);
+        json_put_int(json, "maximum", option->max);
+    }
+    json_end_object(json);
+}
+
+static void put_duration(struct json_writer *json)
+{
+    json_begin_object(json, NULL);
+    PUT_LIST(json, "type", "number", "string");
+    json_put_int(json, "minimum", 0);
+    json_put_string(json, "pattern", "^\\s*[0-9.]+\\s*([mM][sS]|[sSmMhHdD])?\\s*$");
+    json_end_object(json);
+}
+
+/* The values by which a job turns off what Rowferry does not support. */
+static void put_refused(struct json_writer *json)
+{
+    json_begin_object(json, NULL);
+    json_begin_array(json, "enum");
+    json_put_bool(json, NULL, false);
+    json_put_string(json, NULL, "false");
+    PUT_LIST(json, NULL, NULL);
+    put_small(json, NULL, NULL, NULL);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 /* The alternatives for a value that is set. */
-static void add_forms(struct writing *to, const struct opt *option)
+static void put_forms(struct writing *to, const struct opt *option)
 {
+    struct json_writer *json = &to->json;
     switch (option->type) {
     case OPT_STRING:
-        buf_add_text(&to->text, REF("scalar") ", {type: 'array', maxItems: 1, items: " REF("scalar") "}");
+        put_reference(json, NULL, "scalar", "");
+        json_begin_object(json, NULL);
+        json_put_string(json, "type", "array");
+        json_put_int(json, "maxItems", 1);
+        put_reference(json, "items", "scalar", "");
+        json_end_object(json);
         break;
     case OPT_STRINGS:
-        buf_add_text(&to->text, ONE_OR_LIST(REF("scalar")));
+        put_one_or_list(json, NULL, "scalar");
         break;
     case OPT_INT:
     case OPT_DOUBLE:
-        add_number(to, option);
+        put_number(json, option);
         break;
     case OPT_BOOL:
-        buf_add_text(&to->text, "{type: 'boolean'},");
-        add_choices(to, (const char *const[]){"true", "false", NULL});
+        put_small(json, NULL, "type", "boolean");
+        put_choices(json, (const char *const[]){"true", "false", NULL});
         break;
     case OPT_CHOICE:
-        add_choices(to, option->choices);
+        put_choices(json, option->choices);
         break;
     case OPT_DURATION:
-        buf_add_text(&to->text, "{type: ['number', 'string'], minimum: 0,"
-                                " pattern: '^\\\\s*[0-9.]+\\\\s*([mM][sS]|[sSmMhHdD])?\\\\s*$'}");
+        put_duration(json);
         break;
     case OPT_OBJECTS:
-        buf_add_text(&to->text, "{type: 'array', items: ");
-        add_object(to, option->nested, true);
-        buf_add_text(&to->text, "},");
-        add_object(to, option->nested, true);
+        json_begin_object(json, NULL);
+        json_put_string(json, "type", "array");
+        put_object(to, "items", option->nested, true);
+        json_end_object(json);
+        put_object(to, NULL, option->nested, true);
         break;
     case OPT_OBJECT:
-        add_object(to, option->nested, true);
+        put_object(to, NULL, option->nested, true);
         break;
     case OPT_REFUSED:
-        buf_add_text(&to->text, "{enum: [false, 'false', [], {}]}");
+        put_refused(json);
         break;
     default:
-        buf_add_text(&to->text, "{}");
+        put_small(json, NULL, NULL, NULL);
     }
 }
 
-static bool add_section(struct writing *to, const char *key)
+static bool put_section(struct writing *to, const char *key)
 {
     if (strcmp(key, "content") == 0) {
-        buf_add_text(&to->text, ONE_OR_LIST(REF("entry")) ",");
+        put_one_or_list(&to->json, key, "entry");
         return true;
     }
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         if (strcmp(sections[i].key, key) == 0) {
-            add_object(to, sections[i].table, true);
-            buf_add_char(&to->text, ',');
+            put_object(to, key, sections[i].table, true);
             return true;
         }
     }
     return false;
 }
 
-static void add_property(struct writing *to, const char *key, const struct opt *option)
+static void put_property(struct writing *to, const char *key, const struct opt *option)
 {
-    add_string(to, key, ":");
-    if (!to->in_plugin && add_section(to, key))
+    struct json_writer *json = &to->json;
+    if (!to->in_plugin && put_section(to, key))
         return;
-    buf_add_char(&to->text, '{');
-    if (option->help) {
-        buf_add_text(&to->text, "description: ");
-        add_string(to, option->help, ",");
-    }
-    if (option->fallback && (option->type == OPT_INT || option->type == OPT_BOOL)) {
-        buf_printf(&to->text, "default: %s,", option->fallback);
-    } else if (option->fallback) {
-        buf_add_text(&to->text, "default: ");
-        add_string(to, option->fallback, ",");
-    }
-    buf_add_text(&to->text, "anyOf: [");
-    add_forms(to, option);
-    buf_add_text(&to->text, "," REF("unset") "]},");
+    json_begin_object(json, key);
+    if (option->help)
+        json_put_string(json, "description", option->help);
+    if (option->fallback && (option->type == OPT_INT || option->type == OPT_BOOL))
+        json_put_raw(json, "default", option->fallback);
+    else if (option->fallback)
+        json_put_string(json, "default", option->fallback);
+    json_begin_array(json, "anyOf");
+    put_forms(to, option);
+    put_reference(json, NULL, "unset", "");
+    json_end_array(json);
+    json_end_object(json);
 }
 
-static void add_properties(struct writing *to, const struct opt *table)
+static void put_properties(struct writing *to, const struct opt *table)
 {
     for (const struct opt *option = table; option && !option_ends_table(option); option++) {
         if (option->type == OPT_INCLUDE)
-            add_properties(to, option->nested);
+            put_properties(to, option->nested);
         else
-            add_property(to, option->name, option);
+            put_property(to, option->name, option);
         if (option->alias)
-            add_property(to, option->alias, option);
+            put_property(to, option->alias, option);
     }
+}
+
+static void put_demand(struct json_writer *json, const char *prefix, const char *key)
+{
+    json_begin_object(json, NULL);
+    json_begin_array(json, "required");
+    json_put_printf(json, NULL, "%s%s", prefix, key);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 /* Lists the required keys. Each may also be given by its alias, or encrypted, with a star before it. */
-static void add_demands(struct writing *to, const struct opt *table)
+static void put_demands(struct json_writer *json, const struct opt *table)
 {
     for (const struct opt *option = table; option && !option_ends_table(option); option++) {
-        if (option->type == OPT_INCLUDE)
-            add_demands(to, option->nested);
-        else if (option->flags & OPT_REQUIRED)
-            buf_printf(&to->text, "{anyOf: [{required: ['%s']}, {required: ['*%s']}, {required: ['%s']}]},",
-                       option->name, option->name, option->alias ? option->alias : option->name);
+        if (option->type == OPT_INCLUDE) {
+            put_demands(json, option->nested);
+        } else if (option->flags & OPT_REQUIRED) {
+            json_begin_object(json, NULL);
+            json_begin_array(json, "anyOf");
+            put_demand(json, "", option->name);
+            put_demand(json, "*", option->name);
+            put_demand(json, "", option->alias ? option->alias : option->name);
+            json_end_array(json);
+            json_end_object(json);
+        }
     }
 }
 
-static void add_object(struct writing *to, const struct opt *table, bool demanding)
+/* An `allOf` may not be empty, so it starts with a schema that takes anything. */
+static void begin_all_of(struct json_writer *json)
 {
-    buf_add_text(&to->text, "{type: 'object', additionalProperties: false, patternProperties: {'^\\\\*': {}},"
-                            " properties: {");
-    add_properties(to, table);
-    buf_add_text(&to->text, "}, allOf: [{},");
+    json_begin_array(json, "allOf");
+    put_small(json, NULL, NULL, NULL);
+}
+
+static void put_object(struct writing *to, const char *key, const struct opt *table, bool demanding)
+{
+    struct json_writer *json = &to->json;
+    begin_closed(json, key, NULL);
+    json_begin_object(json, "patternProperties");
+    put_small(json, "^\\*", NULL, NULL);
+    json_end_object(json);
+    json_begin_object(json, "properties");
+    put_properties(to, table);
+    json_end_object(json);
+    begin_all_of(json);
     if (demanding)
-        add_demands(to, table);
-    buf_add_text(&to->text, "]}");
+        put_demands(json, table);
+    json_end_array(json);
+    json_end_object(json);
 }
 
 /* Plugins with equal options share one definition, under the first one's name. */
@@ -193,52 +285,103 @@ static const struct plugin *first_alike(const struct plugin *const *plugins, con
     return *plugins;
 }
 
-static void add_kind(struct writing *to, const struct plugin *const *plugins, enum plugin_kind kind)
+/* Ties the plugin's name to the definition of its parameters. */
+static void put_plugin_rule(struct json_writer *json, const struct plugin *plugin, const char *definition)
 {
-    buf_printf(&to->text,
-               "%s: {type: 'object', required: ['name'], additionalProperties: false,"
-               " properties: {parameter: {type: 'object'}, name: {anyOf: [{type: 'string', pattern: '\\\\$'}, {enum: [",
-               plugin_kind_name(kind));
+    json_begin_object(json, NULL);
+    json_begin_object(json, "if");
+    PUT_LIST(json, "required", "name");
+    json_begin_object(json, "properties");
+    put_small(json, "name", "const", plugin->name);
+    json_end_object(json);
+    json_end_object(json);
+    json_begin_object(json, "then");
+    json_begin_object(json, "properties");
+    put_reference(json, "parameter", definition, ".parameter");
+    json_end_object(json);
+    json_end_object(json);
+    json_end_object(json);
+}
+
+/* A plugin's name is one of its kind, or has a variable in it. */
+static void put_names(struct json_writer *json, const struct plugin *const *plugins, enum plugin_kind kind)
+{
+    json_begin_object(json, "name");
+    json_begin_array(json, "anyOf");
+    put_pattern(json, "\\$");
+    json_begin_object(json, NULL);
+    json_begin_array(json, "enum");
     for (const struct plugin *const *plugin = plugins; *plugin; plugin++)
         if ((*plugin)->kind == kind)
-            add_string(to, (*plugin)->name, ",");
-    buf_add_text(&to->text, "]}]}}, allOf: [{},");
-    for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
-        if ((*plugin)->kind != kind)
-            continue;
-        buf_add_text(&to->text, "{'if': {required: ['name'], properties: {name: {const: ");
-        add_string(to, (*plugin)->name, "}}},");
-        buf_printf(&to->text, "then: {properties: {parameter: {'$ref': '#/definitions/%s.parameter'}}}},",
-                   first_alike(plugins, *plugin)->name);
-    }
-    buf_add_text(&to->text, "]},");
+            json_put_string(json, NULL, (*plugin)->name);
+    json_end_array(json);
+    json_end_object(json);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_kind(struct json_writer *json, const struct plugin *const *plugins, enum plugin_kind kind)
+{
+    begin_closed(json, plugin_kind_name(kind), (const char *const[]){"name", NULL});
+    json_begin_object(json, "properties");
+    put_small(json, "parameter", "type", "object");
+    put_names(json, plugins, kind);
+    json_end_object(json);
+    begin_all_of(json);
+    for (const struct plugin *const *plugin = plugins; *plugin; plugin++)
+        if ((*plugin)->kind == kind)
+            put_plugin_rule(json, *plugin, first_alike(plugins, *plugin)->name);
+    json_end_array(json);
+    json_end_object(json);
+}
+
+static void put_shared_definitions(struct json_writer *json)
+{
+    json_begin_object(json, "unset");
+    json_put_string(json, "description", "Nothing, or a variable that is filled when the job runs.");
+    PUT_LIST(json, "type", "null", "string");
+    json_put_string(json, "pattern", "^\\s*$|\\$");
+    json_end_object(json);
+
+    json_begin_object(json, "scalar");
+    PUT_LIST(json, "type", "string", "number", "boolean");
+    json_end_object(json);
+
+    begin_closed(json, "entry", (const char *const[]){"reader", "writer", NULL});
+    json_begin_object(json, "properties");
+    put_reference(json, "reader", "reader", "");
+    put_reference(json, "writer", "writer", "");
+    put_one_or_list(json, "transformer", "transformer");
+    json_end_object(json);
+    json_end_object(json);
 }
 
 bool json_schema_write(struct buf *out, const struct plugin *const *plugins, struct err *err)
 {
-    struct writing to = {0};
-    AUTO_ARENA arena = {0};
-    buf_add_text(&to.text, "{'$schema': 'http://json-schema.org/draft-07/schema#', title: 'Rowferry job', allOf: [");
-    add_object(&to, job_root_options, true);
-    buf_printf(&to.text, "], definitions: {%s", SHARED);
+    struct writing to = {.json = {.out = out, .spaced = true, .broken_levels = INT_MAX, .indent = 1}};
+    struct json_writer *json = &to.json;
+    json_begin_object(json, NULL);
+    json_put_string(json, "$schema", "http://json-schema.org/draft-07/schema#");
+    json_put_string(json, "title", "Rowferry job");
+    json_begin_array(json, "allOf");
+    put_object(&to, NULL, job_root_options, true);
+    json_end_array(json);
+
+    json_begin_object(json, "definitions");
+    put_shared_definitions(json);
     to.in_plugin = true;
     for (enum plugin_kind kind = PLUGIN_READER; kind <= PLUGIN_TRANSFORMER; kind++)
-        add_kind(&to, plugins, kind);
+        put_kind(json, plugins, kind);
     for (const struct plugin *const *plugin = plugins; *plugin; plugin++) {
-        if (first_alike(plugins, *plugin) != *plugin)
-            continue;
-        buf_printf(&to.text, "'%s.parameter': ", (*plugin)->name);
+        AUTO_BUF key = {0};
+        buf_printf(&key, "%s.parameter", (*plugin)->name);
+        out->failed |= key.failed;
         /* A rewrite may supply what is required. */
-        add_object(&to, (*plugin)->options, !(*plugin)->rewrite);
-        buf_add_char(&to.text, ',');
+        if (first_alike(plugins, *plugin) == *plugin)
+            put_object(&to, buf_text(&key), (*plugin)->options, !(*plugin)->rewrite);
     }
-    buf_add_text(&to.text, "}}");
-    const struct json *schema =
-        buf_ok(&to.text, err) ? json_parse(&arena, buf_bytes(&to.text), JSON_LENIENT, err) : NULL;
-    buf_free(&to.text);
-    if (!schema)
-        return err_wrap(err, "writing the schema");
-    json_write(out, schema, 1);
+    json_end_object(json);
+    json_end_object(json);
     buf_add_char(out, '\n');
-    return true;
+    return buf_ok(out, err);
 }

@@ -40,7 +40,7 @@ static int run(struct command_line *line)
     const struct cron_settings *settings = line->settings;
     if (line->operand_count != 1)
         return command_misuse(&cron_command, "expected an expression, in quotes");
-    int64_t times = settings->count > 0 ? settings->count : DEFAULT_COUNT, instant;
+    int64_t times = settings->count, instant;
     AUTO_ARENA arena = {0};
     struct err err;
     struct cron cron;
@@ -64,7 +64,7 @@ static int run(struct command_line *line)
 static const struct flag flags[] = {
     {"zone", "NAME", "By default, this machine's.", FILLS(FLAG_TEXT, zone)},
     {"from", "TIME", "By default, now.", FILLS(FLAG_TEXT, from)},
-    {"count", "N", "By default, 5.", FILLS(FLAG_NUMBER, count), .min = 1, .max = MAX_COUNT},
+    {"count", "N", "By default, 5.", FILLS(FLAG_NUMBER, count), .min = 1, .max = MAX_COUNT, .fallback = DEFAULT_COUNT},
     {0},
 };
 

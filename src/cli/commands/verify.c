@@ -21,14 +21,9 @@ struct verify_settings {
     struct launch launch;
     struct copy_request request; /* If it has no target, its source names a job file. */
     struct verify_options options;
-    const char *differences, *examples, *temp_mib;
+    const char *differences;
+    int64_t examples, temp_mib;
 };
-
-static bool read_number(const char *flag, const char *text, int64_t min, int64_t max, int64_t *number, struct err *err)
-{
-    return !text || (int_parse(bytes_of(text), number) && *number >= min && *number <= max) ||
-           err_set(err, ERR_CONFIG, "%s: expected a number from %lld to %lld", flag, (long long)min, (long long)max);
-}
 
 static bool check_line(const struct command_line *line, struct err *err)
 {
@@ -36,7 +31,6 @@ static bool check_line(const struct command_line *line, struct err *err)
     bool for_two_sides = command_line_uses(line, copy_selection_flags) || command_line_uses(line, copy_writing_flags) ||
                          command_line_uses(line, copy_text_flags);
     const struct copy_request *request = &settings->request;
-    int64_t channels = 0, examples = DEFAULT_EXAMPLES, temp_mib = DEFAULT_TEMP_MIB;
     if (!request->source)
         return err_set(err, ERR_CONFIG, "expected a JOB, or a SOURCE and a TARGET");
     if (!request->target &&
@@ -46,16 +40,14 @@ static bool check_line(const struct command_line *line, struct err *err)
         return err_set(err, ERR_CONFIG, "-D, -p, --home and --job-encoding are for a JOB");
     if (request->target && strcmp(request->target, "-") == 0)
         return err_set(err, ERR_CONFIG, "standard output cannot be read back");
-    if (!read_number("--channels", request->channels, 1, JOB_MAX_CHANNELS, &channels, err))
-        return false;
-    if (!read_number("--show", settings->examples, 0, MAX_EXAMPLES, &examples, err))
-        return false;
-    if (!read_number("--temp-limit", settings->temp_mib, 0, INT32_MAX, &temp_mib, err))
-        return false;
+    int64_t channels = 0;
+    if (request->channels &&
+        (!int_parse(bytes_of(request->channels), &channels) || channels < 1 || channels > JOB_MAX_CHANNELS))
+        return err_set(err, ERR_CONFIG, "--channels: expected a number from 1 to %d", JOB_MAX_CHANNELS);
     struct verify_options *options = &settings->options;
     options->channels = (int)channels;
-    options->examples = (uint64_t)examples;
-    options->temp_bytes = (uint64_t)temp_mib << 20;
+    options->examples = (uint64_t)settings->examples;
+    options->temp_bytes = (uint64_t)settings->temp_mib << 20;
     options->condition_is_sources = !options->condition;
     options->condition = options->condition ? options->condition : request->where;
     return true;
@@ -190,12 +182,13 @@ static const struct flag flags[] = {
      FILLS(FLAG_SWITCH, options.rounded)},
     {"target-where", "CONDITION", "Only these rows of the target. By default that of --where.",
      FILLS(FLAG_TEXT, options.condition)},
-    {"show", "N", "Differences to print and report for each table. 20 by default.", FILLS(FLAG_TEXT, examples)},
+    {"show", "N", "Differences to print and report for each table. 20 by default.", FILLS(FLAG_NUMBER, examples),
+     .max = MAX_EXAMPLES, .fallback = DEFAULT_EXAMPLES},
     {"differences", "FILE", "Writes every difference as a line of JSON. - is standard output.",
      FILLS(FLAG_TEXT, differences)},
     {"temp-limit", "MIB",
      "Room for the first reading in $TMPDIR, 2048 by default. Beyond it, tables that differ are read twice.",
-     FILLS(FLAG_TEXT, temp_mib)},
+     FILLS(FLAG_NUMBER, temp_mib), .max = INT32_MAX, .fallback = DEFAULT_TEMP_MIB},
     {0},
 };
 

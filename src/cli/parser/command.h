@@ -23,10 +23,10 @@ struct flag {
     const char *value; /* What the help calls the value, such as FILE. */
     const char *help;  /* NULL leaves the flag out of the help. */
     enum flag_kind kind;
-    size_t offset;       /* Of its member, in the struct that its group fills. */
-    char letter;         /* After "-"; may be 0. */
-    const char *choices; /* NULL, or the values that it takes in any letter case, with spaces between. */
-    int64_t min, max;
+    size_t offset;              /* Of its member, in the struct that its group fills. */
+    char letter;                /* After "-"; may be 0. */
+    const char *choices;        /* NULL, or the values that it takes in any letter case, with spaces between. */
+    int64_t min, max, fallback; /* For FLAG_NUMBER. */
 };
 
 struct flag_group {

@@ -50,6 +50,11 @@ static bool describe_to_getopt(struct parser *parser)
     return true;
 }
 
+static void *member_of(const struct command_line *line, struct given_flag given)
+{
+    return (char *)line->settings + given.group->offset + given.flag->offset;
+}
+
 static bool prepare(struct parser *parser)
 {
     struct command_line *line = parser->line;
@@ -62,6 +67,9 @@ static bool prepare(struct parser *parser)
     line->settings = ARENA_NEW(&line->arena, max_align_t, line->command->settings_size / sizeof(max_align_t) + 1);
     if (!line->operands || !line->given || !line->settings || !add_known(parser, &help_flag, NULL))
         return false;
+    for (const struct given_flag *known = parser->known; known < parser->known + parser->known_count; known++)
+        if (known->flag->kind == FLAG_NUMBER)
+            *(int64_t *)member_of(line, *known) = known->flag->fallback;
     return describe_to_getopt(parser);
 }
 
@@ -131,7 +139,7 @@ static bool store_number(const struct flag *flag, const char *value, int64_t *nu
 static bool store(struct command_line *line, struct given_flag given, struct err *err)
 {
     const struct flag *flag = given.flag;
-    void *member = (char *)line->settings + given.group->offset + flag->offset;
+    void *member = member_of(line, given);
     line->given[line->given_count++] = given;
     if (flag->choices && !check_choice(flag, given.value, err))
         return false;

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/secret.h"
 #include "base/utf8.h"
+#include "codec/base64.h"
 #include "job/config/tree.h"
 #include "job/load/home.h"
 
@@ -21,25 +22,19 @@ struct cipher {
     unsigned char des_key[DES_KEY_SIZE];
 };
 
-/* Unlike codec/base64.h, this also takes the URL alphabet and skips any other character, as the decoder in DataX
- * does. */
-static void base64_decode(struct bytes text, struct buf *out)
+/* The decoder in DataX also takes the URL alphabet, and skips any other character, such as a key's line breaks. */
+static void decode_as_datax(struct bytes text, struct buf *out)
 {
-    static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_";
-    uint32_t bits = 0;
-    int held = 0;
-    for (size_t i = 0; i < text.size && text.data[i] != '='; i++) {
-        const char *found = memchr(alphabet, text.data[i], sizeof alphabet - 1);
-        if (!found)
-            continue;
-        uint32_t digit = (uint32_t)(found - alphabet);
-        bits = bits << 6 | (digit < 64 ? digit : digit - 2);
-        held += 6;
-        if (held >= 8) {
-            held -= 8;
-            buf_add_char(out, (char)(bits >> held));
-        }
-    }
+    AUTO_BUF digits = {0};
+    for (const char *at = text.data; at < text.data + text.size && *at != '='; at++)
+        if (*at == '-' || *at == '_')
+            buf_add_char(&digits, *at == '-' ? '+' : '/');
+        else if (is_word(*at) || *at == '+' || *at == '/')
+            buf_add_char(&digits, *at);
+    size_t size = 0;
+    char *room = buf_reserve(out, digits.size);
+    if (room && base64_decode(buf_bytes(&digits), room, &size))
+        out->size += size;
 }
 
 static bool decrypt_rsa(EVP_PKEY *key, struct bytes sealed, struct buf *plain)
@@ -80,7 +75,7 @@ static bool use_key(struct cipher *cipher, bool rsa, const char *name, const cha
         return true;
     }
     AUTO_BUF der = {0};
-    base64_decode(bytes_of(key), &der);
+    decode_as_datax(bytes_of(key), &der);
     const unsigned char *at = (const unsigned char *)buf_bytes(&der).data;
     cipher->rsa = d2i_AutoPrivateKey(NULL, &at, (long)der.size);
     return cipher->rsa ||
@@ -125,7 +120,7 @@ static bool decrypt_member(const struct cipher *cipher, struct json *member, con
         return true;
     AUTO_BUF sealed = {0};
     AUTO_BUF plain = {0};
-    base64_decode(member->text, &sealed);
+    decode_as_datax(member->text, &sealed);
     bool ok = cipher->rsa ? decrypt_rsa(cipher->rsa, buf_bytes(&sealed), &plain)
                           : decrypt_des(cipher->des_key, buf_bytes(&sealed), &plain);
     /* A wrong key sometimes gives good padding, but hardly ever text. */
