@@ -1,7 +1,8 @@
 """Checks how the C folders depend on each other. Usage: check_layers.py [ROOT]
 
 A top folder includes only from those before it in LAYERS. At any depth, no folders include each other, directly or
-through others. No family of plugins includes another, and no struct, enum or union tag is defined in two headers.
+through others. No family of plugins includes another, the tools name no plugin, and no struct, enum or union tag is
+defined in two headers.
 """
 
 import graphlib
@@ -33,8 +34,12 @@ LAYERS = [
     "src/serve",
     "src/cli",
 ]
-# These come before the engine, but it must name no plugin, database or format.
-HIDDEN_FROM_ENGINE = set(LAYERS[LAYERS.index("src/storage") : LAYERS.index("src/engine")])
+# These come earlier, but the engine must name no plugin, database or format, and the tools no plugin.
+HIDDEN = {
+    "src/engine": LAYERS[LAYERS.index("src/storage") : LAYERS.index("src/engine")],
+    "src/tools": ["src/plugins"],
+}
+PLUGIN_NAME = re.compile(r'"(?:\w+|%s)(?:reader|writer)"')
 MAX_FILES_IN_FOLDER = 28
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 TAG = re.compile(r"\b(?:struct|enum|union) (\w+) \{")
@@ -75,7 +80,7 @@ def wrong_directions(includes: list[Include]) -> Iterator[str]:
         families = family_of(include.source), family_of(include.header)
         if own not in LAYERS:
             continue
-        if used not in LAYERS[: LAYERS.index(own) + 1] or (own == "src/engine" and used in HIDDEN_FROM_ENGINE):
+        if used not in LAYERS[: LAYERS.index(own) + 1] or used in HIDDEN.get(own, ()):
             yield f"{include}: {own} may not include from {used}"
         elif None not in families and families[0] != families[1]:
             yield f"{include}: the plugin {families[0]} may not include the plugin {families[1]}"
@@ -105,6 +110,13 @@ def repeated_tags(root: Path, sources: list[Path]) -> Iterator[str]:
                 yield f"{header}: the tag {tag} is also defined in {homes[tag]}"
 
 
+def named_plugins(root: Path, sources: list[Path]) -> Iterator[str]:
+    for source in (source for source in sources if layer_of(source) == "src/tools"):
+        for number, line in enumerate((root / source).read_text().splitlines(), 1):
+            if match := PLUGIN_NAME.search(line):
+                yield f"{source}:{number}: src/tools may not name the plugin {match[0]}"
+
+
 def wrong_folders(sources: list[Path]) -> Iterator[str]:
     for source in sources:
         if layer_of(source) not in LAYERS:
@@ -119,6 +131,7 @@ def main() -> int:
     sources = sorted(path.relative_to(root) for top in ("include", "src") for path in (root / top).rglob("*.[ch]"))
     includes = [include for source in sources for include in includes_of(root, source)]
     problems = [*wrong_folders(sources), *wrong_directions(includes), *circles(includes), *repeated_tags(root, sources)]
+    problems += named_plugins(root, sources)
     print(*problems, f"layers: {len(sources)} files, {len(problems)} problems", sep="\n")
     return 1 if problems or not sources else 0
 

@@ -115,12 +115,33 @@ static void close_job(void *self)
     free(job);
 }
 
+/* So that `rowferry copy numbers.csv total:LABEL` works. */
+static bool parse_address(const struct endpoint_address *address, struct endpoint *endpoint, struct draft *draft,
+                          struct err *err)
+{
+    endpoint->kind = ENDPOINT_PIPE;
+    endpoint->single = true;
+    draft_text(draft, &endpoint->access, "label", address->path);
+    return *address->path || err_set(err, ERR_CONFIG, "write it as total:LABEL");
+}
+
+/* The entry's writer starts with the endpoint's `access`, and needs no more. */
+static bool write_entry(struct copy *copy, struct copy_entry *entry, struct err *err)
+{
+    (void)copy, (void)entry, (void)err;
+    return true;
+}
+
+static const struct endpoint_type total_endpoint = {
+    .schemes = "total", .form = ADDRESS_FILE, .parse = parse_address, .write = write_entry};
+
 static const struct writer_plugin total_writer = {
     .plugin = {.kind = PLUGIN_WRITER,
                .name = "totalwriter",
                .summary = "Adds up one column.",
                .options = options,
-               .config_size = sizeof(struct config)},
+               .config_size = sizeof(struct config),
+               .endpoint = &total_endpoint},
     .create = create,
     .describe = describe,
     .open = open_task,

@@ -44,6 +44,7 @@
 #define ROWFERRY_PLUGIN_H
 
 #include "rowferry/batch.h"
+#include "rowferry/endpoint.h"
 #include "rowferry/host.h"
 #include "rowferry/log.h"
 #include "rowferry/options.h"
@@ -65,7 +66,9 @@ struct plugin {
      * -D variables are filled and the others not yet. While `only_checking`, it must touch nothing outside the process.
      */
     bool (*pre_handler)(struct json *document, bool only_checking, struct arena *arena, struct err *err);
-    void *reserved[6];
+    /* Optional, since 1.1: lets a reader or a writer be a side of `copy`. See endpoint.h. */
+    const struct endpoint_type *endpoint;
+    void *reserved[5];
 };
 
 /* A table, a query or a file: rows that share one schema. */

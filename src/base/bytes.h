@@ -97,6 +97,14 @@ static inline bool word_is_in(const char *word, const char *words)
     return false;
 }
 
+static inline bool word_is_in_any_case(const char *word, const char *words)
+{
+    for (struct bytes rest = bytes_of(words), part; bytes_next_part(&rest, ' ', &part);)
+        if (bytes_is_any_case(part, word))
+            return true;
+    return false;
+}
+
 static inline bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

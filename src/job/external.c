@@ -29,6 +29,9 @@ static bool is_whole(const union any_plugin *any)
 {
     const struct reader_plugin *reader = &any->reader;
     const struct writer_plugin *writer = &any->writer;
+    const struct endpoint_type *endpoint = any->plugin.endpoint;
+    if (endpoint && !(endpoint->parse && (any->plugin.kind == PLUGIN_READER ? !!endpoint->read : !!endpoint->write)))
+        return false;
     if (any->plugin.kind == PLUGIN_READER)
         return reader->create && reader->describe && reader->split && reader->close && reader->open && reader->next &&
                reader->close_task;

@@ -4,10 +4,10 @@
 
 #include "../unit/in_memory.h"
 #include "base/log.h"
+#include "format/sniff/sniff.h"
 #include "format/text/text.h"
 #include "job/config/options.h"
 #include "storage/archive/compression.h"
-#include "tools/sniff/sniff.h"
 
 struct memory_store {
     struct store store;
@@ -60,7 +60,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct store_calls calls = {.open = open_memory};
-    static const struct sniff_options choices[] = {
+    static const struct text_flags choices[] = {
         {0}, {.header = "no", .decimal = "comma", .dates = "mdy"}, {.null_text = "-", .header = "yes"}};
     log_set_level(LOG_OFF);
     AUTO_ARENA arena = {0};

@@ -1,4 +1,4 @@
-#include "base/json/draft.h"
+#include "rowferry/draft.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

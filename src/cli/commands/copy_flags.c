@@ -1,26 +1,24 @@
 #include "cli/commands/copy_flags.h"
 
-#include "tools/copy/endpoint.h"
+#include "cli/commands/endpoint_flags.h"
+#include "tools/copy/address.h"
 
 #define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct copy_request, member)
 
 const struct flag copy_selection_flags[] = {
     {"table", "PATTERN", "Only these tables or files; * is any text and ? one character. May be repeated.",
-     FILLS(FLAG_LIST, tables)},
-    {"exclude", "PATTERN", "Not these. May be repeated.", FILLS(FLAG_LIST, excluded)},
-    {"to", "NAME", "The target's table. @table stands for the source's name, as in ods_@table.", FILLS(FLAG_ONCE, to)},
-    {"where", "CONDITION", "Only the rows for which this SQL is true.", FILLS(FLAG_ONCE, where)},
-    {"format", "FORMAT", "csv, tsv, jsonl, parquet or orc, where a name's ending does not tell.",
-     FILLS(FLAG_ONCE, format), .choices = "csv tsv jsonl parquet orc"},
-    {"source-format", "FORMAT", "The source's, where both sides are files.", FILLS(FLAG_ONCE, source_format),
-     .choices = "csv tsv jsonl parquet orc"},
+     FILLS(FLAG_LIST, flags.tables)},
+    {"exclude", "PATTERN", "Not these. May be repeated.", FILLS(FLAG_LIST, flags.excluded)},
+    {"to", "NAME", "The target's table. @table stands for the source's name, as in ods_@table.",
+     FILLS(FLAG_ONCE, flags.to)},
+    {"where", "CONDITION", "Only the rows for which this SQL is true.", FILLS(FLAG_ONCE, flags.where)},
     {"time-zone", "ZONE",
      "Between instants and wall-clock times. By default the source's session's, or else the target's, or else this "
      "machine's.",
      FILLS(FLAG_ONCE, zone)},
     {"epoch-unit", "UNIT", "s, ms, us or ns: what integers count since 1970 where the target takes times.",
      FILLS(FLAG_ONCE, epoch_unit), .choices = "s ms us ns"},
-    {0},
+    {.more = endpoint_flags},
 };
 
 const struct flag copy_channel_flags[] = {
@@ -32,35 +30,37 @@ const struct flag copy_writing_flags[] = {
     {"mode", "MODE",
      "append adds rows, upsert updates them by key, and replace removes the old ones: with --where, only those that it "
      "selects.",
-     FILLS(FLAG_ONCE, mode), .choices = "append upsert replace"},
-    {"add-columns", NULL, "Lets a file add the columns that its table lacks.", FILLS(FLAG_SWITCH, add_columns)},
+     FILLS(FLAG_ONCE, flags.mode), .choices = COPY_MODE_NAMES},
+    {"add-columns", NULL, "Lets a file add the columns that its table lacks.", FILLS(FLAG_SWITCH, flags.add_columns)},
     {"key", "COLUMNS", "That upsert matches rows on, and a new table's primary key. By default the source's.",
-     FILLS(FLAG_ONCE, key)},
+     FILLS(FLAG_ONCE, flags.key)},
     {"incremental", "COLUMN", "Only what is new since the last run, by an id or a time.",
-     FILLS(FLAG_ONCE, incremental)},
+     FILLS(FLAG_ONCE, flags.incremental)},
     {"staging", NULL, "With --incremental: others take rows away from the target, so it may be empty.",
      FILLS(FLAG_SWITCH, staging)},
     {"resume", NULL, "Saves progress in the target, and finishes a run that was cut short.",
-     FILLS(FLAG_SWITCH, resume)},
+     FILLS(FLAG_SWITCH, flags.resume)},
     {"name", "NAME", "Under which progress is saved. By default it follows from the source and its tables.",
      FILLS(FLAG_ONCE, name)},
     {"error-limit", "N", "A table fails once more than N of its rows are rejected.", FILLS(FLAG_ONCE, error_limit)},
-    {"compress", "CODEC", "For files, such as gzip or zstd.", FILLS(FLAG_ONCE, compress)},
+    {"compress", "CODEC", "For files, such as gzip or zstd.", FILLS(FLAG_ONCE, flags.compress)},
     {0},
 };
 
 const struct flag copy_text_flags[] = {
-    {"encoding", "NAME", "Such as UTF-8, GBK or windows-1252.", FILLS(FLAG_ONCE, text.encoding)},
-    {"delimiter", "TEXT", "Between fields; tab for a tab, none for one column.", FILLS(FLAG_ONCE, text.delimiter)},
-    {"quote", "CHARACTER", "Around fields; none if quotes are data.", FILLS(FLAG_ONCE, text.quote)},
-    {"header", "yes|no", "Whether the first row holds the names of the columns.", FILLS(FLAG_ONCE, text.header)},
-    {"skip-lines", "N", "Lines above the header or the first row, such as a title.", FILLS(FLAG_ONCE, text.skip_lines)},
-    {"null", "TEXT", "What stands for NULL. By default an empty field does.", FILLS(FLAG_ONCE, text.null_text)},
-    {"decimal", "point|comma", "What 1,234 and 1.234 mean.", FILLS(FLAG_ONCE, text.decimal)},
+    {"encoding", "NAME", "Such as UTF-8, GBK or windows-1252.", FILLS(FLAG_ONCE, flags.text.encoding)},
+    {"delimiter", "TEXT", "Between fields; tab for a tab, none for one column.",
+     FILLS(FLAG_ONCE, flags.text.delimiter)},
+    {"quote", "CHARACTER", "Around fields; none if quotes are data.", FILLS(FLAG_ONCE, flags.text.quote)},
+    {"header", "yes|no", "Whether the first row holds the names of the columns.", FILLS(FLAG_ONCE, flags.text.header)},
+    {"skip-lines", "N", "Lines above the header or the first row, such as a title.",
+     FILLS(FLAG_ONCE, flags.text.skip_lines)},
+    {"null", "TEXT", "What stands for NULL. By default an empty field does.", FILLS(FLAG_ONCE, flags.text.null_text)},
+    {"decimal", "point|comma", "What 1,234 and 1.234 mean.", FILLS(FLAG_ONCE, flags.text.decimal)},
     {"dates", "ORDER", "dmy or mdy for a date such as 01/02/2024, or a pattern: dd.MM.yy.",
-     FILLS(FLAG_ONCE, text.dates)},
+     FILLS(FLAG_ONCE, flags.text.dates)},
     {"text", "COLUMNS", "Names of columns that stay text, joined by commas; * for all.",
-     FILLS(FLAG_ONCE, text.text_columns)},
+     FILLS(FLAG_ONCE, flags.text.text_columns)},
     {0},
 };
 
@@ -70,7 +70,7 @@ static void blank_login(char *word)
     char *slashes = strstr(word, "://");
     if (slashes && strpbrk(slashes, "@?"))
         memset(slashes + 3, '*', strlen(slashes + 3));
-    else if (endpoint_hides_login(word))
+    else if (address_hides_login(word))
         memset(word, '*', strlen(word));
 }
 
@@ -85,5 +85,6 @@ bool copy_take_sides(struct copy_request *request, struct command_line *line, st
             return err_no_memory(err);
         blank_login(line->operands[i]);
     }
-    return true;
+    request->plugins = endpoint_plugins();
+    return endpoint_flags_collect(line, &request->flags.own, err);
 }

@@ -49,7 +49,7 @@ static bool check_line(const struct command_line *line, struct err *err)
     options->examples = (uint64_t)settings->examples;
     options->temp_bytes = (uint64_t)settings->temp_mib << 20;
     options->condition_is_sources = !options->condition;
-    options->condition = options->condition ? options->condition : request->where;
+    options->condition = options->condition ? options->condition : request->flags.where;
     return true;
 }
 

@@ -27,6 +27,9 @@ struct flag {
     char letter;                /* After "-"; may be 0. */
     const char *choices;        /* NULL, or the values that it takes in any letter case, with spaces between. */
     int64_t min, max, fallback; /* For FLAG_NUMBER. */
+    bool unstored;              /* It fills no member, and is found among the line's `given`. */
+    /* In a row of its own: the table goes on with this one, which is made at run time. */
+    const struct flag *(*more)(void);
 };
 
 struct flag_group {
@@ -85,6 +88,12 @@ int command_print(const struct buf *text);
 static inline bool flag_ends_table(const struct flag *flag)
 {
     return !flag->name && !flag->letter;
+}
+
+/* Steps through a table: for (flag = flag_at(table); !flag_ends_table(flag); flag = flag_at(flag + 1)) */
+static inline const struct flag *flag_at(const struct flag *row)
+{
+    return row->more ? row->more() : row;
 }
 
 #endif

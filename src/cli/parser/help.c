@@ -63,7 +63,7 @@ static void add_manual_flags(struct buf *out, const struct command *command)
 {
     for (const struct flag_group *group = command->groups; group && group->flags; group++) {
         add_manual_text(out, group->heading);
-        for (const struct flag *flag = group->flags; !flag_ends_table(flag); flag++) {
+        for (const struct flag *flag = flag_at(group->flags); !flag_ends_table(flag); flag = flag_at(flag + 1)) {
             if (!is_shown(group, flag))
                 continue;
             AUTO_BUF label = {0};
@@ -99,7 +99,7 @@ void help_add_flags(struct buf *out, const struct command *command)
             buf_printf(out, "\n%s\n", group->heading);
         if (group->heading || group == command->groups)
             buf_add_char(out, '\n');
-        for (const struct flag *flag = group->flags; !flag_ends_table(flag); flag++)
+        for (const struct flag *flag = flag_at(group->flags); !flag_ends_table(flag); flag = flag_at(flag + 1))
             if (is_shown(group, flag))
                 add_flag(out, flag);
     }

@@ -59,7 +59,7 @@ static bool prepare(struct parser *parser)
 {
     struct command_line *line = parser->line;
     for (const struct flag_group *group = line->command->groups; group && group->flags; group++)
-        for (const struct flag *flag = group->flags; !flag_ends_table(flag); flag++)
+        for (const struct flag *flag = flag_at(group->flags); !flag_ends_table(flag); flag = flag_at(flag + 1))
             if (!add_known(parser, flag, group))
                 return false;
     line->operands = ARENA_NEW(&line->arena, char *, line->word_count + 1);
@@ -143,6 +143,8 @@ static bool store(struct command_line *line, struct given_flag given, struct err
     line->given[line->given_count++] = given;
     if (flag->choices && !check_choice(flag, given.value, err))
         return false;
+    if (flag->unstored)
+        return true;
     switch (flag->kind) {
     case FLAG_SWITCH:
         *(bool *)member = true;

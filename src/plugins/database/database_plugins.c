@@ -1,15 +1,16 @@
 #include "job/config/tree.h"
 #include "plugins/database/define.h"
+#include "plugins/database/endpoint.h"
 
 #define READS(what) .options = sql_reader_options, .summary = "Reads tables or queries from " what "."
 #define LOADS(what) .options = sql_writer_options, .summary = "Loads rows into " what "."
 
-DATABASE_READER(mysql, MYSQL, READS("MySQL or MariaDB"));
-DATABASE_WRITER(mysql, MYSQL, LOADS("MySQL or MariaDB"));
-DATABASE_READER(postgresql, POSTGRESQL, READS("PostgreSQL"));
-DATABASE_WRITER(postgresql, POSTGRESQL, LOADS("PostgreSQL"));
-DATABASE_READER(sqlite, SQLITE, READS("a SQLite file"));
-DATABASE_WRITER(sqlite, SQLITE, LOADS("a SQLite file"));
+DATABASE_READER(mysql, MYSQL, READS("MySQL or MariaDB"), .endpoint = &mysql_endpoint);
+DATABASE_WRITER(mysql, MYSQL, LOADS("MySQL or MariaDB"), .endpoint = &mysql_endpoint);
+DATABASE_READER(postgresql, POSTGRESQL, READS("PostgreSQL"), .endpoint = &postgresql_endpoint);
+DATABASE_WRITER(postgresql, POSTGRESQL, LOADS("PostgreSQL"), .endpoint = &postgresql_endpoint);
+DATABASE_READER(sqlite, SQLITE, READS("a SQLite file"), .endpoint = &sqlite_endpoint);
+DATABASE_WRITER(sqlite, SQLITE, LOADS("a SQLite file"), .endpoint = &sqlite_endpoint);
 DATABASE_READER(oracle, ODBC, READS("Oracle, through its ODBC driver"));
 DATABASE_WRITER(oracle, ODBC, LOADS("Oracle, through its ODBC driver"));
 DATABASE_READER(sqlserver, ODBC, READS("SQL Server, through its ODBC driver"));

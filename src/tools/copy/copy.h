@@ -1,30 +1,32 @@
 /* copy.h: builds the ordinary job that copies SOURCE to TARGET, on the calling thread.
  *
- * endpoint.h parses the two sides, and plan.h holds the job while it grows. The reader comes from database.h, or from
- * from_files.h, which makes tables of files with groups.h and formats.h. entry.h joins each reader with a writer from
- * database.h or to_files.h. wording.h turns the job's keys in later messages back into options. */
+ * address.h finds the plugin of each side. entries.h has those plugins write their own parameters, as
+ * rowferry/endpoint.h describes, so nothing here names a plugin. abilities.h refuses the flags that a side would not
+ * honour. wording.h turns the job's keys in later messages back into options. */
 #ifndef TOOLS_COPY_COPY_H
 #define TOOLS_COPY_COPY_H
 
 #include "base/buf.h"
-#include "rowferry/options.h"
-#include "tools/sniff/sniff.h"
+#include "rowferry/plugin.h"
 
-/* As the user typed it. NULL is the default. The command line has checked `mode`, `epoch_unit`
- * and the two formats. */
+/* The values of --mode, in the order of `enum copy_mode` from COPY_APPEND on. */
+#define COPY_MODE_NAMES "append upsert replace"
+
+/* As the user typed it. NULL is the default. The command line has checked the mode, `epoch_unit`, and that some plugin
+ * has the two formats. */
 struct copy_request {
     const char *source, *target;
-    struct strings tables, excluded;
-    const char *to, *key, *format, *source_format, *compress, *where, *mode, *incremental, *channels, *zone, *name,
-        *error_limit, *epoch_unit;
-    bool resume, add_columns, staging;
-    struct sniff_options text;
+    const struct plugin *const *plugins; /* Those that may be a side. Ends with NULL. */
+    struct copy_flags flags;             /* What the sides see. */
+    const char *channels, *zone, *name, *error_limit, *epoch_unit;
+    bool staging;
 };
 
 struct copy_job {
     const char *text; /* JSON, for job_load. It holds no secret. */
     /* The environment variables that the job refers to and that were set for this process alone; "" if none. */
     const char *variables;
+    struct json root; /* What `text` was written from, before its dollar signs were escaped. */
 };
 
 /* Connects to no database, but lists and reads the source's files. A wrong request is ERR_CONFIG.
@@ -32,5 +34,8 @@ struct copy_job {
  * their `describe` gives the names. Files are one entry for each table. */
 MUST_USE bool copy_build_job(const struct copy_request *request, struct copy_job *job, struct arena *arena,
                              struct err *err);
+
+/* Writes `job->text` again, for a caller that has changed `job->root`. */
+MUST_USE bool copy_write_job(struct copy_job *job, struct arena *arena, struct err *err);
 
 #endif

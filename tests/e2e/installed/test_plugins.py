@@ -62,6 +62,34 @@ def test_the_example_writer_gets_checked_values_from_all_channels(installed, exa
     assert "one column" in installed.run(job(step("sequencereader", last=1), step("totalwriter")), expect=2).stderr
 
 
+def test_the_example_writer_is_a_target_of_copy(installed, example, tmp_path):
+    (tmp_path / "n.csv").write_text("n\n1\n20\n")
+    assert installed.command("copy", "n.csv", "total:sum").lines == ["sum: 21"]
+    assert "not take --mode append" in installed.command("copy", "n.csv", "total:x", "--mode=append", expect=2).stderr
+    assert "can only be a target" in installed.command("copy", "total://x", "m.csv", expect=2).stderr
+
+
+def test_a_plugin_is_a_source_of_copy_and_verify_with_a_flag_of_its_own(installed, prefix, tmp_path, sqlite):
+    source = Path(__file__).with_name("echo.c")
+    shell("cc", "-shared", "-fPIC", f"-I{prefix / 'include'}", "-o", tmp_path / "echo.so", source)
+    sides = "echo://ann:open%20sesame@cave/walls", sqlite.url.removeprefix("jdbc:")
+
+    def command(*words, expect=0):
+        result = installed.command(*words, env={"ROWFERRY_PLUGINS": str(tmp_path)}, expect=expect)
+        assert "sesame" not in result.stdout + result.stderr
+        return result
+
+    command("copy", *sides, "--greeting", "hi")
+    assert sqlite.query("SELECT * FROM walls") == [("hi ann at cave with 11 letters",)]
+    command("verify", *sides, "--greeting=hi")
+    command("verify", *sides, expect=5)
+    assert "${env:ROWFERRY_SOURCE_PASSWORD}" in command("copy", *sides, "--print-job").stdout
+    assert "What echo says." in command("help", "copy").stdout
+    assert "--where needs" in command("copy", *sides, "--where", "1 = 0", expect=2).stderr
+    assert "--exclude leaves no table" in command("copy", *sides, "--exclude", "w*", expect=2).stderr
+    assert "--greeting does not apply" in command("copy", sides[1], "out/", "--greeting", "hi", expect=2).stderr
+
+
 def test_a_plugin_is_listed_checked_and_loaded_into_a_database(installed, example, sqlite):
     assert "sequencereader" in installed.command("plugins").stdout
     assert "last (integer, 0 to 2147483647; required)" in installed.command("plugins", "sequencereader").stdout

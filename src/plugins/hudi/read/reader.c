@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/json/write.h"
+#include "plugins/hudi/endpoint/endpoint.h"
 #include "plugins/hudi/table/scan.h"
 
 struct job {
@@ -217,7 +218,8 @@ const struct reader_plugin hudi_reader = {
                .name = "hudireader",
                .summary = "Reads a snapshot of an Apache Hudi table.",
                .options = options,
-               .config_size = sizeof(struct hudi_read_config)},
+               .config_size = sizeof(struct hudi_read_config),
+               .endpoint = &hudi_endpoint},
     .create = create_job,
     .inspect = inspect,
     .describe = describe,

@@ -1,0 +1,149 @@
+#include "tools/copy/entries.h"
+
+#include "base/text/wildcard.h"
+#include "engine/engine.h"
+#include "job/config/options.h"
+#include "job/config/tree.h"
+#include "job/load/variables.h"
+
+struct builder {
+    struct copy copy; /* First, so that a plugin's call leads back here. */
+    const struct plugin *reader, *writer;
+    struct copy_entry **tail;
+    struct host *host;
+};
+
+static struct copy_entry *add_entry(struct copy *copy, const char *table, struct err *err)
+{
+    struct builder *builder = (struct builder *)copy;
+    struct copy_entry *entry = ARENA_NEW(copy->draft->arena, struct copy_entry, 1);
+    if (!entry)
+        return (void)err_no_memory(err), NULL;
+    *entry = (struct copy_entry){.reader_name = builder->reader->name,
+                                 .writer_name = builder->writer ? builder->writer->name : NULL,
+                                 .reader.kind = JSON_OBJECT,
+                                 .writer.kind = JSON_OBJECT,
+                                 .table = table             ? table
+                                          : copy->flags->to ? copy->flags->to
+                                                            : "@table"};
+    draft_merge(copy->draft, &entry->reader, &copy->source->access);
+    draft_merge(copy->draft, &entry->writer, &copy->target->access);
+    *builder->tail = entry;
+    builder->tail = &entry->next;
+    return entry;
+}
+
+static bool matches_any(struct strings patterns, const char *name)
+{
+    for (size_t i = 0; i < patterns.count; i++)
+        for (struct bytes rest = bytes_of(patterns.items[i]), part; bytes_next_part(&rest, ',', &part);)
+            if (wildcard_matches(bytes_trim(part), name))
+                return true;
+    return false;
+}
+
+static bool check_patterns(struct strings patterns, const char *flag, struct err *err)
+{
+    for (size_t i = 0; i < patterns.count; i++)
+        if (!wildcard_check(patterns.items[i], err))
+            return err_wrap(err, "%s", flag);
+    return true;
+}
+
+static const char *name_table(struct copy *copy, const char *own, bool alone)
+{
+    const struct copy_flags *flags = copy->flags;
+    if (alone && !flags->to && flags->tables.count == 1 && !strpbrk(flags->tables.items[0], "*?"))
+        return flags->tables.items[0];
+    if ((flags->tables.count > 0 && !matches_any(flags->tables, own)) || matches_any(flags->excluded, own))
+        return NULL;
+    const char *mark = flags->to ? strstr(flags->to, "@table") : NULL;
+    if (mark)
+        return draft_printf(copy->draft, "%.*s%s%s", (int)(mark - flags->to), flags->to, own, mark + strlen("@table"));
+    return flags->to ? flags->to : copy->target->single ? "" : own;
+}
+
+static const void *configure(struct copy *copy, struct json *parameters, struct err *err)
+{
+    struct builder *builder = (struct builder *)copy;
+    const struct plugin *reader = builder->reader;
+    struct arena *arena = copy->draft->arena;
+    if (reader->unavailable)
+        return (void)err_set(err, ERR_CONFIG, "%s", reader->unavailable), NULL;
+    void *config = arena_array(arena, 1, reader->config_size);
+    if (!config || copy->draft->failed)
+        return (void)err_no_memory(err), NULL;
+    builder->host->parameters = parameters;
+    if (!variables_expand(&(struct job_input){0}, parameters, true, arena, err))
+        return NULL;
+    return options_fill(reader->options, parameters, config, builder->host->path, arena, err) ? config : NULL;
+}
+
+static bool read_source(void *context, struct host *host, struct err *err)
+{
+    struct builder *builder = context;
+    builder->copy.host = builder->host = host;
+    bool ok = builder->copy.source->type->read(&builder->copy, err);
+    builder->copy.host = builder->host = NULL;
+    return ok;
+}
+
+/* A job cannot escape ${env:...} and the like, and a name in someone else's file must not fetch this machine's
+ * secrets. */
+static bool refuse_reference(void *context, struct json *value, const char *key, const char *path, struct err *err)
+{
+    (void)context, (void)key, (void)path;
+    const char *text = value->kind == JSON_STRING ? value->text.data : "";
+    return !(strstr(text, "${env:") || strstr(text, "${file:") || strstr(text, DATE_VARIABLE)) ||
+           err_set(err, ERR_CONFIG, "a job would take the name %s for a reference; rename that file or column", text);
+}
+
+/* All but the login in the reader of files comes from the files' names and content. */
+static bool check_found_names(const struct endpoint *source, struct json *reader, struct err *err)
+{
+    for (size_t i = 0; source->kind != ENDPOINT_DATABASE && i < reader->count; i++) {
+        struct json member = {.kind = JSON_OBJECT, .items = &reader->items[i], .count = 1};
+        const struct json *given = json_get(&source->access, reader->items[i].key.data);
+        bool from_user = given && given->kind == JSON_STRING && bytes_equal(given->text, reader->items[i].text);
+        if (!from_user && !tree_walk(&member, refuse_reference, NULL, err))
+            return false;
+    }
+    return true;
+}
+
+static void put_step(struct draft *draft, struct json *entry, const char *side, const char *name,
+                     struct json parameters)
+{
+    struct json *step = draft_object(draft, entry, side);
+    draft_text(draft, step, "name", name);
+    draft_put(draft, step, "parameter", parameters);
+}
+
+bool copy_make_entries(const struct copy *given, const struct plugin *reader, const struct plugin *writer,
+                       struct json *content, struct err *err)
+{
+    static const struct copy_calls calls = {add_entry, name_table, configure};
+    struct builder builder = {*given, reader, writer, .tail = &builder.copy.entries};
+    struct copy *copy = &builder.copy;
+    copy->calls = &calls;
+    if (!check_patterns(copy->flags->tables, "--table", err) ||
+        !check_patterns(copy->flags->excluded, "--exclude", err))
+        return false;
+    if (!engine_lend_host("reader", "SOURCE", read_source, &builder, err))
+        return false;
+    if (!copy->entries)
+        return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
+                       copy->flags->excluded.count ? "--exclude" : "--table");
+    *content = (struct json){.kind = JSON_ARRAY};
+    for (struct copy_entry *entry = copy->entries; entry; entry = entry->next) {
+        if (!check_found_names(copy->source, &entry->reader, err))
+            return false;
+        if (writer && !writer->endpoint->write(copy, entry, err))
+            return false;
+        struct json *item = draft_object(copy->draft, content, NULL);
+        put_step(copy->draft, item, "reader", entry->reader_name, entry->reader);
+        if (writer)
+            put_step(copy->draft, item, "writer", entry->writer_name, entry->writer);
+    }
+    return !writer || !writer->endpoint->finish || writer->endpoint->finish(copy, err);
+}

@@ -1,0 +1,12 @@
+/* entries.h: has the plugins of a copy's two sides make the job's entries, and answers their calls. */
+#ifndef TOOLS_COPY_ENTRIES_H
+#define TOOLS_COPY_ENTRIES_H
+
+#include "tools/copy/address.h"
+
+/* Runs `read`, `write` and `finish` of rowferry/endpoint.h, and gives the job's `content`. `copy` has its flags, draft,
+ * sides and mode. Without a `writer`, the entries get none. */
+MUST_USE bool copy_make_entries(const struct copy *copy, const struct plugin *reader, const struct plugin *writer,
+                                struct json *content, struct err *err);
+
+#endif
