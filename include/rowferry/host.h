@@ -5,6 +5,7 @@
 #define ROWFERRY_HOST_H
 
 #include "rowferry/changes.h"
+#include "rowferry/definition.h"
 #include "rowferry/err.h"
 #include "rowferry/json.h"
 
@@ -38,6 +39,8 @@ struct host_calls {
     void (*count_skipped)(const struct host *host, uint64_t rows);
     bool (*preview)(const struct host *host, size_t table, host_preview_fn *visit, void *context, struct err *err);
     bool (*reject_written)(const struct host *host, size_t table, struct batch *batch, struct err *err);
+    bool (*define)(const struct host *host, size_t table, unsigned risks, struct table_definition *definition,
+                   struct err *err);
 };
 
 /* One for each plugin that a job names. It outlives the plugin's job object. */
@@ -144,6 +147,16 @@ static inline bool host_preview(const struct host *host, size_t table, host_prev
                                 struct err *err)
 {
     return host->calls->preview(host, table, visit, context, err);
+}
+
+/* Since 1.1. For a writer, on the planning thread, from `describe` on: gives the definition of a source table, with a
+ * column for each field that the writer gets. `risks` is 0, or the `enum type_risk` bits to profile the rows for, which
+ * needs the splits and so must wait until `prepare`. The definition lasts until the writer's `close`. The writer may
+ * change it and its columns, but not what else it points to. */
+static inline bool host_define(const struct host *host, size_t table, unsigned risks,
+                               struct table_definition *definition, struct err *err)
+{
+    return host->calls->define(host, table, risks, definition, err);
 }
 
 /* For an endless reader: reports how many messages it is behind its source. */

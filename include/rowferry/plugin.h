@@ -87,6 +87,8 @@ struct source {
     bool endless; /* Its splits never end, so the job runs until it is stopped. */
     bool found;   /* Its tables were looked up, as by a pattern, so another run may find others. */
     bool resumed; /* Set by the engine, for a writer: the run continues one that may have written rows. */
+    /* Since 1.1. Its columns are declared in a catalogue, and not read from a header or guessed from rows. */
+    bool catalogued;
 };
 
 /* A part of one table that a task reads on its own. */
@@ -186,6 +188,10 @@ struct reader_plugin {
     bool (*chosen_starts)(void *job, const char **position, struct err *err);
     /* Optional, since 1.1, after `describe`: gives the zone in which the source's sessions show times, or NULL. */
     bool (*session_zone)(void *job, const struct zone **zone, struct err *err);
+    /* Optional, since 1.1, after `describe`: adds what the reader knows of a table to its definition, which the engine
+     * has started from the schema. The columns stay one for each field. What it adds must live until `close`. If the
+     * reader profiles the rows for the `enum type_risk` bits in `risks`, it sets `profiled`. */
+    bool (*define)(void *job, size_t table, unsigned risks, struct table_definition *definition, struct err *err);
 };
 
 /* How the engine converts values to a target's fields. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "engine/core/accounting.h"
+#include "engine/define.h"
 #include "engine/preview.h"
 
 static const struct run_context *run_of(const struct host *host)
@@ -68,6 +69,14 @@ static bool preview(const struct host *host, size_t table, host_preview_fn *visi
     return !transfer || preview_rows(transfer, table, visit, context, err);
 }
 
+static bool define(const struct host *host, size_t table, unsigned risks, struct table_definition *definition,
+                   struct err *err)
+{
+    struct transfer *transfer = transfer_of(host);
+    return transfer ? define_source_table(transfer, table, risks, definition, err)
+                    : err_set(err, ERR_FATAL, "only a writer can ask for a table's definition");
+}
+
 static void leave_out(const struct host *host, const char *table, const char *what)
 {
     report_add_omission(run_of(host)->report, table, what);
@@ -107,6 +116,7 @@ void plugin_host_init(struct plugin_host *host, const struct run_context *run, c
         .count_skipped = count_skipped,
         .preview = preview,
         .reject_written = reject_written,
+        .define = define,
     };
     host->run = run;
     host->transfer = NULL;

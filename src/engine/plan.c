@@ -154,6 +154,7 @@ bool plan_describe_source(struct entry_plan *plan, struct err *err)
                                             .table_count = count,
                                             .repeatable = transfer->source.repeatable,
                                             .found = transfer->source.found,
+                                            .catalogued = transfer->source.catalogued,
                                             .resumed = resume_has_plan(&plan->saved)};
     return true;
 }

@@ -2,7 +2,7 @@
 #ifndef SQL_TOKENS_H
 #define SQL_TOKENS_H
 
-#include "base/bytes.h"
+#include "base/buf.h"
 
 enum sql_token_kind {
     SQL_TOKEN_END,
@@ -20,6 +20,14 @@ struct sql_token {
 
 /* Takes the token at `*at`, after spaces and comments. A backslash escapes nothing. */
 struct sql_token sql_next_token(const char **at);
+
+/* The rules of one kind of server, for SQL that such a server has shown or stored. */
+enum sql_syntax { SYNTAX_ANY, SYNTAX_MYSQL, SYNTAX_POSTGRESQL, SYNTAX_SQLITE };
+/* As sql_next_token. What MySQL's conditional comments hold counts as SQL. */
+struct sql_token sql_next_token_in(enum sql_syntax syntax, const char **at);
+/* Appends the name or the text that a token stands for. */
+void sql_add_token_value(struct buf *out, enum sql_syntax syntax, struct sql_token token);
+
 /* Whether it is one of the keywords or signs in a list with spaces between them, in any letter case. */
 bool sql_token_is(struct sql_token token, const char *list);
 /* Moves `*at` past the next token if that is in the list. */

@@ -148,6 +148,13 @@ static inline bool fake_reject_written(const struct host *host, size_t table, st
     return err_set(err, ERR_FATAL, "a fake host allows no rejected rows");
 }
 
+static inline bool fake_define(const struct host *host, size_t table, unsigned risks,
+                               struct table_definition *definition, struct err *err)
+{
+    (void)host, (void)table, (void)risks, (void)definition;
+    return err_set(err, ERR_FATAL, "a fake host has no source");
+}
+
 /* `side` is "reader", "writer" or "transformer". The host lives in `arena`. */
 static inline struct fake_host *fake_host_new(struct arena *arena, const char *side)
 {
@@ -167,6 +174,7 @@ static inline struct fake_host *fake_host_new(struct arena *arena, const char *s
         .count_skipped = fake_count_skipped,
         .preview = fake_preview,
         .reject_written = fake_reject_written,
+        .define = fake_define,
     };
     struct fake_host *fake = ARENA_NEW(arena, struct fake_host, 1);
     *fake = (struct fake_host){

@@ -55,6 +55,7 @@
         .advance = sql_reader_advance,                                                            \
         .track_positions = sql_reader_track_positions,                                            \
         .describe = sql_reader_describe,                                                          \
+        .define = sql_reader_define,                                                              \
         .rehearse = sql_reader_rehearse,                                                          \
         .split = sql_reader_split,                                                                \
         .session_zone = sql_reader_session_zone,                                                  \

@@ -1,11 +1,8 @@
 #include "sql/ddl/definition.h"
 
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/text/nearest.h"
 #include "sql/conn.h"
+#include "sql/expression/parse.h"
 #include "sql/text.h"
 
 bool sql_listing_read(struct sql_conn *conn, const char *query, struct sql_listing *listing, struct err *err)
@@ -37,132 +34,104 @@ const char *sql_listing_suggest(const struct sql_listing *listing, const char *n
     return hint ? hint : "";
 }
 
-bool sql_definition_start(struct sql_definition *definition, const struct sql_conn *conn, const struct sql_table *table,
-                          struct err *err)
+bool sql_speaks(const struct sql_driver *driver, const struct table_definition *definition)
 {
-    *definition = (struct sql_definition){
-        .driver = conn->driver,
-        .columns = ARENA_NEW(conn->login->arena, struct sql_defined_column, table->column_count + 1),
+    return definition->dialect && word_is_in(definition->dialect, driver->ddl->dialects);
+}
+
+bool sql_definition_start(struct table_definition *definition, const char *dialect, const struct sql_table *table,
+                          struct arena *arena, struct err *err)
+{
+    *definition = (struct table_definition){
+        dialect, .columns = ARENA_NEW(arena, struct column_definition, table->column_count + 1),
         .column_count = table->column_count};
     for (size_t i = 0; definition->columns && i < table->column_count; i++) {
         const struct sql_column *column = &table->columns[i];
-        definition->columns[i] =
-            (struct sql_defined_column){column->field, .collation = column->collation, .not_null = column->not_null,
-                                        .automatic = column->automatic, .invisible = column->invisible};
-        if ((column->field.flags & FIELD_COMPUTED) &&
-            !sql_definition_omit(definition, conn->login->arena, err, "formula of %s", column->field.name))
-            return false;
+        definition->columns[i] = (struct column_definition){
+            column->field,
+            .not_null = column->not_null,
+            .invisible = column->invisible,
+            .case_blind = sql_ignores_case(&column->field, column->collation),
+            .own_collation = column->collation,
+            .automatic = column->automatic,
+            .only_automatic = column->fixed,
+        };
     }
     return definition->columns || err_no_memory(err);
 }
 
-struct sql_index *sql_definition_add_index(struct sql_definition *definition, struct sql_index index,
-                                           struct arena *arena, struct err *err)
+static bool read_default(struct column_definition *column, enum sql_syntax syntax, struct arena *arena, struct err *err)
 {
-    definition->indexes = arena_grow(arena, definition->indexes, definition->index_count, sizeof index);
-    if (!definition->indexes) {
-        err_no_memory(err);
-        return NULL;
+    AUTO_ARENA scratch = {0};
+    struct err ignored;
+    const struct sql_node *node = sql_parse_expression(syntax, column->default_sql, &scratch, &ignored);
+    /* A cast of anything but a constant may change the value. */
+    if (node && node->kind == NODE_CAST && node->operands[0]->kind <= NODE_STRING)
+        node = node->operands[0];
+    column->default_kind = DEFAULT_EXPRESSION;
+    if (!node)
+        return true;
+    if (node->kind == NODE_NULL && !column->own_named_type) {
+        column->default_kind = DEFAULT_NONE;
+        column->default_sql = NULL;
+    } else if (node->kind >= NODE_BOOL && node->kind <= NODE_STRING) {
+        column->default_kind = DEFAULT_CONSTANT;
+        column->default_text = arena_string(arena, node->text);
+        return column->default_text || err_no_memory(err);
+    } else if (sql_node_is(node, NODE_CALL, SQL_NOW_FUNCTIONS " current_date curdate current_time curtime")) {
+        column->default_kind = DEFAULT_NOW;
+    } else if (column->automatic && sql_node_is(node, NODE_CALL, "nextval")) {
+        column->default_kind = DEFAULT_NONE;
     }
-    definition->indexes[definition->index_count] = index;
-    return &definition->indexes[definition->index_count++];
-}
-
-bool sql_index_add_part(struct sql_index *index, struct sql_index_part part, struct arena *arena, struct err *err)
-{
-    index->parts = arena_grow(arena, index->parts, index->part_count, sizeof part);
-    if (index->parts)
-        index->parts[index->part_count++] = part;
-    return index->parts || err_no_memory(err);
-}
-
-bool sql_definition_omit(struct sql_definition *definition, struct arena *arena, struct err *err, const char *fmt, ...)
-{
-    char text[sizeof err->text];
-    va_list arguments;
-    va_start(arguments, fmt);
-    (void)vsnprintf(text, sizeof text, fmt, arguments);
-    va_end(arguments);
-    size_t count = definition->omission_count;
-    definition->omissions =
-        (const char **)arena_grow(arena, (void *)definition->omissions, count, sizeof(const char *));
-    const char *kept = arena_string(arena, text);
-    if (!definition->omissions || !kept)
-        return err_no_memory(err);
-    definition->omissions[count] = kept;
-    definition->omission_count++;
     return true;
 }
 
-bool sql_definition_omit_rows(struct sql_definition *definition, const struct sql_rows *rows, struct err *err)
+bool sql_definition_read_defaults(struct table_definition *definition, enum sql_syntax syntax, struct arena *arena,
+                                  struct err *err)
 {
-    for (size_t row = 0; row < rows->rows; row++)
-        if (!sql_definition_omit(definition, rows->arena, err, "%s", sql_cell_text(rows, row, 0)))
+    for (size_t i = 0; i < definition->column_count; i++)
+        if (definition->columns[i].default_sql && !read_default(&definition->columns[i], syntax, arena, err))
             return false;
     return true;
 }
 
-const struct sql_defined_column *sql_definition_find(const struct sql_definition *definition, const char *name)
+bool sql_definition_add_extras(struct table_definition *definition, const struct sql_rows *rows, struct err *err)
 {
-    const struct sql_defined_column *found = NULL;
-    for (size_t i = 0; i < definition->column_count; i++)
-        if ((found ? strcmp : strcasecmp)(definition->columns[i].field.name, name) == 0)
-            found = &definition->columns[i];
-    return found;
+    for (size_t row = 0; row < rows->rows; row++)
+        if (!definition_add_extra(definition, (struct table_extra){sql_cell_text(rows, row, 0), sql_cell(rows, row, 1)},
+                                  rows->arena, err))
+            return false;
+    return true;
 }
 
-const struct sql_index_part *sql_design_key_part(const struct sql_design *design,
-                                                 const struct sql_defined_column *column)
+bool sql_profile(struct sql_conn *conn, const char *from, const bool *is_stored, unsigned risks,
+                 struct table_definition *definition, struct err *err)
 {
-    for (size_t i = 0; design->key && i < design->key->part_count; i++)
-        if (strcmp(design->key->parts[i].column, column->field.name) == 0)
-            return &design->key->parts[i];
-    return NULL;
-}
-
-bool sql_design_keeps_type(const struct sql_design *design, const struct sql_defined_column *column,
-                           const struct sql_driver *driver)
-{
-    return design->source.driver == driver && column->own_type;
-}
-
-int sql_integer_bits(const struct field *field)
-{
-    for (int bits = 8; bits < 64 && (field->flags & FIELD_RANGED); bits *= 2)
-        if (field->min >= -(INT64_C(1) << (bits - 1)) && field->max < UINT64_C(1) << (bits - 1))
-            return bits;
-    return 64;
-}
-
-bool sql_is_real_as_digits(const struct sql_design *design, const struct field *field)
-{
-    return field->type == TYPE_DECIMAL && field->precision == 0 && !field->declared && !design->source.driver;
-}
-
-void sql_add_index_parts(struct buf *sql, const struct sql_driver *driver, const struct sql_index *index)
-{
-    for (size_t i = 0; i < index->part_count; i++) {
-        buf_add_text(sql, i > 0 ? ", " : "(");
-        sql_add_name(sql, driver, index->parts[i].column);
-        if (index->parts[i].collation)
-            buf_printf(sql, " COLLATE %s", index->parts[i].collation);
-        buf_add_text(sql, index->parts[i].descending ? " DESC" : "");
+    const struct sql_ddl *ddl = conn->driver->ddl;
+    AUTO_ARENA scratch = {0};
+    AUTO_BUF sql = {0};
+    size_t *asked = ARENA_NEW(&scratch, size_t, definition->column_count + 1), count = 0;
+    for (size_t i = 0; asked && i < definition->column_count; i++) {
+        AUTO_BUF name = {0};
+        AUTO_BUF aggregate = {0};
+        sql_add_name(&name, conn->driver, definition->columns[i].field.name);
+        if (!is_stored || is_stored[i])
+            ddl->add_profile(&aggregate, &definition->columns[i], buf_text(&name), risks);
+        sql.failed |= aggregate.failed;
+        if (aggregate.size == 0)
+            continue;
+        buf_printf(&sql, "%s%s", count > 0 ? ", " : "SELECT ", buf_text(&aggregate));
+        asked[count++] = i;
     }
-    buf_add_char(sql, ')');
-}
-
-void sql_add_design_key(struct buf *sql, const struct sql_driver *driver, const struct sql_design *design)
-{
-    for (size_t i = 0; design->key && i < design->key->part_count; i++) {
-        buf_add_text(sql, i > 0 ? ", " : design->key->primary ? ", PRIMARY KEY (" : ", UNIQUE (");
-        const struct sql_index_part *part = &design->key->parts[i];
-        sql_add_name(sql, driver, part->column);
-        if (part->prefix > 0 && design->source.driver == driver)
-            buf_printf(sql, "(%" PRId64 ")", part->prefix);
-        if (part->collation)
-            buf_printf(sql, " COLLATE %s", part->collation);
-    }
-    buf_add_text(sql, design->key ? ")" : "");
+    if (!asked || count == 0)
+        return (asked && !sql.failed) || err_no_memory(err);
+    struct sql_rows rows = {.arena = &scratch};
+    buf_printf(&sql, " %s", from);
+    if (!sql_run(conn, &sql, &rows, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        ddl->read_profile(&definition->columns[asked[i]], sql_cell_int(&rows, 0, i), risks);
+    return true;
 }
 
 bool sql_ignores_case(const struct field *field, const char *collation)

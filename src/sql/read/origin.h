@@ -1,23 +1,15 @@
-/* origin.h: what a writer may ask a database's reader about a source table. The writer gets there through the `origin`
- * of the table's schema. Planning thread only. */
+/* origin.h: what a database's writer may ask a database's reader about how it chooses a table's rows: to tell whether
+ * both use one table, and which rows a filter covers. The writer gets there through the `origin` of the table's schema.
+ * What the table is like comes from host_define. Planning thread only. */
 #ifndef SQL_READ_ORIGIN_H
 #define SQL_READ_ORIGIN_H
 
-#include "sql/ddl/definition.h"
 #include "sql/pool.h"
 
 struct read_plan;
-struct splitter;
 
-/* For the reader. Makes an origin for each of the plan's tables, in the plan's arena. NULL when memory runs out. */
-struct sql_origin *sql_origins_new(struct read_plan *plan, const struct splitter *splitter);
 /* For the reader, each time it has described the tables: gives each schema its origin. */
-void sql_origins_attach(struct sql_origin *origins, struct read_plan *plan);
-
-/* The definition of the rows that `schema` describes, with one column for each field, whatever their source. Rows are
- * looked at only for the type `risks` that concern some column. It lives in `arena`, and as long as the reader. */
-MUST_USE bool sql_origin_define(const struct schema *schema, unsigned risks, struct sql_definition *definition,
-                                struct arena *arena, struct err *err);
+MUST_USE bool sql_origins_attach(struct read_plan *plan, struct err *err);
 
 /* The driver of the source; NULL unless the source is a database. */
 const struct sql_driver *sql_origin_driver(const struct schema *schema);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/assert.h"
+#include "sql/read/define.h"
 #include "sql/read/origin.h"
 #include "sql/read/scan/snapshots.h"
 #include "sql/read/scan/task.h"
@@ -20,7 +21,7 @@ struct sql_reader {
     struct splitter *splitter;
     struct orderings *orderings;
     struct snapshots *snapshots;
-    struct sql_origin *origins;
+    struct read_definitions *definitions;
 };
 
 /* The job object, in a call that only the planning thread may make. */
@@ -64,8 +65,8 @@ static bool create_parts(struct sql_reader *reader, struct err *err)
     reader->snapshots = snapshots_new(plan, reader->splitter);
     if (!reader->increments || !reader->splitter || !reader->orderings || !reader->snapshots)
         return err_no_memory(err);
-    reader->origins = sql_origins_new(plan, reader->splitter);
-    return reader->origins || err_no_memory(err);
+    reader->definitions = read_definitions_new(plan, reader->splitter);
+    return reader->definitions || err_no_memory(err);
 }
 
 bool sql_reader_describe(void *job, struct source *source, struct err *err)
@@ -73,13 +74,19 @@ bool sql_reader_describe(void *job, struct source *source, struct err *err)
     struct sql_reader *reader = planning(job);
     if (!read_find_tables(&reader->plan, err))
         return false;
-    if (!reader->origins && !create_parts(reader, err))
+    if (!reader->definitions && !create_parts(reader, err))
         return false;
     orderings_forget(reader->orderings);
     if (!read_describe_tables(&reader->plan, source, err))
         return false;
-    sql_origins_attach(reader->origins, &reader->plan);
-    return true;
+    read_definitions_forget(reader->definitions);
+    source->catalogued = true;
+    return sql_origins_attach(&reader->plan, err);
+}
+
+bool sql_reader_define(void *job, size_t table, unsigned risks, struct table_definition *definition, struct err *err)
+{
+    return read_define(planning(job)->definitions, table, risks, definition, err);
 }
 
 bool sql_reader_advance(void *job, size_t table, const struct increment *increment, const struct json *cursor,

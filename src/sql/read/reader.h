@@ -6,7 +6,7 @@
  *   increment/  the window of each table that an incremental run reads, and its next cursor
  *   split/      the splits of each table
  *   scan/       snapshots, positions, and the tasks that read rows
- * Beside this file is what writers may ask about their source: origin.h and source_identity.h.
+ * Beside this file is what writers may ask about their source: define.h, origin.h and source_identity.h.
  *
  * The last three calls come on a channel's reader thread, and all others on the planning thread. */
 #ifndef SQL_READ_READER_H
@@ -18,6 +18,7 @@ void *sql_reader_create(const struct sql_driver *driver, const void *config, con
 void sql_reader_inspect(void *job);
 bool sql_reader_push_down(void *job, const struct json *filters, struct err *err);
 bool sql_reader_describe(void *job, struct source *source, struct err *err);
+bool sql_reader_define(void *job, size_t table, unsigned risks, struct table_definition *definition, struct err *err);
 bool sql_reader_advance(void *job, size_t table, const struct increment *increment, const struct json *cursor,
                         const char **next_cursor, struct err *err);
 bool sql_reader_track_positions(void *job, bool required, struct err *err);

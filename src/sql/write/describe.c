@@ -67,9 +67,14 @@ static bool match_tables(struct write_plan *plan, const struct source *source, s
                            source->table_count);
     plan->separate = plan->table_count == source->table_count && !names_a_table_twice(plan);
     plan->resumed = source->resumed;
-    for (size_t i = source->table_count; i-- > 0;)
-        if (source->tables[i].schema->count > 0)
-            plan->tables[plan->table_count > 1 ? i : 0].source = source->tables[i].schema;
+    plan->catalogued = source->catalogued;
+    for (size_t i = source->table_count; i-- > 0;) {
+        if (source->tables[i].schema->count == 0)
+            continue;
+        struct target_table *table = &plan->tables[plan->table_count > 1 ? i : 0];
+        table->source = source->tables[i].schema;
+        table->source_index = i;
+    }
     for (size_t i = 0; i < plan->table_count && !target_takes_all_columns(plan); i++) {
         const struct schema *schema = plan->tables[i].source;
         if (schema && config->columns.count != schema->count)

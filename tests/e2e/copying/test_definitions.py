@@ -170,11 +170,16 @@ def test_keys_indexes_and_the_sequence_are_carried_over_and_the_rest_is_listed(r
     assert indexes(target, "people") == [("primary", "n,code")]
     assert indexes(target, "orders") == [("index", "n,code"), ("primary", "id"), ("unique", "mail")]
     assert [name for name, (_, not_null) in columns(target, "orders").items() if not_null] == ["id", "n"]
-    foreign = "foreign key to people" if first == "sqlite" else "foreign key who"
     collations = ["collation of code", "collation of mail"] if source.dialect == "mysql" != target.dialect else []
     if (first, second) == ("mysql8", "mariadb"):  # MariaDB lacks utf8mb4_0900_ai_ci.
         collations = ["collation of code", "collation of code", "collation of mail"]
-    assert sorted(omissions(result)) == [*collations, "default of code", foreign, "trigger stamp", "view recent"]
+    assert sorted(omissions(result)) == [
+        *collations,
+        "default of code",
+        "foreign key who",
+        "trigger stamp",
+        "view recent",
+    ]
     assert all(what in result.stderr for what in omissions(result))
     target.execute("INSERT INTO orders (n) VALUES (7)")
     assert [row[0] for row in rows(target, "orders")] == [1, 2, 4]
@@ -190,16 +195,16 @@ def test_text_keys_that_differ_only_in_case_or_spaces_stay_apart_in_mysql(rowfer
     assert indexes(database, "t") == [("index", "note"), ("primary", "k")]
 
 
-def test_comments_grants_collations_and_history_are_listed(rowferry, postgresql, mariadb, sqlite):
+def test_grants_collations_and_history_are_listed(rowferry, postgresql, mariadb, sqlite):
     postgresql.execute(
         'CREATE TABLE p (a text COLLATE "C", b text)', "COMMENT ON COLUMN p.b IS 'x'", "GRANT SELECT ON p TO PUBLIC"
     )
     mariadb.execute(
         "CREATE TABLE m (a INT COMMENT 'x')", "CREATE TABLE n (a INT) COMMENT 'x'", "CREATE TABLE o (a INT)"
     )
-    assert omissions(copy(rowferry, postgresql, sqlite)) == ["collation of a", "comments", "grants"]
+    assert omissions(copy(rowferry, postgresql, sqlite)) == ["collation of a", "grants"]
     mariadb.execute("CREATE TABLE versioned (a INT) WITH SYSTEM VERSIONING")
-    assert omissions(copy(rowferry, mariadb, sqlite)) == ["comments", "comments", "earlier versions of its rows"]
+    assert omissions(copy(rowferry, mariadb, sqlite)) == ["earlier versions of its rows"]
 
 
 def test_a_wide_table_fits_mysqls_row(rowferry, postgresql, mariadb):

@@ -21,7 +21,7 @@
 #include <mysql.h>
 
 #include "sql/conn.h"
-#include "sql/ddl/definition.h"
+#include "sql/ddl/design.h"
 
 /* In the order of the URL's sslMode. */
 enum my_tls { MY_TLS_DISABLED, MY_TLS_PREFERRED, MY_TLS_REQUIRED, MY_TLS_VERIFY_CA, MY_TLS_VERIFY_IDENTITY };
@@ -151,9 +151,10 @@ bool my_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *e
 
 /* ddl/definition.c and ddl/create.c */
 bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
-bool my_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
-void my_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
-void my_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks);
+bool my_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
+               struct err *err);
+void my_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks);
+void my_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl mysql_ddl;
 
 /* write/reload.c */

@@ -1,5 +1,5 @@
 /* What the server says of a table, for a copy of it. */
-#include <stdlib.h>
+#include <inttypes.h>
 
 #include "sql/drivers/postgresql/pg.h"
 #include "sql/text.h"
@@ -24,136 +24,332 @@ bool pg_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *
         listing, err);
 }
 
-static bool read_sequence_position(struct sql_conn *conn, const char *sequence, struct sql_definition *definition,
-                                   struct err *err)
+static int server_version(struct sql_conn *conn)
+{
+    return PQserverVersion(pg_conn_of(conn)->pq);
+}
+
+static bool read_sequence(struct sql_conn *conn, struct column_definition *column, struct table_definition *definition,
+                          struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
-    if (!sql_runf(conn, &rows, err, "SELECT last_value::numeric + is_called::int FROM %s", sequence))
-        return !conn->broken && err->kind != ERR_CANCELLED &&
-               sql_definition_omit(definition, rows.arena, err, "the position of %s, which may not be read", sequence);
-    definition->next_value = (uint64_t)MAX_OF(sql_cell_int(&rows, 0, 0), 0);
+    AUTO_BUF oid = {0};
+    AUTO_BUF step = {0};
+    if (server_version(conn) >= 100000)
+        buf_printf(&step, "(SELECT seqincrement FROM pg_catalog.pg_sequence WHERE seqrelid = %s)",
+                   pg_table_oid(&oid, column->own_sequence));
+    if (sql_runf(conn, &rows, err, "SELECT last_value::numeric + is_called::int, %s FROM %s",
+                 step.size > 0 ? buf_text(&step) : "increment_by", column->own_sequence)) {
+        column->next_value = (uint64_t)MAX_OF(sql_cell_int(&rows, 0, 0), 0);
+        column->step = sql_cell_int(&rows, 0, 1) == 1 ? 0 : sql_cell_int(&rows, 0, 1);
+        return true;
+    }
+    struct table_extra extra = {
+        .what = arena_printf(rows.arena, "the position of %s, which may not be read", column->own_sequence)};
+    return sql_may_go_on(conn, err) && definition_add_extra(definition, extra, rows.arena, err);
+}
+
+static bool add_label(struct field *field, const char *label, struct arena *arena, struct err *err)
+{
+    const char **labels = (const char **)arena_grow(arena, (void *)field->labels, field->label_count, sizeof label);
+    if (!labels)
+        return err_no_memory(err);
+    labels[field->label_count++] = label;
+    field->labels = labels;
     return true;
 }
 
-/* A domain is copied as its base type, and any other type of a user's as text. */
-static bool define_columns(struct sql_conn *conn, const char *oid, struct sql_definition *definition, struct err *err)
+/* Gives a column what its enumeration or its domain says, through domains of domains. */
+static bool define_named_type(struct sql_conn *conn, int64_t type, struct column_definition *column,
+                              struct table_definition *definition, struct err *err)
 {
-    enum { BUILT_IN_TYPE, USER_TYPE, HAS_DEFAULT, SEQUENCE, MARKED };
+    enum { KIND, TEXT, NAME };
     struct sql_rows rows = {.arena = conn->login->arena};
-    if (!sql_runf(
-            conn, &rows, err,
-            "SELECT CASE WHEN atttypid < %2$d THEN pg_catalog.format_type(atttypid, atttypmod) END, "
-            "pg_catalog.format_type(atttypid, atttypmod), atthasdef::int, "
+    if (!sql_runf(conn, &rows, err,
+                  "WITH RECURSIVE line (id, level) AS (SELECT %" PRId64
+                  "::oid, 0 UNION ALL SELECT typbasetype, level + 1 "
+                  "FROM line JOIN pg_catalog.pg_type ON oid = id AND typtype = 'd') "
+                  "SELECT p.* FROM line, LATERAL ("
+                  "SELECT 'label', enumlabel::text, NULL, enumsortorder FROM pg_catalog.pg_enum WHERE enumtypid = id "
+                  "UNION ALL SELECT 'check', pg_catalog.pg_get_expr(conbin, 0), conname::text, 0 FROM "
+                  "pg_catalog.pg_constraint WHERE contypid = id AND contype = 'c' "
+                  "UNION ALL SELECT 'not null', NULL, NULL, 0 FROM pg_catalog.pg_type WHERE oid = id AND typnotnull "
+                  "UNION ALL SELECT 'default', pg_catalog.pg_get_expr(typdefaultbin, 0), NULL, 0 FROM "
+                  "pg_catalog.pg_type WHERE oid = id AND level = 0 AND typdefaultbin IS NOT NULL) p ORDER BY 4, 3",
+                  type))
+        return false;
+    for (size_t row = 0; row < rows.rows; row++) {
+        const char *kind = sql_cell_text(&rows, row, KIND), *text = sql_cell_text(&rows, row, TEXT);
+        struct check_definition check = {sql_cell(&rows, row, NAME), text, column->field.name, .of_type = true};
+        column->not_null |= strcmp(kind, "not null") == 0;
+        if (strcmp(kind, "default") == 0 && !column->default_sql && !column->formula_sql)
+            column->default_sql = text;
+        if (strcmp(kind, "label") == 0 && !add_label(&column->field, text, rows.arena, err))
+            return false;
+        if (strcmp(kind, "check") == 0 && !definition_add_check(definition, check, rows.arena, err))
+            return false;
+    }
+    return true;
+}
+
+enum { TYPE_OID, TYPE_NAME, TABLE_COMMENT, COMMENT, EXPRESSION, GENERATED, SEQUENCE, COLLATION, PARTITIONS };
+
+static bool ask_about_columns(struct sql_conn *conn, const char *oid, enum sql_detail detail, struct sql_rows *rows,
+                              struct err *err)
+{
+    AUTO_BUF sql = {0};
+    buf_printf(&sql,
+               "SELECT atttypid, pg_catalog.format_type(atttypid, atttypmod), (SELECT description FROM "
+               "pg_catalog.pg_description WHERE objoid = %s AND classoid = 'pg_catalog.pg_class'::pg_catalog.regclass "
+               "AND objsubid = 0)",
+               oid);
+    if (detail != DEFINE_OUTLINE)
+        buf_printf(
+            &sql,
+            ", (SELECT description FROM pg_catalog.pg_description WHERE objoid = attrelid AND classoid = "
+            "'pg_catalog.pg_class'::pg_catalog.regclass AND objsubid = attnum), "
+            "(SELECT pg_catalog.pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND "
+            "adnum = attnum), %s, "
             "COALESCE(pg_catalog.pg_get_serial_sequence(attrelid::pg_catalog.regclass::text, attname), (SELECT "
             "refobjid::pg_catalog.regclass::text FROM pg_catalog.pg_attrdef a JOIN pg_catalog.pg_depend ON objid = "
-            "a.oid AND classid = "
-            "'pg_catalog.pg_attrdef'::pg_catalog.regclass JOIN pg_catalog.pg_class s ON s.oid = refobjid AND relkind = "
-            "'S' WHERE adrelid = attrelid AND adnum = attnum LIMIT 1)), "
-            "(pg_catalog.obj_description(attrelid, 'pg_class') = '" SQL_UNFINISHED "')::int "
-            "FROM pg_catalog.pg_attribute WHERE attrelid = %1$s AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-            oid, FIRST_USER_OID))
+            "a.oid AND classid = 'pg_catalog.pg_attrdef'::pg_catalog.regclass WHERE adrelid = attrelid AND adnum = "
+            "attnum AND (SELECT relkind FROM pg_catalog.pg_class WHERE oid = refobjid) = 'S' LIMIT 1)), "
+            "(SELECT collname FROM pg_catalog.pg_collation WHERE oid = attcollation AND collname <> 'default'), %s",
+            server_version(conn) >= 120000 ? "attgenerated" : "''",
+            server_version(conn) >= 100000 ? "'PARTITION BY ' || pg_catalog.pg_get_partkeydef(attrelid)" : "NULL");
+    buf_printf(&sql,
+               " FROM pg_catalog.pg_attribute WHERE attrelid = %s AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+               oid);
+    return sql_run(conn, &sql, rows, err);
+}
+
+static bool define_column(struct sql_conn *conn, const struct sql_rows *rows, size_t row,
+                          struct table_definition *definition, struct err *err)
+{
+    struct column_definition *column = &definition->columns[row];
+    int64_t type = sql_cell_int(rows, row, TYPE_OID);
+    const char *generated = sql_cell_text(rows, row, GENERATED);
+    *(type < FIRST_USER_OID ? &column->own_type : &column->own_named_type) = sql_cell(rows, row, TYPE_NAME);
+    column->pads = column->field.native == PG_BPCHAR;
+    if (rows->columns <= COMMENT)
+        return true;
+    *(*generated ? &column->formula_sql : &column->default_sql) = sql_cell(rows, row, EXPRESSION);
+    column->stored = *generated == 's';
+    column->comment = sql_cell(rows, row, COMMENT);
+    column->own_collation = sql_cell(rows, row, COLLATION);
+    column->own_sequence = column->automatic ? sql_cell(rows, row, SEQUENCE) : NULL;
+    if (column->own_sequence && !read_sequence(conn, column, definition, err))
+        return false;
+    return !column->own_named_type || define_named_type(conn, type, column, definition, err);
+}
+
+static bool define_columns(struct sql_conn *conn, const char *oid, enum sql_detail detail,
+                           struct table_definition *definition, struct err *err)
+{
+    struct sql_rows rows = {.arena = conn->login->arena};
+    if (!ask_about_columns(conn, oid, detail, &rows, err))
         return false;
     if (rows.rows != definition->column_count)
         return err_set(err, ERR_FATAL, "its columns changed while they were being read");
-    AUTO_BUF defaults = {0};
-    bool positioned = conn->purpose != SQL_READ;
-    definition->unfinished = sql_cell_int(&rows, 0, MARKED);
-    for (size_t i = 0; i < rows.rows; i++) {
-        struct sql_defined_column *column = &definition->columns[i];
-        column->own_type = sql_cell(&rows, i, BUILT_IN_TYPE);
-        if (!column->own_type && !sql_definition_omit(definition, rows.arena, err, "type %s of %s",
-                                                      sql_cell_text(&rows, i, USER_TYPE), column->field.name))
+    definition->unfinished = strcmp(sql_cell_text(&rows, 0, TABLE_COMMENT), SQL_UNFINISHED) == 0;
+    definition->comment = definition->unfinished ? NULL : sql_cell(&rows, 0, TABLE_COMMENT);
+    definition->own_partitions = sql_cell(&rows, 0, PARTITIONS);
+    for (size_t row = 0; row < rows.rows; row++)
+        if (!define_column(conn, &rows, row, definition, err))
             return false;
-        if (sql_cell_int(&rows, i, HAS_DEFAULT) && !column->automatic && !(column->field.flags & FIELD_COMPUTED))
-            buf_printf(&defaults, "%s%s", defaults.size > 0 ? ", " : "", column->field.name);
-        if (column->automatic && !positioned && sql_cell(&rows, i, SEQUENCE) &&
-            !read_sequence_position(conn, sql_cell(&rows, i, SEQUENCE), definition, err))
-            return false;
-        positioned |= column->automatic;
-    }
-    return defaults.size == 0 || sql_definition_omit(definition, rows.arena, err, "default of %s", buf_text(&defaults));
+    return sql_definition_read_defaults(definition, SYNTAX_POSTGRESQL, rows.arena, err);
 }
 
-/* An index's own form is its definition from USING on. */
-static bool define_indexes(struct sql_conn *conn, const char *oid, struct sql_definition *definition, struct err *err)
+static enum deferral deferral_of(const struct sql_rows *rows, size_t row, size_t column)
 {
-    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, OWN_FORM, DEFERRAL };
-    struct sql_rows rows = {.arena = conn->login->arena};
-    struct sql_index *index = NULL;
-    if (!sql_runf(conn, &rows, err,
-                  "SELECT relname, place, indisprimary::int, indisunique::int, attname, indoption[place] & 1, "
-                  "CASE WHEN indpred IS NOT NULL OR indexprs IS NOT NULL OR amname NOT IN ('btree', 'hash') OR "
-                  "(indimmediate AND whole LIKE '%%) NULLS NOT DISTINCT%%') THEN "
-                  "pg_catalog.substr(whole, pg_catalog.strpos(whole, ' USING ' || amname || ' (')) END, "
-                  "(SELECT CASE WHEN condeferred THEN 'DEFERRABLE INITIALLY DEFERRED' ELSE 'DEFERRABLE' END FROM "
-                  "pg_catalog.pg_constraint WHERE conrelid = %2$s AND conindid = indexrelid AND condeferrable AND "
-                  "contype IN ('p', 'u')) "
-                  "FROM (SELECT x.*, relname, amname, pg_catalog.pg_get_indexdef(indexrelid) AS whole, "
-                  "pg_catalog.generate_series(0, %1$s - 1) AS place FROM pg_catalog.pg_index x "
-                  "JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am m ON m.oid = relam "
-                  "WHERE indrelid = %2$s AND indisvalid) i "
-                  "LEFT JOIN pg_catalog.pg_attribute ON attrelid = %2$s AND attnum = indkey[place] "
-                  "ORDER BY indexrelid, place",
-                  PQserverVersion(pg_conn_of(conn)->pq) >= 110000 ? "indnkeyatts" : "indnatts", oid))
+    return (enum deferral)sql_cell_int(rows, row, column);
+}
+#define DEFERRAL "condeferrable::int + condeferred::int"
+
+/* Whether the parts alone would give this form, which is an index's definition from USING on. */
+static bool is_simple_form(const char *form)
+{
+    const char *at = form;
+    if (!sql_take_token(&at, "using") || !sql_take_token(&at, "btree") || !sql_take_token(&at, "("))
         return false;
-    for (size_t row = 0; row < rows.rows; row++) {
-        struct sql_index begun = {sql_cell_text(&rows, row, NAME), .own_form = sql_cell(&rows, row, OWN_FORM),
-                                  .primary = sql_cell_int(&rows, row, PRIMARY),
-                                  .unique = sql_cell_int(&rows, row, UNIQUE),
-                                  .deferral = sql_cell(&rows, row, DEFERRAL)};
-        if ((!index || sql_cell_int(&rows, row, PLACE) == 0) &&
-            !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
-            return false;
-        struct sql_index_part part = {sql_cell_text(&rows, row, COLUMN),
+    do {
+        sql_next_token(&at);
+        sql_take_token(&at, "desc");
+    } while (sql_take_token(&at, ","));
+    return sql_take_token(&at, ")") && !*at;
+}
+
+/* The index of an exclusion constraint comes with that. */
+static bool define_indexes(struct sql_conn *conn, const char *oid, struct table_definition *definition, struct err *err)
+{
+    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, FORM, WHEN, ORDERED, PART, CONDITION };
+    struct sql_rows rows = {.arena = conn->login->arena};
+    if (!sql_runf(
+            conn, &rows, err,
+            "SELECT relname, place, indisprimary::int, indisunique::int, attname, indoption[place] & 1, "
+            "pg_catalog.substr(whole, pg_catalog.strpos(whole, ' USING ' || amname || ' (') + 1), "
+            "(SELECT " DEFERRAL " FROM pg_catalog.pg_constraint WHERE conrelid = %2$s AND conindid = indexrelid "
+            "AND contype IN ('p', 'u')), "
+            "(amname IN ('btree', 'hash') AND NOT (indimmediate AND whole LIKE '%%) NULLS NOT DISTINCT%%'))::int, "
+            "CASE WHEN attname IS NULL THEN pg_catalog.pg_get_indexdef(indexrelid, place + 1, false) END, "
+            "pg_catalog.pg_get_expr(indpred, indrelid) "
+            "FROM (SELECT x.*, relname, amname, pg_catalog.pg_get_indexdef(indexrelid) AS whole, "
+            "pg_catalog.generate_series(0, %1$s - 1) AS place FROM pg_catalog.pg_index x "
+            "JOIN pg_catalog.pg_class c ON c.oid = indexrelid JOIN pg_catalog.pg_am m ON m.oid = relam "
+            "WHERE indrelid = %2$s AND indisvalid AND NOT indisexclusion) i "
+            "LEFT JOIN pg_catalog.pg_attribute ON attrelid = %2$s AND attnum = indkey[place] "
+            "ORDER BY indexrelid, place",
+            server_version(conn) >= 110000 ? "indnkeyatts" : "indnatts", oid))
+        return false;
+    for (size_t row = 0; row < rows.rows;) {
+        const char *form = sql_cell_text(&rows, row, FORM);
+        struct index_definition index = {sql_cell_text(&rows, row, NAME),
+                                         .primary = sql_cell_int(&rows, row, PRIMARY),
+                                         .unique = sql_cell_int(&rows, row, UNIQUE),
+                                         .constraint = sql_cell(&rows, row, WHEN) != NULL,
+                                         .kind = sql_cell_int(&rows, row, ORDERED) ? INDEX_ORDERED : INDEX_OTHER,
+                                         .deferral = deferral_of(&rows, row, WHEN),
+                                         .condition_sql = sql_cell(&rows, row, CONDITION),
+                                         .own_form = is_simple_form(form) ? NULL : form};
+        do {
+            struct index_part part = {sql_cell(&rows, row, COLUMN), sql_cell(&rows, row, PART),
                                       .descending = sql_cell_int(&rows, row, DESCENDING)};
-        if (!index->own_form && !sql_index_add_part(index, part, rows.arena, err))
+            if (!index_add_part(&index, part, rows.arena, err))
+                return false;
+        } while (sql_cell_int(&rows, ++row, PLACE) > 0);
+        if (!definition_add_index(definition, index, rows.arena, err))
             return false;
     }
     return true;
 }
 
-/* Lists what the table has and a copy will lack. */
-static bool list_omissions(struct sql_conn *conn, const char *oid, struct sql_definition *definition, struct err *err)
+enum { CONSTRAINT_KIND, CONSTRAINT_NAME, CONSTRAINT_FORM, VALIDATED, FLAGS, CHECKED, PARENT_SCHEMA, PARENT };
+
+/* Reads the names in the next pair of brackets. */
+static const char **take_names(const char **at, size_t *count, struct arena *arena, struct err *err)
 {
-    struct sql_rows rows = {.arena = conn->login->arena};
-    bool ok = sql_runf(
-        conn, &rows, err,
-        "SELECT CASE contype WHEN 'f' THEN 'foreign key ' WHEN 'c' THEN 'check ' ELSE 'exclusion ' END || "
-        "conname FROM pg_catalog.pg_constraint WHERE conrelid = %1$s AND contype IN ('f', 'c', 'x') UNION ALL "
-        "SELECT 'trigger ' || tgname FROM pg_catalog.pg_trigger WHERE tgrelid = %1$s AND NOT tgisinternal "
-        "UNION ALL SELECT 'rule ' || rulename FROM pg_catalog.pg_rewrite WHERE ev_class = %1$s AND rulename <> "
-        "'_RETURN' UNION ALL SELECT 'policy ' || polname FROM pg_catalog.pg_policy WHERE polrelid = %1$s "
-        "UNION ALL SELECT DISTINCT 'comments' FROM pg_catalog.pg_description WHERE objoid = %1$s AND classoid = "
-        "'pg_catalog.pg_class'::pg_catalog.regclass "
-        "UNION ALL SELECT 'grants' FROM pg_catalog.pg_class WHERE oid = %1$s AND "
-        "pg_catalog.array_length(relacl, 1) > 1 "
-        "UNION ALL SELECT 'collation of ' || attname FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_type t ON "
-        "t.oid = atttypid WHERE attrelid = %1$s AND attcollation <> typcollation "
-        "UNION ALL SELECT CASE relkind WHEN 'p' THEN 'partitions' ELSE 'inheritance, so it has its own copy "
-        "of its children''s rows' END FROM pg_catalog.pg_class WHERE oid = %1$s AND relhassubclass ORDER BY 1",
-        oid);
-    return ok && sql_definition_omit_rows(definition, &rows, err);
+    const char **names = NULL;
+    struct sql_token token;
+    do {
+        token = sql_next_token_in(SYNTAX_POSTGRESQL, at);
+    } while (token.kind != SQL_TOKEN_END && !sql_token_is(token, "("));
+    *count = 0;
+    do {
+        AUTO_BUF name = {0};
+        sql_add_token_value(&name, SYNTAX_POSTGRESQL, sql_next_token_in(SYNTAX_POSTGRESQL, at));
+        names = (const char **)arena_grow(arena, (void *)names, *count, sizeof *names);
+        if (!names || !(names[(*count)++] = buf_keep(&name, arena, err)))
+            return NULL;
+    } while (sql_take_token(at, ","));
+    return names;
 }
 
-bool pg_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+static enum key_action action_of(char letter)
+{
+    static const char letters[] = "arcnd";
+    const char *found = letter ? strchr(letters, letter) : NULL;
+    return found ? (enum key_action)(found - letters) : KEY_NO_ACTION;
+}
+
+static bool add_foreign_key(const struct sql_rows *rows, size_t row, struct table_definition *definition,
+                            struct err *err)
+{
+    const char *flags = sql_cell_text(rows, row, FLAGS), *at = sql_cell_text(rows, row, CONSTRAINT_FORM);
+    if (strlen(flags) != 3)
+        return err_set(err, ERR_FATAL, "the server does not tell a foreign key's actions");
+    struct foreign_key key = {sql_cell_text(rows, row, CONSTRAINT_NAME),
+                              sql_cell(rows, row, PARENT_SCHEMA),
+                              sql_cell_text(rows, row, PARENT),
+                              .on_delete = action_of(flags[0]),
+                              .on_update = action_of(flags[1]),
+                              .deferral = deferral_of(rows, row, CHECKED),
+                              .match_full = flags[2] == 'f',
+                              .unvalidated = !sql_cell_int(rows, row, VALIDATED),
+                              .own_form = at};
+    key.columns = take_names(&at, &key.column_count, rows->arena, err);
+    key.parent_columns = take_names(&at, &key.column_count, rows->arena, err);
+    return key.columns && key.parent_columns ? definition_add_foreign_key(definition, key, rows->arena, err)
+                                             : err_no_memory(err);
+}
+
+static bool add_constraint(const struct sql_rows *rows, size_t row, struct table_definition *definition,
+                           struct err *err)
+{
+    const char *name = sql_cell_text(rows, row, CONSTRAINT_NAME), *form = sql_cell_text(rows, row, CONSTRAINT_FORM);
+    switch (*sql_cell_text(rows, row, CONSTRAINT_KIND)) {
+    case 'f':
+        return add_foreign_key(rows, row, definition, err);
+    case 'c':
+        return definition_add_check(
+            definition, (struct check_definition){name, form, .unvalidated = !sql_cell_int(rows, row, VALIDATED)},
+            rows->arena, err);
+    default:
+        return definition_add_extra(definition, (struct table_extra){.what = name}, rows->arena, err);
+    }
+}
+
+#define ATTACHMENT(what, from) "UNION ALL SELECT '', " what ", NULL, 0, NULL, 0, NULL, NULL FROM pg_catalog." from " "
+
+/* One statement gives the constraints and, as rows of no kind, the names of the table's attachments. A foreign key to a
+ * partitioned table has a hidden one for each partition. */
+static bool define_constraints(struct sql_conn *conn, const char *oid, enum sql_detail detail,
+                               struct table_definition *definition, struct err *err)
+{
+    struct sql_rows rows = {.arena = conn->login->arena};
+    AUTO_BUF sql = {0};
+    buf_printf(
+        &sql,
+        "SELECT contype::text, conname::text, CASE contype WHEN 'c' THEN pg_catalog.pg_get_expr(conbin, conrelid) "
+        "ELSE pg_catalog.pg_get_constraintdef(oid) END, convalidated::int, "
+        "confdeltype::text || confupdtype::text || confmatchtype::text, " DEFERRAL ", "
+        "(SELECT nspname::text FROM pg_catalog.pg_namespace WHERE oid = (SELECT relnamespace FROM "
+        "pg_catalog.pg_class WHERE oid = confrelid AND NOT pg_catalog.pg_table_is_visible(confrelid))), "
+        "(SELECT relname::text FROM pg_catalog.pg_class WHERE oid = confrelid) "
+        "FROM pg_catalog.pg_constraint WHERE conrelid = %s AND contype IN ('f', 'c') %s",
+        oid, server_version(conn) >= 110000 ? "AND conparentid = 0 " : "");
+    if (detail == DEFINE_ATTACHMENTS)
+        buf_printf(
+            &sql,
+            ATTACHMENT("'exclusion ' || conname", "pg_constraint WHERE conrelid = %1$s AND contype = 'x'")
+                ATTACHMENT("'trigger ' || tgname", "pg_trigger WHERE tgrelid = %1$s AND NOT tgisinternal")
+                    ATTACHMENT("'rule ' || rulename", "pg_rewrite WHERE ev_class = %1$s AND rulename <> '_RETURN'")
+                        ATTACHMENT("'policy ' || polname", "pg_policy WHERE polrelid = %1$s") ATTACHMENT(
+                            "'grants'", "pg_class WHERE oid = %1$s AND pg_catalog.array_length(relacl, 1) > 1")
+                            ATTACHMENT("'collation of ' || attname",
+                                       "pg_attribute WHERE attrelid = %1$s AND attcollation <> (SELECT "
+                                       "typcollation FROM pg_catalog.pg_type WHERE oid = atttypid)")
+                                ATTACHMENT("'inheritance, so it has its own copy of its children''s rows'",
+                                           "pg_class WHERE oid = %1$s AND relhassubclass AND relkind <> 'p'"),
+            oid);
+    buf_add_text(&sql, "ORDER BY 2");
+    if (!sql_run(conn, &sql, &rows, err))
+        return false;
+    for (size_t row = 0; row < rows.rows; row++)
+        if (!add_constraint(&rows, row, definition, err))
+            return false;
+    return true;
+}
+
+bool pg_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
+               struct err *err)
 {
     struct sql_table described = {0};
     AUTO_BUF text = {0};
     const char *oid = pg_table_oid(&text, table);
     if (!pg_describe_columns(conn, table, &described, err))
         return false;
-    if (!sql_definition_start(definition, conn, &described, err))
+    if (!sql_definition_start(definition, "postgresql", &described, conn->login->arena, err))
         return false;
-    if (!define_columns(conn, oid, definition, err))
+    if (!define_columns(conn, oid, detail, definition, err))
         return false;
     if (!define_indexes(conn, oid, definition, err))
         return false;
-    return conn->purpose != SQL_READ || list_omissions(conn, oid, definition, err);
+    return detail == DEFINE_OUTLINE || define_constraints(conn, oid, detail, definition, err);
 }
 
 /* Appends an aggregate that is negative if a value is out of range. For a numeric with no precision it otherwise gives
  * whole digits * DIGITS_STEP + fraction digits. */
-void pg_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
+void pg_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks)
 {
     const struct field *field = &column->field;
     bool real = field->type == TYPE_FLOAT || field->type == TYPE_DOUBLE;
@@ -171,7 +367,7 @@ void pg_add_profile(struct buf *sql, const struct sql_defined_column *column, co
                    name, DIGITS_STEP);
 }
 
-void pg_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks)
+void pg_read_profile(struct column_definition *column, int64_t value, unsigned risks)
 {
     (void)risks;
     column->out_of_range = value < 0;

@@ -17,7 +17,7 @@
 #include <libpq-fe.h>
 
 #include "sql/conn.h"
-#include "sql/ddl/definition.h"
+#include "sql/ddl/design.h"
 
 /* The built-in types whose binary form we read and write. `field.native` is one of these, or PG_OTHER. */
 enum pg_type {
@@ -165,9 +165,10 @@ bool pg_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *e
 
 /* definition.c and ddl.c */
 bool pg_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
-bool pg_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
-void pg_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
-void pg_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks);
+bool pg_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
+               struct err *err);
+void pg_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks);
+void pg_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl postgresql_ddl;
 
 /* reload.c */

@@ -164,12 +164,13 @@ bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         column->not_null = not_null || column->automatic;
         column->required = not_null && !hidden && !sql_cell_int(&rows, i, HAS_DEFAULT);
     }
-    if (!lite_ask_by_name(conn, "SELECT type, sql FROM sqlite_master WHERE tbl_name", name, &rows, err))
+    if (!lite_look_up(conn, LITE_SCHEMA, name, &rows, err))
         return false;
     for (size_t i = 0; i < rows.rows; i++) {
-        const char *type = sql_cell_text(&rows, i, 0);
+        const char *type = sql_cell_text(&rows, i, LITE_TYPE);
         table->has_triggers |= strcmp(type, "trigger") == 0;
-        table->hides_conflicts |= strcmp(type, "table") == 0 && hides_conflicts(sql_cell_text(&rows, i, 1));
+        table->hides_conflicts |=
+            strcmp(type, "table") == 0 && hides_conflicts(sql_cell_text(&rows, i, LITE_STATEMENT));
     }
     return lite_describe_keys(conn, name, &table->keys, err);
 }

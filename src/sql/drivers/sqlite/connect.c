@@ -138,6 +138,8 @@ void lite_disconnect(struct sql_conn *conn)
     for (size_t i = 0; i < lite->lock_count; i++)
         lite->lock_folder->calls->release(lite->lock_folder, lite->locks[i]);
     arena_free(&lite->arena);
+    for (size_t i = 0; i < LITE_CATALOG_COUNT; i++)
+        arena_free(&lite->catalogs[i].arena);
     store_close(lite->lock_folder);
     sql_conn_release(conn);
     free(conn);

@@ -1,17 +1,16 @@
 /* Making a table. A type is chosen for its affinity, which must leave every value as it is. */
 #include <inttypes.h>
 
+#include "sql/ddl/declaration.h"
 #include "sql/drivers/sqlite/lite.h"
 #include "sql/text.h"
 
 enum { DOUBLE_DIGITS = 15, INTEGER_DIGITS = 18 };
 
-static unsigned risks(struct sql_conn *conn, const struct sql_driver *source)
+static unsigned risks(struct sql_conn *conn)
 {
     (void)conn;
-    return source == &sqlite_driver
-               ? 0
-               : TYPE_RISK_ZERO_DATES | TYPE_RISK_FAR_DATES | TYPE_RISK_LARGE_UNSIGNED | TYPE_RISK_DECIMALS;
+    return TYPE_RISK_ZERO_DATES | TYPE_RISK_FAR_DATES | TYPE_RISK_LARGE_UNSIGNED | TYPE_RISK_DECIMALS;
 }
 
 /* With no type at all, an unsigned integer is text only where it is too large. */
@@ -22,7 +21,7 @@ static void add_nearest_type(struct buf *type, const struct sql_design *design, 
         [TYPE_FLOAT] = "REAL", [TYPE_DOUBLE] = "REAL",   [TYPE_BYTES] = "BLOB",         [TYPE_DATE] = "DATE",
         [TYPE_TIME] = "TIME",  [TYPE_DURATION] = "TIME", [TYPE_TIMESTAMP] = "DATETIME", [TYPE_INSTANT] = "TIMESTAMP"};
     int scale = MAX_OF(field->scale, 0), digits = MAX_OF(field->precision - field->scale, 0) + scale;
-    if (sql_is_real_as_digits(design, field))
+    if (definition_is_real_as_digits(&design->source, field))
         buf_add_text(type, "REAL");
     else if (field->type == TYPE_DECIMAL && field->precision > 0 &&
              digits <= (scale > 0 ? DOUBLE_DIGITS : INTEGER_DIGITS))
@@ -31,10 +30,11 @@ static void add_nearest_type(struct buf *type, const struct sql_design *design, 
         buf_add_text(type, plain[field->type] ? plain[field->type] : "TEXT");
 }
 
-static bool choose_types(struct sql_conn *conn, struct sql_design *design, const char **types, struct err *err)
+static bool choose_types(struct sql_conn *conn, struct sql_design *design, struct err *err)
 {
+    (void)conn;
     for (size_t i = 0; i < design->source.column_count; i++) {
-        const struct sql_defined_column *column = &design->source.columns[i];
+        const struct column_definition *column = &design->source.columns[i];
         AUTO_BUF type = {0};
         bool kept = sql_design_keeps_type(design, column, &sqlite_driver);
         /* A lone INTEGER primary key would become the row id, which the source's is not, and take only integers. */
@@ -45,9 +45,9 @@ static bool choose_types(struct sql_conn *conn, struct sql_design *design, const
             buf_add_text(&type, kept ? column->own_type : "TEXT");
         else
             add_nearest_type(&type, design, &column->field);
-        if (kept && column->collation)
-            buf_printf(&type, " COLLATE %s", column->collation);
-        if (!(types[i] = buf_keep(&type, conn->login->arena, err)))
+        if (kept && column->own_collation)
+            buf_printf(&type, " COLLATE %s", column->own_collation);
+        if (!(design->types[i] = buf_keep(&type, design->arena, err)))
             return false;
     }
     return true;
@@ -71,60 +71,172 @@ static const char *without_schema(const char *table)
 
 static bool needs_autoincrement(const struct sql_design *design)
 {
-    const struct sql_index *key = design->key;
-    if (!key || !key->primary || key->part_count > 1 || design->source.next_value == 0)
+    const struct index_definition *key = design->key;
+    if (!key || !key->primary || key->part_count > 1 || definition_next_value(&design->source) == 0)
         return false;
-    const struct sql_defined_column *column = sql_definition_find(&design->source, key->parts[0].column);
+    const struct column_definition *column = definition_find_column(&design->source, key->parts[0].column);
     return column->automatic && !column->out_of_range && column->field.type == TYPE_INT;
 }
 
-/* A table has no comment, so the mark is an index of no rows. */
-static bool create(struct sql_conn *conn, const struct sql_design *design, const char *columns, struct err *err)
+static void add_string(struct buf *sql, struct sql_conn *conn, const char *text)
 {
-    AUTO_BUF sql = {0};
+    (void)conn;
+    buf_add_quoted(sql, bytes_of(text), '\'');
+}
+
+/* SQLite has no place for a comment but the statement, which it stores as it is. */
+static void add_comment(struct buf *sql, struct sql_conn *conn, const char *comment)
+{
+    (void)conn;
+    buf_add_text(sql, " /* ");
+    sql_add_replacing(sql, comment, "*/", "* /");
+    buf_add_text(sql, " */");
+}
+
+/* The mark is an index of no rows. */
+static void add_mark(struct buf *sql, const struct sql_design *design)
+{
     AUTO_BUF bare = {0};
     sql_add_bare_name(&bare, design->name);
-    buf_printf(&sql, "CREATE TABLE %s (%s", design->name, columns);
-    sql_add_design_key(&sql, &sqlite_driver, design);
-    if (needs_autoincrement(design) && !sql.failed) {
-        sql.size--;
-        buf_add_text(&sql, " AUTOINCREMENT)); INSERT INTO sqlite_sequence VALUES (");
-        buf_add_quoted(&sql, buf_bytes(&bare), '\'');
-        buf_printf(&sql, ", %" PRIu64, MIN_OF(design->source.next_value - 1, (uint64_t)INT64_MAX));
+    buf_add_text(sql, ";\nCREATE INDEX ");
+    add_index_name(sql, design->name, LITE_MARK, buf_text(&bare));
+    buf_printf(sql, " ON %s (", without_schema(design->name));
+    sql_add_name(sql, &sqlite_driver, design->source.columns[0].field.name);
+    buf_add_text(sql, ") WHERE 0");
+}
+
+static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns)
+{
+    bool counts = needs_autoincrement(design);
+    buf_printf(sql, "CREATE TABLE %s (", design->name);
+    if (design->source.comment)
+        add_comment(sql, conn, design->source.comment);
+    buf_add_text(sql, columns);
+    sql_add_design_key(sql, &sqlite_driver, design);
+    if (counts && !sql->failed) {
+        sql->size--;
+        buf_add_text(sql, " AUTOINCREMENT)");
     }
-    buf_add_char(&sql, ')');
-    if (design->marked) {
-        buf_add_text(&sql, "; CREATE INDEX ");
-        add_index_name(&sql, design->name, LITE_MARK, buf_text(&bare));
-        buf_printf(&sql, " ON %s (", without_schema(design->name));
-        sql_add_name(&sql, &sqlite_driver, design->source.columns[0].field.name);
-        buf_add_text(&sql, ") WHERE 0");
+    buf_printf(sql, "%s)%s", design->more_items ? design->more_items : "", design->options ? design->options : "");
+    if (counts) {
+        AUTO_BUF bare = {0};
+        sql_add_bare_name(&bare, design->name);
+        buf_add_text(sql, ";\nINSERT INTO sqlite_sequence VALUES (");
+        buf_add_quoted(sql, buf_bytes(&bare), '\'');
+        buf_printf(sql, ", %" PRIu64 ")", MIN_OF(definition_next_value(&design->source) - 1, (uint64_t)INT64_MAX));
     }
-    return sql_run(conn, &sql, NULL, err);
+    if (design->marked)
+        add_mark(sql, design);
 }
 
 static void add_index(struct buf *sql, const struct sql_design *design, const struct sql_table *table,
-                      const struct sql_index *index, const char *name)
+                      const struct index_definition *index, const char *name)
 {
     (void)table;
     buf_printf(sql, "CREATE %sINDEX ", index->unique ? "UNIQUE " : "");
     add_index_name(sql, design->name, "", name);
     buf_printf(sql, " ON %s %s", without_schema(design->name), index->own_form ? index->own_form : "");
-    if (!index->own_form)
-        sql_add_index_parts(sql, &sqlite_driver, index);
+    if (index->own_form)
+        return;
+    sql_add_index_parts(sql, &sqlite_driver, index);
+    if (index->condition_sql)
+        buf_printf(sql, " WHERE %s", index->condition_sql);
 }
 
-static bool unmark(struct sql_conn *conn, const char *table, struct err *err)
+/* Without AUTOINCREMENT a table has no counter, and goes on from its highest id. */
+static bool advance_counter(struct sql_conn *conn, const char *table, const char *column, uint64_t next_value,
+                            struct err *err)
+{
+    struct table_definition present;
+    AUTO_BUF bare = {0};
+    AUTO_BUF name = {0};
+    (void)column;
+    if (next_value <= 1)
+        return true;
+    if (!lite_define(conn, table, DEFINE_OUTLINE, &present, err))
+        return false;
+    if (definition_next_value(&present) == 0 || definition_next_value(&present) >= next_value)
+        return true;
+    sql_add_bare_name(&bare, table);
+    buf_add_quoted(&name, buf_bytes(&bare), '\'');
+    return sql_runf(conn, NULL, err,
+                    "SAVEPOINT counter; DELETE FROM sqlite_sequence WHERE name = %1$s; "
+                    "INSERT INTO sqlite_sequence VALUES (%1$s, %2$" PRIu64 "); RELEASE counter",
+                    buf_text(&name), MIN_OF(next_value - 1, (uint64_t)INT64_MAX));
+}
+
+static bool unmark(struct sql_conn *conn, const char *table, const char *comment, struct err *err)
 {
     AUTO_ARENA scratch = {0};
+    AUTO_BUF arguments = {0};
     AUTO_BUF sql = {0};
     struct sql_rows rows = {.arena = &scratch};
-    if (!lite_ask_by_name(conn, "SELECT name FROM sqlite_master WHERE name GLOB '" LITE_MARK "*' AND tbl_name", table,
-                          &rows, err))
+    (void)comment;
+    if (!sql_runf(conn, &rows, err, "SELECT name FROM pragma_index_list(%s) WHERE name GLOB '" LITE_MARK "*'",
+                  lite_pragma_arguments(&arguments, table)))
         return false;
     buf_add_text(&sql, "DROP INDEX ");
     add_index_name(&sql, table, "", sql_cell_text(&rows, 0, 0));
     return rows.rows == 0 || sql_run(conn, &sql, NULL, err);
+}
+
+/* Stores another statement for the table, in the way that SQLite's manual gives for what ALTER TABLE cannot do. */
+static bool redeclare(struct sql_conn *conn, const char *table, const char *statement, struct err *err)
+{
+    AUTO_ARENA scratch = {0};
+    AUTO_BUF bare = {0};
+    AUTO_BUF sql = {0};
+    struct sql_rows version = {.arena = &scratch};
+    if (!sql_execute(conn, "PRAGMA schema_version", &version, err))
+        return false;
+    sql_add_bare_name(&bare, table);
+    buf_add_text(&sql, "PRAGMA writable_schema = ON; UPDATE sqlite_master SET sql = ");
+    add_string(&sql, conn, statement);
+    buf_add_text(&sql, " WHERE type = 'table' AND name COLLATE NOCASE = ");
+    add_string(&sql, conn, buf_text(&bare));
+    buf_printf(&sql, "; PRAGMA schema_version = %" PRId64 "; PRAGMA writable_schema = RESET",
+               sql_cell_int(&version, 0, 0) + 1);
+    return sql_run(conn, &sql, NULL, err);
+}
+
+/* A type only decides how values are converted as they are stored, so the rows need no copy. Those of another affinity
+ * are stored again. */
+static bool retype_column(struct sql_conn *conn, const char *table, const char *column, const char *type,
+                          struct err *err)
+{
+    struct table_definition present;
+    struct declared_column declared;
+    if (!lite_define(conn, table, DEFINE_TABLE, &present, err))
+        return false;
+    const struct column_definition *own = definition_find_column(&present, column);
+    if (!own || !present.own_form || !declaration_find_column(SYNTAX_SQLITE, present.own_form, column, &declared))
+        return err_set(err, ERR_CONFIG, "it is no column of an ordinary table");
+    if (strcasecmp(own->own_type, type) == 0)
+        return true;
+    /* The word INTEGER decides whether a key is the row id, and a REAL is stored in a way of its own. */
+    const struct index_definition *key = definition_key(&present);
+    bool lone_key = key && key->primary && key->part_count == 1 && strcmp(key->parts[0].column, own->field.name) == 0;
+    uint32_t affinity = affinity_read_type(column, type).native;
+    if (lone_key && strcasecmp(type, "INTEGER") == 0 && own->field.type == TYPE_INT)
+        return true;
+    if (own->automatic || (lone_key && strcasecmp(type, "INTEGER") == 0) || sql_schema_dot(table) ||
+        (affinity != own->field.native && (own->field.native == LITE_REAL || present.own_options)))
+        return err_set(err, ERR_CONFIG, "SQLite can change this column's type only by making the table anew");
+    AUTO_BUF statement = {0};
+    AUTO_BUF name = {0};
+    buf_printf(&statement, "%.*s %s%s", BYTES_ARGS(bytes_between(present.own_form, declared.type.data)), type,
+               declared.type.data + declared.type.size);
+    sql_add_name(&name, conn->driver, column);
+    if (!buf_ok(&statement, err) || !sql_execute(conn, "SAVEPOINT retype", NULL, err))
+        return false;
+    bool ok = redeclare(conn, table, buf_text(&statement), err);
+    if (ok && affinity != own->field.native && affinity != LITE_NONE) {
+        (void)sqlite3_db_config(lite_conn_of(conn)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+        ok = sql_runf(conn, NULL, err, "UPDATE %1$s SET %2$s = %2$s; REINDEX %1$s", table, buf_text(&name));
+        (void)sqlite3_db_config(lite_conn_of(conn)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
+    }
+    conn->broken |= !ok; /* Closing it rolls back. */
+    return ok && sql_execute(conn, "RELEASE retype", NULL, err);
 }
 
 /* Syncs the file by rewriting one value. A synced write flushes the whole file, and the folder of its journals. */
@@ -137,6 +249,8 @@ static bool sync_file(struct sql_conn *conn, struct err *err)
 }
 
 const struct sql_ddl sqlite_ddl = {
+    .dialects = "sqlite",
+    .syntax = SYNTAX_SQLITE,
     .folds_names = "SELECT 1",
     .folds_columns = true,
     .list_tables = lite_list_tables,
@@ -145,9 +259,14 @@ const struct sql_ddl sqlite_ddl = {
     .read_profile = lite_read_profile,
     .risks = risks,
     .choose_types = choose_types,
-    .create = create,
+    .add_string = add_string,
+    .add_column_comment = add_comment,
+    .add_create = add_create,
     .add_index = add_index,
+    .advance_counter = advance_counter,
+    .counts_given_values = true,
     .unmark = unmark,
+    .retype_column = retype_column,
     .skip_syncs = "PRAGMA synchronous = OFF",
     .sync = sync_file,
 };

@@ -1,6 +1,7 @@
 /* A table's definition, for a copy of it. A declared type does not limit a column's values, so they are profiled. */
 #include <stdlib.h>
 
+#include "sql/ddl/declaration.h"
 #include "sql/drivers/sqlite/lite.h"
 #include "sql/text.h"
 
@@ -46,7 +47,7 @@ static bool is_plain_type(const char *declared)
     return !*at || (*at == '(' && strcmp(at + 1 + strspn(at + 1, "0123456789, +-"), ")") == 0);
 }
 
-static bool read_declared(struct sql_defined_column *column, struct arena *arena, struct err *err)
+static bool read_declared(struct column_definition *column, struct arena *arena, struct err *err)
 {
     struct field *field = &column->field;
     const char *declared = field->declared ? field->declared : "", *open = strchr(declared, '(');
@@ -66,115 +67,143 @@ static bool read_declared(struct sql_defined_column *column, struct arena *arena
     return (column->own_type = buf_keep(&type, arena, err)) != NULL;
 }
 
-static bool define_columns(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+static bool define_columns(struct sql_conn *conn, const char *table, struct table_definition *definition,
+                           struct err *err)
 {
     struct arena *arena = conn->login->arena;
-    struct sql_rows rows = {.arena = arena};
     AUTO_BUF bare = {0};
     sql_add_bare_name(&bare, table);
     for (size_t i = 0; i < definition->column_count; i++) {
-        struct sql_defined_column *column = &definition->columns[i];
+        struct column_definition *column = &definition->columns[i];
         int autoincrement = 0;
         if (!read_declared(column, arena, err))
             return false;
-        if (sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&bare), column->field.name, NULL, NULL,
-                                          NULL, NULL, &autoincrement) != SQLITE_OK)
+        column->pads = column->own_collation && strcmp(column->own_collation, "RTRIM") == 0;
+        int status = sqlite3_table_column_metadata(lite_conn_of(conn)->db, NULL, buf_text(&bare), column->field.name,
+                                                   NULL, NULL, NULL, NULL, &autoincrement);
+        if (status != SQLITE_OK || !autoincrement)
             continue;
-        if (autoincrement && !lite_ask_by_name(conn, "SELECT seq FROM sqlite_sequence WHERE name", table, &rows, err))
+        struct sql_rows rows = {.arena = arena};
+        if (!lite_look_up(conn, LITE_COUNTERS, table, &rows, err))
             return false;
-        if (autoincrement)
-            definition->next_value = (uint64_t)MAX_OF(sql_cell_int(&rows, 0, 0), 0) + 1;
+        column->next_value = (uint64_t)MAX_OF(sql_cell_int(&rows, 0, LITE_COUNTER), 0) + 1;
     }
     return true;
 }
 
 /* Gives the collation of an index's part, if it is built in and differs from the column's. Otherwise NULL. */
-static const char *own_collation(const struct sql_definition *definition, const char *name, const char *collation)
+static const char *own_collation(const struct table_definition *definition, const char *name, const char *collation)
 {
     static const char *const known[] = {"BINARY", "NOCASE", "RTRIM"};
-    const struct sql_defined_column *column = sql_definition_find(definition, name);
+    const struct column_definition *column = definition_find_column(definition, name);
     int index = url_word_index("BINARY NOCASE RTRIM", collation);
-    if (!column || index < 0 || strcmp(known[index], column->collation ? column->collation : "BINARY") == 0)
+    if (!column || index < 0 || strcmp(known[index], column->own_collation ? column->own_collation : "BINARY") == 0)
         return NULL;
     return known[index];
 }
 
-/* An index's own form is its statement from the list of columns on. */
-static bool define_indexes(struct sql_conn *conn, const char *arguments, struct sql_definition *definition,
-                           struct err *err)
+/* The statement of the table's entry of that type and name; a NULL name is any. NULL if there is none. */
+static const char *find_statement(const struct sql_rows *entries, const char *type, const char *name)
 {
-    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, STATEMENT, ORDER, COLLATION };
+    for (size_t row = 0; row < entries->rows; row++)
+        if (strcmp(sql_cell_text(entries, row, LITE_TYPE), type) == 0 &&
+            (!name || strcmp(sql_cell_text(entries, row, LITE_NAME), name) == 0))
+            return sql_cell(entries, row, LITE_STATEMENT);
+    return NULL;
+}
+
+static bool define_indexes(struct sql_conn *conn, const char *table, const struct sql_rows *entries,
+                           struct table_definition *definition, struct err *err)
+{
+    enum { NAME, PLACE, PRIMARY, UNIQUE, COLUMN, DESCENDING, ORDER, COLLATION };
     struct sql_rows rows = {.arena = conn->login->arena};
-    struct sql_index *index = NULL;
-    if (!sql_runf(
-            conn, &rows, err,
-            "SELECT 'PRIMARY', 0, 1, 1, c.name, 0, NULL, 1e9, '' FROM pragma_table_xinfo(%1$s) c WHERE " LITE_IS_ROW_ID
-            " UNION ALL SELECT i.name, p.seqno, i.origin = 'pk', i.\"unique\", p.name, p.\"desc\", CASE WHEN i.partial "
-            "OR "
-            "EXISTS (SELECT 1 FROM pragma_index_info(i.name) WHERE cid < 0) THEN (SELECT sql FROM sqlite_master "
-            "WHERE name = i.name) END, i.seq, p.coll FROM pragma_index_list(%1$s) i, pragma_index_xinfo(i.name) p "
-            "WHERE p.key "
-            "ORDER BY 8 DESC, 2",
-            arguments))
+    AUTO_BUF arguments = {0};
+    if (!sql_runf(conn, &rows, err,
+                  "SELECT 'PRIMARY', 0, 1, 1, c.name, 0, 1e9, '' FROM pragma_table_xinfo(%1$s) c WHERE " LITE_IS_ROW_ID
+                  " UNION ALL SELECT i.name, p.seqno, i.origin = 'pk', i.\"unique\", p.name, p.\"desc\", i.seq, p.coll "
+                  "FROM pragma_index_list(%1$s) i, pragma_index_xinfo(i.name) p WHERE p.key ORDER BY 7 DESC, 2",
+                  lite_pragma_arguments(&arguments, table)))
         return false;
-    for (size_t row = 0; row < rows.rows; row++) {
-        const char *statement = sql_cell(&rows, row, STATEMENT);
-        struct sql_index begun = {sql_cell_text(&rows, row, NAME), .primary = sql_cell_int(&rows, row, PRIMARY),
-                                  .unique = sql_cell_int(&rows, row, UNIQUE)};
-        if (starts_with(begun.name, LITE_MARK)) {
-            definition->unfinished = true;
+    for (size_t row = 0; row < rows.rows;) {
+        struct index_definition index = {sql_cell_text(&rows, row, NAME), .primary = sql_cell_int(&rows, row, PRIMARY),
+                                         .unique = sql_cell_int(&rows, row, UNIQUE)};
+        const char *statement = find_statement(entries, "index", index.name);
+        index.constraint = !statement;
+        do {
+            struct index_part part = {sql_cell(&rows, row, COLUMN), .descending = sql_cell_int(&rows, row, DESCENDING)};
+            part.own_collation = own_collation(definition, part.column, sql_cell_text(&rows, row, COLLATION));
+            if (!index_add_part(&index, part, rows.arena, err))
+                return false;
+        } while (sql_cell_int(&rows, ++row, PLACE) > 0);
+        definition->unfinished |= starts_with(index.name, LITE_MARK);
+        if (starts_with(index.name, LITE_MARK))
             continue;
-        }
-        if (statement)
-            begun.own_form = strchr(statement, ';') ? "" : lite_find_columns(statement);
-        if ((!index || sql_cell_int(&rows, row, PLACE) == 0) &&
-            !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
+        if (statement && !declaration_read_index(SYNTAX_SQLITE, lite_find_columns(statement), &index, rows.arena, err))
             return false;
-        struct sql_index_part part = {sql_cell_text(&rows, row, COLUMN),
-                                      .descending = sql_cell_int(&rows, row, DESCENDING)};
-        part.collation = own_collation(definition, part.column, sql_cell_text(&rows, row, COLLATION));
-        if (!index->own_form && !sql_index_add_part(index, part, rows.arena, err))
+        if (!definition_add_index(definition, index, rows.arena, err))
             return false;
     }
     return true;
 }
 
-/* Lists what the table has and a copy will lack. */
-static bool list_omissions(struct sql_conn *conn, const char *table, const char *arguments,
-                           struct sql_definition *definition, struct err *err)
+static bool read_create_statement(const struct sql_rows *entries, struct table_definition *definition, struct err *err)
 {
-    struct sql_rows rows = {.arena = conn->login->arena};
-    bool ok = sql_runf(
-        conn, &rows, err,
-        "SELECT 'foreign key to ' || \"table\" FROM pragma_foreign_key_list(%1$s) WHERE seq = 0 UNION ALL "
-        "SELECT 'default of ' || group_concat(name, ', ') FROM pragma_table_xinfo(%1$s) WHERE dflt_value IS NOT "
-        "NULL GROUP BY 1 = 1",
-        arguments);
-    if (!ok || !sql_definition_omit_rows(definition, &rows, err))
+    const char *statement = find_statement(entries, "table", NULL), *options;
+    if (!statement || !starts_with(statement, "CREATE TABLE"))
+        return true;
+    if (!declaration_read_table(SYNTAX_SQLITE, statement, definition, &options, entries->arena, err))
         return false;
-    ok = lite_ask_by_name(
-        conn,
-        "SELECT CASE type WHEN 'trigger' THEN 'trigger ' || name ELSE 'checks' END FROM sqlite_master "
-        "WHERE (type = 'trigger' OR (type = 'table' AND (sql LIKE '%check(%' OR sql LIKE '%check (%'))) "
-        "AND tbl_name",
-        table, &rows, err);
-    return ok && sql_definition_omit_rows(definition, &rows, err);
+    definition->own_form = statement;
+    definition->own_options = is_blank(options) ? NULL : options;
+    /* A name after DEFAULT is taken for a text. */
+    for (size_t i = 0; i < definition->column_count; i++) {
+        struct column_definition *column = &definition->columns[i];
+        const char *at = column->default_sql ? column->default_sql : "";
+        struct sql_token token = sql_next_token_in(SYNTAX_SQLITE, &at);
+        if (*at || (token.kind != SQL_TOKEN_QUOTED && token.kind != SQL_TOKEN_WORD) || is_digit(*token.text.data) ||
+            sql_token_is(token, "null true false current_time current_date current_timestamp"))
+            continue;
+        AUTO_BUF text = {0};
+        AUTO_BUF literal = {0};
+        sql_add_token_value(&text, SYNTAX_SQLITE, token);
+        buf_add_quoted(&literal, buf_bytes(&text), '\'');
+        if (!(column->default_sql = buf_keep(&literal, entries->arena, err)))
+            return false;
+    }
+    return sql_definition_read_defaults(definition, SYNTAX_SQLITE, entries->arena, err);
 }
 
-bool lite_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+static bool list_triggers(const struct sql_rows *entries, struct table_definition *definition, struct err *err)
+{
+    for (size_t row = 0; row < entries->rows; row++) {
+        if (strcmp(sql_cell_text(entries, row, LITE_TYPE), "trigger") != 0)
+            continue;
+        struct table_extra extra = {arena_printf(entries->arena, "trigger %s", sql_cell_text(entries, row, LITE_NAME)),
+                                    sql_cell(entries, row, LITE_STATEMENT)};
+        if (!definition_add_extra(definition, extra, entries->arena, err))
+            return false;
+    }
+    return true;
+}
+
+bool lite_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
+                 struct err *err)
 {
     struct sql_table described = {0};
-    AUTO_BUF text = {0};
-    const char *arguments = lite_pragma_arguments(&text, table);
+    struct sql_rows entries = {.arena = conn->login->arena};
     if (!lite_describe_table(conn, table, &described, err))
         return false;
-    if (!sql_definition_start(definition, conn, &described, err))
+    if (!sql_definition_start(definition, "sqlite", &described, entries.arena, err))
         return false;
     if (!define_columns(conn, table, definition, err))
         return false;
-    if (!define_indexes(conn, arguments, definition, err))
+    if (!lite_look_up(conn, LITE_SCHEMA, table, &entries, err))
         return false;
-    return conn->purpose != SQL_READ || list_omissions(conn, table, arguments, definition, err);
+    if (!define_indexes(conn, table, &entries, definition, err))
+        return false;
+    if (detail != DEFINE_OUTLINE && !read_create_statement(&entries, definition, err))
+        return false;
+    return detail != DEFINE_ATTACHMENTS || list_triggers(&entries, definition, err);
 }
 
 /* Appends a test for text that is a real date or time. With the modifier '+0 days', SQLite's functions turn the 31st of
@@ -194,7 +223,7 @@ static void add_time_test(struct buf *sql, enum type type, const char *name)
     buf_add_text(sql, type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_DURATION ? ")" : "0");
 }
 
-void lite_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
+void lite_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks)
 {
     const struct field *field = &column->field;
     if (!(risks & TYPE_RISK_MIXED_TYPES) || column->automatic)
@@ -225,7 +254,7 @@ static enum type type_of_numbers(enum type declared, unsigned kinds)
     return reals ? TYPE_DOUBLE : declared == TYPE_BOOL && kinds == IS_FLAG ? TYPE_BOOL : TYPE_INT;
 }
 
-void lite_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks)
+void lite_read_profile(struct column_definition *column, int64_t value, unsigned risks)
 {
     struct field *field = &column->field;
     enum type declared = field->type;

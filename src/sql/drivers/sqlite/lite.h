@@ -2,7 +2,7 @@
  *
  * driver.c fills in `struct sql_driver` with the members that this header declares:
  *   connect.c, statement.c           opening the file, plain statements, and the kinds of SQLite's errors
- *   catalog.c                        tables, keys and column types
+ *   catalog.c, look_up.c             tables, keys and column types
  *   cursor.c, snapshot.c             reading, and a snapshot on several connections
  *   loader.c, reload.c, changes.c    writing, the last step of a swap, and the dialect for applying changes
  *   definition.c, ddl.c              reading a table's definition, and making a table from one
@@ -17,8 +17,21 @@
 
 #include "sql/affinity.h"
 #include "sql/conn.h"
-#include "sql/ddl/definition.h"
+#include "sql/ddl/design.h"
 #include "storage/store.h"
+
+/* SQLite's own tables, and the cells of their rows as lite_look_up gives them. */
+enum lite_catalog { LITE_SCHEMA, LITE_COUNTERS, LITE_CATALOG_COUNT };
+enum { LITE_TABLE, LITE_TYPE, LITE_NAME, LITE_STATEMENT };
+enum { LITE_COUNTER = 1 };
+
+/* A sorted copy of one of them. Private to look_up.c. */
+struct lite_catalog_copy {
+    struct arena arena;
+    struct sql_rows rows;
+    int64_t version;
+    unsigned scans; /* Since the version last changed. */
+};
 
 struct lite_conn {
     struct sql_conn base;
@@ -31,6 +44,8 @@ struct lite_conn {
     struct claim **locks;
     size_t lock_count;
     struct arena arena; /* Holds `locks`. */
+
+    struct lite_catalog_copy catalogs[LITE_CATALOG_COUNT];
 };
 
 static inline struct lite_conn *lite_conn_of(struct sql_conn *conn)
@@ -76,6 +91,10 @@ bool lite_describe_keys(struct sql_conn *conn, const char *table, struct sql_key
 bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err);
 bool lite_identify_table(struct sql_conn *conn, const char *name, struct buf *out, struct err *err);
 
+/* look_up.c: gives a table's rows in one of SQLite's own tables. */
+bool lite_look_up(struct sql_conn *conn, enum lite_catalog catalog, const char *table, struct sql_rows *rows,
+                  struct err *err);
+
 /* cursor.c */
 struct sql_cursor *lite_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
 bool lite_fetch(struct sql_cursor *cursor, struct batch *batch, bool *end, struct err *err);
@@ -98,9 +117,10 @@ bool lite_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err 
 
 /* definition.c and ddl.c */
 bool lite_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
-bool lite_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err);
-void lite_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks);
-void lite_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks);
+bool lite_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
+                 struct err *err);
+void lite_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks);
+void lite_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl sqlite_ddl;
 #define LITE_MARK "rowferry_unfinished_" /* Starts the name of the index that stands for SQL_UNFINISHED. */
 

@@ -4,10 +4,11 @@
 
 const char *lite_find_columns(const char *definition)
 {
-    bool quoted = false;
-    while (*definition && (quoted || *definition != '('))
-        quoted ^= strchr("\"`[]'", *definition++) != NULL;
-    return definition;
+    struct sql_token token;
+    do {
+        token = sql_next_token_in(SYNTAX_SQLITE, &definition);
+    } while (token.kind != SQL_TOKEN_END && !sql_token_is(token, "("));
+    return token.text.data;
 }
 
 bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err)

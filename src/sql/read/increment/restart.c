@@ -118,17 +118,18 @@ static bool is_another_row(const struct samples *saved, const struct sample *bef
 static bool find_next_id(const struct advance *advance, int64_t highest, int64_t *next, struct err *err)
 {
     const struct sql_driver *driver = advance->conn->driver;
-    struct sql_definition definition;
+    struct table_definition definition;
     *next = 0;
     if (!advance->automatic)
         return true;
-    if (!driver->ddl->define(advance->conn, advance->table->select.name, &definition, err))
+    if (!driver->ddl->define(advance->conn, advance->table->select.name, DEFINE_TABLE, &definition, err))
         return sql_may_go_on(advance->conn, err);
     /* Without AUTOINCREMENT, SQLite goes on from the highest id that is left. */
-    if (definition.next_value == 0 && driver->one_writer)
+    uint64_t next_value = definition_next_value(&definition);
+    if (next_value == 0 && driver->one_writer)
         *next = highest + 1;
-    else if ((int64_t)definition.next_value > highest)
-        *next = (int64_t)definition.next_value;
+    else if ((int64_t)next_value > highest)
+        *next = (int64_t)next_value;
     return true;
 }
 

@@ -25,7 +25,8 @@ struct translation {
     struct sql_conn *conn;
     const struct target_table *table;
     struct swap_filter *filter; /* The result. */
-    struct sql_definition source;
+    struct table_definition source;
+    const struct sql_driver *source_driver;
     bool same_driver, negates, unlike_columns;
     struct buf out;
     struct buf spaced; /* " OR ..." for each column whose trailing spaces the two sides may treat differently. */
@@ -33,7 +34,7 @@ struct translation {
     size_t widened;
     struct err *err;
     /* The comparison in hand. */
-    const struct sql_defined_column *from;
+    const struct column_definition *from;
     const struct sql_column *to;
     struct sql_token relation;
     struct spellings spellings;
@@ -68,7 +69,8 @@ static bool are_alike(const struct translation *translation)
     const struct field *from = &translation->from->field, *to = &translation->to->field;
     return translation->same_driver && from->type == to->type &&
            (class_of(from) != CLASS_OTHER || same_text(from->declared, to->declared)) &&
-           same_text(translation->from->collation, translation->to->collation);
+           (same_text(translation->from->own_collation, translation->to->collation) ||
+            (!translation->to->collation && !translation->from->case_blind && !translation->from->pads));
 }
 
 static const char *name_of(const struct translation *translation, const struct zone *zone)
@@ -116,9 +118,9 @@ static bool check_zones(struct translation *translation)
 /* Whether a text in the source's column equals only the very same text. */
 static bool source_is_exact(const struct translation *translation)
 {
-    const struct sql_defined_column *from = translation->from;
-    return translation->source.driver->quote != '`' && !(from->field.flags & FIELD_PADDED) && !from->collation &&
-           !sql_ignores_case(&from->field, NULL);
+    const struct column_definition *from = translation->from;
+    return translation->source_driver->quote != '`' && !(from->field.flags & FIELD_PADDED) && !from->case_blind &&
+           !from->pads;
 }
 
 /* MySQL may take 'a ' for 'a', and so keep it out of `<> 'a'`. In `wide`, such a column is compared as in the source.
@@ -138,7 +140,7 @@ static void add_column(struct translation *translation)
     translation->widened = out->size;
 }
 
-static bool take_column(struct translation *translation, const char *name, const struct sql_defined_column *from)
+static bool take_column(struct translation *translation, const char *name, const struct column_definition *from)
 {
     const struct sql_column *to = target_find_column(&translation->table->table, name);
     if (!to)
@@ -163,7 +165,7 @@ static bool check_text(const struct translation *translation, struct bytes text)
 {
     bool digits_only = strspn(text.data, "0123456789-: %") >= text.size;
     bool equality = sql_token_is(translation->relation, "= <> != in");
-    bool source_folds = sql_ignores_case(&translation->from->field, translation->from->collation);
+    bool source_folds = translation->from->case_blind;
     bool target_folds = sql_ignores_case(&translation->to->field, translation->to->collation);
     bool agreed = equality && !target_folds && !(source_folds && translation->negates);
     return digits_only || agreed ||
@@ -192,7 +194,7 @@ static void note_trailing_spaces(struct translation *translation)
 {
     const struct field *from = &translation->from->field, *to = &translation->to->field;
     const struct sql_driver *driver = translation->conn->driver;
-    bool source_pads = translation->source.driver->quote == '`' || (from->flags & FIELD_PADDED);
+    bool source_pads = translation->source_driver->quote == '`' || (from->flags & FIELD_PADDED);
     bool plain_equality = !translation->negates && sql_token_is(translation->relation, "= in");
     bool may_differ = driver->quote == '`' || (source_pads && !plain_equality);
     if (!may_differ || to->type != TYPE_TEXT || (to->flags & FIELD_PADDED) || to->labels)
@@ -233,9 +235,9 @@ static bool end_comparison(struct translation *translation)
 {
     if (translation->values.size == 0)
         return buf_ok(&translation->values, translation->err);
-    const struct sql_defined_column *from = translation->from;
+    const struct column_definition *from = translation->from;
     struct swap_comparison comparison = {from->field.name, translation->to->field.name, buf_text(&translation->values),
-                                         sql_ignores_case(&from->field, from->collation), from->collation};
+                                         from->case_blind, from->own_collation};
     struct buf *found = &translation->spellings.literals;
     AUTO_BUF name = {0};
     if (!buf_ok(&translation->values, translation->err) || !buf_ok(&translation->out, translation->err))
@@ -300,10 +302,10 @@ static bool take_word(struct translation *translation, struct sql_token token, c
     /* To MySQL, double quotes make a text. */
     bool is_name =
         token.kind == SQL_TOKEN_WORD ||
-        (token.kind == SQL_TOKEN_QUOTED && (*token.text.data != '"' || translation->source.driver->quote == '"'));
-    const struct sql_defined_column *column = is_name && !called && !sql_token_is(token, KEYWORDS)
-                                                  ? sql_definition_find(&translation->source, buf_text(&name))
-                                                  : NULL;
+        (token.kind == SQL_TOKEN_QUOTED && (*token.text.data != '"' || translation->source_driver->quote == '"'));
+    const struct column_definition *column = is_name && !called && !sql_token_is(token, KEYWORDS)
+                                                 ? definition_find_column(&translation->source, buf_text(&name))
+                                                 : NULL;
     if (column)
         return take_column(translation, column->field.name, column);
     buf_add_bytes(&translation->out, token.text);
@@ -375,9 +377,9 @@ bool swap_filter_translate(struct write_plan *plan, struct sql_conn *conn, const
                            "it needs a table of MySQL, PostgreSQL or SQLite with `where`, and no transformer");
     struct translation translation = {plan,      conn, table, filter, .same_driver = read.login->driver == conn->driver,
                                       .err = err};
-    if (!sql_origin_define(table->source, 0, &translation.source, &plan->pool.arena, err))
+    if (!host_define(plan->pool.host, table->source_index, 0, &translation.source, err))
         return false;
-    translation.source.driver = read.login->driver;
+    translation.source_driver = read.login->driver;
     bool ok = build_filter(&translation, read.filter);
     buf_free(&translation.spellings.literals);
     buf_free(&translation.values);

@@ -1,6 +1,7 @@
 #include "sql/write/tables/create.h"
 
 #include "base/log.h"
+#include "sql/ddl/alter.h"
 #include "sql/text.h"
 #include "sql/write/tables/design.h"
 #include "sql/write/tables/examine.h"
@@ -83,14 +84,7 @@ static bool work_on_tables(struct creation *creation, table_work *work, bool in_
     return true;
 }
 
-static void add_column(struct buf *sql, const struct sql_driver *driver, const struct sql_defined_column *column,
-                       const char *type)
-{
-    sql_add_name(sql, driver, column->field.name);
-    buf_printf(sql, " %s", type);
-}
-
-static void warn_of_wider_type(const struct target_table *table, const struct sql_defined_column *column,
+static void warn_of_wider_type(const struct target_table *table, const struct column_definition *column,
                                const char *type)
 {
     if (column->out_of_range)
@@ -116,24 +110,23 @@ static bool create_with_indexes(struct sql_conn *conn, const struct target_table
             ddl->add_index_clause(&clauses, &whole, &whole.source.indexes[i], buf_text(&name));
     }
     whole.marked = false;
-    whole.early_indexes = buf_text(&clauses);
-    return !clauses.failed && ddl->create(conn, &whole, columns, &ignored);
+    whole.more_items = buf_text(&clauses);
+    return !clauses.failed && sql_design_create(conn, &whole, columns, &ignored);
 }
 
-static bool create_table(struct sql_conn *conn, struct target_table *table, const struct sql_design *design,
-                         const char **types, struct err *err)
+static bool create_table(struct sql_conn *conn, struct target_table *table, struct sql_design *design, struct err *err)
 {
     AUTO_BUF columns = {0};
+    if (!sql_design_choose_types(conn, design, err))
+        return false;
     for (size_t i = 0; i < design->source.column_count; i++) {
-        const struct sql_defined_column *column = &design->source.columns[i];
         buf_add_text(&columns, i > 0 ? ", " : "");
-        add_column(&columns, conn->driver, column, types[i]);
-        buf_add_text(&columns, column->not_null ? " NOT NULL" : "");
-        warn_of_wider_type(table, column, types[i]);
+        sql_design_add_column(&columns, conn, design, i, "");
+        warn_of_wider_type(table, &design->source.columns[i], design->types[i]);
     }
     const char *list = buf_text(&columns);
     bool whole = design->marked && !columns.failed && create_with_indexes(conn, table, design, list);
-    if (!whole && (!buf_ok(&columns, err) || !conn->driver->ddl->create(conn, design, list, err)))
+    if (!whole && (!buf_ok(&columns, err) || !sql_design_create(conn, design, list, err)))
         return err_wrap(err, "creating it");
     log_info("created %s (%s)", table->name, list);
     table->created = table->fresh = true;
@@ -141,21 +134,18 @@ static bool create_table(struct sql_conn *conn, struct target_table *table, cons
     return true;
 }
 
-/* The rows that are there have no value for a new column, so it may be NULL. */
-static bool add_columns(struct sql_conn *conn, struct target_table *table, const struct sql_design *design,
-                        const char **types, struct err *err)
+static bool add_columns(struct sql_conn *conn, struct target_table *table, struct sql_design *design, struct err *err)
 {
-    for (size_t i = 0; i < design->source.column_count; i++) {
-        const struct sql_defined_column *column = &design->source.columns[i];
-        if (target_find_column(&table->table, column->field.name))
+    struct sql_design added;
+    const struct table_definition *source = &design->source;
+    if (!sql_alter_design(conn, table->name, source->dialect, source->columns, source->column_count, &added, err))
+        return false;
+    for (size_t i = 0; i < source->column_count; i++) {
+        if (target_find_column(&table->table, source->columns[i].field.name))
             continue;
-        AUTO_BUF sql = {0};
-        buf_printf(&sql, "ALTER TABLE %s ADD COLUMN ", table->name);
-        add_column(&sql, conn->driver, column, types[i]);
-        if (!sql_run(conn, &sql, NULL, err))
-            return err_wrap(err, "adding the column %s", column->field.name);
-        log_info("added the column %s %s to %s", column->field.name, types[i], table->name);
-        warn_of_wider_type(table, column, types[i]);
+        if (!sql_alter_add_column(conn, &added, i, err))
+            return false;
+        warn_of_wider_type(table, &added.source.columns[i], added.types[i]);
     }
     return true;
 }
@@ -180,17 +170,7 @@ static struct sql_design *make_design(struct creation *creation, struct sql_conn
 static bool design_if_needed(struct creation *creation, struct sql_conn *conn, struct target_table *table,
                              struct err *err)
 {
-    if (table->need == NEEDS_NOTHING)
-        return true;
-    struct sql_design *design = make_design(creation, conn, table, err);
-    if (!design)
-        return false;
-    if (table->need != NEEDS_COLUMNS)
-        return true;
-    for (size_t i = 0; i < design->source.column_count; i++)
-        design->source.columns[i].automatic = design->source.columns[i].not_null = false;
-    design->key = NULL;
-    return true;
+    return table->need == NEEDS_NOTHING || make_design(creation, conn, table, err);
 }
 
 static bool is_named_earlier(const struct creation *creation, const struct target_table *table)
@@ -206,15 +186,9 @@ static bool build(struct creation *creation, struct sql_conn *conn, struct targe
     if (table->need == NEEDS_NOTHING)
         return true;
     struct sql_design *design = *design_of(creation, table);
-    const char **types = ARENA_NEW(&creation->plan->pool.arena, const char *, design->source.column_count);
-    if (!types)
-        return err_no_memory(err);
-    if (!is_named_earlier(creation, table)) {
-        if (!conn->driver->ddl->choose_types(conn, design, types, err))
-            return false;
-        if (!(table->need == NEEDS_TABLE ? create_table : add_columns)(conn, table, design, types, err))
-            return false;
-    }
+    if (!is_named_earlier(creation, table) &&
+        !(table->need == NEEDS_TABLE ? create_table : add_columns)(conn, table, design, err))
+        return false;
     if (table->need == NEEDS_COLUMNS)
         *design_of(creation, table) = NULL;
     table->need = NEEDS_NOTHING;
@@ -244,11 +218,11 @@ bool create_tables(struct creation *creation, struct err *err)
     return work_on_tables(creation, build, true, err);
 }
 
-static bool is_made(const struct sql_definition *present, const struct sql_index *index, const char *name)
+static bool is_made(const struct table_definition *present, const struct index_definition *index, const char *name)
 {
     for (size_t i = 0; i < present->index_count; i++) {
-        const struct sql_index *made = &present->indexes[i];
-        bool same = index->unique && made->unique && !made->own_form && !index->own_form &&
+        const struct index_definition *made = &present->indexes[i];
+        bool same = index->unique && made->unique && index_is_plain(made) && index_is_plain(index) &&
                     made->part_count == index->part_count;
         for (size_t k = 0; same && k < index->part_count; k++)
             same = strcmp(made->parts[k].column, index->parts[k].column) == 0;
@@ -263,13 +237,13 @@ static bool add_indexes(struct creation *creation, struct sql_conn *conn, const 
 {
     const struct sql_ddl *ddl = conn->driver->ddl;
     struct sql_design *design = *design_of(creation, table);
-    struct sql_index key = design->key ? *design->key : (struct sql_index){0};
-    struct sql_definition present = {.indexes = &key, .index_count = design->key != NULL};
+    struct index_definition key = design->key ? *design->key : (struct index_definition){0};
+    struct table_definition present = {.indexes = &key, .index_count = design->key != NULL};
     key.name = "";
-    if (!table->created && !ddl->define(conn, table->name, &present, err))
+    if (!table->created && !ddl->define(conn, table->name, DEFINE_OUTLINE, &present, err))
         return false;
     for (size_t i = 0; i < design->source.index_count; i++) {
-        struct sql_index index = design->source.indexes[i];
+        struct index_definition index = design->source.indexes[i];
         AUTO_BUF name = {0};
         AUTO_BUF sql = {0};
         design_add_index_name(&name, ddl, table, design, &index);
@@ -285,16 +259,15 @@ static bool add_indexes(struct creation *creation, struct sql_conn *conn, const 
         if (conn->broken || (err->kind != ERR_CONFIG && err->kind != ERR_DIRTY_ROW))
             return err_wrap(err, "its rows are copied, but the index %s is not made", buf_text(&name));
         struct err why = *err;
-        if (!sql_definition_omit(&design->source, &creation->plan->pool.arena, err, "index %s: %s", index.name,
-                                 why.text))
+        if (!sql_design_omit(design, err, "index %s: %s", index.name, why.text))
             return false;
     }
-    return ddl->unmark(conn, table->name, err);
+    return ddl->unmark(conn, table->name, design->source.comment, err);
 }
 
 static bool has_sequence(const struct sql_conn *conn, const struct target_table *table)
 {
-    for (size_t i = 0; conn->driver->ddl->advance_sequence && i < table->table.column_count; i++)
+    for (size_t i = 0; !conn->driver->ddl->counts_given_values && i < table->table.column_count; i++)
         if (table->table.columns[i].automatic && sql_target_sends(&table->target, table->table.columns[i].field.name))
             return true;
     return false;
@@ -303,21 +276,17 @@ static bool has_sequence(const struct sql_conn *conn, const struct target_table 
 static bool advance_sequences(struct creation *creation, struct sql_conn *conn, const struct target_table *table,
                               struct err *err)
 {
-    struct sql_definition *source = &(*design_of(creation, table))->source;
-    const struct sql_defined_column *first = source->columns;
-    while (first < source->columns + source->column_count && !first->automatic)
-        first++;
+    struct sql_design *design = *design_of(creation, table);
     for (size_t i = 0; i < table->table.column_count; i++) {
         const char *name = table->table.columns[i].field.name;
         if (!table->table.columns[i].automatic || !sql_target_sends(&table->target, name))
             continue;
-        uint64_t next = sql_definition_find(source, name) == first ? source->next_value : 0;
-        if (conn->driver->ddl->advance_sequence(conn, table->name, name, next, err))
+        const struct column_definition *source = definition_find_column(&design->source, name);
+        if (conn->driver->ddl->advance_counter(conn, table->name, name, source ? source->next_value : 0, err))
             continue;
         struct err why = *err;
         if (conn->broken || err->kind == ERR_CANCELLED ||
-            !sql_definition_omit(source, &creation->plan->pool.arena, err, "the position of the sequence of %s: %s",
-                                 name, why.text))
+            !sql_design_omit(design, err, "the position of the sequence of %s: %s", name, why.text))
             return false;
     }
     return true;
@@ -331,8 +300,7 @@ static bool recall_design(struct creation *creation, struct sql_conn *conn, stru
     struct sql_design *design = make_design(creation, NULL, table, err);
     if (!design)
         return false;
-    if (!table->unfinished)
-        design->source.omission_count = 0;
+    design->omission_count = table->unfinished ? design->omission_count : 0;
     return true;
 }
 
@@ -346,8 +314,11 @@ static bool complete(struct creation *creation, struct sql_conn *conn, struct ta
     if (table->unfinished && !add_indexes(creation, conn, table, err))
         return false;
     const char *name = table->source->table_name ? table->source->table_name : table->name;
-    for (size_t i = 0; i < design->source.omission_count; i++)
-        host_leave_out(creation->plan->pool.host, name, design->source.omissions[i]);
+    if (table->created || table->unfinished)
+        definition_report_rest(&design->source, PART_COMMENTS | PART_INDEXES | PART_COUNTERS | PART_COLLATIONS,
+                               creation->plan->pool.host, name);
+    for (size_t i = 0; i < design->omission_count; i++)
+        host_leave_out(creation->plan->pool.host, name, design->omissions[i]);
     return true;
 }
 

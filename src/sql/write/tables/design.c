@@ -1,14 +1,7 @@
 #include "sql/write/tables/design.h"
 
-#include <inttypes.h>
-
-#include "codec/hash.h"
-#include "sql/read/origin.h"
 #include "sql/text.h"
-#include "sql/write/tables/profile.h"
 #include "sql/write/target/columns.h"
-
-enum { LONGEST_INDEX_NAME = 63, HASH_DIGITS = 8 };
 
 const char *design_column_name(struct write_plan *plan, const struct schema *source, size_t index)
 {
@@ -40,42 +33,52 @@ bool design_check(struct write_plan *plan, const struct target_table *table, str
     return check_name(plan->pool.driver, buf_text(&bare), err);
 }
 
-static bool take_index(struct sql_definition *definition, const struct sql_definition *as_read, struct sql_index index,
-                       bool same_kind, struct arena *arena, struct err *err)
+/* An index that is more than a list of columns is made from its own form, with whatever names that has. */
+static bool take_index(struct sql_design *design, const struct table_definition *as_read, struct index_definition index,
+                       bool same_kind, struct err *err)
 {
-    const struct sql_index_part *parts = index.parts;
-    size_t count = index.part_count;
+    const struct index_definition own = index;
+    bool plain = index_is_plain(&own), has_expression = false;
+    for (size_t i = 0; i < own.part_count; i++)
+        has_expression |= !own.parts[i].column;
+    if (!plain && (!same_kind || (has_expression && !own.own_form)))
+        return sql_design_omit(design, err, "index %s, which is no plain list of columns", own.name);
+    if (!plain && own.own_form)
+        return definition_add_index(&design->source, index, design->arena, err);
+    if (own.own_form && !sql_design_omit(design, err, "the options of index %s", own.name))
+        return false;
     index.parts = NULL;
     index.part_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct sql_defined_column *column = sql_definition_find(as_read, parts[i].column);
+    index.own_form = NULL;
+    index.constraint = false;
+    for (size_t i = 0; i < own.part_count; i++) {
+        struct index_part part = own.parts[i];
+        const struct column_definition *column = definition_find_column(as_read, part.column);
         if (!column)
-            return sql_definition_omit(definition, arena, err, "%s%s, whose column %s is not copied",
-                                       index.primary ? "the primary key" : "index ", index.primary ? "" : index.name,
-                                       parts[i].column);
-        struct sql_index_part part = parts[i];
-        part.collation = same_kind ? part.collation : NULL;
-        part.column = definition->columns[column - as_read->columns].field.name;
-        if (!sql_index_add_part(&index, part, arena, err))
+            return sql_design_omit(design, err, "%s%s, whose column %s is not copied",
+                                   own.primary ? "the primary key" : "index ", own.primary ? "" : own.name,
+                                   part.column);
+        part.own_collation = same_kind ? part.own_collation : NULL;
+        part.column = design->source.columns[column - as_read->columns].field.name;
+        if (!index_add_part(&index, part, design->arena, err))
             return false;
     }
-    return sql_definition_add_index(definition, index, arena, err) != NULL;
+    return definition_add_index(&design->source, index, design->arena, err);
 }
 
 /* Lists the collations of unique keys as left out: without them, another kind of database lets in rows that the
  * source would refuse. */
-static bool list_key_collations(const struct sql_definition *as_read, struct sql_definition *definition,
-                                struct arena *arena, struct err *err)
+static bool list_collations(struct sql_design *design, const struct table_definition *as_read, struct err *err)
 {
     for (size_t i = 0; i < as_read->index_count; i++) {
-        const struct sql_index *index = &as_read->indexes[i];
+        const struct index_definition *index = &as_read->indexes[i];
         for (size_t k = 0; index->unique && k < index->part_count; k++) {
-            const struct sql_defined_column *column = sql_definition_find(as_read, index->parts[k].column);
-            const char *collation = index->parts[k].collation ? index->parts[k].collation
-                                    : column                  ? column->collation
-                                                              : NULL;
-            if (column && collation && !strcasestr(collation, "bin") &&
-                !sql_definition_omit(definition, arena, err, "collation of %s", column->field.name))
+            const struct index_part *part = &index->parts[k];
+            const struct column_definition *column = definition_find_column(as_read, part->column);
+            const char *collation = part->own_collation ? part->own_collation : column ? column->own_collation : NULL;
+            bool folds = column && (part->own_collation || column->case_blind || column->pads);
+            if (folds && collation && !strcasestr(collation, "bin") &&
+                !sql_design_omit(design, err, "collation of %s", column->field.name))
                 return false;
         }
     }
@@ -83,16 +86,15 @@ static bool list_key_collations(const struct sql_definition *as_read, struct sql
 }
 
 /* Gives the columns and the indexes the target's names, and leaves out the indexes that it cannot have. */
-static bool rename_columns(struct write_plan *plan, const struct schema *source, const struct sql_definition *as_read,
-                           struct sql_definition *definition, struct err *err)
+static bool rename_columns(struct write_plan *plan, const struct schema *source, const struct table_definition *as_read,
+                           struct sql_design *design, struct err *err)
 {
-    struct arena *arena = &plan->pool.arena;
-    *definition = (struct sql_definition){as_read->driver,
-                                          as_read->variant,
-                                          ARENA_NEW(arena, struct sql_defined_column, as_read->column_count),
-                                          as_read->column_count,
-                                          .next_value = as_read->next_value,
-                                          .small = as_read->small};
+    struct table_definition *definition = &design->source;
+    bool same_kind = sql_speaks(plan->pool.driver, as_read);
+    *definition = *as_read;
+    definition->indexes = NULL;
+    definition->index_count = 0;
+    definition->columns = ARENA_NEW(design->arena, struct column_definition, as_read->column_count);
     if (!definition->columns)
         return err_no_memory(err);
     for (size_t i = 0; i < as_read->column_count; i++) {
@@ -100,38 +102,30 @@ static bool rename_columns(struct write_plan *plan, const struct schema *source,
         definition->columns[i].field.name = design_column_name(plan, source, i);
         const char *own = source->fields[i].name, *given = target_column_name(plan, source, i);
         if (given != own && given == definition->columns[i].field.name &&
-            !sql_definition_omit(definition, arena, err, "the name of the column %s, which is called %s", own, given))
+            !sql_design_omit(design, err, "the name of the column %s, which is called %s", own, given))
             return false;
     }
-    for (size_t i = 0; i < as_read->omission_count; i++)
-        if (!sql_definition_omit(definition, arena, err, "%s", as_read->omissions[i]))
+    for (size_t i = 0; i < as_read->index_count; i++)
+        if (!take_index(design, as_read, as_read->indexes[i], same_kind, err))
             return false;
-    for (size_t i = 0; i < as_read->index_count; i++) {
-        const struct sql_index *index = &as_read->indexes[i];
-        bool foreign = index->own_form && (as_read->driver != plan->pool.driver || !*index->own_form);
-        if (!(foreign ? sql_definition_omit(definition, arena, err, "index %s, which is no plain list of columns",
-                                            index->name)
-                      : take_index(definition, as_read, *index, as_read->driver == plan->pool.driver, arena, err)))
-            return false;
-    }
-    return as_read->driver == plan->pool.driver || list_key_collations(as_read, definition, arena, err);
+    return same_kind || list_collations(design, as_read, err);
 }
 
 static bool take_named_key(struct write_plan *plan, struct sql_design *design, struct err *err)
 {
     struct arena *arena = &plan->pool.arena;
-    struct sql_index *key = ARENA_NEW(arena, struct sql_index, 1);
+    struct index_definition *key = ARENA_NEW(arena, struct index_definition, 1);
     if (!key)
         return err_no_memory(err);
-    *key = (struct sql_index){.name = "PRIMARY", .primary = true, .unique = true};
+    *key = (struct index_definition){.name = "PRIMARY", .primary = true, .unique = true};
     for (size_t i = 0; i < plan->named_key.column_count; i++) {
         AUTO_BUF name = {0};
         sql_unquote(&name, bytes_of(plan->named_key.columns[i]));
-        const struct sql_defined_column *column = sql_definition_find(&design->source, buf_text(&name));
+        const struct column_definition *column = definition_find_column(&design->source, buf_text(&name));
         if (!column)
             return err_set(err, ERR_CONFIG, "the source has no column %s for the key", buf_text(&name));
         design->source.columns[column - design->source.columns].not_null = true;
-        if (!sql_index_add_part(key, (struct sql_index_part){.column = column->field.name}, arena, err))
+        if (!index_add_part(key, (struct index_part){.column = column->field.name}, arena, err))
             return false;
     }
     design->key = key;
@@ -142,14 +136,14 @@ static bool take_named_key(struct write_plan *plan, struct sql_design *design, s
  * others do not, so such a key becomes a plain unique one. */
 static bool choose_key(struct write_plan *plan, struct sql_design *design, struct err *err)
 {
-    struct sql_definition *source = &design->source;
+    struct table_definition *source = &design->source;
     if (plan->named_key.column_count > 0)
         return take_named_key(plan, design, err);
     for (size_t i = 0; i < source->index_count; i++) {
-        struct sql_index *index = &source->indexes[i];
+        struct index_definition *index = &source->indexes[i];
         bool nullable = false, has_null = false;
-        for (size_t k = 0; k < index->part_count; k++) {
-            const struct sql_defined_column *column = sql_definition_find(source, index->parts[k].column);
+        for (size_t k = 0; index_is_plain(index) && k < index->part_count; k++) {
+            const struct column_definition *column = definition_find_column(source, index->parts[k].column);
             nullable |= !column->not_null;
             has_null |= column->has_null;
         }
@@ -157,7 +151,7 @@ static bool choose_key(struct write_plan *plan, struct sql_design *design, struc
             index->primary = false;
             index->name = "key";
         }
-        bool serves = !index->own_form && !nullable && (!index->deferral || plan->mode != SQL_INSERT);
+        bool serves = index_is_plain(index) && !nullable && (!index->deferral || plan->mode != SQL_INSERT);
         if (index->primary || (!design->key && index->unique && serves))
             design->key = index;
     }
@@ -169,10 +163,9 @@ static bool choose_key(struct write_plan *plan, struct sql_design *design, struc
 static bool list_deferrals(struct write_plan *plan, struct sql_design *design, struct err *err)
 {
     for (size_t i = 0; i < design->source.index_count; i++) {
-        const struct sql_index *index = &design->source.indexes[i];
-        bool kept = index != design->key && design->source.driver == plan->pool.driver;
-        if (index->deferral && !kept &&
-            !sql_definition_omit(&design->source, &plan->pool.arena, err, "DEFERRABLE of the key %s", index->name))
+        const struct index_definition *index = &design->source.indexes[i];
+        bool kept = index != design->key && sql_speaks(plan->pool.driver, &design->source);
+        if (index->deferral && !kept && !sql_design_omit(design, err, "DEFERRABLE of the key %s", index->name))
             return false;
     }
     return true;
@@ -181,16 +174,15 @@ static bool list_deferrals(struct write_plan *plan, struct sql_design *design, s
 bool design_table(struct write_plan *plan, struct sql_conn *conn, const struct target_table *table,
                   struct sql_design *design, struct err *err)
 {
-    struct sql_definition as_read;
-    unsigned risks = conn ? conn->driver->ddl->risks(conn, sql_origin_driver(table->source)) : 0;
-    *design = (struct sql_design){.name = table->name};
-    if (!sql_origin_define(table->source, risks, &as_read, &plan->pool.arena, err))
+    struct table_definition as_read;
+    *design = (struct sql_design){.name = table->name, .arena = &plan->pool.arena};
+    if (!host_define(plan->pool.host, table->source_index, conn ? conn->driver->ddl->risks(conn) : 0, &as_read, err))
         return false;
-    if (!rename_columns(plan, table->source, &as_read, &design->source, err))
+    if (!rename_columns(plan, table->source, &as_read, design, err))
         return false;
     if (!choose_key(plan, design, err) || !list_deferrals(plan, design, err))
         return false;
-    if (!table->source->origin && !design_profile_rows(plan, table, risks, design, err))
+    if (!sql_design_check_comments(plan->pool.driver, design, err))
         return false;
     /* An increment marks the table too, since its saved cursor may be that of a table which has since been dropped. */
     design->marked = plan->pool.host->incremental;
@@ -200,22 +192,17 @@ bool design_table(struct write_plan *plan, struct sql_conn *conn, const struct t
 }
 
 void design_add_index_name(struct buf *name, const struct sql_ddl *ddl, const struct target_table *table,
-                           const struct sql_design *design, const struct sql_index *index)
+                           const struct sql_design *design, const struct index_definition *index)
 {
     AUTO_BUF bare = {0};
     sql_add_bare_name(&bare, table->name);
-    bool by_table = design->source.driver && design->source.driver->ddl->names_indexes_by_table;
+    bool by_table = design->source.indexes_named_by_table;
     bool same_table = table->source->table_name && strcmp(table->source->table_name, buf_text(&bare)) == 0;
     bool nameless = index->primary || starts_with(index->name, "sqlite_");
     if (nameless || (!ddl->names_indexes_by_table && (by_table || !same_table)))
         buf_printf(name, "%s_", buf_text(&bare));
-    for (size_t i = 0; nameless && i < index->part_count; i++)
+    for (size_t i = 0; nameless && i < index->part_count && index->parts[i].column; i++)
         buf_printf(name, "%s_", index->parts[i].column);
     buf_add_text(name, nameless ? "key" : index->name);
-    if (name->size <= LONGEST_INDEX_NAME)
-        return;
-    uint64_t hash = hash_bytes(buf_bytes(name));
-    for (name->size = LONGEST_INDEX_NAME - HASH_DIGITS - 1; (name->data[name->size] & 0xC0) == 0x80;)
-        name->size--;
-    buf_printf(name, "_%08" PRIx32, (uint32_t)hash);
+    sql_shorten_name(name);
 }

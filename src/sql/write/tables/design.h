@@ -3,6 +3,7 @@
 #ifndef SQL_WRITE_TABLES_DESIGN_H
 #define SQL_WRITE_TABLES_DESIGN_H
 
+#include "sql/ddl/design.h"
 #include "sql/write/target/plan.h"
 
 /* The name that a source's column gets in a table that we create, or add it to. */
@@ -14,6 +15,6 @@ MUST_USE bool design_table(struct write_plan *plan, struct sql_conn *conn, const
                            struct sql_design *design, struct err *err);
 /* Appends a name for the index that is the same in every run, and short enough for any server. */
 void design_add_index_name(struct buf *name, const struct sql_ddl *ddl, const struct target_table *table,
-                           const struct sql_design *design, const struct sql_index *index);
+                           const struct sql_design *design, const struct index_definition *index);
 
 #endif

@@ -169,7 +169,7 @@ static bool find_new_columns(struct write_plan *plan, struct target_table *table
         return err_set(err, ERR_CONFIG, "none of its columns has the name of one of the source's, such as %s",
                        table->source->fields[0].name);
     /* The names in a `column` list are the job's own choice. */
-    bool from_header = !table->source->origin && target_takes_all_columns(plan);
+    bool from_header = !plan->catalogued && target_takes_all_columns(plan);
     if (unknown && from_header && !plan->config->add_columns)
         return refuse_new_column(plan, table, unknown, err);
     if (known < count && plan->pool.host->dry_run)
@@ -199,14 +199,14 @@ static bool find_row(struct sql_conn *conn, const char *table, const struct sql_
 
 static bool check_existing(struct write_plan *plan, struct sql_conn *conn, struct target_table *table, struct err *err)
 {
-    struct sql_definition definition = {0};
+    struct table_definition definition = {0};
     bool inserts = table->target.mode == SQL_INSERT, would_double = false;
     const struct sql_key *key = inserts ? NULL : table->target.key;
     bool guarded = plan->config->require_empty && !plan->resumed && (!key || key->nullable);
     if (plan->prepared)
         return true;
     table->will_be_keyed = sql_target_is_keyed(conn->driver, &table->target);
-    if (plan->config->create && !conn->driver->ddl->define(conn, table->name, &definition, err))
+    if (plan->config->create && !conn->driver->ddl->define(conn, table->name, DEFINE_OUTLINE, &definition, err))
         return false;
     bool rows_matter = guarded || (definition.unfinished && !table->will_be_keyed);
     if (rows_matter && !find_row(conn, table->name, key && key->nullable ? key : NULL, &would_double, err))

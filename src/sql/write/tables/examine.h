@@ -2,7 +2,7 @@
  *
  * This folder gets the target tables ready for their rows:
  *   match.h    how an upsert matches rows, and whether keys can repeat
- *   design.h   the definition of a table that is to be created (with profile.h)
+ *   design.h   the definition of a table that is to be created
  *   create.h   creates tables and columns before the rows, and indexes after them
  *
  * Planning thread only. The results go into the plan's tables. */

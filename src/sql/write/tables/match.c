@@ -6,30 +6,30 @@
 
 /* If the source cannot hold both "ab" and "AB" as keys, then one is only a new spelling of the other, and may update
  * its row. */
-static enum sql_spelling choose_spelling(const struct target_table *table, const struct sql_definition *source)
+static enum sql_spelling choose_spelling(const struct target_table *table, const struct table_definition *source)
 {
     const struct sql_key *key = table->target.key;
     enum sql_spelling strictest = SQL_ANY_SPELLING;
     for (size_t i = 0; i < key->column_count; i++) {
         const struct sql_column *to = target_find_column(&table->table, key->columns[i]);
-        const struct sql_defined_column *from = sql_definition_find(source, key->columns[i]);
+        const struct column_definition *from = definition_find_column(source, key->columns[i]);
         enum sql_spelling spelling = SQL_SAME_SPELLING;
         if (!to || !(to->field.type == TYPE_TEXT || to->field.type == TYPE_NAMED || (to->field.flags & FIELD_LOOSE)))
             continue;
-        if (from && sql_ignores_case(&from->field, from->collation))
+        if (from && from->case_blind)
             spelling = SQL_SAME_BUT_FOR_CASE;
-        if (from && from->collation && to->collation && strcmp(from->collation, to->collation) == 0)
+        if (from && from->own_collation && to->collation && strcmp(from->own_collation, to->collation) == 0)
             spelling = SQL_ANY_SPELLING;
         strictest = MAX_OF(strictest, spelling);
     }
     return strictest;
 }
 
-static bool is_unique_on(const struct sql_definition *source, const struct sql_key *key)
+static bool is_unique_on(const struct table_definition *source, const struct sql_key *key)
 {
     for (size_t i = 0; i < source->index_count; i++) {
-        const struct sql_index *index = &source->indexes[i];
-        bool within = index->unique && !index->own_form;
+        const struct index_definition *index = &source->indexes[i];
+        bool within = index->unique && index_is_plain(index);
         for (size_t k = 0; within && k < index->part_count; k++)
             within = sql_key_has(key, index->parts[k].column);
         if (within)
@@ -38,7 +38,7 @@ static bool is_unique_on(const struct sql_definition *source, const struct sql_k
     return false;
 }
 
-static bool has_every_key(const struct sql_definition *source, const struct sql_keys *keys)
+static bool has_every_key(const struct table_definition *source, const struct sql_keys *keys)
 {
     for (size_t i = 0; i < keys->count; i++)
         if (keys->items[i].unique && (keys->items[i].folds || !is_unique_on(source, &keys->items[i])))
@@ -53,13 +53,14 @@ bool match_choose(struct write_plan *plan, struct target_table *table, bool swap
     bool strict = (host->exact || host->incremental) && target->mode >= SQL_REPLACE;
     if (!target->key || !table->source || !(strict || swap_filtered))
         return true;
-    struct sql_definition source = {0};
+    struct table_definition source = {0};
     bool replaces_on_any_key = target->mode == SQL_REPLACE && !table->table.unconstrained &&
                                (plan->pool.driver->upserts_on_any_key || plan->pool.driver->one_writer);
-    bool one_source = plan->separate && table->source->origin && !sql_origin_selection(table->source).transformed;
-    if (one_source && (target->key->folds || replaces_on_any_key) &&
-        !sql_origin_define(table->source, 0, &source, &plan->pool.arena, err))
+    if (plan->separate && plan->catalogued && (target->key->folds || replaces_on_any_key) &&
+        !host_define(host, table->source_index, 0, &source, err))
         return false;
+    if (source.transformed)
+        source.index_count = 0;
     /* If the source has the same keys, a row that REPLACE pushes out is one that the source no longer has. */
     target->one_key = strict && !(replaces_on_any_key && has_every_key(&source, &table->table.keys));
     if (!is_unique_on(&source, target->key))

@@ -24,6 +24,7 @@ struct target_table {
     const char *name;
     const char *path;            /* In the job, for messages. */
     const struct schema *source; /* Of the first source table that goes here and has columns; may be NULL. */
+    size_t source_index;         /* Of that table. */
 
     /* What tables/examine.h has found. */
     struct sql_table table;
@@ -67,8 +68,9 @@ struct write_plan {
     size_t table_count;
     struct route *routes; /* By source table. */
     size_t route_count;
-    bool named;    /* `tables` were named after the source's. */
-    bool separate; /* Source table i goes to tables[i], and no table is named twice. */
+    bool named;      /* `tables` were named after the source's. */
+    bool separate;   /* Source table i goes to tables[i], and no table is named twice. */
+    bool catalogued; /* The source's columns are declared in a catalogue, and not read from a header. */
 
     struct state_store *store; /* Where progress is saved; may be NULL. */
     bool resumable;            /* A later run may go on where this one stops. */

@@ -1,10 +1,10 @@
 /* What the server says of a table, for a copy of it. */
 #include <stdlib.h>
 
+#include "base/utf8.h"
+#include "sql/ddl/declaration.h"
 #include "sql/drivers/mysql/labels.h"
 #include "sql/text.h"
-
-#define TABLE_OPTIONS "\n) ENGINE="
 
 bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err)
 {
@@ -20,122 +20,257 @@ bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *
                             listing, err);
 }
 
-static bool define_labels(struct sql_conn *conn, const char *table, struct sql_definition *definition,
-                          struct sql_defined_column *column, struct err *err)
+static bool add_extra(struct sql_conn *conn, struct table_definition *definition, const char *what, struct err *err)
 {
-    bool may_hide_some = column->field.native == MY_LABELS && !column->field.labels && column->collation &&
-                         (starts_with(column->collation, "utf8mb4") || starts_with(column->collation, "utf16") ||
-                          starts_with(column->collation, "utf32") || starts_with(column->collation, "gb18030"));
-    if (!may_hide_some)
-        return true;
-    if (!my_recover_labels(conn, table, &column->field, &column->own_type, err))
-        return false;
-    return column->own_type ||
-           sql_definition_omit(definition, conn->login->arena, err,
-                               "the labels of %s, some of which the server does not show", column->field.name);
+    return definition_add_extra(definition, (struct table_extra){.what = what}, conn->login->arena, err);
 }
 
-static bool define_columns(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+/* The catalogue shows a character beyond three bytes as "?". */
+static bool may_hide_characters(const struct column_definition *column)
+{
+    const char *collation = column->own_collation;
+    return collation && (starts_with(collation, "utf8mb4") || starts_with(collation, "utf16") ||
+                         starts_with(collation, "utf32") || starts_with(collation, "gb18030"));
+}
+
+static bool define_labels(struct sql_conn *conn, const char *table, struct table_definition *definition,
+                          struct column_definition *column, struct err *err)
+{
+    struct arena *arena = conn->login->arena;
+    struct field *field = &column->field;
+    if (field->native != MY_LABELS || field->labels)
+        return true;
+    if (may_hide_characters(column) && !my_recover_labels(conn, table, field, &column->own_type, err))
+        return false;
+    if (!column->own_type)
+        return add_extra(conn, definition,
+                         arena_printf(arena, "the labels of %s, some of which the server does not show", field->name),
+                         err);
+    const char **labels;
+    if (!my_parse_labels(strchr(column->own_type, '(') + 1, &labels, &field->label_count, arena, err))
+        return false;
+    field->labels = labels;
+    return true;
+}
+
+static bool define_columns(struct sql_conn *conn, const char *table, enum sql_detail detail,
+                           struct table_definition *definition, struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
     struct sql_table described = {0};
-    if (!my_describe_columns(conn, table, &described, &rows, err) ||
-        !sql_definition_start(definition, conn, &described, err))
+    if (!my_describe_columns(conn, table, &described, &rows, err))
         return false;
-    AUTO_BUF defaults = {0};
-    definition->variant = my_conn_of(conn)->mariadb;
+    if (!sql_definition_start(definition, my_conn_of(conn)->mariadb ? "mariadb" : "mysql", &described, rows.arena, err))
+        return false;
+    definition->indexes_named_by_table = true;
     for (size_t i = 0; i < rows.rows; i++) {
-        struct sql_defined_column *column = &definition->columns[i];
+        struct column_definition *column = &definition->columns[i];
         struct field *field = &column->field;
+        const char *collation = column->own_collation, *comment = my_named_text(&rows, i, "Comment");
         column->own_type = field->declared;
-        if (conn->purpose == SQL_READ && !define_labels(conn, table, definition, column, err))
+        column->comment = *comment ? comment : NULL;
+        column->pads = collation && !strstr(collation, "nopad") && !strstr(collation, "_0900_");
+        if (detail != DEFINE_OUTLINE && !define_labels(conn, table, definition, column, err))
             return false;
         if ((field->type == TYPE_TEXT || field->type == TYPE_BYTES) && !strchr(field->declared, '('))
             field->length = 0;
-        if (sql_cell_named(&rows, i, "Default") || strcasestr(my_named_text(&rows, i, "Extra"), "on update"))
-            buf_printf(&defaults, "%s%s", defaults.size > 0 ? ", " : "", field->name);
     }
-    return defaults.size == 0 || sql_definition_omit(definition, rows.arena, err, "default of %s", buf_text(&defaults));
+    return true;
 }
 
-static bool define_indexes(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+static struct index_definition start_index(const struct sql_rows *rows, size_t row)
+{
+    const char *name = my_named_text(rows, row, "Key_name"), *kind = my_named_text(rows, row, "Index_type");
+    bool unique = strcmp(my_named_text(rows, row, "Non_unique"), "0") == 0;
+    return (struct index_definition){name, .primary = strcmp(name, "PRIMARY") == 0, .unique = unique,
+                                     .kind = strcmp(kind, "FULLTEXT") == 0  ? INDEX_FULL_TEXT
+                                             : strcmp(kind, "SPATIAL") == 0 ? INDEX_SPATIAL
+                                             : strcmp(kind, "VECTOR") == 0  ? INDEX_OTHER
+                                                                            : INDEX_ORDERED};
+}
+
+static bool define_indexes(struct sql_conn *conn, const char *table, struct table_definition *definition,
+                           struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
-    struct sql_index *index = NULL;
     if (!sql_runf(conn, &rows, err, "SHOW INDEX FROM %s", table))
         return false;
-    for (size_t row = 0; row < rows.rows; row++) {
-        const char *name = my_named_text(&rows, row, "Key_name"), *kind = my_named_text(&rows, row, "Index_type");
-        struct sql_index begun = {name, .own_form = url_word_index("FULLTEXT SPATIAL", kind) >= 0 ? kind : NULL,
-                                  .primary = strcmp(name, "PRIMARY") == 0,
-                                  .unique = strcmp(my_named_text(&rows, row, "Non_unique"), "0") == 0};
-        if ((!index || strcmp(index->name, name) != 0) &&
-            !(index = sql_definition_add_index(definition, begun, rows.arena, err)))
-            return false;
-        struct sql_index_part part = {
-            sql_cell_named(&rows, row, "Column_name"), strcmp(my_named_text(&rows, row, "Collation"), "D") == 0,
-            .prefix = begun.own_form ? 0 : strtoll(my_named_text(&rows, row, "Sub_part"), NULL, 10)};
-        if (!part.column)
-            index->own_form = "";
-        else if (!sql_index_add_part(index, part, rows.arena, err))
+    for (size_t row = 0; row < rows.rows;) {
+        struct index_definition index = start_index(&rows, row);
+        for (; row < rows.rows && strcmp(my_named_text(&rows, row, "Key_name"), index.name) == 0; row++) {
+            struct index_part part = {sql_cell_named(&rows, row, "Column_name"),
+                                      .descending = strcmp(my_named_text(&rows, row, "Collation"), "D") == 0};
+            if (index.kind == INDEX_ORDERED)
+                part.prefix = strtoll(my_named_text(&rows, row, "Sub_part"), NULL, 10);
+            if (!index_add_part(&index, part, rows.arena, err))
+                return false;
+        }
+        if (!definition_add_index(definition, index, rows.arena, err))
             return false;
     }
     return true;
 }
 
+static struct sql_token next_token(const char **at)
+{
+    return sql_next_token_in(SYNTAX_MYSQL, at);
+}
+
+static bool read_comment(struct sql_token token, struct table_definition *definition, struct arena *arena,
+                         struct err *err)
+{
+    AUTO_BUF comment = {0};
+    sql_add_token_value(&comment, SYNTAX_MYSQL, token);
+    definition->unfinished = bytes_is(buf_bytes(&comment), SQL_UNFINISHED);
+    if (definition->unfinished)
+        return true;
+    definition->comment = buf_keep(&comment, arena, err);
+    return definition->comment != NULL;
+}
+
+/* Of NAME=VALUE, only what holds on another server too is kept: no folder, and no address with its password. */
+static bool read_option(struct sql_conn *conn, struct sql_token name, struct sql_token value, struct buf *kept,
+                        struct table_definition *definition, struct err *err)
+{
+    struct arena *arena = conn->login->arena;
+    if (sql_token_is(name, "comment"))
+        return read_comment(value, definition, arena, err);
+    for (size_t i = 0; sql_token_is(name, "auto_increment") && i < definition->column_count; i++)
+        if (definition->columns[i].automatic)
+            definition->columns[i].next_value = strtoull(value.text.data, NULL, 10);
+    if (sql_token_is(name, "engine") && !sql_token_is(value, "InnoDB MyISAM Aria MEMORY"))
+        return add_extra(conn, definition, arena_printf(arena, "engine %.*s", BYTES_ARGS(value.text)), err);
+    if (sql_token_is(name, "engine charset collate row_format key_block_size compression encryption `encrypted` "
+                           "`page_compressed` stats_persistent stats_auto_recalc stats_sample_pages"))
+        buf_printf(kept, "%s%.*s=%.*s", kept->size > 0 ? " " : "", BYTES_ARGS(name.text), BYTES_ARGS(value.text));
+    return true;
+}
+
+static bool read_options(struct sql_conn *conn, const char *at, struct table_definition *definition, struct err *err)
+{
+    AUTO_BUF kept = {0};
+    struct sql_token last = {0}, token;
+    for (; (token = next_token(&at)).kind != SQL_TOKEN_END && !sql_token_is(token, "partition"); last = token) {
+        if (sql_token_is(token, "=") && !read_option(conn, last, next_token(&at), &kept, definition, err))
+            return false;
+        if (sql_token_is(token, "versioning") && !add_extra(conn, definition, "earlier versions of its rows", err))
+            return false;
+    }
+    if (token.kind != SQL_TOKEN_END) {
+        const char *end = at;
+        while (next_token(&at).kind != SQL_TOKEN_END)
+            end = at;
+        definition->own_partitions = arena_copy(conn->login->arena, token.text.data, (size_t)(end - token.text.data));
+        if (!definition->own_partitions)
+            return err_no_memory(err);
+    }
+    definition->own_options = buf_keep(&kept, conn->login->arena, err);
+    return definition->own_options != NULL;
+}
+
 /* Reads what only SHOW CREATE TABLE tells reliably. information_schema's AUTO_INCREMENT may be a day old. */
-static bool read_create_statement(struct sql_conn *conn, const char *table, struct sql_definition *definition,
+static bool read_create_statement(struct sql_conn *conn, const char *table, struct table_definition *definition,
                                   struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
     if (!sql_runf(conn, &rows, err, "SHOW CREATE TABLE %s", table))
-        return !conn->broken && err->kind != ERR_CANCELLED;
-    const char *text = sql_cell_text(&rows, 0, 1), *options = strstr(text, TABLE_OPTIONS);
-    for (const char *line = text; (line = strstr(line, "\n  CONSTRAINT ")); line++) {
-        const char *name = line + strlen("\n  CONSTRAINT "), *end = strchrnul(name, '\n');
-        const char *foreign = memmem(name, (size_t)(end - name), " FOREIGN KEY (", strlen(" FOREIGN KEY ("));
-        const char *after = foreign ? foreign : memmem(name, (size_t)(end - name), " CHECK (", strlen(" CHECK ("));
-        AUTO_BUF plain = {0};
-        sql_unquote(&plain, bytes_between(name, after ? after : end));
-        if (!sql_definition_omit(definition, rows.arena, err, "%s %s", foreign ? "foreign key" : "check",
-                                 buf_text(&plain)))
-            return false;
-    }
-    const char *next = options ? strstr(options, " AUTO_INCREMENT=") : NULL;
-    definition->next_value = next ? strtoull(next + strlen(" AUTO_INCREMENT="), NULL, 10) : 0;
-    definition->unfinished = options && strstr(options, " COMMENT='" SQL_UNFINISHED "'");
-    bool commented =
-        strstr(text, " COMMENT '") || (options && !definition->unfinished && strstr(options, " COMMENT='"));
-    if (commented && !sql_definition_omit(definition, rows.arena, err, "comments"))
+        return sql_may_go_on(conn, err) &&
+               add_extra(conn, definition, "its defaults and constraints, which this user may not see", err);
+    const char *statement = sql_cell_text(&rows, 0, 1), *options;
+    if (!starts_with(statement, "CREATE TABLE"))
+        return true;
+    if (!declaration_read_table(SYNTAX_MYSQL, statement, definition, &options, rows.arena, err))
         return false;
-    if (options && strstr(options, " WITH SYSTEM VERSIONING") &&
-        !sql_definition_omit(definition, rows.arena, err, "earlier versions of its rows"))
-        return false;
-    return !options || !strstr(options, "PARTITION BY") ||
-           sql_definition_omit(definition, rows.arena, err, "partitions");
+    definition->own_form = arena_copy(rows.arena, statement, (size_t)(options - statement));
+    return definition->own_form ? read_options(conn, options, definition, err) : err_no_memory(err);
 }
 
-bool my_define(struct sql_conn *conn, const char *table, struct sql_definition *definition, struct err *err)
+/* The statement does not show every character or byte of a constant, so such a default is asked for by itself. */
+static bool recover_default(struct sql_conn *conn, const char *table, struct column_definition *column, struct err *err)
+{
+    const char *shown = column->default_sql;
+    bool bytes = column->field.type == TYPE_BYTES;
+    if (!shown || !(*shown == '\'' || starts_with(shown, "0x")) ||
+        !(bytes || (may_hide_characters(column) && (*shown == '0' || strchr(shown, '?')))))
+        return true;
+    struct sql_rows rows = {.arena = conn->login->arena};
+    AUTO_BUF name = {0};
+    AUTO_BUF sql = {0};
+    sql_add_name(&name, conn->driver, column->field.name);
+    if (!sql_runf(conn, &rows, err, "SELECT %s(DEFAULT(%s)) FROM %s LIMIT 1", bytes ? "HEX" : "", buf_text(&name),
+                  table))
+        return sql_may_go_on(conn, err);
+    const char *value = sql_cell(&rows, 0, 0);
+    if (!value || !utf8_valid(bytes_of(value)))
+        return true;
+    buf_add_text(&sql, bytes ? "x'" : "'");
+    for (; *value; value++)
+        buf_printf(&sql, "%s%c", *value == '\'' ? "'" : *value == '\\' ? "\\" : "", *value);
+    buf_add_char(&sql, '\'');
+    column->default_sql = buf_keep(&sql, rows.arena, err);
+    return column->default_sql != NULL;
+}
+
+/* MariaDB's JSON is a text with a check. */
+static void find_json_columns(struct table_definition *definition)
+{
+    for (size_t i = 0; i < definition->check_count; i++) {
+        struct check_definition *check = &definition->checks[i];
+        struct column_definition *column = definition_find_column(definition, check->column);
+        const char *at = check->condition_sql;
+        if (!column || strcmp(column->field.declared, "longtext") != 0 || !sql_token_is(next_token(&at), "json_valid"))
+            continue;
+        next_token(&at);
+        next_token(&at);
+        if (strcmp(at, ")") == 0)
+            column->field.type = TYPE_JSON;
+    }
+}
+
+static bool list_triggers(struct sql_conn *conn, const char *table, struct table_definition *definition,
+                          struct err *err)
 {
     struct sql_rows rows = {.arena = conn->login->arena};
     AUTO_BUF sql = {0};
     buf_add_text(&sql, "SELECT CONCAT('trigger ', TRIGGER_NAME) FROM information_schema.TRIGGERS WHERE ");
     my_add_table_match(&sql, "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE", table);
-    if (!define_columns(conn, table, definition, err))
+    if (!sql_run(conn, &sql, &rows, err))
+        return false;
+    return sql_definition_add_extras(definition, &rows, err);
+}
+
+bool my_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
+               struct err *err)
+{
+    if (!define_columns(conn, table, detail, definition, err))
         return false;
     if (!define_indexes(conn, table, definition, err))
         return false;
     if (!read_create_statement(conn, table, definition, err))
         return false;
-    if (conn->purpose != SQL_READ)
+    if (detail == DEFINE_OUTLINE)
         return true;
-    return sql_run(conn, &sql, &rows, err) && sql_definition_omit_rows(definition, &rows, err);
+    find_json_columns(definition);
+    for (size_t i = 0; i < definition->column_count; i++)
+        if (!recover_default(conn, table, &definition->columns[i], err))
+            return false;
+    if (!sql_definition_read_defaults(definition, SYNTAX_MYSQL, conn->login->arena, err))
+        return false;
+    return detail != DEFINE_ATTACHMENTS || list_triggers(conn, table, definition, err);
 }
 
-void my_add_profile(struct buf *sql, const struct sql_defined_column *column, const char *name, unsigned risks)
+/* By custom, tinyint(1) is MySQL's boolean. */
+static bool is_flag(const struct column_definition *column)
+{
+    return column->field.type == TYPE_INT && starts_with(column->field.declared, "tinyint(1)") && !column->automatic;
+}
+
+void my_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks)
 {
     if (column->field.type == TYPE_UINT && (risks & TYPE_RISK_LARGE_UNSIGNED))
         buf_printf(sql, "MAX(%s) > 9223372036854775807", name);
+    else if (is_flag(column) && (risks & TYPE_RISK_WIDE_FLAGS))
+        buf_printf(sql, "MAX(%s NOT IN (0, 1))", name);
     else if (type_holds_datetime(column->field.type) && column->not_null && (risks & TYPE_RISK_ZERO_DATES))
         buf_printf(sql,
                    "MAX(COALESCE(DAY(%1$s) BETWEEN 1 AND 28 AND MONTH(%1$s) > 0 OR DAY(%1$s) BETWEEN 1 AND "
@@ -143,10 +278,12 @@ void my_add_profile(struct buf *sql, const struct sql_defined_column *column, co
                    name);
 }
 
-void my_read_profile(struct sql_defined_column *column, int64_t value, unsigned risks)
+void my_read_profile(struct column_definition *column, int64_t value, unsigned risks)
 {
     (void)risks;
-    if (column->field.type != TYPE_UINT)
+    if (is_flag(column))
+        column->field.type = value == 0 ? TYPE_BOOL : TYPE_INT;
+    else if (column->field.type != TYPE_UINT)
         column->not_null = value == 0;
     else if (value == 0)
         column->field.type = TYPE_INT;
