@@ -29,7 +29,8 @@
  *     reader     for each split: open, next ..., close_task
  *     writer                                     for each split: open, write ..., commit, close_task
  *                [ack], after each commit
- *     planning   [rest]
+ *     planning                                   [end_stage], and then the next stage's splits
+ *                [rest]
  *                                                [finish], or [abort] after a failure
  *                [finish]
  *                                                close
@@ -242,6 +243,9 @@ struct target {
     const char *without_rollback;
     /* Since 1.1. In each target table, the run deletes or overwrites rows that an earlier run wrote. */
     bool replaces_rows;
+    /* Since 1.1. NULL, or a stage for each source table, counted from 0, as when tables refer to each other. A table's
+     * splits start only once those of all lower stages have ended. Not for a sharded run. */
+    const size_t *stages;
 };
 
 /* What a writer's `open` is given. `table` is an index into the source's tables. */
@@ -325,6 +329,9 @@ struct writer_plugin {
      * that it asks; otherwise NULL. Such a job saves its plan without being asked to. If it cannot, `use_state` is
      * called with a NULL store. */
     const char *(*own_cursor)(void *job);
+    /* Optional, since 1.1, for a target with `stages`: called on the planning thread after each stage, even one that
+     * had no split left. */
+    bool (*end_stage)(void *job, size_t stage, struct err *err);
 };
 
 /* A transformer has no job object. The planning thread opens and closes one to check it and to learn its schema. Then

@@ -165,6 +165,21 @@ struct sql_refill {
     const char *from;         /* The table that has the new rows. */
 };
 
+/* The foreign keys of a table, of all the tables in its schema, or those and the keys that refer to such a table. */
+enum sql_foreign_scope { FOREIGN_OF_TABLE, FOREIGN_OF_SCHEMA, FOREIGN_AROUND_SCHEMA };
+
+/* The cells of a row of `list_foreign_keys`. Tables are named as SQL needs it, and columns without quotes. */
+enum sql_foreign_cell {
+    FOREIGN_POSITION, /* Of the column in its key, from 1. */
+    FOREIGN_CHILD,
+    FOREIGN_CHILD_TOP, /* NULL, or the topmost table that the child is a partition of, or inherits from. */
+    FOREIGN_COLUMN,
+    FOREIGN_PARENT,
+    FOREIGN_PARENT_TOP,
+    FOREIGN_PARENT_COLUMN,
+    FOREIGN_ENFORCED, /* 1 if this session checks foreign keys. */
+};
+
 /* A transaction that may yet commit rows. */
 struct sql_transaction {
     const char *id;     /* Stays the same while it is open. */
@@ -314,12 +329,22 @@ struct sql_driver {
     /* Within a transaction, replaces the table's rows by those of a staging table. */
     bool (*refill)(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
                    struct err *err);
-    /* Makes an empty table with the same columns, checks and unique keys. */
+    /* Makes an empty table with the same columns, checks and unique keys, and no foreign keys. */
     bool (*create_like)(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
-    /* Sets `*referrer` to a table with a foreign key to this one, or to NULL. Allocates in the login's arena. */
-    bool (*find_referrer)(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
     const char *as_text;      /* A pattern for the column at "@" as plain text. */
     const char *is_not_ascii; /* A pattern for the condition that the text at "@" has more than ASCII. */
+
+    /* ---- Foreign keys. Optional, but `refill` needs them, and they need `create_like`, `identify_table` and
+     * `changes`. ---- */
+
+    /* Gives a row for each column of each foreign key, as `enum sql_foreign_cell` has it, key after key. It may give
+     * more keys than the scope asks for. */
+    bool (*list_foreign_keys)(struct sql_conn *conn, const char *table, enum sql_foreign_scope scope,
+                              struct sql_rows *rows, struct err *err);
+    /* Within a transaction, runs inserts or deletes on different tables, which keep the foreign keys only all together.
+     * The caller has made sure that they do, since the server may not check. */
+    bool (*run_together)(struct sql_conn *conn, struct strings statements, struct err *err);
+    bool deletes_by_copy; /* A DELETE's subquery may read the same table only through a derived one. */
 
     /* ---- `swap`. Optional, even with `refill`. ---- */
 
@@ -338,6 +363,8 @@ struct sql_driver {
 
 /* The SQLSTATE, whatever the driver, of a row that has the value of another row in a unique key. */
 #define SQL_UNIQUE_VIOLATION "23505"
+/* And that of a row whose parent is missing. */
+#define SQL_FOREIGN_KEY_VIOLATION "23503"
 
 #define SQL_SAVEPOINT "SAVEPOINT rowferry"
 #define SQL_UNDO "ROLLBACK TO " SQL_SAVEPOINT

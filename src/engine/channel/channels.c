@@ -95,27 +95,24 @@ static bool channel_set_init(struct channel_set *set)
     set->feed = split_feed_new(set->saved);
     set->turns = turns_new(transfer->run->supervisor);
     set->channels = ARENA_NEW(&transfer->arena, struct channel, set->count);
-    if (!set->feed || !set->turns || !set->channels)
-        return false;
-    for (size_t i = 0; i < set->count; i++) {
-        set->channels[i] = (struct channel){.set = set, .queue = queue_new(QUEUE_BYTES)};
-        if (!set->channels[i].queue)
-            return false;
-    }
-    return true;
+    return set->feed && set->turns && set->channels;
 }
 
 static void channel_set_destroy(struct channel_set *set)
 {
-    for (size_t i = 0; set->channels && i < set->count; i++)
-        queue_free(set->channels[i].queue);
     turns_free(set->turns);
     split_feed_free(set->feed);
 }
 
-static void run_threads(struct channel_set *set)
+/* Copies the splits of the feed's present stage. False when memory runs out. */
+static bool run_threads(struct channel_set *set)
 {
+    bool ready = true;
     for (size_t i = 0; i < set->count; i++) {
+        set->channels[i] = (struct channel){.set = set, .queue = queue_new(QUEUE_BYTES)};
+        ready &= set->channels[i].queue != NULL;
+    }
+    for (size_t i = 0; ready && i < set->count; i++) {
         struct channel *channel = &set->channels[i];
         start_thread(&channel->reader, run_reader, channel);
         start_thread(&channel->writer, run_writer, channel);
@@ -123,7 +120,26 @@ static void run_threads(struct channel_set *set)
     for (size_t i = 0; i < set->count; i++) {
         join_thread(&set->channels[i].reader);
         join_thread(&set->channels[i].writer);
+        queue_free(set->channels[i].queue);
     }
+    return ready;
+}
+
+static bool run_stages(struct channel_set *set, struct err *err)
+{
+    const struct transfer *transfer = set->saved->transfer;
+    for (size_t stage = 0, count = transfer_stage_count(transfer); stage < count; stage++) {
+        if (stage > 0)
+            split_feed_next_stage(set->feed);
+        if (!run_threads(set))
+            return err_no_memory(err);
+        if (!supervisor_running(transfer->run->supervisor, err))
+            return false;
+        if (transfer->target.stages && transfer->writer->end_stage &&
+            !transfer->writer->end_stage(transfer->writer_job, stage, err))
+            return false;
+    }
+    return true;
 }
 
 /* The splits that were finished, or dropped with a table that was given up. */
@@ -149,13 +165,13 @@ bool channels_run(struct saved *saved, struct commit_positions *positions, struc
         channel_set_destroy(&set);
         return err_no_memory(err);
     }
-    run_threads(&set);
+    bool ok = run_stages(&set, err);
     size_t due = split_feed_due(set.feed);
     channel_set_destroy(&set);
     if (transfer->reader->rest)
         transfer->reader->rest(transfer->reader_job);
 
-    if (!supervisor_running(transfer->run->supervisor, err))
+    if (!ok)
         return false;
     return count_ended_splits(transfer) == due ||
            err_set(err, ERR_FATAL, "a channel stopped before its splits were finished");

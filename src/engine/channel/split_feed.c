@@ -8,7 +8,8 @@
 struct split_feed {
     const struct transfer *transfer;
     struct shard_claims *claims; /* NULL unless the run is sharded. */
-    atomic_size_t taken;         /* Without shards it may pass the number of pending splits. */
+    size_t stage;
+    atomic_size_t taken; /* Without shards it may pass the number of pending splits. */
 };
 
 struct split_feed *split_feed_new(struct saved *saved)
@@ -56,10 +57,19 @@ bool split_feed_next(struct split_feed *feed, size_t *split, bool *found, struct
 {
     if (feed->claims)
         return claim_next(feed, split, found, err);
-    size_t next = feed->taken++;
-    *found = next < feed->transfer->pending_count;
-    *split = *found ? feed->transfer->pending[next] : 0;
+    const struct transfer *transfer = feed->transfer;
+    do {
+        size_t next = feed->taken++;
+        *found = next < transfer->pending_count;
+        *split = *found ? transfer->pending[next] : 0;
+    } while (*found && transfer_stage_of(transfer, transfer->splits.items[*split].table) != feed->stage);
     return true;
+}
+
+void split_feed_next_stage(struct split_feed *feed)
+{
+    feed->stage++;
+    feed->taken = 0;
 }
 
 size_t split_feed_due(const struct split_feed *feed)

@@ -70,8 +70,7 @@ bool accounting_reject_written(const struct transfer *transfer, size_t table, st
 {
     struct pipeline *pipeline = &transfer->pipelines[table];
     uint64_t filtered = 0;
-    run_counters_add(transfer->run->totals, &pipeline->counters,
-                     &(struct counters){.written = -(uint64_t)batch->marked});
+    run_counters_take_back(transfer->run->totals, &pipeline->counters, batch->marked);
     if (!accounting_remove_marked(transfer, pipeline, batch, MARKED_BY_WRITER, &filtered, err))
         return false;
     return accounting_close_rejects(transfer, err);

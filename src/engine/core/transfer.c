@@ -61,3 +61,11 @@ bool transfer_has_survivors(const struct transfer *transfer, struct err *err)
     *err = *failures_first(transfer->failures);
     return false;
 }
+
+size_t transfer_stage_count(const struct transfer *transfer)
+{
+    size_t last = 0;
+    for (size_t i = 0; i < transfer->source.table_count; i++)
+        last = MAX_OF(last, transfer_stage_of(transfer, i));
+    return last + 1;
+}

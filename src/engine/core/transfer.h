@@ -48,6 +48,15 @@ static inline const struct transformer_plugin *transfer_transformer(const struct
     return (const struct transformer_plugin *)transfer->entry->transformers[step].plugin;
 }
 
+/* As `stages` in `struct target`. */
+static inline size_t transfer_stage_of(const struct transfer *transfer, size_t table)
+{
+    return transfer->target.stages ? transfer->target.stages[table] : 0;
+}
+
+/* How many stages there are: at least one. */
+size_t transfer_stage_count(const struct transfer *transfer);
+
 /* Follows a failure. After ERR_TRANSIENT it waits, and returns true for another attempt. It returns false for other
  * errors, and after too many attempts. `*attempts` starts at 0. */
 MUST_USE bool transfer_retry(const struct transfer *transfer, int *attempts, struct err *err);

@@ -164,14 +164,17 @@ bool cursors_advance(struct saved *saved, const struct json *cursors, struct err
     const bool *emptied = find_emptied(saved, items, err);
     if (!emptied)
         return false;
+    /* Children come before their parents, so that a parent's window has every row that a child's window refers to. */
+    for (size_t stage = transfer_stage_count(transfer); stage-- > 0;)
+        for (size_t i = 0; i < source->table_count; i++)
+            if (transfer_stage_of(transfer, i) == stage && !transfer_failure_of(transfer, i) &&
+                !advance_table(saved, i, &items[i], emptied[i], err))
+                return false;
     AUTO_BUF text = {0};
     struct json_writer list = json_compact(&text);
     json_begin_array(&list, NULL);
-    for (size_t i = 0; i < source->table_count; i++) {
-        if (!transfer_failure_of(transfer, i) && !advance_table(saved, i, &items[i], emptied[i], err))
-            return false;
+    for (size_t i = 0; i < source->table_count; i++)
         put_item(&list, items[i]);
-    }
     /* A pattern may miss a table in one run, such as while it is renamed. The table keeps its cursor for the next. */
     for (size_t i = 0; source->found && cursors && i < cursors->count; i++) {
         const char *name = json_get_string(&cursors->items[i], "table");

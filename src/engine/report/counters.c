@@ -106,6 +106,15 @@ uint64_t run_counters_skip_deferred(struct run_counters *totals, struct table_co
     return share;
 }
 
+void run_counters_take_back(struct run_counters *totals, struct table_counters *table, uint64_t rows)
+{
+    pthread_mutex_lock(&totals->lock);
+    uint64_t own = MIN_OF(rows, table->rows.written);
+    add_to_both(totals, table, &(struct counters){.read = rows - own, .written = -own});
+    table->deferred -= MIN_OF(own, table->deferred);
+    pthread_mutex_unlock(&totals->lock);
+}
+
 void run_counters_close_table(struct run_counters *totals, struct table_counters *table, bool published)
 {
     pthread_mutex_lock(&totals->lock);

@@ -35,6 +35,8 @@ void run_counters_commit(struct run_counters *totals, struct table_counters *tab
 void run_counters_finish_split(struct run_counters *totals, struct table_counters *table);
 /* Counts up to `rows` of the table's deferred rows as skipped instead of written, and returns how many it did. */
 uint64_t run_counters_skip_deferred(struct run_counters *totals, struct table_counters *table, uint64_t rows);
+/* Takes rows out of those written. Rows beyond this run's own were staged by an earlier one, and now count as read. */
+void run_counters_take_back(struct run_counters *totals, struct table_counters *table, uint64_t rows);
 /* At the table's end: counts the rows that were still on their way as abandoned, and the deferred rows too unless the
  * writer has `published` them. */
 void run_counters_close_table(struct run_counters *totals, struct table_counters *table, bool published);

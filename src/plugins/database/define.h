@@ -89,6 +89,7 @@
         .describe = sql_writer_describe,                                                          \
         .find_table = sql_writer_find_table,                                                      \
         .prepare = sql_writer_prepare,                                                            \
+        .end_stage = sql_writer_end_stage,                                                        \
         .finish = sql_writer_finish,                                                              \
         .close = sql_writer_close,                                                                \
         .open = sql_writer_open,                                                                  \

@@ -20,6 +20,8 @@
 struct sql_writer {
     struct write_plan plan;
     struct run_locks *locks;
+    struct links *links;
+    struct waiting *waiting;
     struct swap *swap;
     struct creation *creation;
     struct load load;
@@ -41,11 +43,13 @@ static bool init(struct sql_writer *writer, const struct sql_driver *driver, con
     if (!pre_sql_check_emptying(plan, err) || !swap_check_options(plan, err))
         return false;
     writer->locks = locks_new(plan);
-    writer->swap = swap_new(plan, writer->locks);
+    writer->links = links_new(plan);
+    writer->waiting = waiting_new(plan, writer->links, writer->locks);
+    writer->swap = swap_new(plan, writer->locks, writer->links);
     writer->creation = creation_new(plan, writer->locks, writer->swap);
-    if (!writer->locks || !writer->swap || !writer->creation)
+    if (!writer->locks || !writer->links || !writer->waiting || !writer->swap || !writer->creation)
         return err_no_memory(err);
-    return load_init(&writer->load, plan, writer->swap, err);
+    return load_init(&writer->load, plan, writer->swap, writer->waiting, err);
 }
 
 void *sql_writer_create(const struct sql_driver *driver, const void *config, const struct host *host, struct err *err)
@@ -102,7 +106,13 @@ bool sql_writer_describe(void *job, const struct source *source, struct target *
     struct sql_writer *writer = job;
     if (writer->plan.pool.host->changes)
         return describe_for_changes(&writer->plan, target, err);
-    return describe_for_rows(&writer->plan, writer->locks, writer->swap, source, target, err);
+    if (!describe_for_rows(&writer->plan, writer->locks, writer->swap, source, target, err))
+        return false;
+    bool first = !writer->plan.prepared;
+    if (!links_read(writer->links, err) || (first && !swap_check_links(writer->swap, err)))
+        return false;
+    target->stages = links_stages(writer->links);
+    return true;
 }
 
 bool sql_writer_find_table(void *job, const struct table_request *request, struct change_table **table, struct err *err)
@@ -169,8 +179,24 @@ bool sql_writer_prepare(void *job, struct err *err)
         return false;
     if (!create_tables(writer->creation, err))
         return false;
+    /* preSql may have dropped or added foreign keys. */
+    if (!sql_script_is_only_dml(config->pre_sql) && !plan->pool.host->changes)
+        links_forget(writer->links);
+    if (!plan->pool.host->changes && !links_read(writer->links, err))
+        return false;
+    if (!waiting_begin(writer->waiting, err))
+        return false;
     writer->load.skips_syncs = sync_may_wait(plan);
     return !config->swap || swap_begin(writer->swap, &steps, err);
+}
+
+/* The next stage's rows may refer to any of this one's, so none may be left for later. */
+bool sql_writer_end_stage(void *job, size_t stage, struct err *err)
+{
+    struct sql_writer *writer = job;
+    if (!second_pass_write_all(&writer->load, err))
+        return false;
+    return waiting_end_stage(writer->waiting, stage, err);
 }
 
 bool sql_writer_finish(void *job, const char *state, struct err *err)
@@ -203,6 +229,7 @@ void sql_writer_abort(void *job)
     struct sql_writer *writer = job;
     if (writer->plan.config->swap && !writer->plan.resumable)
         swap_discard(writer->swap);
+    waiting_discard(writer->waiting);
     locks_release(writer->locks);
     /* Rows that were committed stay, so the report of a failed run counts their repeats too. */
     struct err err;

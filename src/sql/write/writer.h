@@ -29,6 +29,7 @@ bool sql_writer_session_zone(void *job, const struct zone **zone, struct err *er
 bool sql_writer_find_empty(void *job, size_t table_count, bool *empty, struct err *err);
 const char *sql_writer_own_cursor(void *job);
 bool sql_writer_prepare(void *job, struct err *err);
+bool sql_writer_end_stage(void *job, size_t stage, struct err *err);
 bool sql_writer_finish(void *job, const char *state, struct err *err);
 void sql_writer_abort(void *job);
 void sql_writer_close(void *job);

@@ -1,5 +1,7 @@
 """The writer option swap."""
 
+import re
+
 import pytest
 
 from conformance.support import SERVERS, ids, numbered, on, other_session, rows
@@ -132,5 +134,6 @@ def test_what_would_undo_the_promise_is_refused_up_front(rowferry, database):
         assert "preSql[0] names t" in result.stderr
     assert "incremental" in rowferry.run(increments(reader, writer, "id"), expect=2).stderr
     database.execute("CREATE TABLE child (p INTEGER, FOREIGN KEY (p) REFERENCES t (id) ON DELETE CASCADE)")
-    assert "child has a foreign key" in rowferry.run(job(reader, writer), expect=2).stderr
+    database.insert("child", [OLD[0][:1]])
+    assert re.search("child.? has a foreign key", rowferry.run(job(reader, writer), expect=2).stderr)
     assert rows(database, "t") == OLD

@@ -3,6 +3,7 @@
 #include "base/time/zone.h"
 #include "sql/change_dialect.h"
 #include "sql/drivers/mysql/my.h"
+#include "sql/drivers/mysql/write/foreign_keys.h"
 #include "sql/snapshot_dialect.h"
 #include "sql/stored_text.h"
 #include "sql/wire_text.h"
@@ -118,7 +119,9 @@ const struct sql_driver mysql_driver = {
     .for_update = " FOR UPDATE",
     .lock_gaps = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
     .create_like = my_create_like,
-    .find_referrer = my_find_referrer,
+    .list_foreign_keys = my_list_foreign_keys,
+    .run_together = my_run_together,
+    .deletes_by_copy = true,
     .refill = my_refill,
     .ddl = &mysql_ddl,
 };

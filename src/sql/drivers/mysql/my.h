@@ -159,7 +159,6 @@ extern const struct sql_ddl mysql_ddl;
 
 /* write/reload.c */
 bool my_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
-bool my_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
 bool my_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
                struct err *err);
 

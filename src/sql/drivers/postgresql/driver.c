@@ -1,5 +1,6 @@
 /* PostgreSQL's `struct sql_driver`. pg.h says where its members are. */
 #include "sql/change_dialect.h"
+#include "sql/drivers/postgresql/foreign_keys.h"
 #include "sql/drivers/postgresql/pg.h"
 #include "sql/snapshot_dialect.h"
 
@@ -69,7 +70,8 @@ const struct sql_driver postgresql_driver = {
     .for_update = " FOR UPDATE",
     .lock_mode = "EXCLUSIVE",
     .create_like = pg_create_like,
-    .find_referrer = pg_find_referrer,
+    .list_foreign_keys = pg_list_foreign_keys,
+    .run_together = pg_run_together,
     .refill = pg_refill,
     .ddl = &postgresql_ddl,
 };

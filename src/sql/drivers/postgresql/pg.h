@@ -173,7 +173,6 @@ extern const struct sql_ddl postgresql_ddl;
 
 /* reload.c */
 bool pg_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
-bool pg_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
 bool pg_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
                struct err *err);
 bool pg_count_spare_locks(struct sql_conn *conn, size_t *locks, struct err *err);

@@ -2,24 +2,28 @@
 #include "sql/drivers/postgresql/pg.h"
 #include "sql/text.h"
 
+/* The copy has no trigger to fill such a column. */
+static bool may_be_left_to_trigger(const struct sql_target *target, const struct sql_column *column)
+{
+    const struct sql_keys *keys = &target->table->keys;
+    bool in_primary_key = keys->count > 0 && keys->items[0].primary && sql_key_has(keys->items, column->field.name);
+    return column->not_null && !column->automatic && !in_primary_key && !sql_target_sends(target, column->field.name);
+}
+
 bool pg_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err)
 {
     /* Not UNLOGGED: a restart of the server would empty it behind our back. */
-    return sql_runf(conn, NULL, err, "CREATE TABLE %s (LIKE %s INCLUDING ALL)", name, like->name);
-}
-
-bool pg_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err)
-{
-    AUTO_BUF oid = {0};
-    struct sql_rows rows = {.arena = conn->login->arena};
-    bool ok = sql_runf(conn, &rows, err,
-                       "WITH RECURSIVE family (id) AS (SELECT %s::oid UNION SELECT inhrelid FROM "
-                       "pg_catalog.pg_inherits JOIN family ON inhparent = id) "
-                       "SELECT conrelid::pg_catalog.regclass FROM pg_catalog.pg_constraint JOIN family ON confrelid = "
-                       "id WHERE contype = 'f'",
-                       pg_table_oid(&oid, table));
-    *referrer = sql_cell(&rows, 0, 0);
-    return ok;
+    AUTO_BUF sql = {0};
+    buf_printf(&sql, "CREATE TABLE %s (LIKE %s INCLUDING ALL)", name, like->name);
+    for (size_t i = 0; i < like->table->column_count && like->table->has_triggers; i++) {
+        const struct sql_column *column = &like->table->columns[i];
+        if (!may_be_left_to_trigger(like, column))
+            continue;
+        buf_printf(&sql, "; ALTER TABLE %s ALTER ", name);
+        sql_add_name(&sql, conn->driver, column->field.name);
+        buf_add_text(&sql, " DROP NOT NULL");
+    }
+    return sql_run(conn, &sql, NULL, err);
 }
 
 /* TRUNCATE would show older snapshots an empty table. The lock keeps writers out, and lets readers in. */

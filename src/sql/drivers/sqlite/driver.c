@@ -3,6 +3,7 @@
 
 #include "base/number/number.h"
 #include "sql/change_dialect.h"
+#include "sql/drivers/sqlite/foreign_keys.h"
 #include "sql/drivers/sqlite/lite.h"
 #include "sql/snapshot_dialect.h"
 
@@ -73,7 +74,8 @@ const struct sql_driver sqlite_driver = {
                      "TEXT NOT NULL, PRIMARY KEY (job, item))",
     .for_update = "",
     .create_like = lite_create_like,
-    .find_referrer = lite_find_referrer,
+    .list_foreign_keys = lite_list_foreign_keys,
+    .run_together = lite_run_together,
     .refill = lite_refill,
     .ddl = &sqlite_ddl,
 };

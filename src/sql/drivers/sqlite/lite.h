@@ -128,7 +128,6 @@ extern const struct sql_ddl sqlite_ddl;
 /* Finds the bracket that opens the columns of a CREATE statement. It skips quoted names, which may hold one. */
 const char *lite_find_columns(const char *definition);
 bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);
-bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err);
 bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,
                  struct err *err);
 

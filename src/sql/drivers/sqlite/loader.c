@@ -132,6 +132,10 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
         (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_UNIQUE_VIOLATION);
         return false;
     }
+    if (code == SQLITE_CONSTRAINT_FOREIGNKEY) {
+        (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_FOREIGN_KEY_VIOLATION);
+        return false;
+    }
     batch_reject(batch, row, sql_blamed_column(batch->schema, err->text), "%s", err->text);
     return true;
 }

@@ -1,6 +1,7 @@
 /* Replacing a table's rows from a staging table. */
 #include "sql/drivers/sqlite/lite.h"
 #include "sql/text.h"
+#include "sql/tokens.h"
 
 const char *lite_find_columns(const char *definition)
 {
@@ -9,6 +10,53 @@ const char *lite_find_columns(const char *definition)
         token = sql_next_token_in(SYNTAX_SQLITE, &definition);
     } while (token.kind != SQL_TOKEN_END && !sql_token_is(token, "("));
     return token.text.data;
+}
+
+static void skip_names(const char **at)
+{
+    if (!sql_take_token(at, "("))
+        return;
+    for (struct sql_token token = sql_next_token(at); token.kind != SQL_TOKEN_END && !sql_token_is(token, ")");)
+        token = sql_next_token(at);
+}
+
+/* Moves `*at` from behind REFERENCES to the end of that clause. */
+static void skip_reference(const char **at)
+{
+    (void)sql_next_token(at);
+    skip_names(at);
+    for (const char *next = *at;; *at = next) {
+        if (sql_take_token(&next, "ON")) {
+            (void)sql_next_token(&next);
+            (void)sql_take_token(&next, "SET NO");
+            (void)sql_next_token(&next);
+        } else if (sql_take_token(&next, "MATCH INITIALLY")) {
+            (void)sql_next_token(&next);
+        } else {
+            (void)sql_take_token(&next, "NOT");
+            if (!sql_take_token(&next, "DEFERRABLE"))
+                return;
+        }
+    }
+}
+
+/* A check that always holds takes the place of each foreign key, so the commas and the constraints' names can stay. */
+static void add_without_foreign_keys(struct buf *out, const char *columns)
+{
+    const char *at = columns;
+    for (struct sql_token token = sql_next_token(&at); token.kind != SQL_TOKEN_END; token = sql_next_token(&at)) {
+        if (!sql_token_is(token, "FOREIGN REFERENCES"))
+            continue;
+        if (sql_take_token(&at, "KEY")) {
+            skip_names(&at);
+            (void)sql_take_token(&at, "REFERENCES");
+        }
+        skip_reference(&at);
+        buf_add_bytes(out, bytes_between(columns, token.text.data));
+        buf_add_text(out, "CHECK (1)");
+        columns = at;
+    }
+    buf_add_text(out, columns);
 }
 
 bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err)
@@ -23,7 +71,9 @@ bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_
     AUTO_BUF sql = {0};
     AUTO_BUF bare = {0};
     sql_add_bare_name(&bare, name);
-    buf_printf(&sql, "CREATE TABLE %s %s\n", name, lite_find_columns(definition));
+    buf_printf(&sql, "CREATE TABLE %s ", name);
+    add_without_foreign_keys(&sql, lite_find_columns(definition));
+    buf_add_char(&sql, '\n');
     for (size_t i = 0; i < like->table->keys.count; i++) {
         const struct sql_key *key = &like->table->keys.items[i];
         if (!key->unique || key->primary)
@@ -33,17 +83,6 @@ bool lite_create_like(struct sql_conn *conn, const char *name, const struct sql_
         buf_add_char(&sql, ')');
     }
     return sql_run(conn, &sql, NULL, err);
-}
-
-bool lite_find_referrer(struct sql_conn *conn, const char *table, const char **referrer, struct err *err)
-{
-    struct sql_rows rows = {.arena = conn->login->arena};
-    bool ok = lite_ask_by_name(
-        conn,
-        "SELECT m.name FROM sqlite_master m, pragma_foreign_key_list(m.name) k WHERE m.type = 'table' AND k.\"table\"",
-        table, &rows, err);
-    *referrer = sql_cell(&rows, 0, 0);
-    return ok;
 }
 
 bool lite_refill(struct sql_conn *conn, const struct sql_target *target, const struct sql_refill *refill,

@@ -12,6 +12,7 @@
 #define SQL_WRITE_LOAD_LOAD_H
 
 #include "sql/apply/misses.h"
+#include "sql/write/links/waiting.h"
 #include "sql/write/load/postponed.h"
 #include "sql/write/load/repeats.h"
 #include "sql/write/swap/swap.h"
@@ -19,15 +20,16 @@
 struct load {
     struct write_plan *plan;
     struct swap *swap;
+    struct waiting *waiting;
     struct repeats *repeats;
     struct postponed *postponed;
     bool skips_syncs;            /* Set before any task starts: see steps/sync.h. */
-    pthread_mutex_t arena_lock;  /* A task holds it for a driver's call that allocates in the plan's arena. */
     struct miss_counters misses; /* Belongs to the one task that applies changes. */
 };
 
 /* load_destroy follows even a failure, and also accepts a load that is all zero. */
-MUST_USE bool load_init(struct load *load, struct write_plan *plan, struct swap *swap, struct err *err);
+MUST_USE bool load_init(struct load *load, struct write_plan *plan, struct swap *swap, struct waiting *waiting,
+                        struct err *err);
 void load_destroy(struct load *load);
 
 #endif

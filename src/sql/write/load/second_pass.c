@@ -81,17 +81,9 @@ static bool set_placeholders(const struct sql_target *target, struct batch *batc
 
 static bool find_referrer(struct load *load, const struct route *route, bool *found, struct err *err)
 {
-    const struct sql_driver *driver = load->plan->pool.driver;
-    const char *referrer = NULL;
-    *found = true;
-    if (!driver->find_referrer)
-        return true;
     struct sql_conn *conn = sql_pool_open(&load->plan->pool, route->table->login, SQL_WRITE, err);
-    pthread_mutex_lock(&load->arena_lock); /* The name goes into the login's arena. */
-    bool ok = conn && driver->find_referrer(conn, route->table->name, &referrer, err);
-    pthread_mutex_unlock(&load->arena_lock);
+    bool ok = conn && target_may_be_referred_to(conn, route->table->name, found, err);
     sql_pool_give(&load->plan->pool, conn);
-    *found = referrer != NULL;
     return ok;
 }
 

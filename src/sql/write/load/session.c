@@ -12,9 +12,11 @@ static void release_connection(struct load_session *session)
     sql_applier_close(&session->applier);
     if (session->loader)
         session->load->plan->pool.driver->close_loader(session->loader);
+    if (session->waiting_loader)
+        session->load->plan->pool.driver->close_loader(session->waiting_loader);
     sql_pool_give(&session->load->plan->pool, session->conn);
     session->conn = NULL;
-    session->loader = NULL;
+    session->loader = session->waiting_loader = NULL;
     session->in_transaction = false;
     session->rows = 0;
 }
@@ -33,6 +35,21 @@ bool load_session_fail(struct load_session *session, struct err *err)
                                                    : err_wrap(err, "writing %s", session->route->table->name);
 }
 
+static bool open_loaders(struct load_session *session, struct err *err)
+{
+    const struct sql_driver *driver = session->conn->driver;
+    struct sql_target *waiting = &session->waiting_target;
+    session->loader = driver->open_loader(session->conn, &session->route->target, err);
+    *waiting = session->route->target;
+    waiting->name = waiting_table_of(session->load->waiting, session->route->table);
+    if (!session->loader || !waiting->name)
+        return session->loader != NULL;
+    /* A bulk upsert goes through a temporary table, of which a connection has one. */
+    waiting->fast &= waiting->mode == SQL_INSERT;
+    session->waiting_loader = driver->open_loader(session->conn, waiting, err);
+    return session->waiting_loader != NULL;
+}
+
 static bool begin(struct load_session *session, struct err *err)
 {
     const struct sql_driver *driver = session->load->plan->pool.driver;
@@ -41,16 +58,14 @@ static bool begin(struct load_session *session, struct err *err)
     if (!session->conn)
         return false;
     bool changes = session->load->plan->pool.host->changes;
-    if (!changes && !session->loader) {
-        session->loader = driver->open_loader(session->conn, &session->route->target, err);
-        if (!session->loader)
-            return false;
-    }
+    if (!changes && !session->loader && !open_loaders(session, err))
+        return false;
     if (session->in_transaction || !session->route->target.table->transactional)
         return true;
     if (session->load->skips_syncs && !sql_execute(session->conn, driver->ddl->skip_syncs, NULL, err))
         return false;
     session->in_transaction = true;
+    session->has_waiting_rows = false;
     session->savepoint = driver->first_savepoint;
     if (changes)
         sql_applier_begin(&session->applier, session->conn, &session->load->misses);
@@ -58,14 +73,16 @@ static bool begin(struct load_session *session, struct err *err)
 }
 
 /* Stores the rows, or none of them, or those before the driver's `refused_row`. */
-static bool attempt(struct load_session *session, struct batch *batch, size_t first, size_t count, struct err *err)
+static bool attempt(struct load_session *session, struct sql_loader *loader, struct batch *batch, size_t first,
+                    size_t count, struct err *err)
 {
     const struct sql_driver *driver = session->conn->driver;
     if (session->savepoint && session->in_transaction && !sql_execute(session->conn, session->savepoint, NULL, err))
         return false;
     session->savepoint = NULL;
     size_t skipped = 0;
-    if (driver->load(session->loader, batch, first, count, &skipped, err)) {
+    session->has_waiting_rows |= loader == session->waiting_loader;
+    if (driver->load(loader, batch, first, count, &skipped, err)) {
         batch->skipped += skipped;
         session->savepoint = driver->next_savepoint;
         return true;
@@ -84,6 +101,29 @@ static bool postpone(struct load_session *session, const struct batch *batch, si
     return session->route->target.one_key && session->may_postpone &&
            strcmp(why->sqlstate, SQL_UNIQUE_VIOLATION) == 0 &&
            postponed_add(session->load->postponed, session->route, session->split, batch, row, &session->postponed);
+}
+
+/* Finds a place for a row that the target has refused with `err`, or else rejects it. */
+static bool set_aside(struct load_session *session, struct batch *batch, size_t row, struct err *err)
+{
+    if (session->waiting_loader && strcmp(err->sqlstate, SQL_FOREIGN_KEY_VIOLATION) == 0) {
+        waiting_count_row(session->load->waiting, session->route->table);
+        if (attempt(session, session->waiting_loader, batch, row, 1, err))
+            return true;
+        if (err->kind != ERR_DIRTY_ROW)
+            return false;
+    }
+    if (!postpone(session, batch, row, err))
+        batch_reject(batch, row, sql_blamed_column(batch->schema, err->text), "%s", err->text);
+    return true;
+}
+
+/* Postponed rows are always tried in the table itself, since that is where the rows in their way are. */
+static struct sql_loader *choose_loader(const struct load_session *session)
+{
+    bool waits =
+        session->waiting_loader && session->may_postpone && waiting_takes_all(session->load->waiting, session->route);
+    return waits ? session->waiting_loader : session->loader;
 }
 
 /* Counts the rows from `first` on that come before the next marked one, up to `limit`. */
@@ -108,9 +148,10 @@ static bool store(struct load_session *session, struct batch *batch, struct err 
     size_t suspect_end = 0; /* A row before this one has failed an attempt, and is not yet found. */
     for (size_t first = 0; first < batch->rows && batch->marked <= batch->reject_room;) {
         size_t count = count_unmarked(batch, first, MIN_OF(window, batch->rows - first));
+        struct sql_loader *loader = choose_loader(session);
         if (count == 0) {
             first++;
-        } else if (attempt(session, batch, first, count, err)) {
+        } else if (attempt(session, loader, batch, first, count, err)) {
             first += count;
             window = one_by_one ? 1 : first < suspect_end ? (suspect_end - first + 1) / 2 : count * 2;
         } else if (err->kind != ERR_DIRTY_ROW) {
@@ -119,10 +160,10 @@ static bool store(struct load_session *session, struct batch *batch, struct err 
             suspect_end = first + count;
             window = count / 2;
         } else {
-            first = driver->refused_row ? driver->refused_row(session->loader) : first;
+            first = driver->refused_row ? driver->refused_row(loader) : first;
             window = 1;
-            if (!postpone(session, batch, first, err))
-                batch_reject(batch, first, sql_blamed_column(batch->schema, err->text), "%s", err->text);
+            if (!set_aside(session, batch, first, err))
+                return false;
             first++;
             suspect_end = 0;
         }

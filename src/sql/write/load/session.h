@@ -14,10 +14,13 @@ struct load_session {
     size_t split;
     bool may_postpone; /* False for the session that writes postponed rows. */
 
-    struct sql_conn *conn;      /* Opened by the first write, so that the engine's retries cover connecting. */
-    struct sql_loader *loader;  /* Writes rows. */
-    struct sql_applier applier; /* Writes changes. */
+    struct sql_conn *conn;             /* Opened by the first write, so that the engine's retries cover connecting. */
+    struct sql_loader *loader;         /* Writes rows. */
+    struct sql_applier applier;        /* Writes changes. */
+    struct sql_target waiting_target;  /* The route's, but with the table's waiting table: see links/waiting.h. */
+    struct sql_loader *waiting_loader; /* NULL unless the table has one. */
     bool in_transaction;
+    bool has_waiting_rows;            /* The open transaction, or else the last one, has put rows there. */
     uint64_t rows;                    /* Stored by the open transaction. */
     struct postponed_rows *postponed; /* By the open transaction. After a commit, the owner takes them. */
     const char *savepoint; /* The statement that sets the next savepoint; NULL while the last one still serves. */

@@ -59,7 +59,8 @@ bool load_task_commit(struct load_task *task, const struct progress *progress, e
     struct state_store *store = session->load->plan->store;
     task->behind |= session->postponed && session->load->plan->resumable;
     bool with_record = session->in_transaction && !task->behind && sql_state_is_on(store, table->login);
-    *durability = swap_staging_of(session->load->swap, table) ? COMMIT_DEFERRED : COMMIT_DURABLE;
+    bool staged = swap_staging_of(session->load->swap, table) || session->has_waiting_rows;
+    *durability = staged ? COMMIT_DEFERRED : COMMIT_DURABLE;
     if (!load_session_commit(session, with_record ? progress : NULL, err))
         return false;
     if (!hand_over_postponed(task, progress, err))

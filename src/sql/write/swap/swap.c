@@ -7,20 +7,24 @@
 #include "sql/text.h"
 #include "sql/upsert.h"
 #include "sql/write/swap/checksum.h"
+#include "sql/write/swap/linked.h"
 #include "sql/write/target/inheritance.h"
+
+#define UNIT "rowferry_swap" /* The savepoint before tables that change together. */
 
 struct swap {
     struct write_plan *plan;
     struct run_locks *locks;
+    const struct links *links;
     struct swap_table *tables; /* As in the plan. NULL before swap_plan, and in a job without "swap". */
     bool staged_all;           /* This process has created the staging tables, and no other writes to them. */
 };
 
-struct swap *swap_new(struct write_plan *plan, struct run_locks *locks)
+struct swap *swap_new(struct write_plan *plan, struct run_locks *locks, const struct links *links)
 {
     struct swap *swap = ARENA_NEW(&plan->pool.arena, struct swap, 1);
     if (swap)
-        *swap = (struct swap){.plan = plan, .locks = locks};
+        *swap = (struct swap){.plan = plan, .locks = locks, .links = links};
     return swap;
 }
 
@@ -48,20 +52,6 @@ bool swap_check_options(const struct write_plan *plan, struct err *err)
     return true;
 }
 
-static bool check_replaceable(struct sql_conn *conn, const struct target_table *table, struct err *err)
-{
-    const char *referrer;
-    if (!table->table.transactional)
-        return err_set(err, ERR_CONFIG, "it has no transactions, so swap cannot replace its rows at once");
-    if (!conn->driver->find_referrer(conn, table->name, &referrer, err))
-        return false;
-    return !referrer ||
-           err_set(
-               err, ERR_CONFIG,
-               "%s has a foreign key to it, which swap's delete would break or cascade through; use writeMode update",
-               referrer);
-}
-
 bool swap_plan(struct swap *swap, struct err *err)
 {
     struct write_plan *plan = swap->plan;
@@ -84,12 +74,31 @@ bool swap_check_table(struct swap *swap, struct sql_conn *conn, const struct tar
 {
     if (!swap->tables)
         return true;
-    if (!check_replaceable(conn, table, err))
-        return false;
+    if (!table->table.transactional)
+        return err_set(err, ERR_CONFIG, "it has no transactions, so swap cannot replace its rows at once");
     struct swap_filter *filter = &state_of(swap, table)->filter;
     if (!swap->plan->config->swap_filtered || table->created || filter->condition)
         return true;
     return swap_filter_translate(swap->plan, conn, table, filter, err);
+}
+
+bool swap_check_links(struct swap *swap, struct err *err)
+{
+    struct write_plan *plan = swap->plan;
+    for (size_t i = 0; swap->tables && i < plan->table_count; i++) {
+        const struct target_table *table = &plan->tables[i];
+        if (links_keys_to(swap->links, table).count == 0 || target_is_given_up(plan, table))
+            continue;
+        struct sql_conn *conn = sql_pool_open(&plan->pool, table->login, SQL_WRITE, err);
+        bool ok = conn && linked_check_referrers(plan, swap->links, conn, swap->tables, table, err);
+        sql_pool_give(&plan->pool, conn);
+        if (ok)
+            continue;
+        err_prefix(err, "%s: table %s", table->path, table->name);
+        if (!target_give_up(plan, table, err))
+            return false;
+    }
+    return true;
 }
 
 bool swap_has_filter(const struct swap *swap, const struct target_table *table)
@@ -255,17 +264,53 @@ static bool check_none_stale(struct sql_conn *conn, const struct swap_table *tab
                    spelling ? "'" : "", spelling ? ", or name each spelling in the filter with IN (...)" : "");
 }
 
-static bool replace_rows(struct swap *swap, struct sql_conn *conn, const struct swap_table *table, struct err *err)
+/* The last checks before a table's old rows go. Sets `*swapped` if an earlier run has replaced them. */
+static bool check_table(struct swap *swap, struct sql_conn *conn, const struct swap_table *table, bool *swapped,
+                        struct err *err)
 {
     if (!check_staged(swap, conn, table, err) || !check_within_filter(conn, table, err))
         return false;
+    /* A table that refers to this one was empty at the start, and the lock keeps it so. */
+    bool locks = conn->driver->lock_mode && links_keys_to(swap->links, table->planned).count > 0;
+    if (locks && !sql_runf(conn, NULL, err, "LOCK TABLE %s IN %s MODE", table->planned->name, conn->driver->lock_mode))
+        return false;
+    if (!linked_check_referrers(swap->plan, swap->links, conn, swap->tables, table->planned, err))
+        return false;
+    if (!swap_checksum_compare(swap->plan, conn, table, swapped, err))
+        return false;
+    if (*swapped)
+        return true;
+    const char *own_rows = target_own_rows(swap->plan, table->planned, conn, err);
+    return own_rows && check_all_came_back(conn, table, own_rows, err);
+}
+
+static bool replace_linked(struct swap *swap, struct sql_conn *conn, struct table_list linked, struct err *err)
+{
+    bool any_swapped = false;
+    for (size_t i = 0; i < linked.count; i++) {
+        const struct target_table *table = linked.items[i];
+        bool swapped;
+        if (target_is_given_up(swap->plan, table))
+            return err_set(err, ERR_FATAL, "foreign keys link it to %s, which has failed", table->name);
+        if (conn->driver->lock_mode &&
+            !sql_runf(conn, NULL, err, "LOCK TABLE %s IN %s MODE", table->name, conn->driver->lock_mode))
+            return false;
+        if (!check_table(swap, conn, state_of(swap, table), &swapped, err))
+            return err_wrap(err, "table %s", table->name);
+        any_swapped |= swapped;
+    }
+    return any_swapped || linked_replace_rows(swap->plan, swap->links, conn, swap->tables, linked.items[0], err);
+}
+
+static bool replace_rows(struct swap *swap, struct sql_conn *conn, const struct swap_table *table, struct err *err)
+{
     bool swapped;
-    if (!swap_checksum_compare(swap->plan, conn, table, &swapped, err))
+    if (!check_table(swap, conn, table, &swapped, err))
         return false;
     if (swapped)
         return true;
     const char *own_rows = target_own_rows(swap->plan, table->planned, conn, err);
-    if (!own_rows || !check_all_came_back(conn, table, own_rows, err))
+    if (!own_rows)
         return false;
     AUTO_BUF inside = {0};
     AUTO_BUF arrives = {0};
@@ -295,28 +340,48 @@ static bool replace_rows(struct swap *swap, struct sql_conn *conn, const struct 
     return conn->driver->refill(conn, &table->planned->target, &refill, err);
 }
 
-/* The target's own foreign keys and triggers see the rows only here, so one table may fail late. In a job of many,
- * the others go on. */
-static bool refill_table(struct swap *swap, struct sql_conn *conn, const struct swap_table *table, struct err *err)
+/* The tables that change together with this one, if it is the first of them, and otherwise none. */
+static struct table_list unit_of(const struct swap *swap, const struct swap_table *table)
 {
-    bool may_fail_alone = swap->plan->separate && swap->plan->table_count > 1;
-    log_info("swap: replacing the rows of %s", table->planned->name);
-    if (may_fail_alone && !sql_execute(conn, SQL_SAVEPOINT, NULL, err))
-        return false;
-    if (replace_rows(swap, conn, table, err))
-        return !may_fail_alone || sql_execute(conn, "RELEASE " SQL_SAVEPOINT, NULL, err);
-    struct err ignored;
-    err_prefix(err, "%s: %s keeps its old rows: swapping", table->planned->path, table->planned->name);
-    if (!may_fail_alone || conn->broken || !sql_execute(conn, SQL_UNDO, NULL, &ignored))
-        return false;
-    return target_give_up(swap->plan, table->planned, err);
+    struct table_list alone = {&table->planned,
+                               table->holds_staging && !target_is_given_up(swap->plan, table->planned)};
+    if (!links_place(swap->links, table->planned).linked)
+        return alone;
+    struct table_list linked = links_component(swap->links, table->planned);
+    return linked.items[0] == table->planned ? linked : (struct table_list){0};
 }
 
-/* Estimates the server's locks for one table's swap: the table and its staging table, each with its indexes and its
- * storage for long values. */
-static size_t count_locks(const struct swap_table *table)
+/* The target's own foreign keys and triggers see the rows only here, so a table may fail late. In a job of many, those
+ * that are not linked to it go on. */
+static bool refill_unit(struct swap *swap, struct sql_conn *conn, struct table_list unit, struct err *err)
 {
-    return 2 * (table->planned->table.keys.count + 3);
+    const struct target_table *first = unit.items[0];
+    bool may_fail_alone = swap->plan->separate && swap->plan->table_count > 1;
+    log_info("swap: replacing the rows of %s%s", first->name, unit.count > 1 ? " and the tables linked to it" : "");
+    if (may_fail_alone && !sql_execute(conn, "SAVEPOINT " UNIT, NULL, err))
+        return false;
+    bool linked = links_place(swap->links, first).linked;
+    if (linked ? replace_linked(swap, conn, unit, err) : replace_rows(swap, conn, state_of(swap, first), err))
+        return !may_fail_alone || sql_execute(conn, "RELEASE SAVEPOINT " UNIT, NULL, err);
+    struct err cause = *err, ignored;
+    bool undone = may_fail_alone && !conn->broken && sql_execute(conn, "ROLLBACK TO SAVEPOINT " UNIT, NULL, &ignored);
+    for (size_t i = 0; i < unit.count; i++) {
+        *err = cause;
+        err_prefix(err, "%s: %s keeps its old rows: swapping", unit.items[i]->path, unit.items[i]->name);
+        if (!undone || !target_give_up(swap->plan, unit.items[i], err))
+            return false;
+    }
+    return true;
+}
+
+/* Estimates the server's locks for a swap: each table and its staging table, with their indexes and their storage for
+ * long values. */
+static size_t count_locks(struct table_list unit)
+{
+    size_t locks = 0;
+    for (size_t i = 0; i < unit.count; i++)
+        locks += 2 * (unit.items[i]->table.keys.count + 3);
+    return locks;
 }
 
 static bool begin_refill(const struct swap *swap, struct sql_conn *conn, struct err *err)
@@ -333,7 +398,7 @@ static bool begin_refill(const struct swap *swap, struct sql_conn *conn, struct 
  * of the transactions leaves the staging tables, from which a resumed run swaps them all again. */
 static bool refill(struct swap *swap, const struct steps *steps, struct sql_conn *conn, struct err *err)
 {
-    enum { FEW_TABLES = 16 };
+    enum { FEW_TABLES = 16, MAX_LOCK_SHARES = 3 }; /* Tables that cannot be parted may take more than one share. */
     size_t spare_locks = SIZE_MAX, locks = 0, replaced = 0, committed = 0;
     if (swap->plan->table_count > FEW_TABLES && conn->driver->count_spare_locks &&
         !conn->driver->count_spare_locks(conn, &spare_locks, err))
@@ -342,19 +407,25 @@ static bool refill(struct swap *swap, const struct steps *steps, struct sql_conn
         return false;
     for (size_t i = 0; i < swap->plan->table_count; i++) {
         const struct swap_table *table = &swap->tables[i];
-        if (table->planned->login != conn->login || !table->holds_staging ||
-            target_is_given_up(swap->plan, table->planned))
+        struct table_list unit = unit_of(swap, table);
+        if (table->planned->login != conn->login || unit.count == 0)
             continue;
-        if (locks > 0 && locks + count_locks(table) > spare_locks) {
+        if (count_locks(unit) / MAX_LOCK_SHARES > spare_locks)
+            return err_set(err, ERR_FATAL,
+                           "foreign keys link %zu tables to %s, and to swap them together takes more locks than the "
+                           "server can spare; raise its max_locks_per_transaction, or use writeMode update (for copy, "
+                           "--mode upsert)",
+                           unit.count, table->planned->name);
+        if (locks > 0 && locks + count_locks(unit) > spare_locks) {
             if (!sql_execute(conn, "COMMIT", NULL, err) || !begin_refill(swap, conn, err))
                 return false;
             committed = replaced;
             locks = 0;
         }
-        if (!refill_table(swap, conn, table, err))
+        if (!refill_unit(swap, conn, unit, err))
             return committed > 0 && err_wrap(err, "the first %zu tables have their new rows", committed);
-        locks += count_locks(table);
-        replaced++;
+        locks += count_locks(unit);
+        replaced += unit.count;
     }
     return steps_commit(steps, conn, err);
 }

@@ -4,6 +4,7 @@
  *   table.h      the state that this folder keeps for each table
  *   filter.h     "swapWhere": translates the reader's filter into the target's SQL
  *   spellings.h  finds texts that only the source takes for a value in that filter
+ *   linked.h     swaps tables that foreign keys link
  *   checksum.h   notices when others write to a table that is swapped in place
  *
  * The state lives in the plan's arena. Planning thread only, except where a function says otherwise. The functions
@@ -11,11 +12,13 @@
 #ifndef SQL_WRITE_SWAP_SWAP_H
 #define SQL_WRITE_SWAP_SWAP_H
 
+#include "sql/write/links/links.h"
 #include "sql/write/steps/locks.h"
 #include "sql/write/steps/steps.h"
 
 struct swap;
-struct swap *swap_new(struct write_plan *plan, struct run_locks *locks); /* NULL when memory runs out. */
+/* NULL when memory runs out. */
+struct swap *swap_new(struct write_plan *plan, struct run_locks *locks, const struct links *links);
 
 /* These may be called in any job. Without "swap" they do nothing. */
 MUST_USE bool swap_check_options(const struct write_plan *plan, struct err *err);
@@ -23,6 +26,8 @@ MUST_USE bool swap_plan(struct swap *swap, struct err *err); /* Once the plan's 
 /* Checks that a described table can be swapped, and translates its filter. */
 MUST_USE bool swap_check_table(struct swap *swap, struct sql_conn *conn, const struct target_table *table,
                                struct err *err);
+/* Once all tables are checked and their links are read: checks the foreign keys that refer to them. */
+MUST_USE bool swap_check_links(struct swap *swap, struct err *err);
 bool swap_has_filter(const struct swap *swap, const struct target_table *table);
 /* Any thread. The table that takes this table's rows; NULL if they go straight into it. */
 const char *swap_staging_of(const struct swap *swap, const struct target_table *table);

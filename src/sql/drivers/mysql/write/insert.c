@@ -97,6 +97,8 @@ static bool explain_clash(const struct sql_target *target, struct err *err)
             target->key->columns[0], target->key->column_count > 1 ? ", ..." : "");
     if (other_key || err->native == ER_DUP_ENTRY)
         (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_UNIQUE_VIOLATION);
+    if (err->native == ER_NO_REFERENCED_ROW || err->native == ER_NO_REFERENCED_ROW_2)
+        (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_FOREIGN_KEY_VIOLATION);
     return false;
 }
 
