@@ -1,6 +1,6 @@
 /* Replacing a table's rows from a staging table. */
+#include "sql/drivers/mysql/foreign_keys.h"
 #include "sql/drivers/mysql/my.h"
-#include "sql/drivers/mysql/write/foreign_keys.h"
 #include "sql/text.h"
 
 bool my_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err)

@@ -1,6 +1,6 @@
 /* foreign_keys.h: the members of `struct sql_driver` that concern foreign keys. */
-#ifndef SQL_DRIVERS_MYSQL_WRITE_FOREIGN_KEYS_H
-#define SQL_DRIVERS_MYSQL_WRITE_FOREIGN_KEYS_H
+#ifndef SQL_DRIVERS_MYSQL_FOREIGN_KEYS_H
+#define SQL_DRIVERS_MYSQL_FOREIGN_KEYS_H
 
 #include "sql/driver.h"
 

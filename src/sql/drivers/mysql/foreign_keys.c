@@ -1,4 +1,4 @@
-#include "sql/drivers/mysql/write/foreign_keys.h"
+#include "sql/drivers/mysql/foreign_keys.h"
 
 #include "sql/drivers/mysql/my.h"
 #include "sql/text.h"
