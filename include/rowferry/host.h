@@ -43,6 +43,14 @@ struct host_calls {
                    struct err *err);
 };
 
+/* Since 1.1. What a reader or a writer is set up to do, in terms that are the same for every plugin. */
+struct outline {
+    struct strings addresses; /* Where it connects or writes, such as JDBC URLs. They may hold secrets. */
+    size_t listed_columns;    /* How many columns it names; 0 if it takes all that there are. */
+    bool runs_script;         /* Before the rows it runs the job's statements, which may create tables. */
+    bool fills_placeholders;  /* It gives the values of the reader's placeholders. */
+};
+
 /* One for each plugin that a job names. It outlives the plugin's job object. */
 struct host {
     const struct host_calls *calls;
@@ -64,6 +72,8 @@ struct host {
     bool staging; /* The incremental job's target is a staging area, which a run or others may empty. */
     bool exact;   /* Avoid DataX's guesses and roundings. The jobs that `copy` builds set this. */
     bool sharded; /* Several processes work on the run. */
+    /* Of the plugin on the other side, and never NULL. Unlike `peer`, it needs no knowledge of that plugin's keys. */
+    const struct outline *peer_outline;
 };
 
 /* Reports a mistake in the option `key`, as ERR_CONFIG with the text "<path>.<key>: <text>". Gives false. */

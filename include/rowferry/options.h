@@ -40,6 +40,9 @@ enum opt_flag {
     OPT_ADDRESS = 1U << 4,  /* Says where the plugin connects or writes. On a reader it counts as OPT_IDENTITY. */
     /* Since 1.1, for a key at the top of `parameter`: the plugin fills a `${name}` that the job leaves undefined. */
     OPT_PLACEHOLDERS = 1U << 5,
+    /* Since 1.1. These two, like OPT_ADDRESS, go into the `struct outline` that the other side is given. */
+    OPT_SCRIPT = 1U << 6,             /* It runs before the rows, and may create or alter tables. */
+    OPT_FILLS_PLACEHOLDERS = 1U << 7, /* It gives the values of the reader's placeholders. */
 };
 
 /* `items` is NULL when the key is absent, and not NULL for an empty list. */

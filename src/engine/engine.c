@@ -6,6 +6,7 @@
 #include "base/err_reason.h"
 #include "base/log.h"
 #include "engine/host.h"
+#include "engine/lent_host.h"
 #include "engine/life_cycle.h"
 
 struct run {
@@ -156,18 +157,11 @@ bool engine_check(const struct job *job, struct err *err)
 
 bool engine_lend_host(const char *side, const char *path, engine_work_fn *work, void *context, struct err *err)
 {
-    /* No job is loaded yet, so the limits on a stall are fixed. */
-    enum { STALL_WARNING_MS = 20000, STALL_TIMEOUT_MS = 60000 };
-    const struct job none = {.settings = {.stall_warning_ms = STALL_WARNING_MS, .stall_timeout_ms = STALL_TIMEOUT_MS}};
-    struct run_context run;
-    if (!run_context_init(&run, &none, &(struct run_options){0}, err))
-        return false;
-    struct plugin_host host;
-    plugin_host_init(&host, &run, side, path, NULL);
-    bool ok = run_context_start(&run, err);
-    if (ok)
-        ok = work(context, &host.host, err);
-    run_context_destroy(&run);
+    /* No job is loaded yet, so the limit on a stall is fixed. */
+    enum { STALL_TIMEOUT_MS = 60000 };
+    struct lent_host *lent = lent_host_new(side, path, STALL_TIMEOUT_MS, err);
+    bool ok = lent && work(context, lent_host_get(lent), err);
+    lent_host_free(lent);
     return ok;
 }
 

@@ -6,7 +6,7 @@
  *     pass.h         one pass over the job's entries
  *     entry.h        the steps of one entry, whose tables table_lines.h puts into the report
  *     plan.h         creates an entry's plugins, and plans its tables and splits
- *     host.h         answers the plugins' calls, with preview.h
+ *     host.h         answers the plugins' calls, with define.h and preview.h; lent_host.h is a host without a job
  *     state_admin.h  `rowferry state`
  *
  * Each folder below uses only those after it: channel/ moves rows, progress/ saves how far they have come, core/ has

@@ -118,6 +118,7 @@ void plugin_host_init(struct plugin_host *host, const struct run_context *run, c
         .reject_written = reject_written,
         .define = define,
     };
+    static const struct outline no_outline;
     host->run = run;
     host->transfer = NULL;
     host->host = (struct host){
@@ -135,5 +136,6 @@ void plugin_host_init(struct plugin_host *host, const struct run_context *run, c
         .sharded = run_is_sharded(run),
         .peer_name = peer ? peer->plugin->name : "",
         .peer = peer ? peer->parameters : NULL,
+        .peer_outline = peer ? &peer->outline : &no_outline,
     };
 }

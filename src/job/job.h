@@ -16,6 +16,7 @@ struct job_step {
     const void *config; /* Filled from the plugin's option table. */
     const struct json *parameters;
     const char *path; /* "job.content[0].reader.parameter" */
+    struct outline outline;
 };
 
 struct job_entry {

@@ -30,10 +30,9 @@ struct sql_change_dialect {
      * cannot list. It is called outside a transaction, and leaves the table as it was. */
     bool (*probe_triggers)(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *may_have,
                            struct err *err);
-    const char *(*column_type)(enum type type); /* Names a column type that holds any value of the type. */
-    bool numbers_parameters;                    /* Parameters are written $1, and not ?. */
-    const char *same;                           /* The equality operator under which NULL equals NULL. */
-    const char *row_id; /* The column of a row's address; NULL where UPDATE and DELETE take LIMIT. */
+    bool numbers_parameters; /* Parameters are written $1, and not ?. */
+    const char *same;        /* The equality operator under which NULL equals NULL. */
+    const char *row_id;      /* The column of a row's address; NULL where UPDATE and DELETE take LIMIT. */
     const char *before_bytes, *after_bytes; /* Around text, to compare it exactly. NULL where that is the rule. */
     const char *before_json, *after_json;   /* Around JSON, to compare it. NULL where nothing is needed. */
     const char *insert_option;              /* Follows an INSERT's columns. */

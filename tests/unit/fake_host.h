@@ -176,9 +176,11 @@ static inline struct fake_host *fake_host_new(struct arena *arena, const char *s
         .reject_written = fake_reject_written,
         .define = fake_define,
     };
+    static const struct outline no_outline;
     struct fake_host *fake = ARENA_NEW(arena, struct fake_host, 1);
     *fake = (struct fake_host){
-        .host = {&calls, side, "parameter", .rules = &fake->rules, .channels = 1, .peer_name = ""},
+        .host = {&calls, side, "parameter", .rules = &fake->rules, .channels = 1, .peer_name = "",
+                 .peer_outline = &no_outline},
         .rules = {.zone = zone_from_transitions(arena, "UTC", 0, NULL, 0), .locale = "en_US"},
         .arena = arena,
         .left_out = "",

@@ -16,6 +16,7 @@
 #include "job/load/slips.h"
 #include "job/load/undefined.h"
 #include "job/load/variables.h"
+#include "job/outline.h"
 #include "job/schedule.h"
 #include "job/settings.h"
 
@@ -107,7 +108,7 @@ static bool read_step(const struct loader *loader, enum plugin_kind kind, const 
         return err_set(err, ERR_CONFIG, "%s.name: %s cannot run: %s", path, plugin->name, plugin->unavailable);
     void *config = arena_array(loader->arena, 1, MAX_OF(plugin->config_size, 1));
     *step = (struct job_step){plugin, config, given.parameters ? given.parameters : &no_parameters,
-                              arena_printf(loader->arena, "%s.parameter", path)};
+                              .path = arena_printf(loader->arena, "%s.parameter", path)};
     if (!config || !step->path)
         return err_no_memory(err);
     if (plugin->rewrite && step->parameters->kind == JSON_OBJECT) {
@@ -121,7 +122,9 @@ static bool read_step(const struct loader *loader, enum plugin_kind kind, const 
         }
         step->parameters = copy;
     }
-    return options_fill(plugin->options, step->parameters, config, step->path, loader->arena, err);
+    if (!options_fill(plugin->options, step->parameters, config, step->path, loader->arena, err))
+        return false;
+    return outline_step(step, loader->arena, err);
 }
 
 static const char *item_path(struct arena *arena, const char *path, const char *key, const struct json *list,

@@ -107,9 +107,7 @@ static bool split(void *self, struct splits *splits, struct err *err)
         job->split.rows += (uint64_t)(feed->parts[i].end - feed->parts[i].start);
     *splits = (struct splits){&job->split, 1};
     /* The tables cannot be checked yet if the writer has preSql, which may create them. */
-    const struct json *script = json_get(job->host->peer, "preSql");
-    return (script && (script->count > 0 || script->text.size > 0)) ||
-           lookup_check_rules(job->host, &job->router.routing, err);
+    return job->host->peer_outline->runs_script || lookup_check_rules(job->host, &job->router.routing, err);
 }
 
 static bool ack(void *self, const struct split *unused, const char *position, struct err *err)

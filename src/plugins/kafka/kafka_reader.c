@@ -262,15 +262,6 @@ static const char *split_json(size_t part, struct arena *arena, struct err *err)
     return buf_keep(&text, arena, err);
 }
 
-/* How many columns the writer lists; 0 if it does not say. */
-static size_t columns_of_writer(const struct host *host)
-{
-    const struct json *columns = json_get(host->peer, "column");
-    bool listed =
-        columns && columns->kind == JSON_ARRAY && columns->count > 0 && !bytes_is(columns->items[0].text, "*");
-    return listed ? columns->count : 0;
-}
-
 static void start_at(void *self, const struct json *offsets)
 {
     ((struct job *)self)->saved = offsets;
@@ -281,7 +272,7 @@ static bool describe(void *self, struct source *source, struct err *err)
     struct job *job = self;
     if (!job->feed->calls->plan(job->feed, job->saved, err))
         return false;
-    while (job->style.form == MESSAGE_TEXT && job->schema.count < columns_of_writer(job->host))
+    while (job->style.form == MESSAGE_TEXT && job->schema.count < job->host->peer_outline->listed_columns)
         if (!add_field(job, NULL, TYPE_TEXT, err))
             return false;
     if (job->schema.count == 0 && !sample_columns(job, err))

@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "data/change_key.h"
 #include "sql/change_dialect.h"
+#include "sql/ddl/alter.h"
 #include "sql/text.h"
 
 struct finding {
@@ -81,19 +82,13 @@ static bool read_columns(const struct finding *finding)
 
 static bool add_columns(const struct finding *finding)
 {
-    const struct sql_driver *driver = finding->conn->driver;
     const struct table_request *request = finding->request;
     for (size_t i = 0; i < request->field_count; i++) {
         const struct field *field = &request->fields[i];
         if (schema_find_field(&finding->table->base.schema, field->name) != NO_FIELD)
             continue;
-        AUTO_BUF sql = {0};
-        buf_printf(&sql, "ALTER TABLE %s ADD COLUMN ", finding->table->sql_name);
-        sql_add_name(&sql, driver, field->name);
-        buf_printf(&sql, " %s", driver->changes->column_type(field->type));
-        log_info("%s", buf_text(&sql));
-        if (!sql_run(finding->conn, &sql, NULL, finding->err))
-            return err_wrap(finding->err, "adding the column %s", field->name);
+        if (!sql_alter_add_field(finding->conn, finding->table->sql_name, field, finding->err))
+            return false;
     }
     return read_columns(finding);
 }

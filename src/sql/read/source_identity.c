@@ -13,10 +13,10 @@ static uint64_t hash_text(uint64_t hash, const char *text)
 
 uint64_t source_identify(const struct host *host, const struct source *source)
 {
-    static const char *const keys[] = {"host", "bucket", "defaultFS", "topic"};
     uint64_t hash = hash_bytes(bytes_of(host->peer_name));
-    for (size_t i = 0; i < COUNT_OF(keys); i++)
-        hash = hash_text(hash, json_get_string(host->peer, keys[i]));
+    /* A database's address is taken below, in a form without its parameters. */
+    for (size_t i = 0; !source->catalogued && i < host->peer_outline->addresses.count; i++)
+        hash = hash_text(hash, host->peer_outline->addresses.items[i]);
     for (size_t i = 0; i < source->table_count; i++) {
         const struct table *table = &source->tables[i];
         struct sql_selection read = sql_origin_selection(table->schema);

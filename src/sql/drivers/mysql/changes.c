@@ -22,22 +22,6 @@ static void add_links_query(struct buf *sql, const char *table)
     sql->failed |= child.failed || parent.failed;
 }
 
-static const char *column_type(enum type type)
-{
-    static const char *const names[] = {[TYPE_BOOL] = "BOOLEAN",
-                                        [TYPE_INT] = "BIGINT",
-                                        [TYPE_DOUBLE] = "DOUBLE",
-                                        [TYPE_DECIMAL] = "DECIMAL(65,30)",
-                                        [TYPE_BYTES] = "LONGBLOB",
-                                        [TYPE_DATE] = "DATE",
-                                        [TYPE_DURATION] = "TIME(6)",
-                                        [TYPE_TIMESTAMP] = "DATETIME(6)",
-                                        [TYPE_INSTANT] = "TIMESTAMP(6) NULL",
-                                        [TYPE_JSON] = "JSON",
-                                        [TYPE_NAMED] = NULL};
-    return names[type] ? names[type] : "LONGTEXT CHARACTER SET utf8mb4";
-}
-
 /* The outer join makes every column nullable, and keeps its type and collation. Aria keeps no undo log. */
 static bool add_create(struct sql_conn *conn, struct buf *sql, const char *stage, const char *table,
                        const char *columns, const char *key)
@@ -75,7 +59,6 @@ const struct sql_change_dialect mysql_changes = {
     .list_tables = "SHOW TABLES",
     .add_links_query = add_links_query,
     .probe_triggers = my_probe_triggers,
-    .column_type = column_type,
     .same = "<=>",
     .before_bytes = "HEX(CONVERT(",
     .after_bytes = " USING utf8mb4))",

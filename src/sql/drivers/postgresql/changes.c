@@ -22,22 +22,6 @@ static void add_links_query(struct buf *sql, const char *table)
     sql->failed |= oid.failed;
 }
 
-static const char *column_type(enum type type)
-{
-    static const char *const names[] = {[TYPE_BOOL] = "boolean",
-                                        [TYPE_INT] = "bigint",
-                                        [TYPE_DOUBLE] = "double precision",
-                                        [TYPE_DECIMAL] = "numeric",
-                                        [TYPE_BYTES] = "bytea",
-                                        [TYPE_DATE] = "date",
-                                        [TYPE_DURATION] = "interval",
-                                        [TYPE_TIMESTAMP] = "timestamp",
-                                        [TYPE_INSTANT] = "timestamptz",
-                                        [TYPE_JSON] = "json",
-                                        [TYPE_NAMED] = NULL};
-    return names[type] ? names[type] : "text";
-}
-
 /* Nothing vacuums a temporary table, so each commit empties it. */
 static bool add_create(struct sql_conn *conn, struct buf *sql, const char *stage, const char *table,
                        const char *columns, const char *key)
@@ -77,7 +61,6 @@ const struct sql_change_dialect postgresql_changes = {
         "SELECT relname FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE "
         "relkind IN ('r', 'p', 'v', 'f') AND nspname = ANY (pg_catalog.current_schemas(false))",
     .add_links_query = add_links_query,
-    .column_type = column_type,
     .numbers_parameters = true,
     .same = "IS NOT DISTINCT FROM",
     .row_id = "tableoid, ctid",

@@ -17,21 +17,10 @@ static void add_links_query(struct buf *sql, const char *table)
     sql->failed |= bare.failed || name.failed;
 }
 
-/* A column of numeric affinity could not hold a long decimal. */
-static const char *column_type(enum type type)
-{
-    static const char *const names[] = {
-        [TYPE_BOOL] = "BOOLEAN",       [TYPE_INT] = "INTEGER",      [TYPE_DOUBLE] = "REAL",
-        [TYPE_BYTES] = "BLOB",         [TYPE_DATE] = "DATE",        [TYPE_DURATION] = "TIME",
-        [TYPE_TIMESTAMP] = "DATETIME", [TYPE_INSTANT] = "DATETIME", [TYPE_NAMED] = NULL};
-    return names[type] ? names[type] : "TEXT";
-}
-
 const struct sql_change_dialect sqlite_changes = {
     .list_tables =
         "SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\'",
     .add_links_query = add_links_query,
-    .column_type = column_type,
     .same = "IS",
     .row_id = "_rowid_",
     .insert_option = "",

@@ -145,30 +145,26 @@ void lite_disconnect(struct sql_conn *conn)
     free(conn);
 }
 
-static bool names_file(const struct json *connection, const struct stat *file)
+static bool names_file(const char *address, const struct stat *file)
 {
-    const struct json *urls = json_get(connection, "jdbcUrl");
-    if (urls && urls->kind == JSON_ARRAY && urls->count > 0)
-        urls = &urls->items[0];
     AUTO_ARENA arena = {0};
     struct jdbc_url url;
     struct err ignored;
     struct stat other;
-    return urls && urls->kind == JSON_STRING && url_parse(&url, urls->text.data, &arena, &ignored) &&
-           strcmp(url.scheme, "sqlite") == 0 && stat(path_of(&url), &other) == 0 && other.st_dev == file->st_dev &&
-           other.st_ino == file->st_ino;
+    return url_parse(&url, address, &arena, &ignored) && strcmp(url.scheme, "sqlite") == 0 &&
+           stat(path_of(&url), &other) == 0 && other.st_dev == file->st_dev && other.st_ino == file->st_ino;
 }
 
 static bool shares_file(const struct lite_conn *conn)
 {
-    const struct json *connections = json_get(conn->base.login->host->peer, "connection");
+    struct strings addresses = conn->base.login->host->peer_outline->addresses;
     struct stat file;
-    if (!connections || stat(path_of(&conn->base.login->url), &file) != 0)
+    if (stat(path_of(&conn->base.login->url), &file) != 0)
         return false;
-    for (size_t i = 0; connections->kind == JSON_ARRAY && i < connections->count; i++)
-        if (names_file(&connections->items[i], &file))
+    for (size_t i = 0; i < addresses.count; i++)
+        if (names_file(addresses.items[i], &file))
             return true;
-    return names_file(connections, &file);
+    return false;
 }
 
 bool lite_blocks_own_writer(struct lite_conn *conn, bool *blocks, struct err *err)

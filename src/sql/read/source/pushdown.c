@@ -88,7 +88,7 @@ bool read_pushdown_apply(struct read_plan *plan, struct read_table *table, struc
     const char **parts[] = {&selection->name, &selection->query, &selection->columns, &selection->filter,
                             &selection->tail};
     const struct host *host = plan->pool.host;
-    bool unasked = host->verifying && !is_blank(json_get_string(host->peer, "readerParamSql"));
+    bool unasked = host->verifying && host->peer_outline->fills_placeholders;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (unasked ? !check_filled(*parts[i], err) : !fill_variables(parts[i], variables, arena, err))
             return false;

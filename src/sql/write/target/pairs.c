@@ -34,14 +34,6 @@ static bool check_order(const struct host *host, const struct table *source, con
     return true;
 }
 
-static bool reads_all_columns(const struct host *host)
-{
-    const struct json *columns = json_get(host->peer, "column");
-    if (columns && columns->kind == JSON_ARRAY && columns->count == 1)
-        columns = &columns->items[0];
-    return !columns || (columns->kind == JSON_STRING && bytes_is(columns->text, "*"));
-}
-
 /* Finds a field that is not yet taken. The exact spelling wins over another letter case. SIZE_MAX if there is none. */
 static size_t find_free_field(const struct schema *schema, const bool *taken, const char *name)
 {
@@ -102,8 +94,8 @@ bool route_pair_columns(struct write_plan *plan, struct route *route, const stru
         return true; /* The engine refuses the unequal counts. */
     if (by_name && !order_by_name(plan, &route->target, source, err))
         return false;
-    bool unlisted =
-        !by_name && source->schema->named && target_takes_all_columns(plan) && reads_all_columns(plan->pool.host);
+    bool unlisted = !by_name && source->schema->named && target_takes_all_columns(plan) &&
+                    plan->pool.host->peer_outline->listed_columns == 0;
     if (unlisted && !check_order(plan->pool.host, source, &route->target, err))
         return false;
     if (unlisted && !plan->prepared)
