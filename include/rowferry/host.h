@@ -72,6 +72,10 @@ struct host {
     bool staging; /* The incremental job's target is a staging area, which a run or others may empty. */
     bool exact;   /* Avoid DataX's guesses and roundings. The jobs that `copy` builds set this. */
     bool sharded; /* Several processes work on the run. */
+    /* `rowferry verify --repair`. A writer upserts the rows that it gets, and removes no other. It creates and alters
+     * nothing, and runs no script. To delete rows, it gets changes; a request without a key then means the whole row.
+     */
+    bool repairing;
     /* Of the plugin on the other side, and never NULL. Unlike `peer`, it needs no knowledge of that plugin's keys. */
     const struct outline *peer_outline;
 };

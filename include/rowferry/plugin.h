@@ -90,6 +90,7 @@ struct source {
     bool resumed; /* Set by the engine, for a writer: the run continues one that may have written rows. */
     /* Since 1.1. Its columns are declared in a catalogue, and not read from a header or guessed from rows. */
     bool catalogued;
+    bool filtered; /* Since 1.1. The job chooses among the rows of some table, as by a condition or a query. */
 };
 
 /* A part of one table that a task reads on its own. */
@@ -124,6 +125,13 @@ struct increment {
     bool keyed; /* The target has a key, so a row that is read again does no harm. */
     /* Since 1.1. The user has set or accepted the cursor, so it is not checked against the source in this run. */
     bool accepted;
+};
+
+/* The only rows of a table that are needed: those that have one of the ids in a field. Since 1.1. */
+struct wanted_rows {
+    size_t field;
+    const int64_t *ids; /* NULL for all rows. */
+    size_t id_count;
 };
 
 struct reader_plugin {
@@ -193,6 +201,8 @@ struct reader_plugin {
      * has started from the schema. The columns stay one for each field. What it adds must live until `close`. If the
      * reader profiles the rows for the `enum type_risk` bits in `risks`, it sets `profiled`. */
     bool (*define)(void *job, size_t table, unsigned risks, struct table_definition *definition, struct err *err);
+    /* Optional, since 1.1, between `describe` and `split`: the reader may leave out the table's other rows. */
+    bool (*want_rows)(void *job, size_t table, const struct wanted_rows *wanted, struct err *err);
 };
 
 /* How the engine converts values to a target's fields. */
@@ -246,6 +256,7 @@ struct target {
     /* Since 1.1. NULL, or a stage for each source table, counted from 0, as when tables refer to each other. A table's
      * splits start only once those of all lower stages have ended. Not for a sharded run. */
     const size_t *stages;
+    const struct wanted_rows *wanted; /* Since 1.1. NULL, or one for each source table. */
 };
 
 /* What a writer's `open` is given. `table` is an index into the source's tables. */

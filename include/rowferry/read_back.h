@@ -33,6 +33,10 @@ struct read_back {
      * rows of `batch` that could not be written. NULL is a failure. */
     struct batch *(*round_trip)(const struct read_back *self, struct batch *batch, struct batch *spare,
                                 struct err *err);
+    /* Since 1.1. Under `host->repairing` the writer takes single rows for this target, and `round_trip` returns the
+     * batch that it is given. */
+    bool repairable;
+    const char *change_name; /* Since 1.1. The name by which `find_table` finds it to delete rows; or NULL. */
 };
 
 #endif

@@ -131,6 +131,7 @@ void plugin_host_init(struct plugin_host *host, const struct run_context *run, c
         .incremental = run->job->settings.increment.column != NULL,
         .dry_run = run->options.dry_run,
         .verifying = run->options.verifying,
+        .repairing = run->options.repairing,
         .staging = run->job->settings.staging,
         .exact = run->job->settings.exact,
         .sharded = run_is_sharded(run),

@@ -151,6 +151,7 @@ bool plan_describe_source(struct entry_plan *plan, struct err *err)
     transfer->endless = transfer->writer_host.host.endless = transfer->state_host.host.endless =
         transfer->source.endless;
     transfer->transformed = (struct source){.tables = tables,
+                                            .filtered = transfer->source.filtered,
                                             .table_count = count,
                                             .repeatable = transfer->source.repeatable,
                                             .found = transfer->source.found,
@@ -230,9 +231,24 @@ static bool list_pending_splits(struct entry_plan *plan, struct err *err)
     return true;
 }
 
+/* The writer names a field of the rows as it gets them, so the reader is told only where those are its own. */
+static bool pass_on_wanted_rows(const struct transfer *transfer, struct err *err)
+{
+    for (size_t i = 0; transfer->target.wanted && transfer->reader->want_rows && i < transfer->source.table_count;
+         i++) {
+        const struct wanted_rows *wanted = &transfer->target.wanted[i];
+        bool as_read = transfer->transformed.tables[i].schema->fields == transfer->source.tables[i].schema->fields;
+        if (wanted->ids && as_read && !transfer->reader->want_rows(transfer->reader_job, i, wanted, err))
+            return false;
+    }
+    return true;
+}
+
 bool plan_split(struct entry_plan *plan, struct err *err)
 {
     ASSERT_THREAD(plan->transfer.run->planning_thread);
+    if (!pass_on_wanted_rows(&plan->transfer, err))
+        return false;
     bool ok = resume_has_plan(&plan->saved) ? resume_restore_plan(&plan->saved, err) : make_splits(plan, err);
     if (!ok || !own_cursor_check_splits(&plan->saved, err))
         return false;

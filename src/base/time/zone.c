@@ -42,6 +42,17 @@ const struct zone *zone_from_transitions(struct arena *arena, const char *name, 
     return zone;
 }
 
+const struct zone *zone_copy(struct arena *arena, const struct zone *zone)
+{
+    struct zone *copy =
+        (struct zone *)zone_from_transitions(arena, zone->name, zone->first_offset, zone->transitions, zone->count);
+    if (copy) {
+        copy->has_rule = zone->has_rule;
+        copy->rule = zone->rule;
+    }
+    return copy;
+}
+
 /* One header of a TZif file with its data. */
 struct tzif_block {
     size_t time_size, time_count, type_count, leap_count;

@@ -33,6 +33,9 @@ void zone_assign(const struct zone *zone, const struct zone *other);
 /* The folder of the system's TZif files. */
 const char *zone_folder(void);
 
+/* NULL when memory runs out. */
+const struct zone *zone_copy(struct arena *arena, const struct zone *zone);
+
 const char *zone_name(const struct zone *zone);
 bool zone_is_fixed(const struct zone *zone);
 int32_t zone_offset_at(const struct zone *zone, int64_t utc_seconds);

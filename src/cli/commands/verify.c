@@ -14,6 +14,7 @@
 #include "cli/run/outcome.h"
 #include "job/load/load.h"
 #include "tools/copy/copy.h"
+#include "tools/repair/repair.h"
 
 enum { DEFAULT_EXAMPLES = 20, MAX_EXAMPLES = 100000, DEFAULT_TEMP_MIB = 2048 };
 
@@ -21,6 +22,8 @@ struct verify_settings {
     struct launch launch;
     struct copy_request request; /* If it has no target, its source names a job file. */
     struct verify_options options;
+    bool repairs;
+    struct repair_options repair;
     const char *differences;
     int64_t examples, temp_mib;
 };
@@ -38,6 +41,8 @@ static bool check_line(const struct command_line *line, struct err *err)
         return err_set(err, ERR_CONFIG, "a TARGET is missing; with a JOB, the job itself says which rows go where");
     if (request->target && command_line_uses(line, launch_job_flags))
         return err_set(err, ERR_CONFIG, "-D, -p, --home and --job-encoding are for a JOB");
+    if (!settings->repairs && (settings->repair.dry_run || settings->repair.max_deletes != REPAIR_USUAL_DELETES))
+        return err_set(err, ERR_CONFIG, "--dry-run and --max-deletes are for --repair");
     if (request->target && strcmp(request->target, "-") == 0)
         return err_set(err, ERR_CONFIG, "standard output cannot be read back");
     int64_t channels = 0;
@@ -143,18 +148,24 @@ static int compare(struct verify_settings *settings, const struct launch *launch
         isatty(STDERR_FILENO) && launch->log_level == LOG_INFO ? verify_show_progress : NULL;
     outcome_name_report(launch->report);
     struct job *job = outcome_catch_signals(err) ? load_job(settings, launch, arena, err) : NULL;
+    bool ready = job && open_outputs(settings, launch, job, err);
+    struct repair *repair =
+        ready && settings->repairs ? repair_new(job, &settings->options, &settings->repair, err) : NULL;
     struct verifier *verifier =
-        job && open_outputs(settings, launch, job, err) ? verifier_new(job, &settings->options, err) : NULL;
+        ready && (repair || !settings->repairs) ? verifier_new(job, &settings->options, err) : NULL;
     unstarted.status = err->kind == ERR_CONFIG ? RUN_WRONG_JOB : RUN_FAILED;
     /* The engine's info messages speak of copying, which would mislead here. */
     log_set_level(launch->log_level == LOG_INFO ? LOG_WARN : launch->log_level);
     outcome_watch_work(stop, verifier);
-    const struct verdict *verdict = verifier ? verifier_run(verifier) : &unstarted;
+    struct verdict *verdict = verifier ? verifier_run(verifier) : &unstarted;
+    if (repair)
+        repair_run(repair, verifier, verdict);
     outcome_watch_work(stop, NULL);
     if (settings->options.on_progress)
         verify_clear_progress();
     int status = conclude(settings, launch, *verdict);
     verifier_free(verifier);
+    repair_free(repair);
     job_free(job);
     return status;
 }
@@ -182,6 +193,11 @@ static const struct flag flags[] = {
      FILLS(FLAG_SWITCH, options.rounded)},
     {"target-where", "CONDITION", "Only these rows of the target. By default that of --where.",
      FILLS(FLAG_TEXT, options.condition)},
+    {"repair", NULL, "Writes the rows that are missing or different, and deletes the extra ones.",
+     FILLS(FLAG_SWITCH, repairs)},
+    {"dry-run", NULL, "With --repair: says what it would do, and changes nothing.", FILLS(FLAG_SWITCH, repair.dry_run)},
+    {"max-deletes", "N", "With --repair: the most rows to delete from a table. By default half of them.",
+     FILLS(FLAG_NUMBER, repair.max_deletes), .max = INT64_MAX, .fallback = REPAIR_USUAL_DELETES},
     {"show", "N", "Differences to print and report for each table. 20 by default.", FILLS(FLAG_NUMBER, examples),
      .max = MAX_EXAMPLES, .fallback = DEFAULT_EXAMPLES},
     {"differences", "FILE", "Writes every difference as a line of JSON. - is standard output.",
@@ -212,9 +228,9 @@ const struct command verify_command = {
     .summary = "Compares a source and its target, value by value.",
     .introduction =
         "It reads the rows that the job, or the same copy, would write, and those that the target holds. It names the\n"
-        "rows that are missing, extra or different, and changes neither side.",
-    .closing =
-        "Exit status: 0 the same; 5 differences; 1 failed; 2 wrong command line or job; 143 stopped by a signal.",
+        "rows that are missing, extra or different, and changes neither side unless --repair is given.",
+    .closing = "Exit status: 0 the same, or repaired; 5 differences; 1 failed; 2 wrong command line or job; 143 "
+               "stopped by a signal.",
     .groups = groups,
     .settings_size = sizeof(struct verify_settings),
     .run = verify,

@@ -94,6 +94,36 @@ static void describe_table(struct buf *out, const struct verified_table *table, 
     buf_add_char(out, '\n');
 }
 
+static void describe_repair(struct buf *out, const struct table_repair *repair, bool dry_run)
+{
+    buf_printf(out, dry_run ? "would insert %s, update %s and delete %s" : "inserted %s, updated %s and deleted %s",
+               text_count(repair->inserted).text, text_count(repair->updated).text, text_count(repair->deleted).text);
+    if (repair->settled > 0)
+        buf_printf(out, "; %s no longer differed", text_count(repair->settled).text);
+    if (repair->left > 0)
+        buf_printf(out, "; %s left", text_count(repair->left).text);
+}
+
+static void describe_repairs(struct buf *out, const struct verdict *verdict)
+{
+    buf_add_char(out, '\n');
+    for (size_t i = 0; i < verdict->table_count; i++) {
+        const struct table_repair *repair = &verdict->repairs[i];
+        if (table_repair_writes(repair) + repair->settled == 0 && !repair->reason)
+            continue;
+        add_name(out, verdict->tables[i]->names[TARGET], 0);
+        buf_add_text(out, ": ");
+        describe_repair(out, repair, verdict->dry_run);
+        buf_printf(out, "%s%s\n", repair->reason ? ", since " : "", repair->reason ? repair->reason : "");
+    }
+    struct table_repair total = verdict_total_repair(verdict);
+    buf_add_text(out, verdict->dry_run              ? "Dry run: "
+                      : verdict->status == RUN_DONE ? "Repaired: "
+                                                    : "Differences remain: ");
+    describe_repair(out, &total, verdict->dry_run);
+    buf_printf(out, " (%s)\n", text_duration(verdict->seconds).text);
+}
+
 void verify_describe(struct buf *out, const struct verdict *verdict)
 {
     static const char *const headings[] = {"source rows", "target rows", "missing", "extra", "different"};
@@ -115,7 +145,9 @@ void verify_describe(struct buf *out, const struct verdict *verdict)
     for (size_t i = 0; i < verdict->table_count; i++)
         describe_table(out, verdict->tables[i], width);
     const char *plural = verdict->table_count == 1 ? "" : "s";
-    if (verdict->status == RUN_DONE)
+    if (verdict->repairs)
+        describe_repairs(out, verdict);
+    else if (verdict->status == RUN_DONE)
         buf_printf(out, "No differences in %s row%s of %zu table%s (%s)\n", text_count(rows).text, rows == 1 ? "" : "s",
                    verdict->table_count, plural, text_duration(verdict->seconds).text);
     else if (differing > 0)

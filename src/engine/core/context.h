@@ -23,6 +23,7 @@ struct run_options {
     bool dry_run;            /* The job's own setting turns it on too. */
     bool resume;             /* The job's own setting, shards and a run id turn it on too. */
     bool verifying;          /* Passed on to the plugins, as `host->verifying`. */
+    bool repairing;          /* Likewise, as `host->repairing`. */
     int shard, shards;       /* With two or more shards, processes share the run. */
     const char *run_id;      /* A run that has finished under this id is not done again. May be NULL. */
     const char *reject_file; /* Created when the first row is rejected. */

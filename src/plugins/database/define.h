@@ -57,6 +57,7 @@
         .describe = sql_reader_describe,                                                          \
         .define = sql_reader_define,                                                              \
         .rehearse = sql_reader_rehearse,                                                          \
+        .want_rows = sql_reader_want_rows,                                                        \
         .split = sql_reader_split,                                                                \
         .session_zone = sql_reader_session_zone,                                                  \
         .rest = sql_reader_rest,                                                                  \

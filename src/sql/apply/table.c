@@ -108,6 +108,8 @@ static bool choose_key(const struct finding *finding)
     const struct sql_key *first = NULL;
     if (request->key.count > 0)
         return change_key_set(&table->base.schema, request->key, finding->arena, finding->err);
+    if (finding->tables->pool->host->repairing)
+        return change_key_guess(&table->base, request, finding->arena, finding->err);
     for (const struct sql_key *key = table->table.keys.items;
          key && key < table->table.keys.items + table->table.keys.count; key++) {
         bool whole = key->unique;
@@ -272,7 +274,7 @@ static bool describe(const struct finding *finding)
     table->other_unique = other_unique;
     table->grouping = dialect->sets && finding->tables->pool->config->fast_path ? GROUP_BY_KEY : GROUP_NEVER;
     limit_grouping(table, &links, other_unique);
-    if (table->base.keyless && table->base.schema.key_count > 0)
+    if (table->base.keyless && table->base.schema.key_count > 0 && !finding->tables->pool->host->repairing)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
                  table->base.name);
     if (!read_assignments(finding, required))

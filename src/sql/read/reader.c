@@ -11,6 +11,7 @@
 #include "sql/read/source/find.h"
 #include "sql/read/source/pushdown.h"
 #include "sql/read/source/rehearse.h"
+#include "sql/read/source/wanted.h"
 
 struct sql_reader {
     pthread_t planning_thread;
@@ -109,6 +110,12 @@ bool sql_reader_session_zone(void *job, const struct zone **zone, struct err *er
 bool sql_reader_rehearse(void *job, struct err *err)
 {
     return read_rehearse(&planning(job)->plan, err);
+}
+
+bool sql_reader_want_rows(void *job, size_t table, const struct wanted_rows *wanted, struct err *err)
+{
+    struct read_plan *plan = &planning(job)->plan;
+    return read_want_rows(plan, &plan->tables[table], wanted, err);
 }
 
 bool sql_reader_split(void *job, struct splits *splits, struct err *err)

@@ -29,6 +29,7 @@ static const struct reader_plugin table_reader = {
     .plugin = {.kind = PLUGIN_READER, .name = "the target's reader"},
     .create = create_reader,
     .describe = sql_reader_describe,
+    .want_rows = sql_reader_want_rows,
     .split = sql_reader_split,
     .rest = sql_reader_rest,
     .close = sql_reader_close,
@@ -152,6 +153,7 @@ bool read_back_table(struct write_plan *plan, const struct read_back_request *re
                                .place = identify_table(plan, table, err),
                                .config = reading,
                                .takes_condition = true,
+                               .repairable = true,
                                .schema = *request->schema};
     if (!back->place)
         return false;
@@ -175,6 +177,8 @@ bool read_back_table(struct write_plan *plan, const struct read_back_request *re
     };
     if (!reading->table)
         return false;
+    /* Changes go to the writer's first database. */
+    back->change_name = table->login->driver->changes && table->login == plan->tables->login ? table->name : NULL;
     back->reader = &table_reader;
     back->schema = route->target.schema;
     back->round_trip = round_trip;

@@ -36,6 +36,7 @@ bool comparisons_add(struct comparisons *list, struct comparison *comparison)
         (struct comparison **)arena_grow(&list->arena, (void *)list->items, list->count, sizeof(struct comparison *));
     if (items) {
         list->items = items;
+        comparison->index = list->count;
         items[list->count++] = comparison;
     }
     pthread_mutex_unlock(&list->lock);

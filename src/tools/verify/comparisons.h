@@ -13,6 +13,7 @@ enum { BUCKET_BITS = 10, BUCKETS = 1 << BUCKET_BITS };
 /* One target table, and all the source tables that fill it. */
 struct comparison {
     /* Set when the comparison is made. */
+    size_t index;         /* In the list. */
     const char *location; /* Tells the target from all others: the `place` of its read_back. */
     size_t width;         /* The target's columns, with those that are not compared. */
     size_t *positions;    /* Where the compared columns are in the first source table. */
@@ -31,6 +32,7 @@ struct comparison {
 
 /* One source table and its target. It is read-only once planned, and lives as long as its entry's writer. */
 struct table_pair {
+    size_t entry, table; /* Where its source table is in the job. */
     struct comparison *comparison;
     struct read_back back;
     struct record_layout layout;

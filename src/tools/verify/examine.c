@@ -6,6 +6,7 @@
 #include "data/sorter.h"
 #include "tools/verify/report.h"
 #include "tools/verify/runs.h"
+#include "tools/verify/watcher.h"
 
 enum { SORT_BYTES = 16 << 20 };
 
@@ -18,6 +19,7 @@ struct surplus {
 struct examining {
     const struct verify_pass *pass;
     struct arena *arena;
+    const struct comparison *comparison;
     struct verified_table *table;
     struct buf record; /* The record whose copies are being counted. */
     int64_t balance;   /* Its copies in the source, less those in the target. */
@@ -77,6 +79,15 @@ static void count_columns(struct verified_table *table, const struct difference 
     }
 }
 
+static struct bytes key_of(const struct verified_table *table, struct bytes record)
+{
+    struct bytes rest = record;
+    struct recorded_value value;
+    for (size_t i = 0; i < table->key_count; i++)
+        record_take(&rest, true, &value);
+    return table->key_count > 0 ? bytes_between(record.data, rest.data) : record;
+}
+
 static bool report_difference(struct examining *examining, enum difference_kind kind, uint64_t count, struct err *err)
 {
     const struct verify_options *options = examining->pass->options;
@@ -92,6 +103,10 @@ static bool report_difference(struct examining *examining, enum difference_kind 
                                  : &table->different) += count;
     if (kind == DIFFERENCE_VALUES)
         count_columns(table, &difference);
+    const struct row_watcher *watcher = options->watcher;
+    struct bytes key = key_of(table, difference.records[kind == DIFFERENCE_EXTRA ? TARGET : SOURCE]);
+    if (watcher && !watcher->note_difference(watcher->context, examining->comparison, key, &difference, err))
+        return false;
     if (table->example_count < options->examples && !add_example(examining, &difference, err))
         return false;
     return !options->differences || write_line(examining, &difference, err);
@@ -101,15 +116,6 @@ static bool report_unmatched(struct examining *examining, enum side side, struct
 {
     return report_difference(examining, side == SOURCE ? DIFFERENCE_MISSING : DIFFERENCE_EXTRA,
                              examining->held[side].count, err);
-}
-
-static struct bytes key_of(const struct verified_table *table, struct bytes record)
-{
-    struct bytes rest = record;
-    struct recorded_value value;
-    for (size_t i = 0; i < table->key_count; i++)
-        record_take(&rest, true, &value);
-    return table->key_count > 0 ? bytes_between(record.data, rest.data) : record;
 }
 
 /* Once all copies of a record are counted, pairs its surplus with that of the other side under the same key. */
@@ -177,7 +183,7 @@ static struct sort_cursor *sort_suspects(const struct verify_pass *pass, const s
 
 bool verify_examine(const struct verify_pass *pass, struct comparison *comparison, struct arena *arena, struct err *err)
 {
-    struct examining examining = {.pass = pass, .arena = arena, .table = &comparison->result};
+    struct examining examining = {.pass = pass, .arena = arena, .comparison = comparison, .table = &comparison->result};
     struct sorter *sorter = sorter_new(SORT_BYTES, err);
     struct sort_cursor *cursor = sorter ? sort_suspects(pass, comparison, sorter, err) : NULL;
     bool examined = cursor && walk(&examining, cursor, err);

@@ -10,6 +10,7 @@ struct verify_pass {
     const struct verify_options *options;
     uint64_t seed; /* For record_hash. */
     bool second;
+    bool watched; /* The rows go to the watcher of the options, and are not compared. */
 
     struct pairing *pairing;
     struct comparisons *comparisons;

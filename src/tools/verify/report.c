@@ -176,7 +176,19 @@ static void put_examples(struct json_writer *json, const struct verified_table *
     json_end_array(json);
 }
 
-static void put_table(struct json_writer *json, const struct verified_table *table)
+static void put_repair(struct json_writer *json, const struct table_repair *repair)
+{
+    json_begin_object(json, "repair");
+    json_put_uint(json, "inserted", repair->inserted);
+    json_put_uint(json, "updated", repair->updated);
+    json_put_uint(json, "deleted", repair->deleted);
+    json_put_uint(json, "settled", repair->settled);
+    json_put_uint(json, "left", repair->left);
+    json_put_string(json, "reason", repair->reason);
+    json_end_object(json);
+}
+
+static void put_table(struct json_writer *json, const struct verified_table *table, const struct table_repair *repair)
 {
     json_begin_object(json, NULL);
     put_masked(json, "source", table->names[SOURCE]);
@@ -203,8 +215,25 @@ static void put_table(struct json_writer *json, const struct verified_table *tab
         json_end_object(json);
     }
     json_end_array(json);
+    if (repair)
+        put_repair(json, repair);
     put_examples(json, table);
     json_end_object(json);
+}
+
+struct table_repair verdict_total_repair(const struct verdict *verdict)
+{
+    struct table_repair total = {0};
+    for (const struct table_repair *repair = verdict->repairs; repair < verdict->repairs + verdict->table_count;
+         repair++) {
+        total.inserted += repair->inserted;
+        total.updated += repair->updated;
+        total.deleted += repair->deleted;
+        total.settled += repair->settled;
+        total.left += repair->left;
+        total.reason = total.reason ? total.reason : repair->reason;
+    }
+    return total;
 }
 
 void verdict_write_json(struct buf *out, const struct verdict *verdict)
@@ -220,7 +249,7 @@ void verdict_write_json(struct buf *out, const struct verdict *verdict)
         total.extra += table->extra;
         total.different += table->different;
     }
-    const char *status = verdict->status == RUN_DONE           ? "same"
+    const char *status = verdict->status == RUN_DONE           ? (verdict->repairs ? "repaired" : "same")
                          : verdict->status == VERIFY_DIFFERENT ? "different"
                                                                : run_status_name((enum run_status)verdict->status);
     struct json_writer json = json_spaced(out, 2);
@@ -228,11 +257,16 @@ void verdict_write_json(struct buf *out, const struct verdict *verdict)
     json_put_string(&json, "status", status);
     json_put_int(&json, "exit", verdict->status);
     put_counters(&json, &total);
+    if (verdict->repairs) {
+        struct table_repair repairs = verdict_total_repair(verdict);
+        put_repair(&json, &repairs);
+        json_put_bool(&json, "dryRun", verdict->dry_run);
+    }
     json_put_fixed(&json, "seconds", verdict->seconds, 3);
     put_masked(&json, "error", verdict->error.kind == ERR_NONE ? NULL : verdict->error.text);
     json_begin_array(&json, "tables");
     for (size_t i = 0; i < verdict->table_count; i++)
-        put_table(&json, verdict->tables[i]);
+        put_table(&json, verdict->tables[i], verdict->repairs ? &verdict->repairs[i] : NULL);
     json_end_array(&json);
     json_end_object(&json);
     buf_add_char(out, '\n');

@@ -18,7 +18,7 @@ struct verify_runs {
     const struct verify_options *options;
     struct comparisons *comparisons;
     struct adjustments *adjustments;
-    uint64_t shown_rejects; /* Atomic. */
+    uint64_t shown_rejects, shown_refusals; /* Atomic. */
 
     pthread_mutex_t lock; /* Guards the rest. */
     struct side_run *active;
@@ -122,19 +122,14 @@ static struct job_settings settings_for_reading(const struct job_settings *given
     };
 }
 
-bool verify_runs_execute(struct verify_runs *runs, struct job *job, enum side side, report_taker *take, void *context,
-                         struct err *err)
+static bool execute(struct verify_runs *runs, struct job *job, enum side side, struct run_options options,
+                    report_taker *take, void *context, struct err *err)
 {
     job->settings = settings_for_reading(&job->settings);
-    struct run_options options = {
-        .verifying = true,
-        .reject_file = "/dev/null",
-        .on_progress = side == SOURCE && runs->options->on_progress ? on_progress : NULL,
-        .on_reject = side == SOURCE ? on_source_reject : on_target_reject,
-        .on_adjustment = side == SOURCE ? on_adjustment : NULL,
-        .context = runs,
-        .progress_interval_ms = PROGRESS_INTERVAL_MS,
-    };
+    options.repairing = runs->options->watcher != NULL;
+    options.reject_file = "/dev/null";
+    options.context = runs;
+    options.progress_interval_ms = PROGRESS_INTERVAL_MS;
     struct side_run active = {.run = run_new(job, &options, err), .side = side};
     if (!active.run)
         return false;
@@ -146,7 +141,8 @@ bool verify_runs_execute(struct verify_runs *runs, struct job *job, enum side si
     pthread_mutex_unlock(&runs->lock);
 
     const struct report *report = run_execute(active.run);
-    take(context, report);
+    if (take)
+        take(context, report);
 
     pthread_mutex_lock(&runs->lock);
     struct side_run **link = &runs->active;
@@ -159,4 +155,28 @@ bool verify_runs_execute(struct verify_runs *runs, struct job *job, enum side si
     pthread_mutex_unlock(&runs->lock);
     run_free(active.run);
     return err->kind == ERR_NONE;
+}
+
+bool verify_runs_execute(struct verify_runs *runs, struct job *job, enum side side, report_taker *take, void *context,
+                         struct err *err)
+{
+    struct run_options options = {
+        .verifying = true,
+        .on_progress = side == SOURCE && runs->options->on_progress ? on_progress : NULL,
+        .on_reject = side == SOURCE ? on_source_reject : on_target_reject,
+        .on_adjustment = side == SOURCE ? on_adjustment : NULL,
+    };
+    return execute(runs, job, side, options, take, context, err);
+}
+
+static void on_repair_reject(void *context, const struct rejected_row *row)
+{
+    struct verify_runs *runs = context;
+    if (__atomic_fetch_add(&runs->shown_refusals, 1, __ATOMIC_RELAXED) < MAX_SHOWN_REJECTS)
+        log_warn("the target refuses, for now, %s", row->summary);
+}
+
+bool verify_runs_repair(struct verify_runs *runs, struct job *job, struct err *err)
+{
+    return execute(runs, job, SOURCE, (struct run_options){.on_reject = on_repair_reject}, NULL, NULL, err);
 }

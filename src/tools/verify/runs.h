@@ -19,6 +19,9 @@ typedef void report_taker(void *context, const struct report *report);
 MUST_USE bool verify_runs_execute(struct verify_runs *runs, struct job *job, enum side side, report_taker *take,
                                   void *context, struct err *err);
 
+/* Runs a job whose own writer puts rows right. */
+MUST_USE bool verify_runs_repair(struct verify_runs *runs, struct job *job, struct err *err);
+
 /* Stops every run, and each later one as it starts. */
 void verify_runs_stop(struct verify_runs *runs);
 /* The same, but leaves the source's run alone: it has failed, and its own error must stand. */

@@ -3,10 +3,12 @@
 #include <stdlib.h>
 
 #include "data/coerce/cast.h"
+#include "data/packed_row.h"
 #include "tools/verify/adjustments.h"
 #include "tools/verify/comparisons.h"
 #include "tools/verify/record_spool.h"
 #include "tools/verify/runs.h"
+#include "tools/verify/watcher.h"
 
 enum { ANY_DATE = FIELD_ZERO_DATE | FIELD_ZERO_IN_DATE | FIELD_INVALID_DATE };
 
@@ -22,6 +24,20 @@ struct sink {
     uint64_t rejected;
     uint64_t sums[BUCKETS];
 };
+
+struct wanted_rows sink_wanted_rows(const struct verify_pass *pass, const struct table_pair *pair)
+{
+    const struct row_watcher *watcher = pass->options->watcher;
+    struct wanted_rows wanted = {0};
+    if (!pass->watched || pair->layout.count == 0)
+        return wanted;
+    /* Only between integers does a value surely stay what it is. */
+    wanted.field = pair->layout.fields[0];
+    enum type type = pair->back.schema.fields[wanted.field].type;
+    if (type == TYPE_INT || type == TYPE_UINT)
+        wanted.ids = watcher->wanted_ids(watcher->context, pair->comparison, &wanted.id_count);
+    return wanted;
+}
 
 bool sink_describe(const struct source *source, struct target *target, struct arena *arena, struct err *err)
 {
@@ -180,9 +196,56 @@ static inline void add_row(struct sink *sink, const struct batch *batch, size_t 
         block->size = start - sizeof head;
 }
 
+/* The casts change a batch in place, but leave the bytes that its cells point to. NULL when memory runs out. */
+static const struct column *copy_columns(const struct batch *batch, struct arena *arena)
+{
+    struct column *columns = ARENA_NEW(arena, struct column, batch->schema->count);
+    for (size_t i = 0; columns && i < batch->schema->count; i++) {
+        columns[i] = (struct column){ARENA_NEW(arena, uint8_t, batch->rows), ARENA_NEW(arena, union cell, batch->rows)};
+        if (!columns[i].types || !columns[i].cells)
+            return NULL;
+        memcpy(columns[i].types, batch->columns[i].types, batch->rows);
+        memcpy(columns[i].cells, batch->columns[i].cells, batch->rows * sizeof(union cell));
+    }
+    return columns;
+}
+
+/* Gives the watcher the rows that it wants. A target that can be repaired keeps the rows in their batch. */
+static bool show_rows(struct sink *sink, struct batch *batch, struct err *err)
+{
+    const struct row_watcher *watcher = sink->pass->options->watcher;
+    AUTO_ARENA arena = {0};
+    AUTO_BUF values = {0};
+    size_t width = batch->schema->count;
+    const struct column *given = copy_columns(batch, &arena);
+    if (!given)
+        return err_no_memory(err);
+    if (!as_compared(sink, batch, err))
+        return false;
+    for (size_t row = 0; row < batch->rows; row++) {
+        if (batch->fates[row] != ROW_KEPT)
+            continue;
+        sink->block.size = values.size = 0;
+        size_t key_size = record_add(&sink->maker, &sink->pair->layout, batch, row, &sink->block);
+        if (!buf_ok(&sink->block, err))
+            return false;
+        struct bytes record = buf_bytes(&sink->block), key = {record.data, key_size > 0 ? key_size : record.size};
+        if (!watcher->wants_row(watcher->context, sink->pair->comparison, key))
+            continue;
+        for (size_t i = 0; i < width; i++)
+            packed_add(&values, (enum type)given[i].types[row], &given[i].cells[row]);
+        struct watched_row watched = {sink->side, sink->pair, key, record, buf_bytes(&values)};
+        if (!buf_ok(&values, err) || !watcher->take_row(watcher->context, &watched, err))
+            return false;
+    }
+    return true;
+}
+
 bool sink_write(void *task, struct batch *batch, struct err *err)
 {
     struct sink *sink = task;
+    if (sink->pass->watched)
+        return show_rows(sink, batch, err);
     struct comparison *comparison = sink->pair->comparison;
     adjustments_set_thread_pair(sink->pair);
     struct batch *rows = as_compared(sink, batch, err);

@@ -8,6 +8,8 @@
 
 /* For a writer's `describe`: tables under which the engine leaves every value as it is. */
 MUST_USE bool sink_describe(const struct source *source, struct target *target, struct arena *arena, struct err *err);
+/* For `wanted` in `struct target`: the rows of the pair that this pass needs, on either side. */
+struct wanted_rows sink_wanted_rows(const struct verify_pass *pass, const struct table_pair *pair);
 void *sink_open(const struct verify_pass *pass, const struct table_pair *pair, enum side side, const struct host *host,
                 struct err *err);
 

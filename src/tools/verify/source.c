@@ -8,6 +8,7 @@
 #include "tools/verify/runs.h"
 #include "tools/verify/sink.h"
 #include "tools/verify/target.h"
+#include "tools/verify/watcher.h"
 
 /* The comparison of each table that the run has started, in the order of the run's report. Verifier's thread only. */
 struct started_tables {
@@ -76,7 +77,9 @@ static bool plan_pair(struct verifying *job, const struct source *source, const 
 {
     const struct verify_pass *pass = job->stand_in->pass;
     struct table_pair *pair = &job->pairs[table];
-    *pair = (struct table_pair){.from = source->tables[table].schema,
+    *pair = (struct table_pair){.entry = (size_t)(job->stand_in->entry - pass->job->entries),
+                                .table = table,
+                                .from = source->tables[table].schema,
                                 .written = real->tables ? real->tables[table].schema : NULL,
                                 .fit = real->fit,
                                 .path = job->host->path};
@@ -116,6 +119,16 @@ static bool take_zero_date_rules(struct verifying *job, const struct source *sou
     return true;
 }
 
+static bool tell_watcher(const struct verifying *job, const struct source *source, const struct target *real,
+                         bool repeatable, struct err *err)
+{
+    const struct verify_pass *pass = job->stand_in->pass;
+    const struct row_watcher *watcher = pass->options->watcher;
+    struct watched_entry entry = {(size_t)(job->stand_in->entry - pass->job->entries), source, real, job->pairs,
+                                  repeatable};
+    return !watcher || watcher->plan_entry(watcher->context, &entry, err);
+}
+
 static bool describe(void *self, const struct source *source, struct target *target, struct err *err)
 {
     struct verifying *job = self;
@@ -127,15 +140,22 @@ static bool describe(void *self, const struct source *source, struct target *tar
     for (job->pair_count = 0; job->pair_count < source->table_count; job->pair_count++)
         if (!plan_pair(job, source, &real, job->pair_count, err))
             return false;
-    if (!take_zero_date_rules(job, source, err))
+    /* Only a database or a file gives its rows a second time. */
+    bool repeatable = source->repeatable || job->stand_in->reader.advance;
+    if (!tell_watcher(job, source, &real, repeatable, err) || !take_zero_date_rules(job, source, err))
         return false;
     if (real.max_tasks > 0)
         job->channels = MIN_OF(job->channels, real.max_tasks);
-    /* Only a database or a file gives its rows a second time. */
-    if (!source->repeatable && !job->stand_in->reader.advance)
+    if (!repeatable)
         record_spool_keep_all(job->stand_in->pass->spool);
     planning = job;
-    return sink_describe(source, target, &job->arena, err);
+    struct wanted_rows *wanted = ARENA_NEW(&job->arena, struct wanted_rows, source->table_count);
+    if (!(wanted || err_no_memory(err)) || !sink_describe(source, target, &job->arena, err))
+        return false;
+    for (size_t i = 0; i < source->table_count; i++)
+        wanted[i] = sink_wanted_rows(job->stand_in->pass, &job->pairs[i]);
+    target->wanted = wanted;
+    return true;
 }
 
 /* The reader's `split`, less the tables that a second pass need not read. */

@@ -29,6 +29,7 @@ struct target_job {
     const struct verify_pass *pass;
     const struct table_pair *pair;
     const struct host *host;
+    struct wanted_rows wanted;
     struct arena arena;
 };
 
@@ -53,7 +54,11 @@ static bool describe(void *self, const struct source *source, struct target *tar
         for (size_t k = 0; k < schema->count; k++)
             schema->fields[k].zero_dates = ZERO_DATES_KEEP_OR_NULL;
     }
-    return sink_describe(source, target, &job->arena, err);
+    if (!sink_describe(source, target, &job->arena, err))
+        return false;
+    job->wanted = sink_wanted_rows(job->pass, job->pair);
+    target->wanted = source->table_count == 1 ? &job->wanted : NULL;
+    return true;
 }
 
 static void *open_task(void *self, const struct write_task *task, struct err *err)

@@ -12,6 +12,7 @@
 #include "tools/verify/record_spool.h"
 #include "tools/verify/runs.h"
 #include "tools/verify/source.h"
+#include "tools/verify/watcher.h"
 
 struct verifier {
     struct verify_options options;
@@ -161,7 +162,7 @@ static bool gather_tables(struct verifier *verifier, struct err *err)
     return err->kind == ERR_NONE;
 }
 
-const struct verdict *verifier_run(struct verifier *verifier)
+struct verdict *verifier_run(struct verifier *verifier)
 {
     int64_t started = clock_nanos();
     struct verdict *verdict = &verifier->verdict;
@@ -175,4 +176,41 @@ const struct verdict *verifier_run(struct verifier *verifier)
     }
     verdict->seconds = (double)(clock_nanos() - started) / NANOS_PER_SECOND;
     return verdict;
+}
+
+bool verifier_read_again(struct verifier *verifier, struct err *err)
+{
+    struct verify_pass *pass = &verifier->pass;
+    const struct row_watcher *watcher = pass->options->watcher;
+    size_t count = comparisons_count(pass->comparisons);
+    AUTO_ARENA scratch = {0};
+    struct verified_table *results = ARENA_NEW(&scratch, struct verified_table, count);
+    if (!results)
+        return err_no_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        struct comparison *comparison = comparisons_at(pass->comparisons, i);
+        results[i] = comparison->result;
+        comparison->result.rejected[SOURCE] = 0;
+        comparison->result.adjustments = NULL;
+        comparison->result.adjustment_count = 0;
+        comparison->finished = !watcher->wants_table(watcher->context, comparison);
+        comparison->target_queued = false;
+    }
+    pass->second = pass->watched = true;
+    verify_runs_mute_rejects(pass->runs);
+    bool ok = verify_read_sides(pass, err);
+    for (size_t i = 0; i < count; i++) {
+        struct comparison *comparison = comparisons_at(pass->comparisons, i);
+        const struct verified_table *result = &comparison->result;
+        if (ok && result->error)
+            ok = err_set(err, ERR_FATAL, "%s could not be read again: %s", result->names[TARGET], result->error);
+        watcher->note_rejects(watcher->context, comparison, result->rejected[SOURCE]);
+        comparison->result = results[i];
+    }
+    return ok;
+}
+
+bool verifier_run_repair(struct verifier *verifier, struct job *job, struct err *err)
+{
+    return verify_runs_repair(verifier->pass.runs, job, err);
 }

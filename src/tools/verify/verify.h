@@ -14,6 +14,7 @@
  *   adjustments.h   counts the values that the job would round or cut
  *   record_spool.h  keeps the records in a temporary file
  *   examine.h       finds the differences among them, and report.h writes those
+ *   watcher.h       lets a repair follow all that
  *
  * target, runs, comparisons, adjustments and record_spool each have a lock. The only two that are held together are
  * that of adjustments and, inside it, that of comparisons. */
@@ -39,6 +40,7 @@ struct verify_options {
     FILE *differences;   /* Gets each difference as a line of JSON; may be NULL. */
     /* Optional. Called several times a second while the source is read, on another thread. */
     void (*on_progress)(const uint64_t rows[SIDES]);
+    const struct row_watcher *watcher; /* May be NULL. */
 };
 
 /* A row that is missing, extra or different. Not masked. */
@@ -66,6 +68,19 @@ struct verified_table {
     const char *error; /* Why the target could not be read, or NULL. Not masked. */
 };
 
+/* What a repair has done about a table's differences, or in a dry run would do. All are counts of rows. */
+struct table_repair {
+    uint64_t inserted, updated, deleted;
+    uint64_t settled; /* They no longer differed when they were read again. */
+    uint64_t left;
+    const char *reason; /* Why the first of those was left, or NULL. */
+};
+
+static inline uint64_t table_repair_writes(const struct table_repair *repair)
+{
+    return repair->inserted + repair->updated + repair->deleted;
+}
+
 #define VERIFY_DIFFERENT 5
 
 struct verdict {
@@ -73,6 +88,8 @@ struct verdict {
     struct err error; /* Of kind ERR_NONE unless it failed. Not masked. */
     const struct verified_table *const *tables;
     size_t table_count;
+    const struct table_repair *repairs; /* NULL, or one for each table. */
+    bool dry_run;
     double seconds;
 };
 
@@ -81,13 +98,15 @@ struct verifier;
 /* `job`, and what `options` points to, must outlive the verifier. */
 struct verifier *verifier_new(const struct job *job, const struct verify_options *options, struct err *err);
 /* Call it once. The verdict lives until verifier_free. */
-const struct verdict *verifier_run(struct verifier *verifier);
+struct verdict *verifier_run(struct verifier *verifier);
 /* Any thread, but not a signal handler. */
 void verifier_stop(struct verifier *verifier);
 void verifier_free(struct verifier *verifier); /* Accepts NULL. */
 
 bool verified_table_differs(const struct verified_table *table);
 
+/* The sums over a verdict's `repairs`, which it must have. */
+struct table_repair verdict_total_repair(const struct verdict *verdict);
 /* Writes the document of `--report`, with secrets masked. A verdict with only a status and an error is valid too. */
 void verdict_write_json(struct buf *out, const struct verdict *verdict);
 

@@ -209,5 +209,7 @@ bool read_describe_tables(struct read_plan *plan, struct source *source, struct 
                               .table_count = plan->table_count,
                               .max_tasks = (int)plan->config->access.max_connections,
                               .found = plan->found};
+    for (const struct read_table *table = plan->tables; table < plan->tables + plan->table_count; table++)
+        source->filtered |= !is_blank(table->select.filter) || !selection_is_table(&table->select);
     return true;
 }

@@ -164,3 +164,11 @@ bool read_table_select(const struct read_table *table, const char *range, struct
     *select = (struct sql_select){table->select.columns, buf_keep(&rest, arena, err)};
     return select->rest != NULL;
 }
+
+bool read_field_is_column(const struct read_plan *plan, const struct read_table *table, size_t field)
+{
+    struct strings listed = plan->config->columns;
+    const struct schema *schema = &table->shape.schema;
+    return sql_names(listed.items[0], "*") ||
+           (listed.count == schema->count && sql_names(listed.items[field], schema->fields[field].name));
+}

@@ -6,6 +6,7 @@
  *   find.h      replaces patterns by tables, with inherit.h
  *   pushdown.h  adds the writer's filter to a table's selection.h
  *   describe.h  asks the server for each table's columns and keys
+ *   wanted.h    narrows a table to some ids
  *   rehearse.h  tries each query, and changes nothing
  *
  * Only the planning thread changes the plan, and never while tasks run. So tasks read it without a lock. The pool has
@@ -62,6 +63,9 @@ static inline size_t read_plan_index(const struct read_plan *plan, const struct 
 {
     return (size_t)(table - plan->tables);
 }
+
+/* False for an expression, even if it has been given a column's name. */
+bool read_field_is_column(const struct read_plan *plan, const struct read_table *table, size_t field);
 
 /* The query for a table's rows, within `range` if that is not NULL. */
 MUST_USE bool read_table_select(const struct read_table *table, const char *range, struct sql_select *select,

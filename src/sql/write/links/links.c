@@ -122,14 +122,16 @@ static bool put_in_order(struct links *links)
 static bool may_order_tables(const struct write_plan *plan)
 {
     const struct host *host = plan->pool.host;
-    return (host->exact || plan->named) && !host->sharded && (plan->separate || plan->table_count == 1);
+    return (host->exact || plan->named || host->repairing) && !host->sharded &&
+           (plan->separate || plan->table_count == 1);
 }
 
 bool links_read(struct links *links, struct err *err)
 {
     struct write_plan *plan = links->plan;
     bool wanted = plan->config->swap || may_order_tables(plan);
-    if (links->read || !wanted || !plan->pool.driver->list_foreign_keys || plan->pool.host->verifying)
+    if (links->read || !wanted || !plan->pool.driver->list_foreign_keys ||
+        (plan->pool.host->verifying && !plan->pool.host->repairing))
         return true;
     links->read = true;
     if (!target_foreign_keys_read(plan, plan->config->swap, &links->keys, err))

@@ -202,13 +202,18 @@ static bool examine(struct creation *creation, struct sql_conn *conn, struct tar
     return table->described || table_examine(creation->plan, creation->swap, conn, table, err);
 }
 
+static bool may_create(const struct write_plan *plan)
+{
+    return plan->config->create && !plan->pool.host->repairing;
+}
+
 bool create_tables(struct creation *creation, struct err *err)
 {
     bool needed = false;
     for (size_t i = 0; i < creation->plan->table_count; i++)
         needed |=
             !creation->plan->tables[i].described && !target_is_given_up(creation->plan, &creation->plan->tables[i]);
-    if (!creation->plan->config->create || !needed)
+    if (!may_create(creation->plan) || !needed)
         return true;
     /* preSql may have created or altered the tables since they were examined. */
     if (pre_sql_exists(creation->plan) && !work_on_tables(creation, examine, false, err))
@@ -324,7 +329,7 @@ static bool complete(struct creation *creation, struct sql_conn *conn, struct ta
 
 bool create_indexes_and_sequences(struct creation *creation, struct err *err)
 {
-    if (!creation->plan->config->create)
+    if (!may_create(creation->plan))
         return true;
     if (!work_on_tables(creation, recall_design, false, err))
         return false;

@@ -244,13 +244,13 @@ static bool accept_missing(struct write_plan *plan, struct target_table *table, 
         return true;
     if (!plan->config->create)
         return false;
-    return plan->pool.host->verifying || need_table(plan, table, err);
+    return plan->pool.host->verifying || plan->pool.host->repairing || need_table(plan, table, err);
 }
 
 bool table_examine(struct write_plan *plan, struct swap *swap, struct sql_conn *conn, struct target_table *table,
                    struct err *err)
 {
-    bool writes = !plan->pool.host->verifying, creates = plan->config->create;
+    bool writes = !plan->pool.host->verifying, creates = plan->config->create && !plan->pool.host->repairing;
     table->table = (struct sql_table){0};
     table->target = (struct sql_target){
         .name = table->name, .table = &table->table, .mode = plan->mode, .fast = plan->config->access.fast_path};

@@ -50,7 +50,7 @@ bool match_choose(struct write_plan *plan, struct target_table *table, bool swap
 {
     const struct host *host = plan->pool.host;
     struct sql_target *target = &table->target;
-    bool strict = (host->exact || host->incremental) && target->mode >= SQL_REPLACE;
+    bool strict = (host->exact || host->incremental || host->repairing) && target->mode >= SQL_REPLACE;
     if (!target->key || !table->source || !(strict || swap_filtered))
         return true;
     struct table_definition source = {0};

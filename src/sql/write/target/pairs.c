@@ -62,7 +62,7 @@ static bool order_by_name(struct write_plan *plan, struct sql_target *target, co
     for (size_t i = 0, sent_count = 0; i < count; i++) {
         const char *name = target_column_name(plan, source->schema, i);
         size_t found = find_free_field(&target->schema, taken, name);
-        if (found == SIZE_MAX && host->verifying && !target_find_column(target->table, name)) {
+        if (found == SIZE_MAX && (host->verifying || host->repairing) && !target_find_column(target->table, name)) {
             fields[i] = (struct field){name, .flags = FIELD_COMPUTED}; /* `verify` reports it, and compares the rest. */
             continue;
         }

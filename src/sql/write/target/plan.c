@@ -48,7 +48,7 @@ static bool read_mode(struct write_plan *plan, struct err *err)
 {
     const char *text = plan->config->mode;
     if (!text) {
-        plan->mode = plan->pool.host->incremental ? SQL_UPDATE : SQL_INSERT;
+        plan->mode = plan->pool.host->incremental || plan->pool.host->repairing ? SQL_UPDATE : SQL_INSERT;
         return true;
     }
     text += strspn(text, " \t");
@@ -147,16 +147,34 @@ static bool check_create_options(const struct write_plan *plan, struct err *err)
                        plan->pool.driver->name);
 }
 
+/* Leaves out all that would touch other rows than those to be repaired. NULL when memory runs out. */
+static const struct sql_writer_config *config_for_repair(struct write_plan *plan)
+{
+    struct sql_writer_config *config = ARENA_NEW(&plan->pool.arena, struct sql_writer_config, 1);
+    if (!config)
+        return NULL;
+    *config = *plan->config;
+    config->pre_sql = config->post_sql = (struct strings){0};
+    config->reader_condition = config->reader_parameters = NULL;
+    config->swap = config->swap_filtered = config->require_empty = false;
+    config->create &= !plan->pool.host->changes;
+    /* Only a mode that names its key is kept. Without any, a table that has a key is upserted. */
+    config->mode = config->mode && strchr(config->mode, '(') ? config->mode : NULL;
+    return config;
+}
+
 bool write_plan_init(struct write_plan *plan, const struct sql_driver *driver, const struct sql_writer_config *config,
                      const struct host *host, struct err *err)
 {
     *plan = (struct write_plan){.config = config};
     sql_pool_init(&plan->pool, driver, &config->access, host, SQL_WRITE);
+    if (host->repairing && !(config = plan->config = config_for_repair(plan)))
+        return err_no_memory(err);
     if (!read_mode(plan, err) || !check_columns(plan, err))
         return false;
     if (!check_create_options(plan, err))
         return false;
-    if (host->changes && !check_change_options(plan, err))
+    if (host->changes && !host->repairing && !check_change_options(plan, err))
         return false;
     for (size_t i = 0; i < config->connections.count; i++)
         if (!read_connection(plan, i, err))
