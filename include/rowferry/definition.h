@@ -153,6 +153,8 @@ struct table_definition {
     const char *own_partitions;  /* and how it is partitioned. */
     const char *own_form;        /* Its whole declaration. */
     bool indexes_named_by_table; /* Another table may have indexes of the same names. */
+    const char *filter_sql;      /* The job reads only the rows that meet this. */
+    bool is_query;               /* The job has its own SQL, which may leave any rows out. */
     bool small;                  /* It is known to have few rows. */
     bool profiled;    /* The reader has looked for the risks. Otherwise the engine reads the rows to do so. */
     bool transformed; /* Set by the engine: transformers may have changed any value. */

@@ -250,6 +250,17 @@ bool sorter_add(struct sort_buffer *buffer, uint64_t bucket, struct sort_record 
     return sorter_end_record(buffer, err);
 }
 
+bool sorter_unload(struct sorter *sorter, struct err *err)
+{
+    for (struct sort_buffer *buffer = sorter->buffers; buffer; buffer = buffer->next) {
+        if (entry_count(buffer) > 0 && !spill(buffer, err))
+            return false;
+        buf_free(&buffer->records);
+        buf_free(&buffer->entries);
+    }
+    return true;
+}
+
 static int compare_sections(const void *left, const void *right)
 {
     const struct section *a = left, *b = right;

@@ -29,6 +29,9 @@ struct buf *sorter_begin_record(struct sort_buffer *buffer, uint64_t bucket, str
 MUST_USE bool sorter_end_record(struct sort_buffer *buffer, struct err *err);
 MUST_USE bool sorter_add(struct sort_buffer *buffer, uint64_t bucket, struct sort_record record, struct err *err);
 
+/* Moves all records to the scratch file, and frees their memory. No sort buffer may be taken. */
+MUST_USE bool sorter_unload(struct sorter *sorter, struct err *err);
+
 /* After the last sort buffer has been returned. */
 void sorter_seal(struct sorter *sorter);
 

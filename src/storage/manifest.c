@@ -9,7 +9,8 @@
 
 #define ENDING ".state"
 
-enum { MANIFEST_VERSION = 1, LARGEST_MANIFEST = 256 << 20 };
+/* Version 1 has only moves within the folder, and is written where that is enough. */
+enum { MANIFEST_VERSION = 2, LARGEST_MANIFEST = 256 << 20 };
 
 struct manifest {
     struct state_store base;
@@ -48,6 +49,20 @@ static bool still_locked(struct manifest *manifest, struct err *err)
     return !manifest->claim || !store->calls->check_claim || store->calls->check_claim(store, manifest->claim, err);
 }
 
+static const char *relative(const struct manifest *manifest, const char *path)
+{
+    path += strlen(manifest->folder);
+    return path + strspn(path, "/");
+}
+
+static int version_for(const struct manifest *manifest, const struct file_move *moves, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strchr(relative(manifest, moves[i].to ? moves[i].to : moves[i].from), '/'))
+            return MANIFEST_VERSION;
+    return 1;
+}
+
 static bool write_file(struct manifest *manifest, const char *document, const struct file_move *moves, size_t count,
                        struct err *err)
 {
@@ -55,15 +70,15 @@ static bool write_file(struct manifest *manifest, const char *document, const st
     AUTO_BUF text = {0};
     struct json_writer json = json_compact(&text);
     json_begin_object(&json, NULL);
-    json_put_int(&json, "version", MANIFEST_VERSION);
+    json_put_int(&json, "version", version_for(manifest, moves, count));
     json_put_string(&json, "job", manifest->job);
     json_put_raw(&json, "state", document);
     json_begin_array(&json, "moves");
     for (size_t i = 0; i < count; i++) {
         json_begin_object(&json, NULL);
-        json_put_string(&json, "from", path_name(moves[i].from));
+        json_put_string(&json, "from", relative(manifest, moves[i].from));
         if (moves[i].to)
-            json_put_string(&json, "to", path_name(moves[i].to));
+            json_put_string(&json, "to", relative(manifest, moves[i].to));
         json_end_object(&json);
     }
     json_end_array(&json);
@@ -85,7 +100,24 @@ static bool write_file(struct manifest *manifest, const char *document, const st
 
 static const char *path_in(struct manifest *manifest, const char *name)
 {
-    return name && !strchr(name, '/') ? path_join(&manifest->arena, manifest->folder, name) : NULL;
+    for (struct bytes rest = bytes_of(name ? name : ""), part; bytes_next_part(&rest, '/', &part);)
+        if (bytes_is(part, ".."))
+            return NULL;
+    return name && *name && *name != '/' ? path_join(&manifest->arena, manifest->folder, name) : NULL;
+}
+
+static bool move_file(struct manifest *manifest, const char *from, const char *to, struct err *err)
+{
+    struct store *store = manifest->store;
+    const char *changed = to ? to : from, *folder = path_parent(&manifest->arena, changed);
+    bool below = strchr(relative(manifest, changed), '/');
+    if (!folder)
+        return err_no_memory(err);
+    if (to && below && !store->calls->make_folders(store, folder, err))
+        return false;
+    if (!(to ? store->calls->rename(store, from, to, err) : store->calls->remove(store, from, err)))
+        return false;
+    return !below || store->calls->sync_folder(store, folder, err);
 }
 
 static bool make_move(struct manifest *manifest, const struct json *move, struct err *err)
@@ -101,7 +133,7 @@ static bool make_move(struct manifest *manifest, const struct json *move, struct
     if (info.kind == FILE_MISSING)
         return true;
     log_info("completing the last run: %s %s", to ? "publishing" : "removing", to ? to : from);
-    return to ? store->calls->rename(store, from, to, err) : store->calls->remove(store, from, err);
+    return move_file(manifest, from, to, err);
 }
 
 static bool read_own(struct manifest *manifest, struct json **content, struct err *err)
@@ -109,9 +141,9 @@ static bool read_own(struct manifest *manifest, struct json **content, struct er
     if (!read_file(manifest->store, manifest->path, &manifest->arena, content, err))
         return false;
     int64_t version = json_get_int(*content, "version", 0);
-    return !*content || version == MANIFEST_VERSION ||
-           err_set(err, ERR_CONFIG, "%s has format version %" PRId64 ", and this release reads only %d", manifest->path,
-                   version, MANIFEST_VERSION);
+    return !*content || (version >= 1 && version <= MANIFEST_VERSION) ||
+           err_set(err, ERR_CONFIG, "%s has format version %" PRId64 ", and this release reads only up to %d",
+                   manifest->path, version, MANIFEST_VERSION);
 }
 
 static bool lock(struct state_store *self, struct err *err)
@@ -210,7 +242,7 @@ bool manifest_commit(struct state_store *manifest, const char *document, const s
     return write_file((struct manifest *)manifest, document, moves, count, err);
 }
 
-bool manifest_needs(struct store *store, const char *folder, const char *name)
+bool manifest_needs(struct store *store, const char *folder, const char *run, size_t size)
 {
     AUTO_ARENA arena = {0};
     struct file_list entries;
@@ -225,10 +257,11 @@ bool manifest_needs(struct store *store, const char *folder, const char *name)
         if (!read_file(store, entries.items[i].path, &arena, &content, &err))
             return true;
         const struct json *moves = json_get(content, "moves");
-        for (size_t k = 0; moves && k < moves->count; k++)
-            if (json_get_string(&moves->items[k], "from") &&
-                strcmp(json_get_string(&moves->items[k], "from"), name) == 0)
+        for (size_t k = 0; moves && k < moves->count; k++) {
+            const char *from = json_get_string(&moves->items[k], "from");
+            if (from && memmem(from, strlen(from), run, size))
                 return true;
+        }
     }
     return false;
 }

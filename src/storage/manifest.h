@@ -11,7 +11,7 @@
 /* Touches nothing. The store and the folder's name must outlive it. */
 struct state_store *manifest_open(struct store *store, const char *folder, const char *job, struct err *err);
 
-/* A file in the folder to rename, or with `to` NULL to remove. Both are paths. */
+/* A file in or below the folder to rename, or with `to` NULL to remove. Both are paths. */
 struct file_move {
     const char *from, *to;
 };
@@ -20,7 +20,7 @@ struct file_move {
 MUST_USE bool manifest_commit(struct state_store *manifest, const char *document, const struct file_move *moves,
                               size_t count, struct err *err);
 
-/* Whether some job's manifest in the folder may still need the file of this name. */
-bool manifest_needs(struct store *store, const char *folder, const char *name);
+/* Whether some job's manifest in the folder may still need hidden files of the run whose name has `size` bytes. */
+bool manifest_needs(struct store *store, const char *folder, const char *run, size_t size);
 
 #endif

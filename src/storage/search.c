@@ -7,7 +7,7 @@
 
 #include "base/buf.h"
 #include "base/log.h"
-#include "storage/staging.h"
+#include "storage/destination.h"
 
 /* DataX turns a pattern into a regular expression and leaves its other characters active. We take them literally,
  * and fall back on DataX's reading only where that finds nothing. */

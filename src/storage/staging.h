@@ -1,86 +1,37 @@
 /* staging.h: a run's output files, written under hidden names and given their own only once all are whole.
- * A file is called <prefix>__<UUID with _ for -><suffix>, as in DataX. Sorted names give run order, then file order. */
+ *
+ * A run may have many destinations, which are all in or below one folder. That folder has the hidden files, so the run
+ * needs one claim and one manifest however many tables it writes. publishing.h has the steps of staging_publish. */
 #ifndef STORAGE_STAGING_H
 #define STORAGE_STAGING_H
 
-#include "storage/manifest.h"
-
-enum write_mode { WRITE_TRUNCATE, WRITE_APPEND, WRITE_NON_CONFLICT };
-
-#define STAGING_NAME_EXTRA 38 /* The bytes of a name besides its prefix and suffix. */
-
-/* What stands between a name's prefix and its suffix. */
-enum naming {
-    NAMING_UUID,      /* Two underscores and a UUID. */
-    NAMING_HEX,       /* Two underscores and 32 digits, as in DataX's osswriter. */
-    NAMING_SHORT_HEX, /* One underscore and 32 digits, as in Addax's s3writer. */
-    NAMING_EXACT,     /* Nothing, for a run of one file. */
-};
-
-/* Which of the folder's files are in the way of nonConflict, or removed by truncate. */
-enum file_scope {
-    SCOPE_PREFIX,    /* Any file that starts with the prefix conflicts, but only earlier output is removed. */
-    SCOPE_OWN_FILES, /* Only earlier output. */
-    SCOPE_FOLDER,    /* Every file in the folder. */
-};
-
-/* Where a run's files go, and how they are named. The strings are borrowed. */
-struct destination {
-    struct store *store;
-    const char *folder, *prefix, *suffix;
-    enum write_mode mode;
-    enum naming naming;
-    enum file_scope scope;
-    bool with_parts; /* Beside an exact name, files with its prefix and a unique part are earlier output too. */
-    /* NULL, or several prefixes, of which each file has one. They take the place of `prefix`. */
-    const char **prefixes;
-    size_t prefix_count;
-};
+#include "storage/publishing.h"
 
 struct staging;
 
-/* Whether a file of this name belongs to some run's staging. */
-bool staging_owns(const char *name);
-
-/* Checks that the folder can be written, and holds no conflict. It changes nothing. */
-MUST_USE bool staging_check(const struct destination *destination, struct err *err);
-
-/* The two halves of staging_check. `entries` stays empty where nothing can conflict. */
-MUST_USE bool staging_look(const struct destination *destination, struct arena *arena, struct file_list *entries,
-                           struct err *err);
-MUST_USE bool staging_check_conflicts(const struct destination *to, struct file_list entries, struct err *err);
-
-/* The files that runs to this destination have published. */
-MUST_USE bool staging_list_output(const struct destination *destination, struct arena *arena, struct file_list *files,
-                                  struct err *err);
-
 /* The path of a claim that several runs compete for. The next staging_begin removes one that a killed run left. NULL
  * when memory runs out. */
-const char *staging_lock_path(const struct destination *destination, uint64_t name, struct arena *arena);
+const char *staging_lock_path(const char *folder, uint64_t name, struct arena *arena);
 
-/* Makes the folder, and removes what killed runs left in it. */
-struct staging *staging_begin(const struct destination *destination, struct err *err);
+/* Makes the folder, and removes what killed runs left in it. It borrows the folder's name. */
+struct staging *staging_begin(struct store *store, const char *folder, struct err *err);
 
-/* Any thread, before staging_create: the file is named as number `number` would be, with `label` before the suffix.
- * `prefix` is its index among the destination's `prefixes`, if there are any. */
-MUST_USE bool staging_label(struct staging *staging, size_t index, size_t prefix, size_t number, const char *label,
-                            struct err *err);
+/* Any thread. Adds a destination, which is copied. `id` is the caller's own number for it. */
+struct staged_set *staging_add(struct staging *staging, const struct destination *destination, size_t id,
+                               struct err *err);
 
-/* Any thread. Removes the file of this index, if there is one. */
-MUST_USE bool staging_drop(struct staging *staging, size_t index, bool *dropped, struct err *err);
-
-/* Removes this run's files that have the prefix of this index. Earlier files with that prefix are then left alone. */
-MUST_USE bool staging_spare(struct staging *staging, size_t prefix, struct err *err);
-
-/* Any thread. The caller finishes and closes the output. Creating an index again starts that file afresh. */
-struct output *staging_create(struct staging *staging, size_t index, struct err *err);
-
-/* Gives the files their names, then removes the ones that they replace. With a manifest, it first commits them
- * there together with `state`; after that they are never taken back. */
-MUST_USE bool staging_publish(struct staging *staging, struct state_store *manifest, const char *state,
+/* Any thread. The caller finishes and closes the output. */
+struct output *staging_create(struct staging *staging, struct staged_set *set, struct output_name name,
                               struct err *err);
 
-/* Removes the run's files, unless they were published. Accepts NULL. */
+/* Removes the set's hidden files. Its earlier files are then left alone. */
+void staging_withdraw(struct staged_set *set);
+
+/* Publishes all files that have been created, none of which may be open. The run may then create more and publish
+ * again, which only adds files. */
+MUST_USE bool staging_publish(struct staging *staging, const struct publish_request *request, struct err *err);
+
+/* Removes the files that were not published. Accepts NULL. */
 void staging_end(struct staging *staging);
 
 #endif

@@ -1,9 +1,9 @@
 /* store.h: the one interface to files, wherever they are: on this machine, HDFS, S3, FTP or SFTP. Many threads may use
  * a store at once, but each input and output belongs to one. Paths are joined with '/'. Every error names the path.
  *
- * The files of this folder work on any store: search.h finds input files, staging.h publishes output files, and
- * manifest.h saves progress beside them. archive/ adds compression. Each store has a folder, remote/ has what those on
- * other machines share, and stores/ opens the one that a URI names. */
+ * The files of this folder work on any store: search.h finds input files, destination.h names output files, staging.h
+ * publishes them, and manifest.h saves progress beside them. archive/ adds compression. Each store has a folder,
+ * remote/ has what those on other machines share, and stores/ opens the one that a URI names. */
 #ifndef STORAGE_STORE_H
 #define STORAGE_STORE_H
 
@@ -81,7 +81,7 @@ struct store_calls {
     bool (*sync_folder)(struct store *store, const char *folder, struct err *err);
     /* Replaces a file at `to`. */
     bool (*rename)(struct store *store, const char *from, const char *to, struct err *err);
-    /* A file that is already gone is no error. On disk, HDFS and S3 it also takes an empty folder. */
+    /* A file that is already gone is no error. It also takes an empty folder. */
     bool (*remove)(struct store *store, const char *path, struct err *err);
     /* Creates the file or takes it over from a holder that has died; ERR_HELD while its holder lives. */
     struct claim *(*claim)(struct store *store, const char *path, struct err *err);

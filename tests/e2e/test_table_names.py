@@ -1,9 +1,12 @@
 """`@table` and patterns mean what they seem to, or are refused."""
 
+import re
+
 import pytest
 
 from harness import job, step
 from harness.files import file_writer
+from streams.changes import from_file, ogg
 
 HUDI = {"tableName": "t", "tablePath": "lake", "tableType": "cow", "writeOption": "upsert", "primaryKey": "id"}
 BUCKET = {"endpoint": "http://127.0.0.1:9", "bucket": "b", "accessId": "a", "accessKey": "k", "writeMode": "truncate"}
@@ -23,14 +26,9 @@ def shop(sqlite):
 @pytest.mark.parametrize(
     ("key", "writer"),
     [
-        ("path", file_writer(path="out/@table")),
         ("suffix", file_writer(suffix=".@table")),
-        ("fileName", file_writer(fileName="@table_@table")),
-        ("fileName", step("streamwriter", path="out", fileName="@table")),
-        ("object", step("s3writer", object="out/@table/part", **BUCKET)),
-        ("tablePath", step("hudiwriter", **{**HUDI, "tablePath": "out/@table"})),
+        ("suffix", step("s3writer", object="out/part.@table", **BUCKET)),
         ("tableName", step("hudiwriter", **{**HUDI, "tableName": "@table"})),
-        ("topic", step("kafkawriter", bootstrapServers="127.0.0.1:9", topic="@table")),
     ],
     ids=lambda value: value if isinstance(value, str) else value["name"],
 )
@@ -39,9 +37,50 @@ def test_the_table_mark_is_refused_where_it_is_not_replaced(rowferry, shop, key,
     assert f"writer.parameter.{key}: " in refusal and "@table" in refusal
 
 
-def test_copy_makes_no_folder_called_after_the_mark(rowferry, shop):
-    assert "@table" in rowferry.command("copy", shop.url.removeprefix("jdbc:"), "out/@table/", expect=2).stderr
-    assert not (rowferry.folder / "out").exists()
+@pytest.mark.parametrize(
+    ("writer", "pattern"),
+    [
+        (file_writer(path="out/@table"), "out/{0}/*__*"),
+        (file_writer(path="out/@table/raw", fileName="ods_@table", suffix=".@table"), "out/{0}/raw/ods_{0}__*.{0}"),
+        (file_writer(fileName="@table_@table"), "out/{0}_{0}__*"),
+        (step("streamwriter", path="out/@table", fileName="@table.txt", fieldDelimiter=","), "out/{0}/{0}.txt"),
+    ],
+)
+def test_each_table_gets_files_of_its_own(rowferry, shop, writer, pattern):
+    for _ in range(2):
+        rowferry.run(job(shop.reader("*"), writer))
+    for table, line in [("order_1", "1,5\n"), ("users", "1,Ann\n")]:
+        assert [path.read_text() for path in rowferry.folder.glob(pattern.format(table))] == [line]
+
+
+def test_a_name_cannot_lead_out_of_the_folder(rowferry, sqlite):
+    sqlite.execute('CREATE TABLE ".." (id INT)', 'CREATE TABLE "a/../../b" (id INT)')
+    rowferry.command("copy", f"sqlite:{sqlite.path}", "lake/@table/")
+    assert sorted(path.name for path in (rowferry.folder / "lake").iterdir()) == ["_.", "a_.._.._b"]
+
+
+def test_each_table_gets_a_topic_of_its_own(rowferry, shop, kafka):
+    first = kafka.topic()
+    writer = first.writer(noTopicCreate=True, writeType="object")
+    writer["parameter"]["topic"] = f"{first.name}.@table"
+    shop.execute('CREATE TABLE "no topic" (id INT)')
+    result = rowferry.run(job(shop.reader("*"), writer, keepGoing=True), expect=1)
+    assert [table["source"] for table in result.report["tables"] if "error" in table] == ["no topic"]
+    for table, column, line in [("order_1", "total", "1\t5"), ("users", "name", "1\tAnn")]:
+        reader = first.reader(column=["id", column])
+        reader["parameter"]["topic"] = f"{first.name}.{table}"
+        assert rowferry.run(job(reader, step("streamwriter"))).lines == [line]
+
+
+def test_each_table_gets_a_script_of_its_own(rowferry):
+    messages = [ogg("I", name, {"id": number}) for number, name in enumerate("ABAAB")]
+    writer = step("sqlfilewriter", path="out/@table", fileName="changes")
+    rowferry.run(job(from_file(rowferry.folder, messages), writer))
+    for table, numbers in [("A", "023"), ("B", "14")]:
+        (script,) = (rowferry.folder / "out" / table).iterdir()
+        text = script.read_text()
+        assert re.findall(r"INSERT INTO `(\w)` SET `id` = '?(\d)", text) == [(table, number) for number in numbers]
+        assert text.startswith("SET NAMES") and text.endswith("COMMIT;\n")
 
 
 def test_unlike_tables_are_not_merged_by_key_in_hudi(rowferry, shop):

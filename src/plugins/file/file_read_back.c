@@ -1,9 +1,10 @@
 #include "plugins/file/file_read_back.h"
 
+#include "data/batch_view.h"
 #include "format/columnar/stored.h"
 #include "format/text/lines.h"
 #include "plugins/file/formats.h"
-#include "plugins/file/sink_names.h"
+#include "plugins/file/hive_partitions.h"
 
 struct output_reading {
     const struct file_sink *sink;
@@ -11,7 +12,9 @@ struct output_reading {
     struct file_source_config source;
     struct format_read_config content;
     struct json names;
-    const struct schema *written;
+    const struct schema *written; /* The columns in the files. */
+    const struct partition_layout *layout;
+    struct schema whole;          /* Those and the partition columns, as round_trip gives them. */
     struct schema lines;          /* The columns of text or JSON Lines, as they are read. */
     struct read_format *decoding; /* The format that round_trip reads with. */
 };
@@ -28,7 +31,10 @@ static void *create_reader(const void *config, const struct host *host, struct e
         job->format->schema = reading->lines;
         job->format->needs_sample = false;
     }
-    return job;
+    if (reading->layout->names.count == 0 || hive_partitions_place(job, reading->layout, err))
+        return job;
+    file_source_close(job);
+    return NULL;
 }
 
 static const struct reader_plugin output_reader = {
@@ -84,13 +90,10 @@ static bool encode(const struct output_reading *reading, struct batch *batch, st
     return encoded;
 }
 
-static bool decode(const struct output_reading *reading, size_t rows, struct memory_file *file, struct batch *out,
-                   struct err *err)
+static bool decode(const struct output_reading *reading, struct memory_file *file, struct batch *out, struct err *err)
 {
     struct read_format *format = reading->decoding;
-    struct decoder *decoder = batch_reset(out, &reading->lines, rows, SIZE_MAX, err)
-                                  ? format->calls->open(format, &file->input, WHOLE_FILE, err)
-                                  : NULL;
+    struct decoder *decoder = format->calls->open(format, &file->input, WHOLE_FILE, err);
     if (!decoder)
         return false;
     bool end, decoded = decoder->calls->next(decoder, out, &end, err);
@@ -99,18 +102,51 @@ static bool decode(const struct output_reading *reading, size_t rows, struct mem
 }
 
 /* Date patterns, escapes, Base64 and the text of NULL all shape what a line holds, so the format itself is asked. */
-static struct batch *round_trip(const struct read_back *self, struct batch *batch, struct batch *spare, struct err *err)
+static bool write_and_read(const struct read_back *self, struct batch *batch, struct batch *spare, struct err *err)
 {
     static const struct output_calls output_calls = {.write = write_memory};
     static const struct input_calls input_calls = {.read = read_memory, .read_at = read_memory_at};
     const struct output_reading *reading = self->config;
     struct memory_file file = {{&output_calls}, {&input_calls, .name = self->name}, .offset = 0};
     batch->schema = reading->written;
-    bool made = encode(reading, batch, &file, err) && decode(reading, batch->rows, &file, spare, err);
+    bool made = encode(reading, batch, &file, err) && decode(reading, &file, spare, err);
     buf_free(&file.content);
     if (made && (spare->marked > 0 || spare->rows != batch->rows - batch->marked))
-        made =
-            err_set(err, ERR_FATAL, "with the writer's options, the rows of %s cannot be told apart again", self->name);
+        return err_set(err, ERR_FATAL, "with the writer's options, the rows of %s cannot be told apart again",
+                       self->name);
+    return made;
+}
+
+static struct batch *round_trip(const struct read_back *self, struct batch *batch, struct batch *spare, struct err *err)
+{
+    const struct output_reading *reading = self->config;
+    bool made =
+        batch_reset(spare, &reading->lines, batch->rows, SIZE_MAX, err) && write_and_read(self, batch, spare, err);
+    return made ? spare : NULL;
+}
+
+/* A folder's name has no type, so partition columns are compared as text. */
+static struct batch *round_trip_partitioned(const struct read_back *self, struct batch *batch, struct batch *spare,
+                                            struct err *err)
+{
+    const struct output_reading *reading = self->config;
+    const struct partition_layout *layout = reading->layout;
+    struct batch_view written, read;
+    if (!partition_layout_to_text(layout, batch, err))
+        return NULL;
+    if (!reading->decoding)
+        return batch;
+    if (!batch_reset(spare, &reading->whole, batch->rows, SIZE_MAX, err) ||
+        !batch_view_begin(&read, spare, &reading->lines, layout->data_columns, err) ||
+        !batch_view_begin(&written, batch, reading->written, layout->data_columns, err))
+        return NULL;
+    bool made = write_and_read(self, batch, spare, err);
+    batch_view_end(&written, batch);
+    batch_view_end(&read, spare);
+    spare->shapes = NULL;
+    for (size_t row = 0, kept = 0; made && row < batch->rows; kept += batch->fates[row++] == ROW_KEPT)
+        for (size_t i = 0; batch->fates[row] == ROW_KEPT && i < layout->names.count; i++)
+            column_set(&spare->columns[layout->columns[i]], kept, column_get(&batch->columns[layout->columns[i]], row));
     return made ? spare : NULL;
 }
 
@@ -188,6 +224,47 @@ static bool plan_table(struct file_sink *job, struct read_back *back, struct err
     return true;
 }
 
+/* So far `back` describes only the columns in the files. */
+static bool add_partition_columns(struct file_sink *job, const struct schema *whole, struct output_reading *reading,
+                                  struct read_back *back, struct err *err)
+{
+    const struct partition_layout *layout = reading->layout;
+    struct field *compared = ARENA_NEW(&job->arena, struct field, whole->count),
+                 *read = ARENA_NEW(&job->arena, struct field, whole->count);
+    if (!compared || !read)
+        return err_no_memory(err);
+    for (size_t i = 0; i < whole->count; i++)
+        compared[i] = read[i] = (struct field){whole->fields[i].name, .flags = FIELD_LOOSE};
+    for (size_t i = 0; i < layout->data_count; i++)
+        compared[layout->data_columns[i]] = back->schema.fields[i];
+    reading->whole = (struct schema){read, whole->count, .named = true};
+    back->schema = *whole;
+    back->schema.fields = compared;
+    back->round_trip = round_trip_partitioned;
+    return true;
+}
+
+static bool plan_columns(struct file_sink *job, const struct schema *whole, struct output_reading *reading,
+                         struct read_back *back, struct err *err)
+{
+    int format = job->content->format;
+    bool partitioned = reading->layout->names.count > 0 && whole->count > 0;
+    if (partitioned) {
+        struct schema *data = ARENA_NEW(&job->arena, struct schema, 1);
+        if (!(data || err_no_memory(err)) || !partition_layout_data(reading->layout, whole, data, &job->arena, err))
+            return false;
+        reading->written = data;
+    }
+    back->schema = *reading->written;
+    if (!(format <= FORMAT_CSV ? read_as_written(job, &reading->content.text, err)
+                               : read_by_name(reading, &job->arena, err)))
+        return false;
+    if (!(format == FORMAT_PARQUET || format == FORMAT_ORC ? plan_table(job, back, err)
+                                                           : plan_lines(job, reading, back, err)))
+        return false;
+    return !partitioned || add_partition_columns(job, whole, reading, back, err);
+}
+
 /* Two entries of a job may use one path on two servers. */
 static const char *identify_target(struct file_sink *job, const char *name, const char *suffix)
 {
@@ -204,7 +281,8 @@ static const char *identify_target(struct file_sink *job, const char *name, cons
 bool file_sink_read_back(void *self, const struct read_back_request *request, struct read_back *back, struct err *err)
 {
     struct file_sink *job = self;
-    const struct destination own = sink_names_destination(job, request->table), *to = &own;
+    const struct sink_target *target = sink_target_of(job, request->table);
+    const struct destination *to = &target->to;
     if (job->to_stdout)
         return host_refuse(job->host, "path", err, "standard output cannot be read back");
     int format = job->content->format;
@@ -222,17 +300,14 @@ bool file_sink_read_back(void *self, const struct read_back_request *request, st
         .content = {format, .text.max_record_size = 1 << 30, .utc_timestamps = job->content->utc_timestamps,
                     .memory_limit = INT32_MAX},
         .written = request->schema,
+        .layout = &target->layout,
     };
     *back =
         (struct read_back){name, identify_target(job, name, to->suffix), .config = reading, .schema = *request->schema};
     if (!back->place)
         return err_no_memory(err);
-    if (!staging_list_output(to, &job->arena, &reading->files, err))
+    if (!destination_find(to, FILES_WITH_ROWS, SIZE_MAX, &job->listing, &job->arena, &reading->files, err))
         return err_wrap(err, "%s.path", job->host->path);
     back->reader = reading->files.count > 0 ? &output_reader : NULL;
-    if (!(format <= FORMAT_CSV ? read_as_written(job, &reading->content.text, err)
-                               : read_by_name(reading, &job->arena, err)))
-        return false;
-    return format == FORMAT_PARQUET || format == FORMAT_ORC ? plan_table(job, back, err)
-                                                            : plan_lines(job, reading, back, err);
+    return plan_columns(job, request->schema, reading, back, err);
 }

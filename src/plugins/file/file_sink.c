@@ -2,24 +2,12 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/buf.h"
-#include "base/bytes.h"
 #include "base/log.h"
 #include "format/columnar/stored.h"
 #include "plugins/file/formats.h"
-#include "plugins/file/sink_lock.h"
-#include "plugins/file/sink_names.h"
-#include "storage/local/descriptor.h"
-
-struct file_writing {
-    struct output counter; /* Passes bytes on to `file`. */
-    uint64_t size;
-    struct output *file, *compressor;
-    struct descriptor standard; /* Standard output, in place of `file`. Its name is set once it is attached. */
-    struct encoder *encoder;
-};
+#include "plugins/file/sink_partitions.h"
 
 static bool check_name(const struct destination *to, const struct host *host, struct err *err)
 {
@@ -59,6 +47,22 @@ struct file_sink *file_sink_new(const struct file_sink_config *config, const str
     return job;
 }
 
+static bool check_root(struct file_sink *job, struct err *err)
+{
+    const char *root = sink_targets_root(job);
+    struct store *store = job->destination.store;
+    return (root || err_no_memory(err)) && store->calls->check_writable(store, root, err);
+}
+
+static bool check_ahead(struct file_sink *job, struct err *err)
+{
+    AUTO_LISTING listing = {0};
+    if (!check_root(job, err))
+        return false;
+    return sink_targets_follow_tables(job) || sink_is_partitioned(job) ||
+           sink_target_check(job, &(struct sink_target){.to = job->destination}, &listing, err);
+}
+
 void file_sink_inspect(void *self)
 {
     struct file_sink *job = self;
@@ -67,7 +71,7 @@ void file_sink_inspect(void *self)
         return;
     if (job->destination.store->calls->inspect)
         job->destination.store->calls->inspect(job->destination.store);
-    else if (!staging_check(&job->destination, &why))
+    else if (!check_ahead(job, &why))
         log_warn("%s.path: %s", job->host->path, why.text);
 }
 
@@ -87,7 +91,17 @@ struct state_store *file_sink_open_state(void *self, const char *name, struct er
     }
     if (!check_truncation(job, err))
         return NULL;
-    job->manifest = manifest_open(job->destination.store, job->destination.folder, name, err);
+    /* Jobs of one name may write to different folders below one root. */
+    const char *root = sink_targets_root(job);
+    const char *below = root ? job->destination.folder + strlen(root) : "";
+    if (*below)
+        name =
+            arena_printf(&job->arena, "%s %.*s", name, (int)strlen(below) - (below[strlen(below) - 1] == '/'), below);
+    if (!root || !name) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    job->manifest = manifest_open(job->destination.store, root, name, err);
     return job->manifest;
 }
 
@@ -136,103 +150,206 @@ static bool has_same_names(const struct schema *a, const struct schema *b)
     return a->count == b->count;
 }
 
-static bool check_one_file(const struct file_sink *job, const struct source *source, struct err *err)
+static bool has_same_types(const struct schema *a, const struct schema *b)
 {
-    for (size_t i = 1; (job->to_stdout || job->destination.with_parts) && i < source->table_count; i++)
-        if (!has_same_names(source->tables[0].schema, source->tables[i].schema))
-            return err_set(err, ERR_CONFIG,
-                           "%s and %s have different columns, so they cannot go into one file; choose one table, or "
-                           "write a folder",
-                           source->tables[0].name, source->tables[i].name);
+    for (size_t i = 0; i < a->count; i++)
+        if (a->fields[i].type != b->fields[i].type || a->fields[i].scale != b->fields[i].scale ||
+            a->fields[i].precision != b->fields[i].precision || a->fields[i].max != b->fields[i].max)
+            return false;
+    return true;
+}
+
+/* Source tables that share a target also share its files, if it has one file or partitions. */
+static bool check_shared_files(const struct file_sink *job, const struct source *source, const struct table *tables,
+                               struct err *err)
+{
+    bool one_file = job->to_stdout || job->destination.with_parts, partitioned = sink_is_partitioned(job);
+    for (size_t i = 1; job->target_count == 1 && (one_file || partitioned) && i < source->table_count; i++) {
+        const struct schema *first = tables[0].schema, *own = tables[i].schema;
+        if (!has_same_names(source->tables[0].schema, source->tables[i].schema) ||
+            (partitioned && first && own && !has_same_types(first, own)))
+            return err_set(err, ERR_CONFIG, "%s and %s have different columns, so they cannot go into one %s",
+                           source->tables[0].name, source->tables[i].name,
+                           partitioned ? "table with partitions; put @table in path"
+                                       : "file; choose one table, or write a folder");
+    }
     return true;
 }
 
 static const char *show_target(struct file_sink *job, size_t table)
 {
-    struct destination own = sink_names_destination(job, table);
-    if (!own.with_parts && !job->destination.prefixes)
-        return own.folder;
-    const char *name = arena_printf(&job->arena, "%s%s%s", own.prefix, own.with_parts ? "" : "__*", own.suffix);
-    const char *path = name && strcmp(own.folder, ".") != 0 ? path_join(&job->arena, own.folder, name) : name;
-    return path ? path : own.folder;
+    const struct destination *own = &sink_target_of(job, table)->to;
+    if (sink_is_partitioned(job) || (!own->with_parts && !sink_targets_follow_tables(job)))
+        return own->folder;
+    const char *name = arena_printf(&job->arena, "%s%s%s", own->prefix, own->with_parts ? "" : "__*", own->suffix);
+    const char *path = name && strcmp(own->folder, ".") != 0 ? path_join(&job->arena, own->folder, name) : name;
+    return path ? path : own->folder;
 }
 
-bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err)
+/* Whether the job goes on after this table's error. */
+static bool give_up(void *self, size_t table, const struct err *why)
 {
-    struct file_sink *job = self;
-    struct table *tables = ARENA_NEW(&job->arena, struct table, source->table_count);
-    if (!tables)
-        return err_no_memory(err);
-    if (!check_truncation(job, err))
-        return false;
-    bool separate = sink_names_follow_tables(job);
-    if (!(separate ? sink_names_choose(job, source, err) : check_one_file(job, source, err)))
-        return false;
+    const struct file_sink *job = self;
+    return sink_targets_follow_tables(job) && !job->host->changes && host_give_up_table(job->host, table, why);
+}
+
+static bool is_given_up(const struct file_sink *job, size_t table)
+{
+    return sink_targets_follow_tables(job) && host_table_is_given_up(job->host, table);
+}
+
+static bool plan_schemas(struct file_sink *job, const struct source *source, struct table *tables, struct err *err)
+{
     for (size_t i = 0; i < source->table_count; i++) {
         const struct schema *schema = source->tables[i].schema;
         tables[i] = (struct table){show_target(job, i), i > 0 ? tables[i - 1].schema : NULL};
         if (i > 0 && schema == source->tables[i - 1].schema)
             continue;
-        if (plan_schema(job, schema, &tables[i].schema, err))
-            continue;
-        if (!separate || !host_give_up_table(job->host, i, err))
+        if (!plan_schema(job, schema, &tables[i].schema, err) && !give_up(job, i, err))
             return false;
     }
-    if (!job->staging)
-        sink_lock_name(job, source);
-    bool coerced = job->declared || job->format->named;
-    *target = (struct target){.tables = coerced || separate || job->destination.with_parts ? tables : NULL,
-                              .fit = job->fit,
-                              .takes_ragged = job->format->takes_ragged && !coerced,
-                              .separate = separate,
-                              .holds_lock = job->lock.name != 0};
-    if (job->content && job->content->require_empty && job->host->incremental && !job->host->verifying &&
-        !job->to_stdout && !sink_names_find_filled(job, source->table_count, target, err))
-        return false;
-    return job->host->verifying || separate || job->to_stdout || staging_check(&job->destination, err) ||
-           err_wrap(err, "%s.path", job->host->path);
+    return check_shared_files(job, source, tables, err);
 }
 
-/* A `fileName` may differ from run to run, so any file counts, unless the tables have names of their own. */
+static bool plan_partitions(struct file_sink *job, const struct source *source, const struct table *tables,
+                            struct err *err)
+{
+    if (!sink_partitions_check_names(job, source, tables, err))
+        return false;
+    for (size_t i = 0; i < job->target_count; i++)
+        job->targets[i].to.partitioned = true;
+    for (size_t i = 0; i < source->table_count; i++) {
+        const struct schema *stored = tables[i].schema ? tables[i].schema : source->tables[i].schema;
+        if (is_given_up(job, i) || stored->count != source->tables[i].schema->count)
+            continue;
+        if (!sink_partitions_plan(job, source, i, stored, err) && !give_up(job, i, err))
+            return false;
+    }
+    return true;
+}
+
+/* `facts` may be NULL. */
+static bool check_targets(struct file_sink *job, struct target_facts *facts, struct err *err)
+{
+    AUTO_LISTING listing = {0};
+    if (!check_root(job, err))
+        return err_wrap(err, "%s.path", job->host->path);
+    for (size_t i = 0; i < job->target_count; i++) {
+        const struct sink_target *target = &job->targets[i];
+        if (is_given_up(job, i))
+            continue;
+        bool ok = sink_target_check(job, target, &listing, err);
+        if (ok && facts)
+            ok = sink_target_is_filled(target, &listing, &facts[i].needs_cursor, err);
+        if (!ok && !give_up(job, i, err))
+            return err_wrap(err, "%s.path", job->host->path);
+    }
+    for (size_t i = job->target_count; facts && i < job->source->table_count; i++)
+        facts[i] = facts[0];
+    return true;
+}
+
+bool file_sink_describe(void *self, const struct source *source, struct target *target, struct err *err)
+{
+    struct file_sink *job = self;
+    struct table *tables = ARENA_NEW(&job->arena, struct table, source->table_count + 1);
+    struct target_facts *facts = ARENA_NEW(&job->arena, struct target_facts, source->table_count + 1);
+    if (!tables || !facts || !sink_targets_root(job))
+        return err_no_memory(err);
+    job->source = source;
+    if (!check_truncation(job, err) || !sink_targets_name(job, source, err))
+        return false;
+    if (!job->host->changes && !plan_schemas(job, source, tables, err))
+        return false;
+    if (sink_is_partitioned(job) && !plan_partitions(job, source, tables, err))
+        return false;
+    sink_lock_name(job, source);
+    bool separate = sink_targets_follow_tables(job) && !job->host->changes;
+    bool coerced = job->declared || job->format->named, looks = !job->host->verifying && !job->to_stdout;
+    if (!looks || !job->host->incremental || !job->content || !job->content->require_empty)
+        facts = NULL;
+    *target = (struct target){.tables = coerced || separate || job->destination.with_parts ? tables : NULL,
+                              .fit = job->fit,
+                              .takes_ragged = job->format->takes_ragged && !coerced && !sink_is_partitioned(job),
+                              .separate = separate,
+                              .facts = facts,
+                              .holds_lock = job->lock.name != 0};
+    return !looks || check_targets(job, facts, err);
+}
+
 bool file_sink_find_empty(void *self, size_t table_count, bool *empty, struct err *err)
 {
     const struct file_sink *job = self;
-    AUTO_ARENA scratch = {0};
-    struct file_list entries = {0};
-    struct destination folder = job->destination;
-    folder.mode = WRITE_NON_CONFLICT;
-    if (!job->to_stdout && !staging_look(&folder, &scratch, &entries, err))
-        return err_wrap(err, "%s.path", job->host->path);
+    AUTO_LISTING listing = {0};
     for (size_t i = 0; i < table_count; i++) {
-        const char *prefix = job->destination.prefixes ? job->destination.prefixes[i] : "";
-        empty[i] &= !job->to_stdout && prefix;
-        for (size_t k = 0; empty[i] && k < entries.count; k++) {
-            const char *name = path_name(entries.items[k].path);
-            empty[i] = !starts_with(name, prefix) || (!*prefix && *name == '.');
-        }
+        /* `rowferry state reset` asks without describing the target. */
+        empty[i] &= !job->to_stdout && job->targets;
+        if (empty[i] && !sink_target_is_empty(job, sink_target_of(job, i), &listing, &empty[i], err))
+            return err_wrap(err, "%s.path", job->host->path);
     }
+    return true;
+}
+
+bool file_sink_stage(struct file_sink *job, struct sink_target *target, size_t table, struct err *err)
+{
+    target->maker =
+        (struct file_maker){job->host, job->format, job->compression, job->staging, NULL, target->to.prefix};
+    if (job->staging)
+        target->maker.set = staging_add(job->staging, &target->to, table, err);
+    return !job->staging || target->maker.set;
+}
+
+static bool stage_targets(struct file_sink *job, struct err *err)
+{
+    if (!job->to_stdout) {
+        job->staging = staging_begin(job->destination.store, job->root, err);
+        if (!job->staging || !sink_lock_take(job, err))
+            return false;
+    }
+    for (size_t i = 0; i < job->target_count; i++)
+        if (!file_sink_stage(job, &job->targets[i], i, err))
+            return false;
     return true;
 }
 
 bool file_sink_prepare(void *self, struct err *err)
 {
-    struct file_sink *job = self;
+    if (stage_targets(self, err))
+        return true;
+    file_sink_abort(self);
+    return false;
+}
+
+/* A table that was given up keeps its old files, and gets no new ones. */
+bool file_sink_publish(struct file_sink *job, const char *state, struct err *err)
+{
     if (job->to_stdout)
         return true;
-    job->staging = staging_begin(&job->destination, err);
-    if (job->staging && sink_lock_take(job, err))
-        return true;
-    file_sink_abort(job);
-    return false;
+    for (size_t i = 0; i < job->target_count; i++) {
+        struct sink_target *target = &job->targets[i];
+        if (is_given_up(job, i))
+            staging_withdraw(target->maker.set);
+        else if (target->partitions && !partition_writer_flush(target->partitions, err))
+            return false;
+    }
+    return staging_publish(job->staging, &(struct publish_request){job->manifest, state, give_up, job}, err);
+}
+
+static void end_staging(struct file_sink *job)
+{
+    for (size_t i = 0; job->targets && i < job->target_count; i++) {
+        partition_writer_free(job->targets[i].partitions);
+        job->targets[i].partitions = NULL;
+    }
+    staging_end(job->staging);
+    job->staging = NULL;
 }
 
 bool file_sink_finish(void *self, const char *state, struct err *err)
 {
     struct file_sink *job = self;
-    bool published = job->to_stdout ||
-                     (sink_names_keep_failed(job, err) && staging_publish(job->staging, job->manifest, state, err));
-    staging_end(job->staging);
-    job->staging = NULL;
+    bool published = file_sink_publish(job, state, err);
+    end_staging(job);
     if (published)
         sink_lock_finish(job);
     else
@@ -242,101 +359,18 @@ bool file_sink_finish(void *self, const char *state, struct err *err)
 
 void file_sink_abort(void *self)
 {
-    struct file_sink *job = self;
-    staging_end(job->staging);
-    job->staging = NULL;
-    sink_lock_release(job);
+    end_staging(self);
+    sink_lock_release(self);
 }
 
 void file_sink_close(void *self)
 {
     struct file_sink *job = self;
     file_sink_abort(job);
+    folder_listing_forget(&job->listing);
     store_close(job->destination.store);
     arena_free(&job->arena);
     free(job);
-}
-
-void file_sink_close_task(void *task)
-{
-    struct file_writing *writing = task;
-    if (writing->encoder)
-        writing->encoder->calls->close(writing->encoder);
-    output_close(writing->compressor);
-    output_close(writing->file);
-    if (writing->standard.name)
-        descriptor_detach(&writing->standard);
-    free(writing);
-}
-
-static bool write_counted(struct output *output, struct bytes data, struct err *err)
-{
-    struct file_writing *writing = (struct file_writing *)output;
-    writing->size += data.size;
-    return writing->file ? writing->file->calls->write(writing->file, data, err)
-                         : descriptor_write(&writing->standard, data, err);
-}
-
-uint64_t file_sink_size(const void *task)
-{
-    return ((const struct file_writing *)task)->size;
-}
-
-static bool start_writing(struct file_sink *job, struct file_writing *writing, const struct write_task *task,
-                          struct err *err)
-{
-    static const struct output_calls counter_calls = {.write = write_counted};
-    writing->counter.calls = &counter_calls;
-    if (job->to_stdout) {
-        if (!descriptor_attach(&writing->standard, STDOUT_FILENO, "standard output", job->host, err))
-            return false;
-    } else {
-        writing->file = staging_create(job->staging, task->index, err);
-        if (!writing->file)
-            return false;
-    }
-    struct output *output = &writing->counter;
-    if (job->compression > COMPRESSION_NONE) {
-        writing->compressor =
-            compression_output(job->compression, output, sink_names_destination(job, task->table).prefix, err);
-        if (!writing->compressor)
-            return false;
-        output = writing->compressor;
-    }
-    const struct schema *schema = job->declared ? job->declared : task->schema; /* An empty source has no columns. */
-    writing->encoder = job->format->calls->open(job->format, output, schema, err);
-    return writing->encoder != NULL;
-}
-
-void *file_sink_open(void *job, const struct write_task *task, struct err *err)
-{
-    struct file_writing *writing = calloc(1, sizeof *writing);
-    if (!writing) {
-        (void)err_no_memory(err);
-        return NULL;
-    }
-    if (start_writing(job, writing, task, err))
-        return writing;
-    file_sink_close_task(writing);
-    return NULL;
-}
-
-bool file_sink_write(void *task, struct batch *batch, struct err *err)
-{
-    struct encoder *encoder = ((struct file_writing *)task)->encoder;
-    return encoder->calls->write(encoder, batch, err);
-}
-
-bool file_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err)
-{
-    (void)progress;
-    struct file_writing *writing = task;
-    *durability = COMMIT_DEFERRED;
-    if (!writing->encoder->calls->finish(writing->encoder, err))
-        return false;
-    if (writing->compressor && !writing->compressor->calls->finish(writing->compressor, err))
-        return false;
-    return !writing->file || writing->file->calls->finish(writing->file, err);
 }
 
 #define FIELD(member) .offset = offsetof(struct file_sink_config, member)
@@ -344,7 +378,8 @@ static const char *const modes[] = {"truncate", "append", "nonConflict", NULL};
 /* clang-format off */
 const struct opt file_sink_options[] = {
     {.name = "path", .type = OPT_STRING, FIELD(folder), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"/data/out\"",
-     .help = "Folder of the files. It is made if it is missing. For txtfilewriter, - is standard output."},
+     .help = "Folder of the files. It is made if it is missing. @table stands for each source table's name. For txtfilewriter, "
+             "- is standard output."},
     {.name = "fileName", .type = OPT_STRING, FIELD(prefix), .flags = OPT_REQUIRED, .example = "\"orders\"",
      .help = "Start of each file's name. Two underscores and a unique part follow; sorted names give the order of the rows. "
              "@table stands for each source table's name."},

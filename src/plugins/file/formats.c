@@ -6,7 +6,6 @@
 #include "format/orc/orc.h"
 #include "format/parquet/parquet_format.h"
 #include "hive/types.h"
-#include "plugins/file/sink_names.h"
 
 const char *const readable_formats[] = {"text", "csv", "parquet", "orc", "jsonl", NULL};
 const char *const writable_formats[] = {"text", "csv", "parquet", "orc", "jsonl", "sql", NULL};
@@ -202,8 +201,6 @@ static bool set_up_sink(struct writing *writing, struct err *err)
 struct file_sink *formats_new_sink(const struct file_sink_config *files, const struct format_write_config *config,
                                    enum format_defaults defaults, const struct host *host, struct err *err)
 {
-    if (!sink_names_check(files, host, err))
-        return NULL;
     struct file_sink_config outer = *files;
     if (is_columnar(config->format))
         outer.compress = "none";
@@ -243,15 +240,21 @@ const struct opt format_write_options[] = {
     {.name = "column", .type = OPT_JSON, WRITE(columns), .example = "[{\"name\": \"id\", \"type\": \"bigint\"}]",
      .help = "Names and Hive types of the columns, by position: tinyint, smallint, int, bigint, float, double, decimal(p,s), "
              "string, varchar(n), char(n), boolean, binary, date or timestamp. Without it they are the source's."},
+    {.name = "partitionBy", .type = OPT_STRINGS, WRITE(partition_by), .example = "[\"dt\"]",
+     .help = "Columns whose values name a row's folders, as in dt=2024-01-31, and are left out of its file. truncate then "
+             "replaces the partitions that the reader's where covers, or all of them."},
+    {.name = "replaceWhere", .type = OPT_STRING, WRITE(replace_where), .example = "\"dt = '2024-01-31'\"",
+     .help = "With partitionBy: the partitions that the run replaces, in place of the reader's where. A row outside them "
+             "fails its table."},
     {.name = "exactName", .type = OPT_BOOL, WRITE(exact_name), .fallback = "false",
-     .help = "All tasks write one file, which is called fileName and suffix with no unique part; with @table in fileName, "
-             "one for each source table. Not with writeMode append."},
+     .help = "All tasks write one file, which is called fileName and suffix with no unique part; with @table, "
+             "one for each source table. Not with writeMode append. Files in partitions keep the unique part."},
     {.name = "requireEmpty", .type = OPT_BOOL, WRITE(require_empty), .fallback = "false",
      .help = "In an incremental job, refuses a table that has no cursor yet if files of its name are there."},
     {.name = "exact", .type = OPT_BOOL, WRITE(exact), .fallback = "false",
      .help = "Rejects a row whose value would be rounded to its column's type, rather than count it."},
     {.name = "emptyAsNull", .type = OPT_BOOL, WRITE(empty_as_null), .fallback = "false",
-     .help = "Empty text is NULL in a column of numbers, and is counted."},
+     .help = "Empty text is NULL in a column of numbers or of partitionBy, and is counted."},
     {.name = "rowGroupSize", .alias = "stripeSize", .type = OPT_INT, WRITE(group_size), .fallback = "50331648", .min = 1, .max = 1 << 30,
      .help = "Parquet and ORC: bytes that each channel holds in memory before it writes a row group or a stripe."},
     {.name = "parquetSchema", .type = OPT_STRING, WRITE(parquet_schema),

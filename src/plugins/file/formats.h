@@ -31,6 +31,8 @@ enum format_defaults {
 
 struct format_write_config {
     bool exact_name, require_empty;
+    struct strings partition_by;
+    const char *replace_where;
     int format;
     struct text_write_config text; /* Its `style` is set from `format`. */
     const struct json *columns;    /* Names and Hive types, to which the values are coerced in every format. */

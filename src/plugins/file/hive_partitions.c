@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "data/batch_view.h"
 #include "format/text/columns.h"
 #include "hive/partition_path.h"
 #include "job/config/options.h"
@@ -14,7 +15,12 @@ struct partitioned_format {
     struct file_source *job;
     struct text_column *columns;
     size_t count;
+    const struct partition_layout *layout; /* NULL if the partition columns come last. */
+    /* The positions in the schema of each of `columns`, which is IN_THE_FILE for some, and of the file's own. */
+    size_t *positions, *inner_positions;
 };
+
+#define IN_THE_FILE SIZE_MAX
 
 struct partitioned_decoder {
     struct decoder decoder;
@@ -43,20 +49,43 @@ static bool find_value(struct partitioned_decoder *self, const char *path, size_
     return err_wrap(err, "%s: partition %s", path, column->name);
 }
 
+static bool is_in_the_file(const struct partitioned_format *self, const char *name)
+{
+    const struct schema *inner = &self->inner->schema;
+    for (size_t i = 0; self->job->host->exact && inner->named && i < inner->count; i++)
+        if (strcasecmp(inner->fields[i].name, name) == 0)
+            return true;
+    return false;
+}
+
 static bool extend_schema(struct partitioned_format *self, struct err *err)
 {
     const struct schema *inner = &self->inner->schema;
+    const struct partition_layout *layout = self->layout;
     struct schema *schema = &self->format.schema;
     *schema = *inner;
     if (inner->count == 0)
         return true;
     schema->ragged = false;
-    schema->count += self->count;
-    if (!(schema->fields = ARENA_NEW(&self->job->arena, struct field, schema->count)))
+    schema->fields = ARENA_NEW(&self->job->arena, struct field, inner->count + self->count);
+    self->positions = ARENA_NEW(&self->job->arena, size_t, self->count);
+    self->inner_positions = ARENA_NEW(&self->job->arena, size_t, inner->count);
+    if (!schema->fields || !self->positions || !self->inner_positions)
         return err_no_memory(err);
-    memcpy(schema->fields, inner->fields, inner->count * sizeof *inner->fields);
-    for (size_t i = 0; i < self->count; i++)
-        schema->fields[inner->count + i] = (struct field){.name = self->columns[i].name, .type = self->columns[i].type};
+    for (size_t i = 0; i < inner->count; i++) {
+        self->inner_positions[i] = layout ? layout->data_columns[i] : i;
+        schema->fields[self->inner_positions[i]] = inner->fields[i];
+    }
+    for (size_t i = 0; i < self->count; i++) {
+        const struct text_column *column = &self->columns[i];
+        self->positions[i] = layout                               ? layout->columns[i]
+                             : is_in_the_file(self, column->name) ? IN_THE_FILE
+                                                                  : schema->count;
+        if (self->positions[i] == IN_THE_FILE)
+            continue;
+        schema->fields[self->positions[i]] = (struct field){.name = column->name, .type = column->type};
+        schema->count++;
+    }
     return true;
 }
 
@@ -81,17 +110,21 @@ static bool fill_column(struct batch *batch, struct column *column, struct value
 static bool next(struct decoder *decoder, struct batch *batch, bool *end, struct err *err)
 {
     struct partitioned_decoder *self = (struct partitioned_decoder *)decoder;
-    const struct schema *whole = batch->schema, *inner = &self->format->inner->schema;
-    batch->schema = inner;
+    const struct partitioned_format *format = self->format;
+    const struct schema *inner = &format->inner->schema;
+    struct batch_view view;
+    if (!batch_view_begin(&view, batch, inner, format->inner_positions, err))
+        return false;
     bool read = self->inner->calls->next(self->inner, batch, end, err);
-    batch->schema = whole;
+    batch_view_end(&view, batch);
     for (size_t row = 0; batch->shapes && row < batch->rows; row++)
         if (batch->shapes[row].width != inner->count)
             batch_reject(batch, row, NO_COLUMN, "the record has %zu fields, not %zu", batch->shapes[row].width,
                          inner->count);
     batch->shapes = NULL;
-    for (size_t i = inner->count; i < whole->count; i++)
-        if (!fill_column(batch, &batch->columns[i], self->values[i - inner->count]))
+    for (size_t i = 0; inner->count > 0 && i < format->count; i++)
+        if (format->positions[i] != IN_THE_FILE &&
+            !fill_column(batch, &batch->columns[format->positions[i]], self->values[i]))
             return err_no_memory(err);
     return read;
 }
@@ -164,25 +197,44 @@ static bool plan_column(struct file_source *job, const struct json *item, const 
     return column->pattern || err_wrap(err, "%s.format", path);
 }
 
+static bool wrap_format(struct file_source *job, struct text_column *columns, size_t count,
+                        const struct partition_layout *layout, struct err *err)
+{
+    struct partitioned_format *self = ARENA_NEW(&job->arena, struct partitioned_format, 1);
+    if (!self)
+        return err_no_memory(err);
+    *self = (struct partitioned_format){*job->format, *job->format->calls, job->format, job, columns,
+                                        count,        .layout = layout};
+    self->calls.open = open_decoder;
+    self->calls.cut = cut;
+    self->format.calls = &self->calls;
+    job->format = &self->format;
+    return extend_schema(self, err);
+}
+
 bool hive_partitions_add(struct file_source *job, const struct json *list, struct err *err)
 {
     if (list && list->kind != JSON_ARRAY)
         return host_refuse(job->host, "hivePartitionColumn", err, "expected a list of names or objects");
     if (!list || list->count == 0)
         return true;
-    struct partitioned_format *self = ARENA_NEW(&job->arena, struct partitioned_format, 1);
     struct text_column *columns = ARENA_NEW(&job->arena, struct text_column, list->count);
-    if (!self || !columns)
+    if (!columns)
         return err_no_memory(err);
     for (size_t i = 0; i < list->count; i++) {
         const char *path = arena_printf(&job->arena, "%s.hivePartitionColumn[%zu]", job->host->path, i);
         if (!(path || err_no_memory(err)) || !plan_column(job, &list->items[i], path, &columns[i], err))
             return false;
     }
-    *self = (struct partitioned_format){*job->format, *job->format->calls, job->format, job, columns, list->count};
-    self->calls.open = open_decoder;
-    self->calls.cut = cut;
-    self->format.calls = &self->calls;
-    job->format = &self->format;
-    return extend_schema(self, err);
+    return wrap_format(job, columns, list->count, NULL, err);
+}
+
+bool hive_partitions_place(struct file_source *job, const struct partition_layout *layout, struct err *err)
+{
+    struct text_column *columns = ARENA_NEW(&job->arena, struct text_column, layout->names.count);
+    if (!columns)
+        return err_no_memory(err);
+    for (size_t i = 0; i < layout->names.count; i++)
+        columns[i] = (struct text_column){.type = TYPE_TEXT, .name = layout->names.items[i]};
+    return wrap_format(job, columns, layout->names.count, layout, err);
 }

@@ -1,5 +1,5 @@
-/* rolling_sink.h: a file sink whose files do not match its tasks one for one. A plugin makes the job as for
- * file_sink.h, calls rolling_sink_init, and takes ROLLING_SINK_CALLS. */
+/* rolling_sink.h: the tasks of a file sink, which write one file each, or several, or share one. A plugin makes the job
+ * as for file_sink.h, calls rolling_sink_init, and takes ROLLING_SINK_CALLS. */
 #ifndef PLUGINS_FILE_ROLLING_SINK_H
 #define PLUGINS_FILE_ROLLING_SINK_H
 
@@ -22,10 +22,9 @@ bool rolling_sink_write(void *task, struct batch *batch, struct err *err);
 bool rolling_sink_commit(void *task, const struct progress *progress, enum durability *durability, struct err *err);
 void rolling_sink_close_task(void *task);
 
-#define ROLLING_SINK_CALLS                                                                                         \
-    .find_empty = file_sink_find_empty, .inspect = file_sink_inspect, .open_state = file_sink_open_state,          \
-    .describe = file_sink_describe, .prepare = rolling_sink_prepare, .finish = rolling_sink_finish,                \
-    .abort = rolling_sink_abort, .close = file_sink_close, .open = rolling_sink_open, .write = rolling_sink_write, \
-    .commit = rolling_sink_commit, .close_task = rolling_sink_close_task, .read_back = file_sink_read_back
+#define ROLLING_SINK_CALLS                                                                                        \
+    FILE_SINK_CALLS, .prepare = rolling_sink_prepare, .finish = rolling_sink_finish, .abort = rolling_sink_abort, \
+                     .close = file_sink_close, .open = rolling_sink_open, .write = rolling_sink_write,            \
+                     .commit = rolling_sink_commit, .close_task = rolling_sink_close_task
 
 #endif

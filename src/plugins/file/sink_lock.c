@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "codec/hash.h"
+#include "data/table_mark.h"
 #include "plugins/file/file_sink.h"
 #include "sql/read/source_identity.h"
 
@@ -18,9 +19,12 @@ void sink_lock_name(struct file_sink *job, const struct source *source)
     job->lock.name = 0;
     if (job->to_stdout || host->sharded)
         return;
-    uint64_t files = to->prefixes ? 0 : hash_bytes(bytes_of(to->prefix));
-    for (size_t i = 0; to->prefixes && i < to->prefix_count; i++)
-        files += to->prefixes[i] ? hash_bytes(bytes_of(to->prefixes[i])) : 0;
+    uint64_t files = job->target_count == 0 ? hash_bytes(bytes_of(to->prefix)) : 0;
+    for (size_t i = 0; i < job->target_count; i++) {
+        const struct destination *own = &job->targets[i].to;
+        uint64_t name = hash_bytes(bytes_of(own->prefix));
+        files += table_mark_is_in(to->folder) ? hash_more(name, bytes_of(own->folder + strlen(job->root))) : name;
+    }
     files = hash_more(files, bytes_of(to->suffix));
     if (!store_is_local(to->store)) {
         struct bytes folder = bytes_of(to->folder);
@@ -40,8 +44,9 @@ static bool is_kept(const struct file_sink *job)
     if (!first_holder || first_holder->lock.name != job->lock.name)
         return false;
     return !store_is_local(job->destination.store) ||
-           (stat(job->destination.folder, &own) == 0 && stat(first_holder->destination.folder, &kept) == 0 &&
-            own.st_dev == kept.st_dev && own.st_ino == kept.st_ino);
+           (stat(*job->root ? job->root : ".", &own) == 0 &&
+            stat(*first_holder->root ? first_holder->root : ".", &kept) == 0 && own.st_dev == kept.st_dev &&
+            own.st_ino == kept.st_ino);
 }
 
 bool sink_lock_take(struct file_sink *job, struct err *err)
@@ -49,7 +54,7 @@ bool sink_lock_take(struct file_sink *job, struct err *err)
     if (job->lock.name == 0 || job->lock.claim || is_kept(job))
         return true;
     bool local = store_is_local(job->destination.store);
-    const char *path = local ? staging_lock_path(&job->destination, job->lock.name, &job->arena)
+    const char *path = local ? staging_lock_path(job->root, job->lock.name, &job->arena)
                              : path_machine_lock(&job->arena, job->lock.name);
     if (!path)
         return err_no_memory(err);

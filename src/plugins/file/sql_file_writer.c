@@ -3,7 +3,7 @@
 
 #include "base/log.h"
 #include "data/change_key.h"
-#include "data/table_mark.h"
+#include "data/row_spool.h"
 #include "data/value_text.h"
 #include "format/text/lines.h"
 #include "plugins/file/file.h"
@@ -21,6 +21,16 @@ struct script_table {
     const char *sql_name;
     const struct assignment *assignments;
     size_t assignment_count;
+};
+
+/* A task's changes. With "@table" they are sorted by table first, so that only one script is open at a time. */
+struct script_task {
+    struct file_sink *job;
+    size_t index;
+    struct encoded_file *file;
+    struct sorter *sorter;
+    struct sort_buffer *sort_buffer;
+    uint64_t statements;
 };
 
 struct script_format {
@@ -210,8 +220,10 @@ static struct encoder *open_script(const struct write_format *format, struct out
     }
     *script =
         (struct script){.base = {&calls}, .rules = ((const struct script_format *)format)->rules, .output = output};
-    buf_add_text(&script->text, script_start);
-    return &script->base;
+    if (output->calls->write(output, bytes_of(script_start), err))
+        return &script->base;
+    close_script(&script->base);
+    return NULL;
 }
 
 static bool takes_any_schema(const struct write_format *format, const struct schema *schema, struct err *err)
@@ -230,21 +242,16 @@ static void *create_job(const void *config, const struct host *host, struct err 
             host->path);
         return NULL;
     }
-    static const char advice[] = "one script has the changes of all tables";
-    const struct file_sink_config *names = config;
-    if (!table_mark_refuse(host, "path", names->folder, advice, err) ||
-        !table_mark_refuse(host, "fileName", names->prefix, advice, err))
-        return NULL;
     struct file_sink *job = file_sink_new(config, host, err);
     if (!job)
         return NULL;
     struct script_format *format = ARENA_NEW(&job->arena, struct script_format, 1);
-    if (format) {
+    if (!format) {
+        (void)err_no_memory(err);
+    } else if (sink_targets_check_names(job, err)) {
         *format = (struct script_format){.base.calls = &calls, .rules = host->rules};
         job->format = &format->base;
         job->destination.store = local_store_open(host, err);
-    } else {
-        (void)err_no_memory(err);
     }
     if (job->destination.store)
         return job;
@@ -288,13 +295,124 @@ static bool find_table(void *self, const struct table_request *request, struct c
     return ok;
 }
 
+static void close_task(void *self)
+{
+    struct script_task *task = self;
+    encoded_file_drop(&task->file);
+    sorter_free(task->sorter);
+    free(task);
+}
+
+static bool start_task(struct script_task *task, struct err *err)
+{
+    if (!sink_targets_follow_tables(task->job)) {
+        task->file =
+            encoded_file_open(&task->job->targets->maker, (struct output_name){NULL, task->index, ""}, NULL, err);
+        return task->file != NULL;
+    }
+    task->sorter = row_spool_new(1, err);
+    if (task->sorter)
+        task->sort_buffer = sorter_take_buffer(task->sorter, err);
+    return task->sort_buffer != NULL;
+}
+
+static void *open_task(void *job, const struct write_task *given, struct err *err)
+{
+    struct script_task *task = malloc(sizeof *task);
+    if (!task) {
+        (void)err_no_memory(err);
+        return NULL;
+    }
+    *task = (struct script_task){job, .index = given->index};
+    if (start_task(task, err))
+        return task;
+    close_task(task);
+    return NULL;
+}
+
+static bool write_changes(void *self, struct batch *batch, struct err *err)
+{
+    struct script_task *task = self;
+    if (task->file)
+        return encoded_file_write(task->file, batch, err);
+    struct script script = {
+        .rules = task->job->host->rules, .batch = batch, .table = (const struct script_table *)batch->changes.table};
+    struct bytes table = bytes_of(script.table->base.name);
+    bool ok = true;
+    for (; ok && script.row < batch->rows; script.row++) {
+        script.text.size = 0;
+        add_statement(&script);
+        ok = buf_ok(&script.text, err) &&
+             sorter_add(task->sort_buffer, 0, (struct sort_record){table, buf_bytes(&script.text), task->statements++},
+                        err);
+    }
+    buf_free(&script.text);
+    return ok;
+}
+
+/* Two tables' names may give one file name, so each script has a number of its own. */
+static bool start_script(struct script_task *task, const char *table, size_t number, struct err *err)
+{
+    struct sink_target target;
+    if (!encoded_file_finish(&task->file, err) || !sink_target_name(task->job, table, &target, err))
+        return false;
+    if (!file_sink_stage(task->job, &target, 0, err))
+        return false;
+    task->file = encoded_file_open(&target.maker, (struct output_name){NULL, number, ""}, NULL, err);
+    return task->file != NULL;
+}
+
+static bool write_scripts(struct script_task *task, struct sort_cursor *statements, struct err *err)
+{
+    enum { WRITE_BYTES = 256 << 10 };
+    AUTO_BUF table = {0};
+    AUTO_BUF text = {0};
+    for (size_t scripts = 0;;) {
+        const struct sort_record *record;
+        if (!sorter_next(statements, &record, err))
+            return false;
+        bool same = record && task->file && bytes_equal(record->key, buf_bytes(&table));
+        if (task->file && (!same || text.size >= WRITE_BYTES)) {
+            if (!buf_ok(&text, err) || !encoded_file_add(task->file, buf_bytes(&text), err))
+                return false;
+            text.size = 0;
+        }
+        if (!record)
+            return true;
+        if (!same) {
+            buf_set(&table, record->key);
+            if (!buf_ok(&table, err) || !start_script(task, buf_text(&table), scripts++, err))
+                return false;
+        }
+        buf_add_bytes(&text, record->payload);
+    }
+}
+
+static bool commit_task(void *self, const struct progress *progress, enum durability *durability, struct err *err)
+{
+    (void)progress;
+    struct script_task *task = self;
+    *durability = COMMIT_DEFERRED;
+    if (task->sorter) {
+        sorter_return_buffer(task->sort_buffer);
+        sorter_seal(task->sorter);
+        struct sort_cursor *statements = sorter_open(task->sorter, 0, err);
+        bool written = statements && write_scripts(task, statements, err);
+        sorter_close(statements);
+        if (!written)
+            return false;
+    }
+    return encoded_file_finish(&task->file, err);
+}
+
 #define FIELD(member) .offset = offsetof(struct file_sink_config, member)
 /* clang-format off */
 static const struct opt options[] = {
     {.name = "path", .type = OPT_STRING, FIELD(folder), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"/data/out\"",
      .help = "Folder of the script. It is made if it is missing."},
     {.name = "fileName", .type = OPT_STRING, FIELD(prefix), .flags = OPT_REQUIRED, .example = "\"changes\"",
-     .help = "Start of the script's name. Each run adds a unique part; sorted names give the order of the runs."},
+     .help = "Start of the script's name. Each run adds a unique part; sorted names give the order of the runs. "
+             "With @table here or in path, each table that has changes gets a script of its own."},
     {.name = "writeMode", .type = OPT_CHOICE, FIELD(mode), .fallback = "append",
      .choices = (const char *const[]){"truncate", "append", "nonConflict", NULL},
      .help = "Whether this fileName's earlier scripts are removed, kept, or an error."},
@@ -313,4 +431,12 @@ const struct writer_plugin sql_file_writer = {
     .create = create_job,
     .find_table = find_table,
     FILE_SINK_CALLS,
+    .prepare = file_sink_prepare,
+    .finish = file_sink_finish,
+    .abort = file_sink_abort,
+    .close = file_sink_close,
+    .open = open_task,
+    .write = write_changes,
+    .commit = commit_task,
+    .close_task = close_task,
 };

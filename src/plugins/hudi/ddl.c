@@ -200,7 +200,7 @@ static void add_partition(const struct ddl *ddl, const char *suffix, const char 
     buf_add_text(ddl->out, " ADD IF NOT EXISTS PARTITION (");
     for (size_t i = 0; i < fields.count; i++) {
         if (i + 1 == fields.count || !bytes_next_part(&rest, '/', &segment))
-            segment = rest.data ? rest : bytes_of(DEFAULT_PARTITION);
+            segment = rest.data ? rest : bytes_of(HIVE_DEFAULT_PARTITION);
         buf_add(ddl->out, ", ", i > 0 ? 2 : 0);
         add_partition_value(ddl, fields.items[i], segment);
     }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "data/coerce/cast.h"
+#include "data/table_mark.h"
 #include "messaging/kafka/producer.h"
 #include "plugins/kafka/kafka.h"
 #include "plugins/kafka/message_write.h"
@@ -16,7 +17,7 @@ enum { COMMIT_BYTES = 16 << 20 };
 struct config {
     struct producer_config producer;
     struct strings columns, key_columns;
-    const char *write_type, *delimiter, *null_text, *key_class, *value_class;
+    const char *topic, *write_type, *delimiter, *null_text, *key_class, *value_class;
 };
 
 /* How one source table is written. */
@@ -32,6 +33,8 @@ struct job {
     struct producer_pool *pool;
     struct message_style style;
     struct layout *layouts;
+    struct producer_topic *topics; /* One, or with "@table" one for each source table. */
+    size_t topic_count;
 };
 
 struct task {
@@ -77,6 +80,9 @@ static bool configure(struct job *job, struct err *err)
         return false;
     if (!kafka_check_serializer(job->host, "keySerializer", config->key_class, err) ||
         !kafka_check_serializer(job->host, "valueSerializer", config->value_class, err))
+        return false;
+    const char *sample = table_mark_fill(config->topic, "t", &job->arena);
+    if (!(sample || err_no_memory(err)) || !kafka_check_topic(job->host, sample, err))
         return false;
     job->pool = kafka->open(&config->producer, job->host, err);
     return job->pool != NULL;
@@ -125,26 +131,64 @@ static bool lay_out(struct job *job, const struct schema *schema, struct layout 
     return message_name_columns(&layout->style, names, schema->count, &job->arena) || err_no_memory(err);
 }
 
+static bool name_topics(struct job *job, const struct source *source, struct err *err)
+{
+    const char *const *names = &job->config->topic;
+    bool separate = table_mark_is_in(*names);
+    if (separate && !(names = table_mark_fill_all(*names, source, job->host, "topic", &job->arena, err)))
+        return false;
+    job->topic_count = separate ? source->table_count : 1;
+    job->topics = ARENA_NEW(&job->arena, struct producer_topic, job->topic_count + 1);
+    for (size_t i = 0; job->topics && i < job->topic_count; i++)
+        job->topics[i].name = names[i];
+    return job->topics || err_no_memory(err);
+}
+
+/* Whether the job goes on without the table. A broker that stays away would be waited for once for each table. */
+static bool give_up(const struct job *job, size_t table, const struct err *why)
+{
+    return table_mark_is_in(job->config->topic) && why->kind == ERR_CONFIG && host_give_up_table(job->host, table, why);
+}
+
 static bool describe(void *self, const struct source *source, struct target *target, struct err *err)
 {
     struct job *job = self;
+    bool separate = table_mark_is_in(job->config->topic);
+    struct table *tables = ARENA_NEW(&job->arena, struct table, source->table_count + 1);
     job->layouts = ARENA_NEW(&job->arena, struct layout, source->table_count);
-    if (!job->layouts)
+    if (!job->layouts || !tables)
         return err_no_memory(err);
-    for (size_t i = 0; i < source->table_count; i++)
-        if (source->tables[i].schema->count > 0 && !lay_out(job, source->tables[i].schema, &job->layouts[i], err))
+    if (!name_topics(job, source, err))
+        return false;
+    for (size_t i = 0; i < source->table_count; i++) {
+        tables[i].name = job->topics[separate ? i : 0].name;
+        bool ok = source->tables[i].schema->count == 0 || lay_out(job, source->tables[i].schema, &job->layouts[i], err);
+        if (!(ok && kafka_check_topic(job->host, tables[i].name, err)) && !give_up(job, i, err))
             return false;
+    }
     /* A commit waits for the delivery reports, and so lets the source's progress move on. */
-    *target = (struct target){.takes_ragged = job->style.form == MESSAGE_TEXT,
+    *target = (struct target){.tables = separate ? tables : NULL,
+                              .takes_ragged = job->style.form == MESSAGE_TEXT,
                               .transactions = true,
                               .commit_bytes = COMMIT_BYTES,
+                              .separate = separate,
                               .retries_itself = true};
-    return kafka->describe(job->pool, err);
+    for (size_t i = 0; i < job->topic_count; i++)
+        if (!(separate && host_table_is_given_up(job->host, i)) && !kafka->describe(job->pool, &job->topics[i], err))
+            return false;
+    return true;
 }
 
 static bool prepare(void *self, struct err *err)
 {
-    return kafka->create_topic(((struct job *)self)->pool, err);
+    struct job *job = self;
+    for (size_t i = 0; i < job->topic_count; i++) {
+        if (table_mark_is_in(job->config->topic) && host_table_is_given_up(job->host, i))
+            continue;
+        if (!kafka->create_topic(job->pool, &job->topics[i], err) && !give_up(job, i, err))
+            return false;
+    }
+    return true;
 }
 
 static void close_task(void *self)
@@ -165,7 +209,8 @@ static void *open_task(void *self, const struct write_task *order, struct err *e
         (void)err_no_memory(err);
         return NULL;
     }
-    *task = (struct task){.job = job, .layout = &job->layouts[order->table], .producer = kafka->take(job->pool, err)};
+    *task = (struct task){.job = job, .layout = &job->layouts[order->table]};
+    task->producer = kafka->take(job->pool, &job->topics[job->topic_count > 1 ? order->table : 0], err);
     if (task->producer)
         return task;
     close_task(task);
@@ -214,8 +259,8 @@ static bool commit(void *self, const struct progress *progress, enum durability 
 /* clang-format off */
 static const struct opt options[] = {
     {.type = OPT_INCLUDE, FIELD(producer.access), .nested = kafka_access_options},
-    {.name = "topic", .type = OPT_STRING, FIELD(producer.topic), .flags = OPT_REQUIRED | OPT_IDENTITY, .example = "\"orders\"",
-     .help = "The topic that gets the messages."},
+    {.name = "topic", .type = OPT_STRING, FIELD(topic), .flags = OPT_REQUIRED | OPT_IDENTITY, .example = "\"orders\"",
+     .help = "The topic that gets the messages. @table stands for each source table's name."},
     {.name = "column", .type = OPT_STRINGS, FIELD(columns), .flags = OPT_TEMPLATE, .example = "[\"id\", \"name\"]",
      .help = "A name for each column, by position. The default is the source's names."},
     {.name = "writeType", .type = OPT_STRING, FIELD(write_type), .flags = OPT_TEMPLATE, .example = "\"json\"",

@@ -117,7 +117,10 @@ bool read_define(struct read_definitions *definitions, size_t table, unsigned ri
         definition->columns[i].not_null = (field->flags & FIELD_NOT_NULL) && !type_holds_datetime(field->type);
     }
     definition->profiled = true;
-    if (!definitions->plan->pool.driver->ddl || !selection_is_table(&own->select))
-        return true;
-    return define_table(definitions, table, risks, definition, err);
+    bool is_table = selection_is_table(&own->select);
+    if (definitions->plan->pool.driver->ddl && is_table && !define_table(definitions, table, risks, definition, err))
+        return false;
+    definition->filter_sql = own->select.filter;
+    definition->is_query = !is_table || (own->select.tail && sql_mentions(own->select.tail, "limit"));
+    return true;
 }

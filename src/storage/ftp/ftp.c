@@ -204,8 +204,11 @@ static bool ftp_remove(struct link *link, const char *path, struct err *err)
 {
     struct file_info info;
     struct err ignored;
-    return run_command(link, "DELE", path, err) ||
-           (err->kind == ERR_FATAL && ftp_stat(link, path, &info, &ignored) && info.kind == FILE_MISSING);
+    if (run_command(link, "DELE", path, err))
+        return true;
+    if (err->kind != ERR_FATAL || !ftp_stat(link, path, &info, &ignored))
+        return false;
+    return info.kind == FILE_MISSING || (info.kind == FILE_FOLDER && run_command(link, "RMD", path, err));
 }
 
 static bool send_rename(struct http_link *self, const char *from, const char *to, struct err *err)

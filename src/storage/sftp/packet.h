@@ -15,6 +15,7 @@ enum packet_type {
     SFTP_READDIR,
     SFTP_REMOVE,
     SFTP_MKDIR,
+    SFTP_RMDIR,
     SFTP_STAT = 17,
     SFTP_RENAME,
     SFTP_STATUS = 101,

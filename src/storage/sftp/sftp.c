@@ -127,8 +127,14 @@ static bool sftp_make_folder(struct link *link, const char *folder, struct err *
 static bool sftp_remove(struct link *link, const char *path, struct err *err)
 {
     struct sftp *self = (struct sftp *)link;
-    return (start_on_path(self, SFTP_REMOVE, path, err) && call_for_status(self, err)) ||
-           has_status(err, SFTP_NO_SUCH_FILE);
+    struct file_info info;
+    struct err ignored;
+    if ((start_on_path(self, SFTP_REMOVE, path, err) && call_for_status(self, err)) ||
+        has_status(err, SFTP_NO_SUCH_FILE))
+        return true;
+    if (err->kind != ERR_FATAL || !sftp_stat(link, path, &info, &ignored) || info.kind != FILE_FOLDER)
+        return false;
+    return start_on_path(self, SFTP_RMDIR, path, err) && call_for_status(self, err);
 }
 
 static bool send_rename(struct sftp *self, const char *from, const char *to, bool over, struct err *err)

@@ -37,6 +37,21 @@ def test_a_database_goes_to_a_store_and_back(rowferry, place, sqlite):
     assert PASSWORD not in copy(rowferry, address(place, "out"), back, "--print-job").output
 
 
+@on("s3", "sftp", "ftp", "hdfs")
+def test_a_database_goes_into_partitions_on_a_store(rowferry, place, sqlite):
+    make(sqlite, "a", [(1, "x"), (2, "y/%é"), (3, None)])
+    sqlite.execute("CREATE TABLE b (id INTEGER)", "INSERT INTO b VALUES (7)")
+    arguments = (sqlite, address(place, "ods/@table/"), "--format", "orc", "--partition-by", "v")
+    copy(rowferry, *arguments)
+    sqlite.execute("DELETE FROM a WHERE id = 1")
+    copy(rowferry, *arguments, "--mode", "replace")
+    assert place.names("ods/b") == ["b.orc"] and not any("v=x" in name for name in place.names("ods/a"))
+    rowferry.command("verify", f"sqlite:{sqlite.path}", *arguments[1:])
+    back = sqlite.another()
+    copy(rowferry, address(place, "ods"), back)
+    assert {name: rows(back, name) for name in tables(back)} == {"a": rows(sqlite, "a"), "b": [(7,)]}
+
+
 @on("sftp")
 def test_the_names_of_folders_become_columns(rowferry, place, sqlite):
     for day in (1, 2):

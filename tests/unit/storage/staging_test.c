@@ -34,16 +34,17 @@ static bool faulty_remove(struct store *store, const char *path, struct err *err
 static bool write_files(const struct destination *to, size_t count, const char *content, int fault)
 {
     struct err err;
-    struct staging *staging = staging_begin(to, &err);
+    struct staging *staging = staging_begin(to->store, to->folder, &err);
     assert_non_null(staging);
+    struct staged_set *set = staging_add(staging, to, 0, &err);
     for (size_t i = 0; i < count; i++) {
-        struct output *output = staging_create(staging, i, &err);
+        struct output *output = staging_create(staging, set, (struct output_name){NULL, i, ""}, &err);
         assert_true(output && output->calls->write(output, bytes_of(content), &err) &&
                     output->calls->finish(output, &err));
         output_close(output);
     }
     calls_until_fault = fault;
-    bool published = staging_publish(staging, NULL, NULL, &err);
+    bool published = staging_publish(staging, &(struct publish_request){0}, &err);
     calls_until_fault = 0;
     staging_end(staging);
     return published;
@@ -91,8 +92,36 @@ static void a_fault_at_any_step_leaves_all_old_files_or_all_new_ones(void **stat
     assert_int_equal(rmdir(folder), 0);
 }
 
+static void a_second_publishing_keeps_the_files_of_the_first(void **state)
+{
+    (void)state;
+    AUTO_ARENA arena = {0};
+    char folder[] = "/tmp/staging_test.XXXXXX";
+    struct err err;
+    struct destination to = {local_store_open(quiet_host(&arena), &err), mkdtemp(folder), "t", "",
+                             .mode = WRITE_TRUNCATE};
+    real = to.store->calls;
+    assert_true(write_files(&to, 2, "o", 0));
+    struct staging *staging = staging_begin(to.store, to.folder, &err);
+    struct staged_set *set = staging_add(staging, &to, 0, &err);
+    for (size_t round = 0; round < 3; round++) {
+        struct output *output = staging_create(staging, set, (struct output_name){NULL, round, ""}, &err);
+        assert_true(output->calls->write(output, bytes_of("nn"), &err) && output->calls->finish(output, &err));
+        output_close(output);
+        assert_true(round == 2 || staging_publish(staging, &(struct publish_request){0}, &err));
+    }
+    staging_end(staging);
+    size_t by_size[4] = {0};
+    empty_folder(&to, by_size);
+    assert_int_equal(by_size[1], 0);
+    assert_int_equal(by_size[2], 2);
+    store_close(to.store);
+    assert_int_equal(rmdir(folder), 0);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_fault_at_any_step_leaves_all_old_files_or_all_new_ones)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_fault_at_any_step_leaves_all_old_files_or_all_new_ones),
+                                       cmocka_unit_test(a_second_publishing_keeps_the_files_of_the_first)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -30,6 +30,7 @@ struct producer {
     struct producer_pool *pool;
     const struct target_topic *target;
     pthread_t thread; /* The thread that took it from the pool. */
+    const struct producer_topic *to;
     rd_kafka_topic_t *topic;
     uint64_t sent, delivered;
     rd_kafka_resp_err_t failure;
@@ -96,7 +97,7 @@ static bool start(struct producer *producer, struct err *err)
     const struct kafka_property defaults[] = {
         {"partitioner", "murmur2_random"},
         {"linger.ms", "100"}, /* Full batches. A commit does not wait for it. */
-        {"queue.buffering.max.kbytes", digits(room[0], MAX_OF(buffer, target->max_bytes / 1024 + 1))},
+        {"queue.buffering.max.kbytes", digits(room[0], MAX_OF(buffer, producer->to->max_bytes / 1024 + 1))},
         {"message.timeout.ms", digits(room[1], MIN_OF(target->access.timeout_ms, INT32_MAX))},
         {0},
     };
@@ -104,32 +105,47 @@ static bool start(struct producer *producer, struct err *err)
         {"acks", target->acks},
         {"enable.idempotence", target->idempotent ? "true" : "false"},
         {"retries", digits(room[2], target->retries < 0 ? INT32_MAX : target->retries)},
-        {"message.max.bytes", digits(room[3], MAX_OF(target->max_bytes, LIBRARY_MIN_BYTES))},
-        {"batch.size", digits(room[4], MIN_OF(target->batch_bytes, target->max_bytes))},
+        {"message.max.bytes", digits(room[3], MAX_OF(producer->to->max_bytes, LIBRARY_MIN_BYTES))},
+        {"batch.size", digits(room[4], MIN_OF(target->batch_bytes, producer->to->max_bytes))},
         {0},
     };
     if (!kafka_client_open(&producer->client, &target->access,
                            &(struct kafka_setup){RD_KAFKA_PRODUCER, defaults, fixed, on_delivery}, err))
         return false;
     producer->turn = (size_t)(clock_nanos() / 1000);
-    producer->topic = rd.topic_new(producer->client.handle, target->config->topic, NULL);
+    return true;
+}
+
+static bool turn_to(struct producer *producer, const struct producer_topic *topic, struct err *err)
+{
+    if (producer->topic && producer->to == topic)
+        return true;
+    if (producer->topic)
+        rd.topic_destroy(producer->topic);
+    producer->to = topic;
+    producer->topic = rd.topic_new(producer->client.handle, topic->name, NULL);
     if (!producer->topic)
         return kafka_fail(&producer->client, rd.last_error(), err);
     return find_available_partitions(producer, err);
 }
 
-static struct producer *take(struct producer_pool *pool, struct err *err)
+/* The limit on a message is a setting of the client, so a producer serves only topics that share it. */
+static struct producer *take_idle(struct producer_pool *pool, const struct producer_topic *topic)
 {
     pthread_mutex_lock(&pool->lock);
     struct producer *producer = pool->idle;
     if (producer)
         pool->idle = producer->next;
     pthread_mutex_unlock(&pool->lock);
-    if (producer) {
-        producer->thread = pthread_self();
+    if (!producer || producer->to->max_bytes == topic->max_bytes)
         return producer;
-    }
-    producer = calloc(1, sizeof *producer);
+    destroy(producer);
+    return NULL;
+}
+
+static struct producer *take(struct producer_pool *pool, const struct producer_topic *topic, struct err *err)
+{
+    struct producer *idle = take_idle(pool, topic), *producer = idle ? idle : calloc(1, sizeof *producer);
     if (!producer) {
         (void)err_no_memory(err);
         return NULL;
@@ -137,7 +153,9 @@ static struct producer *take(struct producer_pool *pool, struct err *err)
     producer->pool = pool;
     producer->target = pool->target;
     producer->thread = pthread_self();
-    if (start(producer, err))
+    if (!idle)
+        producer->to = topic;
+    if ((idle || start(producer, err)) && turn_to(producer, topic, err))
         return producer;
     destroy(producer);
     return NULL;
@@ -164,8 +182,8 @@ static bool fail(struct producer *producer, rd_kafka_resp_err_t code, struct err
         err_record(err, ERR_FATAL, "%s", why);
     else
         (void)kafka_fail(&producer->client, code, err);
-    return err_wrap(err, "sending to %s, with %" PRIu64 " of %" PRIu64 " messages confirmed",
-                    producer->target->config->topic, producer->delivered, producer->sent);
+    return err_wrap(err, "sending to %s, with %" PRIu64 " of %" PRIu64 " messages confirmed", producer->to->name,
+                    producer->delivered, producer->sent);
 }
 
 static bool may_go_on(struct producer *producer, struct err *err)
@@ -237,10 +255,10 @@ static bool collect_reports(struct producer *producer, bool wait, struct err *er
     return false;
 }
 
-static bool refuse_size(const struct target_topic *target, size_t size, struct err *err)
+static bool refuse_size(const struct producer_topic *topic, size_t size, struct err *err)
 {
     return err_set(err, ERR_DIRTY_ROW, "the message has %zu bytes, but %s takes %" PRId64 " with their headers", size,
-                   target->config->topic, target->max_bytes);
+                   topic->name, topic->max_bytes);
 }
 
 static bool send_alone(struct producer *producer, const struct outgoing_message *message, struct err *err)
@@ -254,7 +272,7 @@ static bool send_alone(struct producer *producer, const struct outgoing_message 
             message->key.size, message->header ? RD_KAFKA_VTYPE_HEADER : RD_KAFKA_VTYPE_END, message->header,
             message->header_value, (ssize_t)-1, RD_KAFKA_VTYPE_END);
         if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE)
-            return refuse_size(producer->target, size, err);
+            return refuse_size(producer->to, size, err);
         if (!code)
             break;
         if (!await_room(producer, code, err))
@@ -269,8 +287,8 @@ static bool send_message(struct producer *producer, const struct outgoing_messag
 {
     size_t size = message->key.size + message->value.size;
     bool alone = message->header || size > STAGED_BYTES;
-    if ((int64_t)size + BATCH_OVERHEAD > producer->target->max_bytes)
-        return refuse_size(producer->target, size, err);
+    if ((int64_t)size + BATCH_OVERHEAD > producer->to->max_bytes)
+        return refuse_size(producer->to, size, err);
     if ((alone || producer->staged_count == STAGED_MESSAGES || producer->staged_size + size > STAGED_BYTES) &&
         !produce_staged(producer, err))
         return false;
@@ -303,14 +321,14 @@ static struct producer_pool *open_pool(const struct producer_config *config, con
     return NULL;
 }
 
-static bool describe(struct producer_pool *pool, struct err *err)
+static bool describe(struct producer_pool *pool, struct producer_topic *topic, struct err *err)
 {
-    return target_topic_describe(pool->target, err);
+    return target_topic_describe(pool->target, topic, err);
 }
 
-static bool create_topic(struct producer_pool *pool, struct err *err)
+static bool create_topic(struct producer_pool *pool, struct producer_topic *topic, struct err *err)
 {
-    return target_topic_create(pool->target, err);
+    return target_topic_create(pool->target, topic, err);
 }
 
 static void close_pool(struct producer_pool *pool)

@@ -48,7 +48,7 @@ static bool configure(struct target_topic *target, const struct host *host, stru
     const struct producer_config *config = target->config;
     if (!kafka_access_read(&target->access, &config->access, host, &target->arena, err))
         return false;
-    if (!kafka_check_topic(host, config->topic, err) || !kafka_check_properties(&target->access, err))
+    if (!kafka_check_properties(&target->access, err))
         return false;
     if (!choose_delivery(target, host, err))
         return false;
@@ -74,8 +74,6 @@ struct target_topic *target_topic_open(const struct producer_config *config, con
 
 void target_topic_close(struct target_topic *target)
 {
-    if (target->topic)
-        rd.topic_destroy(target->topic);
     kafka_client_close(&target->admin);
     arena_free(&target->arena);
     free(target);
@@ -98,9 +96,9 @@ static rd_kafka_event_t *await_answer(struct target_topic *target, rd_kafka_queu
 
 /* A broker refuses a whole batch for its size, so the limit must be known beforehand to blame one row. A user who may
  * not read the topic's settings gets the usual one. */
-static bool learn_limit(struct target_topic *target, struct err *err)
+static bool learn_limit(struct target_topic *target, struct producer_topic *wanted, struct err *err)
 {
-    rd_kafka_ConfigResource_t *resource = rd.ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, target->config->topic);
+    rd_kafka_ConfigResource_t *resource = rd.ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, wanted->name);
     rd_kafka_queue_t *queue = rd.queue_new(target->admin.handle);
     rd.DescribeConfigs(target->admin.handle, &resource, 1, NULL, queue);
     rd.ConfigResource_destroy(resource);
@@ -113,40 +111,40 @@ static bool learn_limit(struct target_topic *target, struct err *err)
         of_topic = 0;
     rd.event_destroy(event);
     int64_t limit = of_topic > 0 && of_job > 0 ? MIN_OF(of_topic, of_job) : MAX_OF(of_topic, of_job);
-    target->max_bytes = limit > 0 ? MIN_OF(limit, LIBRARY_MAX_BYTES) : USUAL_MAX_BYTES;
+    wanted->max_bytes = limit > 0 ? MIN_OF(limit, LIBRARY_MAX_BYTES) : USUAL_MAX_BYTES;
     return true;
 }
 
-static bool look_for_topic(struct target_topic *target, struct err *err)
+static bool look_for_topic(struct target_topic *target, struct producer_topic *wanted, struct err *err)
 {
     int partitions;
-    if (!kafka_count_partitions(&target->admin, target->topic, &partitions, err))
-        return err_wrap(err, "looking for the topic %s", target->config->topic);
-    target->exists = partitions > 0;
-    return !target->exists || learn_limit(target, err);
+    rd_kafka_topic_t *topic = rd.topic_new(target->admin.handle, wanted->name, NULL);
+    if (!topic)
+        return kafka_fail(&target->admin, rd.last_error(), err);
+    bool counted = kafka_count_partitions(&target->admin, topic, &partitions, err);
+    rd.topic_destroy(topic);
+    if (!counted)
+        return err_wrap(err, "looking for the topic %s", wanted->name);
+    wanted->exists = partitions > 0;
+    return !wanted->exists || learn_limit(target, wanted, err);
 }
 
-bool target_topic_describe(struct target_topic *target, struct err *err)
+bool target_topic_describe(struct target_topic *target, struct producer_topic *wanted, struct err *err)
 {
     static const struct kafka_property fixed[] = {
         {"enable.idempotence", "false"}, {"allow.auto.create.topics", "false"}, {0}};
-    if (target->topic)
-        return true;
-    if (!kafka_client_open(&target->admin, &target->access, &(struct kafka_setup){RD_KAFKA_PRODUCER, .fixed = fixed},
-                           err))
+    struct kafka_setup setup = {RD_KAFKA_PRODUCER, .fixed = fixed};
+    if (!target->admin.handle && !kafka_client_open(&target->admin, &target->access, &setup, err))
         return false;
-    target->topic = rd.topic_new(target->admin.handle, target->config->topic, NULL);
-    if (!target->topic)
-        return kafka_fail(&target->admin, rd.last_error(), err);
-    return look_for_topic(target, err);
+    return look_for_topic(target, wanted, err);
 }
 
-static bool request_topic(struct target_topic *target, struct err *err)
+static bool request_topic(struct target_topic *target, const struct producer_topic *wanted, struct err *err)
 {
     const struct producer_config *config = target->config;
     char why[512];
     rd_kafka_NewTopic_t *topic =
-        rd.NewTopic_new(config->topic, (int)config->partitions, (int)config->replicas, why, sizeof why);
+        rd.NewTopic_new(wanted->name, (int)config->partitions, (int)config->replicas, why, sizeof why);
     if (!topic)
         return err_set(err, ERR_CONFIG, "%s", why);
     rd_kafka_queue_t *queue = rd.queue_new(target->admin.handle);
@@ -168,7 +166,7 @@ static bool request_topic(struct target_topic *target, struct err *err)
 
 /* Even if the job does not ask to create the topic, a broker may do so when a producer asks for it, as the Java plugins
  * expect. */
-static bool let_broker_create(struct target_topic *target, struct err *err)
+static bool let_broker_create(struct target_topic *target, const struct producer_topic *wanted, struct err *err)
 {
     enum { LOOKS = 20 };
     static const struct kafka_property fixed[] = {
@@ -176,7 +174,7 @@ static bool let_broker_create(struct target_topic *target, struct err *err)
     struct kafka_client client;
     if (!kafka_client_open(&client, &target->access, &(struct kafka_setup){RD_KAFKA_PRODUCER, .fixed = fixed}, err))
         return false;
-    rd_kafka_topic_t *topic = rd.topic_new(client.handle, target->config->topic, NULL);
+    rd_kafka_topic_t *topic = rd.topic_new(client.handle, wanted->name, NULL);
     int partitions = 0;
     bool ok = topic || kafka_fail(&client, rd.last_error(), err);
     for (int look = 0; ok && partitions == 0 && look < LOOKS; look++) {
@@ -189,23 +187,23 @@ static bool let_broker_create(struct target_topic *target, struct err *err)
     kafka_client_close(&client);
     return ok && (partitions > 0 || host_refuse(target->access.host, "topic", err,
                                                 "%s has no topic %s; \"noTopicCreate\": true creates it",
-                                                target->access.servers, target->config->topic));
+                                                target->access.servers, wanted->name));
 }
 
-bool target_topic_create(struct target_topic *target, struct err *err)
+bool target_topic_create(struct target_topic *target, struct producer_topic *wanted, struct err *err)
 {
-    if (target->exists)
+    if (wanted->exists)
         return true;
-    if (!target->config->create && !let_broker_create(target, err))
+    if (!target->config->create && !let_broker_create(target, wanted, err))
         return false;
-    if (target->config->create && !request_topic(target, err))
-        return err_wrap(err, "creating the topic %s", target->config->topic);
-    log_info("created the topic %s", target->config->topic);
-    for (int64_t waited = 0; look_for_topic(target, err); waited += POLL_MS / 4) {
-        if (target->exists)
+    if (target->config->create && !request_topic(target, wanted, err))
+        return err_wrap(err, "creating the topic %s", wanted->name);
+    log_info("created the topic %s", wanted->name);
+    for (int64_t waited = 0; look_for_topic(target, wanted, err); waited += POLL_MS / 4) {
+        if (wanted->exists)
             return true;
         if (waited >= target->access.timeout_ms)
-            return err_set(err, ERR_FATAL, "the topic %s was created, but does not appear", target->config->topic);
+            return err_set(err, ERR_FATAL, "the topic %s was created, but does not appear", wanted->name);
         if (!host_pause(target->access.host, POLL_MS / 4, err))
             break;
     }

@@ -4,15 +4,34 @@
 #include <sys/stat.h>
 
 #include "base/bytes.h"
+#include "data/table_mark.h"
 #include "plugins/file/endpoint/formats.h"
-#include "storage/staging.h"
+#include "storage/destination.h"
 
-bool files_path_is_one_file(const struct endpoint *target)
+/* clang-format off */
+const struct endpoint_flag files_target_flags[] = {
+    {.name = "partition-by", .value = "COLUMNS", .help = "Puts the rows into folders called column=value, as Hive does."},
+    {.name = "empty-as-null", .help = "With --partition-by: puts empty text into the partition for NULL."},
+    {0},
+};
+/* clang-format on */
+
+static bool has_ending(const struct endpoint *target)
 {
     struct stat status;
     if (target->local && stat(target->path, &status) == 0)
         return !S_ISDIR(status.st_mode);
     return strchr(path_name(target->path), '.') != NULL;
+}
+
+bool files_path_is_one_file(const struct endpoint *target)
+{
+    return !table_mark_is_in(target->path) && has_ending(target);
+}
+
+static const char *partition_columns(const struct copy *copy)
+{
+    return json_get_string(&copy->flags->own, "partition-by");
 }
 
 static bool reads_text(const struct copy *copy)
@@ -45,7 +64,12 @@ bool files_check(struct copy *copy, enum endpoint_side side, struct err *err)
 {
     if (side == ENDPOINT_SOURCE)
         return true;
-    if (copy->target->kind == ENDPOINT_FILES && copy->mode == COPY_REPLACE && !is_blank(copy->flags->where))
+    if (partition_columns(copy) && (copy->target->kind == ENDPOINT_PIPE || has_ending(copy->target)))
+        return err_set(err, ERR_CONFIG, "--partition-by makes folders, so give a folder, with / at its end");
+    if (!partition_columns(copy) && json_get(&copy->flags->own, "empty-as-null"))
+        return err_set(err, ERR_CONFIG, "--empty-as-null is for --partition-by");
+    if (copy->target->kind == ENDPOINT_FILES && copy->mode == COPY_REPLACE && !partition_columns(copy) &&
+        !is_blank(copy->flags->where))
         return err_set(err, ERR_CONFIG,
                        "--mode replace would drop the rows outside --where, since a file is replaced whole; write to "
                        "another name, or remove the file first");
@@ -64,8 +88,9 @@ bool files_write(struct copy *copy, struct copy_entry *entry, struct err *err)
 {
     struct json *writer = &entry->writer;
     struct draft *draft = copy->draft;
-    const char *path = copy->target->path;
-    bool one_file = copy->target->single, pipe = copy->target->kind == ENDPOINT_PIPE;
+    bool by_table = partition_columns(copy) || table_mark_is_in(copy->target->path);
+    const char *path = by_table ? table_mark_copy_folder(copy, entry) : copy->target->path;
+    bool pipe = copy->target->kind == ENDPOINT_PIPE, one_file = pipe || has_ending(copy->target);
     struct file_name name = copy_read_name(one_file ? path : "");
     enum copy_format format = copy_parse_format(copy->flags->format);
     if (format == COPY_UNKNOWN && name.format == COPY_UNKNOWN && one_file && !pipe)
@@ -82,6 +107,9 @@ bool files_write(struct copy *copy, struct copy_entry *entry, struct err *err)
     if (!pipe)
         draft_text(draft, writer, "suffix",
                    one_file ? name.stem.data + name.stem.size : copy_format_ending(draft, format, compression));
+    draft_text(draft, writer, "partitionBy", partition_columns(copy));
+    if (json_get(&copy->flags->own, "empty-as-null"))
+        draft_true(draft, writer, "emptyAsNull");
     if (copy->mode != COPY_APPEND && !pipe)
         draft_true(draft, writer, "exactName");
     if (copy->flags->incremental && !copy->flags->mode)
@@ -121,8 +149,11 @@ static bool check_not_replaced(struct copy *copy, const char *folder, const char
     size_t size = strlen(folder);
     while (size > 0 && folder[size - 1] == '/')
         size--;
-    if ((size_t)(name - real) != size + (size > 0) || strncmp(real, folder, size) != 0)
+    if (strncmp(real, folder, size) != 0 || (size > 0 && real[size] != '/'))
         return true;
+    for (const char *below = real + size + (size > 0); below < name; below = strchr(below, '/') + 1)
+        if (below[strcspn(below, "=/")] != '=' || !(partition_columns(copy) || table_mark_is_in(copy->target->path)))
+            return true;
     for (const struct copy_entry *entry = copy->entries; entry; entry = entry->next) {
         const struct json *writer = &entry->writer;
         const char *stem = json_get_string(writer, "fileName"), *suffix = json_get_string(writer, "suffix");
@@ -148,6 +179,7 @@ bool files_check_source_is_safe(struct copy *copy, struct err *err)
     for (const struct copy_entry *entry = copy->entries; entry; entry = entry->next) {
         const struct json *reader = &entry->reader;
         const struct json *paths = json_get(reader, "path") ? json_get(reader, "path") : json_get(reader, "object");
+        folder = resolve(copy, json_get_string(&entry->writer, "path"));
         for (size_t k = 0; paths && paths->kind == JSON_ARRAY && k < paths->count; k++)
             if (!check_not_replaced(copy, folder, paths->items[k].text.data, err))
                 return false;

@@ -4,6 +4,8 @@
 
 #include "rowferry/endpoint.h"
 
+extern const struct endpoint_flag files_target_flags[];
+
 /* Whether a target's path names one file, and not a folder. */
 bool files_path_is_one_file(const struct endpoint *target);
 

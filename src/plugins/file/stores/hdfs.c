@@ -123,7 +123,7 @@ static const struct opt reader_options[] = {
 static const struct opt writer_options[] = {
     {ROOT_OPTION, WRITE(root)},
     {.name = "path", .type = OPT_STRING, WRITE(files.folder), .flags = OPT_REQUIRED | OPT_ADDRESS, .example = "\"/warehouse/orders/dt=20240131\"",
-     .help = "Folder of the table or partition. It is made if it is missing."},
+     .help = "Folder of the table or partition. It is made if it is missing. @table stands for each source table's name."},
     {.name = "fileName", .type = OPT_STRING, WRITE(files.prefix), .flags = OPT_REQUIRED, .example = "\"orders\"",
      .help = "Start of each file's name. Two underscores and a unique part follow."},
     {.name = "fileType", .alias = "fileFormat", .type = OPT_CHOICE, WRITE(content.format), .choices = writable_formats,

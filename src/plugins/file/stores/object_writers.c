@@ -1,6 +1,5 @@
 /* DataX's osswriter and Addax's s3writer. */
 #include "base/buf.h"
-#include "data/table_mark.h"
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
 #include "plugins/file/rolling_sink.h"
@@ -42,11 +41,7 @@ static bool name_by_object(struct file_sink *job, const struct writer_config *co
         to->naming = NAMING_EXACT;
         to->suffix = "";
     }
-    if (!to->folder || !to->prefix || !to->suffix)
-        return err_no_memory(err);
-    static const char advice[] = "put it in the key's last name, before any extension";
-    return table_mark_refuse(job->host, "object", to->folder, advice, err) &&
-           table_mark_refuse(job->host, "object", to->suffix, advice, err);
+    return (to->folder && to->prefix && to->suffix) || err_no_memory(err);
 }
 
 /* DataX hands ORC and Parquet to hdfswriter, with its `path` and `fileName`. */
@@ -122,7 +117,8 @@ static void *create_s3_writer(const void *options, const struct host *host, stru
 static const struct opt s3_writer_options[] = {
     {.type = OPT_INCLUDE, FIELD(bucket), .nested = s3_options},
     {.name = "object", .type = OPT_STRING, FIELD(object), .flags = OPT_TEMPLATE | OPT_ADDRESS, .example = "\"out/orders\"",
-     .help = "Start of each key. A unique part follows, which s3writer puts before the extension. It or path is required."},
+     .help = "Start of each key. A unique part follows, which s3writer puts before the extension. It or path is required. "
+             "@table stands for each source table's name."},
     {.name = "path", .type = OPT_STRING, FIELD(files.folder), .flags = OPT_ADDRESS, .help = "With fileName, instead of object: a folder, as for hdfswriter."},
     {.name = "fileName", .type = OPT_STRING, FIELD(files.prefix), .help = "With path: the start of each name."},
     {.name = "writeMode", .type = OPT_CHOICE, FIELD(files.mode), .choices = hive_write_modes, .flags = OPT_REQUIRED,

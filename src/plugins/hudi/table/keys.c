@@ -148,25 +148,6 @@ bool key_of_row(const struct key_rules *rules, const struct value *values, struc
     return buf_ok(out, err) && (has_value || err_set(err, ERR_DIRTY_ROW, "the key is NULL or empty"));
 }
 
-static bool needs_escape(char c)
-{
-    return (uint8_t)c < ' ' || c == '\x7F' || (!is_word(c) && c != '-' && strchr("\"#%'*/:=?\\{[]^", c));
-}
-
-static void escape_from(struct buf *out, size_t start)
-{
-    while (start < out->size && !needs_escape(out->data[start]))
-        start++;
-    if (start == out->size)
-        return;
-    AUTO_BUF rest = {0};
-    for (const char *at = out->data + start; at < out->data + out->size; at++)
-        buf_printf(&rest, needs_escape(*at) ? "%%%02X" : "%c", (uint8_t)*at);
-    out->size = start;
-    out->failed |= rest.failed;
-    buf_add_bytes(out, buf_bytes(&rest));
-}
-
 static bool check_segments(struct bytes path, struct err *err)
 {
     for (struct bytes segment; bytes_next_part(&path, '/', &segment);) {
@@ -198,9 +179,9 @@ bool partition_of_row(const struct key_rules *rules, const struct value *values,
         *column = rules->partitions[i];
         add_part(out, values[*column], &rules->fields[*column]);
         if (out->size == start)
-            buf_add_text(out, DEFAULT_PARTITION);
+            buf_add_text(out, HIVE_DEFAULT_PARTITION);
         if (config->escaped_paths)
-            escape_from(out, start);
+            hive_partition_escape(out, start);
         if (!buf_ok(out, err) || !check_segments((struct bytes){out->data + segment, out->size - segment}, err))
             return false;
     }

@@ -2,9 +2,8 @@
 #ifndef PLUGINS_HUDI_TABLE_KEYS_H
 #define PLUGINS_HUDI_TABLE_KEYS_H
 
+#include "hive/partition_path.h"
 #include "plugins/hudi/table/table.h"
-
-#define DEFAULT_PARTITION "__HIVE_DEFAULT_PARTITION__"
 
 struct key_rules {
     const struct table_config *config;
