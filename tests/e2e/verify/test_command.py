@@ -119,7 +119,8 @@ def test_variables_apply(rowferry, sqlite):
         (file_writer(), ["--ignore", "nothing"], "--ignore: no table has a column nothing"),
         (file_writer(), ["--table", "t"], "a TARGET is missing"),
         (file_writer(), ["--show", "x"], "--show: expected a number"),
-        (file_writer(), ["--dry-run"], "there is no option --dry-run"),
+        (file_writer(), ["--dry-run"], "are for --repair"),
+        (file_writer(), ["--quick"], "there is no option --quick"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
