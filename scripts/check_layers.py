@@ -26,6 +26,7 @@ LAYERS = [
     "src/format",
     "src/hive",
     "src/transform",
+    "src/rules",
     "src/change",
     "src/sql",
     "src/engine",
@@ -36,8 +37,8 @@ LAYERS = [
 ]
 # These come earlier, but the engine must name no plugin, database or format, and the tools no plugin.
 HIDDEN = {
-    "src/engine": LAYERS[LAYERS.index("src/storage") : LAYERS.index("src/engine")],
-    "src/tools": ["src/plugins"],
+    "src/engine": set(LAYERS[LAYERS.index("src/storage") : LAYERS.index("src/engine")]) - {"src/rules"},
+    "src/tools": {"src/plugins"},
 }
 PLUGIN_NAME = re.compile(r'"(?:\w+|%s)(?:reader|writer)"')
 MAX_FILES_IN_FOLDER = 28

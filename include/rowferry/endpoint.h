@@ -82,7 +82,8 @@ struct text_flags {
     void *reserved[7];
 };
 
-/* The command's flags, as they were typed. NULL is the default. The source honours `tables` and `excluded`. */
+/* The command's flags, as they were typed. NULL is the default. The source honours `tables` and `excluded`. `where` is
+ * the filter for all tables, and `incremental` is "" where only rules name the cursors. */
 struct copy_flags {
     struct strings tables, excluded;
     const char *to, *key, *where, *mode, *incremental, *format, *source_format, *compress;
@@ -119,6 +120,7 @@ struct copy {
     struct endpoint *source, *target;
     enum copy_mode mode;
     struct copy_entry *entries;
+    bool filtered;           /* --where or a rule gives some table a filter. */
     const struct host *host; /* During `read`, for a source that connects in order to list its tables. */
 };
 

@@ -134,6 +134,19 @@ struct wanted_rows {
     size_t id_count;
 };
 
+/* Since 1.1. The parts of a source table's name, without quotes. Each may be NULL. */
+struct table_name {
+    const char *database, *schema, *table;
+};
+
+/* Since 1.1. A table as `rowferry tables` lists it. */
+struct table_summary {
+    const char *name;
+    int64_t rows, bytes; /* Estimates; -1 is unknown. */
+    struct strings key;
+    void *reserved[2];
+};
+
 struct reader_plugin {
     struct plugin plugin;
     /* True for a reader of changes: see changes.h. A change reader declares one split, and one table that only counts
@@ -203,6 +216,12 @@ struct reader_plugin {
     bool (*define)(void *job, size_t table, unsigned risks, struct table_definition *definition, struct err *err);
     /* Optional, since 1.1, between `describe` and `split`: the reader may leave out the table's other rows. */
     bool (*want_rows)(void *job, size_t table, const struct wanted_rows *wanted, struct err *err);
+    /* Optional, since 1.1, after `describe`: fills the zeroed name by which the job's rules know a table. */
+    void (*name_table)(void *job, size_t table, struct table_name *name);
+    /* Optional, since 1.1, after each `describe`: limits a table to the rows that also meet this SQL, and checks it. */
+    bool (*filter)(void *job, size_t table, const char *condition, struct err *err);
+    /* Optional, since 1.1, for `rowferry tables`, in the place of `describe`: lists the tables without reading them. */
+    bool (*summarize)(void *job, const struct table_summary **tables, size_t *count, struct err *err);
 };
 
 /* How the engine converts values to a target's fields. */

@@ -1,11 +1,7 @@
 #include "change/rules.h"
 
-#include <fnmatch.h>
-
 #include "base/buf.h"
 #include "base/log.h"
-#include "base/text/java_regex.h"
-#include "base/text/wildcard.h"
 #include "change/decode/declared.h"
 #include "data/table_mark.h"
 
@@ -167,69 +163,17 @@ static bool read_key(const struct reading *reading)
     return true;
 }
 
-bool rule_refuse_ambiguous_source(const struct rule *rule, const char *name, struct err *err)
-{
-    const char *source = rule->config->source;
-    AUTO_BUF as_regex = {0};
-    AUTO_BUF as_wildcards = {0};
-    wildcard_add_regex_reading(&as_regex, bytes_of(source));
-    for (const char *at = source; *at; at++) {
-        buf_add_text(&as_wildcards, *at == '.' || *at == '$' ? "\\\\" : *at == '*' ? "." : "");
-        buf_add(&as_wildcards, *at == '?' ? "." : at, 1);
-    }
-    return err_set(err, ERR_CONFIG,
-                   "%s.source: \"%s\" has two readings%s%s. If it is meant as a regular expression, write \"%s\". If "
-                   "each of its dots stands between two names, write \"%s\"",
-                   rule->path, source, name ? ", and only one takes " : "", name ? name : "", buf_text(&as_regex),
-                   buf_text(&as_wildcards));
-}
-
-/* Refuses a source that uses another tool's syntax for a list or a wildcard. It would match almost nothing, so all
- * changes would be filtered. */
-static bool check_source(const struct rule *rule, bool is_regex, struct err *err)
-{
-    const char *source = rule->config->source;
-    if (!is_regex && wildcard_looks_like_regex(bytes_of(source)))
-        return rule_refuse_ambiguous_source(rule, NULL, err);
-    for (const char *at = source; *at; at++) {
-        if (*at == '\\' && at[1])
-            at++;
-        else if (*at == '{')
-            at += strspn(at + 1, "0123456789,");
-        else if (*at == ',')
-            return err_set(err, ERR_CONFIG, "%s.source: \"%s\" has a comma; give each table an entry, or write (a|b)",
-                           rule->path, source);
-        else if (*at == '%' || *at == '`' || (*at == ' ' && (at == source || !at[1])))
-            return err_set(
-                err, ERR_CONFIG,
-                "%s.source: \"%s\" would match only a name with \"%c\" in it; write names bare, and * for any text",
-                rule->path, source, *at);
-        else if (is_regex && is_word(*at) && at[1] == '*')
-            return err_set(err, ERR_CONFIG,
-                           "%s.source: \"%s\" is a regular expression, in which %c* has two readings. For any text "
-                           "after %c, write \"%.*s.%s\". To repeat %c, write \"%.*s{0,}%s\"",
-                           rule->path, source, *at, *at, (int)(at + 1 - source), source, at + 1, *at,
-                           (int)(at + 1 - source), source, at + 2);
-    }
-    return true;
-}
-
 static bool read_source(const struct reading *reading)
 {
     struct rule *rule = reading->rule;
-    const char *source = rule->config->source;
-    rule->is_pattern = is_blank(source) || strpbrk(source, "*?[\\(|+^{");
-    if (is_blank(source))
-        return true;
-    bool is_regex = strpbrk(source, "\\(|+^{");
-    if (!check_source(rule, is_regex, reading->err))
-        return false;
-    if (!is_regex)
-        return true;
-    AUTO_BUF pattern = {0};
-    buf_printf(&pattern, "(?i)%s", source);
-    rule->regex = java_regex_new(buf_text(&pattern), reading->err);
-    return rule->regex || err_wrap(reading->err, "%s.source", rule->path);
+    bool ok = table_pattern_compile(&rule->pattern, rule->config->source, reading->err);
+    rule->is_pattern = !rule->pattern.literal;
+    return ok || err_wrap(reading->err, "%s.source", rule->path);
+}
+
+bool rule_refuse_ambiguous_source(const struct rule *rule, const char *name, struct err *err)
+{
+    return table_pattern_refuse_ambiguous(&rule->pattern, name, err) || err_wrap(err, "%s.source", rule->path);
 }
 
 bool rules_read(struct rules *rules, struct objects tables, const struct host *host, struct arena *arena,
@@ -262,25 +206,16 @@ bool rules_read(struct rules *rules, struct objects tables, const struct host *h
 void rules_free(struct rules *rules)
 {
     for (size_t i = 0; i < rules->count; i++) {
-        java_regex_free(rules->items[i].regex);
+        table_pattern_free(&rules->items[i].pattern);
         for (size_t k = 0; k < rules->items[i].column_count; k++)
             expr_free(rules->items[i].columns[k].expr);
     }
 }
 
-static bool matches(const struct rule *rule, const char *name)
-{
-    struct err ignored;
-    bool found;
-    if (rule->regex)
-        return java_regex_matches(rule->regex, bytes_of(name), &found, &ignored) && found;
-    return is_blank(rule->config->source) || fnmatch(rule->config->source, name, FNM_CASEFOLD) == 0;
-}
-
 bool rule_matches(const struct rule *rule, const char *name)
 {
     for (const char *end = name; end; end = strchr(end, '.') ? strchr(end, '.') + 1 : NULL)
-        if (matches(rule, end))
+        if (table_pattern_matches(&rule->pattern, end))
             return true;
     return false;
 }
@@ -293,24 +228,9 @@ const struct rule *rules_find(const struct rules *rules, const char *name)
     return NULL;
 }
 
-static size_t count_dots(const char *text)
-{
-    size_t count = 0;
-    for (; *text; text++)
-        count += *text == '.';
-    return count;
-}
-
 bool rule_would_match_as_regex(const struct rule *rule, const char *name)
 {
-    if (rule->regex || is_blank(rule->config->source))
-        return false;
-    AUTO_BUF reading = {0};
-    wildcard_add_regex_reading(&reading, bytes_of(rule->config->source));
-    /* No wildcard is taken to span two names, or `shop.*` would be ambiguous for shop2.orders. */
-    while (count_dots(name) > count_dots(buf_text(&reading)))
-        name += strcspn(name, ".") + 1;
-    return fnmatch(buf_text(&reading), name, FNM_CASEFOLD) == 0;
+    return table_pattern_would_match_as_regex(&rule->pattern, name);
 }
 
 #define FIELD(member) .offset = offsetof(struct rule_config, member)

@@ -2,6 +2,7 @@
 #ifndef CHANGE_RULES_H
 #define CHANGE_RULES_H
 
+#include "base/text/table_pattern.h"
 #include "change/decode/encoding.h"
 #include "rowferry/plugin.h"
 #include "transform/expr/expr.h"
@@ -31,7 +32,7 @@ struct column_rule {
 struct rule {
     const struct rule_config *config;
     const char *path; /* In the job file, for messages. */
-    struct java_regex *regex;
+    struct table_pattern pattern;
     bool is_pattern;    /* `source` may match several names. */
     bool lists_columns; /* `columns` lists source columns, so all others are dropped. */
     struct strings key;

@@ -1,4 +1,4 @@
-#include "rowferry/batch.h"
+#include "data/batch.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -44,6 +44,26 @@ bool batch_reset(struct batch *batch, const struct schema *schema, size_t max_ro
             return err_no_memory(err);
         batch->as_read[i] = batch->columns[i];
     }
+    return true;
+}
+
+bool batch_widen(struct batch *batch, const struct schema *wider)
+{
+    struct column *columns = ARENA_NEW(&batch->storage, struct column, 2 * wider->count);
+    if (!columns)
+        return false;
+    struct column *as_read = columns + wider->count;
+    for (size_t i = 0; i < wider->count; i++) {
+        bool is_new = i >= batch->schema->count;
+        if (!is_new)
+            columns[i] = batch->columns[i];
+        else if (!column_allocate(batch, &columns[i]))
+            return false;
+        as_read[i] = is_new ? columns[i] : batch->as_read[i];
+    }
+    batch->schema = wider;
+    batch->columns = columns;
+    batch->as_read = as_read;
     return true;
 }
 

@@ -5,9 +5,9 @@
 #include "base/clock.h"
 #include "base/err_reason.h"
 #include "base/log.h"
+#include "engine/backfill.h"
 #include "engine/host.h"
 #include "engine/lent_host.h"
-#include "engine/life_cycle.h"
 
 struct run {
     struct run_context context;
@@ -93,6 +93,24 @@ static void end_with_error(struct run *run, const struct err *err)
         log_warn("%s", sync_error.text);
 }
 
+static void report_rest_of_days(struct run *run, const struct as_of *as_of)
+{
+    struct report *report = &run->report;
+    report->days = as_of->days;
+    if (report->days_done == as_of->days)
+        return;
+    report->days_left = arena_printf(&run->arena, "%s..%s", as_of_label(as_of, report->days_done).text,
+                                     as_of_label(as_of, as_of->days - 1).text);
+    if (as_of->days == 1 || !report->days_left)
+        return;
+    struct as_of_label day = as_of_label(as_of, report->days_done);
+    if (report->days_done > 0 && !report->dry_run)
+        err_prefix(&report->error, "the earlier days are done, so go on with --as-of %s; as of %s", report->days_left,
+                   day.text);
+    else
+        err_prefix(&report->error, "as of %s", day.text);
+}
+
 const struct report *run_execute(struct run *run)
 {
     struct run_context *context = &run->context;
@@ -100,8 +118,10 @@ const struct report *run_execute(struct run *run)
     int64_t started = clock_nanos();
     struct err err = {0};
     enum life_state end = LIFE_FAILED;
+    const struct backfill *backfill = context->options.backfill;
     if (run_context_start(context, &err))
-        end = life_cycle_run(context, &run->effects, &err);
+        end = backfill ? backfill_run(context, &run->effects, &report->days_done, &err)
+                       : life_cycle_run(context, &run->effects, &err);
     report_fill(context->report, report);
     if (end != LIFE_FAILED && !check_tables(run, &err))
         end = LIFE_FAILED;
@@ -111,11 +131,15 @@ const struct report *run_execute(struct run *run)
         supervisor_join(context->supervisor);
 
     if (end == LIFE_ALREADY_FINISHED && !run->effects.touched)
-        report->nothing_done = arena_printf(&run->arena, "nothing was copied, because the run %s has already finished",
-                                            context->options.run_id);
+        report->nothing_done =
+            backfill ? "nothing was copied, because each day has already finished; another --run-id does them again"
+                     : arena_printf(&run->arena, "nothing was copied, because the run %s has already finished",
+                                    context->options.run_id);
+    report->dry_run = context->options.dry_run;
+    if (backfill)
+        report_rest_of_days(run, &backfill->as_of);
     struct reject_summary rejects = rejects_summary(context->rejects);
     report->status = status_of(run, rejects.count);
-    report->dry_run = context->options.dry_run;
     report->over_error_limit = rejects.over_limit;
     report->reject_file = rejects.file;
     report->totals = run_counters_snapshot(context->totals);

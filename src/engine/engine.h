@@ -2,10 +2,13 @@
  *
  * This folder plans a run and puts its steps in order, all on the thread that calls run_execute: the planning thread.
  *
+ *     backfill.h     the days of --as-of, each of which has a life cycle
  *     life_cycle.h   the states of a run: how many passes it needs
  *     pass.h         one pass over the job's entries
  *     entry.h        the steps of one entry, whose tables table_lines.h puts into the report
  *     plan.h         creates an entry's plugins, and plans its tables and splits
+ *     ruling.h       applies the job's rules to an entry's tables
+ *     survey.h       questions the readers alone
  *     host.h         answers the plugins' calls, with define.h and preview.h; lent_host.h is a host without a job
  *     state_admin.h  `rowferry state`
  *

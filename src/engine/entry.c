@@ -210,6 +210,7 @@ bool entry_copy(struct entry_plan *plan, struct run_effects *effects, struct err
     if (ok)
         ok = conclude(plan, &written, err);
     positions_free(written.positions);
+    plan->saved.concluded = ok;
     if (ok)
         return true;
     return outlive_failure(transfer, &lines, effects, err);

@@ -60,7 +60,11 @@ static bool give_up_table(const struct host *host, size_t table, const struct er
 static bool table_is_given_up(const struct host *host, size_t table)
 {
     struct transfer *transfer = transfer_of(host);
-    return transfer && transfer_failure_of(transfer, table);
+    if (!transfer)
+        return false;
+    /* The reader must make no splits for a table that still has those of an earlier run. */
+    bool has_splits = host == &transfer->reader_host.host && transfer->pipelines && transfer->pipelines[table].leftover;
+    return has_splits || transfer_failure_of(transfer, table);
 }
 
 static bool preview(const struct host *host, size_t table, host_preview_fn *visit, void *context, struct err *err)
@@ -128,7 +132,7 @@ void plugin_host_init(struct plugin_host *host, const struct run_context *run, c
         .rules = &run->job->rules,
         .job_name = run->job->name,
         .channels = run->job->settings.channels,
-        .incremental = run->job->settings.increment.column != NULL,
+        .incremental = run->job->settings.incremental,
         .dry_run = run->options.dry_run,
         .verifying = run->options.verifying,
         .repairing = run->options.repairing,

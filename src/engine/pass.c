@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "engine/ruling.h"
 
 struct pass {
     const struct run_context *run;
@@ -19,7 +20,9 @@ static bool is_behind(const struct entry_plan *plan)
     const char *id = saved_run_id(&plan->saved);
     if (run->options.run_id)
         return !id || strcmp(id, run->options.run_id) != 0;
-    return plan->saved.unfinished && run->job->settings.increment.column && !plan->transfer.target.destructive &&
+    if (plan->saved.took_leftovers && failures_count(plan->transfer.failures) == 0)
+        return true;
+    return plan->saved.unfinished && run->job->settings.incremental && !plan->transfer.target.destructive &&
            !run_is_sharded(run);
 }
 
@@ -72,7 +75,8 @@ static bool end_saved_runs(const struct run_context *run, const struct entry_pla
     size_t count = run->job->entry_count;
     for (size_t i = 0; i < count; i++) {
         bool waits = plans[i].saved.done || (run->options.resume && count > 1);
-        if (waits && !saved_end_run(&plans[i].saved, true, STAGE_NONE, err))
+        if (waits && (plans[i].saved.done || plans[i].saved.concluded) &&
+            !saved_end_run(&plans[i].saved, true, STAGE_NONE, err))
             return false;
     }
     return true;
@@ -92,7 +96,11 @@ static bool run_entries(struct pass *pass, struct entry_plan *plans, struct err 
     /* After a failed entry the saved run stays unfinished, and no other may follow it. */
     if (pass->effects->first_failure.kind != ERR_NONE) {
         pass->behind = false;
-        return true;
+        /* But the other entries of an increment have their own cursors, and must not wait for it. */
+        if (!pass->run->job->settings.incremental)
+            return true;
+        for (size_t i = 0; i < pass->run->job->entry_count; i++)
+            plans[i].saved.incomplete = true;
     }
     return end_saved_runs(pass->run, plans, err);
 }
@@ -125,7 +133,9 @@ static enum pass_outcome outcome_of(const struct pass *pass)
 bool pass_run(const struct run_context *run, struct run_effects *effects, struct pass_result *result, struct err *err)
 {
     struct pass pass = {.run = run, .effects = effects};
-    bool ok = run->options.dry_run ? check_entries(&pass, 0, err) : run_and_close_entries(&pass, err);
+    bool ok = ruling_check_job(run, err);
+    if (ok)
+        ok = run->options.dry_run ? check_entries(&pass, 0, err) : run_and_close_entries(&pass, err);
     *result = (struct pass_result){outcome_of(&pass), pass.obstacle.other_date_clock, pass.repeat_doubles_rows};
     return ok;
 }

@@ -7,10 +7,12 @@
 #include "engine/core/pipeline.h"
 #include "engine/host.h"
 #include "engine/progress/cursors.h"
+#include "engine/progress/leftovers.h"
 #include "engine/progress/own_cursor.h"
 #include "engine/progress/resume.h"
 #include "engine/progress/store.h"
 #include "engine/progress/zone_choice.h"
+#include "engine/ruling.h"
 
 static void init_side_host(struct transfer *transfer, struct plugin_host *host, const char *side,
                            const struct job_step *step, const struct job_step *peer)
@@ -30,6 +32,8 @@ static bool init_hosts(struct transfer *transfer, struct err *err)
     /* The reader cuts its splits for the channels of all shards. */
     transfer->reader_host.host.channels *= MAX_OF(run->options.shards, 1);
     plugin_host_init(&transfer->state_host, run, "state store", "job.setting.state", NULL);
+    /* To `verify`, what rules make of a value is meant, as with a transformer. */
+    plugin_host_init(&transfer->rules_host, run, "transformer", "job.tables", &entry->reader);
     transfer->transformer_hosts = ARENA_NEW(&transfer->arena, struct plugin_host, entry->transformer_count);
     if (!transfer->transformer_hosts)
         return err_no_memory(err);
@@ -47,6 +51,8 @@ static bool create_plugins(struct transfer *transfer, struct err *err)
             err, ERR_CONFIG,
             "%s: %s takes only rows, and %s gives changes, which the writers of databases, Hudi and SQL files take",
             entry->writer.path, transfer->writer->plugin.name, transfer->reader->plugin.name);
+    if (!ruling_check_entry(transfer, err))
+        return false;
     transfer->reader_job = transfer->reader->create(entry->reader.config, &transfer->reader_host.host, err);
     if (!transfer->reader_job)
         return false;
@@ -56,7 +62,7 @@ static bool create_plugins(struct transfer *transfer, struct err *err)
     transfer->writer_job = transfer->writer->create(entry->writer.config, &transfer->writer_host.host, err);
     if (!transfer->writer_job)
         return false;
-    if (transfer->run->job->settings.increment.column && !transfer->reader->advance)
+    if (transfer->run->job->settings.incremental && !transfer->reader->advance)
         return err_set(err, ERR_CONFIG, "job.setting.incremental: %s has no cursor column; it needs a database reader",
                        transfer->reader->plugin.name);
     return true;
@@ -135,12 +141,15 @@ bool plan_describe_source(struct entry_plan *plan, struct err *err)
     struct pipeline *pipelines = ARENA_NEW(&transfer->arena, struct pipeline, count);
     if (!tables || !pipelines)
         return err_no_memory(err);
+    for (size_t i = 0; i < count; i++)
+        pipelines[i].read = pipelines[i].source = &transfer->source.tables[i];
+    if (!ruling_apply(transfer, pipelines, err))
+        return false;
     for (size_t i = 0; i < count; i++) {
-        pipelines[i].source = &transfer->source.tables[i];
         pipelines[i].next = i + 1 < count ? &pipelines[i + 1] : NULL;
         if (i > 0 && pipelines[i].source->schema == pipelines[i - 1].source->schema) {
             pipelines[i].schemas = pipelines[i - 1].schemas;
-            pipelines[i].masks = pipelines[i - 1].masks;
+            pipelines[i].masks = pipelines[i].read_masks = pipelines[i - 1].masks;
         } else if (!pipeline_plan(transfer, &pipelines[i], !transfer->reader->gives_changes, &transfer->arena, err)) {
             return false;
         }
@@ -204,8 +213,7 @@ static bool make_splits(struct entry_plan *plan, struct err *err)
         return false;
     if (!transfer->reader->split(transfer->reader_job, &transfer->splits, err))
         return false;
-    plan->saved.records = ARENA_NEW(&transfer->arena, struct split_record, transfer->splits.count);
-    return plan->saved.records || err_no_memory(err);
+    return leftovers_add_splits(&plan->saved, err);
 }
 
 static bool list_pending_splits(struct entry_plan *plan, struct err *err)

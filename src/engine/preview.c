@@ -1,6 +1,8 @@
 #include "engine/preview.h"
 
 #include "base/assert.h"
+#include "engine/core/pipeline.h"
+#include "rules/mapper.h"
 
 enum { BATCH_BYTES = 1024 * 1024 };
 
@@ -20,6 +22,14 @@ static bool read_batch(const struct transfer *transfer, void *task, const struct
     return true;
 }
 
+static bool apply_rules(struct mapper *mapper, struct batch *batch, struct err *err)
+{
+    if (!mapper_compute(mapper, batch, err))
+        return false;
+    batch_compact(batch);
+    return mapper_project(mapper, batch, err);
+}
+
 static bool preview_split(const struct transfer *transfer, const struct split *split, struct batch *batch,
                           host_preview_fn *visit, void *context, struct err *err)
 {
@@ -30,12 +40,17 @@ static bool preview_split(const struct transfer *transfer, const struct split *s
     void *task = transfer->reader->open(transfer->reader_job, &request, err);
     if (!task)
         return false;
-    bool ok = true;
+    const struct mapping *mapping = transfer->pipelines[split->table].ruled.mapping;
+    struct mapper *mapper = mapping ? mapper_new(mapping, &transfer->rules_host.host, err) : NULL;
+    bool ok = !mapping || mapper;
     for (bool end = false; ok && !end;) {
         ok = read_batch(transfer, task, &transfer->source.tables[split->table], batch, &end, err);
+        if (ok && mapper)
+            ok = apply_rules(mapper, batch, err);
         if (ok)
             visit(context, batch);
     }
+    mapper_free(mapper);
     transfer->reader->close_task(task);
     return ok;
 }
@@ -58,13 +73,13 @@ bool preview_rows(struct transfer *transfer, size_t table, host_preview_fn *visi
         return err_no_memory(err);
     *uncounted = *usual;
     uncounted->count_change = ignore_adjustment;
-    host->calls = uncounted;
+    host->calls = transfer->rules_host.host.calls = uncounted;
     struct batch batch = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < transfer->splits.count; i++)
         if (table == ALL_TABLES || transfer->splits.items[i].table == table)
             ok = preview_split(transfer, &transfer->splits.items[i], &batch, visit, context, err);
     batch_free(&batch);
-    host->calls = usual;
+    host->calls = transfer->rules_host.host.calls = usual;
     return ok;
 }

@@ -64,7 +64,7 @@ static const struct json *cursors_from(struct transfer *transfer, const char *va
 /* The reader tries the cursors, so a value that does not suit the column is refused now and not by the next run. */
 static bool set_cursors(struct entry_plan *plan, const char *value, struct err *err)
 {
-    if (!plan->transfer.run->job->settings.increment.column)
+    if (!plan->transfer.run->job->settings.incremental)
         return err_set(err, ERR_CONFIG, "--to needs a job with job.setting.incremental");
     if (!plan_describe_source(plan, err))
         return false;

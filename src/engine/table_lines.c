@@ -13,7 +13,7 @@ void table_lines_add(struct table_lines *lines, const struct transfer *transfer,
         const char *error = transfer_failure_of(transfer, table);
         run_counters_close_table(run->totals, &pipeline->counters, finished && !error);
         const char *target = pipeline->target ? pipeline->target->name : transfer->writer->plugin.name;
-        struct table_report line = {pipeline->source->name, target, pipeline->counters.rows, error};
+        struct table_report line = {pipeline->source->name, target, pipeline->counters.rows, .error = error};
         /* A change table that got no change has no line, and one that was described twice has only one. */
         if (transfer->reader->gives_changes) {
             if (line.counters.read + line.counters.abandoned == 0)
@@ -37,6 +37,6 @@ void table_lines_fail(struct table_lines *lines, const struct transfer *transfer
      */
     bool is_table_error =
         failures_count(transfer->failures) > 0 && strcmp(why->text, failures_first(transfer->failures)->text) == 0;
-    if (!is_table_error || !transfer->target.separate)
+    if (!is_table_error || !transfer_tables_fail_alone(transfer))
         report_fail_tables(report, lines->first, why->text);
 }

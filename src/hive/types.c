@@ -106,6 +106,12 @@ static bool read_type(const struct column_config *config, struct decimal_size ba
                    field->precision, field->scale);
 }
 
+bool hive_type_parse(const char *name, const char *type, struct decimal_size bare_decimal, struct field *field,
+                     struct err *err)
+{
+    return read_type(&(struct column_config){name, type, .scale = -1}, bare_decimal, field, err);
+}
+
 bool hive_columns_parse(const struct json *list, struct decimal_size bare_decimal, const struct host *host,
                         struct arena *arena, struct schema *schema, struct err *err)
 {

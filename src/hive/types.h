@@ -11,6 +11,10 @@ struct decimal_size {
     int precision, scale;
 };
 
+/* One type, such as "decimal(12,2)". */
+MUST_USE bool hive_type_parse(const char *name, const char *type, struct decimal_size bare_decimal, struct field *field,
+                              struct err *err);
+
 /* `schema->count` is 0 if `list` is NULL, empty or ["*"]. */
 MUST_USE bool hive_columns_parse(const struct json *list, struct decimal_size bare_decimal, const struct host *host,
                                  struct arena *arena, struct schema *schema, struct err *err);

@@ -8,6 +8,7 @@
 #include "job/config/options.h"
 #include "job/config/secrets.h"
 #include "job/config/tree.h"
+#include "job/table_rules.h"
 
 struct fingerprint {
     const struct opt *options;
@@ -123,6 +124,7 @@ void identity_write(const struct job *job, size_t entry, enum identity_scope sco
     add_part(&print, job->undated, "", "job.setting.incremental.column", OPT_IDENTITY);
     add_part(&print, job->undated, "", "job.setting.incremental.unit", OPT_IDENTITY);
     add_part(&print, job->undated, "", "common", 0);
+    add_part(&print, job->undated, "", "job.tables", 0);
     add_part(&print, given, prefix, "transformer", 0);
     add_part(&print, given, prefix, "reader.name", OPT_IDENTITY);
     add_part(&print, given, prefix, "writer.name", OPT_IDENTITY);
@@ -202,5 +204,10 @@ bool identity_source_is_dated(const struct job *job, size_t entry)
 
 bool identity_rows_are_dated(const struct job *job, size_t entry)
 {
+    for (size_t i = 0; job->table_rules && i < job->table_rules->count; i++) {
+        const char *where = job->table_rules->items[i].undated_where;
+        if (where && strstr(where, DATE_VARIABLE))
+            return true;
+    }
     return is_dated(job, entry, "reader.parameter", &job->entries[entry].reader, OPT_ADDRESS | OPT_IDENTITY);
 }

@@ -5,6 +5,7 @@
 #include "base/text/nearest.h"
 #include "job/config/secrets.h"
 #include "job/external.h"
+#include "job/table_rules.h"
 
 const char *plugin_kind_name(enum plugin_kind kind)
 {
@@ -76,9 +77,12 @@ void job_describe(const struct job *job, struct buf *out)
     secrets_write_masked(out, job->written);
 }
 
-void job_free(struct job *job)
+void job_free(struct job *job) /* NOLINT(misc-no-recursion) */
 {
-    if (job)
-        arena_free(&job->arena);
+    if (!job)
+        return;
+    job_free(job->original);
+    table_rules_free(job->table_rules);
+    arena_free(&job->arena);
     free(job);
 }

@@ -23,6 +23,8 @@ struct job_entry {
     struct job_step reader, writer;
     const struct job_step *transformers;
     size_t transformer_count;
+    const struct table_rules *rules; /* The job's; NULL if it has none. */
+    const char *source_name;         /* What the rules call its source, where that is no table. May be NULL. */
 };
 
 #define JOB_MAX_CHANNELS 512
@@ -45,7 +47,8 @@ struct job_settings {
     const char *reject_file; /* May be NULL. */
     bool dry_run, resume, keep_going;
     bool exact, staging;        /* As in `struct host`. */
-    struct increment increment; /* Its column is NULL in a job that has none. */
+    bool incremental;           /* `increment` or a rule names a cursor. */
+    struct increment increment; /* Its column is NULL in a job that has none for all tables. */
     struct job_database state;  /* Its URL is NULL where progress is saved in the target. */
 };
 
@@ -53,7 +56,8 @@ struct side_databases;
 
 struct job {
     struct arena arena;
-    const char *name; /* May be NULL. */
+    struct job *original; /* NULL, or a job that this one was made from, and owns. */
+    const char *name;     /* May be NULL. */
     const struct json *root;
     /* The job as written: before references are filled, values decrypted and core.json merged. */
     const struct json *written;
@@ -65,6 +69,7 @@ struct job {
     const struct side_databases *databases;
     const struct job_entry *entries;
     size_t entry_count;
+    struct table_rules *table_rules; /* May be NULL. */
     struct job_settings settings;
     struct text_rules rules;
 };

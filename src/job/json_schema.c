@@ -5,6 +5,7 @@
 
 #include "base/json/write.h"
 #include "job/config/options.h"
+#include "job/table_rules.h"
 
 /* The keys of the job's own tables that another table describes. */
 static const struct {
@@ -182,6 +183,12 @@ static void put_forms(struct writing *to, const struct opt *option)
 
 static bool put_section(struct writing *to, const char *key)
 {
+    if (strcmp(key, "tables") == 0) {
+        json_begin_object(&to->json, key);
+        put_object(to, "items", table_rule_options, true);
+        json_end_object(&to->json);
+        return true;
+    }
     if (strcmp(key, "content") == 0) {
         put_one_or_list(&to->json, key, "entry");
         return true;

@@ -8,6 +8,7 @@
 #include "job/config/options.h"
 #include "job/config/tree.h"
 #include "job/json_schema.h"
+#include "job/table_rules.h"
 
 /* Every table here fills this one struct, however deep its keys lie. */
 struct given {
@@ -50,6 +51,14 @@ static const char *const epoch_units[] = {"s", "ms", NULL};
 static const char *const integer_time_units[] = {"s", "ms", "us", "ns", NULL};
 
 /* clang-format off */
+const struct opt settings_cursor_options[] = {
+    {KEY("column", OPT_STRING, increment.column)},
+    {KEY("overlap", OPT_STRING, increment.overlap)},
+    {KEY("unit", OPT_CHOICE, epoch_unit), .choices = epoch_units},
+    {KEY("timeZone", OPT_STRING, increment_zone)},
+    {0},
+};
+
 const struct opt job_setting_options[] = {
     GROUP("speed",
           {KEY("channel", OPT_INT, channels)},
@@ -67,10 +76,7 @@ const struct opt job_setting_options[] = {
     {KEY("keepGoing", OPT_BOOL, keep_going)},
     {KEY("exact", OPT_BOOL, exact)},
     GROUP("incremental",
-          {KEY("column", OPT_STRING, increment.column)},
-          {KEY("overlap", OPT_STRING, increment.overlap)},
-          {KEY("unit", OPT_CHOICE, epoch_unit), .choices = epoch_units},
-          {KEY("timeZone", OPT_STRING, increment_zone)},
+          {.type = OPT_INCLUDE, .nested = settings_cursor_options},
           {KEY("staging", OPT_BOOL, staging)},
           {KEY("holdForTransactions", OPT_BOOL, increment.hold_for_transactions), .fallback = "true"}),
     GROUP("state",
@@ -114,7 +120,7 @@ const struct opt job_common_options[] = {
           {KEY("timeZone", OPT_STRING, zone)},
           {KEY("epochUnit", OPT_CHOICE, integer_time_unit), .choices = integer_time_units},
           {KEY("encoding", OPT_STRING, encoding)},
-          {KEY("locale", OPT_STRING, locale), .fallback = "zh_CN"}),
+          {KEY("locale", OPT_STRING, locale), .fallback = DEFAULT_LOCALE}),
     {0},
 };
 /* clang-format on */
@@ -251,21 +257,42 @@ static bool read_section(struct job *job, const char *path, const struct opt *ta
     return options_fill(table, tree_find(job->root, path), given, path, &job->arena, err);
 }
 
-static bool read_progress(struct job *job, const struct given *given, struct err *err)
+/* Checks and completes `given->increment`. */
+static bool resolve_cursor(const struct given *given, const char *path, struct increment *increment,
+                           struct arena *arena, struct err *err)
 {
-    struct increment *increment = &job->settings.increment;
     int64_t unused;
-    if (tree_find(job->root, "job.setting.incremental") && is_blank(increment->column))
-        return err_set(err, ERR_CONFIG, "job.setting.incremental.column: name the id or time that marks new rows");
-    if (tree_find(job->root, "job.setting.state") && is_blank(given->state.url))
-        return err_set(err, ERR_CONFIG, "job.setting.state.jdbcUrl: name the database that keeps the job's progress");
+    *increment = given->increment;
     if (increment->overlap && !(int_parse(bytes_of(increment->overlap), &unused) && unused >= 0) &&
         !options_parse_duration(bytes_of(increment->overlap), &unused))
-        return err_set(err, ERR_CONFIG,
-                       "job.setting.incremental.overlap: expected a time such as 90s, 10m or 1d, or a count of ids");
+        return err_set(err, ERR_CONFIG, "%s.overlap: expected a time such as 90s, 10m or 1d, or a count of ids", path);
     increment->unit = (enum epoch_unit)(given->epoch_unit + 1);
-    return is_blank(given->increment_zone) || (increment->zone = zone_open(&job->arena, given->increment_zone, err)) ||
-           err_wrap(err, "job.setting.incremental.timeZone");
+    if (is_blank(given->increment_zone))
+        return true;
+    increment->zone = zone_open(arena, given->increment_zone, err);
+    return increment->zone || err_wrap(err, "%s.timeZone", path);
+}
+
+bool settings_read_cursor(const struct json *object, const char *path, struct increment *increment, struct arena *arena,
+                          struct err *err)
+{
+    struct given given = {.increment = *increment, .epoch_unit = (int)increment->unit - 1};
+    return options_fill(settings_cursor_options, object, &given, path, arena, err) &&
+           resolve_cursor(&given, path, increment, arena, err);
+}
+
+static bool read_progress(struct job *job, const struct given *given, struct err *err)
+{
+    struct job_settings *settings = &job->settings;
+    if (!resolve_cursor(given, "job.setting.incremental", &settings->increment, &job->arena, err))
+        return false;
+    bool in_rules = table_rules_name_cursor(tree_find(job->root, "job.tables"));
+    const char *column = settings->increment.column;
+    if (tree_find(job->root, "job.setting.incremental") && is_blank(column) && (column || !in_rules))
+        return err_set(err, ERR_CONFIG, "job.setting.incremental.column: name the id or time that marks new rows");
+    settings->incremental = column || in_rules;
+    return !tree_find(job->root, "job.setting.state") || !is_blank(given->state.url) ||
+           err_set(err, ERR_CONFIG, "job.setting.state.jdbcUrl: name the database that keeps the job's progress");
 }
 
 bool settings_read_rules(struct job *job, struct err *err)
@@ -277,6 +304,8 @@ bool settings_read_rules(struct job *job, struct err *err)
 bool settings_read(struct job *job, struct err *err)
 {
     struct given given = {.error_records = NO_LIMIT, .error_fraction = NO_LIMIT, .epoch_unit = -1};
+    /* Rules are for many tables, each of which should fail alone. */
+    given.keep_going = tree_item_count(tree_find(job->root, "job.tables")) > 0;
     if (!read_section(job, "job.setting", job_setting_options, &given, err) ||
         !read_section(job, "core", job_core_options, &given, err))
         return false;

@@ -6,11 +6,12 @@
 #include "base/printable.h"
 #include "base/secret.h"
 #include "cli/commands/commands.h"
-#include "cli/run/launch.h"
+#include "cli/run/days.h"
 #include "engine/engine.h"
 #include "job/load/source.h"
 
 struct checker {
+    const struct launch *launch;
     struct job_input input;
     struct buf warnings;  /* About the job that is being checked. */
     struct buf undefined; /* That job's variables that lack a value, joined by commas. */
@@ -70,7 +71,7 @@ static void check_job(struct checker *checker, const char *location)
     struct err err;
     log_set_sink(collect_warning, checker);
     struct job *job = job_load_from(location, checker->input, &err);
-    bool ok = job && engine_check(job, &err);
+    bool ok = job && days_check_job(checker->launch, job, &err) && engine_check(job, &err);
     if (ok && job->settings.error_records == NO_LIMIT && job->settings.error_fraction < 0)
         buf_add_text(&checker->warnings, "       note: no errorLimit, so a run that rejects a row does not exit 0; "
                                          "conf/core.json can set one for all jobs\n");
@@ -118,12 +119,13 @@ static int check(struct command_line *line)
 {
     struct err err;
     struct launch *launch = line->settings;
+    launch->takes_days = true;
     if (!launch_complete(launch, line, &err))
         return command_misuse(&check_command, err.text);
     if (line->operand_count == 0)
         return command_misuse(&check_command, "no job or folder was given");
 
-    struct checker checker = {.input = launch_job_input(launch)};
+    struct checker checker = {launch, .input = launch_job_input(launch)};
     checker.input.only_checking = true;
     checker.input.undefined = &checker.undefined;
     log_set_level(MAX_OF(launch->log_level, LOG_WARN));

@@ -7,7 +7,7 @@
 #include "tools/copy/wording.h"
 
 struct copy_settings {
-    struct launch launch;
+    struct launch launch; /* First, so that `rebuild` finds the rest. */
     struct copy_request request;
     bool print_job;
 };
@@ -28,10 +28,41 @@ static int refuse(struct command_line *line)
     return command_misuse(&copy_command, line->error.text);
 }
 
+static struct job *rebuild(const struct launch *launch, int64_t date_clock, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct copy_request request = ((const struct copy_settings *)launch)->request;
+    struct job_input input = launch_job_input(launch);
+    struct copy_job job;
+    request.date_clock = input.date_clock = date_clock;
+    if (!copy_build_job(&request, &job, &arena, err))
+        return NULL;
+    input.text = bytes_of(job.text);
+    return job_load(&input, err);
+}
+
+static bool build(struct copy_settings *settings, struct copy_job *job, struct arena *arena, struct err *err)
+{
+    struct launch *launch = &settings->launch;
+    if (launch->as_of.days > 0) {
+        const struct zone *zone = copy_date_zone(&settings->request, arena, err);
+        if (!zone)
+            return false;
+        if (settings->print_job)
+            return err_set(err, ERR_CONFIG, "--as-of is no part of the job; give it to `rowferry run`");
+        settings->request.date_clock = as_of_clock(&launch->as_of, 0, zone);
+    }
+    if (!copy_build_job(&settings->request, job, arena, err))
+        return false;
+    launch->rebuild = job->source_is_dated ? rebuild : NULL;
+    return true;
+}
+
 static int copy(struct command_line *line)
 {
     struct copy_settings *settings = line->settings;
     struct launch *launch = &settings->launch;
+    launch->takes_days = true;
     if (!copy_take_sides(&settings->request, line, &line->error) || !launch_complete(launch, line, &line->error))
         return refuse(line);
     if (!settings->request.target) {
@@ -43,7 +74,7 @@ static int copy(struct command_line *line)
     secret_mask_reword(copy_reword);
     struct err err;
     struct copy_job job;
-    if (!copy_build_job(&settings->request, &job, &line->arena, &err))
+    if (!build(settings, &job, &line->arena, &err))
         return (int)runner_fail(launch, &err, display);
     if (settings->print_job)
         return print_job(&job);
@@ -65,6 +96,7 @@ static const struct flag_group groups[] = {
     {copy_channel_flags, .offset = offsetof(struct copy_settings, request)},
     {copy_writing_flags, .offset = offsetof(struct copy_settings, request)},
     {.flags = flags},
+    {launch_as_of_flags, .offset = offsetof(struct copy_settings, launch)},
     {launch_copying_flags, .offset = offsetof(struct copy_settings, launch)},
     {launch_report_flags, .offset = offsetof(struct copy_settings, launch)},
     {launch_log_flags, .offset = offsetof(struct copy_settings, launch)},

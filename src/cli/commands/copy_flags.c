@@ -11,7 +11,19 @@ const struct flag copy_selection_flags[] = {
     {"exclude", "PATTERN", "Not these. May be repeated.", FILLS(FLAG_LIST, flags.excluded)},
     {"to", "NAME", "The target's table. @table stands for the source's name, as in ods_@table.",
      FILLS(FLAG_ONCE, flags.to)},
-    {"where", "CONDITION", "Only the rows for which this SQL is true.", FILLS(FLAG_ONCE, flags.where)},
+    {"where", "CONDITION", "Only the rows for which this SQL is true. TABLE:CONDITION is for one table or pattern.",
+     FILLS(FLAG_LIST, rules.filters)},
+    {"rules", "FILE", "Rules for each table or pattern, in JSON or YAML: cursors, filters, renames and masks.",
+     FILLS(FLAG_ONCE, rules.file)},
+    {"mask", "COLUMN[=HOW]",
+     "Hides a column, or TABLE.COLUMN, wherever it exists. HOW is redact, null, hash, sha256, first N or last N.",
+     FILLS(FLAG_LIST, rules.masks)},
+    {"rename", "OLD=NEW", "Renames a column, or TABLE.OLD.", FILLS(FLAG_LIST, rules.renames)},
+    {"exclude-column", "COLUMN", "Leaves out a column, or TABLE.COLUMN.", FILLS(FLAG_LIST, rules.excluded_columns)},
+    {"compute", "NAME=EXPR", "Adds a column, or TABLE.NAME, as in total=price*quantity.",
+     FILLS(FLAG_LIST, rules.computed)},
+    {"source-column", "NAME", "Adds a column with the name of each row's source table.",
+     FILLS(FLAG_ONCE, rules.source_column)},
     {"time-zone", "ZONE",
      "Between instants and wall-clock times. By default the source's session's, or else the target's, or else this "
      "machine's.",
@@ -34,8 +46,9 @@ const struct flag copy_writing_flags[] = {
     {"add-columns", NULL, "Lets a file add the columns that its table lacks.", FILLS(FLAG_SWITCH, flags.add_columns)},
     {"key", "COLUMNS", "That upsert matches rows on, and a new table's primary key. By default the source's.",
      FILLS(FLAG_ONCE, flags.key)},
-    {"incremental", "COLUMN", "Only what is new since the last run, by an id or a time.",
-     FILLS(FLAG_ONCE, flags.incremental)},
+    {"incremental", "COLUMN",
+     "Only what is new since the last run, by an id or a time. TABLE:COLUMN is for one table or pattern.",
+     FILLS(FLAG_LIST, rules.cursors)},
     {"staging", NULL, "With --incremental: others take rows away from the target, so it may be empty.",
      FILLS(FLAG_SWITCH, staging)},
     {"resume", NULL, "Saves progress in the target, and finishes a run that was cut short.",
@@ -85,6 +98,7 @@ bool copy_take_sides(struct copy_request *request, struct command_line *line, st
             return err_no_memory(err);
         blank_login(line->operands[i]);
     }
+    request->flags.where = rule_flags_common_filter(&request->rules);
     request->plugins = endpoint_plugins();
     return endpoint_flags_collect(line, &request->flags.own, err);
 }

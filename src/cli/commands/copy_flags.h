@@ -2,7 +2,7 @@
 #ifndef CLI_COMMANDS_COPY_FLAGS_H
 #define CLI_COMMANDS_COPY_FLAGS_H
 
-#include "cli/parser/command.h"
+#include "base/command/command.h"
 #include "tools/copy/copy.h"
 
 extern const struct flag copy_selection_flags[]; /* Which rows go where. */

@@ -56,6 +56,7 @@ static int datax(struct command_line *line)
 {
     struct launch *launch = line->settings;
     start_output();
+    launch->takes_days = true;
     if (!launch_complete(launch, line, &line->error)) {
         runner_refuse(launch, &line->error);
         datax_display_failure(&(struct report){.status = RUN_WRONG_JOB, .error = line->error});

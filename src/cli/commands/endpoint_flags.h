@@ -3,7 +3,7 @@
 #ifndef CLI_COMMANDS_ENDPOINT_FLAGS_H
 #define CLI_COMMANDS_ENDPOINT_FLAGS_H
 
-#include "cli/parser/command.h"
+#include "base/command/command.h"
 #include "rowferry/plugin.h"
 
 /* The built-in plugins, and then those of the libraries. Ends with NULL. */

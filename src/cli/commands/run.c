@@ -12,6 +12,7 @@ static int refuse(struct command_line *line)
 static int run(struct command_line *line)
 {
     struct launch *launch = line->settings;
+    launch->takes_days = true;
     if (!launch_complete(launch, line, &line->error))
         return refuse(line);
     if (launch->reader && launch->writer)

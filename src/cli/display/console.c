@@ -114,6 +114,8 @@ static const char *name_table(struct buf *name, const struct table_report *table
 {
     const char *source = table->source ? table->source : "", *target = table->target ? table->target : "";
     buf_clear(name);
+    if (table->as_of)
+        buf_printf(name, "%s ", table->as_of);
     secret_mask(name, source);
     if (*target && strcmp(source, target) != 0) {
         buf_add_text(name, *source ? " -> " : "");

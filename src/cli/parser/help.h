@@ -2,7 +2,7 @@
 #ifndef CLI_PARSER_HELP_H
 #define CLI_PARSER_HELP_H
 
-#include "cli/parser/command.h"
+#include "base/command/command.h"
 
 /* Appends a line or more for each flag that the help shows. */
 void help_add_flags(struct buf *out, const struct command *command);

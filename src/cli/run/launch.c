@@ -191,6 +191,10 @@ bool launch_complete(struct launch *launch, struct command_line *line, struct er
         return false;
     choose_home(launch);
     hide_secrets(launch);
+    if (launch->as_of_text && !as_of_parse(launch->as_of_text, &launch->as_of, err))
+        return err_wrap(err, "--as-of");
+    if (launch->as_of.days > 1 && !launch->takes_days)
+        return err_set(err, ERR_CONFIG, "--as-of: this command takes one day, and no range");
     return parse_log_level(find_variable(launch, "loglevel"), &launch->log_level, err);
 }
 
@@ -212,5 +216,8 @@ struct job *launch_load_job(const struct launch *launch, const char *location, s
     input.text = bytes_of(launch->job_text ? launch->job_text : "");
     struct job *job = launch->job_text ? job_load(&input, err) : job_load_from(location, input, err);
     hide_secrets(launch);
-    return job;
+    if (!job || launch->as_of.days == 0)
+        return job;
+    /* The day starts in the job's zone, which is known only now. */
+    return job_move_to_date(job, as_of_clock(&launch->as_of, 0, job->rules.zone), err);
 }

@@ -5,6 +5,17 @@
 #define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct launch, member)
 #define LATEST_MS INT64_C(253402300799999) /* The end of the year 9999. */
 
+const struct flag launch_as_of_flags[] = {
+    {"as-of", "DAY[..DAY]", "The day of all date variables. A range runs the job for each day in turn.",
+     FILLS(FLAG_ONCE, as_of_text)},
+    {0},
+};
+
+static const struct flag *as_of_flags(void)
+{
+    return launch_as_of_flags;
+}
+
 const struct flag launch_job_flags[] = {
     {NULL, "name=value", "Defines ${name} in the job.", FILLS(FLAG_LIST, definitions), .letter = 'D'},
     {"params", "TEXT", "The same, as DataX takes it: -p \"-Da=1 -Db='x y'\".", FILLS(FLAG_LIST, params), .letter = 'p'},
@@ -14,7 +25,7 @@ const struct flag launch_job_flags[] = {
      FILLS(FLAG_NUMBER, triggered_ms), .min = -LATEST_MS, .max = LATEST_MS},
     {"job-encoding", "NAME", "Of a job file that is not UTF-8, such as GBK.", FILLS(FLAG_TEXT, encoding)},
     {"home", "DIR", "DataX's home, for conf/core.json and conf/.secret.properties.", FILLS(FLAG_TEXT, home)},
-    {0},
+    {.more = as_of_flags},
 };
 
 const struct flag launch_resume_flags[] = {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "cli/run/days.h"
 #include "cli/run/outcome.h"
 #include "cli/run/reject_path.h"
 #include "cli/run/run_id.h"
@@ -72,6 +73,9 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
         return conclude_unstarted(job, &err, display);
     if (launch->run_id && !run_id_fill(launch, job, &run_id, &err))
         return conclude_unstarted(job, &err, display);
+    __attribute__((cleanup(days_free))) struct days days;
+    if (!days_init(&days, launch, job, &err))
+        return conclude_unstarted(job, &err, display);
     double interval = (double)job->settings.report_interval_ms / 1e3;
     struct ticker ticker = {display, interval, interval, -1, 0};
     if (launch->progress)
@@ -81,6 +85,7 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
     struct run_options options = {
         .dry_run = launch->dry_run || job->settings.dry_run,
         .resume = launch->resume,
+        .backfill = launch->as_of.days > 0 ? &days.backfill : NULL,
         .shard = launch->shard,
         .shards = launch->shards,
         .run_id = launch->run_id ? buf_text(&run_id) : NULL,

@@ -1,8 +1,8 @@
 /* runner.h: what `run` and datax.py share: loads the one job of a launch line, runs it, and writes the report.
  *
  * launch.h reads the launch line, with jvm_words.h for Java's part of it. Before the run, outputs.h checks that no
- * output overwrites an input, reject_path.h chooses the reject file, and run_id.h fills in --run-id. outcome.h writes
- * the report, also when a signal stops the run. */
+ * output overwrites an input, reject_path.h chooses the reject file, run_id.h fills in --run-id, and days.h follows
+ * --as-of. outcome.h writes the report, also when a signal stops the run. */
 #ifndef CLI_RUN_RUNNER_H
 #define CLI_RUN_RUNNER_H
 

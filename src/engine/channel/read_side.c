@@ -4,13 +4,15 @@
 #include "data/coerce/cast.h"
 #include "engine/core/accounting.h"
 #include "engine/progress/resume.h"
+#include "rules/mapper.h"
 
 enum { BATCH_BYTES = 1024 * 1024, MIN_BATCH_BYTES = 1024 };
 
 /* The transformers and the cast that one table's batches pass through. */
 struct steps {
     struct pipeline *pipeline;
-    void **transformers; /* NULL if the table has none. */
+    struct mapper *mapper; /* NULL unless rules change its rows. */
+    void **transformers;   /* NULL if the table has none. */
     struct cast *cast;
     struct steps *next;
 };
@@ -40,6 +42,10 @@ static bool open_steps(struct reading *reading, struct steps *steps, struct err 
     size_t count = transfer->entry->transformer_count;
     bool transformed = count > 0 && pipeline->source->schema->count > 0 &&
                        !(transfer->reader->gives_changes && pipeline == reading->pipeline);
+    steps->mapper =
+        pipeline->ruled.mapping ? mapper_new(pipeline->ruled.mapping, &transfer->rules_host.host, err) : NULL;
+    if (pipeline->ruled.mapping && !steps->mapper)
+        return false;
     steps->transformers = transformed ? ARENA_NEW(&reading->arena, void *, count) : NULL;
     if (transformed && !steps->transformers)
         return err_no_memory(err);
@@ -83,6 +89,7 @@ static void reading_close(struct reading *reading)
         for (size_t i = 0; steps->transformers && i < entry->transformer_count; i++)
             if (steps->transformers[i])
                 transfer_transformer(reading->transfer, i)->close(steps->transformers[i]);
+        mapper_free(steps->mapper);
         cast_free(steps->cast);
     }
     buf_free(&reading->position);
@@ -113,7 +120,7 @@ static bool empty_batch(const struct reading *reading, struct batch *batch, stru
     size_t bytes = MAX_OF(reading->transfer->target.batch_bytes, (size_t)BATCH_BYTES);
     bytes = throttle_portion(&reading->run->speed->bytes, bytes / 2);
     bytes = throttle_portion(&reading->speed->bytes, bytes) * 2;
-    if (!batch_reset(batch, reading->pipeline->source->schema, rows, MAX_OF(bytes, MIN_BATCH_BYTES), err))
+    if (!batch_reset(batch, reading->pipeline->read->schema, rows, MAX_OF(bytes, MIN_BATCH_BYTES), err))
         return false;
     batch->origin = reading->pipeline->source->name;
     batch->reject_room = accounting_reject_room(reading->transfer, reading->pipeline);
@@ -173,6 +180,19 @@ static void reject_transformed_old_keys(struct batch *batch)
                 batch_reject(batch, row, (int)field,
                              "a transformer cannot follow a change of the key; the reader's `values` can");
     }
+}
+
+static bool apply_rules(struct reading *reading, struct queued_batch *queued, struct err *err)
+{
+    struct batch *batch = &queued->batch;
+    struct mapper *mapper = reading->steps->mapper;
+    if (!mapper)
+        return true;
+    if (!mapper_compute(mapper, batch, err))
+        return false;
+    if (!accounting_remove_marked(reading->transfer, queued->pipeline, batch, MARKED_BY_RULES, &queued->filtered, err))
+        return false;
+    return mapper_project(mapper, batch, err);
 }
 
 static bool transform(struct reading *reading, struct queued_batch *queued, struct err *err)
@@ -244,6 +264,8 @@ static bool produce(struct reading *reading, struct queued_batch *queued, struct
     struct counters read = {.read = batch->rows, .bytes = batch_value_bytes(batch)};
     run_counters_add(reading->run->totals, &queued->pipeline->counters, &read);
     if (!accounting_remove_marked(reading->transfer, queued->pipeline, batch, MARKED_BY_READER, &queued->filtered, err))
+        return false;
+    if (!apply_rules(reading, queued, err))
         return false;
     if (!transform(reading, queued, err))
         return false;

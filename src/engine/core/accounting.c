@@ -6,12 +6,14 @@
 
 static struct reject_origin origin_of(const struct pipeline *pipeline, const struct batch *batch, enum row_stage stage)
 {
-    struct reject_origin origin = {pipeline->source->schema, pipeline->masks, "reader", 0};
-    if (stage == MARKED_BY_WRITER) {
+    struct reject_origin origin = {pipeline->source->schema, pipeline->masks, "transformer", 0};
+    if (stage == MARKED_BY_READER || stage == MARKED_BY_RULES) {
+        origin = (struct reject_origin){pipeline->read->schema, pipeline->read_masks,
+                                        stage == MARKED_BY_RULES ? "rules" : "reader", 0};
+    } else if (stage == MARKED_BY_WRITER) {
         origin.stage = "writer";
         origin.steps_done = SIZE_MAX;
-    } else if (stage == MARKED_BY_TRANSFORMER) {
-        origin.stage = "transformer";
+    } else {
         /* The batch already has the schema after the step that rejected. */
         origin.steps_done = (size_t)(batch->schema - pipeline->schemas) - 1;
     }

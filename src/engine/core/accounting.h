@@ -6,7 +6,7 @@
 #include "engine/core/pipeline.h"
 
 /* The stage that marked a row. A cast counts as the writer's. */
-enum row_stage { MARKED_BY_READER, MARKED_BY_TRANSFORMER, MARKED_BY_WRITER };
+enum row_stage { MARKED_BY_READER, MARKED_BY_RULES, MARKED_BY_TRANSFORMER, MARKED_BY_WRITER };
 
 /* Counts the batch's marked rows, records the rejected ones, and removes them all. It adds the number of filtered rows
  * to `*filtered`. Fails if the error limit is crossed. */

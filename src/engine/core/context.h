@@ -17,16 +17,36 @@
 #include "engine/report/builder.h"
 #include "engine/report/counters.h"
 #include "engine/report/rejects.h"
+#include "job/as_of.h"
 #include "job/job.h"
 
+/* Saved progress keeps the ids of so many finished runs, and besides them those of a backfill's days, which start with
+ * this mark. */
+#define SAVED_MAX_IDS 100
+#define BACKFILL_RUN_MARK "backfill:"
+
+/* One day of a run with --as-of. */
+struct backfill_day {
+    struct job *job;    /* The engine frees it. */
+    const char *run_id; /* May be NULL. It must last until the next day is opened. */
+};
+
+/* Makes a run go through days, in turn. */
+struct backfill {
+    struct as_of as_of;
+    bool (*open_day)(void *context, size_t day, struct backfill_day *opened, struct err *err);
+    void *context;
+};
+
 struct run_options {
-    bool dry_run;            /* The job's own setting turns it on too. */
-    bool resume;             /* The job's own setting, shards and a run id turn it on too. */
-    bool verifying;          /* Passed on to the plugins, as `host->verifying`. */
-    bool repairing;          /* Likewise, as `host->repairing`. */
-    int shard, shards;       /* With two or more shards, processes share the run. */
-    const char *run_id;      /* A run that has finished under this id is not done again. May be NULL. */
-    const char *reject_file; /* Created when the first row is rejected. */
+    bool dry_run;                    /* The job's own setting turns it on too. */
+    bool resume;                     /* The job's own setting, shards and a run id turn it on too. */
+    bool verifying;                  /* Passed on to the plugins, as `host->verifying`. */
+    bool repairing;                  /* Likewise, as `host->repairing`. */
+    int shard, shards;               /* With two or more shards, processes share the run. */
+    const char *run_id;              /* A run that has finished under this id is not done again. May be NULL. */
+    const struct backfill *backfill; /* May be NULL. */
+    const char *reject_file;         /* Created when the first row is rejected. */
     /* Optional. Called every `progress_interval_ms` while rows move, on the supervisor's thread. */
     void (*on_progress)(void *context, const struct run_progress *progress);
     /* Optional. Shows a rejected row in place of the engine's own log line. Calls come one at a time. */

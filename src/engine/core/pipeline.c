@@ -55,7 +55,11 @@ bool pipeline_plan(const struct transfer *transfer, struct pipeline *pipeline, b
             return false;
     }
     pipeline->schemas = schemas;
-    return masks_find(transfer->entry, transformed ? &schemas[0] : NULL, &pipeline->masks, arena, err);
+    if (!masks_find(transfer->entry, transformed ? &schemas[0] : NULL, &pipeline->masks, arena, err))
+        return false;
+    const struct mapping *mapping = pipeline->ruled.mapping;
+    pipeline->read_masks = pipeline->masks;
+    return !mapping || masks_before_rules(mapping->hidden, mapping->source->count, &pipeline->read_masks, arena, err);
 }
 
 bool pipeline_add_change_table(struct transfer *transfer, const struct table_request *request,
@@ -73,7 +77,7 @@ bool pipeline_add_change_table(struct transfer *transfer, const struct table_req
     if (!both_sides || !pipeline)
         return err_no_memory(err);
     *both_sides = (struct table){found->name, &found->schema};
-    pipeline->source = pipeline->target = both_sides;
+    pipeline->read = pipeline->source = pipeline->target = both_sides;
     if (!pipeline_plan(transfer, pipeline, true, &transfer->change_arena, err))
         return err_wrap(err, "the changes of %s", found->name);
     struct pipeline *last = transfer->pipelines;

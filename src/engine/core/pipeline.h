@@ -1,4 +1,4 @@
-/* pipeline.h: one table's way from the reader, through the transformers, to its target.
+/* pipeline.h: one table's way from the reader, through its rules and the transformers, to its target.
  *
  * The planning thread makes one for each source table. A change reader adds more as it meets tables, on its own thread.
  */
@@ -6,12 +6,16 @@
 #define ENGINE_CORE_PIPELINE_H
 
 #include "engine/core/transfer.h"
+#include "rules/rules.h"
 
 struct pipeline {
-    const struct table *source, *target; /* `target` is NULL where the writer takes any schema. */
-    const struct schema *schemas;        /* As read, then after each transformer. */
-    const struct masks *masks;           /* May be NULL. */
-    size_t splits;                       /* How many of the transfer's pending splits are this table's. */
+    const struct table *read;            /* As the reader gives it. */
+    struct ruled_table ruled;            /* What the job's rules make of that. */
+    const struct table *source, *target; /* The first is after the rules. The second is NULL if any schema will do. */
+    const struct schema *schemas;        /* That of `source`, then after each transformer. */
+    const struct masks *masks, *read_masks; /* For rows of `source` and of `read`. Each may be NULL. */
+    const struct json *leftover;            /* NULL, except while its splits are planned: see progress/leftovers.h. */
+    size_t splits;                          /* How many of the transfer's pending splits are this table's. */
 
     struct table_counters counters; /* Guarded by the lock of the run's counters. */
     uint64_t rejected;              /* Guarded by the lock of the rejects. */
@@ -21,7 +25,7 @@ struct pipeline {
     struct pipeline *_Atomic next;
 };
 
-/* Sets `schemas` and `masks` from `source`. `transformed` is false for a change reader's own table, which holds
+/* Sets `schemas` and the masks from `source`. `transformed` is false for a change reader's own table, which holds
  * unparsed messages that no transformer sees. */
 MUST_USE bool pipeline_plan(const struct transfer *transfer, struct pipeline *pipeline, bool transformed,
                             struct arena *arena, struct err *err);

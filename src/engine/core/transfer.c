@@ -47,16 +47,25 @@ const char *transfer_failure_of(const struct transfer *transfer, size_t table)
     return failures_reason(transfer->failures, table);
 }
 
+/* An increment commits as it goes and keeps a cursor for each table, so its tables may even share a target. */
+bool transfer_tables_fail_alone(const struct transfer *transfer)
+{
+    const struct job_settings *settings = &transfer->run->job->settings;
+    const struct target *target = &transfer->target;
+    return target->separate ||
+           (settings->incremental && target->transactions && !target->destructive && !settings->staging);
+}
+
 bool transfer_drops_rows_of(const struct transfer *transfer, size_t table)
 {
     return failures_count(transfer->failures) > 0 &&
-           (!transfer->target.separate || transfer_failure_of(transfer, table));
+           (!transfer_tables_fail_alone(transfer) || transfer_failure_of(transfer, table));
 }
 
 bool transfer_has_survivors(const struct transfer *transfer, struct err *err)
 {
     size_t failed = failures_count(transfer->failures);
-    if (failed == 0 || (transfer->target.separate && failed < transfer->source.table_count))
+    if (failed == 0 || (transfer_tables_fail_alone(transfer) && failed < transfer->source.table_count))
         return true;
     *err = *failures_first(transfer->failures);
     return false;

@@ -27,7 +27,7 @@ struct transfer {
     const struct reader_plugin *reader;
     const struct writer_plugin *writer;
     void *reader_job, *writer_job;
-    struct plugin_host reader_host, writer_host, state_host, *transformer_hosts;
+    struct plugin_host reader_host, writer_host, state_host, rules_host, *transformer_hosts;
 
     const char *pushdown;      /* JSON: the filter that the writer asked the reader to apply. May be NULL. */
     struct source source;      /* As the reader described it. */
@@ -69,7 +69,9 @@ bool transfer_can_outlive(const struct transfer *transfer, const struct err *why
 MUST_USE bool transfer_give_up(const struct transfer *transfer, size_t table, const struct err *why);
 /* Why the table was given up, or NULL if it was not. */
 const char *transfer_failure_of(const struct transfer *transfer, size_t table);
-/* True for a table that was given up, and for all that share their target with one. */
+/* Whether the other tables go on when one is given up. */
+bool transfer_tables_fail_alone(const struct transfer *transfer);
+/* True for a table that was given up, and for all that cannot go on without it. */
 bool transfer_drops_rows_of(const struct transfer *transfer, size_t table);
 /* Fails, with the first table's error, if no table is left to copy. */
 MUST_USE bool transfer_has_survivors(const struct transfer *transfer, struct err *err);

@@ -3,6 +3,7 @@
 #include "base/json/write.h"
 #include "base/log.h"
 #include "engine/core/pipeline.h"
+#include "engine/progress/leftovers.h"
 #include "job/identity.h"
 
 static const struct json *find_by_name(const struct json *cursors, const char *name, size_t likely)
@@ -39,10 +40,13 @@ static const struct json *find_item(const struct saved *saved, const struct json
 /* One table's entry in the list of cursors. */
 struct item {
     const char *table;
-    const char *text;          /* The new cursor that the reader gave, or NULL. */
-    const struct json *cursor; /* The saved cursor, which stays if there is no new one. May be NULL. */
-    bool filled;               /* Rows have been written to its target. */
-    bool accepted;             /* `state reset` has set or accepted the cursor since the last run. */
+    const char *text;            /* The new cursor that the reader gave, or NULL. */
+    const struct json *cursor;   /* The saved cursor, which stays if there is no new one. May be NULL. */
+    bool filled;                 /* Rows have been written to its target. */
+    bool accepted;               /* `state reset` has set or accepted the cursor since the last run. */
+    const char *rules;           /* The fingerprint of the rules under which the cursor was saved, or NULL. */
+    const struct json *leftover; /* May be NULL. */
+    const char *new_leftover;    /* Takes its place, unless it is NULL. */
 };
 
 /* Progress of release 0.1.0 does not say whether rows were written. They were if the cursor has seen rows,
@@ -54,7 +58,14 @@ static struct item read_item(const struct saved *saved, const char *table, const
                       ? json_get_bool(stored, "filled")
                       : json_get_string(cursor, "newest") && saved->transfer->entry->transformer_count == 0 &&
                             saved->transfer->target.transactions;
-    return (struct item){table, NULL, cursor, filled, json_get_bool(stored, "accepted")};
+    return (struct item){table,
+                         NULL,
+                         cursor,
+                         filled,
+                         json_get_bool(stored, "accepted"),
+                         json_get_string(stored, "rules"),
+                         json_get(stored, "leftover"),
+                         NULL};
 }
 
 static void put_item(struct json_writer *list, struct item item)
@@ -68,6 +79,12 @@ static void put_item(struct json_writer *list, struct item item)
     json_put_bool(list, "filled", item.filled);
     if (item.accepted)
         json_put_bool(list, "accepted", true);
+    if (item.rules)
+        json_put_string(list, "rules", item.rules);
+    if (item.new_leftover)
+        json_put_raw(list, "leftover", item.new_leftover);
+    else if (item.leftover)
+        json_put_tree(list, "leftover", item.leftover);
     json_end_object(list);
 }
 
@@ -129,16 +146,63 @@ static struct item start_item(const struct saved *saved, const struct json *curs
     return read_item(saved, name, stored);
 }
 
+/* The rows that a filter or another column passed over lie behind the cursor for good. */
+static bool check_rules(const struct ruled_table *ruled, const struct item *item, struct err *err)
+{
+    bool same = strcmp(item->rules ? item->rules : "", ruled->fingerprint ? ruled->fingerprint : "") == 0;
+    return same || item->accepted || !(item->cursor || item->leftover) ||
+           err_set(err, ERR_CONFIG,
+                   "the rules for its cursor or its filter have changed since the cursor was saved; put them back, "
+                   "keep the cursor with `rowferry state reset --accept`, or start again with `rowferry state reset`");
+}
+
+static bool take_leftover(struct saved *saved, size_t table, struct item *item, struct err *err)
+{
+    struct transfer *transfer = saved->transfer;
+    const struct json *cursor = json_get(item->leftover, "cursor");
+    item->text = cursor ? json_keep(cursor, &transfer->arena, err) : "null";
+    if (item->text)
+        transfer->pipelines[table].leftover = item->leftover;
+    return item->text != NULL;
+}
+
+/* Sets the item's new cursor. */
+static bool open_window(struct saved *saved, size_t table, struct item *item, bool emptied, struct err *err)
+{
+    const struct transfer *transfer = saved->transfer;
+    const struct job_settings *settings = &transfer->run->job->settings;
+    const struct ruled_table *ruled = &transfer->pipelines[table].ruled;
+    const struct target_facts *facts = transfer->target.facts ? &transfer->target.facts[table] : NULL;
+    struct increment increment = ruled->increment ? *ruled->increment : settings->increment;
+    increment.keyed = facts ? facts->keyed : transfer->target.keyed;
+    increment.accepted = item->accepted;
+    if (ruled->whole) {
+        item->text = "null";
+        return increment.keyed || settings->staging ||
+               err_set(err, ERR_CONFIG,
+                       "it is to be copied whole each time, which would double its rows, since they are not upserted "
+                       "by a key; reload it in a job of its own");
+    }
+    if (!increment.column)
+        return err_set(err, ERR_CONFIG,
+                       "no rule names its cursor; give it one, copy it whole each time with \"incremental\": false, or "
+                       "leave it out");
+    if (!check_rules(ruled, item, err))
+        return false;
+    if (item->leftover && !emptied && leftovers_are_possible(saved))
+        return take_leftover(saved, table, item, err);
+    if (!check_start(facts, item->cursor, emptied, err))
+        return false;
+    return transfer->reader->advance(transfer->reader_job, table, &increment, item->cursor, &item->text, err);
+}
+
 static bool advance_table(struct saved *saved, size_t table, struct item *item, bool emptied, struct err *err)
 {
     const struct transfer *transfer = saved->transfer;
-    const struct target_facts *facts = transfer->target.facts ? &transfer->target.facts[table] : NULL;
-    struct increment increment = transfer->run->job->settings.increment;
-    increment.keyed = facts ? facts->keyed : transfer->target.keyed;
-    increment.accepted = item->accepted;
-    if (check_start(facts, item->cursor, emptied, err) &&
-        transfer->reader->advance(transfer->reader_job, table, &increment, item->cursor, &item->text, err)) {
+    if (open_window(saved, table, item, emptied, err)) {
         item->accepted = false;
+        item->rules = transfer->pipelines[table].ruled.fingerprint;
+        item->leftover = NULL;
         return true;
     }
     item->text = NULL;
@@ -150,7 +214,7 @@ bool cursors_advance(struct saved *saved, const struct json *cursors, struct err
 {
     struct transfer *transfer = saved->transfer;
     const struct source *source = &transfer->source;
-    if (!transfer->run->job->settings.increment.column)
+    if (!transfer->run->job->settings.incremental)
         return true;
     if (cursors && cursors->count != source->table_count && !source->found)
         return err_set(err, ERR_CONFIG,
@@ -190,8 +254,12 @@ bool cursors_close(struct saved *saved, struct err *err)
     if (!saved->next_cursors || saved->offsets)
         return true;
     const struct json *before = json_get(saved->document, "cursors");
-    const struct json *next = json_parse(&transfer->arena, bytes_of(saved->next_cursors), JSON_STRICT, err);
-    if (!next)
+    /* A second call starts from the same list, since the first has put the failed tables' old cursors back. */
+    if (!saved->planned_cursors)
+        saved->planned_cursors = json_parse(&transfer->arena, bytes_of(saved->next_cursors), JSON_STRICT, err);
+    const struct json *next = saved->planned_cursors;
+    const struct leftover *leftovers = next ? leftovers_collect(saved, next, err) : NULL;
+    if (!leftovers)
         return false;
     AUTO_BUF text = {0};
     struct json_writer list = json_compact(&text);
@@ -201,6 +269,10 @@ bool cursors_close(struct saved *saved, struct err *err)
         struct item item = read_item(saved, json_get_string(&next->items[i], "table"),
                                      failed ? find_item(saved, before, i) : &next->items[i]);
         item.filled |= read && !failed && transfer->pipelines[i].counters.rows.written > 0;
+        item.filled |= leftovers[i].has_rows;
+        item.new_leftover = leftovers[i].text;
+        if (item.new_leftover)
+            item.rules = transfer->pipelines[i].ruled.fingerprint;
         put_item(&list, item);
     }
     return keep_list(saved, &list, err);
@@ -213,6 +285,7 @@ bool cursors_accept(struct saved *saved, const struct json *cursors, struct err 
     json_begin_array(&list, NULL);
     for (size_t i = 0; i < cursors->count; i++)
         put_item(&list, (struct item){json_get_string(&cursors->items[i], "table"),
-                                      .cursor = json_get(&cursors->items[i], "cursor"), .accepted = true});
+                                      .cursor = json_get(&cursors->items[i], "cursor"), .accepted = true,
+                                      .leftover = json_get(&cursors->items[i], "leftover")});
     return keep_list(saved, &list, err);
 }

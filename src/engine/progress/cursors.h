@@ -1,6 +1,7 @@
 /* cursors.h: the cursors of an incremental job, one for each source table. Planning thread only.
  *
- * The document keeps them as a list of {"table", "cursor", "filled", "accepted"}. A cursor is the reader's own JSON. */
+ * The document keeps them as a list of {"table", "cursor", "filled", "accepted", "rules", "leftover"}. A cursor is
+ * the reader's own JSON. */
 #ifndef ENGINE_PROGRESS_CURSORS_H
 #define ENGINE_PROGRESS_CURSORS_H
 

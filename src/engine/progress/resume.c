@@ -5,6 +5,7 @@
 #include "base/json/write.h"
 #include "base/log.h"
 #include "engine/core/pipeline.h"
+#include "engine/progress/leftovers.h"
 #include "engine/progress/offsets.h"
 #include "engine/progress/own_cursor.h"
 #include "engine/progress/shards.h"
@@ -16,7 +17,9 @@ bool resume_open_store(struct saved *saved, struct err *err)
     struct transfer *transfer = saved->transfer;
     const struct run_context *run = transfer->run;
     const char *own_name = own_cursor_name(transfer), *name = offsets_job_name(transfer);
-    bool asked = run->job->settings.increment.column || run->options.resume || offsets_are_wanted(transfer);
+    bool asked = run->job->settings.incremental || run->options.resume || offsets_are_wanted(transfer);
+    if (run->options.backfill && offsets_are_wanted(transfer))
+        return err_set(err, ERR_CONFIG, "--as-of: this job goes on from saved offsets, which no date sets back");
     if (!asked && !own_name)
         return true;
     saved->implicit = !asked;
@@ -47,8 +50,15 @@ static bool find_run(struct saved *saved, struct resume_obstacle *obstacle, stru
     const struct json *found = json_get(saved->document, "run");
     int64_t started = json_get_int(found, "started", 0);
     const struct json *finished = json_get(saved->document, "finished");
-    for (size_t i = 0; transfer->index == 0 && run->options.run_id && finished && i < finished->count; i++)
-        obstacle->already_finished |= bytes_is(finished->items[i].text, run->options.run_id);
+    for (size_t i = 0; transfer->index == 0 && run->options.run_id && finished && i < finished->count; i++) {
+        const char *id = finished->items[i].text.data;
+        obstacle->already_finished |= id && strcmp(id, run->options.run_id) == 0;
+        if (id && starts_with(id, FAILED_RUN_MARK) && strcmp(id + strlen(FAILED_RUN_MARK), run->options.run_id) == 0)
+            return err_set(err, ERR_FATAL,
+                           "the run %s has ended without the tables that failed, and running it again would double the "
+                           "others' rows; copy those tables on their own",
+                           run->options.run_id);
+    }
     if (obstacle->already_finished) {
         log_info("the run %s of %s has already finished, so there is nothing to do", run->options.run_id, saved->name);
         return true;
@@ -77,8 +87,8 @@ bool resume_load(struct saved *saved, bool lock, struct resume_obstacle *obstacl
         return own_cursor_do_without_store(saved, err);
     if (lock && !own_cursor_forget_harmless_run(saved, err))
         return false;
-    bool has_cursors = saved->offsets ? saved->offsets->count > 0
-                                      : job->settings.increment.column && json_get(saved->document, "cursors");
+    bool has_cursors =
+        saved->offsets ? saved->offsets->count > 0 : job->settings.incremental && json_get(saved->document, "cursors");
     if (has_cursors && !identity_check(job, transfer->index, IDENTITY_ROWS, json_get(saved->document, "identity"), err))
         return err_set(err, ERR_CONFIG,
                        "the job %s differs from the one that saved its cursor: %s; give it another job.name, start "
@@ -232,9 +242,14 @@ bool resume_restore_plan(struct saved *saved, struct err *err)
     saved->records = ARENA_NEW(&transfer->arena, struct split_record, transfer->splits.count);
     if (!saved->records)
         return err_no_memory(err);
-    for (size_t i = 0; !starts_over(saved) && i < MIN_OF(stored->record_count, transfer->splits.count); i++)
-        if (!split_record_read(stored->records[i], &saved->records[i], &transfer->arena, err))
+    for (size_t i = 0; !starts_over(saved) && i < transfer->splits.count; i++) {
+        const struct json *planned = json_get(&json_get(saved->unfinished, "splits")->items[i], "record");
+        const char *text = i < stored->record_count ? stored->records[i] : NULL;
+        if (!text && planned && !(text = json_keep(planned, &transfer->arena, err)))
             return false;
+        if (!split_record_read(text, &saved->records[i], &transfer->arena, err))
+            return false;
+    }
     return true;
 }
 
@@ -273,7 +288,7 @@ bool resume_begin(struct saved *saved, enum run_stage stage, struct err *err)
 bool resume_may_end(const struct saved *saved, struct err *err)
 {
     const struct transfer *transfer = saved->transfer;
-    if (!saved->resumable || !transfer->target.transactions)
+    if (!saved->resumable || !transfer->target.transactions || leftovers_are_possible(saved))
         return true;
     for (size_t i = 0; i < transfer->source.table_count; i++) {
         if (transfer->pipelines[i].splits > 0 && transfer_failure_of(transfer, i)) {

@@ -54,15 +54,29 @@ static void put_identity(struct json_writer *json, const struct transfer *transf
     identity_write(transfer->run->job, transfer->index, scope, json_put_key(json, "identity"));
 }
 
-/* The ids of the latest finished runs, with this run's first. */
+/* The ids of the latest finished runs, with this run's first. A run that gave up tables must not pass for finished: it
+ * is left out if repeating it is harmless, and is marked otherwise. */
 static void put_finished_ids(struct json_writer *json, const struct saved *saved)
 {
-    enum { MAX_IDS = 100 };
+    const struct transfer *transfer = saved->transfer;
     const struct json *earlier = json_get(saved->document, "finished");
+    const char *own = saved_run_id(saved);
+    size_t room[] = {SAVED_MAX_IDS, AS_OF_MAX_DAYS};
+    bool failed = saved->incomplete || failures_count(transfer->failures) > 0;
+    bool repeatable =
+        transfer->run->job->settings.incremental || transfer->target.rerunnable || transfer->target.destructive;
     json_begin_array(json, "finished");
-    json_put_string(json, NULL, saved_run_id(saved));
-    for (size_t i = 0; earlier && i < MIN_OF(earlier->count, MAX_IDS - 1); i++)
+    if (!failed || !repeatable)
+        json_put_printf(json, NULL, "%s%s", failed ? FAILED_RUN_MARK : "", own);
+    room[starts_with(own, BACKFILL_RUN_MARK)]--;
+    for (size_t i = 0; earlier && i < earlier->count; i++) {
+        const char *id = earlier->items[i].text.data;
+        size_t *left = &room[id && starts_with(id, BACKFILL_RUN_MARK)];
+        if (*left == 0)
+            continue;
+        --*left;
         json_put_tree(json, NULL, &earlier->items[i]);
+    }
     json_end_array(json);
 }
 
@@ -79,8 +93,9 @@ static void put_tables(struct json_writer *json, const struct transfer *transfer
     json_end_array(json);
 }
 
-static void put_splits(struct json_writer *json, const struct splits *splits)
+static void put_splits(struct json_writer *json, const struct saved *saved)
 {
+    const struct splits *splits = &saved->transfer->splits;
     json_begin_array(json, "splits");
     for (size_t i = 0; i < splits->count; i++) {
         const struct split *split = &splits->items[i];
@@ -89,6 +104,9 @@ static void put_splits(struct json_writer *json, const struct splits *splits)
         json_put_uint(json, "size", split->size);
         json_put_uint(json, "rows", split->rows);
         json_put_raw(json, "split", split->json);
+        /* The store's records start empty, so that of a leftover must stand here. */
+        if (saved->records[i].read > 0)
+            split_record_write(json_put_key(json, "record"), &saved->records[i]);
         json_end_object(json);
     }
     json_end_array(json);
@@ -105,7 +123,7 @@ static void put_plan(struct json_writer *json, const struct saved *saved)
         json_put_raw(json, "cursors", saved->next_cursors);
     if (transfer->source.found || failures_count(transfer->failures) > 0)
         put_tables(json, transfer);
-    put_splits(json, &transfer->splits);
+    put_splits(json, saved);
 }
 
 static void put_run(struct json_writer *json, const struct saved *saved, enum run_stage stage)
@@ -132,13 +150,20 @@ static void put_zone(struct json_writer *json, const struct saved *saved)
     json_put_string(json, "zone", name ? name : SESSION_ZONE);
 }
 
+static bool has_leftovers(const struct saved *saved, bool advanced)
+{
+    if (advanced && saved->next_cursors)
+        return strstr(saved->next_cursors, "\"leftover\":{") != NULL;
+    return json_get_int(saved->document, "version", 1) > 1;
+}
+
 /* Returns false if the document holds nothing but its version. */
 static bool write_document(struct buf *out, const struct saved *saved, bool advanced, enum run_stage stage)
 {
     ASSERT_THREAD(saved->transfer->run->planning_thread);
     struct json_writer json = json_compact(out);
     json_begin_object(&json, NULL);
-    json_put_int(&json, "version", SAVED_VERSION);
+    json_put_int(&json, "version", has_leftovers(saved, advanced) ? SAVED_VERSION : 1);
     size_t empty_size = out->size;
     if (advanced && saved->next_cursors) {
         put_identity(&json, saved->transfer, IDENTITY_ROWS);

@@ -5,6 +5,7 @@
  *
  *     record.h       a split's record
  *     saved.h        the state in memory, and the document's text
+ *     leftovers.h    the unfinished splits of a table that has failed in an increment
  *     cursors.h      the cursors of an incremental job
  *     offsets.h      positions that outlive a run, such as Kafka's offsets
  *     positions.h    the positions that this run has committed, and their acknowledgement to the reader
@@ -23,7 +24,10 @@
 #include "engine/core/transfer.h"
 #include "engine/progress/record.h"
 
-#define SAVED_VERSION 1
+/* The latest that can be read. A document is of version 1 unless it has leftovers, which 1 would pass over. */
+#define SAVED_VERSION 2
+/* Before the id of a run that ended without some of its tables. */
+#define FAILED_RUN_MARK "failed:"
 
 /* Starts zeroed, except for `transfer`. What it points to lives in that transfer's arena. */
 struct saved {
@@ -33,11 +37,15 @@ struct saved {
     const struct json *document;   /* As loaded; NULL if nothing is saved. */
     const struct json *unfinished; /* The document's run, if this run continues it; or NULL. */
     const char *next_cursors;      /* The JSON list to save when the run ends; NULL leaves the saved one as it is. */
-    const struct json *offsets;    /* For a reader with `start_at`: its positions so far, merged. */
-    struct split_record *records;  /* By split: where this run takes it up. */
-    bool resumable;                /* The plan is saved, so a later run can go on from the records. */
-    bool locked;                   /* This process has taken the job's lock. */
-    bool done;                     /* An earlier process has finished this entry's part of the run. */
+    const struct json *planned_cursors; /* `next_cursors` as it was before any table failed; set by cursors_close. */
+    const struct json *offsets;         /* For a reader with `start_at`: its positions so far, merged. */
+    struct split_record *records;       /* By split: where this run takes it up. */
+    bool resumable;                     /* The plan is saved, so a later run can go on from the records. */
+    bool locked;                        /* This process has taken the job's lock. */
+    bool took_leftovers;                /* Some table does the rest of an earlier run, and none of its new rows. */
+    bool concluded;                     /* This process has finished the entry. */
+    bool incomplete;                    /* Another entry of the run has failed. */
+    bool done;                          /* An earlier process has finished this entry's part of the run. */
 
     /* For own_cursor.h. */
     bool implicit;        /* The job did not ask to save progress, but its writer needs it to. */

@@ -26,7 +26,7 @@ bool progress_open_store(struct saved *saved, void *writer_job, const char *name
                        "job.setting.state: %s cannot keep the job's progress, so name a database for it, such as "
                        "{\"jdbcUrl\": \"jdbc:sqlite:state.db\"}",
                        transfer->writer->plugin.name);
-    if (job->settings.increment.column && identity_target_is_dated(job, transfer->index))
+    if (job->settings.incremental && identity_target_is_dated(job, transfer->index))
         return err_set(err, ERR_CONFIG,
                        "job.setting.state: the target's place depends on the date, so a cursor saved there would be "
                        "lost each day; name a database for it");

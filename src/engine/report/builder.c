@@ -144,6 +144,15 @@ void report_fail_tables(struct report_builder *builder, size_t first_line, const
     pthread_mutex_unlock(&builder->lock);
 }
 
+void report_date_tables(struct report_builder *builder, size_t first_line, const char *as_of)
+{
+    pthread_mutex_lock(&builder->lock);
+    const char *kept = arena_string(&builder->arena, as_of);
+    for (size_t line = first_line; line < builder->table_count; line++)
+        builder->tables[line].as_of = kept;
+    pthread_mutex_unlock(&builder->lock);
+}
+
 void report_fill(struct report_builder *builder, struct report *report)
 {
     pthread_mutex_lock(&builder->lock);

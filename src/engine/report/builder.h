@@ -24,6 +24,8 @@ void report_add_table(struct report_builder *builder, const struct table_report 
 bool report_merge_table(struct report_builder *builder, size_t first_line, const struct table_report *table);
 /* Gives the error to each line that has none yet. */
 void report_fail_tables(struct report_builder *builder, size_t first_line, const char *error);
+/* Sets `as_of` in the lines from `first_line` on. */
+void report_date_tables(struct report_builder *builder, size_t first_line, const char *as_of);
 
 /* Sets the report's lists and cursors. They live until report_builder_free. */
 void report_fill(struct report_builder *builder, struct report *report);

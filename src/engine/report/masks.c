@@ -48,6 +48,24 @@ bool masks_find(const struct job_entry *entry, const struct schema *schema, cons
     return true;
 }
 
+bool masks_before_rules(const bool *hidden, size_t count, const struct masks **masks, struct arena *arena,
+                        struct err *err)
+{
+    struct masks *made = ARENA_NEW(arena, struct masks, 1);
+    size_t *steps = ARENA_NEW(arena, size_t, count + 1);
+    if (!made || !steps)
+        return err_no_memory(err);
+    /* What a transformer masks may come from any of these columns. */
+    *made = (struct masks){steps, *masks != NULL};
+    bool any = made->whole_rows;
+    for (size_t i = 0; i < count; i++) {
+        steps[i] = hidden[i];
+        any |= hidden[i];
+    }
+    *masks = any ? made : NULL;
+    return true;
+}
+
 /* Messages quote text as value_describe does, between double quotes, and bytes in hexadecimal. */
 static void drop_quotations(struct buf *out, const char *reason)
 {

@@ -15,6 +15,11 @@ struct masks {
 MUST_USE bool masks_find(const struct job_entry *entry, const struct schema *schema, const struct masks **masks,
                          struct arena *arena, struct err *err);
 
+/* Turns the transformers' masks into those for rows that the job's rules have yet to change. `hidden` has the columns
+ * that the rules hide. */
+MUST_USE bool masks_before_rules(const bool *hidden, size_t count, const struct masks **masks, struct arena *arena,
+                                 struct err *err);
+
 /* A rejected row as it may be shown. A zeroed one is ready for use, and may be filled again. */
 struct shown_row {
     struct value *values;

@@ -60,6 +60,15 @@ void rejects_add_earlier(struct rejects *rejects, const struct counters *earlier
     pthread_mutex_unlock(&rejects->lock);
 }
 
+void rejects_restart_limits(struct rejects *rejects, const struct counters *so_far)
+{
+    pthread_mutex_lock(&rejects->lock);
+    /* The limits add `earlier` to the run's counters, so the negatives take those rows out. */
+    rejects->earlier =
+        (struct counters){.read = -so_far->read, .filtered = -so_far->filtered, .rejected = -rejects->count};
+    pthread_mutex_unlock(&rejects->lock);
+}
+
 static void put_value(struct json_writer *json, const char *key, struct value value)
 {
     if (value.type == TYPE_NULL) {

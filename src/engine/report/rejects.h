@@ -12,7 +12,7 @@ struct rejected_row {
     const struct value *values; /* As they were read, except in the columns that transformers mask. */
     size_t width;
     const char *reason;
-    const char *stage;   /* "reader", "transformer" or "writer". */
+    const char *stage;   /* "reader", "rules", "transformer" or "writer". */
     const char *column;  /* May be NULL. */
     const char *summary; /* The row's position, key, column and reason. Secrets in it are not yet masked. */
 };
@@ -29,7 +29,7 @@ struct reject_options {
 struct reject_origin {
     const struct schema *source; /* The schema in which the rows were read. */
     const struct masks *masks;   /* May be NULL. */
-    const char *stage;           /* "reader", "transformer" or "writer". */
+    const char *stage;           /* "reader", "rules", "transformer" or "writer". */
     size_t steps_done;           /* How many transformers the rows had passed. */
 };
 
@@ -49,6 +49,9 @@ void rejects_free(struct rejects *rejects);                        /* Accepts NU
 void rejects_begin_entry(struct rejects *rejects, bool strict, bool keep_file);
 /* Adds the rows of a run that this one resumes, since the limits cover them too. */
 void rejects_add_earlier(struct rejects *rejects, const struct counters *earlier);
+
+/* Before the next day of a run: the limits no longer cover the run's rows `so_far`. */
+void rejects_restart_limits(struct rejects *rejects, const struct counters *so_far);
 
 /* Records the batch's rejected rows, in order, and adds them to `counters`. Fails at the row that crosses the limit,
  * which is recorded too. `own_count` is NULL where the limit is for the whole job. Where it is for each table,

@@ -64,6 +64,8 @@ static void put_tables(struct json_writer *json, const struct report *report)
         json_begin_object(json, NULL);
         put_masked(json, "source", table->source);
         put_masked(json, "target", table->target);
+        if (table->as_of)
+            json_put_string(json, "asOf", table->as_of);
         put_counters(json, &table->counters);
         if (table->error)
             put_masked(json, "error", table->error);
@@ -97,6 +99,13 @@ void report_write_json(struct buf *out, const struct report *report)
     put_masked(&json, "error", report->error.kind == ERR_NONE ? NULL : report->error.text);
     put_masked(&json, "nothingDone", report->nothing_done);
     put_masked(&json, "rejectFile", report->reject_file);
+    if (report->days > 0) {
+        json_begin_object(&json, "asOf");
+        json_put_uint(&json, "days", report->days);
+        json_put_uint(&json, "done", report->days_done);
+        put_masked(&json, "left", report->days_left);
+        json_end_object(&json);
+    }
     secret_mask(json_put_key(&json, "cursors"), report->cursors ? report->cursors : "null");
     put_adjustments(&json, report);
     put_tables(&json, report);

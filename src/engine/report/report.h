@@ -43,6 +43,7 @@ struct table_report {
     const char *source, *target;
     struct counters counters;
     const char *error; /* Why it failed while the run went on, or NULL. Not yet masked. */
+    const char *as_of; /* Its day in a run with --as-of, or NULL. */
 };
 
 /* A part of the source that was not carried over. */
@@ -66,6 +67,8 @@ struct report {
     double seconds;          /* Of the whole run. */
     const char *reject_file; /* NULL if no row was rejected. */
     const char *cursors;     /* The cursors that an incremental run has moved, as a JSON list; or NULL. */
+    size_t days, days_done;  /* Of --as-of; 0 without it. */
+    const char *days_left;   /* The rest of that range, or NULL. */
     const struct table_report *tables;
     size_t table_count;
     const struct adjustment_report *adjustments;

@@ -101,12 +101,18 @@ static bool holds_text(const struct json *value)
     return value->kind == JSON_STRING || value->kind == JSON_NUMBER;
 }
 
+bool path_names_columns(const char *path)
+{
+    const char *key = starts_with(path, "job.tables") ? strchr(path + strlen("job.tables"), '.') : NULL;
+    return key && strcmp(key, ".secret") != 0;
+}
+
 static bool remember(void *context, struct json *value, const char *key, const char *path, struct err *err)
 {
-    (void)context, (void)path;
+    (void)context;
     if (!holds_text(value))
         return true;
-    if (name_suggests_secret(key))
+    if (name_suggests_secret(key) && !path_names_columns(path))
         return secret_add(value->text.data) || err_no_memory(err);
     for (struct bytes password = {0}; next_url_password(value->text.data, &password);) {
         AUTO_BUF copy = {0};
@@ -125,10 +131,9 @@ bool secrets_remember(struct json *root, struct err *err)
 /* Each value is masked before it is written, because JSON's escapes would hide a secret from secret_mask. */
 static bool mask(void *arena, struct json *value, const char *key, const char *path, struct err *err)
 {
-    (void)path;
     if (!holds_text(value) || value->text.size == 0)
         return true;
-    if (name_suggests_secret(key)) {
+    if (name_suggests_secret(key) && !path_names_columns(path)) {
         value->kind = JSON_STRING;
         value->text = bytes_of("***");
         return true;

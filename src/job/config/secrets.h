@@ -17,4 +17,7 @@ MUST_USE bool secrets_remember(struct json *root, struct err *err);
 /* Appends the tree as indented JSON with the same values masked, and any other known secret. */
 void secrets_write_masked(struct buf *out, const struct json *root);
 
+/* Whether the JSON path lies among a rule's columns. Their names are its keys, and so no sign of a secret. */
+bool path_names_columns(const char *path);
+
 #endif

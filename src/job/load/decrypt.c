@@ -8,6 +8,7 @@
 #include "base/secret.h"
 #include "base/utf8.h"
 #include "codec/base64.h"
+#include "job/config/secrets.h"
 #include "job/config/tree.h"
 #include "job/load/home.h"
 
@@ -137,7 +138,7 @@ static bool decrypt_member(const struct cipher *cipher, struct json *member, con
 static bool decrypt_members(void *context, struct json *object, const char *key, const char *path, struct err *err)
 {
     (void)key;
-    for (size_t i = 0; object->kind == JSON_OBJECT && i < object->count; i++) {
+    for (size_t i = 0; object->kind == JSON_OBJECT && !path_names_columns(path) && i < object->count; i++) {
         struct json *member = &object->items[i];
         if (member->kind != JSON_STRING || member->key.data[0] != '*' || member->key.data[1] == '*')
             continue;

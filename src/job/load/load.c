@@ -19,6 +19,7 @@
 #include "job/outline.h"
 #include "job/schedule.h"
 #include "job/settings.h"
+#include "job/table_rules.h"
 
 struct given_step {
     const char *name;
@@ -27,6 +28,7 @@ struct given_step {
 
 struct given_entry {
     const struct json *reader, *writer, *transformers;
+    const char *source_name;
 };
 
 struct given_handler {
@@ -51,6 +53,8 @@ static const struct opt entry_options[] = {
     {KEY("reader", OPT_JSON, given_entry, reader), .flags = OPT_REQUIRED, .help = "It says where rows come from."},
     {KEY("writer", OPT_JSON, given_entry, writer), .flags = OPT_REQUIRED, .help = "It says where rows go."},
     {KEY("transformer", OPT_JSON, given_entry, transformers)},
+    {KEY("source", OPT_STRING, given_entry, source_name),
+     .help = "The name by which job.tables knows files or a query."},
     {0},
 };
 
@@ -65,6 +69,7 @@ static const struct opt job_options[] = {
     {KEY("content", OPT_JSON, given_job, content), .flags = OPT_REQUIRED, .help = "It lists readers and writers."},
     {KEY("preHandler", OPT_OBJECT, given_job, before), .nested = handler_options},
     {KEY("postHandler", OPT_OBJECT, given_job, after), .nested = handler_options},
+    {.name = "tables", .type = OPT_IGNORED},
     {.name = "setting", .type = OPT_IGNORED},
     {.name = "schedule", .type = OPT_IGNORED},
     {.name = "variables", .type = OPT_IGNORED}, /* document.c reads it. */
@@ -147,6 +152,7 @@ static bool read_entry(const struct loader *loader, const struct json *object, c
         return false;
     if (!read_step(loader, PLUGIN_WRITER, given.writer, arena_printf(arena, "%s.writer", path), &entry->writer, err))
         return false;
+    entry->source_name = given.source_name;
     entry->transformer_count = tree_item_count(given.transformers);
     struct job_step *steps = ARENA_NEW(arena, struct job_step, entry->transformer_count + 1);
     if (!steps)
@@ -228,16 +234,21 @@ static bool read_job(struct job *job, struct err *err)
         return false;
     if (!schedule_read(&schedule, job->root, &job->arena, err))
         return false;
+    if (!table_rules_read(tree_find(job->root, "job.tables"), tree_find(job->undated, "job.tables"),
+                          &job->settings.increment, &job->table_rules, &job->arena, err))
+        return false;
     job->name = is_blank(given.name) ? NULL : given.name;
     job->entry_count = tree_item_count(given.content);
     struct job_entry *entries = ARENA_NEW(&job->arena, struct job_entry, job->entry_count + 1);
     if (!entries)
         return err_no_memory(err);
     job->entries = entries;
-    for (size_t i = 0; i < job->entry_count; i++)
+    for (size_t i = 0; i < job->entry_count; i++) {
+        entries[i].rules = job->table_rules;
         if (!read_entry(&loader, tree_item(given.content, i),
                         item_path(&job->arena, "job", "content", given.content, i), &entries[i], err))
             return false;
+    }
     return true;
 }
 
@@ -296,9 +307,24 @@ static void find_misspelt_in_step(const struct json *given, const struct job_ste
     slips_find_misspelt(step->plugin->options, step->parameters, step->path, slip);
 }
 
+static bool check_misplaced_rules(const struct json *given, const struct job_entry *entry, const char *path,
+                                  struct err *err)
+{
+    const struct job_step *steps[] = {&entry->reader, &entry->writer};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        if (!table_rules_check_misplaced(json_get(given, i == 0 ? "reader" : "writer"), step_options, path, err) ||
+            !table_rules_check_misplaced(steps[i]->parameters, steps[i]->plugin->options, steps[i]->path, err))
+            return false;
+    return table_rules_check_misplaced(given, entry_options, path, err);
+}
+
 static bool check_slips(const struct job *job, struct buf *slip, struct err *err)
 {
     const struct json *content = tree_find(job->root, "job.content");
+    if (!table_rules_check_misplaced(job->root, job_root_options, "", err) ||
+        !table_rules_check_misplaced(json_get(job->root, "job"), job_options, "job", err) ||
+        !table_rules_check_misplaced(tree_find(job->root, "job.setting"), job_setting_options, "job.setting", err))
+        return false;
     slips_find_misspelt(job_root_options, job->root, "", slip);
     slips_find_misspelt(job_setting_options, tree_find(job->root, "job.setting"), "job.setting", slip);
     slips_find_misspelt(job_common_options, tree_find(job->root, "common"), "common", slip);
@@ -313,6 +339,8 @@ static bool check_slips(const struct job *job, struct buf *slip, struct err *err
         for (size_t k = 0; k < entry->transformer_count; k++)
             find_misspelt_in_step(tree_item(json_get(given, "transformer"), k), &entry->transformers[k], slip);
         if (entry->transformer_count == 0 && !slips_check_transformers(job->root, given, buf_text(&path), err))
+            return false;
+        if (!check_misplaced_rules(given, entry, buf_text(&path), err))
             return false;
     }
     return slips_refuse_if_destructive(job, slip, err);
@@ -358,4 +386,14 @@ struct job *job_at_date(const struct job *job, int64_t date_clock, struct err *e
         return copy;
     job_free(copy);
     return NULL;
+}
+
+struct job *job_move_to_date(struct job *job, int64_t date_clock, struct err *err)
+{
+    struct job *moved = job_at_date(job, date_clock, err);
+    if (moved)
+        moved->original = job;
+    else
+        job_free(job);
+    return moved;
 }

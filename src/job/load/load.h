@@ -32,4 +32,7 @@ struct job *job_load(const struct job_input *input, struct err *err);
 /* The same job with its date variables as of another time. `job` must outlive it. */
 struct job *job_at_date(const struct job *job, int64_t date_clock, struct err *err);
 
+/* The same, but the result takes the place of `job`, which is freed if this fails. */
+struct job *job_move_to_date(struct job *job, int64_t date_clock, struct err *err);
+
 #endif

@@ -56,6 +56,8 @@
         .track_positions = sql_reader_track_positions,                                            \
         .describe = sql_reader_describe,                                                          \
         .define = sql_reader_define,                                                              \
+        .name_table = sql_reader_name_table,                                                      \
+        .filter = sql_reader_filter,                                                              \
         .rehearse = sql_reader_rehearse,                                                          \
         .want_rows = sql_reader_want_rows,                                                        \
         .split = sql_reader_split,                                                                \

@@ -163,7 +163,7 @@ static bool write_database(struct copy *copy, struct copy_entry *entry, struct e
         draft_true(draft, writer, "addColumns");
     if (copy->mode == COPY_REPLACE)
         draft_true(draft, writer, "swap");
-    if (copy->mode == COPY_REPLACE && !is_blank(flags->where))
+    if (copy->mode == COPY_REPLACE && copy->filtered)
         draft_true(draft, writer, "swapWhere");
     if (copy->mode == COPY_INTO_EMPTY || copy->mode == COPY_UPSERT)
         draft_true(draft, writer, "requireEmpty");

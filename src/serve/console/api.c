@@ -4,6 +4,7 @@
 
 #include "base/number/number.h"
 #include "base/secret.h"
+#include "job/as_of.h"
 #include "serve/console/machine.h"
 #include "serve/runs/files.h"
 #include "serve/system/system.h"
@@ -242,6 +243,11 @@ static bool read_request(const struct json *body, struct run_request *request, s
         return err_set(err, ERR_CONFIG, "expected {\"job\": NAME, \"variables\": {NAME: TEXT}}");
     *request = (struct run_request){
         .cause = "manual", .resume = json_get_bool(body, "resume"), .dry_run = json_get_bool(body, "dryRun")};
+    const struct json *days = json_get(body, "asOf");
+    struct as_of parsed;
+    request->as_of = !days ? NULL : days->kind < JSON_ARRAY ? days->text.data : "";
+    if (request->as_of && !as_of_parse(request->as_of, &parsed, err))
+        return err_wrap(err, "asOf");
     if (!variables)
         return true;
     request->variables = json_keep(variables, arena, err);

@@ -11,7 +11,7 @@
 #include "serve/runs/files.h"
 #include "serve/system/child.h"
 
-enum { GRACE_SECONDS = 5, MAX_ARGUMENTS = 20 };
+enum { GRACE_SECONDS = 5, MAX_ARGUMENTS = 24 };
 
 /* The signal of the service's death reaches only this shell, which passes it on to all that the script has started. */
 #define SCRIPT_WRAPPER "trap 'trap \"\" TERM; kill 0; wait; exit 143' TERM; \"$@\" & wait $!"
@@ -61,6 +61,8 @@ static void write_job_line(struct arguments *line, const struct serve_config *co
     add(line, arena_printf(line->arena, "--triggered-at=%" PRId64, request->triggered_ms), NULL);
     if (request->run_id)
         add(line, "--run-id", request->run_id);
+    if (request->as_of)
+        add(line, arena_printf(line->arena, "--as-of=%s", request->as_of), NULL);
     if (request->resume)
         add(line, "--resume", NULL);
     if (request->dry_run)

@@ -21,6 +21,7 @@ struct run_request {
     const char *interpreter;     /* A literal, or NULL. */
     const char *argument;        /* The script's first argument. */
     const char *run_id;          /* For --run-id. May be NULL. */
+    const char *as_of;           /* For --as-of. May be NULL. */
     int64_t shard, shards;       /* With fewer than 2 shards the job runs whole. */
     bool resume, dry_run;
     int64_t timeout_ms, retries, retry_delay_ms;

@@ -58,8 +58,8 @@ void runs_unlock(struct runs *runs)
 
 static bool copy_texts(struct run_request *request, struct arena *arena, struct err *err)
 {
-    const char **texts[] = {&request->job,      &request->path,  &request->variables, &request->shown_variables,
-                            &request->argument, &request->run_id};
+    const char **texts[] = {&request->job,      &request->path,   &request->variables, &request->shown_variables,
+                            &request->argument, &request->run_id, &request->as_of};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (!*texts[i])
             continue;
@@ -85,7 +85,10 @@ static bool insert_row(struct runs *runs, struct active_run *run)
     if (!history_write(history,
                        "INSERT INTO runs (id, job, cause, status, attempt, variables, queued) VALUES (nullif(?, 0) + "
                        "1, ?, ?, 'queued', ?, ?, ?)",
-                       "ittiti", runs->last_id, request->job, request->dry_run ? "dry run" : request->cause,
+                       "ittiti", runs->last_id, request->job,
+                       request->dry_run ? "dry run"
+                       : request->as_of ? "backfill"
+                                        : request->cause,
                        request->attempt, request->shown_variables ? request->shown_variables : "{}", wall_ms()))
         return false;
     run->id = runs->last_id = history_inserted_id(history);
@@ -248,7 +251,9 @@ static bool poll_run(struct runs *runs, struct active_run *run)
 static bool retry(struct runs *runs, const struct active_run *run)
 {
     struct run_request again = run->request;
-    if (again.attempt > again.retries)
+    /* Without saved progress, another attempt would also repeat the days that are done. */
+    bool repeats_days = again.as_of && strstr(again.as_of, "..") && !again.resume && !again.run_id;
+    if (again.attempt > again.retries || repeats_days)
         return false;
     int64_t delay = again.retry_delay_ms;
     for (int64_t i = 1; i < again.attempt && delay < MAX_RETRY_DELAY_MS; i++)

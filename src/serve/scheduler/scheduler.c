@@ -87,7 +87,7 @@ static int64_t succeeded_at(struct scheduler *scheduler, const char *name)
 {
     AUTO_QUERY query = history_query(scheduler->history,
                                      "SELECT finished * (status = 'done') FROM runs WHERE job = ? AND finished AND "
-                                     "cause <> 'dry run' ORDER BY id DESC LIMIT 1",
+                                     "cause NOT IN ('dry run', 'backfill') ORDER BY id DESC LIMIT 1",
                                      "t", name);
     return history_next(query) ? sqlite3_column_int64(query, 0) : 0;
 }
@@ -120,10 +120,10 @@ bool scheduler_must_wait(struct scheduler *scheduler, const struct run_request *
 
 static bool is_ready(struct scheduler *scheduler, const struct listed_job *job)
 {
-    AUTO_QUERY query = history_query(
-        scheduler->history,
-        "SELECT queued FROM runs WHERE job = ? AND attempt = 1 AND cause <> 'dry run' ORDER BY id DESC LIMIT 1", "t",
-        job->name);
+    AUTO_QUERY query = history_query(scheduler->history,
+                                     "SELECT queued FROM runs WHERE job = ? AND attempt = 1 AND cause NOT IN ('dry "
+                                     "run', 'backfill') ORDER BY id DESC LIMIT 1",
+                                     "t", job->name);
     int64_t last = history_next(query) ? sqlite3_column_int64(query, 0) : 0;
     struct strings after = listed_job_schedule(job)->after;
     for (size_t i = 0; i < after.count; i++)

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/small_file.h"
-#include "base/text/shell_words.h"
 #include "codec/hash.h"
 #include "serve/runs/files.h"
+#include "serve/xxl/parameter.h"
 
 #define HANDLER "rowferry"
 
@@ -21,56 +21,6 @@ static const char *text_of(const struct json *body, const char *key)
     return text ? text : "";
 }
 
-static bool add_variable(struct json_writer *variables, const char *word, size_t index, struct err *err)
-{
-    size_t size = strcspn(word, "=");
-    if (!starts_with(word, "-D") || size <= 2)
-        return err_set(err, ERR_CONFIG,
-                       "word %zu is not -Dname=value, -p, --resume, --dry-run or --run-id; put a value that holds "
-                       "spaces between quotes",
-                       index + 1);
-    AUTO_BUF name = {0};
-    buf_add_bytes(&name, bytes_between(word + 2, word + size));
-    json_put_string(variables, buf_text(&name), word + size + (word[size] != '\0'));
-    return buf_ok(&name, err);
-}
-
-/* Reads the job's parameter. It is split into words as a shell would, but no shell ever sees it. */
-static bool read_words(const char *text, const char **name, struct run_request *request, struct arena *arena,
-                       struct err *err)
-{
-    struct shell_words words, inner;
-    AUTO_BUF variables = {0};
-    struct json_writer json = json_compact(&variables);
-    json_begin_object(&json, NULL);
-    bool ok = shell_split(text, arena, &words, err);
-    for (size_t i = 0; ok && i < words.count; i++) {
-        const char *word = words.items[i].text, *next = i + 1 < words.count ? words.items[i + 1].text : NULL;
-        if (word[0] != '-' && !*name) {
-            *name = word;
-        } else if (strcmp(word, "--resume") == 0) {
-            request->resume = true;
-        } else if (strcmp(word, "--dry-run") == 0) {
-            request->dry_run = true;
-        } else if (starts_with(word, "--run-id=") || (strcmp(word, "--run-id") == 0 && next)) {
-            request->run_id = strchr(word, '=') ? strchr(word, '=') + 1 : words.items[++i].text;
-        } else if (strcmp(word, "-p") == 0 && next) {
-            ok = shell_split(words.items[++i].text, arena, &inner, err);
-            for (size_t k = 0; ok && k < inner.count; k++)
-                ok = add_variable(&json, inner.items[k].text, i, err);
-        } else {
-            ok = add_variable(&json, word, i, err);
-        }
-    }
-    if (!ok)
-        return false;
-    json_end_object(&json);
-    request->variables = buf_keep(&variables, arena, err);
-    if (!request->variables)
-        return false;
-    return *name || err_set(err, ERR_CONFIG, "it names no job; write it as: orders -Dday=2025-01-31");
-}
-
 static bool read_job(const struct trigger_context *context, const struct json *body, struct run_request *request,
                      struct arena *arena, struct err *err)
 {
@@ -78,7 +28,7 @@ static bool read_job(const struct trigger_context *context, const struct json *b
     if (strcmp(text_of(body, "executorHandler"), HANDLER) != 0)
         return err_set(err, ERR_CONFIG, "there is no handler \"%.100s\" here; the handler is " HANDLER,
                        text_of(body, "executorHandler"));
-    if (!read_words(text_of(body, "executorParams"), &name, request, arena, err))
+    if (!xxl_parameter_read(text_of(body, "executorParams"), &name, request, arena, err))
         return err_wrap(err, "the job's parameter");
     if (!catalog_resolve(context->catalog, name, request, arena, err))
         return false;

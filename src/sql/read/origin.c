@@ -38,7 +38,7 @@ struct sql_selection sql_origin_selection(const struct schema *schema)
 struct sql_origin_reader sql_origin_reader(const struct schema *schema)
 {
     struct read_plan *plan = schema->origin->plan;
-    return (struct sql_origin_reader){&plan->pool, plan->database_count, plan->table_count};
+    return (struct sql_origin_reader){&plan->pool, plan->database_count, plan->table_count, plan->filtered_by_rule};
 }
 
 struct sql_selection sql_origin_selection_at(const struct schema *schema, size_t table)

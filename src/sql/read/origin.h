@@ -26,6 +26,7 @@ struct sql_selection sql_origin_selection(const struct schema *schema);
 struct sql_origin_reader {
     struct sql_pool *pool;
     size_t database_count, table_count;
+    bool filtered; /* A rule has given one of its tables a filter. */
 };
 struct sql_origin_reader sql_origin_reader(const struct schema *schema);
 /* How the rows of another of that reader's tables are chosen. `transformed` is not known, and is false. */

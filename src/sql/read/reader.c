@@ -9,6 +9,7 @@
 #include "sql/read/scan/task.h"
 #include "sql/read/source/describe.h"
 #include "sql/read/source/find.h"
+#include "sql/read/source/naming.h"
 #include "sql/read/source/pushdown.h"
 #include "sql/read/source/rehearse.h"
 #include "sql/read/source/wanted.h"
@@ -88,6 +89,18 @@ bool sql_reader_describe(void *job, struct source *source, struct err *err)
 bool sql_reader_define(void *job, size_t table, unsigned risks, struct table_definition *definition, struct err *err)
 {
     return read_define(planning(job)->definitions, table, risks, definition, err);
+}
+
+void sql_reader_name_table(void *job, size_t table, struct table_name *name)
+{
+    struct read_plan *plan = &planning(job)->plan;
+    read_name_table(plan, &plan->tables[table], name);
+}
+
+bool sql_reader_filter(void *job, size_t table, const char *condition, struct err *err)
+{
+    struct read_plan *plan = &planning(job)->plan;
+    return read_add_filter(plan, &plan->tables[table], condition, err);
 }
 
 bool sql_reader_advance(void *job, size_t table, const struct increment *increment, const struct json *cursor,

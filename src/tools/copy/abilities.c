@@ -47,7 +47,7 @@ static bool check_source(struct copy *copy, struct err *err)
 {
     const struct copy_flags *flags = copy->flags;
     const struct endpoint *source = copy->source;
-    if (flags->where && !(source->abilities & ENDPOINT_FILTERS))
+    if ((flags->where || copy->filtered) && !(source->abilities & ENDPOINT_FILTERS))
         return err_set(err, ERR_CONFIG, "--where needs a database as the source");
     if (flags->incremental && !(source->abilities & ENDPOINT_INCREMENTS))
         return err_set(err, ERR_CONFIG, "--incremental needs a database as the source");

@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/json/write.h"
 #include "base/number/number.h"
 #include "codec/hash.h"
 #include "job/job.h"
+#include "job/load/dates.h"
 #include "job/load/variables.h"
+#include "job/settings.h"
 #include "sql/url.h"
 #include "tools/copy/abilities.h"
 #include "tools/copy/entries.h"
@@ -96,10 +99,10 @@ static bool put_settings(const struct copy_request *request, const struct copy *
     draft_true(draft, setting, "exact");
     if (request->flags.resume)
         draft_true(draft, setting, "resume");
-    if (!request->flags.incremental)
+    if (!copy->flags->incremental)
         return !request->staging || err_set(err, ERR_CONFIG, "--staging is for --incremental");
     struct json *increment = draft_object(draft, setting, "incremental");
-    draft_text(draft, increment, "column", request->flags.incremental);
+    draft_text(draft, increment, "column", *copy->flags->incremental ? copy->flags->incremental : NULL);
     if (request->staging)
         draft_true(draft, increment, "staging");
     return true;
@@ -130,6 +133,29 @@ bool copy_write_job(struct copy_job *job, struct arena *arena, struct err *err)
     return (job->text && !plain.failed) || err_no_memory(err);
 }
 
+const struct zone *copy_date_zone(const struct copy_request *request, struct arena *arena, struct err *err)
+{
+    if (request->zone && strcmp(request->zone, SESSION_ZONE) != 0) {
+        const struct zone *named = zone_open(arena, request->zone, err);
+        return named ? named : (err_prefix(err, "--time-zone"), NULL);
+    }
+    const struct zone *own = zone_of_machine(arena, err);
+    return own ? own : zone_open(arena, "UTC", err);
+}
+
+/* Files are listed before there is a job, so the dates in their path cannot wait for its loader. */
+static bool fill_source_dates(const struct copy_request *request, struct endpoint *source, struct draft *draft,
+                              struct err *err)
+{
+    AUTO_BUF path = {0};
+    const struct text_rules rules = {.zone = copy_date_zone(request, draft->arena, err), .locale = DEFAULT_LOCALE};
+    int64_t clock = request->date_clock > 0 ? request->date_clock : clock_wall_micros();
+    if (!rules.zone || !dates_expand_text(source->path, clock, &rules, &path, err))
+        return err_wrap(err, "SOURCE");
+    source->path = draft_keep(draft, buf_bytes(&path));
+    return true;
+}
+
 /* The target comes first, since it decides whose --format is. */
 static bool parse_sides(const struct copy_request *request, struct parsed_side *source, struct parsed_side *target,
                         struct draft *draft, struct err *err)
@@ -150,12 +176,16 @@ static bool parse_sides(const struct copy_request *request, struct parsed_side *
 
 bool copy_build_job(const struct copy_request *request, struct copy_job *job, struct arena *arena, struct err *err)
 {
-    const struct copy_flags *flags = &request->flags;
+    struct copy_flags completed = request->flags;
+    const struct copy_flags *flags = &completed;
     struct draft *draft = &(struct draft){.arena = arena};
+    struct json rules;
     struct parsed_side source, target;
     struct copy copy = {.flags = flags, .draft = draft, .source = &source.endpoint, .target = &target.endpoint};
     if (!request->source || !request->target)
         return err_set(err, ERR_CONFIG, "expected a SOURCE and a TARGET");
+    if (!rule_flags_read(&request->rules, &completed, &rules, &copy.filtered, draft, err))
+        return false;
     if (!check_no_variable("--where", flags->where, err) || !check_no_variable("--to", flags->to, err) ||
         !check_no_variable("TARGET", request->target, err))
         return false;
@@ -165,12 +195,17 @@ bool copy_build_job(const struct copy_request *request, struct copy_job *job, st
         return false;
 
     *job = (struct copy_job){.root.kind = JSON_OBJECT};
+    job->source_is_dated = copy.source->kind == ENDPOINT_FILES && strstr(copy.source->path, DATE_VARIABLE);
+    if (job->source_is_dated && !fill_source_dates(request, copy.source, draft, err))
+        return false;
     struct json *body = draft_object(draft, &job->root, "job"), content;
     draft_text(draft, body, "name", request->name ? request->name : choose_name(&copy));
     if (!put_settings(request, &copy, draft_object(draft, body, "setting"), err))
         return false;
-    if (!copy_make_entries(&copy, source.plugin, target.plugin, &content, err))
+    if (!copy_make_entries(&copy, &rules, source.plugin, target.plugin, &content, err))
         return false;
+    if (rules.count > 0)
+        draft_put(draft, body, "tables", rules);
     draft_put(draft, body, "content", content);
     struct json *values = draft_object(draft, draft_object(draft, &job->root, "common"), "column");
     draft_text(draft, values, "timeZone", request->zone ? request->zone : SESSION_ZONE);

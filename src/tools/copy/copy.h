@@ -1,13 +1,15 @@
 /* copy.h: builds the ordinary job that copies SOURCE to TARGET, on the calling thread.
  *
  * address.h finds the plugin of each side. entries.h has those plugins write their own parameters, as
- * rowferry/endpoint.h describes, so nothing here names a plugin. abilities.h refuses the flags that a side would not
- * honour. wording.h turns the job's keys in later messages back into options. */
+ * rowferry/endpoint.h describes, so nothing here names a plugin. rule_flags.h makes the rules for single tables.
+ * abilities.h refuses the flags that a side would not honour. wording.h turns the job's keys in later messages back
+ * into options. */
 #ifndef TOOLS_COPY_COPY_H
 #define TOOLS_COPY_COPY_H
 
 #include "base/buf.h"
 #include "rowferry/plugin.h"
+#include "tools/copy/rule_flags.h"
 
 /* The values of --mode, in the order of `enum copy_mode` from COPY_APPEND on. */
 #define COPY_MODE_NAMES "append upsert replace"
@@ -18,15 +20,18 @@ struct copy_request {
     const char *source, *target;
     const struct plugin *const *plugins; /* Those that may be a side. Ends with NULL. */
     struct copy_flags flags;             /* What the sides see. */
+    struct rule_flags rules;             /* They fill `where` and `incremental` in a copy of those. */
     const char *channels, *zone, *name, *error_limit, *epoch_unit;
     bool staging;
+    int64_t date_clock; /* For the date variables in the path of source files, in microseconds since 1970; 0 is now. */
 };
 
 struct copy_job {
     const char *text; /* JSON, for job_load. It holds no secret. */
     /* The environment variables that the job refers to and that were set for this process alone; "" if none. */
     const char *variables;
-    struct json root; /* What `text` was written from, before its dollar signs were escaped. */
+    bool source_is_dated; /* The job holds the files of one day, so another day needs another job. */
+    struct json root;     /* What `text` was written from, before its dollar signs were escaped. */
 };
 
 /* Connects to no database, but lists and reads the source's files. A wrong request is ERR_CONFIG.
@@ -34,6 +39,9 @@ struct copy_job {
  * their `describe` gives the names. Files are one entry for each table. */
 MUST_USE bool copy_build_job(const struct copy_request *request, struct copy_job *job, struct arena *arena,
                              struct err *err);
+
+/* The zone of a copy's date variables. */
+const struct zone *copy_date_zone(const struct copy_request *request, struct arena *arena, struct err *err);
 
 /* Writes `job->text` again, for a caller that has changed `job->root`. */
 MUST_USE bool copy_write_job(struct copy_job *job, struct arena *arena, struct err *err);

@@ -1,16 +1,27 @@
 #include "tools/copy/entries.h"
 
+#include <stdlib.h>
+
 #include "base/text/wildcard.h"
 #include "engine/engine.h"
 #include "job/config/options.h"
 #include "job/config/tree.h"
 #include "job/load/variables.h"
+#include "job/table_rules.h"
+
+/* A source's table, and the target's name for it. */
+struct named_table {
+    const char *own, *target;
+};
 
 struct builder {
     struct copy copy; /* First, so that a plugin's call leads back here. */
     const struct plugin *reader, *writer;
     struct copy_entry **tail;
     struct host *host;
+    struct table_rules *rules; /* May be NULL. Only with rules are the names below kept. */
+    struct named_table *names;
+    size_t name_count;
 };
 
 static struct copy_entry *add_entry(struct copy *copy, const char *table, struct err *err)
@@ -50,17 +61,72 @@ static bool check_patterns(struct strings patterns, const char *flag, struct err
     return true;
 }
 
+/* A rule that cannot be matched is passed over here, and refused by the job. */
+static const char *rename_by_rules(const struct builder *builder, const char *own)
+{
+    struct matching_rules found = {0};
+    struct err unused;
+    bool matched = builder->rules && table_rules_match(builder->rules, (struct table_name){.table = own}, &found,
+                                                       builder->copy.draft->arena, &unused);
+    return matched && matching_rules_target(found) ? matching_rules_target(found) : own;
+}
+
+static const char *name_target(const struct copy *copy, const char *name)
+{
+    const char *to = copy->flags->to, *mark = to ? strstr(to, "@table") : NULL;
+    if (mark)
+        return draft_printf(copy->draft, "%.*s%s%s", (int)(mark - to), to, name, mark + strlen("@table"));
+    return to ? to : copy->target->single ? "" : name;
+}
+
 static const char *name_table(struct copy *copy, const char *own, bool alone)
 {
+    struct builder *builder = (struct builder *)copy;
     const struct copy_flags *flags = copy->flags;
-    if (alone && !flags->to && flags->tables.count == 1 && !strpbrk(flags->tables.items[0], "*?"))
-        return flags->tables.items[0];
-    if ((flags->tables.count > 0 && !matches_any(flags->tables, own)) || matches_any(flags->excluded, own))
+    bool named = alone && !flags->to && flags->tables.count == 1 && !strpbrk(flags->tables.items[0], "*?");
+    if (named)
+        own = flags->tables.items[0];
+    else if ((flags->tables.count > 0 && !matches_any(flags->tables, own)) || matches_any(flags->excluded, own))
         return NULL;
-    const char *mark = flags->to ? strstr(flags->to, "@table") : NULL;
-    if (mark)
-        return draft_printf(copy->draft, "%.*s%s%s", (int)(mark - flags->to), flags->to, own, mark + strlen("@table"));
-    return flags->to ? flags->to : copy->target->single ? "" : own;
+    const char *target = named ? rename_by_rules(builder, own) : name_target(copy, rename_by_rules(builder, own));
+    if (!builder->rules)
+        return target;
+    struct named_table *names = arena_grow(copy->draft->arena, builder->names, builder->name_count, sizeof *names);
+    copy->draft->failed |= !names;
+    if (names) {
+        builder->names = names;
+        names[builder->name_count++] = (struct named_table){own, target};
+    }
+    return target;
+}
+
+static int by_target(const void *left, const void *right)
+{
+    return strcmp(((const struct named_table *)left)->target, ((const struct named_table *)right)->target);
+}
+
+/* Leaves one name for each target. Where several tables merge, its `own` is NULL, and rules know each by its file. */
+static void sort_names(struct builder *builder)
+{
+    struct named_table *names = builder->names;
+    if (builder->name_count > 1)
+        qsort(names, builder->name_count, sizeof *names, by_target);
+    size_t kept = 0;
+    for (size_t i = 0; i < builder->name_count; i++) {
+        if (kept == 0 || by_target(&names[kept - 1], &names[i]) != 0)
+            names[kept++] = names[i];
+        else if (names[kept - 1].own && strcmp(names[kept - 1].own, names[i].own) != 0)
+            names[kept - 1].own = NULL;
+    }
+    builder->name_count = kept;
+}
+
+static const char *find_own_name(const struct builder *builder, const char *target)
+{
+    const struct named_table key = {.target = target};
+    const struct named_table *found =
+        builder->name_count > 0 ? bsearch(&key, builder->names, builder->name_count, sizeof key, by_target) : NULL;
+    return found ? found->own : NULL;
 }
 
 static const void *configure(struct copy *copy, struct json *parameters, struct err *err)
@@ -119,21 +185,19 @@ static void put_step(struct draft *draft, struct json *entry, const char *side, 
     draft_put(draft, step, "parameter", parameters);
 }
 
-bool copy_make_entries(const struct copy *given, const struct plugin *reader, const struct plugin *writer,
-                       struct json *content, struct err *err)
+static bool make_entries(struct builder *builder, struct json *content, struct err *err)
 {
-    static const struct copy_calls calls = {add_entry, name_table, configure};
-    struct builder builder = {*given, reader, writer, .tail = &builder.copy.entries};
-    struct copy *copy = &builder.copy;
-    copy->calls = &calls;
+    struct copy *copy = &builder->copy;
+    const struct plugin *writer = builder->writer;
     if (!check_patterns(copy->flags->tables, "--table", err) ||
         !check_patterns(copy->flags->excluded, "--exclude", err))
         return false;
-    if (!engine_lend_host("reader", "SOURCE", read_source, &builder, err))
+    if (!engine_lend_host("reader", "SOURCE", read_source, builder, err))
         return false;
     if (!copy->entries)
         return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
                        copy->flags->excluded.count ? "--exclude" : "--table");
+    sort_names(builder);
     *content = (struct json){.kind = JSON_ARRAY};
     for (struct copy_entry *entry = copy->entries; entry; entry = entry->next) {
         if (!check_found_names(copy->source, &entry->reader, err))
@@ -141,9 +205,24 @@ bool copy_make_entries(const struct copy *given, const struct plugin *reader, co
         if (writer && !writer->endpoint->write(copy, entry, err))
             return false;
         struct json *item = draft_object(copy->draft, content, NULL);
+        draft_text(copy->draft, item, "source", find_own_name(builder, entry->table));
         put_step(copy->draft, item, "reader", entry->reader_name, entry->reader);
         if (writer)
             put_step(copy->draft, item, "writer", entry->writer_name, entry->writer);
     }
     return !writer || !writer->endpoint->finish || writer->endpoint->finish(copy, err);
+}
+
+bool copy_make_entries(struct copy *copy, const struct json *rules, const struct plugin *reader,
+                       const struct plugin *writer, struct json *content, struct err *err)
+{
+    static const struct copy_calls calls = {add_entry, name_table, configure};
+    struct builder builder = {*copy, reader, writer, .tail = &builder.copy.entries};
+    builder.copy.calls = &calls;
+    bool ok = table_rules_read(rules, rules, &(struct increment){0}, &builder.rules, copy->draft->arena, err);
+    if (ok)
+        ok = make_entries(&builder, content, err);
+    table_rules_free(builder.rules);
+    copy->entries = builder.copy.entries;
+    return ok;
 }

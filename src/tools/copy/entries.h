@@ -5,8 +5,8 @@
 #include "tools/copy/address.h"
 
 /* Runs `read`, `write` and `finish` of rowferry/endpoint.h, and gives the job's `content`. `copy` has its flags, draft,
- * sides and mode. Without a `writer`, the entries get none. */
-MUST_USE bool copy_make_entries(const struct copy *copy, const struct plugin *reader, const struct plugin *writer,
-                                struct json *content, struct err *err);
+ * sides and mode, and `rules` is the job's `tables`. Without a `writer`, the entries get none. */
+MUST_USE bool copy_make_entries(struct copy *copy, const struct json *rules, const struct plugin *reader,
+                                const struct plugin *writer, struct json *content, struct err *err);
 
 #endif

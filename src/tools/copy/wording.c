@@ -14,6 +14,7 @@ static const struct wording job_keys[] = {
     {"job.setting.speed.channel", "--channels"},
     {"job.setting.errorLimit.record", "--error-limit"},
     {"errorLimit.record", "--error-limit"},
+    {"job.tables:", "the rules:"},
     {"job.name", "--name"},
     {"common.column.timeZone", "--time-zone"},
     {"common.column.epochUnit", "--epoch-unit"},
@@ -82,6 +83,11 @@ size_t copy_reword(struct buf *out, const char *at)
 {
     if (starts_with(at, QUERY_START))
         return reword_query(out, at);
+    if (starts_with(at, "job.tables[")) {
+        size_t size = strcspn(at, "]") + 1;
+        buf_add_text(out, at[size - 1] && at[size] == '.' ? "the rule's " : "a rule");
+        return at[size - 1] ? size + (at[size] == '.') : size - 1;
+    }
     if (starts_with(at, "job.content["))
         return (size_t)(reword_parameter(out, at + strlen("job.content")) - at);
     for (size_t i = 0; i < COUNT_OF(job_keys); i++) {

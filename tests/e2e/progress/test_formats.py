@@ -35,6 +35,6 @@ def test_a_manifest_of_version_1_keeps_its_cursor(rowferry):
 
 def test_a_later_format_is_refused(rowferry):
     restore(rowferry.folder / "s.db", "source.sql")
-    later = """UPDATE rowferry_state SET state = replace(state, '"version":1', '"version":2')"""
+    later = """UPDATE rowferry_state SET state = replace(state, '"version":1', '"version":3')"""
     restore(rowferry.folder / "t.db", "target.sql", later)
-    assert "format version 2" in rowferry.run(VERSION_1 / "to_table.json", expect=2).stderr
+    assert "format version 3" in rowferry.run(VERSION_1 / "to_table.json", expect=2).stderr

@@ -121,3 +121,14 @@ def test_past_its_limits_it_refuses_at_once(rowferry):
 )
 def test_a_wrong_command_line_is_named(rowferry, words, cause):
     assert cause in rowferry.command("serve", "--listen", "off", *words, expect=2).stderr
+
+
+def test_a_backfill_starts_no_later_job(rowferry, jobs):
+    jobs(daily=printing("day ${date:MMdd}"), later=printing(after=["daily"]))
+    service = Service(rowferry)
+    run = service.ended(service.start("daily", asOf="2024-02-28..2024-02-29"))
+    assert (run["status"], run["cause"], run["written"]) == ("done", "backfill", 2)
+    assert "\nday 0228\n" in service.log(run["id"]) and "\nday 0229\n" in service.log(run["id"])
+    assert service.runs("later") == []
+    for wrong in ("yesterday", ["2024-02-28"]):
+        assert "asOf: expected a day" in str(service.api("runs", {"job": "daily", "asOf": wrong}, expect=400))

@@ -220,3 +220,21 @@ def test_a_result_that_could_not_be_saved_is_saved_and_sent_later(rowferry, admi
         executor.process.wait_for_output("run history: database is locked")
     assert wait_until(lambda: admin.results().get(1), "the result", 15)["handleCode"] == 200
     assert [run["status"] for run in executor.runs()] == ["done"]
+
+
+def test_the_parameter_is_read_like_any_command_line(rowferry, jobs, admin):
+    jobs(daily=printing("${who} ${date:MMdd}"))
+    executor = Executor(rowferry, admin)
+    executor.trigger(1, "--as-of=2024-02-28..2024-02-29 -D who=ann --params=-Dwho=bo -- daily")
+    assert admin.result(1)["handleCode"] == 200
+    log = executor.read_log(1)["logContent"]
+    assert "\nbo 0228\n" in log and "\nbo 0229\n" in log
+    for parameter, message in [
+        ("daily --as-off 2024-02-28", "did you mean --as-of?"),
+        ("daily --as-of soon", "--as-of: expected a day"),
+        ("daily --run-id --dry-run", "--run-id needs a value"),
+        ("daily --report=x", "there is no option --report"),
+        ("daily -Dwho=a hush", "expected one job"),
+    ]:
+        refusal = executor.trigger(2, parameter, expect=500)
+        assert message in refusal and "hush" not in refusal

@@ -69,7 +69,7 @@ bool files_check(struct copy *copy, enum endpoint_side side, struct err *err)
     if (!partition_columns(copy) && json_get(&copy->flags->own, "empty-as-null"))
         return err_set(err, ERR_CONFIG, "--empty-as-null is for --partition-by");
     if (copy->target->kind == ENDPOINT_FILES && copy->mode == COPY_REPLACE && !partition_columns(copy) &&
-        !is_blank(copy->flags->where))
+        copy->filtered)
         return err_set(err, ERR_CONFIG,
                        "--mode replace would drop the rows outside --where, since a file is replaced whole; write to "
                        "another name, or remove the file first");

@@ -81,6 +81,7 @@ const texts = {
   manual: ["By hand", "手动"],
   xxl: ["XXL-JOB", "XXL-JOB"],
   "dry run": ["Dry run", "试运行"],
+  backfill: ["Backfill", "补数据"],
 };
 
 export const chinese = (localStorage.getItem("language") ?? navigator.language).startsWith("zh");

@@ -30,6 +30,7 @@ struct read_table {
     struct read_database *database;
     const char *path;            /* Its place in the job, for messages. */
     const char *found_as;        /* Its name without quotes if a pattern found it, or NULL. */
+    const char *found_in;        /* The schema in which a pattern found it, or NULL. */
     struct selection written;    /* As the job has it. */
     const struct json *pushdown; /* The writer's filter for it, or NULL. */
     struct selection select;     /* As it is sent: with that filter, and with "*" spelled out. */
@@ -44,7 +45,8 @@ struct read_plan {
     size_t database_count;
     struct read_table *tables; /* Those of one database follow each other. */
     size_t table_count;
-    bool found; /* The job had patterns, and tables have replaced them. */
+    bool filtered_by_rule; /* Some table has a filter from read_add_filter. */
+    bool found;            /* The job had patterns, and tables have replaced them. */
 };
 
 /* Follow it with read_plan_destroy, whatever it returns. `config` and `host` must outlive the plan. */

@@ -1,6 +1,8 @@
 #include "sql/read/source/pushdown.h"
 
 #include "sql/clause.h"
+#include "sql/escapes.h"
+#include "sql/read/source/failover.h"
 #include "sql/text.h"
 
 bool read_pushdown_assign(struct read_plan *plan, const struct json *filters, struct err *err)
@@ -93,4 +95,26 @@ bool read_pushdown_apply(struct read_plan *plan, struct read_table *table, struc
         if (unasked ? !check_filled(*parts[i], err) : !fill_variables(parts[i], variables, arena, err))
             return false;
     return true;
+}
+
+bool read_add_filter(struct read_plan *plan, struct read_table *table, const char *condition, struct err *err)
+{
+    struct arena *arena = &plan->pool.arena;
+    const struct sql_driver *driver = table->database->login->driver;
+    const char *plain = sql_unescape(driver, condition, arena), *tail = table->select.tail;
+    if (!plain)
+        return err_no_memory(err);
+    if (!add_condition(driver, &table->select, plain, arena, err))
+        return false;
+    table->select.tail = tail;
+    plan->filtered_by_rule = true;
+    struct sql_select select;
+    if (!read_table_select(table, NULL, &select, arena, err))
+        return false;
+    struct sql_conn *conn = failover_connect(plan, table->database, err);
+    bool ok = conn && driver->describe_query(conn, select, &(struct sql_shape){0}, err);
+    sql_pool_give(&plan->pool, conn);
+    if (!ok && err->kind == ERR_DIRTY_ROW)
+        err->kind = ERR_CONFIG;
+    return ok || err_wrap(err, "job.tables: the filter %.300s fails", condition);
 }

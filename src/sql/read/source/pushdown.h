@@ -10,4 +10,7 @@ MUST_USE bool read_pushdown_assign(struct read_plan *plan, const struct json *fi
 /* Works `table->pushdown` into `table->select`. */
 MUST_USE bool read_pushdown_apply(struct read_plan *plan, struct read_table *table, struct err *err);
 
+/* Adds a condition to the filter of a table that has been described, and has the server check it. */
+MUST_USE bool read_add_filter(struct read_plan *plan, struct read_table *table, const char *condition, struct err *err);
+
 #endif

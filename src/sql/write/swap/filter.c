@@ -368,17 +368,42 @@ static bool build_filter(struct translation *translation, const char *source_fil
     return keep_wide_filter(translation);
 }
 
+static bool refuse_source(const struct write_plan *plan, struct err *err)
+{
+    return host_refuse(plan->pool.host, "swapWhere", err,
+                       "it needs a table of MySQL, PostgreSQL or SQLite with `where`, no transformer, and no rule that "
+                       "renames or changes the filter's columns");
+}
+
+static bool reads_all_alike(const struct schema *source, const char *filter)
+{
+    for (size_t i = 0; i < sql_origin_reader(source).table_count; i++) {
+        const char *other = sql_origin_selection_at(source, i).filter;
+        if (strcmp(other ? other : "", filter ? filter : "") != 0)
+            return false;
+    }
+    return true;
+}
+
 bool swap_filter_translate(struct write_plan *plan, struct sql_conn *conn, const struct target_table *table,
                            struct swap_filter *filter, struct err *err)
 {
     struct sql_selection read = table->source ? sql_origin_selection(table->source) : (struct sql_selection){0};
-    if (!read.filter || read.query || read.transformed || !read.login->driver->ddl)
-        return host_refuse(plan->pool.host, "swapWhere", err,
-                           "it needs a table of MySQL, PostgreSQL or SQLite with `where`, and no transformer");
+    if (!read.login || read.query || !read.login->driver->ddl)
+        return refuse_source(plan, err);
+    if (!plan->separate && !reads_all_alike(table->source, read.filter))
+        return err_set(err, ERR_CONFIG,
+                       "its sources have different filters, so none says which of its rows are deleted; give them one");
+    /* Rules may give only some tables a filter. The others are replaced whole. */
+    if (!read.filter)
+        return sql_origin_reader(table->source).filtered || refuse_source(plan, err);
     struct translation translation = {plan,      conn, table, filter, .same_driver = read.login->driver == conn->driver,
                                       .err = err};
     if (!host_define(plan->pool.host, table->source_index, 0, &translation.source, err))
         return false;
+    /* The filter must mean the same on both sides, so no rule may rename or change its columns. */
+    if (translation.source.transformed || translation.source.filter_sql != read.filter)
+        return refuse_source(plan, err);
     translation.source_driver = read.login->driver;
     bool ok = build_filter(&translation, read.filter);
     buf_free(&translation.spellings.literals);

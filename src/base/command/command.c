@@ -1,4 +1,4 @@
-#include "cli/parser/command.h"
+#include "base/command/command.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,10 +1,11 @@
 /* Parses a command line by its command's tables. */
 #include <getopt.h>
 #include <inttypes.h>
+#include <pthread.h>
 
+#include "base/command/command.h"
 #include "base/number/number.h"
 #include "base/text/nearest.h"
-#include "cli/parser/command.h"
 
 /* What getopt_long gives for a long option is this plus the option's index, which no letter equals. */
 enum { FIRST_LONG = 256 };
@@ -178,13 +179,19 @@ static bool spells_a_flag(const struct parser *parser, const char *word, const c
 static bool take_flag(const struct parser *parser, const char *word, const char *next, bool *took_next, struct err *err)
 {
     const char *window[] = {"rowferry", word, next, NULL};
+    /* getopt_long keeps its state in globals, and the service parses on other threads than the main one. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     optind = 0;
     int code = getopt_long(next ? 3 : 2, (char *const *)window, parser->letters, parser->long_options, NULL);
-    bool lacks_value = code == ':', has_more_letters = optind < 2;
-    const struct given_flag *known = find_known(parser, lacks_value ? optopt : code, word);
+    int words_read = optind, failed_code = optopt;
+    const char *argument = optarg;
+    pthread_mutex_unlock(&lock);
+    bool lacks_value = code == ':', has_more_letters = words_read < 2;
+    const struct given_flag *known = find_known(parser, lacks_value ? failed_code : code, word);
     /* A script's unset variable must not turn `--report $FILE --dry-run` into a real run. */
-    bool took_a_flag = next && optind > 2 && spells_a_flag(parser, next, "--");
-    *took_next = optind > 2 && !took_a_flag;
+    bool took_a_flag = next && words_read > 2 && spells_a_flag(parser, next, "--");
+    *took_next = words_read > 2 && !took_a_flag;
     /* With one dash, -resume would pass for -r with the value "esume". */
     if (!known || has_more_letters || spells_a_flag(parser, word, "-"))
         return refuse_unknown(parser, word, err);
@@ -194,7 +201,7 @@ static bool take_flag(const struct parser *parser, const char *word, const char 
         parser->line->help = true;
         return true;
     }
-    const char *value = known->flag->kind == FLAG_SWITCH ? NULL : optarg;
+    const char *value = known->flag->kind == FLAG_SWITCH ? NULL : argument;
     return store(parser->line, (struct given_flag){known->flag, known->group, value}, err);
 }
 

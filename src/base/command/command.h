@@ -1,8 +1,8 @@
 /* command.h: the one command-line parser. A command describes its flags in tables, which give parsing, the help and
  * the manual page, so every command takes `--name value`, `--name=value` and `--` alike, and refuses a wrong flag
  * alike. */
-#ifndef CLI_PARSER_COMMAND_H
-#define CLI_PARSER_COMMAND_H
+#ifndef BASE_COMMAND_COMMAND_H
+#define BASE_COMMAND_COMMAND_H
 
 #include "base/buf.h"
 #include "rowferry/options.h"

@@ -1,0 +1,1 @@
+"""Rules for each table, in jobs and in `copy`."""
