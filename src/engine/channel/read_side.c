@@ -186,13 +186,16 @@ static bool apply_rules(struct reading *reading, struct queued_batch *queued, st
 {
     struct batch *batch = &queued->batch;
     struct mapper *mapper = reading->steps->mapper;
-    if (!mapper)
+    if (queued->pipeline->source == queued->pipeline->read)
         return true;
-    if (!mapper_compute(mapper, batch, err))
+    if (mapper && !mapper_compute(mapper, batch, err))
         return false;
     if (!accounting_remove_marked(reading->transfer, queued->pipeline, batch, MARKED_BY_RULES, &queued->filtered, err))
         return false;
-    return mapper_project(mapper, batch, err);
+    if (mapper && !mapper_project(mapper, batch, err))
+        return false;
+    batch->schema = queued->pipeline->source->schema; /* It has the rules' name for the table. */
+    return true;
 }
 
 static bool transform(struct reading *reading, struct queued_batch *queued, struct err *err)

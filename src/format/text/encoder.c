@@ -5,6 +5,7 @@
 #include "base/text/charset.h"
 #include "base/utf8.h"
 #include "data/coerce/cast.h"
+#include "data/table_mark.h"
 #include "format/text/lines.h"
 
 enum { FLUSH_SIZE = 256 * 1024 };
@@ -228,6 +229,8 @@ static bool check(const struct write_format *base, const struct schema *schema, 
     const struct text_format *format = (const struct text_format *)base;
     struct strings header = format->style.config->header;
     if (format->style.config->style == STYLE_SQL && schema->count > 0) {
+        if (!schema->table_name && table_mark_is_in(format->style.config->table))
+            return host_refuse(format->host, "table", err, TABLE_MARK " needs tables as the source");
         if (header.count == 0 && !schema->named)
             return host_refuse(format->host, "header", err, "required for fileFormat sql, as the source has no names");
         if (header.count > 0 && header.count != schema->count)

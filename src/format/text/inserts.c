@@ -1,4 +1,5 @@
 /* Rows as INSERT statements. */
+#include "data/table_mark.h"
 #include "format/text/lines.h"
 
 static void add_name(const struct line_style *style, const char *name, bool discovered, struct buf *out)
@@ -16,7 +17,16 @@ void lines_add_insert_head(const struct line_style *style, const struct schema *
 {
     struct strings header = style->config->header;
     buf_add_text(out, "INSERT INTO ");
-    add_name(style, style->config->table, false, out);
+    const char *table = style->config->table;
+    /* The source's name is not the job's own SQL, so it is quoted, but a schema before it is not. */
+    const char *mark = schema->table_name ? strstr(table, TABLE_MARK) : NULL;
+    const char *dot = mark ? memrchr(table, '.', (size_t)(mark - table)) : NULL, *own = dot ? dot + 1 : table;
+    AUTO_BUF name = {0};
+    if (mark)
+        buf_printf(&name, "%.*s%s%s", (int)(mark - own), own, schema->table_name, mark + strlen(TABLE_MARK));
+    buf_add_bytes(out, bytes_between(table, own));
+    add_name(style, mark ? buf_text(&name) : table, mark != NULL, out);
+    out->failed |= name.failed;
     for (size_t i = 0; i < schema->count; i++) {
         buf_add_text(out, i == 0 ? " (" : ",");
         add_name(style, i < header.count ? header.items[i] : schema->fields[i].name, i >= header.count, out);

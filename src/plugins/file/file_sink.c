@@ -139,6 +139,15 @@ static bool plan_schema(struct file_sink *job, const struct schema *source, cons
 {
     if (!choose_schema(job, source, stored, err))
         return false;
+    /* The job's own columns serve all tables, but a format may need each one's name. */
+    if (*stored && source->table_name && (*stored)->table_name != source->table_name) {
+        struct schema *named = ARENA_NEW(&job->arena, struct schema, 1);
+        if (!named)
+            return err_no_memory(err);
+        *named = **stored;
+        named->table_name = source->table_name;
+        *stored = named;
+    }
     return job->format->calls->check(job->format, *stored ? *stored : source, err);
 }
 

@@ -115,8 +115,9 @@ static bool start_file(struct rolling_task *self, struct series *series, const s
     series->count++;
     if (!buf_ok(&label, err))
         return false;
-    const struct schema *schema =
-        job->declared ? job->declared : self->task.schema; /* An empty source has no columns. */
+    const struct schema *schema = job->declared && self->task.schema->count == 0
+                                      ? job->declared
+                                      : self->task.schema; /* An empty source has no columns. */
     series->file = encoded_file_open(&sink_target_of(job, self->task.table)->maker,
                                      (struct output_name){NULL, self->task.index, buf_text(&label)}, schema, err);
     return series->file != NULL;

@@ -197,7 +197,7 @@ bool partition_writer_flush(struct partition_writer *writer, struct err *err)
 
 static bool keep_schema(struct partition_writer *writer, const struct schema *given, struct err *err)
 {
-    const struct schema *schema = writer->plan.declared ? writer->plan.declared : given;
+    const struct schema *schema = writer->plan.declared && given->count == 0 ? writer->plan.declared : given;
     struct field *fields = ARENA_NEW(&writer->arena, struct field, schema->count);
     if (!fields)
         return err_no_memory(err);

@@ -27,13 +27,14 @@ static const char *find_spelling(const struct sql_listing *listing, const struct
     return found ? found : name;
 }
 
-/* A failure is ignored: it shows again when the tables are described, and a SQLite file may not exist yet. */
-static struct sql_listing list_tables(struct write_plan *plan)
+/* A failure is ignored: it shows again when the tables are described, and a SQLite file may not exist yet. It
+ * connects in any case, since only a connection tells how an ODBC source quotes names. */
+static struct sql_listing list_tables(struct write_plan *plan, bool with_names)
 {
     struct sql_listing listing = {0};
     struct err ignored;
-    struct sql_conn *conn = plan->pool.driver->ddl ? sql_pool_take(&plan->pool, plan->tables[0].login, &ignored) : NULL;
-    if (conn && !conn->driver->ddl->list_tables(conn, false, &listing, &ignored))
+    struct sql_conn *conn = sql_pool_take(&plan->pool, plan->tables[0].login, &ignored);
+    if (conn && with_names && conn->driver->ddl && !conn->driver->ddl->list_tables(conn, false, &listing, &ignored))
         listing.count = 0;
     sql_pool_give(&plan->pool, conn);
     return listing;
@@ -76,7 +77,7 @@ bool target_name_tables(struct write_plan *plan, const struct source *source, st
     struct arena *arena = &plan->pool.arena;
     const struct target_table *given = plan->tables;
     const char *pattern = strcmp(given->name, "*") == 0 ? MARK : given->name, *dot = sql_schema_dot(pattern);
-    struct sql_listing listing = dot ? (struct sql_listing){0} : list_tables(plan);
+    struct sql_listing listing = list_tables(plan, !dot);
     struct target_table *tables = ARENA_NEW(arena, struct target_table, source->table_count + 1);
     if (!tables)
         return err_no_memory(err);
@@ -94,7 +95,7 @@ bool target_name_tables(struct write_plan *plan, const struct source *source, st
         sql_add_replacing(&bare, buf_text(&plain), MARK, own);
         if (dot)
             buf_add_bytes(&name, bytes_between(pattern, dot + 1));
-        sql_add_name(&name, plan->pool.driver, find_spelling(&listing, source, buf_text(&bare)));
+        sql_add_name(&name, given->login->driver, find_spelling(&listing, source, buf_text(&bare)));
         name.failed |= plain.failed || bare.failed;
         tables[i] =
             (struct target_table){.login = given->login, .name = buf_keep(&name, arena, err), .path = given->path};

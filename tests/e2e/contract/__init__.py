@@ -1,0 +1,1 @@
+"""What every writer must do. A writer joins with one entry in targets.py."""
