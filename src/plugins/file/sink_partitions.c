@@ -69,7 +69,6 @@ static bool check_layout(const struct file_sink *job, const struct table *table,
     return job->format->calls->check(job->format, &data, err);
 }
 
-/* Source tables that share a target must be read by one filter, or each would replace the others' rows. */
 static bool check_shard(struct file_sink *job, struct reload_request *request, const struct sink_target *target,
                         struct err *err)
 {
@@ -78,10 +77,7 @@ static bool check_shard(struct file_sink *job, struct reload_request *request, c
         return true;
     if (!plan_reload(job, request, &own, err))
         return false;
-    const char *first = target->reload.condition, *second = own.reload.condition;
-    return strcmp(first ? first : "", second ? second : "") == 0 ||
-           err_set(err, ERR_CONFIG, "%s goes into the same partitions as another table, but has another filter",
-                   request->source->tables[request->table].name);
+    return reload_check_same(&target->reload, &own.reload, request->source->tables[request->table].name, err);
 }
 
 bool sink_partitions_plan(struct file_sink *job, const struct source *source, size_t table, const struct schema *stored,

@@ -277,7 +277,7 @@ bool hudi_write_ddl(const struct json *parameters, const char *database, const s
     struct ddl ddl = {.out = out};
     if (!options_fill(hudi_storage_options, parameters, &storage, host->path, &arena, err))
         return false;
-    bool ok = hudi_table_open(&ddl.table, &storage, host, err);
+    bool ok = hudi_table_open(&ddl.table, &storage, NULL, host, err);
     ok = ok && load_table(&ddl, &arena, err);
     ddl.database = database ? database : ddl.table.config.database;
     if (ok && ddl.table.config.merge_on_read) {

@@ -47,12 +47,23 @@ bool reload_plan(struct reload *reload, const struct reload_request *request, st
                            "the source is a query, so say which partitions it reloads, such as \"dt = '2024-01-31'\", "
                            "or \"true\" for all");
     reload->condition = definition.filter_sql;
+    if (!is_blank(reload->condition) && definition.transformed)
+        return host_refuse(request->host, "replaceWhere", err,
+                           "the job changes the values of %s, so its filter does not tell which partitions it reloads; "
+                           "say that here, or append",
+                           name);
     if (is_blank(reload->condition) || parse(reload, request, &definition, arena, err))
         return true;
     return err_set(
         err, ERR_CONFIG,
         "%s: whole partitions are replaced, so rows outside the filter \"%.200s\" would be lost: %s; " WAY_OUT, name,
         reload->condition, err->text);
+}
+
+bool reload_check_same(const struct reload *first, const struct reload *other, const char *table, struct err *err)
+{
+    return strcmp(first->filter ? first->condition : "", other->filter ? other->condition : "") == 0 ||
+           err_set(err, ERR_CONFIG, "%s goes into the same partitions as another table, but has another filter", table);
 }
 
 bool reload_covers(const struct reload *reload, const char *partition, const struct bytes *values, bool got_rows,

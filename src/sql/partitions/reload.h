@@ -26,6 +26,10 @@ struct reload {
 MUST_USE bool reload_plan(struct reload *reload, const struct reload_request *request, struct arena *arena,
                           struct err *err);
 
+/* Source tables that share a target must cover the same partitions, or one would replace the other's rows. */
+MUST_USE bool reload_check_same(const struct reload *first, const struct reload *other, const char *table,
+                                struct err *err);
+
 /* Decides on one partition, by its `values`. It fails where replacing it, or leaving it, could be wrong. */
 MUST_USE bool reload_covers(const struct reload *reload, const char *partition, const struct bytes *values,
                             bool got_rows, bool *covered, struct err *err);

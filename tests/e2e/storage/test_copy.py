@@ -52,6 +52,19 @@ def test_a_database_goes_into_partitions_on_a_store(rowferry, place, sqlite):
     assert {name: rows(back, name) for name in tables(back)} == {"a": rows(sqlite, "a"), "b": [(7,)]}
 
 
+@on("s3", "hdfs")
+def test_a_database_goes_into_hudi_on_a_store(rowferry, place, sqlite):
+    make(sqlite, "a", numbered(2))
+    make(sqlite, "b", numbered(1))
+    copy(rowferry, sqlite, address(place, "ods/@table/"), "--format", "hudi", "--incremental", "id")
+    sqlite.execute("UPDATE a SET v = 'new' WHERE id = 1")
+    copy(rowferry, sqlite, address(place, "ods/a"), "--table", "a", "--mode", "upsert")
+    rowferry.command("verify", f"sqlite:{sqlite.path}", address(place, "ods/@table/"), "--format", "hudi")
+    back = sqlite.another()
+    copy(rowferry, address(place, "ods/a"), back)
+    assert rows(back, "a") == [(1, "new"), (2, "v2")]
+
+
 @on("sftp")
 def test_the_names_of_folders_become_columns(rowferry, place, sqlite):
     for day in (1, 2):

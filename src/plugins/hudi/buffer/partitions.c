@@ -55,6 +55,18 @@ struct target_partition *partitions_at(const struct partitions *all, size_t inde
     return ((struct target_partition **)all->index.items.data)[index];
 }
 
+bool partitions_add_stored(struct partitions *all, const struct hudi_table *table, struct err *err)
+{
+    AUTO_ARENA arena = {0};
+    struct partition_index own = {0};
+    struct strings paths;
+    bool ok = groups_list_partitions(table, &arena, &paths, err);
+    for (size_t i = 0; ok && i < paths.count; i++)
+        ok = partitions_find(all, &own, bytes_of(paths.items[i]), err) != NULL;
+    partition_index_free(&own);
+    return ok;
+}
+
 static bool list_one(void *context, size_t index, struct err *err)
 {
     const struct listing *listing = context;

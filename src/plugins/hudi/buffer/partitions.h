@@ -23,7 +23,8 @@ struct target_partition {
     /* From partitions_list. */
     struct arena arena;
     bool listed;
-    bool exists; /* Its folder is a partition already. */
+    bool exists;   /* Its folder is a partition already. */
+    bool replaced; /* The commit replaces all its groups. */
     struct target_group *groups;
     size_t group_count;
 };
@@ -47,6 +48,8 @@ struct target_partition *partitions_find(struct partitions *all, struct partitio
 size_t partitions_count(const struct partitions *all);
 struct target_partition *partitions_at(const struct partitions *all, size_t index);
 
+/* Adds every partition that the table has. */
+MUST_USE bool partitions_add_stored(struct partitions *all, const struct hudi_table *table, struct err *err);
 /* Lists the file groups of each partition that is not yet listed. */
 MUST_USE bool partitions_list(struct partitions *all, const struct hudi_table *table, size_t threads, struct err *err);
 

@@ -203,15 +203,13 @@ static bool take_row(struct hudi_task *task, const struct row *row, struct err *
     }
     struct event event = {NULL, is_marked_deleted(task, row) ? EVENT_DELETE : (enum event_kind)row->operation};
     /* A change may leave the partition's columns out, so its partition is found when its key is resolved. */
-    if (!task->binding->host->changes || !buffer->events) {
+    if (!task->binding->host->changes || !task->binding->global) {
         event.target = partitions_find(&buffer->partitions, &task->partitions, buf_bytes(&task->path), err);
         if (!event.target)
             return false;
     }
-    if (buffer->events)
-        return add_upsert(task, row, event, whole, err);
-    if (event.kind != EVENT_DELETE)
-        return add_insert(task, row, event.target, err);
+    if (event.kind != EVENT_DELETE || task->binding->options->write_option == WRITE_UPSERT)
+        return buffer->events ? add_upsert(task, row, event, whole, err) : add_insert(task, row, event.target, err);
     batch_reject(row->batch, row->index, (int)task->mapping->sources[task->mapping->deleted_column],
                  "only an upsert can delete");
     return true;

@@ -9,10 +9,10 @@ void write_buffer_init(struct write_buffer *buffer)
                                     .truncates.mutex = PTHREAD_MUTEX_INITIALIZER};
 }
 
-bool write_buffer_open(struct write_buffer *buffer, bool upserts, size_t threads, struct err *err)
+bool write_buffer_open(struct write_buffer *buffer, bool decides_keys, size_t threads, struct err *err)
 {
     size_t thread_bytes = MAX_OF(SORT_BYTES / threads, MIN_THREAD_BYTES);
-    if (upserts) {
+    if (decides_keys) {
         buffer->keys = incoming_keys_new(err);
         if (!buffer->keys)
             return false;
@@ -30,6 +30,7 @@ void write_buffer_drop_rows(struct write_buffer *buffer)
     sorter_free(buffer->writes);
     buffer->events = buffer->writes = NULL;
     buffer->has_rows = false;
+    buffer->replaces = NULL;
 }
 
 void write_buffer_free(struct write_buffer *buffer)

@@ -15,22 +15,25 @@
 #include "plugins/hudi/buffer/incoming_keys.h"
 #include "plugins/hudi/buffer/partitions.h"
 
+struct reload;
+
 struct write_buffer {
     struct partitions partitions;
-    struct incoming_keys *keys; /* Only for an upsert. */
+    struct incoming_keys *keys; /* Only where keys are decided, as in an upsert. */
     struct truncates truncates;
-    struct sorter *events; /* Only for an upsert, and until its keys are resolved. */
+    struct sorter *events; /* The same, and until the keys are resolved. */
     /* What goes into files. A bucket is the address of a target_group, for changes as scan.h describes them, or of a
      * target_partition, for new packed rows. */
     struct sorter *writes;
     atomic_bool has_rows;
+    const struct reload *replaces; /* NULL, or the partitions whose stored rows give way to the new ones. */
     /* An event leaves columns out, or a truncate tests some, so stored rows are read whole. */
     atomic_bool needs_whole_rows;
 };
 
 void write_buffer_init(struct write_buffer *buffer);
 /* Makes the sorts, whose memory is shared among so many `threads`. */
-MUST_USE bool write_buffer_open(struct write_buffer *buffer, bool upserts, size_t threads, struct err *err);
+MUST_USE bool write_buffer_open(struct write_buffer *buffer, bool decides_keys, size_t threads, struct err *err);
 /* After the commit: gives back the sorts' memory and scratch files. The buffer then has no rows. */
 void write_buffer_drop_rows(struct write_buffer *buffer);
 void write_buffer_free(struct write_buffer *buffer);

@@ -66,6 +66,7 @@
     OPTIONAL(partitionToWriteStats, MAP(LIST(stat))) AND OPTIONAL(compacted, BOOLEAN) AND \
     OPTIONAL(extraMetadata, MAP(STRING)) AND VERSION AND OPTIONAL(operationType, STRING)
 
+const char replace_plan_schema[] = RECORD(HoodieRequestedReplaceMetadata, OPTIONAL(operationType, STRING) AND VERSION);
 const char compaction_plan_schema[] = COMPACTION_PLAN, rollback_plan_schema[] = ROLLBACK_PLAN,
            rollback_result_schema[] = ROLLBACK_RESULT, clean_plan_schema[] = CLEAN_PLAN, clean_result_schema[] = CLEAN_RESULT;
 

@@ -62,7 +62,8 @@ static bool publish_request(struct transaction *transaction, struct timeline *no
         return false;
     if (!heartbeat_write(lock->table, transaction->instant.time, err) || !timeline_lock_check(lock, err))
         return false;
-    return timeline_publish(now, &transaction->instant, REQUESTED, compaction_plan_schema, plan, err);
+    const char *schema = action == ACTION_REPLACECOMMIT ? replace_plan_schema : compaction_plan_schema;
+    return timeline_publish(now, &transaction->instant, REQUESTED, schema, plan, err);
 }
 
 bool transaction_request(struct transaction *transaction, enum action action, const struct buf *plan, struct err *err)
@@ -82,6 +83,18 @@ bool transaction_start(struct transaction *transaction, struct err *err)
 {
     return transaction->instant.reached[INFLIGHT] ||
            timeline_publish(&transaction->lock->table->timeline, &transaction->instant, INFLIGHT, NULL, NULL, err);
+}
+
+bool transaction_replace_group(struct transaction *transaction, const struct file_group *group, struct err *err)
+{
+    ASSERT_THREAD(transaction->owner);
+    const struct file_group **grown = (const struct file_group **)arena_grow(
+        &transaction->arena, (void *)transaction->replaced, transaction->replaced_count, sizeof(void *));
+    if (!grown)
+        return err_no_memory(err);
+    transaction->replaced = grown;
+    transaction->replaced[transaction->replaced_count++] = group;
+    return true;
 }
 
 static bool refresh_heartbeat(void *context, struct err *err)
@@ -224,6 +237,20 @@ static bool starts_partition(const struct transaction *transaction, size_t index
     return index == 0 || compare_partitions(&transaction->files[index - 1], &transaction->files[index]) != 0;
 }
 
+static void put_replaced_groups(struct json_writer *json, const struct transaction *transaction)
+{
+    const struct file_group *const *groups = transaction->replaced;
+    json_begin_object(json, "partitionToReplaceFileIds");
+    for (size_t i = 0; i < transaction->replaced_count; i++) {
+        if (i == 0 || strcmp(groups[i - 1]->partition, groups[i]->partition) != 0)
+            json_begin_array(json, groups[i]->partition);
+        json_put_string(json, NULL, groups[i]->id);
+        if (i + 1 == transaction->replaced_count || strcmp(groups[i + 1]->partition, groups[i]->partition) != 0)
+            json_end_array(json);
+    }
+    json_end_object(json);
+}
+
 /* The files are sorted by partition. */
 static void describe_commit(const struct transaction *transaction, const char *operation, const char *progress,
                             struct buf *out)
@@ -239,6 +266,8 @@ static void describe_commit(const struct transaction *transaction, const char *o
             json_end_array(&json);
     }
     json_end_object(&json);
+    if (transaction->instant.action == ACTION_REPLACECOMMIT)
+        put_replaced_groups(&json, transaction);
     json_put_bool(&json, "compacted", transaction->instant.action == ACTION_COMPACTION);
     json_begin_object(&json, "extraMetadata");
     json_put_string(&json, "schema", transaction->lock->table->columns.avro_of_data);

@@ -44,17 +44,23 @@ struct transaction {
     struct arena arena;
     struct written_file **files;
     size_t file_count;
+    const struct file_group **replaced; /* For a replacecommit. Those of one partition are together. */
+    size_t replaced_count;
 };
 
 /* transaction_end must follow, whatever happens. */
 struct transaction transaction_new(const struct table_lock *lock, struct write_settings settings);
 
-/* Requests a new instant, with the plan if it is a compaction. It fails with ERR_HELD, as the commit does, if another
- * writer has changed the table's data since the timeline was loaded. */
+/* Requests a new instant, with the plan if it is a compaction or a replacecommit. It fails with ERR_HELD, as the commit
+ * does, if another writer has changed the table's data since the timeline was loaded. */
 MUST_USE bool transaction_request(struct transaction *transaction, enum action action, const struct buf *plan,
                                   struct err *err);
 /* Takes `instant` from requested to inflight. */
 MUST_USE bool transaction_start(struct transaction *transaction, struct err *err);
+
+/* For a replacecommit: the group, which is borrowed, ends with the commit. */
+MUST_USE bool transaction_replace_group(struct transaction *transaction, const struct file_group *group,
+                                        struct err *err);
 
 /* Does pieces of work on worker threads, and meanwhile keeps the heartbeat fresh. */
 MUST_USE bool transaction_run(struct transaction *transaction, size_t count,

@@ -21,21 +21,19 @@ bool binding_init(struct binding *binding, const struct hudi_write_options *opti
                   struct err *err)
 {
     *binding = (struct binding){options, table->host, .table = table};
-    static const char advice[] = "give each table an entry of its own in `content`";
-    if (!table_mark_refuse(binding->host, "tableName", options->name, advice, err) ||
-        !table_mark_refuse(binding->host, "tablePath", options->storage.uri, advice, err) ||
-        !table_mark_refuse(binding->host, "databaseName", options->database, advice, err))
-        return false;
+    const struct host *host = binding->host;
     struct strings key;
     if (!flatten(binding, options->key, &key, err))
         return false;
-    if (key.count == 0)
-        return host_refuse(binding->host, "primaryKey", err, "expected the names of one or more columns");
-    if (options->write_option != WRITE_UPSERT && (binding->host->changes || options->global_key))
-        return host_refuse(binding->host, "writeOption", err, "%s needs upsert",
-                           options->global_key ? "globalKey" : "a stream of changes");
-    binding->global = options->global_key || binding->host->changes;
-    return true;
+    if (key.count == 0 && options->key.count > 0)
+        return host_refuse(host, "primaryKey", err, "expected the names of one or more columns");
+    if (options->write_option != WRITE_UPSERT && (host->changes || (options->global_key && !options->unique_keys)))
+        return host_refuse(host, "writeOption", err, "%s needs upsert",
+                           host->changes ? "a stream of changes" : "globalKey");
+    if (options->write_option != WRITE_REPLACE)
+        return is_blank(options->replace_where) ||
+               host_refuse(host, "replaceWhere", err, "it needs writeOption replace");
+    return host_allow_emptying(host, "writeOption", options->storage.uri, err);
 }
 
 void binding_free(struct binding *binding)
@@ -171,6 +169,7 @@ static bool probe_stored_row(struct binding *binding, struct err *err)
                     return false;
         }
     }
+    binding->has_rows = found;
     return true;
 }
 
@@ -211,29 +210,121 @@ bool binding_find_keys(struct binding *binding, bool verbose, struct err *err)
     return use_column_names(binding, &config->partitions, binding->keys.partitions, verbose, err);
 }
 
+static bool has_name(struct strings names, const char *name)
+{
+    for (size_t i = 0; i < names.count; i++)
+        if (strcasecmp(names.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+static bool has_names(struct strings names, struct strings wanted)
+{
+    for (size_t i = 0; i < wanted.count; i++)
+        if (!has_name(names, wanted.items[i]))
+            return false;
+    return true;
+}
+
+bool binding_key_names_partition(const struct binding *binding)
+{
+    return has_names(binding->table->config.key, binding->table->config.partitions);
+}
+
+/* With "@table", a key that was meant for other tables must not merge the rows of one that has its own. */
+static bool choose_key(struct binding *binding, struct strings *key, bool *is_source_key, struct err *err)
+{
+    const struct upstream *upstream = binding->upstream;
+    const struct hudi_table *table = binding->table;
+    struct strings own = upstream ? upstream->key : (struct strings){0};
+    if (!flatten(binding, binding->options->key, key, err))
+        return false;
+    bool named = key->count > 0;
+    if (upstream && upstream->own_table && own.count > 0) {
+        *key = own;
+        named = false;
+    }
+    if (key->count == 0)
+        *key = table->exists ? table->config.key : own;
+    *is_source_key = !named && own.count == key->count && has_names(own, *key);
+    if (*is_source_key && table->exists && table->config.key.count == own.count && has_names(table->config.key, own))
+        *key = table->config.key;
+    if (key->count > 0 || !upstream || table->exists)
+        return true;
+    return host_refuse(
+        binding->host, "primaryKey", err,
+        "%s has no key, and a Hudi table needs one; name the columns that identify a row (for copy, with "
+        "--key), or leave the table out",
+        upstream->count > 0 && !binding->host->changes ? upstream->source->tables[upstream->first].name : "the source");
+}
+
+static bool choose_partitions(struct binding *binding, struct strings *partitions, struct err *err)
+{
+    const struct upstream *upstream = binding->upstream;
+    if (!flatten(binding, binding->options->partitions, partitions, err))
+        return false;
+    if (!upstream || !upstream->own_table || binding->options->columns)
+        return true;
+    const struct table *source = &upstream->source->tables[upstream->first];
+    const char **kept = (const char **)partitions->items;
+    size_t count = 0;
+    for (size_t i = 0; i < partitions->count; i++)
+        if (table_find(source->schema, kept[i]) != ABSENT_COLUMN)
+            kept[count++] = kept[i];
+    partitions->count = count;
+    return true;
+}
+
+bool binding_check_partition_names(const struct hudi_write_options *options, const struct source *source,
+                                   const struct host *host, struct err *err)
+{
+    struct binding scratch = {0};
+    struct strings names = {0};
+    bool ok = options->columns || source->table_count == 0 || flatten(&scratch, options->partitions, &names, err);
+    for (size_t k = 0; ok && k < names.count; k++) {
+        size_t i = 0;
+        while (i < source->table_count && table_find(source->tables[i].schema, names.items[k]) == ABSENT_COLUMN)
+            i++;
+        ok = i < source->table_count ||
+             host_refuse(host, "partitionFields", err, "the tables have no column \"%s\"", names.items[k]);
+    }
+    binding_free(&scratch);
+    return ok;
+}
+
 bool binding_load(struct binding *binding, struct err *err)
 {
     const struct hudi_write_options *options = binding->options;
     struct hudi_table *table = binding->table;
-    struct table_config wanted = {options->name,
+    if (!hudi_table_load(table, err))
+        return false;
+    bool keeps_type = table->exists && !json_get(binding->host->parameters, "tableType"), is_source_key;
+    /* With "@table", the name is for the tables that are new. */
+    bool keeps_name = table->exists && (is_blank(options->name) ||
+                                        table_mark_is_in(json_get_string(binding->host->parameters, "tableName")));
+    struct table_config wanted = {keeps_name                ? table->config.name
+                                  : is_blank(options->name) ? path_name(table->base)
+                                                            : options->name,
                                   options->database,
-                                  .merge_on_read = options->type == MERGE_ON_READ,
+                                  .merge_on_read =
+                                      keeps_type ? table->config.merge_on_read : options->type == MERGE_ON_READ,
                                   .hive_paths = options->hive_paths,
                                   .escaped_paths = true,
                                   .event_time = !is_blank(options->ordering)};
-    if (!flatten(binding, options->key, &wanted.key, err) ||
-        !flatten(binding, options->partitions, &wanted.partitions, err))
-        return false;
-    if (!hudi_table_load(table, err))
+    if (!choose_key(binding, &wanted.key, &is_source_key, err) || !choose_partitions(binding, &wanted.partitions, err))
         return false;
     /* With the key as the precombine field every comparison ties, so the last write wins in every engine. */
-    wanted.precombine = wanted.event_time ? options->ordering : wanted.key.items[0];
+    wanted.precombine = wanted.event_time ? options->ordering : wanted.key.count > 0 ? wanted.key.items[0] : NULL;
     wanted.complex_keys = wanted.partitions.count > 0 && wanted.key.count + wanted.partitions.count > 2;
     if (table->exists && !check_table(binding, &wanted, err))
         return false;
     if (!table->exists)
         table->config = wanted;
+    /* The source's key is unique in its whole table, so a row whose partition changes must move. */
+    binding->global =
+        options->global_key || binding->host->changes || (is_source_key && !binding_key_names_partition(binding));
     binding->stored_schema = table->columns.avro;
     binding->stored_width = table->columns.schema.count;
+    binding->has_rows = false;
     return true;
 }

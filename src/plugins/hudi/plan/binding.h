@@ -8,7 +8,7 @@
 #ifndef PLUGINS_HUDI_PLAN_BINDING_H
 #define PLUGINS_HUDI_PLAN_BINDING_H
 
-#include "plugins/hudi/plan/options.h"
+#include "plugins/hudi/plan/upstream.h"
 #include "plugins/hudi/table/keys.h"
 
 struct binding {
@@ -16,14 +16,16 @@ struct binding {
     const struct host *host;
     struct hudi_table *table;
     struct arena arena;
-    bool global; /* A key is unique in the whole table, not only in its partition. */
+    const struct upstream *upstream; /* NULL while only progress is written. */
 
     /* From binding_load. */
+    bool global;               /* A key is unique in the whole table, not only in its partition. */
     const char *stored_schema; /* The table's Avro schema before this job added to it; NULL if it had none. */
     size_t stored_width;       /* The number of columns in that schema. */
 
     /* From binding_find_keys. */
     struct key_rules keys;
+    bool has_rows;
     size_t precombine; /* The ordering column, or ABSENT_COLUMN. */
     bool ordered;      /* Of two rows with one key, that with the greater ordering value wins. Otherwise the later. */
 };
@@ -33,8 +35,15 @@ MUST_USE bool binding_init(struct binding *binding, const struct hudi_write_opti
                            struct err *err);
 void binding_free(struct binding *binding);
 
+/* With "@table", a table is partitioned by those of the columns that it has. This refuses one that none has. */
+MUST_USE bool binding_check_partition_names(const struct hudi_write_options *options, const struct source *source,
+                                            const struct host *host, struct err *err);
+
 /* Loads the table and checks the options against it, or configures it in memory if it does not exist. */
 MUST_USE bool binding_load(struct binding *binding, struct err *err);
+
+/* Whether the key has all the partition columns, so that no row can change its partition. */
+bool binding_key_names_partition(const struct binding *binding);
 
 /* For when the table has columns. A job is planned more than once, so warnings are logged only with `verbose`. */
 MUST_USE bool binding_find_keys(struct binding *binding, bool verbose, struct err *err);

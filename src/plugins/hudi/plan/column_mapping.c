@@ -112,7 +112,7 @@ static bool add_missing(struct column_mapper *mapper, const struct field *fields
 
 static bool begin_mapping(struct column_mapper *mapper, struct column_mapping *mapping, size_t count, struct err *err)
 {
-    *mapping = (struct column_mapping){.table = {mapper->binding->options->name, .schema.named = true},
+    *mapping = (struct column_mapping){.table = {mapper->table->config.name, .schema.named = true},
                                        .width = mapper->table->columns.schema.count};
     mapping->deleted_column = columns_find(&mapper->table->columns, DELETED_COLUMN);
     mapping->table.schema.fields = ARENA_NEW(&mapper->arena, struct field, count + 1);
@@ -182,14 +182,15 @@ static bool has_columns_of(const struct schema *schema, const struct schema *oth
 static bool check_shards(const struct column_mapper *mapper, const struct source *source, size_t count, struct err *err)
 {
     const struct table *tables = source->tables;
-    if (mapper->binding->options->write_option != WRITE_UPSERT || (mapper->declared.count > 0 && !source->found))
+    bool merges = mapper->binding->options->write_option == WRITE_UPSERT || mapper->binding->options->key.count == 0;
+    if (!merges || (mapper->declared.count > 0 && !source->found))
         return true;
     for (size_t i = 1; i < count; i++)
         if (tables[i].schema != tables[0].schema && !has_columns_of(tables[0].schema, tables[i].schema) &&
             !has_columns_of(tables[i].schema, tables[0].schema))
             return err_set(err, ERR_CONFIG,
                            "%s and %s have different columns, and their rows would be merged by key in one Hudi table; "
-                           "give each an entry of its own in `content`",
+                           "put @table in tablePath, or choose one",
                            tables[0].name, tables[i].name);
     return true;
 }
@@ -221,16 +222,17 @@ static bool plan_source(struct column_mapper *mapper, const struct source *sourc
     return true;
 }
 
-const struct column_mapping *column_mapper_plan(struct column_mapper *mapper, const struct source *source, bool verbose,
-                                                struct err *err)
+const struct column_mapping *column_mapper_plan(struct column_mapper *mapper, const struct upstream *upstream,
+                                                bool verbose, struct err *err)
 {
-    struct column_mapping *mappings = ARENA_NEW(&mapper->arena, struct column_mapping, source->table_count + 1);
+    struct column_mapping *mappings = ARENA_NEW(&mapper->arena, struct column_mapping, upstream->count + 1);
+    struct source source = upstream_source(upstream);
     if (!mappings) {
         (void)err_no_memory(err);
         return NULL;
     }
     mapper->verbose = verbose;
-    return plan_source(mapper, source, mappings, err) ? mappings : NULL;
+    return plan_source(mapper, &source, mappings, err) ? mappings : NULL;
 }
 
 static bool check_request(const struct column_mapper *mapper, const struct table_request *request, struct err *err)
@@ -238,7 +240,13 @@ static bool check_request(const struct column_mapper *mapper, const struct table
     struct strings key = mapper->table->config.key;
     if (request->assignment_count > 0)
         return err_set(err, ERR_CONFIG, "assign: it is SQL, which a Hudi table cannot run; dx_expr can set a column");
-    bool same = request->key.count == key.count;
+    bool repairs = mapper->binding->host->repairing;
+    if (repairs && request->key.count == 0)
+        return err_set(err, ERR_CONFIG, "Hudi deletes a row by its key, so leave --key out");
+    /* Where a key is unique only in its partition, a repair names the partition's columns after it. */
+    bool same = request->key.count == key.count || (repairs && request->key.count > key.count);
+    if (repairs)
+        mapper->binding->global = request->key.count == key.count && !binding_key_names_partition(mapper->binding);
     for (size_t i = 0; same && i < key.count; i++)
         same = strcasecmp(request->key.items[i], key.items[i]) == 0;
     return same || request->key.count == 0 || err_set(err, ERR_CONFIG, "primaryKey: it differs from the writer's");
@@ -253,7 +261,7 @@ bool column_mapper_find_table(struct column_mapper *mapper, const struct table_r
          had_columns = columns->record != NULL;
     size_t before = columns->schema.count;
     *found = NULL;
-    if (strcasecmp(request->name, mapper->binding->options->name) != 0)
+    if (!mapper->binding->host->repairing && strcasecmp(request->name, mapper->table->config.name) != 0)
         return true;
     struct column_mapping *mapping = ARENA_NEW(&mapper->arena, struct column_mapping, 1);
     if (!mapping)

@@ -27,10 +27,10 @@ struct column_mapper;
 struct column_mapper *column_mapper_new(struct binding *binding, struct err *err);
 void column_mapper_free(struct column_mapper *mapper); /* Accepts NULL. */
 
-/* Follows binding_load, and gives a mapping for each of the source's tables. That of a table with no columns has no
+/* Follows binding_load, and gives a mapping for each of the upstream's tables. That of a table with no columns has no
  * `sources`. With `verbose`, this and later calls log the columns that they add. */
-const struct column_mapping *column_mapper_plan(struct column_mapper *mapper, const struct source *source, bool verbose,
-                                                struct err *err);
+const struct column_mapping *column_mapper_plan(struct column_mapper *mapper, const struct upstream *upstream,
+                                                bool verbose, struct err *err);
 
 /* Answers the writer's `find_table`, on the reader's thread. `*widened` is set if columns were added to a table that
  * had some. */

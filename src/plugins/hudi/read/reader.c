@@ -38,7 +38,7 @@ static void *create_job(const void *config, const struct host *host, struct err 
         return NULL;
     }
     job->config = config;
-    if (hudi_table_open(&job->hudi, &job->config->storage, host, err))
+    if (hudi_table_open(&job->hudi, &job->config->storage, NULL, host, err))
         return job;
     close_job(job);
     return NULL;
@@ -77,6 +77,19 @@ static bool describe(void *self, struct source *source, struct err *err)
     }
     job->table = (struct table){job->hudi.config.name, &job->schema};
     *source = (struct source){&job->table, 1, .repeatable = true};
+    return true;
+}
+
+/* The record key is offered as no key: Hudi's inserts may repeat it, and a copy that was right must not start to reject
+ * those rows. */
+static bool define(void *self, size_t table, unsigned risks, struct table_definition *definition, struct err *err)
+{
+    (void)table, (void)risks, (void)err;
+    const struct job *job = self;
+    for (size_t i = 0; i < definition->column_count; i++) {
+        const char *doc = json_get_string(job->hudi.columns.record->members[job->columns[i]].json, "doc");
+        definition->columns[i].comment = is_blank(doc) ? NULL : doc;
+    }
     return true;
 }
 
@@ -223,6 +236,7 @@ const struct reader_plugin hudi_reader = {
     .create = create_job,
     .inspect = inspect,
     .describe = describe,
+    .define = define,
     .split = split,
     .close = close_job,
     .open = open_task,

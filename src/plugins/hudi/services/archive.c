@@ -60,7 +60,10 @@ static bool search_block(struct input *input, const struct log_block *block, con
         struct wire datum = wire_of(wire_take(&in, wire_be32(&in)));
         const struct json *entry =
             avro_read_json(&datum, type, &text, err) ? json_parse(&scratch, buf_bytes(&text), JSON_STRICT, err) : NULL;
-        const char *value = json_get_string(json_get(json_get(entry, "hoodieCommitMetadata"), "extraMetadata"), key);
+        const struct json *commit = json_get(entry, "hoodieCommitMetadata");
+        if (!commit)
+            commit = json_get(entry, "hoodieReplaceCommitMetadata");
+        const char *value = json_get_string(json_get(commit, "extraMetadata"), key);
         if (!entry)
             return false;
         if (value) {

@@ -38,12 +38,15 @@ const struct opt hudi_storage_options[] = {
 };
 /* clang-format on */
 
-bool hudi_table_open(struct hudi_table *table, const struct hudi_storage *storage, const struct host *host,
-                     struct err *err)
+bool hudi_table_open(struct hudi_table *table, const struct hudi_storage *storage, struct store *store,
+                     const struct host *host, struct err *err)
 {
+    struct bytes scheme, authority;
     const char *path;
-    *table = (struct hudi_table){storage, .host = host};
-    if (!(table->store = store_open_uri(storage->uri, "tablePath", &storage->hadoop, host, &path, err)))
+    *table = (struct hudi_table){storage, host, store, .owns_store = !store};
+    if (store)
+        uri_split(storage->uri, &scheme, &authority, &path);
+    else if (!(table->store = store_open_uri(storage->uri, "tablePath", &storage->hadoop, host, &path, err)))
         return false;
     size_t size = strlen(path);
     while (size > 1 && path[size - 1] == '/')
@@ -56,7 +59,7 @@ bool hudi_table_open(struct hudi_table *table, const struct hudi_storage *storag
 
 void hudi_table_close(struct hudi_table *table)
 {
-    store_close(table->store);
+    store_close(table->owns_store ? table->store : NULL);
     arena_free(&table->timeline.arena);
     arena_free(&table->arena);
 }

@@ -35,6 +35,7 @@ struct hudi_table {
     const struct hudi_storage *storage;
     const struct host *host;
     struct store *store;
+    bool owns_store;
     const char *base;
     struct arena arena;
 
@@ -47,9 +48,10 @@ struct hudi_table {
     struct hudi_columns columns;
 };
 
-/* Checks the options, and touches nothing. hudi_table_close must follow, even after a failure. */
-MUST_USE bool hudi_table_open(struct hudi_table *table, const struct hudi_storage *storage, const struct host *host,
-                              struct err *err);
+/* Checks the options, and touches nothing. It borrows `store`, or if that is NULL opens one. hudi_table_close must
+ * follow, even after a failure. */
+MUST_USE bool hudi_table_open(struct hudi_table *table, const struct hudi_storage *storage, struct store *store,
+                              const struct host *host, struct err *err);
 void hudi_table_close(struct hudi_table *table);
 
 /* Reads the properties, the timeline and the schema. A table that we cannot read is ERR_CONFIG. */

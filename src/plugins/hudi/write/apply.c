@@ -174,14 +174,19 @@ static bool plan_pieces(struct applying *applying, struct err *err)
     for (size_t p = 0; p < partitions_count(partitions); p++) {
         struct target_partition *partition = partitions_at(partitions, p);
         struct target_group *small_file =
-            partition->has_inserts ? choose_small_file(applying->binding, partition) : NULL;
+            partition->has_inserts && !partition->replaced ? choose_small_file(applying->binding, partition) : NULL;
         if (partition->has_inserts && !add_piece(applying, (struct piece){partition, NULL, small_file}, err))
             return false;
         for (struct target_group *target = partition->groups; target < partition->groups + partition->group_count;
-             target++)
-            if (is_changed(target) && target != small_file &&
-                !add_piece(applying, (struct piece){partition, target, NULL}, err))
+             target++) {
+            if (partition->replaced) {
+                if (!transaction_replace_group(&applying->transaction, target->group, err))
+                    return false;
+            } else if (is_changed(target) && target != small_file &&
+                       !add_piece(applying, (struct piece){partition, target, NULL}, err)) {
                 return false;
+            }
+        }
     }
     return true;
 }
@@ -194,25 +199,36 @@ static void log_commit(const struct transaction *transaction)
         sum.updates += transaction->files[i]->updates;
         sum.deletes += transaction->files[i]->deletes;
     }
-    log_info("committed %s: %" PRIu64 " rows inserted, %" PRIu64 " updated and %" PRIu64 " deleted, in %zu file%s",
-             transaction->instant.time, sum.inserts, sum.updates, sum.deletes, transaction->file_count,
-             transaction->file_count == 1 ? "" : "s");
+    log_info("committed %s to %s: %" PRIu64 " rows inserted, %" PRIu64 " updated and %" PRIu64
+             " deleted, in %zu file%s",
+             transaction->instant.time, transaction->lock->table->config.name, sum.inserts, sum.updates, sum.deletes,
+             transaction->file_count, transaction->file_count == 1 ? "" : "s");
 }
 
 static bool run_transaction(struct applying *applying, const char *progress, struct err *err)
 {
-    static const char *const operations[] = {
-        [WRITE_INSERT] = "INSERT", [WRITE_BULK_INSERT] = "BULK_INSERT", [WRITE_UPSERT] = "UPSERT"};
+    static const char *const operations[] = {[WRITE_INSERT] = "INSERT",
+                                             [WRITE_BULK_INSERT] = "BULK_INSERT",
+                                             [WRITE_UPSERT] = "UPSERT",
+                                             [WRITE_REPLACE] = "UPSERT"};
     const struct binding *binding = applying->binding;
     struct transaction *transaction = &applying->transaction;
     enum action action = binding->table->config.merge_on_read ? ACTION_DELTACOMMIT : ACTION_COMMIT;
-    if (applying->buffer->has_rows && !plan_pieces(applying, err))
+    const struct reload *replaces = applying->buffer->replaces;
+    const char *operation = operations[binding->options->write_option];
+    AUTO_BUF plan = {0};
+    if (replaces) {
+        action = ACTION_REPLACECOMMIT;
+        operation = replaces->filter ? "INSERT_OVERWRITE" : "INSERT_OVERWRITE_TABLE";
+        buf_printf(&plan, "{\"operationType\":\"%s\",\"version\":1}", operation);
+    }
+    if ((applying->buffer->has_rows || replaces) && !plan_pieces(applying, err))
         return false;
-    if (!transaction_request(transaction, action, NULL, err) || !transaction_start(transaction, err))
+    if (!transaction_request(transaction, action, replaces ? &plan : NULL, err) || !transaction_start(transaction, err))
         return false;
     if (!transaction_run(transaction, applying->count, write_piece, applying, err))
         return false;
-    if (!transaction_commit(transaction, operations[binding->options->write_option], progress, err))
+    if (!transaction_commit(transaction, operation, progress, err))
         return false;
     log_commit(transaction);
     return true;

@@ -6,6 +6,7 @@
 #include "plugins/hudi/services/recovery.h"
 #include "plugins/hudi/write/apply.h"
 #include "plugins/hudi/write/lookup.h"
+#include "plugins/hudi/write/replace.h"
 #include "plugins/hudi/write/resolve.h"
 
 bool commit_lock_table(const struct committer *committer, struct err *err)
@@ -90,7 +91,7 @@ bool commit_job(const struct committer *committer, const char *document, struct 
 
     struct resolve_counters counters = {0};
     if (buffer->has_rows && buffer->events) {
-        if (!lookup_stored_rows(binding, buffer, committer->settings.threads, err))
+        if (!buffer->replaces && !lookup_stored_rows(binding, buffer, committer->settings.threads, err))
             return false;
         if (!resolve_events(binding, buffer, committer->settings.threads, &counters, err))
             return false;
@@ -98,7 +99,9 @@ bool commit_job(const struct committer *committer, const char *document, struct 
 
     bool widened =
         table->exists && (!binding->stored_schema || strcmp(binding->stored_schema, table->columns.avro) != 0);
-    bool commits = buffer->has_rows || progressed || widened;
+    bool commits = buffer->has_rows || progressed || widened || (buffer->replaces && table->exists);
+    if (buffer->replaces && !replace_choose_partitions(binding, buffer, committer->settings.threads, err))
+        return false;
     if (!table->exists && !hudi_table_create(table, err))
         return false;
     if (commits && !apply_writes(binding, buffer, committer->lock, committer->settings, progress, err))

@@ -109,6 +109,10 @@ bool key_state_apply(struct key_resolver *resolver, struct key_state *state, str
         return true;
     }
     apply_truncates(&resolver->buffer->truncates, state, order);
+    if (state->exists && binding->options->write_option != WRITE_UPSERT)
+        return err_set(err, ERR_FATAL, "the key %.*s %s; an upsert (for copy, --mode upsert) keeps the later row",
+                       BYTES_ARGS(packed_get(row, META_KEY).as.bytes),
+                       state->changed ? "comes twice" : "is in the table already");
     bool competes = binding->ordered && (state->exists || state->is_tombstone) && event.kind != EVENT_REKEY_TO &&
                     hudi_value(row, binding->precombine).type != TYPE_NULL;
     if (competes && !check_order(binding, row, &state->row, err))

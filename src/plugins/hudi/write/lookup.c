@@ -67,23 +67,11 @@ static bool search_group(void *context, size_t index, struct err *err)
     return ok;
 }
 
-static bool add_all_partitions(const struct binding *binding, struct write_buffer *buffer, struct err *err)
-{
-    AUTO_ARENA arena = {0};
-    struct partition_index own = {0};
-    struct strings paths;
-    bool ok = groups_list_partitions(binding->table, &arena, &paths, err);
-    for (size_t i = 0; ok && i < paths.count; i++)
-        ok = partitions_find(&buffer->partitions, &own, bytes_of(paths.items[i]), err) != NULL;
-    partition_index_free(&own);
-    return ok;
-}
-
 bool lookup_stored_rows(const struct binding *binding, struct write_buffer *buffer, size_t threads, struct err *err)
 {
     AUTO_ARENA arena = {0};
     struct lookup lookup = {binding, .buffer = buffer};
-    if (binding->global && !add_all_partitions(binding, buffer, err))
+    if (binding->global && !partitions_add_stored(&buffer->partitions, binding->table, err))
         return false;
     if (!partitions_list(&buffer->partitions, binding->table, threads, err))
         return false;

@@ -40,7 +40,7 @@ bool hudi_read_back(const struct binding *binding, const struct column_mapping *
     if (!reading || !fields || !names || !key)
         return err_no_memory(err);
     *reading = (struct reading_back){{binding->options->storage, {names, 0}}, binding, mapping};
-    *back = (struct read_back){binding->options->name,
+    *back = (struct read_back){binding->table->config.name,
                                binding->options->storage.uri,
                                binding->table->exists ? &hudi_reader : NULL,
                                reading,
@@ -55,10 +55,13 @@ bool hudi_read_back(const struct binding *binding, const struct column_mapping *
         fields[i] = binding->table->columns.schema.fields[column];
         names[i] = fields[i].name;
         if (binding->table->exists && column >= binding->stored_width)
-            return err_set(err, ERR_FATAL, "the Hudi table %s has no column %s yet", binding->options->name, names[i]);
+            return err_set(err, ERR_FATAL, "the Hudi table %s has no column %s yet", binding->table->config.name,
+                           names[i]);
     }
     reading->config.columns.count = count;
     back->round_trip = round_trip;
+    back->repairable = true;
+    back->change_name = binding->options->storage.uri;
     list_key(binding, mapping, key, &back->schema);
     return true;
 }

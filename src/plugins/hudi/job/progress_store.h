@@ -1,8 +1,8 @@
 /* progress_store.h: offers the progress in a table's commits to the engine, as a state store. No row of a run is
  * visible before its commit, so nothing is saved before that either. The job owns the store, and the thread that drives
  * the job calls it. */
-#ifndef PLUGINS_HUDI_WRITE_PROGRESS_STORE_H
-#define PLUGINS_HUDI_WRITE_PROGRESS_STORE_H
+#ifndef PLUGINS_HUDI_JOB_PROGRESS_STORE_H
+#define PLUGINS_HUDI_JOB_PROGRESS_STORE_H
 
 #include "plugins/hudi/write/commit.h"
 #include "rowferry/state.h"

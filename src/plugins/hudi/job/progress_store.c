@@ -1,4 +1,4 @@
-#include "plugins/hudi/write/progress_store.h"
+#include "plugins/hudi/job/progress_store.h"
 
 static const struct committer *committer_of(const struct state_store *self)
 {
