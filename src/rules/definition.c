@@ -40,7 +40,9 @@ static const char *fit_sql(struct fitting *fitting, const char *sql, bool *holds
     AUTO_BUF out = {0};
     AUTO_BUF name = {0};
     struct bytes written;
-    for (const char *at = sql; at && next_name(&at, &written, &name);) {
+    if (!sql)
+        return NULL;
+    for (const char *at = sql; next_name(&at, &written, &name);) {
         size_t source = schema_find_field(mapping->source, buf_text(&name));
         size_t field = mapping_find_source(mapping, source);
         *holds &= source == NO_FIELD || !mapping->hidden[source];

@@ -322,8 +322,9 @@ static bool check_slips(const struct job *job, struct buf *slip, struct err *err
 {
     const struct json *content = tree_find(job->root, "job.content");
     if (!table_rules_check_misplaced(job->root, job_root_options, "", err) ||
-        !table_rules_check_misplaced(json_get(job->root, "job"), job_options, "job", err) ||
-        !table_rules_check_misplaced(tree_find(job->root, "job.setting"), job_setting_options, "job.setting", err))
+        !table_rules_check_misplaced(json_get(job->root, "job"), job_options, "job", err))
+        return false;
+    if (!table_rules_check_misplaced(tree_find(job->root, "job.setting"), job_setting_options, "job.setting", err))
         return false;
     slips_find_misspelt(job_root_options, job->root, "", slip);
     slips_find_misspelt(job_setting_options, tree_find(job->root, "job.setting"), "job.setting", slip);

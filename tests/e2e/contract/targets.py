@@ -200,7 +200,7 @@ class Scripts(Target):
 class Hudi(Target):
     """Rowferry's own reader reads it. tests/e2e/hudi/ holds that reader against Spark."""
 
-    abilities = frozenset({"rows", "changes", "typed", "whole", "verify"})
+    abilities = frozenset({"rows", "changes", "typed", "whole", "verify", "tables"})
 
     def __init__(self, request, plugin, kind):
         super().__init__(request, plugin)

@@ -82,6 +82,29 @@ def test_a_database_arrives_by_its_rules_and_verify_follows_them(rowferry, open_
     assert rows(target, "users") == USERS
 
 
+def test_repair_follows_a_masked_key_and_a_filter(rowferry, open_database):
+    source, target = open_database("mariadb"), open_database("postgresql")
+    source.execute("CREATE TABLE users (email VARCHAR(80) PRIMARY KEY, visits INT)")
+    source.insert("users", [(CLEAR[0], 1), (CLEAR[1], 2), ("cy@example.com", 3), ("robot@example.com", 0)])
+    flags = "--mask", "email=hash", "--rename", "visits=n", "--where", "users:visits > 0"
+    copy(rowferry, source, target, *flags, env=SECRET)
+    wanted = sorted(rows(target, "users"))
+    assert sorted(n for _, n in wanted) == [1, 2, 3]
+    target.execute("UPDATE users SET n = 9 WHERE n = 1", "DELETE FROM users WHERE n = 2")
+    result = verify(rowferry, (address(source), address(target)), *flags, "--repair", env=SECRET)
+    assert sorted(rows(target, "users")) == wanted and "example.com" not in result.output
+
+
+def test_rules_apply_to_hudi_tables(rowferry, sqlite):
+    flags = "--format", "hudi", *rules_file(rowferry, RULES)
+    copy(rowferry, shop(sqlite), "lake/", *flags, env=SECRET)
+    verify(rowferry, (address(sqlite), "lake/"), *flags, env=SECRET)
+    back = sqlite.another()
+    copy(rowferry, "lake/users", back)
+    copy(rowferry, "lake/sales", back)
+    assert sorted(rows(back, "users")) == USERS and sorted(back.query("SELECT order_id FROM sales")) == [(1,), (3,)]
+
+
 def test_rules_apply_to_files_on_either_side(rowferry, sqlite, tmp_path):
     flags = rules_file(rowferry, RULES)
     copy(rowferry, shop(sqlite), "lake/", "--format", "parquet", *flags, env=SECRET)

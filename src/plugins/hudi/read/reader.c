@@ -13,6 +13,7 @@ struct job {
     size_t *columns; /* The table's column for each field. */
     bool *wanted;
     struct table table;
+    struct table_summary summary;
     struct file_group *groups;
     struct split *splits;
     size_t group_count;
@@ -90,6 +91,17 @@ static bool define(void *self, size_t table, unsigned risks, struct table_defini
         const char *doc = json_get_string(job->hudi.columns.record->members[job->columns[i]].json, "doc");
         definition->columns[i].comment = is_blank(doc) ? NULL : doc;
     }
+    return true;
+}
+
+static bool summarize(void *self, const struct table_summary **tables, size_t *count, struct err *err)
+{
+    struct job *job = self;
+    if (!hudi_table_load_existing(&job->hudi, err))
+        return false;
+    job->summary = (struct table_summary){job->hudi.config.name, .rows = -1, .bytes = -1, .key = job->hudi.config.key};
+    *tables = &job->summary;
+    *count = 1;
     return true;
 }
 
@@ -237,6 +249,7 @@ const struct reader_plugin hudi_reader = {
     .inspect = inspect,
     .describe = describe,
     .define = define,
+    .summarize = summarize,
     .split = split,
     .close = close_job,
     .open = open_task,
