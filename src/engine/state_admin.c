@@ -4,6 +4,7 @@
 #include "engine/progress/cursors.h"
 #include "engine/progress/offsets.h"
 #include "engine/progress/store.h"
+#include "job/identity.h"
 
 static bool put_unfinished(struct json_writer *json, const struct saved *saved, struct err *err)
 {
@@ -149,4 +150,23 @@ bool engine_state(const struct job *job, const struct state_request *request, st
         ok = apply_to_entries(&run, request, out, err);
     run_context_destroy(&run);
     return ok;
+}
+
+bool engine_has_unfinished_run(const struct job *job)
+{
+    struct run_context run;
+    struct entry_plan plan = {0};
+    struct err err;
+    if (!run_context_init(&run, job, &(struct run_options){.resume = true, .dry_run = true}, &err))
+        return false;
+    bool loaded = run_context_start(&run, &err);
+    if (loaded)
+        loaded = plan_open(&plan, &run, 0, &err);
+    if (loaded)
+        loaded = progress_load(&plan.saved, false, &err);
+    const struct json *saved = loaded ? json_get(plan.saved.document, "run") : NULL;
+    bool found = saved && identity_check(job, 0, IDENTITY_WHOLE, json_get(saved, "identity"), &err);
+    plan_close(&plan);
+    run_context_destroy(&run);
+    return found;
 }

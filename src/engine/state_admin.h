@@ -23,4 +23,7 @@ struct state_request {
 MUST_USE bool engine_state(const struct job *job, const struct state_request *request, struct buf *out,
                            struct err *err);
 
+/* Whether the saved progress has an unfinished run of this very job's first entry. False also if it cannot be read. */
+bool engine_has_unfinished_run(const struct job *job);
+
 #endif

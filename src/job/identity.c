@@ -77,7 +77,10 @@ static void add_leaf(struct fingerprint *print, const struct json *value, unsign
 static void add_value(struct fingerprint *print, const struct json *value, unsigned flags)
 {
     bool object = value->kind == JSON_OBJECT;
-    if (!object && !(value->kind == JSON_ARRAY && value->count > 0 && value->items[0].kind == JSON_OBJECT)) {
+    /* A path for each column of thousands of tables would be far more than the rest of the progress. */
+    bool one_hash = value->key.data && bytes_is(value->key, "sources") && (flags & OPT_IDENTITY);
+    if (!object &&
+        !(!one_hash && value->kind == JSON_ARRAY && value->count > 0 && value->items[0].kind == JSON_OBJECT)) {
         if (value->kind != JSON_NULL)
             add_leaf(print, value, flags);
         return;

@@ -201,6 +201,11 @@ struct sql_activity {
 enum sql_escapes { SQL_ESCAPES_NONE, SQL_ESCAPES_MYSQL, SQL_ESCAPES_POSTGRESQL };
 
 /* Each group of members says whether it is required. An optional member is left zero where the database lacks it. */
+/* A query of the catalogue. " IN (<the schemas' names>) " goes between its two parts. */
+struct sql_catalogue_query {
+    const char *before_schemas, *after_schemas;
+};
+
 struct sql_driver {
     /* ---- The dialect. Required. ---- */
 
@@ -266,6 +271,10 @@ struct sql_driver {
 
     /* A cheaper `try_query` for the plain columns of a whole stored table, which need no guard and no time limit. */
     bool (*try_table)(struct sql_conn *conn, const char *sql, struct err *err);
+    /* Optional, for all tables at once. The first gives schema, table, rows and bytes. The second gives schema, table,
+     * index and column for each part of a unique key, in order and with a table's primary key first. The column is NULL
+     * where it may hold NULL, or is not indexed whole. */
+    struct sql_catalogue_query list_sizes, list_keys;
     /* Gives a table's size from the server's statistics, without counting. */
     bool (*estimate_rows)(struct sql_conn *conn, const char *table, uint64_t *rows, struct err *err);
     /* Gives the zone in which the session shows instants. It lives in the login's arena. */

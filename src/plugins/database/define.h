@@ -57,6 +57,7 @@
         .describe = sql_reader_describe,                                                          \
         .define = sql_reader_define,                                                              \
         .name_table = sql_reader_name_table,                                                      \
+        .summarize = sql_reader_summarize,                                                        \
         .filter = sql_reader_filter,                                                              \
         .rehearse = sql_reader_rehearse,                                                          \
         .want_rows = sql_reader_want_rows,                                                        \

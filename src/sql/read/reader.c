@@ -12,6 +12,7 @@
 #include "sql/read/source/naming.h"
 #include "sql/read/source/pushdown.h"
 #include "sql/read/source/rehearse.h"
+#include "sql/read/source/summary.h"
 #include "sql/read/source/wanted.h"
 
 struct sql_reader {
@@ -101,6 +102,16 @@ bool sql_reader_filter(void *job, size_t table, const char *condition, struct er
 {
     struct read_plan *plan = &planning(job)->plan;
     return read_add_filter(plan, &plan->tables[table], condition, err);
+}
+
+bool sql_reader_summarize(void *job, const struct table_summary **tables, size_t *count, struct err *err)
+{
+    struct read_plan *plan = &planning(job)->plan;
+    if (!read_find_tables(plan, err))
+        return false;
+    *tables = read_summarize(plan, err);
+    *count = plan->table_count;
+    return *tables != NULL;
 }
 
 bool sql_reader_advance(void *job, size_t table, const struct increment *increment, const struct json *cursor,

@@ -25,6 +25,7 @@ bool sql_reader_track_positions(void *job, bool required, struct err *err);
 bool sql_reader_session_zone(void *job, const struct zone **zone, struct err *err);
 void sql_reader_name_table(void *job, size_t table, struct table_name *name);
 bool sql_reader_filter(void *job, size_t table, const char *condition, struct err *err);
+bool sql_reader_summarize(void *job, const struct table_summary **tables, size_t *count, struct err *err);
 bool sql_reader_rehearse(void *job, struct err *err);
 bool sql_reader_want_rows(void *job, size_t table, const struct wanted_rows *wanted, struct err *err);
 bool sql_reader_split(void *job, struct splits *splits, struct err *err);

@@ -8,6 +8,7 @@
 #include "plugins/file/formats.h"
 #include "plugins/file/hive_partitions.h"
 #include "plugins/file/rolling_sink.h"
+#include "plugins/file/stores/readers.h"
 #include "storage/stores/stores.h"
 
 struct reader_config {
@@ -118,9 +119,11 @@ static bool parse_address(const struct endpoint_address *address, struct endpoin
     return true;
 }
 
+const struct store_reader ftp_store_reader = {new_source, .path_key = "path"};
+
 static bool read_files(struct copy *copy, struct err *err)
 {
-    return files_add_entries(copy, &(struct store_reader){new_source, .path_key = "path"}, err);
+    return files_add_entries(copy, &ftp_store_reader, err);
 }
 
 static const struct endpoint_type endpoint_type = {

@@ -4,6 +4,7 @@
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
 #include "plugins/file/rolling_sink.h"
+#include "plugins/file/stores/readers.h"
 #include "storage/stores/stores.h"
 
 struct reader_config {
@@ -159,10 +160,11 @@ static bool parse_address(const struct endpoint_address *address, struct endpoin
     return true;
 }
 
+const struct store_reader hdfs_store_reader = {new_source, .path_key = "path", .hadoop_patterns = true};
+
 static bool read_files(struct copy *copy, struct err *err)
 {
-    return files_add_entries(copy, &(struct store_reader){new_source, .path_key = "path", .hadoop_patterns = true},
-                             err);
+    return files_add_entries(copy, &hdfs_store_reader, err);
 }
 
 static const struct endpoint_type endpoint_type = {

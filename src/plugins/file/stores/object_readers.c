@@ -3,6 +3,7 @@
 #include "plugins/file/file.h"
 #include "plugins/file/hive_files.h"
 #include "plugins/file/stores/object_endpoints.h"
+#include "plugins/file/stores/readers.h"
 #include "storage/stores/stores.h"
 
 #include "base/buf.h"
@@ -62,10 +63,11 @@ static void *create_oss_reader(const void *options, const struct host *host, str
     return new_oss_source(options, host, err);
 }
 
+const struct store_reader oss_store_reader = {new_oss_source, .path_key = "object", .bare_keys = true};
+
 static bool read_oss(struct copy *copy, struct err *err)
 {
-    return files_add_entries(copy, &(struct store_reader){new_oss_source, .path_key = "object", .bare_keys = true},
-                             err);
+    return files_add_entries(copy, &oss_store_reader, err);
 }
 
 static struct file_source *new_s3_source(const void *options, const struct host *host, struct err *err)
@@ -78,9 +80,11 @@ static void *create_s3_reader(const void *options, const struct host *host, stru
     return new_s3_source(options, host, err);
 }
 
+const struct store_reader s3_store_reader = {new_s3_source, .path_key = "object", .bare_keys = true};
+
 static bool read_s3(struct copy *copy, struct err *err)
 {
-    return files_add_entries(copy, &(struct store_reader){new_s3_source, .path_key = "object", .bare_keys = true}, err);
+    return files_add_entries(copy, &s3_store_reader, err);
 }
 
 static bool parse_address(const struct endpoint_address *address, struct endpoint *endpoint, struct draft *draft,

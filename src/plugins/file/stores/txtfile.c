@@ -5,6 +5,7 @@
 #include "plugins/file/file.h"
 #include "plugins/file/formats.h"
 #include "plugins/file/rolling_sink.h"
+#include "plugins/file/stores/readers.h"
 
 struct reader_config {
     struct file_source_config files;
@@ -82,9 +83,11 @@ static bool parse_address(const struct endpoint_address *address, struct endpoin
     return true;
 }
 
+const struct store_reader txtfile_store_reader = {new_source, .path_key = "path"};
+
 static bool read_files(struct copy *copy, struct err *err)
 {
-    return files_add_entries(copy, &(struct store_reader){new_source, .path_key = "path"}, err);
+    return files_add_entries(copy, &txtfile_store_reader, err);
 }
 
 static const struct endpoint_type endpoint_type = {

@@ -92,6 +92,13 @@ const struct sql_driver mysql_driver = {
     .describe_keys = my_describe_keys,
     .describe_table = my_describe_table,
     .identify_table = my_identify_table,
+    .list_sizes = {"SELECT TABLE_SCHEMA, TABLE_NAME, TABLE_ROWS, DATA_LENGTH + INDEX_LENGTH "
+                   "FROM information_schema.TABLES WHERE TABLE_SCHEMA",
+                   ""},
+    .list_keys = {"SELECT TABLE_SCHEMA, TABLE_NAME, INDEX_NAME, IF(NULLABLE = '', COLUMN_NAME, NULL) "
+                  "FROM information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND TABLE_SCHEMA",
+                  "ORDER BY CAST(TABLE_SCHEMA AS BINARY), CAST(TABLE_NAME AS BINARY), INDEX_NAME <> 'PRIMARY', "
+                  "INDEX_NAME, SEQ_IN_INDEX"},
     .estimate_rows = my_estimate_rows,
     .try_query = my_try_query,
     .try_table = my_try_table,

@@ -42,6 +42,22 @@ const struct sql_driver postgresql_driver = {
     .describe_keys = pg_describe_keys,
     .describe_table = pg_describe_table,
     .identify_table = pg_identify_table,
+    /* A partitioned table has no rows of its own, so those of its partitions are added up. */
+    .list_sizes =
+        {"WITH RECURSIVE part (whole, id, kind) AS (SELECT c.oid, c.oid, relkind FROM pg_catalog.pg_class c "
+         "JOIN pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'm') AND nspname",
+         "UNION ALL SELECT whole, c.oid, relkind FROM part JOIN pg_catalog.pg_inherits ON inhparent = id JOIN "
+         "pg_catalog.pg_class c ON c.oid = inhrelid WHERE kind = 'p') SELECT nspname, w.relname, "
+         "sum(CASE WHEN kind = 'p' THEN 0 WHEN c.reltuples > 0 THEN c.reltuples::int8 ELSE "
+         "pg_catalog.pg_stat_get_live_tuples(id) END), sum(pg_catalog.pg_total_relation_size(id)) FROM part "
+         "JOIN pg_catalog.pg_class c ON c.oid = id JOIN pg_catalog.pg_class w ON w.oid = whole JOIN "
+         "pg_catalog.pg_namespace n ON n.oid = w.relnamespace GROUP BY 1, 2"},
+    .list_keys = {"SELECT nspname, relname, indexrelid, (SELECT attname FROM pg_catalog.pg_attribute WHERE attrelid = "
+                  "indrelid AND attnum = indkey[place] AND attnotnull) FROM (SELECT *, "
+                  "pg_catalog.generate_subscripts(indclass::oid[], 1) place FROM pg_catalog.pg_index WHERE indisunique "
+                  "AND indisvalid AND indpred IS NULL) i JOIN pg_catalog.pg_class c ON c.oid = indrelid JOIN "
+                  "pg_catalog.pg_namespace n ON n.oid = relnamespace WHERE nspname",
+                  "ORDER BY c.oid, NOT indisprimary, indexrelid, place"},
     .estimate_rows = pg_estimate_rows,
     .try_query = pg_try_query,
     .snapshots = &postgresql_snapshots,

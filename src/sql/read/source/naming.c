@@ -1,5 +1,6 @@
 #include "sql/read/source/naming.h"
 
+#include "sql/ddl/definition.h"
 #include "sql/text.h"
 
 static const char *name_database(const struct jdbc_url *url, struct arena *arena)
@@ -18,7 +19,7 @@ void read_name_table(struct read_plan *plan, const struct read_table *table, str
     struct arena *arena = &plan->pool.arena;
     const struct jdbc_url *url = &table->database->login->url;
     const char *dot = selection_is_table(&table->written) ? sql_schema_dot(table->written.name) : NULL;
-    const char *schema = table->found_in;
+    const char *schema = table->listed ? table->listed->schema : NULL;
     if (!schema && dot) {
         AUTO_BUF plain = {0};
         (void)sql_unquote(&plain, bytes_between(table->written.name, dot));

@@ -28,12 +28,12 @@ struct read_database {
 /* A table, or one of the job's queries. */
 struct read_table {
     struct read_database *database;
-    const char *path;            /* Its place in the job, for messages. */
-    const char *found_as;        /* Its name without quotes if a pattern found it, or NULL. */
-    const char *found_in;        /* The schema in which a pattern found it, or NULL. */
-    struct selection written;    /* As the job has it. */
-    const struct json *pushdown; /* The writer's filter for it, or NULL. */
-    struct selection select;     /* As it is sent: with that filter, and with "*" spelled out. */
+    const char *path;                /* Its place in the job, for messages. */
+    const char *found_as;            /* Its name without quotes if a pattern found it, or NULL. */
+    const struct sql_listed *listed; /* What that pattern found, or NULL. */
+    struct selection written;        /* As the job has it. */
+    const struct json *pushdown;     /* The writer's filter for it, or NULL. */
+    struct selection select;         /* As it is sent: with that filter, and with "*" spelled out. */
     struct sql_shape shape;
     struct sql_keys keys;
 };
