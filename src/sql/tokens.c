@@ -137,3 +137,14 @@ bool sql_take_token(const char **at, const char *list)
         *at = after;
     return found;
 }
+
+void sql_add_quoted_text(struct buf *out, enum sql_syntax syntax, const char *text)
+{
+    buf_add_char(out, '\'');
+    for (; *text; text++) {
+        if (*text == '\'' || (*text == '\\' && syntax == SYNTAX_MYSQL))
+            buf_add_char(out, *text);
+        buf_add_char(out, *text);
+    }
+    buf_add_char(out, '\'');
+}

@@ -27,6 +27,8 @@ enum sql_syntax { SYNTAX_ANY, SYNTAX_MYSQL, SYNTAX_POSTGRESQL, SYNTAX_SQLITE };
 struct sql_token sql_next_token_in(enum sql_syntax syntax, const char **at);
 /* Appends the name or the text that a token stands for. */
 void sql_add_token_value(struct buf *out, enum sql_syntax syntax, struct sql_token token);
+/* Appends a text in quotes. For MySQL, a backslash must escape. */
+void sql_add_quoted_text(struct buf *out, enum sql_syntax syntax, const char *text);
 
 /* Whether it is one of the keywords or signs in a list with spaces between them, in any letter case. */
 bool sql_token_is(struct sql_token token, const char *list);

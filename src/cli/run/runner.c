@@ -41,25 +41,34 @@ static void on_progress(void *context, const struct run_progress *progress)
     ticker->display->progress(progress, due);
 }
 
-static enum run_status conclude(const struct job *job, const struct report *report, const struct display *display)
+/* Where a run's outcome goes. */
+struct audience {
+    const struct display *display;
+    struct buf *report; /* NULL for the file of --report. */
+};
+
+static enum run_status conclude(const struct job *job, const struct report *report, struct audience audience)
 {
     struct err err;
-    bool reported = outcome_write_report(report, &err);
-    display->finish(job, report);
+    if (audience.report)
+        report_write_json(audience.report, report);
+    bool reported = audience.report || outcome_write_report(report, &err);
+    audience.display->finish(job, report);
     if (reported)
         return report->status;
     log_error("%s", err.text);
     return report->status == RUN_DONE || report->status == RUN_DONE_WITH_REJECTS ? RUN_FAILED : report->status;
 }
 
-static enum run_status conclude_unstarted(const struct job *job, const struct err *why, const struct display *display)
+static enum run_status conclude_unstarted(const struct job *job, const struct err *why, struct audience audience)
 {
     struct report report = {.status = why->kind == ERR_CONFIG ? RUN_WRONG_JOB : RUN_FAILED, .error = *why};
-    return conclude(job, &report, display);
+    return conclude(job, &report, audience);
 }
 
-static enum run_status run_loaded(const struct launch *launch, const struct job *job, const struct display *display)
+static enum run_status run_loaded(const struct launch *launch, const struct job *job, struct audience audience)
 {
+    const struct display *display = audience.display;
     struct err err;
     AUTO_BUF reject_file = {0};
     AUTO_BUF run_id = {0};
@@ -67,15 +76,15 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
                                              {"--progress", launch->progress},
                                              {launch->rejects ? "--rejects" : "job.setting.rejectFile",
                                               launch->rejects ? launch->rejects : job->settings.reject_file}};
-    if (!outcome_open_outputs(outputs, COUNT_OF(outputs), job, &err))
-        return conclude_unstarted(job, &err, display);
+    if (!audience.report && !outcome_open_outputs(outputs, COUNT_OF(outputs), job, &err))
+        return conclude_unstarted(job, &err, audience);
     if (!reject_path_choose(launch, job, display->reject_folder, &reject_file, &err))
-        return conclude_unstarted(job, &err, display);
+        return conclude_unstarted(job, &err, audience);
     if (launch->run_id && !run_id_fill(launch, job, &run_id, &err))
-        return conclude_unstarted(job, &err, display);
+        return conclude_unstarted(job, &err, audience);
     __attribute__((cleanup(days_free))) struct days days;
     if (!days_init(&days, launch, job, &err))
-        return conclude_unstarted(job, &err, display);
+        return conclude_unstarted(job, &err, audience);
     double interval = (double)job->settings.report_interval_ms / 1e3;
     struct ticker ticker = {display, interval, interval, -1, 0};
     if (launch->progress)
@@ -99,9 +108,9 @@ static enum run_status run_loaded(const struct launch *launch, const struct job 
         display->start(job);
     struct run *run = run_new(job, &options, &err);
     if (!run)
-        return conclude_unstarted(job, &err, display);
+        return conclude_unstarted(job, &err, audience);
     outcome_watch(run, options.reject_file);
-    enum run_status status = conclude(job, run_execute(run), display);
+    enum run_status status = conclude(job, run_execute(run), audience);
     outcome_watch(NULL, NULL);
     run_free(run);
     if (ticker.file >= 0)
@@ -114,15 +123,22 @@ enum run_status runner_run(const struct launch *launch, const struct display *di
     struct err err;
     outcome_name_report(launch->report);
     struct job *job = outcome_catch_signals(&err) ? launch_load_job(launch, launch->job, &err) : NULL;
-    enum run_status status = job ? run_loaded(launch, job, display) : conclude_unstarted(NULL, &err, display);
+    struct audience audience = {.display = display};
+    enum run_status status = job ? run_loaded(launch, job, audience) : conclude_unstarted(NULL, &err, audience);
     job_free(job);
     return status;
+}
+
+enum run_status runner_run_step(const struct launch *launch, const struct job *job, const struct display *display,
+                                struct buf *report)
+{
+    return run_loaded(launch, job, (struct audience){display, report});
 }
 
 enum run_status runner_fail(const struct launch *launch, const struct err *why, const struct display *display)
 {
     outcome_name_report(launch->report);
-    return conclude_unstarted(NULL, why, display);
+    return conclude_unstarted(NULL, why, (struct audience){.display = display});
 }
 
 void runner_refuse(const struct launch *launch, const struct err *why)

@@ -12,6 +12,11 @@
 
 enum run_status runner_run(const struct launch *launch, const struct display *display);
 
+/* For a command of which a job is one step. The command catches the signals, opens the outputs and writes its own
+ * report; the run's is appended to `report`. */
+enum run_status runner_run_step(const struct launch *launch, const struct job *job, const struct display *display,
+                                struct buf *report);
+
 /* Called instead of runner_run when no job could be built: shows and reports the failure. */
 enum run_status runner_fail(const struct launch *launch, const struct err *why, const struct display *display);
 

@@ -1,6 +1,7 @@
 #include "sql/ddl/definition.h"
 
 #include "base/text/nearest.h"
+#include "base/text/wildcard.h"
 #include "sql/conn.h"
 #include "sql/expression/parse.h"
 #include "sql/text.h"
@@ -15,6 +16,27 @@ bool sql_listing_read(struct sql_conn *conn, const char *query, struct sql_listi
         listing->items[i] = (struct sql_listed){sql_cell_text(&rows, i, 0), sql_cell_text(&rows, i, 1),
                                                 sql_cell(&rows, i, 2), sql_cell_int(&rows, i, 3) != 0};
     return listing->items || err_no_memory(err);
+}
+
+bool sql_is_own_table(const char *name)
+{
+    return strcmp(name, "rowferry_state") == 0 || strcmp(name, SQL_MIGRATION_TABLE) == 0 ||
+           starts_with(name, "rowferry_stage_");
+}
+
+static bool part_matches(struct bytes pattern, const char *name, bool exactly)
+{
+    AUTO_BUF plain = {0};
+    return sql_unquote(&plain, pattern) || exactly ? bytes_is(buf_bytes(&plain), name)
+                                                   : wildcard_matches(pattern, name);
+}
+
+bool sql_listed_matches(const struct sql_listed *table, const char *pattern, bool exactly)
+{
+    const char *dot = sql_schema_dot(pattern);
+    return (table->nearby && part_matches(bytes_of(pattern), table->name, exactly)) ||
+           (dot && part_matches(bytes_between(pattern, dot), table->schema, exactly) &&
+            part_matches(bytes_of(dot + 1), table->name, exactly));
 }
 
 const char *sql_listing_suggest(const struct sql_listing *listing, const char *name, struct arena *arena)

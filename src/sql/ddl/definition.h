@@ -4,6 +4,7 @@
  * `struct sql_design`, from which the target's driver creates the table. The other files of this folder are:
  *   design.h       a table to be made, and the SQL for its parts
  *   alter.h        adding, widening and renaming a column
+ *   application.h  what `migrate` needs beyond tables
  *   declaration.h  for drivers: reading a CREATE TABLE statement
  * All of it lives in the login's arena, and belongs to the planning thread. */
 #ifndef SQL_DDL_DEFINITION_H
@@ -13,6 +14,7 @@
 #include "sql/driver.h"
 #include "sql/tokens.h"
 
+struct sql_application;
 struct sql_design;
 
 struct sql_listed {
@@ -77,7 +79,9 @@ struct sql_ddl {
     void (*add_column_comment)(struct buf *sql, struct sql_conn *conn, const char *comment);
     /* Optional: readies the session to create or alter a table with those columns. */
     bool (*prepare)(struct sql_conn *conn, const char *columns, struct err *err);
-    /* Appends what creates the table, at one stroke. `columns` is their declarations, with commas between them. */
+    /* Appends what creates the table, at one stroke. `columns` is their declarations, with commas between them. Where
+     * `recreates_whole`, it may be NULL, and the source's `own_form` is used. */
+    bool recreates_whole;
     void (*add_create)(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns);
     /* Appends the statement. `name` is not quoted. `table` describes the target, and may be NULL. */
     void (*add_index)(struct buf *sql, const struct sql_design *design, const struct sql_table *table,
@@ -87,9 +91,10 @@ struct sql_ddl {
     void (*add_index_clause)(struct buf *sql, const struct sql_design *design, const struct index_definition *index,
                              const char *name);
     bool names_indexes_by_table; /* Two tables may each have an index of one name. */
-    /* Moves the column's counter past its values, and on to `next_value`, but never back. */
-    bool (*advance_counter)(struct sql_conn *conn, const char *table, const char *column, uint64_t next_value,
-                            struct err *err);
+    /* Moves the counter of the target's column past its values, and on to `next_value`, but never back. Where counters
+     * have names, a column without an `own_sequence` must own its counter. */
+    bool (*advance_counter)(struct sql_conn *conn, const char *table, const struct column_definition *column,
+                            uint64_t next_value, struct err *err);
     bool counts_given_values; /* A counter moves past the values that are inserted by itself. */
     /* Replaces SQL_UNFINISHED by the table's comment, which may be NULL. */
     bool (*unmark)(struct sql_conn *conn, const char *table, const char *comment, struct err *err);
@@ -106,6 +111,8 @@ struct sql_ddl {
     /* Optional, where the server may lack RENAME COLUMN. */
     bool (*rename_column)(struct sql_conn *conn, const char *table, const char *column, const char *name,
                           struct err *err);
+
+    const struct sql_application *application;
 };
 
 /* Whether the definition is from a server of this driver's, so that its own words can be used as they are. */
@@ -115,6 +122,13 @@ bool sql_speaks(const struct sql_driver *driver, const struct table_definition *
  * does it. `is_stored` may be NULL, or says by column whether the table has it under its name. */
 MUST_USE bool sql_profile(struct sql_conn *conn, const char *from, const bool *is_stored, unsigned risks,
                           struct table_definition *definition, struct err *err);
+
+/* Whether a pattern means the table: its name, with or without its schema. A part in quotes is no pattern, and with
+ * `exactly` none is. */
+bool sql_listed_matches(const struct sql_listed *table, const char *pattern, bool exactly);
+/* Whether it is a table in which Rowferry keeps its own records. */
+bool sql_is_own_table(const char *name);
+#define SQL_MIGRATION_TABLE "rowferry_migration"
 
 /* For the end of a message: "; did you mean orders?", or "" if no table has a name near this one. */
 const char *sql_listing_suggest(const struct sql_listing *listing, const char *name, struct arena *arena);

@@ -16,20 +16,23 @@ struct sql_design {
     const char *name;                   /* Quoted as SQL needs it. */
     const struct index_definition *key; /* Made with the table; may be NULL. */
     enum sql_design_purpose purpose;
-    bool marked;            /* The table is created with SQL_UNFINISHED. */
-    const char *key_name;   /* Not quoted; NULL leaves it to the server. */
-    const char *more_items; /* NULL, or indexes and constraints to be made with the table, each after a comma. */
-    const char *options;    /* NULL, or what follows the columns in place of the driver's own choice. */
+    const char *target_dialect; /* For an application. */
+    bool marked;                /* The table is created with SQL_UNFINISHED. */
+    const char *key_name;       /* Not quoted; NULL leaves it to the server. */
+    const char *more_items;     /* NULL, or indexes and constraints to be made with the table, each after a comma. */
+    const char *options;        /* NULL, or what follows the columns in place of the driver's own choice. */
 
-    struct arena *arena;    /* Holds what follows. */
-    const char **types;     /* By column, from sql_design_choose_types. Each includes its collation and its counter. */
-    const char **omissions; /* What the design lacks of its source, such as "collation of name". */
+    struct arena *arena; /* Holds what follows. */
+    const char **types;  /* By column, from sql_design_choose_types. Each includes its collation and its counter. */
+    const char *const *given_types; /* NULL, or by column: NULL, or a type that the user has chosen. */
+    const char **omissions;         /* What the design lacks of its source, such as "collation of name". */
     size_t omission_count;
 };
 
 MUST_USE bool sql_design_omit(struct sql_design *design, struct err *err, const char *fmt, ...) PRINTF_LIKE(3);
 /* Leaves out the comments that the server cannot keep. */
 MUST_USE bool sql_design_check_comments(const struct sql_driver *driver, struct sql_design *design, struct err *err);
+/* For an application, a column stays `automatic` only if it gets a counter. */
 MUST_USE bool sql_design_choose_types(struct sql_conn *conn, struct sql_design *design, struct err *err);
 
 /* Appends the declaration of a column. `more` stands between its type and NOT NULL. */
@@ -45,6 +48,11 @@ MUST_USE bool sql_design_create(struct sql_conn *conn, const struct sql_design *
 void sql_shorten_name(struct buf *name);
 
 /* ---- For drivers. ---- */
+
+static inline const char *sql_design_given_type(const struct sql_design *design, size_t column)
+{
+    return design->given_types ? design->given_types[column] : NULL;
+}
 
 /* NULL unless the column is in the key. */
 const struct index_part *sql_design_key_part(const struct sql_design *design, const struct column_definition *column);

@@ -122,8 +122,8 @@ static const struct sql_node *parse_value(struct parser *parser, enum sql_node_k
 {
     AUTO_BUF value = {0};
     sql_add_token_value(&value, parser->syntax, parser->token);
-    if (memchr(buf_text(&value), '\0', value.size) || !utf8_valid(buf_bytes(&value))) {
-        err_record(parser->err, ERR_CONFIG, "it has bytes that are no text");
+    if (memchr(buf_text(&value), '\0', value.size)) {
+        err_record(parser->err, ERR_CONFIG, "it has a zero byte");
         return NULL;
     }
     take(parser);
@@ -255,9 +255,28 @@ static const struct sql_node *parse_word(struct parser *parser)
     return new_node(parser, NODE_NAME, arena_copy(parser->arena, word.text.data, word.text.size));
 }
 
+/* A column with its table before it, or a function with its schema, which is then none of the server's own. */
+static const struct sql_node *parse_qualified(struct parser *parser)
+{
+    struct sql_token first = take(parser);
+    take(parser);
+    struct sql_token last = parser->token;
+    if (last.kind != SQL_TOKEN_WORD && last.kind != SQL_TOKEN_QUOTED)
+        return refuse(parser);
+    const struct sql_node *name = parse_value(parser, NODE_NAME);
+    if (!name || !take_if(parser, "("))
+        return name;
+    struct sql_token whole = {SQL_TOKEN_WORD, bytes_between(first.text.data, last.text.data + last.text.size)};
+    return parse_call(parser, sql_token_is(first, "pg_catalog") ? last : whole);
+}
+
 static const struct sql_node *parse_primary(struct parser *parser)
 {
     struct sql_token first = parser->token;
+    const char *ahead = parser->rest;
+    if ((first.kind == SQL_TOKEN_WORD || first.kind == SQL_TOKEN_QUOTED) &&
+        sql_token_is(sql_next_token_in(parser->syntax, &ahead), "."))
+        return parse_qualified(parser);
     if (first.kind == SQL_TOKEN_WORD)
         return parse_word(parser);
     if (first.kind == SQL_TOKEN_NUMBER || first.kind == SQL_TOKEN_STRING)
@@ -442,6 +461,10 @@ const struct sql_node *sql_parse_expression(enum sql_syntax syntax, const char *
                                             struct err *err)
 {
     struct parser parser = {syntax, sql, .arena = arena, .err = err};
+    if (!utf8_valid(bytes_of(sql))) {
+        err_record(err, ERR_CONFIG, "it has bytes that are no text");
+        return NULL;
+    }
     take(&parser);
     const struct sql_node *node = parse_or(&parser);
     return !node || parser.token.kind == SQL_TOKEN_END ? node : refuse(&parser);

@@ -72,6 +72,27 @@ static void *create(const void *config, const struct host *host, struct err *err
     return NULL;
 }
 
+/* Makes the columns that the target computes look written, so that the source's values for them are converted and
+ * compared. A column that the target lacks has the same flag and no type, and stays as it is. */
+static bool include_computed(struct table_pair *pair, struct arena *arena, struct err *err)
+{
+    if (!pair->written || pair->written->fields != pair->back.schema.fields)
+        return true;
+    struct schema *written = ARENA_NEW(arena, struct schema, 1);
+    struct field *fields = ARENA_NEW(arena, struct field, pair->written->count + 1);
+    if (!written || !fields)
+        return err_no_memory(err);
+    for (size_t i = 0; i < pair->written->count; i++) {
+        fields[i] = pair->written->fields[i];
+        if (fields[i].declared)
+            fields[i].flags &= ~(unsigned)FIELD_COMPUTED;
+    }
+    *written = *pair->written;
+    written->fields = pair->back.schema.fields = fields;
+    pair->written = written;
+    return true;
+}
+
 static bool plan_pair(struct verifying *job, const struct source *source, const struct target *real, size_t table,
                       struct err *err)
 {
@@ -85,6 +106,8 @@ static bool plan_pair(struct verifying *job, const struct source *source, const 
                                 .path = job->host->path};
     struct read_back_request request = {table, pair->written ? pair->written : pair->from, pass->options->condition};
     if (!job->writer->read_back(job->writer_job, &request, &pair->back, err))
+        return false;
+    if (pass->options->computed && !include_computed(pair, &job->arena, err))
         return false;
     if (request.condition && !pair->back.takes_condition && !pass->options->condition_is_sources)
         return err_set(err, ERR_CONFIG, "--target-where needs a database as the target");

@@ -33,6 +33,7 @@ struct verify_options {
     const char *condition;     /* SQL that selects the target's rows; may be NULL. */
     bool condition_is_sources; /* The condition is the source's --where, so a file target ignores it. */
     bool ignore_extra;
+    bool computed;       /* Compares the columns that the target computes too. */
     bool rounded;        /* Compares values as the job adjusts them, and only counts the adjustments. */
     int channels;        /* 0 takes the job's setting. */
     uint64_t examples;   /* Differences to keep for each table. */

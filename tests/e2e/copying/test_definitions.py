@@ -394,3 +394,46 @@ def test_a_name_that_postgresql_would_cut_fails_its_table(rowferry, sqlite, post
     make(sqlite, "t" * 64, [])
     assert "would cut the name" in copy(rowferry, sqlite, postgresql, expect=2).stderr
     assert tables(postgresql) == []
+
+
+def comments_of(database):
+    """Those of the table t, and of its columns a and b."""
+    if database.dialect == "postgresql":
+        return database.query(
+            "SELECT obj_description(t), col_description(t, 1), col_description(t, 2) FROM to_regclass('t') t"
+        )[0]
+    found = [
+        database.query("SHOW TABLE STATUS LIKE 't'")[0][17],
+        *(r[8] for r in database.query("SHOW FULL COLUMNS FROM t")),
+    ]
+    return tuple(comment or None for comment in found)
+
+
+@pytest.mark.parametrize("index", [False, True])
+def test_comments_are_carried_and_those_that_cannot_be_are_listed(rowferry, postgresql, mariadb, sqlite, index):
+    text = "it's \\ 新 */"
+    postgresql.execute(
+        "CREATE TABLE t (a int, b int)",
+        *(["CREATE INDEX ON t (a)", "INSERT INTO t SELECT generate_series(1, 20000)", "ANALYZE t"] if index else []),
+        f"COMMENT ON TABLE t IS $${text}$$",
+        f"COMMENT ON COLUMN t.a IS $${text}$$",
+        "COMMENT ON COLUMN t.b IS '😀'",
+    )
+    assert omissions(copy(rowferry, postgresql, mariadb)) == ["the comment of b, which MySQL cannot hold"]
+    assert comments_of(mariadb) == (text, text, None)
+    back = postgresql.another()
+    assert omissions(copy(rowferry, mariadb, back)) == []
+    assert comments_of(back) == (text, text, None)
+    assert omissions(copy(rowferry, postgresql, sqlite)) == []
+    assert sqlite.value("SELECT sql FROM sqlite_master WHERE name = 't'").count("/* it's \\ 新 * / */") == 2
+
+
+def test_all_that_a_copy_leaves_is_listed(rowferry, mariadb, postgresql):
+    mariadb.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, n INT CHECK (n > 0), twice INT AS (n * 2), hidden INT INVISIBLE, "
+        "seen DATETIME DEFAULT NOW() ON UPDATE NOW(), KEY k (n) COMMENT 'x') PARTITION BY HASH (id)"
+    )
+    assert sorted(omissions(copy(rowferry, mariadb, postgresql))) == [
+        *("ON UPDATE of seen", "check `n` > 0", "default of seen", "formula of twice", "invisibility of hidden"),
+        *("partitions", "the options of index k"),
+    ]

@@ -12,7 +12,8 @@
  *   read/    shape.h describes a query, and cursor.c streams it. snapshot.c opens one snapshot on several connections,
  *            and fingerprint.h checks that a table was not replaced meanwhile.
  *   write/   loader.h stores rows by LOAD DATA or INSERT, and reload.c does the last step of a swap.
- *   ddl/     definition.c reads a table's definition, and create.c makes a table from one.
+ *   ddl/     definition.c reads a table's definition, and create.c makes a table from one, with the types of
+ *            types.c. application.c has what `migrate` needs beyond tables.
  *
  * A connection is used by one thread at a time. The only state that connections share is the cache in charsets.c. */
 #ifndef SQL_DRIVERS_MYSQL_MY_H
@@ -46,13 +47,14 @@ struct my_conn {
     bool holds_table; /* It has kept the metadata lock of its snapshot's only table, so no further check is needed. */
 
     /* These are set only on a connection that writes. */
-    bool local_infile;           /* LOAD DATA LOCAL may be used. */
-    bool told_of_inserts;        /* The log has said that it may not. */
-    uint64_t max_packet;         /* The server's max_allowed_packet. */
-    unsigned date_flags;         /* The FIELD_* flags of the zero and invalid dates that sql_mode allows. */
-    enum rounding rounding;      /* How the server shortens a fraction of a second. */
-    const char *known_collation; /* The last collation that the server accepted. It lives as long as the login. */
-    struct bytes infile;         /* The unsent data of a running LOAD DATA LOCAL; NULL data at other times. */
+    bool local_infile;      /* LOAD DATA LOCAL may be used. */
+    bool told_of_inserts;   /* The log has said that it may not. */
+    uint64_t max_packet;    /* The server's max_allowed_packet. */
+    unsigned date_flags;    /* The FIELD_* flags of the zero and invalid dates that sql_mode allows. */
+    enum rounding rounding; /* How the server shortens a fraction of a second. */
+    /* The last collation that the server accepted, and the last that it refused. They live as long as the login. */
+    const char *known_collation, *unknown_collation;
+    struct bytes infile; /* The unsent data of a running LOAD DATA LOCAL; NULL data at other times. */
 };
 
 static inline struct my_conn *my_conn_of(struct sql_conn *conn)
@@ -149,13 +151,19 @@ bool my_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
 bool my_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
 bool my_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
 
-/* ddl/definition.c and ddl/create.c */
+/* ddl/ */
+/* The characters, of four bytes each, that an index has room for. */
+enum { MY_INDEX_ROOM = 768 };
+bool my_choose_types(struct sql_conn *conn, struct sql_design *design, struct err *err);
+/* A binary collation, without padding where the server has one, so that no two of the source's keys become equal. */
+const char *my_exact_collation(const struct my_conn *conn);
 bool my_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
 bool my_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
                struct err *err);
 void my_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks);
 void my_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl mysql_ddl;
+extern const struct sql_application mysql_application;
 
 /* write/reload.c */
 bool my_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);

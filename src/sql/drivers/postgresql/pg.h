@@ -7,7 +7,7 @@
  *   cursor.c, decode.c, snapshot.c         reading: binary COPY or text, and a snapshot that connections share
  *   loader.c, copy_in.c, encode.c          writing: COPY, an upsert through a staging table, or INSERT
  *   reload.c, changes.c                    the last step of a swap, and the dialect for applying changes
- *   definition.c, ddl.c                    reading a table's definition, and making a table from one
+ *   ddl/                                   reading and making tables, and what `migrate` needs beyond them
  *   same_table.c, other_sessions.c         whether source and target are one; open transactions and run locks
  *
  * A connection is used by one thread at a time, and the driver has no locks. */
@@ -163,13 +163,16 @@ bool pg_observe(struct sql_conn *conn, bool transactions, struct sql_activity *a
 bool pg_is_locked(struct sql_conn *conn, const char *name, bool *locked, struct err *err);
 bool pg_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *err);
 
-/* definition.c and ddl.c */
+/* ddl/ */
+struct sql_objects;
+bool pg_list_objects(struct sql_conn *conn, struct sql_objects *objects, struct err *err);
 bool pg_list_tables(struct sql_conn *conn, bool everywhere, struct sql_listing *listing, struct err *err);
 bool pg_define(struct sql_conn *conn, const char *table, enum sql_detail detail, struct table_definition *definition,
                struct err *err);
 void pg_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks);
 void pg_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl postgresql_ddl;
+extern const struct sql_application postgresql_application;
 
 /* reload.c */
 bool pg_create_like(struct sql_conn *conn, const char *name, const struct sql_target *like, struct err *err);

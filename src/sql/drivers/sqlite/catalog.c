@@ -135,6 +135,17 @@ static bool hides_conflicts(const char *definition)
     return false;
 }
 
+/* In a STRICT table, a column of the type ANY converts nothing. */
+static void read_strictness(struct sql_table *table, const char *definition)
+{
+    bool strict = false;
+    for (struct sql_token token; (token = sql_next_token(&definition)).kind != SQL_TOKEN_END;)
+        strict = !sql_token_is(token, ")") && (strict || sql_token_is(token, "strict"));
+    for (size_t i = 0; strict && i < table->column_count; i++)
+        if (table->columns[i].field.declared && strcasecmp(table->columns[i].field.declared, "ANY") == 0)
+            table->columns[i].field.native = LITE_NONE;
+}
+
 bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_table *table, struct err *err)
 {
     enum { NAME, DECLARED, NOT_NULL, HAS_DEFAULT, HIDDEN, ROW_ID };
@@ -168,6 +179,8 @@ bool lite_describe_table(struct sql_conn *conn, const char *name, struct sql_tab
         return false;
     for (size_t i = 0; i < rows.rows; i++) {
         const char *type = sql_cell_text(&rows, i, LITE_TYPE);
+        if (strcmp(type, "table") == 0)
+            read_strictness(table, sql_cell_text(&rows, i, LITE_STATEMENT));
         table->has_triggers |= strcmp(type, "trigger") == 0;
         table->hides_conflicts |=
             strcmp(type, "table") == 0 && hides_conflicts(sql_cell_text(&rows, i, LITE_STATEMENT));

@@ -30,23 +30,42 @@ static void add_nearest_type(struct buf *type, const struct sql_design *design, 
         buf_add_text(type, plain[field->type] ? plain[field->type] : "TEXT");
 }
 
+static void add_type(struct buf *type, const struct sql_design *design, const struct column_definition *column)
+{
+    bool kept = sql_design_keeps_type(design, column, &sqlite_driver),
+         application = design->purpose == DESIGN_APPLICATION;
+    bool lone_key = sql_design_key_part(design, column) && design->key->primary && design->key->part_count == 1;
+    bool integer = kept ? strcasecmp(column->own_type, "INTEGER") == 0 : application && column->field.type == TYPE_INT;
+    /* A lone INTEGER primary key would become the row id, which the source's is not, and take only integers. */
+    if (lone_key && integer && !column->automatic)
+        buf_add_text(type, "INT");
+    else if (kept || column->out_of_range)
+        buf_add_text(type, kept ? column->own_type : "TEXT");
+    else
+        add_nearest_type(type, design, &column->field);
+    if (kept && column->own_collation)
+        buf_printf(type, " COLLATE %s", column->own_collation);
+    else if (application && (column->case_blind || (column->pads && (column->field.flags & FIELD_PADDED))))
+        buf_add_text(type, column->case_blind ? " COLLATE NOCASE" : " COLLATE RTRIM");
+}
+
 static bool choose_types(struct sql_conn *conn, struct sql_design *design, struct err *err)
 {
     (void)conn;
     for (size_t i = 0; i < design->source.column_count; i++) {
-        const struct column_definition *column = &design->source.columns[i];
+        struct column_definition *column = &design->source.columns[i];
         AUTO_BUF type = {0};
-        bool kept = sql_design_keeps_type(design, column, &sqlite_driver);
-        /* A lone INTEGER primary key would become the row id, which the source's is not, and take only integers. */
-        if (kept && !column->automatic && strcasecmp(column->own_type, "INTEGER") == 0 &&
-            sql_design_key_part(design, column) && design->key->primary && design->key->part_count == 1)
-            buf_add_text(&type, "INT");
-        else if (kept || column->out_of_range)
-            buf_add_text(&type, kept ? column->own_type : "TEXT");
+        if (sql_design_given_type(design, i))
+            buf_add_text(&type, sql_design_given_type(design, i));
         else
-            add_nearest_type(&type, design, &column->field);
-        if (kept && column->own_collation)
-            buf_printf(&type, " COLLATE %s", column->own_collation);
+            add_type(&type, design, column);
+        /* Only the row id counts. AUTOINCREMENT keeps it from giving a number twice, as other databases do. */
+        if (design->purpose == DESIGN_APPLICATION && column->automatic &&
+            !sql_speaks(&sqlite_driver, &design->source)) {
+            column->automatic = strcasecmp(buf_text(&type), "INTEGER") == 0 && sql_design_key_part(design, column) &&
+                                design->key->primary && design->key->part_count == 1;
+            column->next_value = MAX_OF(column->next_value, 1);
+        }
         if (!(design->types[i] = buf_keep(&type, design->arena, err)))
             return false;
     }
@@ -105,20 +124,29 @@ static void add_mark(struct buf *sql, const struct sql_design *design)
     buf_add_text(sql, ") WHERE 0");
 }
 
-static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns)
+static void add_declaration(struct buf *sql, struct sql_conn *conn, const struct sql_design *design,
+                            const char *columns)
 {
-    bool counts = needs_autoincrement(design);
-    buf_printf(sql, "CREATE TABLE %s (", design->name);
+    buf_add_char(sql, '(');
     if (design->source.comment)
         add_comment(sql, conn, design->source.comment);
     buf_add_text(sql, columns);
     sql_add_design_key(sql, &sqlite_driver, design);
-    if (counts && !sql->failed) {
+    if (needs_autoincrement(design) && !sql->failed) {
         sql->size--;
         buf_add_text(sql, " AUTOINCREMENT)");
     }
-    buf_printf(sql, "%s)%s", design->more_items ? design->more_items : "", design->options ? design->options : "");
-    if (counts) {
+    buf_printf(sql, "%s)", design->more_items ? design->more_items : "");
+}
+
+static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns)
+{
+    buf_printf(sql, "CREATE TABLE %s ", design->name);
+    if (columns)
+        add_declaration(sql, conn, design, columns);
+    else
+        buf_add_text(sql, lite_find_columns(design->source.own_form));
+    if (needs_autoincrement(design)) {
         AUTO_BUF bare = {0};
         sql_add_bare_name(&bare, design->name);
         buf_add_text(sql, ";\nINSERT INTO sqlite_sequence VALUES (");
@@ -144,8 +172,8 @@ static void add_index(struct buf *sql, const struct sql_design *design, const st
 }
 
 /* Without AUTOINCREMENT a table has no counter, and goes on from its highest id. */
-static bool advance_counter(struct sql_conn *conn, const char *table, const char *column, uint64_t next_value,
-                            struct err *err)
+static bool advance_counter(struct sql_conn *conn, const char *table, const struct column_definition *column,
+                            uint64_t next_value, struct err *err)
 {
     struct table_definition present;
     AUTO_BUF bare = {0};
@@ -261,12 +289,14 @@ const struct sql_ddl sqlite_ddl = {
     .choose_types = choose_types,
     .add_string = add_string,
     .add_column_comment = add_comment,
+    .recreates_whole = true,
     .add_create = add_create,
     .add_index = add_index,
     .advance_counter = advance_counter,
     .counts_given_values = true,
     .unmark = unmark,
     .retype_column = retype_column,
+    .application = &sqlite_application,
     .skip_syncs = "PRAGMA synchronous = OFF",
     .sync = sync_file,
 };

@@ -108,7 +108,9 @@ static const char *find_statement(const struct sql_rows *entries, const char *ty
     for (size_t row = 0; row < entries->rows; row++)
         if (strcmp(sql_cell_text(entries, row, LITE_TYPE), type) == 0 &&
             (!name || strcmp(sql_cell_text(entries, row, LITE_NAME), name) == 0))
-            return sql_cell(entries, row, LITE_STATEMENT);
+            return sql_cell(entries, row, LITE_STATEMENT)
+                       ? lite_first_statement(sql_cell(entries, row, LITE_STATEMENT), entries->arena)
+                       : NULL;
     return NULL;
 }
 
@@ -178,8 +180,8 @@ static bool list_triggers(const struct sql_rows *entries, struct table_definitio
     for (size_t row = 0; row < entries->rows; row++) {
         if (strcmp(sql_cell_text(entries, row, LITE_TYPE), "trigger") != 0)
             continue;
-        struct table_extra extra = {arena_printf(entries->arena, "trigger %s", sql_cell_text(entries, row, LITE_NAME)),
-                                    sql_cell(entries, row, LITE_STATEMENT)};
+        struct table_extra extra = {
+            .what = arena_printf(entries->arena, "trigger %s", sql_cell_text(entries, row, LITE_NAME))};
         if (!definition_add_extra(definition, extra, entries->arena, err))
             return false;
     }

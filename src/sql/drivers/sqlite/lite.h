@@ -6,6 +6,7 @@
  *   cursor.c, snapshot.c             reading, and a snapshot on several connections
  *   loader.c, reload.c, changes.c    writing, the last step of a swap, and the dialect for applying changes
  *   definition.c, ddl.c              reading a table's definition, and making a table from one
+ *   application.c                    what `migrate` needs beyond tables
  *   same_table.c, other_sessions.c   whether source and target are one; the clock and run locks
  *
  * A connection is used by one thread at a time. Another thread may only set its `stop`. */
@@ -94,6 +95,9 @@ bool lite_identify_table(struct sql_conn *conn, const char *name, struct buf *ou
 /* look_up.c: gives a table's rows in one of SQLite's own tables. */
 bool lite_look_up(struct sql_conn *conn, enum lite_catalog catalog, const char *table, struct sql_rows *rows,
                   struct err *err);
+/* A stored statement without all that follows its end, which SQLite ignores and which must never be run. NULL when
+ * memory runs out. */
+const char *lite_first_statement(const char *stored, struct arena *arena);
 
 /* cursor.c */
 struct sql_cursor *lite_scan(struct sql_conn *conn, const struct sql_scan *scan, struct err *err);
@@ -122,6 +126,7 @@ bool lite_define(struct sql_conn *conn, const char *table, enum sql_detail detai
 void lite_add_profile(struct buf *sql, const struct column_definition *column, const char *name, unsigned risks);
 void lite_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl sqlite_ddl;
+extern const struct sql_application sqlite_application;
 #define LITE_MARK "rowferry_unfinished_" /* Starts the name of the index that stands for SQL_UNFINISHED. */
 
 /* reload.c */

@@ -76,3 +76,18 @@ bool lite_look_up(struct sql_conn *conn, enum lite_catalog catalog, const char *
     buf_printf(&text, "%s WHERE %s", catalogs[catalog].query, catalogs[catalog].table_column);
     return lite_ask_by_name(conn, buf_text(&text), table, rows, err);
 }
+
+const char *lite_first_statement(const char *stored, struct arena *arena)
+{
+    const char *end = stored;
+    for (const char *at = stored;; end = at) {
+        struct sql_token token = sql_next_token_in(SYNTAX_SQLITE, &at);
+        AUTO_BUF so_far = {0};
+        if (sql_token_is(token, ";"))
+            buf_add_bytes(&so_far, bytes_between(stored, at));
+        if (so_far.failed)
+            return NULL;
+        if (token.kind == SQL_TOKEN_END || sqlite3_complete(buf_text(&so_far)))
+            return arena_copy(arena, stored, (size_t)(end - stored));
+    }
+}

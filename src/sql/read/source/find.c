@@ -1,5 +1,7 @@
 #include "sql/read/source/find.h"
 
+#include <stdlib.h>
+
 #include "base/log.h"
 #include "base/text/wildcard.h"
 #include "sql/read/source/failover.h"
@@ -10,32 +12,13 @@ struct search {
     struct read_plan *plan;
     struct read_database *database; /* The one that `listing` is of. */
     struct sql_listing listing;
-    struct listed_choice *choices; /* One for each table of the listing. */
+    struct listed_choice *choices;     /* One for each table of the listing. */
+    const struct sql_listed **by_name; /* The listing's tables, sorted by their names alone. */
 
     struct read_table *tables;              /* The plan's new list. */
     const struct listed_choice **choice_of; /* One for each of `tables`. */
     size_t count;
 };
-
-static bool is_own_table(const char *name)
-{
-    return strcmp(name, "rowferry_state") == 0 || starts_with(name, "rowferry_stage_");
-}
-
-static bool part_matches(struct bytes pattern, const char *name, bool exactly)
-{
-    AUTO_BUF plain = {0};
-    return sql_unquote(&plain, pattern) || exactly ? bytes_is(buf_bytes(&plain), name)
-                                                   : wildcard_matches(pattern, name);
-}
-
-static bool matches(const char *pattern, const struct sql_listed *table, bool exactly)
-{
-    const char *dot = sql_schema_dot(pattern);
-    return (table->nearby && part_matches(bytes_of(pattern), table->name, exactly)) ||
-           (dot && part_matches(bytes_between(pattern, dot), table->schema, exactly) &&
-            part_matches(bytes_of(dot + 1), table->name, exactly));
-}
 
 static bool is_excluded(const struct read_plan *plan, const struct sql_listed *table)
 {
@@ -44,7 +27,7 @@ static bool is_excluded(const struct read_plan *plan, const struct sql_listed *t
         for (struct bytes rest = bytes_of(excluded.items[i]), part; bytes_next_part(&rest, ',', &part);) {
             AUTO_BUF pattern = {0};
             buf_add_bytes(&pattern, bytes_trim(part));
-            if (matches(buf_text(&pattern), table, false))
+            if (sql_listed_matches(table, buf_text(&pattern), false))
                 return true;
         }
     }
@@ -101,9 +84,33 @@ static bool is_starred_table(const struct search *search, const char *entry)
         return false;
     buf_add_bytes(&stem, bytes_trim((struct bytes){entry, size}));
     for (size_t i = 0; i < search->listing.count; i++)
-        if (matches(buf_text(&stem), &search->listing.items[i], false))
+        if (sql_listed_matches(&search->listing.items[i], buf_text(&stem), false))
             return true;
     return false;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp((*(const struct sql_listed *const *)left)->name, (*(const struct sql_listed *const *)right)->name);
+}
+
+/* The table that a name means by its very spelling, or NULL. A job may name thousands, so this is a search. */
+static const struct sql_listed *find_exactly(const struct search *search, const char *name)
+{
+    AUTO_BUF bare = {0};
+    sql_add_bare_name(&bare, name);
+    size_t first = 0;
+    for (size_t end = search->listing.count; first < end;) {
+        size_t middle = first + (end - first) / 2;
+        if (strcmp(search->by_name[middle]->name, buf_text(&bare)) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    for (; first < search->listing.count && strcmp(search->by_name[first]->name, buf_text(&bare)) == 0; first++)
+        if (sql_listed_matches(search->by_name[first], name, true))
+            return search->by_name[first];
+    return NULL;
 }
 
 /* A name with no wildcard means one table or view: that of its very spelling, if there is one. */
@@ -116,15 +123,17 @@ static bool expand(struct search *search, const struct read_table *entry, struct
     if (!wildcard_check(pattern, err))
         return err_wrap(err, "%s", entry->path);
     bool wild = strpbrk(pattern, "*?") != NULL, exactly = false, any = false;
-    for (size_t i = 0; !wild && i < search->listing.count; i++)
-        exactly |= matches(pattern, &search->listing.items[i], true);
-    for (size_t i = 0; i < search->listing.count; i++) {
+    const struct sql_listed *exact = wild ? NULL : find_exactly(search, pattern);
+    size_t first = exact ? (size_t)(exact - search->listing.items) : 0, end = exact ? first + 1 : search->listing.count;
+    for (size_t i = 0; !wild && !exact && i < search->listing.count; i++)
+        exactly |= sql_listed_matches(&search->listing.items[i], pattern, true);
+    for (size_t i = first; i < end; i++) {
         const struct sql_listed *listed = &search->listing.items[i];
-        bool found = matches(pattern, listed, exactly);
-        if (!listed->nearby && !listed->kind && strcmp(pattern, "*") == 0 && !is_own_table(listed->name))
+        bool found = sql_listed_matches(listed, pattern, exactly);
+        if (!listed->nearby && !listed->kind && strcmp(pattern, "*") == 0 && !sql_is_own_table(listed->name))
             host_leave_out(host, entry->database->login->url.shown,
                            arena_printf(&search->plan->pool.arena, "the tables of schema %s", listed->schema) ?: "");
-        if (!found || (wild && is_own_table(listed->name)))
+        if (!found || (wild && sql_is_own_table(listed->name)))
             continue;
         any |= !wild || !listed->kind;
         struct listed_choice *choice = &search->choices[i];
@@ -185,7 +194,13 @@ static bool list(struct search *search, struct read_database *database, struct e
     if (!ok)
         return false;
     search->choices = ARENA_NEW(&plan->pool.arena, struct listed_choice, search->listing.count + 1);
-    return search->choices || err_no_memory(err);
+    search->by_name = ARENA_NEW(&plan->pool.arena, const struct sql_listed *, search->listing.count + 1);
+    if (!search->choices || !search->by_name)
+        return err_no_memory(err);
+    for (size_t i = 0; i < search->listing.count; i++)
+        search->by_name[i] = &search->listing.items[i];
+    qsort((void *)search->by_name, search->listing.count, sizeof(struct sql_listed *), compare_names);
+    return true;
 }
 
 static bool add_entry(struct search *search, const struct read_table *entry, struct err *err)

@@ -287,7 +287,8 @@ static bool advance_sequences(struct creation *creation, struct sql_conn *conn, 
         if (!table->table.columns[i].automatic || !sql_target_sends(&table->target, name))
             continue;
         const struct column_definition *source = definition_find_column(&design->source, name);
-        if (conn->driver->ddl->advance_counter(conn, table->name, name, source ? source->next_value : 0, err))
+        const struct column_definition own = {.field = table->table.columns[i].field};
+        if (conn->driver->ddl->advance_counter(conn, table->name, &own, source ? source->next_value : 0, err))
             continue;
         struct err why = *err;
         if (conn->broken || err->kind == ERR_CANCELLED ||

@@ -1,22 +1,11 @@
 /* Making a table. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/utf8.h"
 #include "sql/ddl/declaration.h"
 #include "sql/drivers/mysql/my.h"
 #include "sql/text.h"
-
-/* The ROOM limits count characters of four bytes. An index takes 3072 bytes and a row 65535, of which about 8000 may
- * lie within its page. */
-enum { INDEX_ROOM = 768, FIXED_PART = 8, ROW_ROOM = 12000, PAGE_ROOM = 1000, SHORT_TEXT = 63 };
-enum { MAX_DIGITS = 65, MAX_SCALE = 30, MAX_BITS = 64, SECOND_DIGITS = 6 };
-
-/* The state of choose_types. Once the room of a row or a page is used up, further strings become longtext. */
-struct chooser {
-    struct my_conn *conn;
-    struct sql_design *design;
-    uint64_t row_room, page_room;
-};
 
 static unsigned risks(struct sql_conn *conn)
 {
@@ -41,158 +30,6 @@ static size_t measure_column_name(const char *name)
     while (size > 0 && is_space(name[size - 1]))
         size--;
     return size;
-}
-
-/* A binary collation, without padding where the server has one, so that no two of the source's keys become equal. */
-static const char *exact_collation(const struct my_conn *conn)
-{
-    unsigned long version = mysql_get_server_version(conn->mysql);
-    return conn->mariadb && version >= 100200   ? "utf8mb4_nopad_bin"
-           : !conn->mariadb && version >= 80017 ? "utf8mb4_0900_bin"
-                                                : "utf8mb4_bin";
-}
-
-static bool is_string(const struct column_definition *column)
-{
-    enum type type = column->field.type;
-    return column->out_of_range || type == TYPE_NULL || type_holds_bytes(type);
-}
-
-/* Gives the characters that each long column of the key may have, once the short ones have taken theirs. */
-static uint64_t key_room(const struct sql_design *design)
-{
-    uint64_t room = INDEX_ROOM, shares = 0, even = INDEX_ROOM / design->key->part_count;
-    for (size_t i = 0; i < design->key->part_count; i++) {
-        const struct column_definition *column = definition_find_column(&design->source, design->key->parts[i].column);
-        uint64_t length = !is_string(column) ? FIXED_PART : column->field.type == TYPE_UUID ? 36 : column->field.length;
-        if (length > 0 && length <= even)
-            room -= length;
-        else
-            shares++;
-    }
-    return room / MAX_OF(shares, 1);
-}
-
-static void add_string_type(struct buf *type, struct chooser *chooser, const struct column_definition *column)
-{
-    bool binary = column->field.type == TYPE_BYTES;
-    uint64_t length = column->out_of_range || (!binary && column->field.type != TYPE_TEXT) ? 0 : column->field.length;
-    if (sql_design_key_part(chooser->design, column)) {
-        uint64_t room = key_room(chooser->design), even = INDEX_ROOM / chooser->design->key->part_count;
-        length = length > 0 && length <= MAX_OF(room, even) ? length : room;
-    } else if (length > chooser->row_room || (length <= SHORT_TEXT && length > chooser->page_room)) {
-        length = 0;
-    }
-    chooser->row_room -= MIN_OF(length, chooser->row_room);
-    chooser->page_room -= length <= SHORT_TEXT ? MIN_OF(length, chooser->page_room) : 0;
-    if (length > 0)
-        buf_printf(type, "%s(%" PRIu64 ")", binary ? "varbinary" : "varchar", length);
-    else
-        buf_add_text(type, binary ? "longblob" : "longtext");
-}
-
-static void add_decimal_type(struct buf *type, const struct sql_design *design, const struct column_definition *column)
-{
-    const struct field *field = &column->field;
-    int scale = MAX_OF(field->scale, 0), whole = MAX_OF(field->precision - field->scale, 0);
-    if (field->precision == 0 && column->measured) {
-        scale = MAX_OF(column->fraction_digits, MIN_OF(MAX_SCALE, MAX_DIGITS - column->whole_digits));
-        whole = MAX_OF(MAX_DIGITS - scale, column->whole_digits);
-    }
-    if (definition_is_real_as_digits(&design->source, field))
-        buf_add_text(type, "double");
-    else if (whole + scale > 0 && whole + scale <= MAX_DIGITS && scale <= MAX_SCALE)
-        buf_printf(type, "decimal(%d,%d)", whole + scale, scale);
-}
-
-/* Appends nothing where only a string holds the values. An instant is a datetime, since a timestamp ends in 2038. */
-static void add_nearest_type(struct buf *type, const struct sql_design *design, const struct column_definition *column)
-{
-    static const char *const plain[TYPE_NAMED + 1] = {
-        [TYPE_BOOL] = "boolean", [TYPE_UINT] = "bigint unsigned", [TYPE_FLOAT] = "float", [TYPE_DOUBLE] = "double",
-        [TYPE_DATE] = "date",    [TYPE_UUID] = "char(36)"};
-    const struct field *field = &column->field;
-    int bits = sql_integer_bits(field), scale = field->flags & FIELD_SCALED ? field->scale : SECOND_DIGITS;
-    if (plain[field->type])
-        buf_add_text(type, plain[field->type]);
-    else if (field->type == TYPE_INT)
-        buf_add_text(type, bits <= 16 ? "smallint" : bits == 32 ? "int" : "bigint");
-    else if (field->type == TYPE_DECIMAL)
-        add_decimal_type(type, design, column);
-    else if (field->type == TYPE_BITS && (field->flags & FIELD_PADDED) && field->length - 1 < MAX_BITS)
-        buf_printf(type, "bit(%" PRIu64 ")", field->length);
-    else if (field->type >= TYPE_TIME && field->type <= TYPE_INSTANT)
-        buf_printf(type, "%s(%d)", field->type <= TYPE_DURATION ? "time" : "datetime", MIN_OF(scale, SECOND_DIGITS));
-}
-
-/* Appends the source's collation if the server has it. A trial tells, since MariaDB lists its newer collations under
- * other names than its columns show. */
-static bool add_collation(struct buf *type, struct chooser *chooser, const struct column_definition *column,
-                          struct err *err)
-{
-    const char *collation = column->own_collation;
-    struct sql_conn *conn = &chooser->conn->base;
-    if (!chooser->conn->known_collation || strcmp(chooser->conn->known_collation, collation) != 0) {
-        AUTO_BUF sql = {0};
-        buf_add_text(&sql, "DO CONVERT('' USING ");
-        buf_add_quoted(&sql, (struct bytes){collation, strcspn(collation, "_")}, '`');
-        buf_add_text(&sql, ") COLLATE ");
-        sql_add_name(&sql, &mysql_driver, collation);
-        if (!sql_run(conn, &sql, NULL, err))
-            return !conn->broken && err->kind != ERR_CANCELLED &&
-                   sql_design_omit(chooser->design, err, "collation of %s", column->field.name);
-        chooser->conn->known_collation = arena_string(conn->login->arena, collation);
-    }
-    buf_add_text(type, " COLLATE ");
-    sql_add_name(type, &mysql_driver, collation);
-    return true;
-}
-
-/* MariaDB and MySQL each have types that the other lacks, and a key cannot be a whole text or blob. */
-static bool keeps_type(const struct chooser *chooser, const struct column_definition *column)
-{
-    enum type type = column->field.type;
-    bool shared =
-        type != TYPE_NAMED && type != TYPE_UUID &&
-        (type != TYPE_BYTES || column->field.length > 0 || (column->own_type && strstr(column->own_type, "blob")));
-    const struct index_part *part = sql_design_key_part(chooser->design, column);
-    bool unsized = (type == TYPE_TEXT || type == TYPE_BYTES || type == TYPE_JSON) && column->field.length == 0 &&
-                   column->field.native != MY_LABELS;
-    return sql_design_keeps_type(chooser->design, column, &mysql_driver) &&
-           (shared || (strcmp(chooser->design->source.dialect, "mariadb") == 0) == chooser->conn->mariadb) &&
-           !(unsized && part && part->prefix == 0);
-}
-
-static bool choose_types(struct sql_conn *conn, struct sql_design *design, struct err *err)
-{
-    struct chooser chooser = {my_conn_of(conn), design, ROW_ROOM, PAGE_ROOM};
-    for (size_t i = 0; i < design->source.column_count; i++) {
-        struct column_definition *column = &design->source.columns[i];
-        AUTO_BUF type = {0};
-        bool kept = keeps_type(&chooser, column);
-        if (kept)
-            buf_add_text(&type, column->own_type);
-        else if (!column->out_of_range)
-            add_nearest_type(&type, design, column);
-        column->out_of_range |= type.size == 0 && column->field.type == TYPE_DECIMAL;
-        bool is_text = type.size == 0 && column->field.type != TYPE_BYTES;
-        if (type.size == 0)
-            add_string_type(&type, &chooser, column);
-        if (is_text && design->purpose == DESIGN_ALTERATION)
-            buf_printf(&type, " COLLATE %s", exact_collation(chooser.conn));
-        if (kept && column->own_collation && !add_collation(&type, &chooser, column, err))
-            return false;
-        /* Old servers would make a TIMESTAMP NOT NULL, and renew the first one at each update. */
-        if (kept && column->field.type == TYPE_INSTANT)
-            buf_add_text(&type, column->not_null ? "" : " NULL");
-        bool integer = !column->out_of_range && (column->field.type == TYPE_INT || column->field.type == TYPE_UINT);
-        if (column->automatic && integer && design->key &&
-            strcmp(design->key->parts[0].column, column->field.name) == 0)
-            buf_add_text(&type, " AUTO_INCREMENT");
-        if (!(design->types[i] = buf_keep(&type, design->arena, err)))
-            return false;
-    }
-    return true;
 }
 
 static void add_string(struct buf *sql, struct sql_conn *conn, const char *text)
@@ -242,15 +79,24 @@ static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_
     if (design->options)
         buf_printf(sql, " %s", design->options);
     else
-        buf_printf(sql, " ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = %s", exact_collation(my_conn_of(conn)));
+        buf_printf(sql, " ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = %s", my_exact_collation(my_conn_of(conn)));
 }
 
-static const struct field *find_field(const struct sql_table *table, const char *name)
+/* The characters or bytes that a column of texts or bytes holds; 0 for any other. */
+static uint64_t find_length(const struct sql_design *design, const struct sql_table *table, const char *name)
 {
-    for (size_t i = 0; table && i < table->column_count; i++)
-        if (strcasecmp(table->columns[i].field.name, name) == 0)
-            return &table->columns[i].field;
-    return NULL;
+    for (size_t i = 0; name && table && i < table->column_count; i++) {
+        const struct field *field = &table->columns[i].field;
+        if (strcasecmp(field->name, name) == 0)
+            return field->type == TYPE_TEXT || field->type == TYPE_BYTES ? field->length : 0;
+    }
+    const struct column_definition *column = definition_find_column(&design->source, name);
+    if (!column || design->purpose != DESIGN_APPLICATION)
+        return 0;
+    const char *type = design->types[column - design->source.columns];
+    if (starts_with(type, "var") && strchr(type, '('))
+        return strtoull(strchr(type, '(') + 1, NULL, 10);
+    return starts_with(type, "long") || starts_with(type, "mediumtext") || starts_with(type, "text") ? UINT32_MAX : 0;
 }
 
 /* `table` is NULL before it is made. */
@@ -267,11 +113,12 @@ static void add_index_itself(struct buf *sql, const struct sql_design *design, c
     }
     for (size_t i = 0; i < index->part_count; i++) {
         const struct index_part *part = &index->parts[i];
-        const struct field *field = part->column ? find_field(table, part->column) : NULL;
-        uint64_t room = INDEX_ROOM / index->part_count, prefix = (uint64_t)part->prefix;
-        bool string = field && (field->type == TYPE_TEXT || field->type == TYPE_BYTES) && index->kind == INDEX_ORDERED;
-        if (prefix == 0 && string && field->length > room &&
-            (!sql_speaks(&mysql_driver, &design->source) || field->length >= UINT16_MAX))
+        uint64_t length = index->kind == INDEX_ORDERED ? find_length(design, table, part->column) : 0;
+        uint64_t room = MY_INDEX_ROOM / index->part_count, prefix = (uint64_t)part->prefix;
+        bool whole = index->unique && design->purpose == DESIGN_APPLICATION &&
+                     (length < UINT16_MAX || strcmp(design->target_dialect, "mariadb") == 0);
+        if (prefix == 0 && length > room && !whole &&
+            (!sql_speaks(&mysql_driver, &design->source) || length >= UINT16_MAX))
             prefix = room;
         buf_add_text(sql, i > 0 ? ", " : " (");
         if (part->column)
@@ -300,8 +147,8 @@ static void add_index_clause(struct buf *sql, const struct sql_design *design, c
 }
 
 /* InnoDB raises a value that is too low to the next after its rows, so it has to be asked where the counter is. */
-static bool advance_counter(struct sql_conn *conn, const char *table, const char *column, uint64_t next_value,
-                            struct err *err)
+static bool advance_counter(struct sql_conn *conn, const char *table, const struct column_definition *column,
+                            uint64_t next_value, struct err *err)
 {
     struct table_definition present;
     (void)column;
@@ -378,7 +225,7 @@ const struct sql_ddl mysql_ddl = {
     .add_profile = my_add_profile,
     .read_profile = my_read_profile,
     .risks = risks,
-    .choose_types = choose_types,
+    .choose_types = my_choose_types,
     .add_string = add_string,
     .holds_comment = holds_comment,
     .add_column_comment = add_column_comment,
@@ -391,5 +238,6 @@ const struct sql_ddl mysql_ddl = {
     .counts_given_values = true,
     .unmark = unmark,
     .retype_column = retype_column,
+    .application = &mysql_application,
     .rename_column = rename_column,
 };

@@ -1,7 +1,6 @@
 /* What the server says of a table, for a copy of it. */
 #include <stdlib.h>
 
-#include "base/utf8.h"
 #include "sql/ddl/declaration.h"
 #include "sql/drivers/mysql/labels.h"
 #include "sql/text.h"
@@ -168,6 +167,76 @@ static bool read_options(struct sql_conn *conn, const char *at, struct table_def
     return definition->own_options != NULL;
 }
 
+static bool is_shown_whole(struct bytes literal)
+{
+    for (size_t i = 0; i < literal.size; i++)
+        if ((unsigned char)literal.data[i] >= 0x80 || literal.data[i] == '?')
+            return false;
+    return true;
+}
+
+/* Finds the next literal with a character set before it that may have lost something on its way here. */
+static bool find_doubtful_literal(const char **at, struct sql_token *charset, struct sql_token *literal)
+{
+    *literal = next_token(at);
+    while (literal->kind != SQL_TOKEN_END) {
+        *charset = *literal;
+        *literal = next_token(at);
+        if (charset->kind == SQL_TOKEN_WORD && *charset->text.data == '_' && literal->kind == SQL_TOKEN_STRING &&
+            !is_shown_whole(literal->text))
+            return true;
+    }
+    return false;
+}
+
+static bool add_as_utf8(struct sql_conn *conn, struct buf *out, struct sql_token charset, struct sql_token literal,
+                        struct err *err)
+{
+    AUTO_BUF stored = {0};
+    AUTO_BUF hex = {0};
+    struct sql_rows rows = {.arena = conn->login->arena};
+    sql_add_token_value(&stored, SYNTAX_MYSQL, literal);
+    buf_add_hex(&hex, buf_bytes(&stored));
+    if (sql_token_is(charset, "_binary")) {
+        buf_printf(out, "x'%s'", buf_text(&hex));
+        return true;
+    }
+    if (!sql_runf(conn, &rows, err, "SELECT CONVERT(%.*s X'%s' USING utf8mb4)", BYTES_ARGS(charset.text),
+                  buf_text(&hex)))
+        return false;
+    buf_add_text(out, "_utf8mb4");
+    sql_add_quoted_text(out, SYNTAX_MYSQL, sql_cell_text(&rows, 0, 0));
+    return true;
+}
+
+/* MySQL shows the texts in an expression in the character set of the client that wrote them, and then garbles them by
+ * converting the whole statement. So such a statement is read again unconverted, and each text is converted alone. */
+static bool mend_literals(struct sql_conn *conn, const char *table, const char **statement, struct err *err)
+{
+    struct sql_rows rows = {.arena = conn->login->arena};
+    struct sql_token charset, literal;
+    const char *at = *statement;
+    if (my_conn_of(conn)->mariadb || !find_doubtful_literal(&at, &charset, &literal))
+        return true;
+    if (!sql_execute(conn, MY_RESULTS_AS_STORED, NULL, err))
+        return false;
+    if (!sql_runf(conn, &rows, err, "SHOW CREATE TABLE %s", table) ||
+        !sql_execute(conn, MY_RESULTS_AS_UTF8, NULL, err)) {
+        conn->broken = true;
+        return false;
+    }
+    AUTO_BUF mended = {0};
+    const char *copied = at = sql_cell_text(&rows, 0, 1);
+    for (; find_doubtful_literal(&at, &charset, &literal); copied = at) {
+        buf_add_bytes(&mended, bytes_between(copied, charset.text.data));
+        if (!add_as_utf8(conn, &mended, charset, literal, err))
+            return false;
+    }
+    buf_add_text(&mended, copied);
+    *statement = buf_keep(&mended, rows.arena, err);
+    return *statement != NULL;
+}
+
 /* Reads what only SHOW CREATE TABLE tells reliably. information_schema's AUTO_INCREMENT may be a day old. */
 static bool read_create_statement(struct sql_conn *conn, const char *table, struct table_definition *definition,
                                   struct err *err)
@@ -179,34 +248,51 @@ static bool read_create_statement(struct sql_conn *conn, const char *table, stru
     const char *statement = sql_cell_text(&rows, 0, 1), *options;
     if (!starts_with(statement, "CREATE TABLE"))
         return true;
+    if (!mend_literals(conn, table, &statement, err))
+        return false;
     if (!declaration_read_table(SYNTAX_MYSQL, statement, definition, &options, rows.arena, err))
         return false;
     definition->own_form = arena_copy(rows.arena, statement, (size_t)(options - statement));
     return definition->own_form ? read_options(conn, options, definition, err) : err_no_memory(err);
 }
 
-/* The statement does not show every character or byte of a constant, so such a default is asked for by itself. */
-static bool recover_default(struct sql_conn *conn, const char *table, struct column_definition *column, struct err *err)
+/* How to ask for a constant default that the statement may not show whole; NULL if it does. */
+static const char *how_to_ask(const struct column_definition *column)
 {
-    const char *shown = column->default_sql;
-    bool bytes = column->field.type == TYPE_BYTES;
-    if (!shown || !(*shown == '\'' || starts_with(shown, "0x")) ||
-        !(bytes || (may_hide_characters(column) && (*shown == '0' || strchr(shown, '?')))))
-        return true;
+    const char *shown = column->default_sql ? column->default_sql : "";
+    if (column->field.type == TYPE_FLOAT)
+        return strspn(shown, "'-.0123456789") > strlen("123456") ? "0e0 + " : NULL;
+    if (column->field.type == TYPE_BYTES)
+        return *shown == '\'' && !is_shown_whole(bytes_of(shown)) ? "HEX" : NULL;
+    return may_hide_characters(column) && (starts_with(shown, "0x") || (*shown == '\'' && strchr(shown, '?'))) ? ""
+                                                                                                               : NULL;
+}
+
+/* MariaDB tells the default of a column that may not be NULL only if the table has a row. */
+static bool recover_default(struct sql_conn *conn, const char *table, struct table_definition *definition,
+                            struct column_definition *column, struct err *err)
+{
+    const char *function = how_to_ask(column);
     struct sql_rows rows = {.arena = conn->login->arena};
     AUTO_BUF name = {0};
     AUTO_BUF sql = {0};
     sql_add_name(&name, conn->driver, column->field.name);
-    if (!sql_runf(conn, &rows, err, "SELECT %s(DEFAULT(%s)) FROM %s LIMIT 1", bytes ? "HEX" : "", buf_text(&name),
-                  table))
-        return sql_may_go_on(conn, err);
+    for (int attempt = 0; function && attempt < 2 && rows.rows == 0; attempt++) {
+        rows = (struct sql_rows){.arena = rows.arena};
+        if (!sql_runf(conn, &rows, err, "SELECT %s(DEFAULT(%s))%s FROM %s %s", function, buf_text(&name),
+                      attempt > 0 ? ", COUNT(*)" : "", table, attempt > 0 ? "" : "LIMIT 1") &&
+            !sql_may_go_on(conn, err))
+            return false;
+    }
     const char *value = sql_cell(&rows, 0, 0);
-    if (!value || !utf8_valid(bytes_of(value)))
-        return true;
-    buf_add_text(&sql, bytes ? "x'" : "'");
-    for (; *value; value++)
-        buf_printf(&sql, "%s%c", *value == '\'' ? "'" : *value == '\\' ? "\\" : "", *value);
-    buf_add_char(&sql, '\'');
+    if (!value)
+        return !function || !strchr(column->default_sql, '?') ||
+               add_extra(conn, definition,
+                         arena_printf(rows.arena, "the default of %s, if its ? stands for another character",
+                                      column->field.name),
+                         err);
+    buf_add_text(&sql, column->field.type == TYPE_BYTES ? "x" : "");
+    sql_add_quoted_text(&sql, SYNTAX_MYSQL, value);
     column->default_sql = buf_keep(&sql, rows.arena, err);
     return column->default_sql != NULL;
 }
@@ -252,7 +338,7 @@ bool my_define(struct sql_conn *conn, const char *table, enum sql_detail detail,
         return true;
     find_json_columns(definition);
     for (size_t i = 0; i < definition->column_count; i++)
-        if (!recover_default(conn, table, &definition->columns[i], err))
+        if (!recover_default(conn, table, definition, &definition->columns[i], err))
             return false;
     if (!sql_definition_read_defaults(definition, SYNTAX_MYSQL, conn->login->arena, err))
         return false;

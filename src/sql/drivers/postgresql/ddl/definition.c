@@ -34,14 +34,21 @@ static bool read_sequence(struct sql_conn *conn, struct column_definition *colum
 {
     struct sql_rows rows = {.arena = conn->login->arena};
     AUTO_BUF oid = {0};
-    AUTO_BUF step = {0};
+    AUTO_BUF options = {0};
     if (server_version(conn) >= 100000)
-        buf_printf(&step, "(SELECT seqincrement FROM pg_catalog.pg_sequence WHERE seqrelid = %s)",
-                   pg_table_oid(&oid, column->own_sequence));
-    if (sql_runf(conn, &rows, err, "SELECT last_value::numeric + is_called::int, %s FROM %s",
-                 step.size > 0 ? buf_text(&step) : "increment_by", column->own_sequence)) {
+        buf_printf(
+            &options,
+            "seqincrement, CASE WHEN (seqincrement, seqmin, seqstart, seqcache, seqcycle) <> (1, 1, 1, 1, false) "
+            "OR seqmax NOT IN (32767, 2147483647, 9223372036854775807) THEN pg_catalog.format('(INCREMENT %%s "
+            "MINVALUE %%s MAXVALUE %%s START %%s CACHE %%s%%s)', seqincrement, seqmin, seqmax, seqstart, seqcache, "
+            "CASE WHEN seqcycle THEN ' CYCLE' END) END FROM %s, pg_catalog.pg_sequence WHERE seqrelid = %s",
+            column->own_sequence, pg_table_oid(&oid, column->own_sequence));
+    else
+        buf_printf(&options, "increment_by FROM %s", column->own_sequence);
+    if (sql_runf(conn, &rows, err, "SELECT last_value::numeric + is_called::int, %s", buf_text(&options))) {
         column->next_value = (uint64_t)MAX_OF(sql_cell_int(&rows, 0, 0), 0);
         column->step = sql_cell_int(&rows, 0, 1) == 1 ? 0 : sql_cell_int(&rows, 0, 1);
+        column->own_attributes = sql_cell(&rows, 0, 2);
         return true;
     }
     struct table_extra extra = {
@@ -110,7 +117,8 @@ static bool ask_about_columns(struct sql_conn *conn, const char *oid, enum sql_d
             "'pg_catalog.pg_class'::pg_catalog.regclass AND objsubid = attnum), "
             "(SELECT pg_catalog.pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = attrelid AND "
             "adnum = attnum), %s, "
-            "COALESCE(pg_catalog.pg_get_serial_sequence(attrelid::pg_catalog.regclass::text, attname), (SELECT "
+            "COALESCE(pg_catalog.pg_get_serial_sequence(attrelid::pg_catalog.regclass::text, attname)"
+            "::pg_catalog.regclass::text, (SELECT "
             "refobjid::pg_catalog.regclass::text FROM pg_catalog.pg_attrdef a JOIN pg_catalog.pg_depend ON objid = "
             "a.oid AND classid = 'pg_catalog.pg_attrdef'::pg_catalog.regclass WHERE adrelid = attrelid AND adnum = "
             "attnum AND (SELECT relkind FROM pg_catalog.pg_class WHERE oid = refobjid) = 'S' LIMIT 1)), "
