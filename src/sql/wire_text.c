@@ -18,7 +18,7 @@ static bool parse_datetime(struct bytes text, struct datetime *when)
     return true;
 }
 
-static bool parse(enum type type, struct bytes text, union cell *cell)
+bool wire_text_parse(enum type type, struct bytes text, union cell *cell)
 {
     float single;
     switch (type) {
@@ -50,7 +50,7 @@ bool wire_text_read(struct batch *batch, size_t column, size_t row, enum type ty
     if (type_holds_bytes(type))
         return batch_set_bytes(batch, values, row, type, text);
     values->types[row] = (uint8_t)type;
-    if (parse(type, text, &values->cells[row]))
+    if (wire_text_parse(type, text, &values->cells[row]))
         return true;
     batch_reject(batch, row, (int)column, "the server's text is not a valid %s", type_name(type));
     return batch_set_bytes(batch, values, row, TYPE_TEXT, text);

@@ -4,8 +4,10 @@
 
 #include "rowferry/batch.h"
 
-/* Sets a value of `type` from a server's text, or keeps the text and rejects the row. An instant without an offset is
- * left as written. False when memory runs out. */
+/* Reads a value of a type that holds no bytes. An instant without an offset is left as written. */
+MUST_USE bool wire_text_parse(enum type type, struct bytes text, union cell *cell);
+
+/* Sets a value of `type` from a server's text, or keeps the text and rejects the row. False when memory runs out. */
 MUST_USE bool wire_text_read(struct batch *batch, size_t column, size_t row, enum type type, struct bytes text);
 
 /* Sets a TYPE_BITS value from `count` bits, which start `skip` bits into `octets`. False when memory runs out. */

@@ -124,6 +124,21 @@ bool pg_read_url(struct sql_login *login, struct err *err)
     return pg_choose_zone(login, &settings->zone, err);
 }
 
+struct sql_login *pg_copy_login(const struct sql_login *login, bool replication, struct arena *arena, struct err *err)
+{
+    struct sql_login *copy = ARENA_NEW(arena, struct sql_login, 1);
+    struct pg_settings *settings = ARENA_NEW(arena, struct pg_settings, 1);
+    if (!copy || !settings) {
+        err_no_memory(err);
+        return NULL;
+    }
+    *settings = *(const struct pg_settings *)login->settings;
+    set(settings, "replication", replication ? "database" : NULL);
+    *copy = (struct sql_login){login->driver,   login->host,    login->url,     login->user,
+                               login->password, login->session, .arena = arena, .settings = settings};
+    return copy;
+}
+
 /* One attempt to log in, made on a detached thread. It owns its strings, since it may outlive the job. */
 struct attempt {
     struct arena arena;

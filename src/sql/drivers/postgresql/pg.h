@@ -76,6 +76,8 @@ static inline void pg_result_drop(PGresult **result)
 
 /* connect.c */
 bool pg_read_url(struct sql_login *login, struct err *err);
+/* The same login with another arena, so that another thread may use it. With `replication` it reaches a WAL sender. */
+struct sql_login *pg_copy_login(const struct sql_login *login, bool replication, struct arena *arena, struct err *err);
 struct sql_conn *pg_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
 void pg_disconnect(struct sql_conn *conn);
 
@@ -86,7 +88,10 @@ bool pg_choose_zone(struct sql_login *login, const char **name, struct err *err)
 bool pg_start_session(struct pg_conn *conn, const char *zone, struct err *err);
 bool pg_configure(struct sql_conn *conn, struct err *err);
 
-/* snapshot.c: fails if a table that the connection has locked has changed in a way that its snapshot cannot hide. */
+/* snapshot.c */
+/* Puts the connection in the snapshot that another has exported under that name. */
+bool pg_import_snapshot(struct sql_conn *conn, const char *name, struct err *err);
+/* Fails if a table that the connection has locked has changed in a way that its snapshot cannot hide. */
 bool pg_check_unchanged(struct sql_conn *conn, const struct sql_snapshot_table *table, struct err *err);
 
 /* statement.c */

@@ -21,13 +21,16 @@ static const char *take_snapshot(struct sql_conn *conn, bool exported, struct ar
     return sql_cell_text(&rows, 0, 0);
 }
 
-static bool import_snapshot(struct sql_conn *conn, const char *name, struct err *err)
+bool pg_import_snapshot(struct sql_conn *conn, const char *name, struct err *err)
 {
+    AUTO_ARENA arena = {0};
     AUTO_BUF sql = {0};
+    struct sql_rows rows = {.arena = &arena};
     buf_add_text(&sql, BEGIN "SET TRANSACTION SNAPSHOT ");
     pg_add_text_literal(&sql, bytes_of(name));
-    buf_add_text(&sql, "; " SQL_SAVEPOINT);
-    conn->in_snapshot = sql_run(conn, &sql, NULL, err);
+    buf_add_text(&sql, "; " SQL_SAVEPOINT "; SELECT " HIDES_LOCKS);
+    conn->in_snapshot = sql_run(conn, &sql, &rows, err);
+    pg_conn_of(conn)->hides_locks = strcmp(sql_cell_text(&rows, 0, 0), "t") == 0;
     return conn->in_snapshot;
 }
 
@@ -44,10 +47,8 @@ static bool open_snapshot(struct sql_snapshot_opening *opening, struct err *err)
         const char *name = take_snapshot(first, true, opening->arena, err);
         size_t sharing = 1;
         /* Behind a balancer, some connections may have reached another server. */
-        for (size_t i = 1; name && i < opening->conn_count; i++) {
-            sharing += import_snapshot(opening->conns[i], name, err);
-            pg_conn_of(opening->conns[i])->hides_locks = pg_conn_of(first)->hides_locks;
-        }
+        for (size_t i = 1; name && i < opening->conn_count; i++)
+            sharing += pg_import_snapshot(opening->conns[i], name, err);
         if (name && sharing == 1)
             opening->lack = arena_string(opening->arena, err->text);
         if (name || !note_failure_and_roll_back(opening, first, err))
