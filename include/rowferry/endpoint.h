@@ -53,6 +53,7 @@ enum endpoint_ability {
     ENDPOINT_REPLACES = 1U << 4,     /* A target takes --mode replace. */
     ENDPOINT_ADDS_COLUMNS = 1U << 5, /* A target takes --add-columns. */
     ENDPOINT_COMPRESSES = 1U << 6,   /* A target takes --compress. */
+    ENDPOINT_NEEDS_KEY = 1U << 7,    /* A target keeps its rows by a key, and so takes --key in every mode. */
 };
 
 /* One side. `parse` finds `type`, `shown`, `identity` and `path` filled from the address, and the rest empty. */

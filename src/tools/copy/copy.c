@@ -23,7 +23,7 @@ static bool read_mode(struct copy *copy, struct err *err)
         copy->mode = (enum copy_mode)(COPY_APPEND + url_word_index(COPY_MODE_NAMES, flags->mode));
     else if (flags->incremental)
         copy->mode = copy->target->abilities & ENDPOINT_UPSERTS ? COPY_UPSERT : COPY_APPEND;
-    if (flags->key && copy->mode != COPY_UPSERT)
+    if (flags->key && copy->mode != COPY_UPSERT && !(copy->target->abilities & ENDPOINT_NEEDS_KEY))
         return err_set(err, ERR_CONFIG, "--key is for --mode upsert");
     return !flags->incremental || copy->mode != COPY_REPLACE ||
            err_set(err, ERR_CONFIG, "--mode replace would keep only the new rows that --incremental reads");

@@ -49,6 +49,7 @@ def test_each_table_has_its_own_key(rowferry, shop, kind):
     assert "recordkey.fields=id,lang" in properties(rowferry, "names")
     assert ("MERGE_ON_READ" in properties(rowferry, "orders")) == (kind == "mor")
     assert (rowferry.folder / "lake/orders/dt=2024-01-01").is_dir() and not (rowferry.folder / "lake/log").exists()
+    copy(rowferry, shop, *BY_DAY, "--exclude", "names", "--key", "id", "--mode", "replace")
     shop.execute("UPDATE orders SET dt = '2024-02-02', total = 0 WHERE id = 1")
     verify(rowferry, shop, *BY_DAY, "--exclude", "log", expect=5)
     copy(rowferry, shop, *BY_DAY, "--mode", "upsert", "--key", "id")

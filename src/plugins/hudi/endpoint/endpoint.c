@@ -127,7 +127,8 @@ static bool parse_address(const struct endpoint_address *address, struct endpoin
     *location = (struct location){root_of(address, draft), address->side == ENDPOINT_TARGET && is_table(address)};
     put_access(address, &endpoint->access, draft);
     endpoint->kind = ENDPOINT_FILES;
-    endpoint->abilities = ENDPOINT_APPENDS | ENDPOINT_UPSERTS | ENDPOINT_REPLACES | ENDPOINT_COMPRESSES;
+    endpoint->abilities =
+        ENDPOINT_APPENDS | ENDPOINT_UPSERTS | ENDPOINT_REPLACES | ENDPOINT_COMPRESSES | ENDPOINT_NEEDS_KEY;
     endpoint->parallel = true;
     endpoint->own = location;
     return true;
