@@ -1,4 +1,4 @@
-"""Serves the folder `root`. Usage: file_servers.py ftp|ftps|ftps-implicit|sftp HOST PORT USER PASSWORD
+"""Serves the folder `root`. Usage: file_servers.py ftp|ftp-gbk|ftps|ftps-implicit|sftp HOST PORT USER PASSWORD
 
 ftp has no MLSD, like vsftpd. ftps insists on TLS. sftp takes a password, which sshd would only for a real account.
 """
@@ -11,12 +11,13 @@ import sys
 def serve_ftp(kind: str, host: str, port: int, user: str, password: str) -> None:
     from pyftpdlib import authorizers, handlers, servers  # type: ignore[import-untyped]
 
-    tls = kind != "ftp"
+    tls = kind.startswith("ftps")
     logging.basicConfig(level=logging.WARNING)
     handler = handlers.TLS_FTPHandler if tls else handlers.FTPHandler
     handler.authorizer = authorizers.DummyAuthorizer()
     handler.authorizer.add_user(user, password, "root", perm="elradfmwMT")
     handler.auth_failed_timeout = 0
+    handler.encoding = "gbk" if kind == "ftp-gbk" else "utf8"
     if tls:
         handler.certfile, handler.keyfile = "cert.pem", "key.pem"
         handler.tls_control_required = handler.tls_data_required = True

@@ -14,6 +14,7 @@ struct piece {
     uint64_t offset, size;
     uint64_t first_ordinal; /* The number of its first row, such as its line. */
     uint64_t file_size;     /* Given to `open`; `cut` need not set it. */
+    bool survey;            /* Only `describe` is called, and it may use the input up. */
     bool rehearsal;         /* It is read only as a trial, so adjustments of its values are not counted. */
 };
 #define WHOLE_FILE ((struct piece){.size = UINT64_MAX, .first_ordinal = 1})
@@ -39,6 +40,7 @@ struct decoder_calls {
 struct read_format {
     const struct read_format_calls *calls;
     struct schema schema; /* Of every file. */
+    bool merges;          /* Each file's `describe` adds to the schema, so all files are asked. */
     bool needs_sample;    /* The schema is final only after a decoder's `describe`. */
     /* The file is a table in parts that its footer lists. It is read only by ranges, `open` checks it, and its parts
      * are shared among the channels by default. */

@@ -266,10 +266,60 @@ def test_a_row_with_too_many_fields_is_rejected_and_not_shifted(rowferry):
     assert "line 3" in result.stderr and "has 4 fields, not 3" in result.stderr
 
 
-def test_a_header_that_lacks_the_first_column_shifts_none(rowferry):
-    content = '"mpg","cyl"\n"Mazda",21.5,6\n"Fiat",32.4,4\n'
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"mpg","cyl"\n"Mazda",21.5,6\n"Fiat",32.4,4\n',
+        "mpg,cyl\nMazda,21.5,6\nFiat,32.4,4\n",
+        "mpg\tcyl\nMazda\t21.5\t6\nFiat\t32.4\t4\n",
+    ],
+)
+def test_a_header_that_lacks_the_first_column_shifts_none(rowferry, content):
+    assert copy(rowferry, content).rows[0] == {"column_1": "Mazda", "mpg": Decimal("21.5"), "cyl": 6}
+
+
+@pytest.mark.parametrize("content", ["id,name\n1,Lee, Ann\n2,Wu, Bo\n", "name,due\nAnn,1,50\nBo,20,25\n"])
+def test_a_stray_comma_in_each_row_is_not_taken_for_that(rowferry, content):
     assert "as R writes it, give --header yes" in copy(rowferry, content, expect=2).stderr
-    assert copy(rowferry, content, "--header", "yes").rows[0] == {"column_1": "Mazda", "mpg": Decimal("21.5"), "cyl": 6}
+    assert "column_1" in copy(rowferry, content, "--header", "yes").rows[0]
+
+
+def test_a_job_finds_the_columns_of_such_a_file_by_name(rowferry):
+    (rowferry.folder / "in.csv").write_text('"mpg","cyl"\n"1",21.5,6\n')
+    reader = file_reader("in.csv", skipHeader=True, column=[{"name": "cyl", "type": "long"}])
+    rowferry.run(job(reader, table_writer("jsonl")))
+    assert json_rows(rowferry) == [{"cyl": 6}]
+
+
+BODY = "1,Ann Lee,1.5\n2,Bo,20.25\n"
+ODD_ROWS = {
+    "totals": (f"id,name,due\n{BODY}Total,,21.75\n,,\n\n", "line 4", "totals", "--footer-rows"),
+    "totals-under-text": (f"id,name,due\n{BODY},合计：,21.75", "line 4", "totals", "--footer-rows"),
+    "note": (f"id,name,due\n{BODY}Exported on Monday\n", "line 4", "a note", "--footer-rows"),
+    "units": (f"id,name,due\n,,EUR\n{BODY}", "line 2", "units", "--unit-rows"),
+    "described": (f"id,name,due\nnumber,full name,amount\n{BODY}", "line 2", "units", "--unit-rows"),
+}
+
+
+@pytest.mark.parametrize(("content", "line", "what", "flag"), ODD_ROWS.values(), ids=ODD_ROWS)
+def test_a_row_that_is_no_data_is_named(rowferry, content, line, what, flag):
+    refusal = copy(rowferry, content, expect=2).stderr
+    assert line in refusal and what in refusal and f"{flag} 1 leaves it out" in refusal
+    assert copy(rowferry, content, flag, "1").rows == PEOPLE
+    assert len(copy(rowferry, content, flag, "0").rows) == 3
+
+
+@pytest.mark.parametrize(
+    "content", ["name,due\nAnn,n/a\nBo,1\nCy,2\n", "code,n\nA1,1\n7,2\n8,3\n", "name,n\nShell,1\nBP,2\nTotal,7\n"]
+)
+def test_an_odd_value_is_still_data(rowferry, content):
+    assert len(copy(rowferry, content).rows) == 3
+
+
+def test_a_footer_is_found_wherever_a_block_ends(rowferry):
+    for count in (16370, 16381, 16384, 30000):
+        content = "id,v\n" + "".join(f"{n + 10000},x\n" for n in range(count)) + 'Total,"a\nb"\nEnd,\n'
+        assert len(copy(rowferry, content, "--footer-rows", "2").rows) == count
 
 
 def test_what_pythons_csv_module_writes_comes_back(rowferry):

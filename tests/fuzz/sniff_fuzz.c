@@ -67,8 +67,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct err err;
     struct memory_store store = {{.calls = &calls, .host = quiet_host(&arena)}, .content = {(const char *)data, size}};
     struct file_info file = {.path = "memory", .kind = FILE_REGULAR, .size = size};
-    const struct json *parameters = sniff_text(&store.store, (struct file_list){&file, 1}, "memory",
-                                               &choices[size % COUNT_OF(choices)], &arena, &err);
+    const struct json *parameters =
+        sniff_text(&store.store, (struct file_list){&file, 1}, "memory", &choices[size % COUNT_OF(choices)],
+                   (struct odd_row_flags){0}, &arena, &err);
     if (!parameters)
         return 0;
     struct text_read_config config = {0};

@@ -57,6 +57,9 @@ MUST_USE bool coerce_uuid(struct coercion *coercion, struct value *value);
 /* Turns a point in WKB, with or without MySQL's SRID before it, into PostgreSQL's text. Other bytes stay. */
 MUST_USE bool coerce_point(struct coercion *coercion, struct value *value);
 
+/* Turns a JSON array into PostgreSQL's text of an array. Other JSON stays. */
+MUST_USE bool coerce_array(struct coercion *coercion, struct value *value);
+
 /* Applies the rule for a zero or impossible date; the value may become NULL. */
 MUST_USE bool coerce_invalid_date(struct coercion *coercion, struct value *value);
 /* Whether the number can be stored as a 64-bit integer or a double, and read back unchanged. */

@@ -157,6 +157,9 @@ bool coerce_text(struct coercion *coercion, struct value *value)
     bool takes_points = to->type == TYPE_NAMED && to->declared && strcmp(to->declared, "point") == 0;
     if (takes_points && value->type == TYPE_BYTES && !coerce_point(coercion, value))
         return false;
+    if (to->type == TYPE_NAMED && value->type == TYPE_JSON && to->declared && strstr(to->declared, "[]") &&
+        !coerce_array(coercion, value))
+        return false;
     if (!read_text(coercion, value))
         return false;
     value->type = to->type;

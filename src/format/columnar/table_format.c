@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/number/number.h"
+#include "data/coerce/widening.h"
 
 struct table_format {
     struct read_format format;
@@ -62,7 +63,7 @@ static bool find_all(const struct table_format *format, const struct table_file 
     for (size_t i = 0; i < wanted->count; i++) {
         const char *name = wanted->fields[i].name;
         columns[i] = i < found->count && strcmp(found->fields[i].name, name) == 0 ? i : table_find(found, name);
-        if (columns[i] == ABSENT_COLUMN && !format->config.absent_as_null)
+        if (columns[i] == ABSENT_COLUMN && !format->config.absent_as_null && !format->format.merges)
             return err_set(err, ERR_FATAL,
                            "%s has no column \"%s\", as %s does; supportAddMiddleColumn reads it as NULL", path, name,
                            format->first_file);
@@ -125,6 +126,69 @@ static bool build_schema(struct table_format *format, const struct table_decoder
     return true;
 }
 
+static bool is_real(enum type type)
+{
+    return type == TYPE_FLOAT || type == TYPE_DOUBLE;
+}
+
+/* A field that holds the values of both. Where no other type does, that is text. */
+static struct field merged_field(const struct field *known, const struct field *other)
+{
+    struct field wider, unused;
+    bool widens = field_widen(known, other, &wider) != WIDENING_NONE;
+    if (widens || known->type == TYPE_NULL)
+        return widens ? wider : *other;
+    if (other->type == known->type || other->type == TYPE_NULL || field_widen(other, known, &unused) != WIDENING_NONE)
+        return *known;
+    bool numbers = type_is_number(known->type) && type_is_number(other->type);
+    if (numbers && !is_real(known->type) && !is_real(other->type))
+        return *known;
+    bool has_decimal = known->type == TYPE_DECIMAL || other->type == TYPE_DECIMAL;
+    return (struct field){.type = numbers && !has_decimal ? TYPE_DOUBLE : TYPE_TEXT};
+}
+
+static size_t count_shared(const struct schema *schema, const struct schema *other)
+{
+    size_t shared = 0;
+    for (size_t i = 0; i < other->count; i++)
+        shared += (i < schema->count && strcmp(schema->fields[i].name, other->fields[i].name) == 0) ||
+                  table_find(schema, other->fields[i].name) != ABSENT_COLUMN;
+    return shared;
+}
+
+/* The parts of one table may have gained columns. Files that each have some of their own are of two tables. */
+static bool merge_schema(struct table_format *format, const struct table_file *file, struct err *err)
+{
+    struct schema *schema = &format->format.schema;
+    const struct schema *own = &file->schema;
+    size_t shared = count_shared(schema, own);
+    if (shared < own->count && shared < schema->count)
+        return err_set(err, ERR_FATAL, "%s and %s each have columns that the other lacks; copy them one at a time",
+                       format->first_file, file->ranges.input->name);
+    if (shared < own->count) {
+        struct field *fields = ARENA_NEW(format->arena, struct field, schema->count + own->count);
+        if (!fields)
+            return err_no_memory(err);
+        schema->fields = memcpy(fields, schema->fields, schema->count * sizeof *fields);
+    }
+    for (size_t i = 0; i < own->count; i++) {
+        const struct field *field = &own->fields[i];
+        size_t at =
+            i < schema->count && strcmp(schema->fields[i].name, field->name) == 0 ? i : table_find(schema, field->name);
+        bool added = at == ABSENT_COLUMN;
+        struct field *known = &schema->fields[added ? schema->count++ : at];
+        struct field merged = added ? *field : merged_field(known, field);
+        merged.name = added ? arena_string(format->arena, field->name) : known->name;
+        merged.flags &= ~(unsigned)FIELD_NOT_NULL;
+        if (merged.declared && (added || merged.declared != known->declared))
+            merged.declared = arena_string(format->arena, merged.declared);
+        if (!merged.name)
+            return err_no_memory(err);
+        *known = merged;
+    }
+    return true;
+}
+
 static bool describe(struct decoder *decoder, bool *known, struct err *err)
 {
     struct table_decoder *self = (struct table_decoder *)decoder;
@@ -132,6 +196,8 @@ static bool describe(struct decoder *decoder, bool *known, struct err *err)
     *known = self->file->schema.count > 0;
     if (!*known)
         return true;
+    if (format->first_file)
+        return merge_schema(format, self->file, err);
     size_t count = format->config.picks.count;
     if ((count > 0 && !match_columns(self, count, err)) || !build_schema(format, self, err))
         return false;
@@ -185,7 +251,7 @@ static struct decoder *open_decoder(struct read_format *base, struct input *inpu
     }
     *self = (struct table_decoder){
         {&calls}, format, .file = format->config.open(input, piece.file_size, format->config.options, err)};
-    if (!self->file || (format->first_file && !choose_columns(self, err))) {
+    if (!self->file || (format->first_file && !piece.survey && !choose_columns(self, err))) {
         close_decoder(&self->decoder);
         return NULL;
     }
@@ -255,5 +321,8 @@ struct read_format *table_read_format(const struct table_format_config *config, 
         return NULL;
     }
     *format = (struct table_format){{&calls, .needs_sample = true, .ranged = true}, *config, arena, NULL};
-    return resolve_picks(&format->config, host, arena, err) && build_schema(format, NULL, err) ? &format->format : NULL;
+    if (!resolve_picks(&format->config, host, arena, err) || !build_schema(format, NULL, err))
+        return NULL;
+    format->format.merges = config->merges && format->config.picks.count == 0;
+    return &format->format;
 }

@@ -11,6 +11,7 @@ struct table_format_config {
     struct picks picks;
     struct strings names; /* If given: the columns that positions and "*" refer to, in place of the file's. */
     bool absent_as_null;  /* Otherwise a file that lacks a column is an error. */
+    bool merges;          /* With "*": the schema has the columns of all files, in types that hold all. */
     bool by_name;         /* An entry with both a name and an index is found by its name. */
     const char *ignored;  /* Positions that are read as NULL, joined with commas. May be NULL. */
 };

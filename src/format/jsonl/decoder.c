@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/utf8.h"
 #include "format/jsonl/jsonl.h"
+#include "format/jsonl/sequence.h"
 #include "format/jsonl/shape.h"
 #include "format/text/window.h"
 
@@ -14,6 +15,7 @@ struct jsonl_format {
     struct read_format format;
     const struct text_read_config *config;
     enum json_layout layout;
+    const struct host *host;
     struct json_shape shape;
 };
 
@@ -24,6 +26,9 @@ struct jsonl_decoder {
     uint64_t ordinal;   /* Of the next line or row. */
     struct arena arena; /* For one document. */
     struct buf scratch;
+    bool survey;
+    enum { FORM_UNKNOWN, FORM_LINES, FORM_SEQUENCE } form;
+    struct json_sequence sequence;
     /* Of a whole file: the array of objects, or else what each column's path gives. */
     const struct json *document;
     struct json *lists;
@@ -60,6 +65,55 @@ static bool peek_line(struct jsonl_decoder *self, size_t from, struct bytes *lin
         if (!read_more(self, searched - from, err))
             return false;
     }
+}
+
+/* A job whose paths start with a position reads lines that are arrays. */
+static bool is_sequence(const struct json_shape *shape, enum json_start start)
+{
+    for (size_t i = 0; start == START_ARRAY && i < shape->picks.count; i++)
+        if (!shape->columns[i].constant &&
+            (shape->columns[i].path.count == 0 || shape->columns[i].path.steps->kind != STEP_KEY))
+            return false;
+    return start == START_ARRAY || start == START_TALL_OBJECT;
+}
+
+static bool find_form(struct jsonl_decoder *self, struct err *err)
+{
+    while (self->form == FORM_UNKNOWN) {
+        enum json_start start =
+            held(&self->window) > 0 ? json_sequence_start(window_text(&self->window)) : START_UNKNOWN;
+        if (start != START_UNKNOWN || self->window.last)
+            self->form = is_sequence(&self->format->shape, start) ? FORM_SEQUENCE : FORM_LINES;
+        else if (!read_more(self, held(&self->window), err))
+            return false;
+    }
+    return true;
+}
+
+/* The text of the record that `sequence` stands before, or with lines of the one at its `end`. `sequence->end` is then
+ * where the next one starts. `text->data` is NULL at the end. */
+static bool peek_record(struct jsonl_decoder *self, struct json_sequence *sequence, struct bytes *text, struct err *err)
+{
+    if (self->form == FORM_LINES) {
+        struct bytes line;
+        if (!peek_line(self, sequence->end, &line, err))
+            return false;
+        sequence->end += line.size;
+        *text = line.size > 0 ? bytes_trim(line) : (struct bytes){0};
+        return true;
+    }
+    size_t from = sequence->end;
+    while (!json_sequence_scan(sequence, window_text(&self->window))) {
+        *text = (struct bytes){0};
+        if (self->window.last)
+            return !(sequence->begun || sequence->in_array) ||
+                   err_set(err, ERR_FATAL, "%s is cut off: it ends inside %s", self->window.input->name,
+                           sequence->begun ? "a record" : "its array");
+        if (!read_more(self, held(&self->window) - from, err))
+            return false;
+    }
+    *text = (struct bytes){window_text(&self->window).data + sequence->start, sequence->end - sequence->start};
+    return true;
 }
 
 /* A fault in the text is ERR_DIRTY_ROW. */
@@ -148,7 +202,7 @@ static bool sample_document(struct jsonl_decoder *self, size_t *records, struct 
     struct json_shape *shape = &self->format->shape;
     if (!load_document(self, err))
         return false;
-    for (; *records < MIN_OF(self->rows, (size_t)SAMPLE_RECORDS); ++*records) {
+    for (; *records < MIN_OF(self->rows, self->survey ? SIZE_MAX : SAMPLE_RECORDS); ++*records) {
         for (size_t i = 0; self->lists && i < shape->count; i++)
             json_shape_learn_type(shape, i, item_of(&self->lists[i], *records));
         if (!self->lists && !learn(self, item_of(self->document, *records), err))
@@ -161,19 +215,25 @@ static bool sample_document(struct jsonl_decoder *self, size_t *records, struct 
 static bool sample_lines(struct jsonl_decoder *self, size_t *records, struct err *err)
 {
     size_t sound = 0;
-    struct bytes line;
-    for (size_t from = 0; from < SAMPLE_BYTES && *records < SAMPLE_RECORDS; from += line.size) {
+    struct json_sequence sequence = {0};
+    if (!find_form(self, err))
+        return false;
+    while (self->survey || (sequence.end < SAMPLE_BYTES && *records < SAMPLE_RECORDS)) {
         /* A pipe may stay silent for long, so the sample ends with what has come. */
-        if (sound > 0 && from == held(&self->window) && !self->window.input->calls->read_at)
+        if (!self->survey && sound > 0 && sequence.end == held(&self->window) && !self->window.input->calls->read_at)
             break;
-        if (!peek_line(self, from, &line, err))
+        struct bytes text;
+        if (!peek_record(self, &sequence, &text, err))
             return false;
-        if (line.size == 0)
+        if (!text.data)
             break;
-        if (bytes_trim(line).size == 0)
+        self->window.start += self->survey ? sequence.end : 0;
+        json_sequence_next(&sequence, self->survey ? 0 : sequence.end);
+        if (text.size == 0)
             continue;
-        ++*records;
-        const struct json *record = parse(self, line, err);
+        if (++*records % SAMPLE_RECORDS == 0 && host_stopping(self->format->host))
+            return err_set(err, ERR_CANCELLED, "the job was stopped");
+        const struct json *record = parse(self, text, err);
         if (record ? !learn(self, record, err) : err->kind != ERR_DIRTY_ROW)
             return false;
         sound += record && (record->kind == JSON_OBJECT || self->format->shape.picks.count > 0);
@@ -193,7 +253,7 @@ static bool describe(struct decoder *decoder, bool *known, struct err *err)
     if (!(self->format->layout == JSON_LINES ? sample_lines : sample_document)(self, &records, err))
         return false;
     *known = records > 0 && shape->count > 0;
-    for (size_t i = 0; *known && i < shape->picks.count; i++)
+    for (size_t i = 0; *known && !self->survey && i < shape->picks.count; i++)
         if (!shape->columns[i].constant && shape->columns[i].seen == TYPE_NULL)
             log_warn("%s: the first %zu records of %s have no value there, so it is read as NULL",
                      shape->picks.items[i].path, records, self->window.input->name);
@@ -226,18 +286,20 @@ static bool add_record(struct jsonl_decoder *self, struct batch *batch, const st
 
 static bool add_lines(struct jsonl_decoder *self, struct batch *batch, bool *end, struct err *err)
 {
-    batch->ordinal_name = "line";
-    for (struct bytes line; !batch_full(batch); self->ordinal++) {
+    if (!find_form(self, err))
+        return false;
+    batch->ordinal_name = self->form == FORM_LINES ? "line" : "row";
+    for (struct bytes text; !batch_full(batch); self->ordinal++) {
         if (batch->rows > 0 && held(&self->window) == 0 && !self->window.input->calls->read_at)
             break;
-        if (!peek_line(self, 0, &line, err))
+        if (!peek_record(self, &self->sequence, &text, err))
             return false;
-        if ((*end = line.size == 0))
+        if ((*end = !text.data))
             break;
-        struct bytes text = bytes_trim(line);
         if (text.size > 0 && !add_record(self, batch, parse(self, text, err), text, err))
             return false;
-        self->window.start += line.size;
+        self->window.start += self->sequence.end;
+        json_sequence_next(&self->sequence, 0);
     }
     return true;
 }
@@ -293,7 +355,9 @@ static struct decoder *open_decoder(struct read_format *base, struct input *inpu
     *self = (struct jsonl_decoder){{&calls},
                                    format,
                                    window_on(input, piece, text_or(format->config->encoding, "UTF-8")),
-                                   .ordinal = piece.first_ordinal};
+                                   .ordinal = piece.first_ordinal,
+                                   .survey = piece.survey,
+                                   .form = piece.offset > 0 ? FORM_LINES : FORM_UNKNOWN};
     return &self->decoder;
 }
 
@@ -327,6 +391,10 @@ static bool cut(struct read_format *base, struct input *input, uint64_t size, ui
             return false;
         if (offset == 0 && got > 0 && (*block.data == 0 || (uint8_t)*block.data >= 0xFE))
             return true;
+        size_t mark = got >= 3 && memcmp(block.data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+        if (offset == 0 &&
+            is_sequence(&format->shape, json_sequence_start((struct bytes){block.data + mark, got - mark})))
+            return true;
         for (const char *at = block.data, *end = at + got; (at = memchr(at, '\n', (size_t)(end - at)));) {
             uint64_t after = offset + (uint64_t)(++at - block.data);
             line++;
@@ -346,7 +414,8 @@ struct read_format *jsonl_read_format(const struct text_read_config *config, enu
         (void)err_no_memory(err);
         return NULL;
     }
-    *format = (struct jsonl_format){{&calls, .needs_sample = true}, config, .layout = layout};
+    *format = (struct jsonl_format){
+        {&calls, .merges = config->merge_schema, .needs_sample = true}, config, layout, .host = host};
     struct charset *known = charset_open(text_or(config->encoding, "UTF-8"), CHARSET_DECODE, err);
     if (!known) {
         (void)err_wrap(err, "%s.encoding", host->path);

@@ -1,5 +1,8 @@
 #include "format/jsonl/path.h"
 
+#include <inttypes.h>
+
+#include "base/buf.h"
 #include "base/bytes.h"
 #include "base/number/number.h"
 
@@ -82,4 +85,43 @@ bool json_path_find(const struct json_path *path, const struct json *document, s
 {
     *found = (struct json){.kind = JSON_ARRAY};
     return collect(path, 0, document, arena, found);
+}
+
+bool json_path_is_meant(const char *text)
+{
+    return text && text[0] == '$' && (text[1] == '.' || text[1] == '[');
+}
+
+static const char *short_name(const char *text, struct arena *arena)
+{
+    struct json_path path;
+    struct err ignored;
+    return json_path_is_meant(text) && json_path_parse(text, arena, &path, &ignored)
+               ? json_path_name(&path, false, arena)
+               : text;
+}
+
+bool json_path_ends_alike(const char *text, const char *other)
+{
+    AUTO_ARENA scratch = {0};
+    text = short_name(text, &scratch);
+    other = short_name(other, &scratch);
+    return text && other && strcasecmp(text, other) == 0;
+}
+
+const char *json_path_name(const struct json_path *path, bool in_full, struct arena *arena)
+{
+    AUTO_BUF name = {0};
+    for (const struct json_step *step = path->steps; step && step < path->steps + path->count; step++) {
+        if (step->kind == STEP_ALL)
+            continue;
+        name.size = step->kind == STEP_KEY && !in_full ? 0 : name.size;
+        buf_add(&name, "_", name.size > 0);
+        if (step->kind == STEP_KEY)
+            buf_add_bytes(&name, step->key);
+        else
+            buf_printf(&name, "%" PRId64, step->index);
+    }
+    struct err ignored;
+    return name.size > 0 ? buf_keep(&name, arena, &ignored) : "value";
 }

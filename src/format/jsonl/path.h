@@ -16,6 +16,14 @@ struct json_path {
     bool many; /* It has a wildcard. */
 };
 
+/* Whether an entry of `column` is a path, and not a key. `text` may be NULL. */
+bool json_path_is_meant(const char *text);
+/* Whether two entries, each a path or a key, end in the same key. `other` may be NULL. */
+bool json_path_ends_alike(const char *text, const char *other);
+/* A name for the path's column: from its last key on, or `in_full` all its steps, joined by '_'. NULL when memory runs
+ * out. */
+const char *json_path_name(const struct json_path *path, bool in_full, struct arena *arena);
+
 /* The path points into `text`. One that is not understood is ERR_CONFIG. */
 MUST_USE bool json_path_parse(const char *text, struct arena *arena, struct json_path *path, struct err *err);
 

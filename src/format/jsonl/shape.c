@@ -16,13 +16,27 @@ static bool path_of_key(struct json_shape *shape, const char *name, struct json_
     return true;
 }
 
+static bool ends_like_another(const struct json_shape *shape, const struct pick *pick)
+{
+    for (const struct pick *other = shape->picks.items; other < shape->picks.items + shape->picks.count; other++)
+        if (other != pick &&
+            json_path_ends_alike(pick->column.name, other->column.name ? other->column.name : other->index))
+            return true;
+    return false;
+}
+
 static bool plan_column(struct json_shape *shape, const struct pick *pick, struct json_column *column, struct err *err)
 {
     *column = (struct json_column){pick->column.name, .constant = pick->column.source == FROM_CONSTANT};
-    if (!pick->index)
+    const char *path = pick->index ? pick->index : json_path_is_meant(column->name) ? column->name : NULL;
+    if (!path || column->constant)
         return column->constant || path_of_key(shape, pick->column.name, column, err);
-    if (!json_path_parse(pick->index, shape->arena, &column->path, err))
-        return err_wrap(err, "%s.index", pick->path);
+    if (!json_path_parse(path, shape->arena, &column->path, err))
+        return err_wrap(err, "%s%s", pick->path, pick->index ? ".index" : "");
+    if (!pick->index) {
+        column->name = json_path_name(&column->path, ends_like_another(shape, pick), shape->arena);
+        return column->name || err_no_memory(err);
+    }
     struct json_step *last = column->path.count > 0 ? &column->path.steps[column->path.count - 1] : NULL;
     if (last && int_parse(bytes_of(pick->index), &last->index))
         last->kind = STEP_INDEX;
@@ -76,10 +90,10 @@ bool json_shape_find(const struct json_shape *shape, const struct json *document
         if ((column = column_of_key(shape, member->key, column)) < shape->count)
             values[column] = *member;
         else if (member->kind != JSON_NULL)
-            return err_set(
-                err, ERR_DIRTY_ROW,
-                "the key \"%.100s\" is not among those of the first records; list the keys that you want in column",
-                member->key.data);
+            return err_set(err, ERR_DIRTY_ROW,
+                           "the key \"%.100s\" is not among those of the first records; set mergeSchema, or list the "
+                           "keys that you want in column",
+                           member->key.data);
     }
     return true;
 }

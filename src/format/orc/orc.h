@@ -9,6 +9,8 @@
 table_open_fn orc_open;
 
 /* `stripe_size` is the bytes that are held before a stripe is written; 0 is 48 MiB. The format lives in `arena`. */
-struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, struct arena *arena, struct err *err);
+/* With `wall_clock` an instant is stored as a plain timestamp, since Spark 3.5 cannot read ORC's type for instants. */
+struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, bool wall_clock, struct arena *arena,
+                                      struct err *err);
 
 #endif

@@ -39,6 +39,13 @@ static void store_as(struct field *field)
         field->flags &= ~(unsigned)FIELD_SCALED;
 }
 
+static void store_for_spark(struct field *field)
+{
+    store_as(field);
+    if (field->type == TYPE_INSTANT)
+        field->type = TYPE_TIMESTAMP;
+}
+
 static bool write_bytes(struct orc_encoder *self, struct bytes bytes, struct err *err)
 {
     self->offset += bytes.size;
@@ -267,7 +274,8 @@ static bool check(const struct write_format *format, const struct schema *schema
     return stored_check_names(format, schema, err);
 }
 
-struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, struct arena *arena, struct err *err)
+struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size, bool wall_clock, struct arena *arena,
+                                      struct err *err)
 {
     static const struct write_format_calls calls = {check, open_encoder};
     struct orc_format *format = ARENA_NEW(arena, struct orc_format, 1);
@@ -275,7 +283,7 @@ struct write_format *orc_write_format(enum block_codec codec, size_t stripe_size
         (void)err_no_memory(err);
         return NULL;
     }
-    *format = (struct orc_format){{&calls, .named = true, .store_as = store_as},
+    *format = (struct orc_format){{&calls, .named = true, .store_as = wall_clock ? store_for_spark : store_as},
                                   codec == BLOCK_GZIP ? BLOCK_DEFLATE : codec,
                                   stripe_size > 0 ? stripe_size : STORED_USUAL_PART_SIZE};
     return &format->format;

@@ -195,3 +195,13 @@ void column_evidence_add(struct column_evidence *column, const struct date_forms
         witness(&column->counterexample, value, line);
     column->values++;
 }
+
+bool column_is_placeholder(struct bytes cell)
+{
+    static const char *const words[] = {"NA",  "N/A",  "N.A.",    "#N/A", "NaN", "Inf", "-Inf", "None",
+                                        "nil", "null", "unknown", "-",    "--",  "?",   "."};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (bytes_is_any_case(cell, words[i]))
+            return true;
+    return false;
+}

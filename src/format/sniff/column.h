@@ -40,9 +40,9 @@ struct number_evidence {
 };
 
 struct column_evidence {
-    unsigned guesses; /* The guesses that every value allows. */
-    uint64_t values;
-    unsigned markers; /* By bit, the null_markers that were seen. They are not among the values. */
+    unsigned guesses;      /* The guesses that every value allows. */
+    uint64_t values, gaps; /* The latter are the fields that are empty or a marker. */
+    unsigned markers;      /* By bit, the null_markers that were seen. They are not among the values. */
     bool blanks, padding;
     char point;                        /* Its decimal mark, once it is taken for a column of fractions. */
     struct number_evidence numbers[2]; /* Read with a decimal point, and with a decimal comma. */
@@ -60,5 +60,7 @@ MUST_USE bool date_forms_init(struct date_forms *forms, const char *option, stru
 /* `text` is the field without its quotes. */
 void column_evidence_add(struct column_evidence *column, const struct date_forms *forms, struct bytes text,
                          uint64_t line);
+/* Whether it is what people write for a number that they lack. It may be a column's name too. */
+bool column_is_placeholder(struct bytes cell);
 
 #endif

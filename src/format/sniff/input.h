@@ -7,6 +7,7 @@
 
 struct sniffer {
     const struct text_flags *options;
+    struct odd_row_flags odd_rows;
     const char *name; /* For messages. */
     struct arena *arena;
     struct store *store;

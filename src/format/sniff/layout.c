@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "base/number/number.h"
 #include "base/utf8.h"
 #include "data/value_text.h"
 #include "format/sniff/column.h"
@@ -14,6 +15,8 @@ struct sample_row {
     size_t count, filled;
     size_t used; /* Cells up to the last that is filled. */
     uint64_t line;
+    bool first_quoted, all_quoted;
+    bool spaced; /* A space stands beside some delimiter. */
     bool padded; /* A space stands beside most of its delimiters. */
 };
 
@@ -35,7 +38,7 @@ static bool keep_row(struct sample *sample, const struct records *records, struc
     const char *text = window_text(&records->window).data;
     struct sample_row row = {ARENA_NEW(&sample->arena, struct bytes, record->count), record->count,
                              .line = records->line};
-    size_t padded = 0;
+    size_t padded = 0, quoted = 0;
     for (size_t i = 0; i < record->count; i++) {
         struct span span = record->spans[i];
         struct bytes cell = bytes_between(text + span.start, text + span.end);
@@ -47,9 +50,13 @@ static bool keep_row(struct sample *sample, const struct records *records, struc
         row.cells[i] = bytes_trim(cell);
         padded +=
             span.flags & SPAN_QUOTED ? span.start >= 2 && text[span.start - 2] == ' ' : row.cells[i].size < cell.size;
+        quoted += (span.flags & SPAN_QUOTED) != 0;
+        row.first_quoted |= i == 0 && quoted > 0;
         row.filled += row.cells[i].size > 0;
         row.used = row.cells[i].size > 0 ? i + 1 : row.used;
     }
+    row.spaced = padded > 0;
+    row.all_quoted = quoted == record->count;
     row.padded = padded > 0 && padded * 2 >= row.filled;
     sample->faulty |= (record->flags & SPAN_MALFORMED) != 0;
     if (row.filled > 0)
@@ -66,7 +73,7 @@ static bool fill_sample(void *context, struct records *records, bool *enough, st
          records_take(records)) {
         /* Under a wrong delimiter quotes need not pair up. A fault that is real comes again when every row is read. */
         struct err fault;
-        enum peek peek = records_peek(records, scan_record, &fault);
+        enum peek peek = records_peek_body(records, &fault);
         sample->faulty |= peek == PEEK_FAILED;
         if (peek != PEEK_RECORD)
             break;
@@ -169,17 +176,6 @@ static bool is_missing(struct bytes cell)
     return cell.size == 0;
 }
 
-/* What people write for a number that they lack. It may be a column's name too. */
-static bool is_placeholder(struct bytes cell)
-{
-    static const char *const words[] = {"NA",  "N/A",  "N.A.",    "#N/A", "NaN", "Inf", "-Inf", "None",
-                                        "nil", "null", "unknown", "-",    "--",  "?",   "."};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (bytes_is_any_case(cell, words[i]))
-            return true;
-    return false;
-}
-
 enum verdict {
     ROW_IS_DATA,
     ROW_IS_HEADER,
@@ -201,7 +197,7 @@ static enum verdict judge_row(const struct sample *sample, size_t index)
             same += present && bytes_equal(other->cells[column], cell);
         }
         bool name_over_values = !is_missing(cell) && !is_value(cell) && values_below * 2 >= below && values_below > 0;
-        values += is_value(cell) || (name_over_values && is_placeholder(cell));
+        values += is_value(cell) || (name_over_values && column_is_placeholder(cell));
         names_over_values += name_over_values;
         recurring += same > 0;
     }
@@ -308,16 +304,52 @@ static bool choose_header(struct sniffer *sniffer, struct table_shape *shape, co
     return verdict == ROW_IS_DATA || keep_header(sniffer, shape, row, err);
 }
 
-/* A header with one field too few needs --header yes: a title, or an unquoted delimiter in each row, looks the same. */
+static bool has_distinct_row_names(const struct sample *sample)
+{
+    for (size_t i = 2; i < sample->count; i++)
+        for (size_t k = 1; k < i; k++)
+            if (bytes_equal(sample->rows[i].cells[0], sample->rows[k].cells[0]))
+                return false;
+    return true;
+}
+
+/* Whether two whole numbers stand side by side, which may be one number with a comma. */
+static bool has_whole_pair(const struct sample_row *row)
+{
+    bool after_whole = false;
+    for (size_t i = 0; i < row->count; i++) {
+        int64_t number;
+        bool whole = int_parse(row->cells[i], &number);
+        if (whole && after_whole)
+            return true;
+        after_whole = whole;
+    }
+    return false;
+}
+
+/* A comma without its quotes in each row, as in Smith, John or 12,50, also makes the rows wider than their header. R's
+ * own quotes rule that out. So do another delimiter, and a first column of names with no space after them. */
+static bool is_surely_from_r(const struct sample *sample)
+{
+    bool quoted = sample->rows->all_quoted, named = sample->count > 2;
+    for (const struct sample_row *row = sample->rows + 1; row < sample->rows + sample->count; row++) {
+        quoted &= row->first_quoted;
+        named &= !row->spaced && !is_value(row->cells[0]) && is_value(row->cells[1]) && !has_whole_pair(row);
+    }
+    return has_distinct_row_names(sample) && (quoted || named || strcmp(sample->delimiter, ",") != 0);
+}
+
+/* Where a header with one field too few may be something else, it needs --header yes. */
 static bool take_short_header(struct sniffer *sniffer, struct table_shape *shape, const struct sample *sample,
                               struct err *err)
 {
-    if (!sniffer->options->header)
+    if (!sniffer->options->header && !is_surely_from_r(sample))
         return err_set(err, ERR_CONFIG,
                        "%s: line %" PRIu64 " has %zu fields, and the others have %zu. If it is a header that lacks the "
                        "first column, as R writes it, give --header yes; if it is a title, --skip-lines %" PRIu64,
                        sniffer->name, sample->rows->line, sample->rows->count, sample->rows->count + 1,
                        sample->rows->line);
+    log_info("%s: the header lacks the first column, as R writes it, so that is called column_1", sniffer->name);
     shape->unnamed = 1;
     return keep_header(sniffer, shape, sample->rows, err);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "format/sniff/odd_rows.h"
 
 /* How often some kind of row came. */
 struct occurrences {
@@ -18,6 +19,9 @@ struct reading {
     uint64_t quoted;       /* Rows with sound quotes. */
     uint64_t empty_lines;  /* Empty lines in the current file so far. */
     bool inner_empty_line; /* Some row follows an empty line. */
+    uint64_t file_rows;    /* Rows of the current file so far. */
+    struct odd_row units;  /* Its first row, while that may be one of units and so is not yet in the profile. */
+    struct err doubt;      /* The first row that seems to be no data. */
     struct err fault;      /* What ended the reading early. */
 };
 
@@ -48,7 +52,54 @@ static inline unsigned marker_bit(const struct sniffer *sniffer, struct bytes te
     return 0;
 }
 
-static void add_row(struct reading *reading, const struct records *records)
+static void add_field(struct reading *reading, size_t index, struct bytes field, bool quoted, uint64_t line)
+{
+    struct column_evidence *column = &reading->profile->columns[index];
+    unsigned marker = quoted ? 0 : marker_bit(reading->sniffer, field);
+    column->markers |= marker;
+    column->gaps += field.size == 0 || marker;
+    if (!marker && column->guesses)
+        column_evidence_add(column, &reading->profile->forms, field, line);
+}
+
+/* A marker of NULL becomes a blank. `row->count` stays 0 when memory runs out. */
+static void copy_row(const struct reading *reading, const struct records *records, size_t width, struct arena *arena,
+                     struct odd_row *row)
+{
+    const char *text = window_text(&records->window).data;
+    *row = (struct odd_row){ARENA_NEW(arena, struct bytes, width), 0, records->line};
+    for (size_t i = 0; row->cells && i < width; i++) {
+        struct bytes field = bytes_trim(field_written(&records->layout->dialect, text, records->record.spans[i]));
+        field.size = marker_bit(reading->sniffer, field) ? 0 : field.size;
+        row->cells[i] = (struct bytes){arena_copy(arena, field.data, field.size), field.size};
+        if (!row->cells[i].data)
+            return;
+    }
+    row->count = row->cells ? width : 0;
+}
+
+/* Notes a last row that seems to be no data. True if the row is a first one that must wait for the others. */
+static bool look_at_edge(struct reading *reading, const struct records *records, size_t width, bool last)
+{
+    struct sniffer *sniffer = reading->sniffer;
+    bool first =
+        reading->file_rows == 0 && sniffer->config.skip_header && !sniffer->odd_rows.units && reading->contents <= 1;
+    if (first) {
+        copy_row(reading, records, width, sniffer->arena, &reading->units);
+        reading->units.count = odd_row_has_only_words(reading->profile, &reading->units) ? reading->units.count : 0;
+        return reading->units.count > 0;
+    }
+    if (last && reading->doubt.kind == ERR_NONE) {
+        AUTO_ARENA scratch = {0};
+        struct odd_row row;
+        copy_row(reading, records, width, &scratch, &row);
+        const char *name = sniffer->files.count > 1 ? records->window.input->name : sniffer->name;
+        (void)odd_row_check_last(reading->profile, &row, name, &reading->doubt);
+    }
+    return false;
+}
+
+static void add_row(struct reading *reading, const struct records *records, bool last)
 {
     struct profile *profile = reading->profile;
     const struct record *record = &records->record;
@@ -64,18 +115,31 @@ static void add_row(struct reading *reading, const struct records *records)
     /* The reader rejects a long row: a delimiter may lack its quotes, which puts later values in the wrong columns. */
     if (width > profile->shape.width)
         return;
+    bool waits = (reading->file_rows == 0 || last) && look_at_edge(reading, records, width, last);
+    reading->file_rows++;
     for (size_t i = 0; i < width; i++) {
-        struct column_evidence *column = &profile->columns[i];
         struct bytes field = field_written(dialect, text, record->spans[i]);
-        unsigned marker = record->spans[i].flags & SPAN_QUOTED ? 0 : marker_bit(reading->sniffer, field);
-        column->markers |= marker;
-        if (!marker && column->guesses)
-            column_evidence_add(column, &profile->forms, field, records->line);
+        bool quoted = record->spans[i].flags & SPAN_QUOTED;
+        if (!waits || reading->units.cells[i].size == 0)
+            add_field(reading, i, field, quoted, records->line);
     }
-    profile->rows++;
+    profile->rows += !waits;
 }
 
-static void take_record(struct reading *reading, struct records *records)
+static void add_waiting_row(struct reading *reading)
+{
+    const struct odd_row *row = &reading->units;
+    if (row->count == 0)
+        return;
+    (void)odd_row_check_units(reading->profile, row, reading->sniffer->name, &reading->doubt);
+    for (size_t i = 0; i < row->count; i++)
+        if (row->cells[i].size > 0)
+            add_field(reading, i, row->cells[i], true, row->line);
+    reading->profile->rows++;
+    reading->units.count = 0;
+}
+
+static void take_record(struct reading *reading, struct records *records, bool last)
 {
     const struct record *record = &records->record;
     bool empty = records_all_empty(records);
@@ -94,7 +158,7 @@ static void take_record(struct reading *reading, struct records *records)
         reading->quoted += (record->flags & SPAN_QUOTED) != 0;
     /* The reader rejects these by name, and their fields may be anywhere. */
     if (!(record->flags & SPAN_MALFORMED) && window_is_valid(&records->window, record->size))
-        add_row(reading, records);
+        add_row(reading, records, last);
 }
 
 /* Fields are taken by position, so other names might put values in the wrong columns. */
@@ -120,12 +184,17 @@ static bool read_content(void *context, struct records *records, bool *enough, s
     if (peek == PEEK_RECORD && reading->contents++ > 0 &&
         !check_header(reading->sniffer, &reading->profile->shape, records, err))
         return false;
-    if (peek == PEEK_RECORD)
-        records_take(records);
-    for (reading->empty_lines = 0;
-         peek != PEEK_FAILED && (peek = records_peek(records, scan_record, &reading->fault)) == PEEK_RECORD;
-         records_take(records))
-        take_record(reading, records);
+    if (peek == PEEK_RECORD && !records_take_header(records, &reading->fault))
+        peek = PEEK_FAILED;
+    for (reading->empty_lines = reading->file_rows = 0;
+         peek != PEEK_FAILED && (peek = records_peek_body(records, &reading->fault)) == PEEK_RECORD;
+         records_take(records)) {
+        bool last = false;
+        if (!reading->sniffer->odd_rows.footer && !records_among_last(records, 1, &last, err))
+            return false;
+        take_record(reading, records, last);
+    }
+    add_waiting_row(reading);
     *enough = peek == PEEK_FAILED;
     if (!*enough)
         reading->fault.kind = ERR_NONE; /* A call that succeeds may leave an error that it has dealt with. */
@@ -192,6 +261,12 @@ bool sniff_profile(struct sniffer *sniffer, struct table_shape shape, struct pro
         return strstr(err->text, "useTextQualifier")
                    ? err_set(err, err->kind, "%s (here: --quote none)", reading.fault.text)
                    : false;
+    }
+    /* --text '*' asks for no types, so a row can spoil none. */
+    const char *as_text = sniffer->options->text_columns;
+    if (reading.doubt.kind != ERR_NONE && !(as_text && strcmp(as_text, "*") == 0)) {
+        *err = reading.doubt;
+        return false;
     }
     /* Where all other rows are whole, an unfinished last line is a download or an export that broke off. */
     sniffer->config.short_rows = reading.shorter.count > reading.cut_off;

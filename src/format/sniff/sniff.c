@@ -17,6 +17,13 @@ static bool check_choice(const char *flag, const char *given, const char *one, c
            err_set(err, ERR_CONFIG, "%s takes %s or %s", flag, one, other);
 }
 
+static bool take_row_count(const char *flag, const char *given, int64_t *count, struct err *err)
+{
+    enum { MAX_ROWS = 1000 };
+    return !given || (int_parse(bytes_of(given), count) && *count >= 0 && *count <= MAX_ROWS) ||
+           err_set(err, ERR_CONFIG, "%s takes a number of rows, up to %d", flag, MAX_ROWS);
+}
+
 static bool take_options(struct sniffer *sniffer, struct err *err)
 {
     const struct text_flags *options = sniffer->options;
@@ -29,6 +36,9 @@ static bool take_options(struct sniffer *sniffer, struct err *err)
     if (options->skip_lines &&
         (!int_parse(bytes_of(options->skip_lines), &config->skip_lines) || config->skip_lines < 0))
         return err_set(err, ERR_CONFIG, "--skip-lines takes a number of lines");
+    if (!take_row_count("--unit-rows", sniffer->odd_rows.units, &config->unit_rows, err) ||
+        !take_row_count("--footer-rows", sniffer->odd_rows.footer, &config->footer_rows, err))
+        return false;
     const char *delimiter = options->delimiter, *quote = text_or(options->quote, "\"");
     config->csv.quoting = strcmp(quote, "none") != 0;
     config->csv.quote = config->csv.quoting ? quote : "\"";
@@ -54,6 +64,10 @@ static void write_parameters(const struct text_read_config *config, const char *
         json_put_int(&json, "skipLines", config->skip_lines);
     if (config->skip_header)
         json_put_bool(&json, "skipHeader", true);
+    if (config->unit_rows > 0)
+        json_put_int(&json, "unitRows", config->unit_rows);
+    if (config->footer_rows > 0)
+        json_put_int(&json, "footerRows", config->footer_rows);
     if (config->skip_empty_rows)
         json_put_bool(&json, "skipEmptyRows", true);
     if (config->short_rows)
@@ -97,14 +111,19 @@ static void log_layout(const struct sniffer *sniffer)
 }
 
 struct json *sniff_text(struct store *store, struct file_list files, const char *name, const struct text_flags *options,
-                        struct arena *arena, struct err *err)
+                        struct odd_row_flags odd_rows, struct arena *arena, struct err *err)
 {
-    struct sniffer sniffer = {.options = options, .name = name, .arena = arena, .store = store, .files = files};
+    struct sniffer sniffer = {
+        .options = options, .odd_rows = odd_rows, .name = name, .arena = arena, .store = store, .files = files};
     if (!take_options(&sniffer, err) || !sniff_encoding(&sniffer, err))
         return NULL;
     struct table_shape shape;
     if (!sniff_layout(&sniffer, &shape, err))
         return NULL;
+    if (sniffer.config.unit_rows > 0 && !sniffer.config.skip_header) {
+        err_record(err, ERR_CONFIG, "--unit-rows is for rows below a header, and %s has none; give --skip-lines", name);
+        return NULL;
+    }
     struct profile profile;
     if (!sniff_profile(&sniffer, shape, &profile, err))
         return NULL;

@@ -33,10 +33,9 @@ static bool collect(void *context, struct records *records, bool *enough, struct
 {
     *enough = false;
     enum peek peek = records_peek_header(records, err);
-    if (peek == PEEK_RECORD)
-        records_take(records);
-    for (; peek != PEEK_FAILED && (peek = records_peek(records, scan_record, err)) == PEEK_RECORD;
-         records_take(records))
+    if (peek == PEEK_RECORD && !records_take_header(records, err))
+        return false;
+    for (; peek != PEEK_FAILED && (peek = records_peek_body(records, err)) == PEEK_RECORD; records_take(records))
         if (!collect_row(context, records, err))
             return false;
     return peek != PEEK_FAILED;

@@ -55,14 +55,18 @@ static bool cut_records(struct records *records, uint64_t size, uint64_t piece_s
     struct window *window = &records->window;
     if (!start_piece(arena, pieces, 0, 1, err) || !window_fill(window, err))
         return false;
+    if (records->layout->config->footer_rows > 0) {
+        log_info("%s is read whole, since its last rows are left out", window->input->name);
+        return true;
+    }
     if (!can_cut(records->layout, window->encoding)) {
         log_info("%s is read whole: its records cannot be found in %s without converting it", window->input->name,
                  window->encoding);
         return true;
     }
     enum peek peek = records_peek_header(records, err);
-    if (peek == PEEK_RECORD)
-        records_take(records);
+    if (peek == PEEK_RECORD && !records_take_header(records, err))
+        return false;
     /* The last piece is never scanned. */
     for (uint64_t goal = piece_size; peek != PEEK_FAILED && goal + piece_size / 2 < size;) {
         peek = records_peek(records, scan_record_end, err);

@@ -45,6 +45,31 @@ static bool copy_names(const struct records *records, struct arena *arena, struc
     return true;
 }
 
+static bool is_all_quoted(const struct record *record)
+{
+    for (size_t i = 0; i < record->count; i++)
+        if (!(record->spans[i].flags & SPAN_QUOTED))
+            return false;
+    return record->count > 0;
+}
+
+/* R writes its rows' names in a first column, in quotes, and leaves that column out of its quoted header. */
+static bool name_first_column(struct records *records, struct arena *arena, struct strings *names, struct err *err)
+{
+    enum peek peek = records_peek_data(records, err);
+    const struct record *row = &records->record;
+    if (peek != PEEK_RECORD || row->count != names->count + 1 || !(row->spans[0].flags & SPAN_QUOTED) ||
+        row->spans[names->count].start == row->spans[names->count].end)
+        return peek != PEEK_FAILED;
+    const char **items = ARENA_NEW(arena, const char *, row->count);
+    if (!items)
+        return err_no_memory(err);
+    items[0] = "column_1";
+    memcpy((void *)(items + 1), (const void *)names->items, names->count * sizeof *items);
+    *names = (struct strings){items, row->count};
+    return true;
+}
+
 /* `names->items` stays NULL if the file has no header. */
 static bool take_header(struct text_decoder *self, struct arena *arena, struct strings *names, struct err *err)
 {
@@ -58,8 +83,10 @@ static bool take_header(struct text_decoder *self, struct arena *arena, struct s
                  records->line);
     if (!copy_names(records, arena, names, err))
         return false;
-    records_take(records);
-    return true;
+    bool quoted = names->count > 1 && is_all_quoted(&records->record);
+    if (!records_take_header(records, err))
+        return false;
+    return !quoted || name_first_column(records, arena, names, err);
 }
 
 /* The first field of that name, or SIZE_MAX. */

@@ -9,7 +9,7 @@
 #define STRAY_QUOTE_ADVICE \
     "If quotes are ordinary characters in this file, set csvReaderConfig.useTextQualifier to false"
 
-enum { FIRST_SPANS = 64, SAFE_FIELD_LENGTH = 100000 };
+enum { FIRST_SPANS = 64, SAFE_FIELD_LENGTH = 100000, FOOTER_BYTES = 16 << 10 };
 
 static bool take_character(const struct host *host, const char *key, const char *text, int *character, struct err *err)
 {
@@ -191,11 +191,47 @@ static bool check_one_line(const struct records *records, struct err *err)
         "; if it is CSV, set fileType to csv");
 }
 
+static size_t bytes_after_record(const struct records *records)
+{
+    return window_text(&records->window).size - records->record.size;
+}
+
+bool records_among_last(struct records *records, int64_t count, bool *among, struct err *err)
+{
+    while (!records->window.last && bytes_after_record(records) <= FOOTER_BYTES)
+        if (!window_fill(&records->window, err))
+            return false;
+    *among = bytes_after_record(records) <= FOOTER_BYTES;
+    if (!*among)
+        return true;
+    /* The window has all that is left, so a copy can go through it without reading. A fault comes again in its turn. */
+    struct records ahead = *records;
+    struct err ignored;
+    enum peek peek = PEEK_RECORD;
+    records_take(&ahead);
+    ahead.record = (struct record){0};
+    for (; count > 0 && (peek = records_peek(&ahead, scan_record, &ignored)) == PEEK_RECORD; records_take(&ahead))
+        count -= ahead.record.count > 0 && !records_all_empty(&ahead);
+    free(ahead.record.spans);
+    *among = peek == PEEK_END;
+    return true;
+}
+
+enum peek records_peek_body(struct records *records, struct err *err)
+{
+    int64_t footer = records->layout->config->footer_rows;
+    enum peek peek = records_peek(records, scan_record, err);
+    bool in_footer = false;
+    if (peek == PEEK_RECORD && footer > 0 && !records_among_last(records, footer, &in_footer, err))
+        return PEEK_FAILED;
+    return in_footer ? PEEK_END : peek;
+}
+
 enum peek records_peek_data(struct records *records, struct err *err)
 {
     const struct csv_config *csv = &records->layout->config->csv;
     for (;; records_take(records)) {
-        enum peek peek = records_peek(records, scan_record, err);
+        enum peek peek = records_peek_body(records, err);
         if (peek != PEEK_RECORD)
             return peek;
         if (csv->safety_switch && records->record.size > SAFE_FIELD_LENGTH && !check_safety(records, err))
@@ -230,4 +266,16 @@ enum peek records_peek_header(struct records *records, struct err *err)
         if (peek != PEEK_RECORD || !is_skipped_as_empty(records))
             return peek;
     }
+}
+
+bool records_take_header(struct records *records, struct err *err)
+{
+    records_take(records);
+    for (int64_t left = records->layout->config->unit_rows; left > 0; records_take(records)) {
+        enum peek peek = records_peek(records, scan_record, err);
+        if (peek != PEEK_RECORD)
+            return peek == PEEK_END;
+        left -= !is_skipped_as_empty(records);
+    }
+    return true;
 }

@@ -36,12 +36,21 @@ void records_free(struct records *records);
 
 /* Finds the next record by `scan`, reading more if it must, and does not take it. */
 enum peek records_peek(struct records *records, scan_fn *scan, struct err *err);
-/* The same by scan_record, past comments and past the empty lines that the job skips. */
+/* The same by scan_record, but the job's footer is the end. */
+enum peek records_peek_body(struct records *records, struct err *err);
+/* The same, past comments and past the empty lines that the job skips. */
 enum peek records_peek_data(struct records *records, struct err *err);
 
 /* At the top of a file: takes the lines that the job skips. PEEK_RECORD means that the header was peeked at, PEEK_END
  * that there is none. A header with no fields is a comment. */
 enum peek records_peek_header(struct records *records, struct err *err);
+
+/* Takes the header that was peeked at, and the rows of units below it. */
+MUST_USE bool records_take_header(struct records *records, struct err *err);
+
+/* Sets `*among` if the record that was peeked at is one of the last `count` that are not empty. It may read on, which
+ * moves the record's text. */
+MUST_USE bool records_among_last(struct records *records, int64_t count, bool *among, struct err *err);
 
 /* Whether the record that was peeked at has nothing but delimiters and padding. */
 bool records_all_empty(const struct records *records);

@@ -22,10 +22,12 @@ struct text_read_config {
     const struct json *columns;
     const char *delimiter, *encoding, *null_text;
     bool skip_header, skip_empty_rows, short_rows;
+    bool merge_schema; /* Only for formats that name their columns. */
     /* Set by the plugin, and by no option: each line is a row, so a quoted field that spans lines is an error. */
     bool hive_rows;
     int64_t skip_lines, max_record_size;
-    int64_t max_fields; /* 0 is any number. */
+    int64_t unit_rows, footer_rows; /* Records to pass over below the header, and at the end. */
+    int64_t max_fields;             /* 0 is any number. */
     struct csv_config csv;
 };
 

@@ -109,11 +109,18 @@ void file_source_inspect(void *self)
 
 static bool sample_file(struct file_source *job, size_t index, bool *described, struct err *err)
 {
-    struct file_reading *reading = start_reading(job, &job->files.items[index], WHOLE_FILE, err);
+    struct piece piece = WHOLE_FILE;
+    piece.survey = job->format->merges && job->files.items[index].kind != FILE_STREAM;
+    struct file_reading *reading = start_reading(job, &job->files.items[index], piece, err);
     bool sampled = reading != NULL;
-    while (sampled && reading->decoder && !*described)
-        sampled = reading->decoder->calls->describe(reading->decoder, described, err) &&
-                  (*described || next_content(reading, err));
+    for (bool enough = false; sampled && reading->decoder && !enough;) {
+        bool known = false;
+        sampled = reading->decoder->calls->describe(reading->decoder, &known, err);
+        *described |= known;
+        enough = known && !piece.survey;
+        if (sampled && !enough)
+            sampled = next_content(reading, err);
+    }
     if (job->files.items[index].kind == FILE_STREAM)
         job->begun[index] = reading;
     else
@@ -195,7 +202,7 @@ bool file_source_describe(void *self, struct source *source, struct err *err)
         return err_no_memory(err);
     bool described = !job->format->needs_sample, repeatable = true;
     for (size_t i = 0; i < files.count; i++) {
-        if (!described && !sample_file(job, i, &described, err))
+        if ((!described || job->format->merges) && !sample_file(job, i, &described, err))
             return false;
         tables[i] = (struct table){files.items[i].path, &job->format->schema};
         repeatable &= files.items[i].kind != FILE_STREAM;

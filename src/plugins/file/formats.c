@@ -57,6 +57,7 @@ struct read_format *formats_read_format(const struct format_read_config *config,
         .options = {(size_t)config->memory_limit, config->utc_timestamps},
         .absent_as_null = config->absent_as_null,
         .by_name = config->absent_as_null,
+        .merges = config->text.merge_schema,
         .ignored = config->ignored_indexes,
     };
     if (!picks_parse(&config->text, host, arena, &table.picks, err) ||
@@ -145,7 +146,7 @@ static struct write_format *make_columnar_format(const struct writing *writing, 
     if (!choose_codec(writing, &options.codec, err))
         return NULL;
     if (config->format == FORMAT_ORC)
-        return orc_write_format(options.codec, options.group_size, &job->arena, err);
+        return orc_write_format(options.codec, options.group_size, job->host->exact, &job->arena, err);
     bool by_message = !is_blank(config->parquet_schema);
     if (by_message && !declare_by_message(writing, &options.root_name, err))
         return NULL;
@@ -221,6 +222,9 @@ const struct opt format_read_options[] = {
     {.type = OPT_INCLUDE, READ(text), .nested = text_read_options},
     {.name = "supportAddMiddleColumn", .type = OPT_BOOL, READ(absent_as_null), .fallback = "false",
      .help = "Parquet and ORC: a column that a file lacks is NULL and not an error, and an entry's name wins over its index."},
+    {.name = "mergeSchema", .type = OPT_BOOL, READ(text.merge_schema), .fallback = "false",
+     .help = "Parquet, ORC and JSON: takes the columns and their types from all files, and in JSON from all records, which "
+             "are then read twice."},
     {.name = "ignoreIndex", .type = OPT_STRING, READ(ignored_indexes), .example = "\"1,4\"",
      .help = "Parquet and ORC: entries of column with these indexes are read as NULL."},
     {.name = "parquetSchema", .type = OPT_STRING, READ(parquet_schema),

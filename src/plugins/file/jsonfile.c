@@ -41,6 +41,8 @@ static const struct opt reader_options[] = {
     {.name = "singleLine", .type = OPT_BOOL, FIELD(single_line), .fallback = "true", .flags = OPT_TEMPLATE,
      .help = "Each line is a document and a row. With false each file is one document, in which the paths give arrays "
              "that are read in step."},
+    {.name = "mergeSchema", .type = OPT_BOOL, FIELD(json.merge_schema), .fallback = "false",
+     .help = "Takes the columns and their types from all records of all files, which are then read twice."},
     {.name = "encoding", .type = OPT_STRING, FIELD(json.encoding), .fallback = "UTF-8",
      .help = "Character set. A byte order mark overrides it."},
     {.name = "nullFormat", .type = OPT_STRING, FIELD(json.null_text), .help = "A string with this text is NULL."},

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/utf8.h"
+#include "format/jsonl/path.h"
 #include "messaging/kafka/topic_feed.h"
 #include "plugins/kafka/kafka.h"
 #include "plugins/kafka/message_read.h"
@@ -122,6 +123,37 @@ static bool is_star(struct strings columns)
     return columns.count == 1 && strcmp(columns.items[0], "*") == 0;
 }
 
+static bool name_by_path(struct job *job, size_t index, struct json_path *path, const char **name, struct err *err)
+{
+    struct strings listed = job->config->columns;
+    bool in_full = false;
+    if (!json_path_parse(listed.items[index], &job->arena, path, err))
+        return err_wrap(err, "%s.column[%zu]", job->host->path, index);
+    for (size_t i = 0; !in_full && i < listed.count; i++)
+        in_full = i != index && json_path_ends_alike(listed.items[index], listed.items[i]);
+    *name = json_path_name(path, in_full, &job->arena);
+    return *name || err_no_memory(err);
+}
+
+static bool list_members(struct job *job, struct err *err)
+{
+    struct strings listed = job->config->columns;
+    struct json_path *paths = ARENA_NEW(&job->arena, struct json_path, listed.count);
+    if (!paths)
+        return err_no_memory(err);
+    job->style.listed = listed.items;
+    for (size_t i = 0; i < listed.count; i++) {
+        const char *name = listed.items[i];
+        if (json_path_is_meant(name) && !name_by_path(job, i, &paths[i], &name, err))
+            return false;
+        if (paths[i].count > 0)
+            job->style.paths = paths;
+        if (!add_field(job, name, TYPE_NULL, err))
+            return false;
+    }
+    return true;
+}
+
 static bool configure(struct job *job, struct err *err)
 {
     const struct config *config = job->config;
@@ -145,10 +177,7 @@ static bool configure(struct job *job, struct err *err)
     job->style.form = MESSAGE_OBJECT;
     job->style.all_members = is_star(config->columns);
     job->schema.named = true;
-    for (size_t i = 0; !job->style.all_members && i < config->columns.count; i++)
-        if (!add_field(job, config->columns.items[i], TYPE_NULL, err))
-            return false;
-    return true;
+    return job->style.all_members || list_members(job, err);
 }
 
 static void *create_job(const void *config, const struct host *host, struct err *err)
@@ -407,7 +436,7 @@ static const struct opt options[] = {
     {.name = "columnType", .type = OPT_STRINGS, FIELD(types), .flags = OPT_TEMPLATE, .example = "[\"LONG\", \"STRING\"]",
      .help = "For a JSON list of columns: STRING, LONG, DOUBLE, DATE, BOOLEAN or BYTES for each, by position."},
     {.name = "column", .type = OPT_STRINGS, FIELD(columns),
-     .help = "For a flat JSON object: the members to read, or [\"*\"] for those of the first messages."},
+     .help = "For a JSON object: the members to read, or paths such as $.buyer.city, or [\"*\"] for those of the first messages."},
     {.name = "missingKeyValue", .type = OPT_STRING, FIELD(missing),
      .help = "Text for a member that an object lacks. Without it the row is rejected, or has NULL under [\"*\"]."},
     {.name = "fieldDelimiter", .type = OPT_STRING, FIELD(delimiter), .fallback = "\t",

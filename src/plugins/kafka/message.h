@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "rowferry/batch.h"
 
+struct json_path;
 struct text_rules;
 
 enum message_form {
@@ -29,6 +30,8 @@ struct message_style {
     const struct bytes *prefixes;  /* For writing JSON: what comes before each column's value. */
     const enum column_type *types; /* For reading a list. */
     const char *missing;           /* For reading an object: stands for an absent member. May be NULL. */
+    const struct json_path *paths; /* For reading an object: NULL, or by column; with no steps for a plain member. */
+    const char *const *listed;     /* With `paths`: the job's own text for each column. */
     bool all_members;              /* For reading an object: the schema is meant to have every member. */
 };
 

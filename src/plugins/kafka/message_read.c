@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "codec/base64.h"
 #include "data/value_text.h"
+#include "format/jsonl/path.h"
 
 static struct value text_value(enum type type, struct bytes bytes)
 {
@@ -294,7 +295,15 @@ bool message_read(const struct message_style *style, struct bytes value, bool ma
     for (size_t i = 0; i < batch->schema->count; i++) {
         struct value cell = {.type = TYPE_NULL};
         const struct json *item =
-            style->form == MESSAGE_LIST ? &root->items[i] : find_member(root, batch->schema->fields[i].name, i);
+            style->form == MESSAGE_LIST
+                ? &root->items[i]
+                : find_member(root, style->paths ? style->listed[i] : batch->schema->fields[i].name, i);
+        struct json found;
+        if (!item && style->paths && style->paths[i].count > 0) {
+            if (!json_path_find(&style->paths[i], root, scratch, &found))
+                return false;
+            item = found.kind != JSON_NULL || !style->missing ? &found : NULL;
+        }
         if (!(style->form == MESSAGE_LIST ? read_element(style, style->types[i], item, scratch, &cell, &why)
                                           : read_member(style, item, marked, scratch, &cell, &why))) {
             if (why.kind != ERR_DIRTY_ROW)

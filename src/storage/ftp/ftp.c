@@ -5,6 +5,7 @@
 #include "base/number/number.h"
 #include "codec/percent.h"
 #include "storage/remote/http_link.h"
+#include "storage/remote/names.h"
 
 enum { FTP_PORT = 21, IMPLICIT_TLS_PORT = 990 };
 
@@ -26,6 +27,10 @@ static bool prepare(struct http_link *self, const char *path, const char *ending
     if (*path != '/')
         return err_set(err, ERR_CONFIG, "a path on an FTP server must start with '/'");
     AUTO_BUF url = {0};
+    AUTO_BUF room = {0};
+    path = remote_encode_path(&ftp->remote, path, &room, err);
+    if (!path)
+        return false;
     buf_printf(&url, "%s/", ftp->url);
     if (ending) {
         buf_add_text(&url, "%2F");
@@ -43,6 +48,15 @@ static bool prepare(struct http_link *self, const char *path, const char *ending
     if (ftp->config->data_mode == FTP_ACTIVE)
         http_set(&self->http, CURLOPT_FTPPORT, "-");
     return buf_ok(&url, err);
+}
+
+/* `prepare` has taken the path, so it can be encoded. */
+static void add_command(struct http_link *self, const char *command, const char *path)
+{
+    AUTO_BUF room = {0};
+    struct err ignored;
+    const char *encoded = remote_encode_path(self->link.remote, path, &room, &ignored);
+    http_add_line(&self->http, "%s %s", command, encoded ? encoded : "");
 }
 
 /* The last line of a reply, counted back from the latest. Empty if there is none. */
@@ -119,9 +133,9 @@ static bool ftp_stat(struct link *link, const char *path, struct file_info *info
     if (!prepare(self, path, NULL, err))
         return false;
     http_add_line(&self->http, "TYPE I");
-    http_add_line(&self->http, "*CWD %s", path);
-    http_add_line(&self->http, "*SIZE %s", path);
-    http_add_line(&self->http, "*MDTM %s", path);
+    add_command(self, "*CWD", path);
+    add_command(self, "*SIZE", path);
+    add_command(self, "*MDTM", path);
     http_add_line(&self->http, "TYPE I");
     if (!run_commands(self, err))
         return false;
@@ -145,7 +159,7 @@ static bool fetch_listing(struct http_link *self, const char *folder, size_t *co
     for (*command = ftp->listing_command;; ++*command) {
         if (!prepare(self, folder, NULL, err))
             return false;
-        http_add_line(&self->http, "CWD %s", folder);
+        add_command(self, "CWD", folder);
         http_set(&self->http, CURLOPT_QUOTE, self->http.lines);
         http_set(&self->http, CURLOPT_CUSTOMREQUEST, listing_commands[*command]);
         if (explain(self, http_finish(&self->http, err), err))
@@ -177,7 +191,7 @@ static bool ftp_list(struct link *link, const char *folder, struct arena *arena,
         if (kind == FTP_LINE_BAD)
             return err_set(err, ERR_FATAL, "this line of the listing is not understood: %.*s", BYTES_ARGS(line));
         size_t index = list->count;
-        if (kind != FTP_LINE_NOTHING && !file_list_add(list, arena, folder, name, info, err))
+        if (kind != FTP_LINE_NOTHING && !remote_list_add(link->remote, list, arena, folder, name, info, err))
             return false;
         if (kind == FTP_LINE_LINK && list->count > index &&
             !ftp_stat(link, list->items[index].path, &list->items[index], err))
@@ -191,7 +205,7 @@ static bool run_command(struct link *link, const char *command, const char *path
     struct http_link *self = (struct http_link *)link;
     if (!prepare(self, path, NULL, err))
         return false;
-    http_add_line(&self->http, "%s %s", command, path);
+    add_command(self, command, path);
     return run_commands(self, err);
 }
 
@@ -215,8 +229,8 @@ static bool send_rename(struct http_link *self, const char *from, const char *to
 {
     if (!prepare(self, to, NULL, err) || !prepare(self, from, NULL, err))
         return false;
-    http_add_line(&self->http, "RNFR %s", from);
-    http_add_line(&self->http, "RNTO %s", to);
+    add_command(self, "RNFR", from);
+    add_command(self, "RNTO", to);
     return run_commands(self, err);
 }
 

@@ -94,6 +94,8 @@ const struct opt ftp_options[] = {
     {.name = "username", .type = OPT_STRING, FTP(user), .flags = OPT_REQUIRED, .example = "\"etl\"",
      .help = "The user."},
     {.name = "password", .type = OPT_STRING, FTP(password), .flags = OPT_SECRET | OPT_TEMPLATE, .help = "The user's password."},
+    {.name = "nameEncoding", .type = OPT_STRING, FTP(name_encoding), .example = "\"GBK\"",
+     .help = "Character set of the server's names for files and folders, if that is not UTF-8."},
     {.name = "connectPattern", .type = OPT_CHOICE, FTP(data_mode), .choices = data_modes, .fallback = "PASV",
      .help = "For FTP: whether we open the data connections (PASV) or the server does (PORT). FTPS needs PASV."},
     {.name = "keyPath", .type = OPT_STRING, FTP(key_file),

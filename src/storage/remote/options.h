@@ -34,6 +34,7 @@ enum host_key_check { HOST_KEY_ACCEPT_NEW, HOST_KEY_STRICT, HOST_KEY_OFF };
 struct ftp_config {
     int protocol, data_mode, host_key_check;
     const char *host, *user, *password, *key_file, *key_passphrase, *known_hosts, *host_key;
+    const char *name_encoding;
     int64_t port;
     bool old_algorithms;
     struct network_config network;

@@ -19,8 +19,10 @@ struct remote {
     struct store_calls calls;
     const struct protocol *protocol;
     struct network_config network;
-    struct arena arena; /* Used only while the store is opened. */
-    const char *name;   /* Such as "hdfs://host:9000". */
+    struct arena arena;        /* Used only while the store is opened. */
+    const char *name;          /* Such as "hdfs://host:9000". */
+    const char *name_encoding; /* NULL for UTF-8. See names.h. */
+    atomic_flag warned_of_names;
     pthread_mutex_t lock;
     struct link *idle;
     atomic_bool reached;   /* Some call has succeeded, so the address is not simply wrong. */

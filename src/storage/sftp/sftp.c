@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "storage/remote/names.h"
 #include "storage/sftp/packet.h"
 
 /* Every server takes pieces of this size. Many are kept under way, so that distance costs little. */
@@ -25,13 +26,21 @@ struct sftp {
     struct slot slots[MAX_UNDER_WAY]; /* By request ID. */
 };
 
+static bool add_path(struct sftp *self, const char *path, struct err *err)
+{
+    AUTO_BUF room = {0};
+    const char *encoded = remote_encode_path(((struct link *)self)->remote, path, &room, err);
+    if (encoded)
+        packet_add_string(&self->talk, bytes_of(encoded));
+    return encoded != NULL;
+}
+
 static bool start_on_path(struct sftp *self, enum packet_type type, const char *path, struct err *err)
 {
     if (!conversation_begin(&self->talk, err))
         return false;
     (void)packet_start(&self->talk, type);
-    packet_add_string(&self->talk, bytes_of(*path ? path : "."));
-    return true;
+    return add_path(self, *path ? path : ".", err);
 }
 
 static uint32_t start_on_handle(struct sftp *self, enum packet_type type)
@@ -80,8 +89,8 @@ static bool sftp_stat(struct link *link, const char *path, struct file_info *inf
     return packet_expect(&reply, SFTP_ATTRS, err);
 }
 
-static bool add_names(struct packet *reply, const char *folder, struct arena *arena, struct file_list *list,
-                      struct err *err)
+static bool add_names(struct remote *remote, struct packet *reply, const char *folder, struct arena *arena,
+                      struct file_list *list, struct err *err)
 {
     for (uint64_t left = packet_take_number(reply, 4); left > 0; left--) {
         struct bytes name = packet_take_string(reply);
@@ -89,7 +98,7 @@ static bool add_names(struct packet *reply, const char *folder, struct arena *ar
         (void)packet_take_string(reply);
         if (!packet_take_attributes(reply, &info))
             info.kind = FILE_MISSING;
-        if (!packet_expect(reply, SFTP_NAME, err) || !file_list_add(list, arena, folder, name, info, err))
+        if (!packet_expect(reply, SFTP_NAME, err) || !remote_list_add(remote, list, arena, folder, name, info, err))
             return false;
     }
     return true;
@@ -104,7 +113,8 @@ static bool sftp_list(struct link *link, const char *folder, struct arena *arena
         return false;
     do
         (void)start_on_handle(self, SFTP_READDIR);
-    while (packet_call(&self->talk, SFTP_NAME, &reply, err) && add_names(&reply, folder, arena, list, err));
+    while (packet_call(&self->talk, SFTP_NAME, &reply, err) &&
+           add_names(link->remote, &reply, folder, arena, list, err));
     if (!has_status(err, SFTP_EOF) || !close_handle(self, err))
         return false;
     /* Links are followed. One that leads out of reach stays FILE_MISSING. */
@@ -141,9 +151,8 @@ static bool send_rename(struct sftp *self, const char *from, const char *to, boo
 {
     if (!start_on_path(self, over ? SFTP_EXTENDED : SFTP_RENAME, over ? "posix-rename@openssh.com" : from, err))
         return false;
-    if (over)
-        packet_add_string(&self->talk, bytes_of(from));
-    packet_add_string(&self->talk, bytes_of(to));
+    if ((over && !add_path(self, from, err)) || !add_path(self, to, err))
+        return false;
     return call_for_status(self, err);
 }
 

@@ -5,6 +5,7 @@
 #include "base/buf.h"
 #include "net/uri.h"
 #include "storage/hadoop/properties.h"
+#include "storage/remote/names.h"
 
 #if HAVE_CURL
 #include "storage/ftp/ftp.h"
@@ -42,9 +43,12 @@ struct store *ftp_store_open(const struct ftp_config *config, const struct host 
         (void)host_refuse(host, "host", err, "expected only a name or an address");
         return NULL;
     }
-    if (config->protocol == PROTOCOL_SFTP)
-        return sftp_store_open(config, host, err);
-    return plain_ftp_store_open(config, host, err);
+    struct store *store = config->protocol == PROTOCOL_SFTP ? sftp_store_open(config, host, err)
+                                                            : plain_ftp_store_open(config, host, err);
+    if (!store || remote_set_name_encoding((struct remote *)store, config->name_encoding, err))
+        return store;
+    store_close(store);
+    return NULL;
 }
 
 /* Hadoop lets "fs.s3a.bucket.NAME.x" override "fs.s3a.x". */

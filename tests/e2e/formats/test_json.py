@@ -69,8 +69,7 @@ def test_a_key_that_the_sample_lacks_is_not_lost_in_silence(rowferry):
     assert '"late"' in result.rejects[0]["reason"]
 
 
-def test_a_document_on_many_lines_says_what_to_do(rowferry):
-    assert '"singleLine": false' in json_job(rowferry, json.dumps([{"a": 1, "b": 2}], indent=1), expect=1).stderr
+def test_a_record_that_is_too_long_says_what_to_do(rowferry):
     assert "maxRecordSize" in json_job(rowferry, '{"a":"' + "x" * 2**21, expect=1, maxRecordSize=1000).stderr
 
 

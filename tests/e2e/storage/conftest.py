@@ -31,6 +31,7 @@ def storage_servers():
         "https": lambda: servers.Hdfs(tls=True),
         "sftp-old": lambda: servers.Sshd(old=True),
         "ftp": lambda: servers.PythonServer("ftp"),
+        "ftp-gbk": lambda: servers.PythonServer("ftp-gbk"),
         "ftps": lambda: servers.PythonServer("ftps"),
         "ftps-implicit": lambda: servers.PythonServer("ftps-implicit"),
         "sftp-password": lambda: servers.PythonServer("sftp"),

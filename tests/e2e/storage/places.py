@@ -123,7 +123,7 @@ class FtpPlace(OnDisk):
         self.server, self.root = server, f"/{uuid.uuid4().hex}"
         self.folder = Path(f"{server.root}{self.root}")
         self.folder.mkdir()
-        self.login = {"protocol": server.kind, "host": HOST, "port": server.port, "username": USER}
+        self.login = {"protocol": server.kind.removesuffix("-gbk"), "host": HOST, "port": server.port, "username": USER}
         self.login |= {"password": PASSWORD, "caFile": str(server.certificate)}
 
     def through_proxy(self, cleanup):

@@ -1,11 +1,13 @@
 """`rowferry copy` to and from each store."""
 
+import os
 from urllib.parse import urlencode
 
 from copying.support import copy, make, numbered, rows, tables
 from local_servers import PASSWORD
 
 from .conftest import on
+from .places import FtpPlace
 
 
 def address(place, name):
@@ -63,6 +65,22 @@ def test_a_database_goes_into_hudi_on_a_store(rowferry, place, sqlite):
     back = sqlite.another()
     copy(rowferry, address(place, "ods/a"), back)
     assert rows(back, "a") == [(1, "new"), (2, "v2")]
+
+
+@on("ftp-gbk", "sftp")
+def test_names_in_another_encoding(rowferry, place, sqlite):
+    # The FTP server converts its names, and SFTP passes their bytes on.
+    def stored(name):
+        return name if isinstance(place, FtpPlace) else os.fsdecode(name.encode("gbk"))
+
+    place.put(stored("入/订单.csv"), b"id,v\n1,a\n")
+    copy(rowferry, address(place, "入") + "&nameEncoding=GBK", sqlite)
+    assert rows(sqlite, "订单") == [(1, "a")]
+    for _ in range(2):
+        copy(rowferry, sqlite, address(place, "出/") + "&nameEncoding=GBK", "--mode", "replace")
+    assert place.names(stored("出")) == [stored("订单.csv")]
+    refusal = copy(rowferry, sqlite, address(place, "😀/") + "&nameEncoding=GBK", expect=1).stderr
+    assert "a character that GBK lacks" in refusal
 
 
 @on("sftp")

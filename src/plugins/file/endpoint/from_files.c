@@ -14,6 +14,14 @@
 
 #define STANDARD_INPUT "/dev/stdin"
 
+/* clang-format off */
+const struct endpoint_flag files_source_flags[] = {
+    {.name = "unit-rows", .value = "N", .help = "Rows of text to leave out just below the header, such as units."},
+    {.name = "footer-rows", .value = "N", .help = "Rows of text to leave out at the end, such as totals."},
+    {0},
+};
+/* clang-format on */
+
 struct listing {
     struct copy *copy;
     const struct store_reader *reader;
@@ -94,7 +102,10 @@ static bool describe_text(const struct listing *listing, const struct table_file
                                                            : group->files.items[0].path;
     if (group->files.count > 1)
         name = draft_printf(copy->draft, "%s (and %zu more)", name, group->files.count - 1);
-    const struct json *found = sniff_text(listing->store, group->files, name, &options, copy->draft->arena, err);
+    const struct json *own = &copy->flags->own;
+    struct odd_row_flags odd_rows = {json_get_string(own, "unit-rows"), json_get_string(own, "footer-rows")};
+    const struct json *found =
+        sniff_text(listing->store, group->files, name, &options, odd_rows, copy->draft->arena, err);
     if (found)
         draft_merge(copy->draft, reader, found);
     return found != NULL;
@@ -122,6 +133,8 @@ static bool add_group(const struct listing *listing, const struct table_files *g
     draft_text(draft, reader, "fileFormat", copy_format_option(draft, group->format));
     if (partitioned)
         draft_put(draft, reader, "hivePartitionColumn", group->partitions);
+    if (group->format == COPY_JSONL || (group->format > COPY_JSONL && group->files.count > 1))
+        draft_true(draft, reader, "mergeSchema");
     entry->reads_text = group->format <= COPY_TSV;
     if (entry->reads_text && !describe_text(listing, group, reader, err))
         return false;

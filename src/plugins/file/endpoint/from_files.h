@@ -4,6 +4,8 @@
 
 #include "plugins/file/file_source.h"
 
+extern const struct endpoint_flag files_source_flags[];
+
 /* What a store's reader is like. */
 struct store_reader {
     /* The reader's `create`. */

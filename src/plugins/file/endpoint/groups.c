@@ -2,6 +2,7 @@
 
 #include "base/bytes.h"
 #include "base/log.h"
+#include "format/jsonl/sequence.h"
 
 #define UNIQUE_PART "__xxxxxxxx_xxxx_xxxx_xxxx_xxxxxxxxxxxx"
 
@@ -65,13 +66,14 @@ static struct bytes name_table(struct draft *draft, const char *path, const char
 
 static bool read_format(struct store *store, const struct file_info *file, enum copy_format *format, struct err *err)
 {
-    char start[4] = "";
+    char start[64] = "";
     size_t got = 0;
     struct input *input = store->calls->open(store, file->path, 0, err);
     bool ok = input && input_fill(input, start, sizeof start, &got, err);
     input_close(input);
     bool orc = memcmp(start, "ORC", 3) == 0 && !is_word(start[3]) && !strchr(",;|", start[3] ? start[3] : ' ');
-    *format = memcmp(start, "PAR1", 4) == 0 ? COPY_PARQUET : orc ? COPY_ORC : start[0] == '{' ? COPY_JSONL : COPY_CSV;
+    bool json = start[0] == '{' || json_sequence_start((struct bytes){start, got}) == START_ARRAY;
+    *format = memcmp(start, "PAR1", 4) == 0 ? COPY_PARQUET : orc ? COPY_ORC : json ? COPY_JSONL : COPY_CSV;
     return ok;
 }
 
