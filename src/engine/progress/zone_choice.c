@@ -48,7 +48,9 @@ bool zone_choose(struct saved *saved, struct err *err)
     if (!choice || choice->origin)
         return true;
     const char *name = saved_zone_name(saved), *origin = "as in the earlier runs";
-    if (!name && !needs_zone(transfer))
+    bool needed = name || needs_zone(transfer);
+    /* `verify` converts the values itself, so the target's types do not show here. */
+    if (!needed && !transfer->run->options.verifying)
         return true;
     if (!name) {
         const struct zone *found = NULL;
@@ -60,7 +62,7 @@ bool zone_choose(struct saved *saved, struct err *err)
     }
     const struct zone *zone = name ? zone_open(choice->arena, name, err) : NULL;
     if (!zone)
-        return err_wrap(err, "common.column.timeZone: %s", origin);
+        return !needed || err_wrap(err, "common.column.timeZone: %s", origin);
     zone_assign(choice->zone, zone);
     choice->origin = origin;
     return true;

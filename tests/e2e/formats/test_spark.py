@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from copying.support import copy
 from harness import job, step
 from harness.files import file_reader
 from harness.sample_tables import flat_table
@@ -201,3 +202,19 @@ def test_spark_and_rowferry_read_each_others_files(rowferry, tmp_path):
         assert read_rows(rowferry, name, task["format"]) == (nested if "nested" in name else answers[name]["rows"]), (
             name
         )
+
+
+def test_spark_reads_the_partitions_and_the_instants_of_a_copy(rowferry, mariadb, tmp_path):
+    cities = [None, "杭州", "a/b=c", "50%", "x y+z", "#:?"]
+    mariadb.execute(
+        "CREATE TABLE t (id INT PRIMARY KEY, at TIMESTAMP(6) NULL, dt DATE, city VARCHAR(9)) CHARSET utf8mb4"
+    )
+    mariadb.insert("t", [(n, "2024-01-02 03:04:05.5", "2024-01-31", city) for n, city in enumerate(cities)])
+    tasks = {form: {"format": form, "path": str(rowferry.folder / form / "t")} for form in ["parquet", "orc"]}
+    for form in tasks:
+        copy(rowferry, mariadb, f"{form}/@table/", "--format", form, "--partition-by", "dt,city")
+    wanted = [
+        {"id": str(n), "at": "2024-01-02 03:04:05.5", "dt": "2024-01-31", "city": city} for n, city in enumerate(cities)
+    ]
+    for answer in run_spark(tmp_path, tasks).values():
+        assert sorted(answer["rows"], key=lambda row: row["id"]) == wanted

@@ -192,3 +192,9 @@ def test_spark_reads_and_writes_a_table_that_was_replaced(rowferry, shop, spark)
     spark.query("UPDATE replaced SET total = 1 WHERE id = 5")
     spark.query("DROP TABLE replaced")
     assert totals(rowferry) == [(3, 0), (5, 1), (6, 0)]
+
+
+def test_verify_takes_wall_clock_times_in_the_zone_of_the_copy(rowferry, mariadb):
+    mariadb.execute("CREATE TABLE t (id INT PRIMARY KEY, at DATETIME)", "INSERT INTO t VALUES (1, '2024-01-01')")
+    copy(rowferry, mariadb, *LAKE)
+    verify(rowferry, mariadb, *LAKE)
