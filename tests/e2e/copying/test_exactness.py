@@ -63,12 +63,12 @@ def test_two_instants_never_become_one_time_in_a_zone_that_nobody_named(rowferry
         "('2024-11-03 06:59:59+00'), ('2024-11-03 07:00+00'), ('2024-03-10 07:00+00')",
     )
     sqlite.execute("CREATE TABLE t (at TEXT)")
-    for target in (mariadb, sqlite, "t.csv"):
+    for target in (mariadb, sqlite, "t.csv", "t.orc"):
         result = copy(rowferry, postgresql, target, expect=3)
         assert result.counts["rejected"] == 2 and "2024-11-03 06:00:00+00:00 is in an hour" in result.stderr
         for zone in ("UTC", "America/New_York"):
             assert copy(rowferry, postgresql, target, "--mode", "replace", "--time-zone", zone).counts["written"] == 6
-    for target in ("t.jsonl", "t.parquet", "t.orc", postgresql.another()):
+    for target in ("t.jsonl", "t.parquet", postgresql.another()):
         assert copy(rowferry, postgresql, target).counts["written"] == 6
 
 
