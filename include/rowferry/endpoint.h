@@ -7,6 +7,7 @@
  *     [claims], parse             for the source, and then for the target
  *     [check]                     for the source, and then for the target
  *     read                        for the source: adds the job's entries
+ *     [gather]                    for the source, if it has added several and the target is a database
  *     write                       for the target: once for each entry
  *     [finish]                    for the target
  *
@@ -99,8 +100,12 @@ struct copy_entry {
     const char *reader_name, *writer_name;
     struct json reader, writer; /* Their parameters. Each starts as its side's `access`. */
     const char *table;          /* The target's table, not quoted. "@table" stands for each source table's name. */
+    const char *source_table;   /* Optional: the source's own name for it. */
     bool unnamed_columns;       /* The names of the source's columns are made up, so pair them by position. */
     bool reads_text;            /* The flags for text describe this source, and so not the target. */
+    /* For `rowferry tables`. A source that sets `format` has measured the table, so its reader is not asked. */
+    const char *format;
+    uint64_t bytes, files;
     struct copy_entry *next;
 };
 
@@ -110,6 +115,7 @@ struct copy;
 struct copy_calls {
     struct copy_entry *(*add_entry)(struct copy *copy, const char *table, struct err *err);
     const char *(*name_table)(struct copy *copy, const char *own, bool alone);
+    bool (*add_claimed)(struct copy *copy, const char *path, bool *claimed, struct err *err);
     const void *(*configure)(struct copy *copy, struct json *parameters, struct err *err);
 };
 
@@ -121,6 +127,7 @@ struct copy {
     struct endpoint *source, *target;
     enum copy_mode mode;
     struct copy_entry *entries;
+    bool names_only;         /* `rowferry tables` wants no columns, so nothing need be read to find them. */
     bool filtered;           /* --where or a rule gives some table a filter. */
     const struct host *host; /* During `read`, for a source that connects in order to list its tables. */
 };
@@ -158,6 +165,9 @@ struct endpoint_type {
     bool (*write)(struct copy *copy, struct copy_entry *entry, struct err *err);
     /* Optional, for a writer: checks all the entries together. */
     bool (*finish)(struct copy *copy, struct err *err);
+    /* Optional, for a reader: sets the empty reader of `all` to one that gives the tables of all the entries, under
+     * their own names. One writer then sees them together, as foreign keys need. False if it cannot. */
+    bool (*gather)(struct copy *copy, struct copy_entry *all);
     void *reserved[6];
 };
 
@@ -172,6 +182,12 @@ static inline struct copy_entry *copy_add_entry(struct copy *copy, const char *t
 static inline const char *copy_name_table(struct copy *copy, const char *own, bool alone)
 {
     return copy->calls->name_table(copy, own, alone);
+}
+
+/* During `read`, for a store: lets the type that `claims` a path below the source add its entries, if there is one. */
+static inline bool copy_add_claimed(struct copy *copy, const char *path, bool *claimed, struct err *err)
+{
+    return copy->calls->add_claimed(copy, path, claimed, err);
 }
 
 /* During `read`: fills the secrets into `parameters`, and gives the source's reader's config for them. With that and

@@ -11,8 +11,9 @@
 void __lsan_do_leak_check(void) __attribute__((weak));
 
 static const struct command *const commands[] = {
-    &run_command,   &copy_command, &migrate_command, &verify_command,  &check_command,    &state_command,
-    &serve_command, &cron_command, &hudi_command,    &plugins_command, &template_command, &datax_command,
+    &run_command,     &copy_command,     &migrate_command, &verify_command, &tables_command,
+    &check_command,   &state_command,    &serve_command,   &cron_command,   &hudi_command,
+    &plugins_command, &template_command, &datax_command,
 };
 
 #define PURPOSE "Rowferry moves tables between databases and files. It runs DataX job files as they are."

@@ -6,7 +6,7 @@
 
 #include "base/command/command.h"
 
-extern const struct command run_command, copy_command, migrate_command, verify_command, check_command, state_command,
-    serve_command, cron_command, hudi_command, plugins_command, template_command, datax_command;
+extern const struct command run_command, copy_command, migrate_command, verify_command, tables_command, check_command,
+    state_command, serve_command, cron_command, hudi_command, plugins_command, template_command, datax_command;
 
 #endif

@@ -78,9 +78,11 @@ static int copy(struct command_line *line)
         return (int)runner_fail(launch, &err, display);
     if (settings->print_job)
         return print_job(&job);
-    launch->job_text = job.text;
     launch->home = NULL;
     launch->variables.count = 0;
+    if (settings->request.flags.resume && !copy_take_up_saved_run(&job, launch_job_input(launch), &line->arena, &err))
+        return (int)runner_fail(launch, &err, display);
+    launch->job_text = job.text;
     return (int)runner_run(launch, display);
 }
 

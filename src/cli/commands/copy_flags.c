@@ -1,6 +1,7 @@
 #include "cli/commands/copy_flags.h"
 
 #include "cli/commands/endpoint_flags.h"
+#include "job/job.h"
 #include "tools/copy/address.h"
 
 #define FILLS(flag_kind, member) .kind = (flag_kind), .offset = offsetof(struct copy_request, member)
@@ -11,7 +12,8 @@ const struct flag copy_selection_flags[] = {
     {"exclude", "PATTERN", "Not these. May be repeated.", FILLS(FLAG_LIST, flags.excluded)},
     {"to", "NAME", "The target's table. @table stands for the source's name, as in ods_@table.",
      FILLS(FLAG_ONCE, flags.to)},
-    {"where", "CONDITION", "Only the rows for which this SQL is true. TABLE:CONDITION is for one table or pattern.",
+    {"where", "CONDITION",
+     "Only the rows for which this SQL is true. TABLE:CONDITION is for one table or pattern, and may be repeated.",
      FILLS(FLAG_LIST, rules.filters)},
     {"rules", "FILE", "Rules for each table or pattern, in JSON or YAML: cursors, filters, renames and masks.",
      FILLS(FLAG_ONCE, rules.file)},
@@ -34,7 +36,8 @@ const struct flag copy_selection_flags[] = {
 };
 
 const struct flag copy_channel_flags[] = {
-    {"channels", "N", "Tables, or parts of large ones, at one time. 4 by default.", FILLS(FLAG_ONCE, channels)},
+    {"channels", "N", "Tables, or parts of large ones, at one time. 4 by default.", FILLS(FLAG_NUMBER, channels),
+     .min = 1, .max = JOB_MAX_CHANNELS},
     {0},
 };
 
@@ -47,7 +50,8 @@ const struct flag copy_writing_flags[] = {
     {"key", "COLUMNS", "That upsert matches rows on, and a new table's primary key. By default the source's.",
      FILLS(FLAG_ONCE, flags.key)},
     {"incremental", "COLUMN",
-     "Only what is new since the last run, by an id or a time. TABLE:COLUMN is for one table or pattern.",
+     "Only what is new since the last run, by an id or a time. TABLE:COLUMN is for one table or pattern, and may be "
+     "repeated.",
      FILLS(FLAG_LIST, rules.cursors)},
     {"staging", NULL, "With --incremental: others take rows away from the target, so it may be empty.",
      FILLS(FLAG_SWITCH, staging)},

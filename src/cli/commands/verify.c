@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/number/number.h"
 #include "base/printable.h"
 #include "base/small_file.h"
 #include "cli/commands/commands.h"
@@ -45,12 +44,8 @@ static bool check_line(const struct command_line *line, struct err *err)
         return err_set(err, ERR_CONFIG, "--dry-run and --max-deletes are for --repair");
     if (request->target && strcmp(request->target, "-") == 0)
         return err_set(err, ERR_CONFIG, "standard output cannot be read back");
-    int64_t channels = 0;
-    if (request->channels &&
-        (!int_parse(bytes_of(request->channels), &channels) || channels < 1 || channels > JOB_MAX_CHANNELS))
-        return err_set(err, ERR_CONFIG, "--channels: expected a number from 1 to %d", JOB_MAX_CHANNELS);
     struct verify_options *options = &settings->options;
-    options->channels = (int)channels;
+    options->channels = (int)request->channels;
     options->examples = (uint64_t)settings->examples;
     options->temp_bytes = (uint64_t)settings->temp_mib << 20;
     options->condition_is_sources = !options->condition;

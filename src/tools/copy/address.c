@@ -355,6 +355,25 @@ bool address_parse(struct parsed_side *side, const struct side_request *request,
     const struct plugin *claimant = side->plugin->endpoint->form == ADDRESS_STORE ? find_claimant(&parser) : NULL;
     if (claimant)
         side->plugin = claimant;
+    side->address = parser.address;
+    side->plugins = request->plugins;
     side->endpoint.type = side->plugin->endpoint;
     return side->endpoint.type->parse(&parser.address, &side->endpoint, draft, err);
+}
+
+bool address_parse_claimed(struct parsed_side *inner, const struct parsed_side *outer, const char *path,
+                           struct draft *draft, struct err *err)
+{
+    const struct side_request request = {.which = outer->address.side, .plugins = outer->plugins};
+    struct parser parser = {&request, inner, draft, .address = outer->address};
+    /* A bucket's keys are listed without the slash that follows its name. */
+    parser.address.path = outer->endpoint.local || *path == '/' ? path : draft_printf(draft, "/%s", path);
+    *inner = (struct parsed_side){.address = parser.address, .plugins = outer->plugins, .variables = ""};
+    inner->plugin = find_claimant(&parser);
+    if (!inner->plugin)
+        return true;
+    inner->endpoint = (struct endpoint){inner->plugin->endpoint,    .shown = path,
+                                        .identity = path,           .path = parser.address.path,
+                                        .access.kind = JSON_OBJECT, .local = outer->endpoint.local};
+    return inner->endpoint.type->parse(&inner->address, &inner->endpoint, draft, err);
 }

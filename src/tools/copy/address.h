@@ -6,7 +6,9 @@
 
 struct parsed_side {
     struct endpoint endpoint;
-    const struct plugin *plugin; /* A reader for a source, and a writer for a target. */
+    struct endpoint_address address;
+    const struct plugin *const *plugins; /* Those that it was chosen from. */
+    const struct plugin *plugin;         /* A reader for a source, and a writer for a target. */
     /* The environment variables that the endpoint refers to and that this process had to set, with commas between. */
     const char *variables;
 };
@@ -21,6 +23,10 @@ struct side_request {
 /* No secret is left in the result. One from the URL is masked from now on, and put in an environment variable. */
 MUST_USE bool address_parse(struct parsed_side *side, const struct side_request *request, struct draft *draft,
                             struct err *err);
+
+/* The side that another path of the same store is. Its `plugin` is NULL unless a type claims that path. */
+MUST_USE bool address_parse_claimed(struct parsed_side *inner, const struct parsed_side *outer, const char *path,
+                                    struct draft *draft, struct err *err);
 
 /* Whether a text that is no URL of ours has the look of another program's connection string, with a password. */
 bool address_hides_login(const char *text);

@@ -6,6 +6,7 @@
 #include "base/json/write.h"
 #include "base/number/number.h"
 #include "codec/hash.h"
+#include "engine/state_admin.h"
 #include "job/job.h"
 #include "job/load/dates.h"
 #include "job/load/variables.h"
@@ -86,9 +87,8 @@ static bool put_settings(const struct copy_request *request, const struct copy *
     bool in_order = copy->source->kind != ENDPOINT_DATABASE &&
                     (copy->target->kind != ENDPOINT_DATABASE || copy->mode == COPY_UPSERT);
     int64_t channels = in_order || copy->target->single ? 1 : DEFAULT_CHANNELS;
-    if (request->channels &&
-        (!int_parse(bytes_of(request->channels), &channels) || channels < 1 || channels > JOB_MAX_CHANNELS))
-        return err_set(err, ERR_CONFIG, "--channels: expected a number from 1 to %d", JOB_MAX_CHANNELS);
+    if (request->channels > 0)
+        channels = request->channels;
     draft_number(draft, draft_object(draft, setting, "speed"), "channel", channels);
     int64_t rejects = 0;
     if (request->error_limit && (!int_parse(bytes_of(request->error_limit), &rejects) || rejects < 0))
@@ -198,15 +198,17 @@ bool copy_build_job(const struct copy_request *request, struct copy_job *job, st
     job->source_is_dated = copy.source->kind == ENDPOINT_FILES && strstr(copy.source->path, DATE_VARIABLE);
     if (job->source_is_dated && !fill_source_dates(request, copy.source, draft, err))
         return false;
-    struct json *body = draft_object(draft, &job->root, "job"), content;
+    struct json *body = draft_object(draft, &job->root, "job");
+    struct copy_content content;
     draft_text(draft, body, "name", request->name ? request->name : choose_name(&copy));
     if (!put_settings(request, &copy, draft_object(draft, body, "setting"), err))
         return false;
-    if (!copy_make_entries(&copy, &rules, source.plugin, target.plugin, &content, err))
+    if (!copy_make_entries(&copy, &rules, &source, target.plugin, &content, err))
         return false;
     if (rules.count > 0)
         draft_put(draft, body, "tables", rules);
-    draft_put(draft, body, "content", content);
+    draft_put(draft, body, "content", content.entries);
+    job->entries_apart = content.apart;
     struct json *values = draft_object(draft, draft_object(draft, &job->root, "common"), "column");
     draft_text(draft, values, "timeZone", request->zone ? request->zone : SESSION_ZONE);
     draft_text(draft, values, "epochUnit", request->epoch_unit);
@@ -214,4 +216,53 @@ bool copy_build_job(const struct copy_request *request, struct copy_job *job, st
     const char *first = source.variables, *second = target.variables;
     job->variables = draft_printf(draft, "%s%s%s", first, *first && *second ? ", " : "", second);
     return draft->failed ? err_no_memory(err) : copy_write_job(job, arena, err);
+}
+
+bool copy_build_reading(const struct copy_request *request, const char *writer_name, bool names_only,
+                        struct copy_job *job, const struct copy_entry **entries, struct arena *arena, struct err *err)
+{
+    struct draft *draft = &(struct draft){.arena = arena};
+    struct parsed_side source;
+    struct endpoint none = {.kind = ENDPOINT_DATABASE};
+    struct copy copy = {.flags = &request->flags,
+                        .draft = draft,
+                        .source = &source.endpoint,
+                        .target = &none,
+                        .names_only = names_only};
+    const struct side_request wanted = {request->source, ENDPOINT_SOURCE,
+                                        copy_format_of(copy.flags, ENDPOINT_SOURCE, &none), request->plugins};
+    struct copy_content content;
+    if (!address_parse(&source, &wanted, draft, err) || !copy_check_abilities(&copy, err))
+        return false;
+    if (!copy_make_entries(&copy, NULL, &source, NULL, &content, err))
+        return false;
+    for (size_t i = 0; i < content.entries.count; i++)
+        draft_text(draft, draft_object(draft, &content.entries.items[i], "writer"), "name", writer_name);
+    *job = (struct copy_job){.root.kind = JSON_OBJECT, .variables = source.variables};
+    struct json *body = draft_object(draft, &job->root, "job");
+    draft_true(draft, draft_object(draft, body, "setting"), "exact");
+    draft_put(draft, body, "content", content.entries);
+    *entries = copy.entries;
+    return draft->failed ? err_no_memory(err) : copy_write_job(job, arena, err);
+}
+
+bool copy_take_up_saved_run(struct copy_job *job, struct job_input input, struct arena *arena, struct err *err)
+{
+    if (job->entries_apart.count == 0)
+        return true;
+    struct json *content = json_get(json_get(&job->root, "job"), "content"), gathered = *content;
+    /* The first entry's run is the job's. */
+    content->items = job->entries_apart.items;
+    content->count = 1;
+    if (!copy_write_job(job, arena, err))
+        return false;
+    input.text = bytes_of(job->text);
+    struct err ignored;
+    struct job *first = job_load(&input, &ignored);
+    if (first && engine_has_unfinished_run(first))
+        content->count = job->entries_apart.count;
+    else
+        *content = gathered;
+    job_free(first);
+    return copy_write_job(job, arena, err);
 }

@@ -17,6 +17,8 @@ struct named_table {
 struct builder {
     struct copy copy; /* First, so that a plugin's call leads back here. */
     const struct plugin *reader, *writer;
+    const struct parsed_side *side; /* The source. */
+    bool nested;                    /* A table below the source is being added, so it is not alone. */
     struct copy_entry **tail;
     struct host *host;
     struct table_rules *rules; /* May be NULL. Only with rules are the names below kept. */
@@ -83,7 +85,8 @@ static const char *name_table(struct copy *copy, const char *own, bool alone)
 {
     struct builder *builder = (struct builder *)copy;
     const struct copy_flags *flags = copy->flags;
-    bool named = alone && !flags->to && flags->tables.count == 1 && !strpbrk(flags->tables.items[0], "*?");
+    bool named =
+        alone && !builder->nested && !flags->to && flags->tables.count == 1 && !strpbrk(flags->tables.items[0], "*?");
     if (named)
         own = flags->tables.items[0];
     else if ((flags->tables.count > 0 && !matches_any(flags->tables, own)) || matches_any(flags->excluded, own))
@@ -127,6 +130,26 @@ static const char *find_own_name(const struct builder *builder, const char *targ
     const struct named_table *found =
         builder->name_count > 0 ? bsearch(&key, builder->names, builder->name_count, sizeof key, by_target) : NULL;
     return found ? found->own : NULL;
+}
+
+static bool add_claimed(struct copy *copy, const char *path, bool *claimed, struct err *err)
+{
+    struct builder *builder = (struct builder *)copy;
+    struct parsed_side inner;
+    if (!address_parse_claimed(&inner, builder->side, path, copy->draft, err))
+        return false;
+    *claimed = inner.plugin != NULL;
+    if (!*claimed)
+        return true;
+    struct endpoint *outer = copy->source;
+    copy->source = &inner.endpoint;
+    builder->reader = inner.plugin;
+    builder->nested = true;
+    bool ok = inner.endpoint.type->read(copy, err);
+    builder->nested = false;
+    builder->reader = builder->side->plugin;
+    copy->source = outer;
+    return ok;
 }
 
 static const void *configure(struct copy *copy, struct json *parameters, struct err *err)
@@ -185,23 +208,12 @@ static void put_step(struct draft *draft, struct json *entry, const char *side, 
     draft_put(draft, step, "parameter", parameters);
 }
 
-static bool make_entries(struct builder *builder, struct json *content, struct err *err)
+static bool put_entries(struct builder *builder, struct json *content, struct err *err)
 {
     struct copy *copy = &builder->copy;
     const struct plugin *writer = builder->writer;
-    if (!check_patterns(copy->flags->tables, "--table", err) ||
-        !check_patterns(copy->flags->excluded, "--exclude", err))
-        return false;
-    if (!engine_lend_host("reader", "SOURCE", read_source, builder, err))
-        return false;
-    if (!copy->entries)
-        return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
-                       copy->flags->excluded.count ? "--exclude" : "--table");
-    sort_names(builder);
     *content = (struct json){.kind = JSON_ARRAY};
     for (struct copy_entry *entry = copy->entries; entry; entry = entry->next) {
-        if (!check_found_names(copy->source, &entry->reader, err))
-            return false;
         if (writer && !writer->endpoint->write(copy, entry, err))
             return false;
         struct json *item = draft_object(copy->draft, content, NULL);
@@ -213,11 +225,50 @@ static bool make_entries(struct builder *builder, struct json *content, struct e
     return !writer || !writer->endpoint->finish || writer->endpoint->finish(copy, err);
 }
 
-bool copy_make_entries(struct copy *copy, const struct json *rules, const struct plugin *reader,
-                       const struct plugin *writer, struct json *content, struct err *err)
+static bool gather_entries(struct builder *builder, struct copy_content *content, struct err *err)
 {
-    static const struct copy_calls calls = {add_entry, name_table, configure};
-    struct builder builder = {*copy, reader, writer, .tail = &builder.copy.entries};
+    struct copy *copy = &builder->copy;
+    const struct endpoint_type *type = copy->source->type;
+    if (!builder->writer || copy->target->kind != ENDPOINT_DATABASE || !type->gather || !copy->entries->next)
+        return true;
+    struct copy_entry *each = copy->entries, *all = NULL;
+    builder->tail = &all;
+    if (!add_entry(copy, NULL, err))
+        return false;
+    all->reader = (struct json){.kind = JSON_OBJECT};
+    if (!type->gather(copy, all))
+        return true;
+    content->apart = content->entries;
+    copy->entries = all;
+    bool ok = put_entries(builder, &content->entries, err);
+    copy->entries = each;
+    return ok;
+}
+
+static bool make_entries(struct builder *builder, struct copy_content *content, struct err *err)
+{
+    struct copy *copy = &builder->copy;
+    *content = (struct copy_content){0};
+    if (!check_patterns(copy->flags->tables, "--table", err) ||
+        !check_patterns(copy->flags->excluded, "--exclude", err))
+        return false;
+    if (!engine_lend_host("reader", "SOURCE", read_source, builder, err))
+        return false;
+    if (!copy->entries)
+        return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
+                       copy->flags->excluded.count ? "--exclude" : "--table");
+    for (struct copy_entry *entry = copy->entries; entry; entry = entry->next)
+        if (!check_found_names(copy->source, &entry->reader, err))
+            return false;
+    sort_names(builder);
+    return put_entries(builder, &content->entries, err) && gather_entries(builder, content, err);
+}
+
+bool copy_make_entries(struct copy *copy, const struct json *rules, const struct parsed_side *source,
+                       const struct plugin *writer, struct copy_content *content, struct err *err)
+{
+    static const struct copy_calls calls = {add_entry, name_table, add_claimed, configure};
+    struct builder builder = {*copy, source->plugin, writer, source, .tail = &builder.copy.entries};
     builder.copy.calls = &calls;
     bool ok = table_rules_read(rules, rules, &(struct increment){0}, &builder.rules, copy->draft->arena, err);
     if (ok)

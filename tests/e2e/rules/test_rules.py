@@ -159,6 +159,15 @@ def test_shards_merge_with_their_names(rowferry, mariadb, sqlite, tmp_path):
     assert "--to parts" in copy(rowferry, mariadb, sqlite, *merging, expect=2).stderr
 
 
+def test_a_pattern_sees_the_database_only_if_it_has_a_dot(rowferry, postgresql, sqlite):
+    shop(postgresql)
+    rules = [{"source": f"{postgresql.name}*", "where": "false", "optional": True}]
+    rules += [{"source": r"public\.(ORD|x).*", "where": "id = 1"}]
+    rules += [{"source": f"{postgresql.name}.public.users", "where": "id = 2"}]
+    copy(rowferry, postgresql, sqlite, *rules_file(rowferry, rules))
+    assert [[row[0] for row in rows(sqlite, name)] for name in ("orders", "users")] == [[1], [2]]
+
+
 @pytest.mark.parametrize(
     ("rule", "message"),
     [
@@ -194,9 +203,8 @@ def test_a_misspelt_mask_stops_a_folder_before_its_first_file(rowferry, sqlite, 
     copy(rowferry, "in/", sqlite, "--mask", "mail", expect=2)
     assert tables(sqlite) == []
     (tmp_path / "in/c.csv").write_text("1,ann@example.com\n2,bo@example.com\n")
-    assert "have no names" in copy(rowferry, "in/", sqlite, "--mask", "email", expect=2).stderr
-    copy(rowferry, "in/", sqlite, "--mask", "email", "--exclude", "c")
-    assert rows(sqlite, "b") == [(1, "***")]
+    assert "have no names" in copy(rowferry, "in/", sqlite, "--mask", "email", expect=1).stderr
+    assert tables(sqlite) == ["a", "b"] and rows(sqlite, "b") == [(1, "***")]
 
 
 @pytest.mark.parametrize("place", ["root", "setting", "entry", "reader", "job"])

@@ -18,8 +18,9 @@ static inline void files_start_endpoint(const struct endpoint_address *address, 
 }
 
 /* The members of a store's `struct endpoint_type`, other than `schemes`, `parse` and `read`. */
-#define FILE_ENDPOINT_CALLS                                                                          \
-    .form = ADDRESS_STORE, .formats = COPY_FORMAT_NAMES, .check = files_check, .write = files_write, \
-    .finish = files_check_source_is_safe, .source_flags = files_source_flags, .target_flags = files_target_flags
+#define FILE_ENDPOINT_CALLS                                                                            \
+    .form = ADDRESS_STORE, .formats = COPY_FORMAT_NAMES, .check = files_check, .gather = files_gather, \
+    .write = files_write, .finish = files_check_source_is_safe, .source_flags = files_source_flags,    \
+    .target_flags = files_target_flags
 
 #endif

@@ -63,6 +63,11 @@ enum copy_format copy_parse_format(const char *text)
     return text ? find_format(bytes_of(text)) : COPY_UNKNOWN;
 }
 
+const char *copy_format_name(struct draft *draft, enum copy_format format)
+{
+    return draft_keep(draft, name_of(format));
+}
+
 const char *copy_format_option(struct draft *draft, enum copy_format format)
 {
     return draft_keep(draft, name_of(format <= COPY_TSV ? COPY_CSV : format));

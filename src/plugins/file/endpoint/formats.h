@@ -19,6 +19,8 @@ struct file_name {
 struct file_name copy_read_name(const char *path);
 /* The format that --format or --source-format names. COPY_UNKNOWN for a NULL `text`. */
 enum copy_format copy_parse_format(const char *text);
+/* As --format takes it. */
+const char *copy_format_name(struct draft *draft, enum copy_format format);
 /* The format's name in a plugin's `fileFormat`. */
 const char *copy_format_option(struct draft *draft, enum copy_format format);
 /* A file's ending, such as ".csv.gz". `compression` may be NULL. */

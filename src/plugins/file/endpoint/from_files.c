@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "base/buf.h"
+#include "base/json/write.h"
+#include "base/log.h"
 #include "base/scratch.h"
 #include "format/sniff/sniff.h"
 #include "plugins/file/endpoint/groups.h"
@@ -135,10 +137,48 @@ static bool add_group(const struct listing *listing, const struct table_files *g
         draft_put(draft, reader, "hivePartitionColumn", group->partitions);
     if (group->format == COPY_JSONL || (group->format > COPY_JSONL && group->files.count > 1))
         draft_true(draft, reader, "mergeSchema");
-    entry->reads_text = group->format <= COPY_TSV;
+    entry->format = copy_format_name(draft, group->format);
+    entry->source_table = group->own;
+    entry->files = group->files.count;
+    for (size_t i = 0; i < group->files.count; i++)
+        entry->bytes += group->files.items[i].size;
+    entry->reads_text = group->format <= COPY_TSV && !copy->names_only;
     if (entry->reads_text && !describe_text(listing, group, reader, err))
         return false;
     entry->unnamed_columns = entry->reads_text && !json_get_bool(reader, "skipHeader");
+    return true;
+}
+
+static bool is_below(const char *path, const char *folder)
+{
+    size_t size = strlen(folder);
+    while (size > 0 && folder[size - 1] == '/')
+        size--;
+    return strncmp(path, folder, size) == 0 && path[size] == '/';
+}
+
+/* For `rowferry tables`: takes each lake table's files out of the list, and lets the plugin for it add the table. */
+static bool add_table_folders(const struct listing *listing, struct strings paths, struct file_list *files,
+                              struct err *err)
+{
+    struct copy *copy = listing->copy;
+    struct file_list rest = *files;
+    for (files->count = 0; rest.count > 0;) {
+        struct table_folder folder;
+        bool claimed = false;
+        if (!table_folder_find(listing->store, paths, rest, copy->draft->arena, &folder, err))
+            return false;
+        if (folder.format && is_below(copy->source->path, folder.path))
+            return table_folder_refuse(&folder, err);
+        if (folder.format && !copy_add_claimed(copy, folder.path, &claimed, err))
+            return false;
+        if (folder.format && !claimed && !table_folder_refuse(&folder, err))
+            log_warn("not listed: %s", err->text);
+        for (; rest.count > 0 && !(folder.format && is_below(rest.items->path, folder.path)); rest.count--)
+            files->items[files->count++] = *rest.items++;
+        for (; rest.count > 0 && is_below(rest.items->path, folder.path); rest.count--)
+            rest.items++;
+    }
     return true;
 }
 
@@ -151,6 +191,8 @@ static bool add_groups(struct listing *listing, struct file_source *source, stru
     listing->store = source->store;
     source->search.allow_none = true;
     if (!search_files_by(source->store, source->config->paths, source->search, arena, &files, err))
+        return false;
+    if (!listing->copy->target->type && !add_table_folders(listing, source->config->paths, &files, err))
         return false;
     if (!table_folder_find(source->store, source->config->paths, files, arena, &folder, err))
         return false;
@@ -183,4 +225,30 @@ bool files_add_entries(struct copy *copy, const struct store_reader *reader, str
     bool ok = copy->source->path ? add_groups(&listing, source, err) : err_no_memory(err);
     file_source_close(source);
     return ok;
+}
+
+bool files_gather(struct copy *copy, struct copy_entry *all)
+{
+    struct draft *draft = copy->draft;
+    const struct json *access = &copy->source->access;
+    struct json sources = {.kind = JSON_ARRAY};
+    for (const struct copy_entry *entry = copy->entries; entry; entry = entry->next) {
+        if (!entry->source_table)
+            return false;
+        struct json *source = draft_object(draft, &sources, NULL);
+        draft_text(draft, source, "table", entry->source_table);
+        draft_text(draft, source, "reader", entry->reader_name);
+        if (entry->unnamed_columns)
+            draft_true(draft, source, "unnamed");
+        struct json *own = draft_object(draft, source, "parameter");
+        for (const struct json *member = entry->reader.items; member < entry->reader.items + entry->reader.count;
+             member++)
+            if (!json_get(access, member->key.data) || !json_is_same(member, json_get(access, member->key.data)))
+                draft_put(draft, own, member->key.data, *member);
+    }
+    all->reader_name = "tablesreader";
+    if (access->count > 0)
+        draft_put(draft, &all->reader, "shared", *access);
+    draft_put(draft, &all->reader, "sources", sources);
+    return true;
 }

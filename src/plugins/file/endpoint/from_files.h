@@ -18,4 +18,7 @@ struct store_reader {
 /* An endpoint's `read`: lists the source's files, and adds an entry for each table that they make. */
 MUST_USE bool files_add_entries(struct copy *copy, const struct store_reader *reader, struct err *err);
 
+/* An endpoint's `gather`: puts all the entries into one of tablesreader. */
+bool files_gather(struct copy *copy, struct copy_entry *all);
+
 #endif

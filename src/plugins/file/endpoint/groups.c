@@ -104,6 +104,8 @@ static bool join_group(struct copy *copy, struct table_files_list *groups, struc
         index = groups->count;
     }
     struct table_files *group = &groups->items[index - 1];
+    if (group->own && strcmp(group->own, wanted.own) != 0)
+        group->own = NULL;
     if (group->files.count > 0 && group->format != wanted.format)
         return err_set(err, ERR_CONFIG, "%s and %s would make one table, but differ in format; choose with a pattern",
                        group->files.items[0].path, file->path);
@@ -134,6 +136,7 @@ bool copy_group_files(struct copy *copy, struct store *store, struct file_list f
             continue;
         }
         const char *own = draft_keep(copy->draft, name_table(copy->draft, file->path, below, &wanted.partitions));
+        wanted.own = own;
         if (!(wanted.table = copy_name_table(copy, stream_name ? stream_name : own, !*below)))
             continue;
         wanted.format = stated == COPY_UNKNOWN ? wanted.format : stated;
@@ -142,5 +145,6 @@ bool copy_group_files(struct copy *copy, struct store *store, struct file_list f
         if (!join_group(copy, groups, wanted, file, err))
             return false;
     }
-    return groups->count > 0 || err_set(err, ERR_CONFIG, "found no file to copy at %s", copy->source->shown);
+    return groups->count > 0 || copy->entries ||
+           err_set(err, ERR_CONFIG, "found no file to copy at %s", copy->source->shown);
 }

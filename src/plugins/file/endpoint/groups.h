@@ -9,6 +9,7 @@
 /* The files that make one table. */
 struct table_files {
     const char *table;
+    const char *own; /* The source's name for it; NULL if it is made of several. */
     struct file_list files;
     enum copy_format format;
     struct json partitions; /* A list of the column names in folders such as day=1. */

@@ -68,6 +68,7 @@ static bool add_found(struct search *search, struct read_table table, const stru
     table.written.name = buf_keep(&name, &pool->arena, err);
 
     table.path = table.database->login->url.shown;
+    table.listed = listed;
     table.found_as = show(&pool->arena, listed);
     if (!table.written.name || !table.found_as)
         return err_no_memory(err);
