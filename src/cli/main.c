@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/text/nearest.h"
 #include "cli/commands/commands.h"
-#include "cli/parser/help.h"
+#include "cli/display/help.h"
 
 /* Only a build with AddressSanitizer has it. */
 void __lsan_do_leak_check(void) __attribute__((weak));

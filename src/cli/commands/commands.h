@@ -1,6 +1,6 @@
 /* commands.h: the commands of the program. Each has a file in this folder with its flags, its help and its `run`
- * function, and cli/main.c lists them. cli/parser/ reads their command lines, cli/run/ has what the commands that load
- * a job share, and cli/display/ shows the outcome. */
+ * function, and cli/main.c lists them. base/command/ reads their command lines, cli/run/ has what the commands that
+ * load a job share, and cli/display/ shows the outcome. */
 #ifndef CLI_COMMANDS_COMMANDS_H
 #define CLI_COMMANDS_COMMANDS_H
 

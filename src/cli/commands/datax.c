@@ -3,7 +3,7 @@
 #include "cli/commands/commands.h"
 #include "cli/commands/template.h"
 #include "cli/display/datax_log.h"
-#include "cli/parser/help.h"
+#include "cli/display/help.h"
 #include "cli/run/runner.h"
 
 enum { EXIT_NOT_ONE_JOB = 255 };

@@ -1,4 +1,4 @@
-#include "cli/parser/help.h"
+#include "cli/display/help.h"
 
 #include "job/external.h"
 #include "job/job.h"

@@ -1,6 +1,6 @@
 /* help.h: the help and the manual page, made from the commands' tables. */
-#ifndef CLI_PARSER_HELP_H
-#define CLI_PARSER_HELP_H
+#ifndef CLI_DISPLAY_HELP_H
+#define CLI_DISPLAY_HELP_H
 
 #include "base/command/command.h"
 
