@@ -158,6 +158,7 @@ struct table_definition {
     bool small;                  /* It is known to have few rows. */
     bool profiled;    /* The reader has looked for the risks. Otherwise the engine reads the rows to do so. */
     bool transformed; /* Set by the engine: transformers may have changed any value. */
+    bool copied;      /* Rowferry has made it, as a copy of another. */
     bool unfinished;  /* Rowferry has made it, and has not yet completed its first load. */
 };
 

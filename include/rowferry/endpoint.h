@@ -52,7 +52,7 @@ enum endpoint_ability {
     ENDPOINT_APPENDS = 1U << 2,      /* A target takes --mode append. */
     ENDPOINT_UPSERTS = 1U << 3,      /* A target takes --mode upsert and --key. */
     ENDPOINT_REPLACES = 1U << 4,     /* A target takes --mode replace. */
-    ENDPOINT_ADDS_COLUMNS = 1U << 5, /* A target takes --add-columns. */
+    ENDPOINT_ADDS_COLUMNS = 1U << 5, /* A target follows its source's columns, and takes --add-columns and the like. */
     ENDPOINT_COMPRESSES = 1U << 6,   /* A target takes --compress. */
     ENDPOINT_NEEDS_KEY = 1U << 7,    /* A target keeps its rows by a key, and so takes --key in every mode. */
 };
@@ -89,7 +89,8 @@ struct text_flags {
 struct copy_flags {
     struct strings tables, excluded;
     const char *to, *key, *where, *mode, *incremental, *format, *source_format, *compress;
-    bool resume, add_columns;
+    bool resume, add_columns, widen, no_widen;
+    struct strings renamed, dropped; /* The former as OLD=NEW. */
     struct text_flags text;
     struct json own; /* An object with the value of each `struct endpoint_flag` that was given; true for a switch. */
 };
@@ -196,5 +197,9 @@ static inline const void *copy_configure(struct copy *copy, struct json *paramet
 {
     return copy->calls->configure(copy, parameters, err);
 }
+
+/* For a target with ENDPOINT_ADDS_COLUMNS: sets the writer's addColumns, widenColumns, renamedColumns and
+ * droppedColumns from the flags. */
+void copy_put_column_flags(struct copy *copy, struct json *writer) EXPORTED(copy_put_column_flags);
 
 #endif

@@ -78,6 +78,14 @@ struct table {
     const struct schema *schema;
 };
 
+/* What an incremental job's saved progress says of a table. Since 1.1. */
+struct earlier_run {
+    bool saved; /* A run has copied the table before. */
+    /* NULL, or an object with a member for each column that the writer then got. Its number is that field's
+     * fingerprint, which changes with its type. */
+    const struct json *columns;
+};
+
 /* What a reader's `describe` fills in. It starts zeroed, and only the tables are required. */
 struct source {
     const struct table *tables;
@@ -91,6 +99,7 @@ struct source {
     /* Since 1.1. Its columns are declared in a catalogue, and not read from a header or guessed from rows. */
     bool catalogued;
     bool filtered; /* Since 1.1. The job chooses among the rows of some table, as by a condition or a query. */
+    const struct earlier_run *earlier; /* Since 1.1. Set by the engine, for a writer: NULL, or one for each table. */
 };
 
 /* A part of one table that a task reads on its own. */

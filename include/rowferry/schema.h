@@ -39,7 +39,7 @@ struct field {
     const char *declared; /* The system's own name for the type, such as "decimal(12,2)"; may be NULL. */
     uint32_t native;      /* The plugin's own code for the type. */
     unsigned flags;
-    int precision;      /* Digits of a decimal; 0 is any number. */
+    int precision;      /* Digits of a decimal; 0 is any number. For text or bytes, a size that is no limit. */
     int scale;          /* Digits after the point, of a number or of seconds. */
     uint64_t length;    /* Characters, bytes or bits; 0 is any number. */
     uint64_t max_bytes; /* The size of text in UTF-8; 0 is any number. */

@@ -166,7 +166,7 @@ bool plan_describe_source(struct entry_plan *plan, struct err *err)
                                             .found = transfer->source.found,
                                             .catalogued = transfer->source.catalogued,
                                             .resumed = resume_has_plan(&plan->saved)};
-    return true;
+    return cursors_recall(&plan->saved, &transfer->transformed.earlier, err);
 }
 
 bool plan_describe_target(struct entry_plan *plan, struct err *err)

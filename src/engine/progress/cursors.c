@@ -2,6 +2,7 @@
 
 #include "base/json/write.h"
 #include "base/log.h"
+#include "data/coerce/widening.h"
 #include "engine/core/pipeline.h"
 #include "engine/progress/leftovers.h"
 #include "job/identity.h"
@@ -37,6 +38,25 @@ static const struct json *find_item(const struct saved *saved, const struct json
     return reads_table(source, json_get_string(&cursors->items[table], "table")) ? NULL : &cursors->items[table];
 }
 
+bool cursors_recall(const struct saved *saved, const struct earlier_run **earlier, struct err *err)
+{
+    struct transfer *transfer = saved->transfer;
+    const struct source *source = &transfer->source;
+    const struct json *cursors = json_get(saved->document, "cursors");
+    *earlier = NULL;
+    if (!cursors || !transfer->run->job->settings.incremental ||
+        (cursors->count != source->table_count && !source->found))
+        return true;
+    struct earlier_run *runs = ARENA_NEW(&transfer->arena, struct earlier_run, source->table_count);
+    for (size_t i = 0; runs && i < source->table_count; i++) {
+        const struct json *item = find_item(saved, cursors, i);
+        runs[i] =
+            (struct earlier_run){json_get(item, "cursor") || json_get(item, "columns"), json_get(item, "columns")};
+    }
+    *earlier = runs;
+    return runs || err_no_memory(err);
+}
+
 /* One table's entry in the list of cursors. */
 struct item {
     const char *table;
@@ -47,6 +67,8 @@ struct item {
     const char *rules;           /* The fingerprint of the rules under which the cursor was saved, or NULL. */
     const struct json *leftover; /* May be NULL. */
     const char *new_leftover;    /* Takes its place, unless it is NULL. */
+    const struct json *columns;  /* As in `struct earlier_run`. */
+    const struct schema *schema; /* Its fields take their place, unless it is NULL. */
 };
 
 /* Progress of release 0.1.0 does not say whether rows were written. They were if the cursor has seen rows,
@@ -65,7 +87,15 @@ static struct item read_item(const struct saved *saved, const char *table, const
                          json_get_bool(stored, "accepted"),
                          json_get_string(stored, "rules"),
                          json_get(stored, "leftover"),
-                         NULL};
+                         .columns = json_get(stored, "columns")};
+}
+
+static void put_columns(struct json_writer *list, const struct schema *schema)
+{
+    json_begin_object(list, "columns");
+    for (size_t i = 0; i < schema->count; i++)
+        json_put_uint(list, schema->fields[i].name, field_fingerprint(&schema->fields[i]));
+    json_end_object(list);
 }
 
 static void put_item(struct json_writer *list, struct item item)
@@ -85,6 +115,10 @@ static void put_item(struct json_writer *list, struct item item)
         json_put_raw(list, "leftover", item.new_leftover);
     else if (item.leftover)
         json_put_tree(list, "leftover", item.leftover);
+    if (item.schema)
+        put_columns(list, item.schema);
+    else if (item.columns)
+        json_put_tree(list, "columns", item.columns);
     json_end_object(list);
 }
 
@@ -203,6 +237,7 @@ static bool advance_table(struct saved *saved, size_t table, struct item *item, 
         item->accepted = false;
         item->rules = transfer->pipelines[table].ruled.fingerprint;
         item->leftover = NULL;
+        item->schema = transfer->transformed.tables[table].schema;
         return true;
     }
     item->text = NULL;
@@ -286,6 +321,7 @@ bool cursors_accept(struct saved *saved, const struct json *cursors, struct err 
     for (size_t i = 0; i < cursors->count; i++)
         put_item(&list, (struct item){json_get_string(&cursors->items[i], "table"),
                                       .cursor = json_get(&cursors->items[i], "cursor"), .accepted = true,
-                                      .leftover = json_get(&cursors->items[i], "leftover")});
+                                      .leftover = json_get(&cursors->items[i], "leftover"),
+                                      .columns = json_get(&cursors->items[i], "columns")});
     return keep_list(saved, &list, err);
 }

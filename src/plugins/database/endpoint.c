@@ -159,8 +159,7 @@ static bool write_database(struct copy *copy, struct copy_entry *entry, struct e
     put_list_of_one(draft, connection, "table", quote_table(copy, entry->table));
     put_list_of_one(draft, writer, "column", "*");
     draft_true(draft, writer, "createTable");
-    if (flags->add_columns)
-        draft_true(draft, writer, "addColumns");
+    copy_put_column_flags(copy, writer);
     if (copy->mode == COPY_REPLACE)
         draft_true(draft, writer, "swap");
     if (copy->mode == COPY_REPLACE && copy->filtered)

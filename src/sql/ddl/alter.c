@@ -56,7 +56,8 @@ bool sql_alter_retype_column(struct sql_conn *conn, const struct sql_design *des
     const char *name = design->source.columns[column].field.name;
     AUTO_BUF type = {0};
     buf_add_bytes(&type, without_collation(conn->driver->ddl->syntax, design->types[column]));
-    if (!buf_ok(&type, err) || !conn->driver->ddl->retype_column(conn, design->name, name, buf_text(&type), err))
+    if (!buf_ok(&type, err) || !conn->driver->ddl->retype_column(
+                                   conn, design->name, &design->source.columns[column].field, buf_text(&type), err))
         return err_wrap(err, "making the column %s %s", name, buf_text(&type));
     log_info("made the column %s of %s %s", name, design->name, buf_text(&type));
     return true;
@@ -74,6 +75,14 @@ bool sql_alter_rename_column(struct sql_conn *conn, const char *table, const cha
     if (!(ddl->rename_column ? ddl->rename_column(conn, table, column, name, err) : sql_run(conn, &sql, NULL, err)))
         return err_wrap(err, "renaming the column %s to %s", column, name);
     log_info("renamed the column %s of %s to %s", column, table, name);
+    return true;
+}
+
+bool sql_alter_allow_null(struct sql_conn *conn, const char *table, const char *column, struct err *err)
+{
+    if (!conn->driver->ddl->allow_null(conn, table, column, err))
+        return err_wrap(err, "letting the column %s be NULL", column);
+    log_info("made the column %s of %s nullable", column, table);
     return true;
 }
 

@@ -23,6 +23,7 @@ MUST_USE bool sql_alter_retype_column(struct sql_conn *conn, const struct sql_de
                                       struct err *err);
 MUST_USE bool sql_alter_rename_column(struct sql_conn *conn, const char *table, const char *column, const char *name,
                                       struct err *err);
+MUST_USE bool sql_alter_allow_null(struct sql_conn *conn, const char *table, const char *column, struct err *err);
 MUST_USE bool sql_alter_drop_column(struct sql_conn *conn, const char *table, const char *column, struct err *err);
 
 /* Adds a column for a field of a change message, of which only the type is known. */

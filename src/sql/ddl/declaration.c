@@ -379,3 +379,20 @@ bool declaration_find_column(enum sql_syntax syntax, const char *statement, cons
     }
     return false;
 }
+
+void declaration_add_nullable(struct buf *out, enum sql_syntax syntax, struct bytes declaration)
+{
+    const char *from = declaration.data, *at = from, *end = from + declaration.size;
+    for (int depth = 0; at < end;) {
+        struct sql_token token = sql_next_token_in(syntax, &at);
+        const char *after = at;
+        if (token.kind == SQL_TOKEN_END)
+            break;
+        depth += sql_token_is(token, "(") - sql_token_is(token, ")");
+        if (depth == 0 && sql_token_is(token, "not") && sql_token_is(sql_next_token_in(syntax, &after), "null")) {
+            buf_add_bytes(out, bytes_between(from, token.text.data));
+            from = at;
+        }
+    }
+    buf_add_bytes(out, bytes_between(from, end));
+}

@@ -4,6 +4,7 @@
 #ifndef SQL_DDL_DECLARATION_H
 #define SQL_DDL_DECLARATION_H
 
+#include "base/buf.h"
 #include "rowferry/definition.h"
 #include "sql/tokens.h"
 
@@ -22,5 +23,7 @@ struct declared_column {
 };
 bool declaration_find_column(enum sql_syntax syntax, const char *statement, const char *name,
                              struct declared_column *column);
+/* Appends a part of a column's declaration, with NULL in place of NOT NULL. */
+void declaration_add_nullable(struct buf *out, enum sql_syntax syntax, struct bytes declaration);
 
 #endif

@@ -31,10 +31,12 @@ struct sql_listing {
 
 /* Marks a table that we have made until its first load is over, so that any later run can add its indexes. */
 #define SQL_UNFINISHED "rowferry: first load unfinished"
+/* Marks a copy for good, so that it follows its source. Each driver has a place for this that no comment needs. */
+#define SQL_COPIED "rowferry: a copy"
 
 /* How much `define` finds out. Each costs more than the one before. */
 enum sql_detail {
-    DEFINE_OUTLINE,     /* The columns' types, the indexes and the mark. */
+    DEFINE_OUTLINE,     /* The columns' types, the indexes and the marks. */
     DEFINE_TABLE,       /* All that belongs to its declaration. */
     DEFINE_ATTACHMENTS, /* Also the names of its triggers and the like, as extras. */
 };
@@ -106,8 +108,10 @@ struct sql_ddl {
     /* ---- Altering: see alter.h. ---- */
 
     /* Gives the column another type, and keeps its values and all else that is declared of it. */
-    bool (*retype_column)(struct sql_conn *conn, const char *table, const char *column, const char *type,
+    bool (*retype_column)(struct sql_conn *conn, const char *table, const struct field *column, const char *type,
                           struct err *err);
+    bool (*allow_null)(struct sql_conn *conn, const char *table, const char *column, struct err *err);
+    uint64_t index_room; /* The characters that an index's columns may have together; 0 for any number. */
     /* Optional, where the server may lack RENAME COLUMN. */
     bool (*rename_column)(struct sql_conn *conn, const char *table, const char *column, const char *name,
                           struct err *err);

@@ -74,6 +74,7 @@ static bool match_tables(struct write_plan *plan, const struct source *source, s
         struct target_table *table = &plan->tables[plan->table_count > 1 ? i : 0];
         table->source = source->tables[i].schema;
         table->source_index = i;
+        table->earlier = source->earlier ? source->earlier[i] : (struct earlier_run){0};
     }
     for (size_t i = 0; i < plan->table_count && !target_takes_all_columns(plan); i++) {
         const struct schema *schema = plan->tables[i].source;

@@ -56,6 +56,21 @@ static bool check_source(struct copy *copy, struct err *err)
     return !source->type->check || source->type->check(copy, ENDPOINT_SOURCE, err);
 }
 
+static bool check_column_flags(const struct copy_flags *flags, const struct endpoint *target, struct err *err)
+{
+    bool any = flags->widen || flags->no_widen || flags->renamed.count + flags->dropped.count > 0;
+    if (any && !(target->abilities & ENDPOINT_ADDS_COLUMNS))
+        return err_set(err, ERR_CONFIG, "--widen, --no-widen, --renamed and --dropped need tables as the target");
+    if (flags->widen && flags->no_widen)
+        return err_set(err, ERR_CONFIG, "--widen and --no-widen contradict each other");
+    for (size_t i = 0; i < flags->renamed.count; i++) {
+        const char *given = flags->renamed.items[i], *equals = strchr(given, '=');
+        if (!equals || equals == given || !equals[1])
+            return err_set(err, ERR_CONFIG, "--renamed: expected OLD=NEW");
+    }
+    return true;
+}
+
 static bool check_target(struct copy *copy, struct err *err)
 {
     static const unsigned needed[] = {
@@ -68,6 +83,8 @@ static bool check_target(struct copy *copy, struct err *err)
         return err_set(err, ERR_CONFIG, "--compress is for a target that is files; a source's is recognised");
     if (flags->add_columns && !(target->abilities & ENDPOINT_ADDS_COLUMNS))
         return err_set(err, ERR_CONFIG, "--add-columns needs a database as the target");
+    if (!check_column_flags(flags, target, err))
+        return false;
     if (target->type->check && !target->type->check(copy, ENDPOINT_TARGET, err))
         return false;
     return (target->abilities & needed[copy->mode]) == needed[copy->mode] ||

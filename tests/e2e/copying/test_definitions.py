@@ -322,7 +322,7 @@ def test_a_new_source_column_is_added_and_columns_are_paired_by_name(rowferry, m
     database.execute("ALTER TABLE t ADD COLUMN own VARCHAR(5)")
     source.execute("ALTER TABLE t ADD n INT NOT NULL AFTER id", "INSERT INTO t VALUES (2, 22, 'v2')")
     for _ in range(2):
-        copy(rowferry, source, database, "--mode", "upsert")
+        copy(rowferry, source, database, "--mode", "upsert", "--dropped", "own")
         assert rows(database, "t") == [(1, "v1", None, 0), (2, "v2", None, 22)]
 
 

@@ -154,6 +154,8 @@ bool my_lock(struct sql_conn *conn, const char *name, int wait_ms, struct err *e
 /* ddl/ */
 /* The characters, of four bytes each, that an index has room for. */
 enum { MY_INDEX_ROOM = 768 };
+/* This AVG_ROW_LENGTH stands for SQL_COPIED. InnoDB keeps the option, and makes no use of it. */
+#define MY_COPY_MARK "21062"
 bool my_choose_types(struct sql_conn *conn, struct sql_design *design, struct err *err);
 /* A binary collation, without padding where the server has one, so that no two of the source's keys become equal. */
 const char *my_exact_collation(const struct my_conn *conn);

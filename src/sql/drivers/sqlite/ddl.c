@@ -141,7 +141,7 @@ static void add_declaration(struct buf *sql, struct sql_conn *conn, const struct
 
 static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns)
 {
-    buf_printf(sql, "CREATE TABLE %s ", design->name);
+    buf_printf(sql, "CREATE TABLE %s %s", design->name, design->purpose == DESIGN_REPLICA ? LITE_COPY_MARK : "");
     if (columns)
         add_declaration(sql, conn, design, columns);
     else
@@ -227,18 +227,43 @@ static bool redeclare(struct sql_conn *conn, const char *table, const char *stat
     return sql_run(conn, &sql, NULL, err);
 }
 
+static const struct column_definition *find_declared(struct sql_conn *conn, const char *table, const char *column,
+                                                     struct table_definition *present, struct declared_column *declared,
+                                                     struct err *err)
+{
+    if (!lite_define(conn, table, DEFINE_TABLE, present, err))
+        return NULL;
+    const struct column_definition *own = definition_find_column(present, column);
+    if (own && present->own_form && declaration_find_column(SYNTAX_SQLITE, present->own_form, column, declared))
+        return own;
+    err_record(err, ERR_CONFIG, "it is no column of an ordinary table");
+    return NULL;
+}
+
+/* A decimal that becomes text gets all the digits of its new scale, as later rows will have them. */
+static void add_stored_again(struct buf *sql, const char *name, const struct field *own, const struct field *wanted)
+{
+    if (own->type != TYPE_DECIMAL || wanted->type != TYPE_DECIMAL || own->precision == 0) {
+        buf_add_text(sql, name);
+        return;
+    }
+    buf_printf(sql,
+               "CASE typeof(%1$s) WHEN 'integer' THEN %1$s || substr(printf('%%.%3$df', 0), 2) WHEN 'real' THEN "
+               "printf('%%.%2$df', %1$s) || substr(printf('%%.%3$df', 0), %4$d) ELSE %1$s END",
+               name, own->scale, MAX_OF(wanted->scale, own->scale), own->scale > 0 ? own->scale + 3 : 2);
+}
+
 /* A type only decides how values are converted as they are stored, so the rows need no copy. Those of another affinity
  * are stored again. */
-static bool retype_column(struct sql_conn *conn, const char *table, const char *column, const char *type,
+static bool retype_column(struct sql_conn *conn, const char *table, const struct field *wanted, const char *type,
                           struct err *err)
 {
     struct table_definition present;
     struct declared_column declared;
-    if (!lite_define(conn, table, DEFINE_TABLE, &present, err))
+    const char *column = wanted->name;
+    const struct column_definition *own = find_declared(conn, table, column, &present, &declared, err);
+    if (!own)
         return false;
-    const struct column_definition *own = definition_find_column(&present, column);
-    if (!own || !present.own_form || !declaration_find_column(SYNTAX_SQLITE, present.own_form, column, &declared))
-        return err_set(err, ERR_CONFIG, "it is no column of an ordinary table");
     if (strcasecmp(own->own_type, type) == 0)
         return true;
     /* The word INTEGER decides whether a key is the row id, and a REAL is stored in a way of its own. */
@@ -252,19 +277,37 @@ static bool retype_column(struct sql_conn *conn, const char *table, const char *
         return err_set(err, ERR_CONFIG, "SQLite can change this column's type only by making the table anew");
     AUTO_BUF statement = {0};
     AUTO_BUF name = {0};
+    AUTO_BUF value = {0};
     buf_printf(&statement, "%.*s %s%s", BYTES_ARGS(bytes_between(present.own_form, declared.type.data)), type,
                declared.type.data + declared.type.size);
     sql_add_name(&name, conn->driver, column);
-    if (!buf_ok(&statement, err) || !sql_execute(conn, "SAVEPOINT retype", NULL, err))
+    add_stored_again(&value, buf_text(&name), &own->field, wanted);
+    if (!buf_ok(&statement, err) || !buf_ok(&value, err) || !sql_execute(conn, "SAVEPOINT retype", NULL, err))
         return false;
     bool ok = redeclare(conn, table, buf_text(&statement), err);
     if (ok && affinity != own->field.native && affinity != LITE_NONE) {
         (void)sqlite3_db_config(lite_conn_of(conn)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-        ok = sql_runf(conn, NULL, err, "UPDATE %1$s SET %2$s = %2$s; REINDEX %1$s", table, buf_text(&name));
+        ok = sql_runf(conn, NULL, err, "UPDATE %1$s SET %2$s = %3$s; REINDEX %1$s", table, buf_text(&name),
+                      buf_text(&value));
         (void)sqlite3_db_config(lite_conn_of(conn)->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 1, NULL);
     }
     conn->broken |= !ok; /* Closing it rolls back. */
     return ok && sql_execute(conn, "RELEASE retype", NULL, err);
+}
+
+static bool allow_null(struct sql_conn *conn, const char *table, const char *column, struct err *err)
+{
+    struct table_definition present;
+    struct declared_column declared;
+    AUTO_BUF statement = {0};
+    if (!find_declared(conn, table, column, &present, &declared, err))
+        return false;
+    if (sql_schema_dot(table))
+        return err_set(err, ERR_CONFIG, "SQLite can change this column only by making the table anew");
+    buf_add_bytes(&statement, bytes_between(present.own_form, declared.whole.data));
+    declaration_add_nullable(&statement, SYNTAX_SQLITE, declared.whole);
+    buf_add_text(&statement, declared.whole.data + declared.whole.size);
+    return buf_ok(&statement, err) && redeclare(conn, table, buf_text(&statement), err);
 }
 
 /* Syncs the file by rewriting one value. A synced write flushes the whole file, and the folder of its journals. */
@@ -296,6 +339,7 @@ const struct sql_ddl sqlite_ddl = {
     .counts_given_values = true,
     .unmark = unmark,
     .retype_column = retype_column,
+    .allow_null = allow_null,
     .application = &sqlite_application,
     .skip_syncs = "PRAGMA synchronous = OFF",
     .sync = sync_file,

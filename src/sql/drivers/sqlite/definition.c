@@ -203,6 +203,9 @@ bool lite_define(struct sql_conn *conn, const char *table, enum sql_detail detai
         return false;
     if (!define_indexes(conn, table, &entries, definition, err))
         return false;
+    const char *statement = find_statement(&entries, "table", NULL),
+               *mark = statement ? strstr(statement, LITE_COPY_MARK) : NULL;
+    definition->copied = mark && mark < lite_find_columns(statement);
     if (detail != DEFINE_OUTLINE && !read_create_statement(&entries, definition, err))
         return false;
     return detail != DEFINE_ATTACHMENTS || list_triggers(&entries, definition, err);

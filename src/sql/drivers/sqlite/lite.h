@@ -127,7 +127,8 @@ void lite_add_profile(struct buf *sql, const struct column_definition *column, c
 void lite_read_profile(struct column_definition *column, int64_t value, unsigned risks);
 extern const struct sql_ddl sqlite_ddl;
 extern const struct sql_application sqlite_application;
-#define LITE_MARK "rowferry_unfinished_" /* Starts the name of the index that stands for SQL_UNFINISHED. */
+#define LITE_COPY_MARK "/* " SQL_COPIED " */ " /* Stands before the columns. */
+#define LITE_MARK "rowferry_unfinished_"       /* Starts the name of the index that stands for SQL_UNFINISHED. */
 
 /* reload.c */
 /* Finds the bracket that opens the columns of a CREATE statement. It skips quoted names, which may hold one. */

@@ -5,6 +5,7 @@
 #include "sql/text.h"
 #include "sql/write/tables/design.h"
 #include "sql/write/tables/examine.h"
+#include "sql/write/tables/follow.h"
 #include "sql/write/target/columns.h"
 #include "sql/write/target/pre_sql.h"
 
@@ -134,10 +135,12 @@ static bool create_table(struct sql_conn *conn, struct target_table *table, stru
     return true;
 }
 
-static bool add_columns(struct sql_conn *conn, struct target_table *table, struct sql_design *design, struct err *err)
+static bool alter_table(struct sql_conn *conn, struct target_table *table, struct sql_design *design, struct err *err)
 {
     struct sql_design added;
     const struct table_definition *source = &design->source;
+    if (!follow_alter(conn, table, err))
+        return false;
     if (!sql_alter_design(conn, table->name, source->dialect, source->columns, source->column_count, &added, err))
         return false;
     for (size_t i = 0; i < source->column_count; i++) {
@@ -187,7 +190,7 @@ static bool build(struct creation *creation, struct sql_conn *conn, struct targe
         return true;
     struct sql_design *design = *design_of(creation, table);
     if (!is_named_earlier(creation, table) &&
-        !(table->need == NEEDS_TABLE ? create_table : add_columns)(conn, table, design, err))
+        !(table->need == NEEDS_TABLE ? create_table : alter_table)(conn, table, design, err))
         return false;
     if (table->need == NEEDS_COLUMNS)
         *design_of(creation, table) = NULL;

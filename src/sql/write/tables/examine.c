@@ -4,6 +4,7 @@
 #include "base/text/nearest.h"
 #include "sql/text.h"
 #include "sql/write/tables/design.h"
+#include "sql/write/tables/follow.h"
 #include "sql/write/tables/match.h"
 #include "sql/write/target/columns.h"
 #include "sql/write/target/pre_sql.h"
@@ -153,11 +154,15 @@ static bool refuse_new_column(struct write_plan *plan, const struct target_table
                    name, close ? " (did you mean " : "", close ? nearest.name : "", close ? "?)" : "");
 }
 
-static bool find_new_columns(struct write_plan *plan, struct target_table *table, struct err *err)
+/* Sets `*added` to the first column that the table is to get, or leaves it. */
+static bool find_new_columns(struct write_plan *plan, struct sql_conn *conn, struct target_table *table,
+                             const char **added, struct err *err)
 {
     size_t count = table->source->count, known = 0;
     if (target_takes_all_columns(plan) && !target_pairs_by_name(plan, table->source))
         return true;
+    if (!follow_plan(plan, conn, table, err))
+        return false;
     const char *unknown = NULL;
     for (size_t i = 0; i < count; i++) {
         const char *name = design_column_name(plan, table->source, i);
@@ -174,7 +179,8 @@ static bool find_new_columns(struct write_plan *plan, struct target_table *table
         return refuse_new_column(plan, table, unknown, err);
     if (known < count && plan->pool.host->dry_run)
         log_info("a real run would add %zu of the source's columns to %s", count - known, table->name);
-    table->need = known < count ? NEEDS_COLUMNS : NEEDS_NOTHING;
+    *added = unknown;
+    table->need = known < count || table->step_count > 0 ? NEEDS_COLUMNS : NEEDS_NOTHING;
     return known == count || design_check(plan, table, err);
 }
 
@@ -199,19 +205,15 @@ static bool find_row(struct sql_conn *conn, const char *table, const struct sql_
 
 static bool check_existing(struct write_plan *plan, struct sql_conn *conn, struct target_table *table, struct err *err)
 {
-    struct table_definition definition = {0};
     bool inserts = table->target.mode == SQL_INSERT, would_double = false;
     const struct sql_key *key = inserts ? NULL : table->target.key;
     bool guarded = plan->config->require_empty && !plan->resumed && (!key || key->nullable);
     if (plan->prepared)
         return true;
     table->will_be_keyed = sql_target_is_keyed(conn->driver, &table->target);
-    if (plan->config->create && !conn->driver->ddl->define(conn, table->name, DEFINE_OUTLINE, &definition, err))
-        return false;
-    bool rows_matter = guarded || (definition.unfinished && !table->will_be_keyed);
+    bool rows_matter = guarded || (table->unfinished && !table->will_be_keyed);
     if (rows_matter && !find_row(conn, table->name, key && key->nullable ? key : NULL, &would_double, err))
         return false;
-    table->unfinished = definition.unfinished;
     table->fresh = table->unfinished && !would_double;
     table->needs_cursor = guarded && would_double && plan->pool.host->incremental;
     return !guarded || !would_double || table->needs_cursor ||
@@ -247,6 +249,16 @@ static bool accept_missing(struct write_plan *plan, struct target_table *table, 
     return plan->pool.host->verifying || plan->pool.host->repairing || need_table(plan, table, err);
 }
 
+static bool read_marks(struct sql_conn *conn, struct target_table *table, struct err *err)
+{
+    struct table_definition definition;
+    if (!conn->driver->ddl->define(conn, table->name, DEFINE_OUTLINE, &definition, err))
+        return false;
+    table->unfinished = definition.unfinished;
+    table->made = definition.copied;
+    return true;
+}
+
 bool table_examine(struct write_plan *plan, struct swap *swap, struct sql_conn *conn, struct target_table *table,
                    struct err *err)
 {
@@ -257,12 +269,17 @@ bool table_examine(struct write_plan *plan, struct swap *swap, struct sql_conn *
     table->need = NEEDS_NOTHING;
     if (!conn || !conn->driver->describe_table(conn, table->name, &table->table, err))
         return accept_missing(plan, table, err);
-    if (creates && writes && table->source && !find_new_columns(plan, table, err))
+    const char *added = NULL;
+    if (creates && writes && !plan->prepared && !read_marks(conn, table, err))
+        return false;
+    if (creates && writes && table->source && !find_new_columns(plan, conn, table, &added, err))
         return false;
     if (!choose_columns(plan, table, &plan->pool.arena, err) || !choose_key(plan, &table->target, err))
         return sql_blame_no_row(err);
     if (writes && !check_writable(plan, swap, conn, table, err))
         return sql_blame_no_row(err);
+    if (added && !follow_check_old_rows(plan, conn, table, added, err))
+        return false;
     if (writes && !table->table.transactional)
         log_warn("%s has no transactions: rows go in one at a time, nothing is retried, and a failed run keeps what it "
                  "wrote",

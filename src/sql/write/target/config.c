@@ -57,7 +57,22 @@ const struct opt sql_writer_options[] = {
      .type = OPT_BOOL,
      FIELD(add_columns),
      .fallback = "false",
-     .help = "With `createTable`, add the columns that a table lacks even if the source is a file."},
+     .help = "With `createTable`, add the columns that a table lacks even if the source is a file, or if this run "
+             "leaves NULL in the old rows."},
+    {.name = "widenColumns",
+     .type = OPT_BOOL,
+     FIELD(widen),
+     .help = "With `createTable`: true widens the columns of any table to hold its source's values, and false those of "
+             "none. By default only tables that Rowferry created, or saves progress for, are widened."},
+    {.name = "renamedColumns",
+     .type = OPT_JSON,
+     FIELD(renamed),
+     .help =
+         "With `createTable`, the columns that the source has renamed, as {\"OLD\": \"NEW\"}. OLD may be TABLE.OLD."},
+    {.name = "droppedColumns",
+     .type = OPT_STRINGS,
+     FIELD(dropped),
+     .help = "With `createTable`, the columns, or TABLE.COLUMN, that the source has dropped. They stay in the target."},
     {.name = "requireEmpty",
      .type = OPT_BOOL,
      FIELD(require_empty),

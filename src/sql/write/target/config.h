@@ -17,7 +17,9 @@ struct sql_writer_config {
     struct strings columns, pre_sql, post_sql;
     const char *mode, *reader_condition, *reader_parameters;
     int column_mapping;
-    bool swap, swap_filtered, create, add_columns, require_empty;
+    bool swap, swap_filtered, create, add_columns, widen, require_empty;
+    const struct json *renamed;
+    struct strings dropped;
     int64_t batch_rows, batch_bytes;
     struct fit_rules coercion;
     const char *rewritten; /* Takes the keys that a plugin's `rewrite` has turned into others. Never read. */

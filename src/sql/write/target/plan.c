@@ -138,6 +138,14 @@ static bool read_connection(struct write_plan *plan, size_t index, struct err *e
 static bool check_create_options(const struct write_plan *plan, struct err *err)
 {
     const struct host *host = plan->pool.host;
+    const struct json *renamed = plan->config->renamed;
+    for (size_t i = 0; renamed && i <= renamed->count; i++)
+        if (i < renamed->count ? renamed->items[i].kind != JSON_STRING : renamed->kind != JSON_OBJECT)
+            return host_refuse(host, "renamedColumns", err, "expected an object such as {\"OLD\": \"NEW\"}");
+    if ((renamed || plan->config->dropped.count > 0 || plan->config->widen) && !plan->config->create &&
+        !host->repairing)
+        return host_refuse(host, "createTable", err,
+                           "renamedColumns, droppedColumns and widenColumns need it to be true");
     const char *key = plan->config->create ? "createTable" : plan->config->require_empty ? "requireEmpty" : NULL;
     if (key && host->changes)
         return host_refuse(host, key, err, "changes go to tables that exist");
@@ -190,4 +198,12 @@ bool write_plan_init(struct write_plan *plan, const struct sql_driver *driver, c
 void write_plan_destroy(struct write_plan *plan)
 {
     sql_pool_destroy(&plan->pool);
+}
+
+bool target_add_step(struct write_plan *plan, struct target_table *table, struct column_step step, struct err *err)
+{
+    table->steps = arena_grow(&plan->pool.arena, table->steps, table->step_count, sizeof step);
+    if (table->steps)
+        table->steps[table->step_count++] = step;
+    return table->steps || err_no_memory(err);
 }

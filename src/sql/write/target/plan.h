@@ -19,11 +19,20 @@
 /* What must be done to a table before it can take the source's rows. */
 enum table_need { NEEDS_NOTHING, NEEDS_TABLE, NEEDS_COLUMNS };
 
+/* A change to a column that the table has. */
+struct column_step {
+    enum column_step_kind { STEP_RENAME, STEP_ALLOW_NULL, STEP_WIDEN } kind;
+    const char *column;
+    const char *name;                /* The new one. */
+    const struct sql_design *design; /* Of the wider column alone. */
+};
+
 struct target_table {
     struct sql_login *login;
     const char *name;
     const char *path;            /* In the job, for messages. */
     const struct schema *source; /* Of the first source table that goes here and has columns; may be NULL. */
+    struct earlier_run earlier;  /* Of that table. */
     size_t source_index;         /* Of that table. */
 
     /* What tables/examine.h has found. */
@@ -34,6 +43,12 @@ struct target_table {
     bool fresh, will_be_keyed, needs_cursor; /* For the engine's `struct target_facts`. */
     bool unfinished;                         /* It bears the mark SQL_UNFINISHED. */
     bool created;                            /* This process has created it. */
+    bool made;                               /* Some run has. */
+
+    /* What tables/follow.h has found. */
+    struct column_step *steps;
+    size_t step_count;
+    bool altered; /* This process has taken the steps. */
 
     bool has_written_child; /* A table that inherits from it is another of the job's targets. */
     bool is_read;           /* The reader reads it too, if only in a query. */
@@ -86,6 +101,9 @@ struct write_plan {
 MUST_USE bool write_plan_init(struct write_plan *plan, const struct sql_driver *driver,
                               const struct sql_writer_config *config, const struct host *host, struct err *err);
 void write_plan_destroy(struct write_plan *plan);
+
+MUST_USE bool target_add_step(struct write_plan *plan, struct target_table *table, struct column_step step,
+                              struct err *err);
 
 /* A part that keeps its own state for each table or route finds it by these. */
 static inline size_t target_index(const struct write_plan *plan, const struct target_table *table)

@@ -65,6 +65,12 @@ static bool prepare(struct sql_conn *conn, const char *columns, struct err *err)
            sql_execute(conn, "SET SESSION explicit_defaults_for_timestamp = ON", NULL, err) || !conn->broken;
 }
 
+static bool takes_copy_mark(struct sql_conn *conn)
+{
+    const char *server = mysql_get_server_info(my_conn_of(conn)->mysql);
+    return !strcasestr(server, "OceanBase") && !strcasestr(server, "TiDB");
+}
+
 static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns)
 {
     const char *comment = design->marked ? SQL_UNFINISHED : design->source.comment;
@@ -74,6 +80,8 @@ static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_
     buf_printf(sql, "%s)", design->more_items ? design->more_items : "");
     if (next_value > 1)
         buf_printf(sql, " AUTO_INCREMENT = %" PRIu64, next_value);
+    if (design->purpose == DESIGN_REPLICA && takes_copy_mark(conn))
+        buf_add_text(sql, " AVG_ROW_LENGTH = " MY_COPY_MARK);
     if (comment)
         add_column_comment(sql, conn, comment);
     if (design->options)
@@ -170,7 +178,7 @@ static bool unmark(struct sql_conn *conn, const char *table, const char *comment
 
 /* CHANGE COLUMN forgets whatever it is not told, so the rest of the declaration is said again. A NULL `type` stays. */
 static bool change_column(struct sql_conn *conn, const char *table, const char *column, const char *name,
-                          const char *type, struct err *err)
+                          const char *type, bool nullable, struct err *err)
 {
     struct table_definition present;
     struct declared_column declared;
@@ -186,17 +194,26 @@ static bool change_column(struct sql_conn *conn, const char *table, const char *
     sql_add_name(&sql, conn->driver, name);
     buf_add_char(&sql, ' ');
     buf_add_bytes(&sql, type ? bytes_of(type) : own->own_type ? bytes_of(own->own_type) : declared.type);
-    buf_add_bytes(&sql,
-                  bytes_between(declared.type.data + declared.type.size, declared.whole.data + declared.whole.size));
+    struct bytes rest =
+        bytes_between(declared.type.data + declared.type.size, declared.whole.data + declared.whole.size);
+    if (nullable)
+        declaration_add_nullable(&sql, SYNTAX_MYSQL, rest);
+    else
+        buf_add_bytes(&sql, rest);
     if (!prepare(conn, buf_text(&sql), err))
         return false;
     return sql_run(conn, &sql, NULL, err);
 }
 
-static bool retype_column(struct sql_conn *conn, const char *table, const char *column, const char *type,
+static bool retype_column(struct sql_conn *conn, const char *table, const struct field *column, const char *type,
                           struct err *err)
 {
-    return change_column(conn, table, column, column, type, err);
+    return change_column(conn, table, column->name, column->name, type, false, err);
+}
+
+static bool allow_null(struct sql_conn *conn, const char *table, const char *column, struct err *err)
+{
+    return change_column(conn, table, column, column, NULL, true, err);
 }
 
 static bool rename_column(struct sql_conn *conn, const char *table, const char *column, const char *name,
@@ -204,7 +221,7 @@ static bool rename_column(struct sql_conn *conn, const char *table, const char *
 {
     const struct my_conn *my = my_conn_of(conn);
     if (mysql_get_server_version(my->mysql) < (my->mariadb ? 100502 : 80003))
-        return change_column(conn, table, column, name, NULL, err);
+        return change_column(conn, table, column, name, NULL, false, err);
     AUTO_BUF sql = {0};
     buf_printf(&sql, "ALTER TABLE %s RENAME COLUMN ", table);
     sql_add_name(&sql, conn->driver, column);
@@ -238,6 +255,8 @@ const struct sql_ddl mysql_ddl = {
     .counts_given_values = true,
     .unmark = unmark,
     .retype_column = retype_column,
-    .application = &mysql_application,
+    .allow_null = allow_null,
+    .index_room = MY_INDEX_ROOM,
     .rename_column = rename_column,
+    .application = &mysql_application,
 };

@@ -71,8 +71,10 @@ static bool define_columns(struct sql_conn *conn, const char *table, enum sql_de
         column->pads = collation && !strstr(collation, "nopad") && !strstr(collation, "_0900_");
         if (detail != DEFINE_OUTLINE && !define_labels(conn, table, definition, column, err))
             return false;
-        if ((field->type == TYPE_TEXT || field->type == TYPE_BYTES) && !strchr(field->declared, '('))
+        if ((field->type == TYPE_TEXT || field->type == TYPE_BYTES) && !strchr(field->declared, '(')) {
+            field->precision = (int)MIN_OF(field->length, (uint64_t)INT32_MAX);
             field->length = 0;
+        }
     }
     return true;
 }
@@ -134,6 +136,7 @@ static bool read_option(struct sql_conn *conn, struct sql_token name, struct sql
     struct arena *arena = conn->login->arena;
     if (sql_token_is(name, "comment"))
         return read_comment(value, definition, arena, err);
+    definition->copied |= sql_token_is(name, "avg_row_length") && bytes_is(value.text, MY_COPY_MARK);
     for (size_t i = 0; sql_token_is(name, "auto_increment") && i < definition->column_count; i++)
         if (definition->columns[i].automatic)
             definition->columns[i].next_value = strtoull(value.text.data, NULL, 10);

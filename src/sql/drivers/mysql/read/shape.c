@@ -38,6 +38,8 @@ static bool read_field(struct my_conn *conn, const MYSQL_FIELD *from, struct fie
     /* The length counts the sign and the point. */
     if (field->type == TYPE_DECIMAL)
         field->precision = (int)from->length - (from->decimals > 0) - !(from->flags & UNSIGNED_FLAG);
+    if (field->type == TYPE_TEXT || field->type == TYPE_BYTES)
+        field->precision = (int)MIN_OF(from->length, (unsigned long)INT32_MAX);
     if (!field->name)
         return err_no_memory(err);
     if (field->type != TYPE_INSTANT)

@@ -143,6 +143,21 @@ static void add_table_comment(struct buf *sql, const char *table, const char *co
     add_string(sql, NULL, comment ? comment : "");
 }
 
+/* The mark is a comment on the table's row type. That is found by the table, since a built-in type may have its name.
+ */
+static void add_copy_mark(struct buf *sql, const char *table)
+{
+    AUTO_BUF oid = {0};
+    AUTO_BUF block = {0};
+    buf_printf(&block,
+               "BEGIN EXECUTE (SELECT 'COMMENT ON TYPE ' || reltype::pg_catalog.regtype || ' IS ''" SQL_COPIED "''' "
+               "FROM pg_catalog.pg_class WHERE oid = %s); END",
+               pg_table_oid(&oid, table));
+    sql->failed |= oid.failed || block.failed;
+    buf_add_text(sql, ";\nDO ");
+    pg_add_text_literal(sql, buf_bytes(&block));
+}
+
 /* Statements that are sent together are one transaction. */
 static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_design *design, const char *columns)
 {
@@ -156,6 +171,8 @@ static void add_create(struct buf *sql, struct sql_conn *conn, const struct sql_
             add_sequence(sql, design, design->source.columns[i].field.name);
         sql_design_add_comment_statement(sql, conn, design, i);
     }
+    if (design->purpose == DESIGN_REPLICA)
+        add_copy_mark(sql, design->name);
     if (comment) {
         buf_add_text(sql, ";\n");
         add_table_comment(sql, design->name, comment);
@@ -221,16 +238,16 @@ static bool unmark(struct sql_conn *conn, const char *table, const char *comment
 }
 
 /* The server widens the sequence of an identity by itself, but not that of a serial. */
-static bool retype_column(struct sql_conn *conn, const char *table, const char *column, const char *type,
+static bool retype_column(struct sql_conn *conn, const char *table, const struct field *column, const char *type,
                           struct err *err)
 {
     struct table_definition present;
     AUTO_BUF sql = {0};
     if (!pg_define(conn, table, DEFINE_TABLE, &present, err))
         return false;
-    const struct column_definition *own = definition_find_column(&present, column);
+    const struct column_definition *own = definition_find_column(&present, column->name);
     buf_printf(&sql, "ALTER TABLE %s ALTER COLUMN ", table);
-    sql_add_name(&sql, conn->driver, own ? own->field.name : column);
+    sql_add_name(&sql, conn->driver, own ? own->field.name : column->name);
     buf_printf(&sql, " TYPE %s", type);
     if (own && own->own_collation) {
         buf_add_text(&sql, " COLLATE ");
@@ -239,6 +256,15 @@ static bool retype_column(struct sql_conn *conn, const char *table, const char *
     bool is_serial = own && own->own_sequence && own->default_sql;
     if (is_serial && word_is_in(type, "integer bigint") && PQserverVersion(pg_conn_of(conn)->pq) >= 100000)
         buf_printf(&sql, "; ALTER SEQUENCE %s AS bigint", own->own_sequence);
+    return sql_run(conn, &sql, NULL, err);
+}
+
+static bool allow_null(struct sql_conn *conn, const char *table, const char *column, struct err *err)
+{
+    AUTO_BUF sql = {0};
+    buf_printf(&sql, "ALTER TABLE %s ALTER COLUMN ", table);
+    sql_add_name(&sql, conn->driver, column);
+    buf_add_text(&sql, " DROP NOT NULL");
     return sql_run(conn, &sql, NULL, err);
 }
 
@@ -266,5 +292,6 @@ const struct sql_ddl postgresql_ddl = {
     .advance_counter = advance_counter,
     .unmark = unmark,
     .retype_column = retype_column,
+    .allow_null = allow_null,
     .application = &postgresql_application,
 };

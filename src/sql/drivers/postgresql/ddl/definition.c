@@ -99,17 +99,30 @@ static bool define_named_type(struct sql_conn *conn, int64_t type, struct column
     return true;
 }
 
-enum { TYPE_OID, TYPE_NAME, TABLE_COMMENT, COMMENT, EXPRESSION, GENERATED, SEQUENCE, COLLATION, PARTITIONS };
+enum {
+    TYPE_OID,
+    TYPE_NAME,
+    TABLE_COMMENT,
+    ROW_TYPE_COMMENT,
+    COMMENT,
+    EXPRESSION,
+    GENERATED,
+    SEQUENCE,
+    COLLATION,
+    PARTITIONS
+};
 
 static bool ask_about_columns(struct sql_conn *conn, const char *oid, enum sql_detail detail, struct sql_rows *rows,
                               struct err *err)
 {
     AUTO_BUF sql = {0};
-    buf_printf(&sql,
-               "SELECT atttypid, pg_catalog.format_type(atttypid, atttypmod), (SELECT description FROM "
-               "pg_catalog.pg_description WHERE objoid = %s AND classoid = 'pg_catalog.pg_class'::pg_catalog.regclass "
-               "AND objsubid = 0)",
-               oid);
+    buf_printf(
+        &sql,
+        "SELECT atttypid, pg_catalog.format_type(atttypid, atttypmod), (SELECT description FROM "
+        "pg_catalog.pg_description WHERE objoid = %1$s AND classoid = 'pg_catalog.pg_class'::pg_catalog.regclass "
+        "AND objsubid = 0), (SELECT description FROM pg_catalog.pg_description WHERE objoid = (SELECT reltype FROM "
+        "pg_catalog.pg_class WHERE oid = %1$s) AND classoid = 'pg_catalog.pg_type'::pg_catalog.regclass)",
+        oid);
     if (detail != DEFINE_OUTLINE)
         buf_printf(
             &sql,
@@ -160,6 +173,7 @@ static bool define_columns(struct sql_conn *conn, const char *oid, enum sql_deta
     if (rows.rows != definition->column_count)
         return err_set(err, ERR_FATAL, "its columns changed while they were being read");
     definition->unfinished = strcmp(sql_cell_text(&rows, 0, TABLE_COMMENT), SQL_UNFINISHED) == 0;
+    definition->copied = strcmp(sql_cell_text(&rows, 0, ROW_TYPE_COMMENT), SQL_COPIED) == 0;
     definition->comment = definition->unfinished ? NULL : sql_cell(&rows, 0, TABLE_COMMENT);
     definition->own_partitions = sql_cell(&rows, 0, PARTITIONS);
     for (size_t row = 0; row < rows.rows; row++)
