@@ -233,7 +233,9 @@ static bool gather_entries(struct builder *builder, struct copy_content *content
         return true;
     struct copy_entry *each = copy->entries, *all = NULL;
     builder->tail = &all;
-    if (!add_entry(copy, NULL, err))
+    bool added = add_entry(copy, NULL, err) != NULL;
+    builder->tail = NULL;
+    if (!added)
         return false;
     all->reader = (struct json){.kind = JSON_OBJECT};
     if (!type->gather(copy, all))
