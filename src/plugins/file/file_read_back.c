@@ -136,8 +136,9 @@ static struct batch *round_trip_partitioned(const struct read_back *self, struct
         return NULL;
     if (!reading->decoding)
         return batch;
-    if (!batch_reset(spare, &reading->whole, batch->rows, SIZE_MAX, err) ||
-        !batch_view_begin(&read, spare, &reading->lines, layout->data_columns, err) ||
+    if (!batch_reset(spare, &reading->whole, batch->rows, SIZE_MAX, err))
+        return NULL;
+    if (!batch_view_begin(&read, spare, &reading->lines, layout->data_columns, err) ||
         !batch_view_begin(&written, batch, reading->written, layout->data_columns, err))
         return NULL;
     bool made = write_and_read(self, batch, spare, err);

@@ -299,7 +299,7 @@ bool message_read(const struct message_style *style, struct bytes value, bool ma
                 ? &root->items[i]
                 : find_member(root, style->paths ? style->listed[i] : batch->schema->fields[i].name, i);
         struct json found;
-        if (!item && style->paths && style->paths[i].count > 0) {
+        if (style->form == MESSAGE_OBJECT && !item && style->paths && style->paths[i].count > 0) {
             if (!json_path_find(&style->paths[i], root, scratch, &found))
                 return false;
             item = found.kind != JSON_NULL || !style->missing ? &found : NULL;

@@ -15,7 +15,7 @@ static unsigned outcome_of(int64_t order)
 bool condition_is_plain_text(struct bytes text)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (!is_digit(text.data[i]) && !memchr("-/:._ ", text.data[i], strlen("-/:._ ")))
+        if (!is_digit(text.data[i]) && !(text.data[i] && strchr("-/:._ ", text.data[i])))
             return false;
     return true;
 }

@@ -209,7 +209,8 @@ static bool take_row(struct hudi_task *task, const struct row *row, struct err *
             return false;
     }
     if (event.kind != EVENT_DELETE || task->binding->options->write_option == WRITE_UPSERT)
-        return buffer->events ? add_upsert(task, row, event, whole, err) : add_insert(task, row, event.target, err);
+        return buffer->events || !event.target ? add_upsert(task, row, event, whole, err)
+                                               : add_insert(task, row, event.target, err);
     batch_reject(row->batch, row->index, (int)task->mapping->sources[task->mapping->deleted_column],
                  "only an upsert can delete");
     return true;

@@ -127,8 +127,8 @@ static bool parse_address(const struct endpoint_address *address, struct endpoin
     *location = (struct location){root_of(address, draft), address->side == ENDPOINT_TARGET && is_table(address)};
     put_access(address, &endpoint->access, draft);
     endpoint->kind = ENDPOINT_FILES;
-    endpoint->abilities =
-        ENDPOINT_APPENDS | ENDPOINT_UPSERTS | ENDPOINT_REPLACES | ENDPOINT_COMPRESSES | ENDPOINT_NEEDS_KEY;
+    endpoint->abilities = ENDPOINT_APPENDS | ENDPOINT_UPSERTS | ENDPOINT_REPLACES | ENDPOINT_COMPRESSES |
+                          ENDPOINT_NEEDS_KEY | ENDPOINT_ADDS_COLUMNS;
     endpoint->parallel = true;
     endpoint->own = location;
     return true;
@@ -185,6 +185,7 @@ static bool write_table(struct copy *copy, struct copy_entry *entry, struct err 
         draft_text(draft, writer, "tableName", entry->table);
     draft_text(draft, writer, "tableType", json_get_string(own, "table-type"));
     put_mode(copy, writer);
+    copy_put_column_flags(copy, writer);
     draft_text(draft, writer, "partitionFields", json_get_string(own, "partition-by"));
     draft_true(draft, writer, "hiveStylePartitioning");
     draft_text(draft, writer, "compress", copy->flags->compress);

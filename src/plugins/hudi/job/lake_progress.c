@@ -98,8 +98,8 @@ static bool read_entry(struct lake_progress *self, const char *name, struct json
     *entry = NULL;
     if (!storage.uri)
         return err_no_memory(err);
-    bool ok = hudi_table_open(&table, &storage, self->place.store, self->host, err) && hudi_table_load(&table, err) &&
-              hudi_progress_load(&own, err);
+    bool ok = hudi_table_open(&table, &storage, self->place.store, self->host, err) && hudi_table_load(&table, err);
+    ok = ok && hudi_progress_load(&own, err);
     if (ok && own.loaded) {
         *entry = json_parse(&self->arena, bytes_of(own.loaded), JSON_STRICT, err);
         ok = *entry != NULL;

@@ -161,6 +161,15 @@ static const struct opt options[] = {
     {.name = "column", .type = OPT_JSON, FIELD(columns), .example = "[{\"name\": \"id\", \"type\": \"long\"}]",
      .help = "A name and a type for each column, by position: boolean, int, long, float, double, decimal(p,s), string, binary, "
              "localDate, timestamp, and date and datetime, which are stored as strings. By default the source's."},
+    {.name = "widenColumns", .type = OPT_BOOL, FIELD(widen),
+     .help = "Without column: true promotes the table's columns to hold the source's values, and false never does. By default "
+             "they follow a database, if Rowferry made the table or saves progress for it."},
+    {.name = "addColumns", .type = OPT_BOOL, FIELD(add_columns), .fallback = "false",
+     .help = "Lets an incremental insert add a column, although the old rows then have NULL in it."},
+    {.name = "renamedColumns", .type = OPT_JSON, FIELD(renamed), .example = "{\"mail\": \"email\"}",
+     .help = "The columns that the source has renamed, as {\"OLD\": \"NEW\"}. OLD may be TABLE.OLD."},
+    {.name = "droppedColumns", .type = OPT_STRINGS, FIELD(dropped),
+     .help = "The columns, or TABLE.COLUMN, that the source has dropped. They stay in the table, and new rows have NULL."},
     {.name = "orderingField", .alias = "preCombineField", .type = OPT_STRING, FIELD(ordering),
      .help = "Of two rows with one key, the one with the greater value here wins. Without it, the later one does."},
     {.name = "globalKey", .type = OPT_BOOL, FIELD(global_key), .fallback = "false",

@@ -30,6 +30,8 @@ bool binding_init(struct binding *binding, const struct hudi_write_options *opti
     if (options->write_option != WRITE_UPSERT && (host->changes || (options->global_key && !options->unique_keys)))
         return host_refuse(host, "writeOption", err, "%s needs upsert",
                            host->changes ? "a stream of changes" : "globalKey");
+    if (options->renamed && options->renamed->kind != JSON_OBJECT)
+        return host_refuse(host, "renamedColumns", err, "expected an object of old and new names");
     if (options->write_option != WRITE_REPLACE)
         return is_blank(options->replace_where) ||
                host_refuse(host, "replaceWhere", err, "it needs writeOption replace");
@@ -310,7 +312,8 @@ bool binding_load(struct binding *binding, struct err *err)
                                       keeps_type ? table->config.merge_on_read : options->type == MERGE_ON_READ,
                                   .hive_paths = options->hive_paths,
                                   .escaped_paths = true,
-                                  .event_time = !is_blank(options->ordering)};
+                                  .event_time = !is_blank(options->ordering),
+                                  .copied = !options->columns};
     if (!choose_key(binding, &wanted.key, &is_source_key, err) || !choose_partitions(binding, &wanted.partitions, err))
         return false;
     /* With the key as the precombine field every comparison ties, so the last write wins in every engine. */
@@ -325,6 +328,6 @@ bool binding_load(struct binding *binding, struct err *err)
         options->global_key || binding->host->changes || (is_source_key && !binding_key_names_partition(binding));
     binding->stored_schema = table->columns.avro;
     binding->stored_width = table->columns.schema.count;
-    binding->has_rows = false;
+    binding->has_rows = binding->rewrites = binding->converts = false;
     return true;
 }

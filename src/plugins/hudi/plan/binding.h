@@ -1,8 +1,8 @@
 /* binding.h: ties a job to its table: checks the options against the table that is there, or configures a new one from
  * them, and finds the columns that identify and order its rows.
  *
- * This folder plans a write, and changes nothing in the table. options.h has the job's parameters, and column_mapping.h
- * pairs the source's columns with the table's.
+ * This folder plans a write, and changes nothing in the table. options.h has the job's parameters, column_mapping.h
+ * pairs the source's columns with the table's, and evolution.h lets the table's follow them.
  *
  * The job owns the binding. Tasks and workers only read it. */
 #ifndef PLUGINS_HUDI_PLAN_BINDING_H
@@ -22,6 +22,10 @@ struct binding {
     bool global;               /* A key is unique in the whole table, not only in its partition. */
     const char *stored_schema; /* The table's Avro schema before this job added to it; NULL if it had none. */
     size_t stored_width;       /* The number of columns in that schema. */
+
+    /* From evolution_plan. */
+    bool rewrites; /* A column has another name or type than in the files, so all of them are written again. */
+    bool converts; /* A column has another kind of type. */
 
     /* From binding_find_keys. */
     struct key_rules keys;

@@ -7,6 +7,7 @@
 #include "data/change_key.h"
 #include "format/columnar/stored.h"
 #include "hive/types.h"
+#include "plugins/hudi/plan/evolution.h"
 #include "plugins/hudi/table/scan.h"
 
 struct column_mapper {
@@ -199,8 +200,11 @@ static bool plan_source(struct column_mapper *mapper, const struct source *sourc
                         struct err *err)
 {
     size_t count = mapper->binding->host->changes ? 0 : source->table_count;
-    if (!check_shards(mapper, source, count, err) ||
-        !add_missing(mapper, mapper->declared.fields, mapper->declared.count, true, err))
+    if (!check_shards(mapper, source, count, err))
+        return false;
+    if (mapper->declared.count == 0 && !evolution_plan(mapper->binding, source, mapper->verbose, err))
+        return false;
+    if (!add_missing(mapper, mapper->declared.fields, mapper->declared.count, true, err))
         return false;
     for (size_t i = 0; mapper->declared.count == 0 && i < count; i++) {
         const struct schema *schema = source->tables[i].schema;

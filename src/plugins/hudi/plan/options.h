@@ -14,6 +14,9 @@ struct hudi_write_options {
     struct strings key, partitions;
     const struct json *columns;
     bool global_key, hive_paths, bare_key, drop_metadata_table, exact, shared, unique_keys, require_empty;
+    bool add_columns, widen;
+    const struct json *renamed;
+    struct strings dropped;
     int64_t file_mib, small_file_mib, keep_commits, compact_after, wait_ms;
 };
 

@@ -5,6 +5,7 @@ struct source upstream_source(const struct upstream *upstream)
     struct source part = *upstream->source;
     part.tables += upstream->first;
     part.table_count = upstream->count;
+    part.earlier = part.earlier ? part.earlier + upstream->first : NULL;
     return part;
 }
 

@@ -73,7 +73,8 @@ static bool assemble(struct hudi_columns *columns, const char *full_name, struct
     if (!buf_ok(fields, err))
         return false;
 
-    struct hudi_columns made = {.schema.named = true};
+    struct hudi_columns made = *columns;
+    made.schema = (struct schema){.named = true};
     made.avro_of_data = buf_keep(&data, arena, err);
     made.avro = buf_keep(&all, arena, err);
     if (!made.avro_of_data || !made.avro)
@@ -117,9 +118,10 @@ struct field columns_nearest_storable(struct field field)
     return field;
 }
 
-static void put_decimal_type(struct json_writer *json, const struct field *field, const char *record_name)
+static void put_decimal_type(struct json_writer *json, const char *key, const struct field *field,
+                             const char *record_name)
 {
-    json_begin_object(json, NULL);
+    json_begin_object(json, key);
     json_put_string(json, "type", "fixed");
     json_put_string(json, "name", "fixed");
     json_put_printf(json, "namespace", "%s.%s", record_name, field->name);
@@ -130,28 +132,39 @@ static void put_decimal_type(struct json_writer *json, const struct field *field
     json_end_object(json);
 }
 
-static void put_nullable_field(struct json_writer *json, const struct field *field, const char *record_name)
+static void put_plain_type(struct json_writer *json, const char *key, const struct field *field,
+                           const char *record_name)
 {
     static const char *const plain[] = {
         [TYPE_BOOL] = "boolean", [TYPE_FLOAT] = "float", [TYPE_DOUBLE] = "double",
         [TYPE_TEXT] = "string",  [TYPE_BYTES] = "bytes",
     };
-    json_begin_object(json, NULL);
-    json_put_string(json, "name", field->name);
+    if (field->type == TYPE_INT)
+        json_put_string(json, key, stored_bits(field) <= 32 ? "int" : "long");
+    else if (field->type == TYPE_DATE)
+        json_put_raw(json, key, "{\"type\":\"int\",\"logicalType\":\"date\"}");
+    else if (field->type == TYPE_INSTANT)
+        json_put_raw(json, key, "{\"type\":\"long\",\"logicalType\":\"timestamp-micros\"}");
+    else if (field->type == TYPE_DECIMAL)
+        put_decimal_type(json, key, field, record_name);
+    else
+        json_put_string(json, key, plain[field->type]);
+}
+
+static void put_nullable_type(struct json_writer *json, const struct field *field, const char *record_name)
+{
     json_begin_array(json, "type");
     json_put_string(json, NULL, "null");
-    if (field->type == TYPE_INT)
-        json_put_string(json, NULL, stored_bits(field) <= 32 ? "int" : "long");
-    else if (field->type == TYPE_DATE)
-        json_put_raw(json, NULL, "{\"type\":\"int\",\"logicalType\":\"date\"}");
-    else if (field->type == TYPE_INSTANT)
-        json_put_raw(json, NULL, "{\"type\":\"long\",\"logicalType\":\"timestamp-micros\"}");
-    else if (field->type == TYPE_DECIMAL)
-        put_decimal_type(json, field, record_name);
-    else
-        json_put_string(json, NULL, plain[field->type]);
+    put_plain_type(json, NULL, field, record_name);
     json_end_array(json);
     json_put_null(json, "default");
+}
+
+static void put_nullable_field(struct json_writer *json, const struct field *field, const char *record_name)
+{
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", field->name);
+    put_nullable_type(json, field, record_name);
     json_end_object(json);
 }
 
@@ -161,6 +174,16 @@ static size_t avro_name_size(const char *name)
     while (is_word(name[size]) && !is_digit(*name))
         size++;
     return size;
+}
+
+static bool check_name(const char *name, struct err *err)
+{
+    return (*name && !name[avro_name_size(name)] && !is_meta(name)) ||
+           err_set(
+               err, ERR_CONFIG,
+               "\"%s\" cannot be the name of a Hudi column, which has ASCII letters, digits and _ and is not one of "
+               "Hudi's own; give it another in the query or in column",
+               name);
 }
 
 static const char *new_record_name(const char *table_name, struct arena *arena)
@@ -181,14 +204,72 @@ bool columns_add(struct hudi_columns *columns, const char *table_name, const str
     struct json_writer json = json_compact(&text);
     put_data_fields(&json, columns->record);
     for (const struct field *field = fields; field < fields + count; field++) {
-        if (!*field->name || field->name[avro_name_size(field->name)] || is_meta(field->name))
-            return err_set(err, ERR_CONFIG,
-                           "\"%s\" cannot be the name of a Hudi column, which has ASCII letters, digits and _ and is "
-                           "not one of Hudi's own; give it another in the query or in column",
-                           field->name);
+        if (!check_name(field->name, err))
+            return false;
         put_nullable_field(&json, field, record_name);
     }
     return count == 0 || assemble(columns, record_name, &text, arena, err);
+}
+
+/* Without `field`, the column keeps its type. */
+static void put_changed_field(struct json_writer *json, const struct hudi_columns *columns, size_t column,
+                              const char *name, const struct field *field)
+{
+    const struct json *old = columns->record->members[column].json;
+    bool required = columns->schema.fields[column].flags & FIELD_NOT_NULL;
+    json_begin_object(json, NULL);
+    json_put_string(json, "name", name);
+    if (field && required)
+        put_plain_type(json, "type", field, columns->record->name);
+    else if (field)
+        put_nullable_type(json, field, columns->record->name);
+    for (const struct json *member = old->items; member < old->items + old->count; member++)
+        if (!word_is_in(member->key.data, field ? "name type default" : "name"))
+            json_put_tree(json, member->key.data, member);
+    json_end_object(json);
+}
+
+static bool change_column(struct hudi_columns *columns, size_t column, const char *name, const struct field *field,
+                          struct arena *arena, struct err *err)
+{
+    AUTO_BUF text = {0};
+    struct json_writer json = json_compact(&text);
+    for (size_t i = META_COUNT; i < columns->record->count; i++) {
+        if (i == column)
+            put_changed_field(&json, columns, column, name, field);
+        else
+            json_put_tree(&json, NULL, columns->record->members[i].json);
+    }
+    if (!columns->altered_from)
+        columns->altered_from = columns->avro;
+    return assemble(columns, columns->record->name, &text, arena, err);
+}
+
+bool columns_rename(struct hudi_columns *columns, size_t column, const char *name, struct arena *arena, struct err *err)
+{
+    const char **former = ARENA_NEW(arena, const char *, columns->schema.count);
+    if (!former)
+        return err_no_memory(err);
+    if (!check_name(name, err))
+        return false;
+    for (size_t i = 0; i < columns->schema.count; i++)
+        former[i] = i == column ? columns->schema.fields[i].name : columns_former_name(columns, i);
+    columns->former = former;
+    columns->former_count = columns->schema.count;
+    return change_column(columns, column, name, NULL, arena, err);
+}
+
+bool columns_retype(struct hudi_columns *columns, size_t column, const struct field *field, struct arena *arena,
+                    struct err *err)
+{
+    struct field named = *field;
+    named.name = columns->schema.fields[column].name;
+    return change_column(columns, column, named.name, &named, arena, err);
+}
+
+const char *columns_former_name(const struct hudi_columns *columns, size_t column)
+{
+    return column < columns->former_count ? columns->former[column] : NULL;
 }
 
 bool columns_check_writable(const struct hudi_columns *columns, struct err *err)
@@ -208,6 +289,8 @@ bool columns_check_writable(const struct hudi_columns *columns, struct err *err)
 
 bool columns_begin_with(const struct hudi_columns *all, const struct hudi_columns *first)
 {
+    if (all->altered_from && first->avro && strcmp(all->altered_from, first->avro) == 0)
+        return true;
     return !first->avro || (all->avro && strncmp(all->avro, first->avro, strlen(first->avro) - strlen("]}")) == 0);
 }
 

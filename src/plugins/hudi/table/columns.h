@@ -16,6 +16,11 @@ struct hudi_columns {
     const struct avro_type *record; /* With the meta columns. */
     const char *avro;               /* The schema as text, with the meta columns. */
     const char *avro_of_data;       /* The schema as text, without the meta columns. */
+
+    /* Set by a change that the files do not have yet. */
+    const char *altered_from;  /* The text of the schema before the first rename or new type. */
+    const char *const *former; /* NULL, or for each of the first `former_count` columns its name in the files. */
+    size_t former_count;
 };
 
 MUST_USE bool columns_parse(struct hudi_columns *columns, struct bytes avro, struct arena *arena, struct err *err);
@@ -28,14 +33,23 @@ struct field columns_nearest_storable(struct field field);
 MUST_USE bool columns_add(struct hudi_columns *columns, const char *table_name, const struct field *fields,
                           size_t count, struct arena *arena, struct err *err);
 
+/* Each changes one column, and keeps its place. `field` comes from columns_nearest_storable. */
+MUST_USE bool columns_rename(struct hudi_columns *columns, size_t column, const char *name, struct arena *arena,
+                             struct err *err);
+MUST_USE bool columns_retype(struct hudi_columns *columns, size_t column, const struct field *field,
+                             struct arena *arena, struct err *err);
+
 /* ERR_CONFIG if we cannot write the type of one of the columns. */
 MUST_USE bool columns_check_writable(const struct hudi_columns *columns, struct err *err);
 
-/* True if `all` is `first`, or that with columns added. */
+/* True if `all` is `first`, or was made from it by the functions above. */
 bool columns_begin_with(const struct hudi_columns *all, const struct hudi_columns *first);
 
 /* ABSENT_COLUMN if there is no such column, or `name` is NULL. */
 size_t columns_find(const struct hudi_columns *columns, const char *name);
+
+/* The name that a renamed column still has in the files, or NULL. */
+const char *columns_former_name(const struct hudi_columns *columns, size_t column);
 
 /* A packed row's value, which is NULL for ABSENT_COLUMN. */
 static inline struct value hudi_value(struct bytes row, size_t column)

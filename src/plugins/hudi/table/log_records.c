@@ -43,7 +43,10 @@ bool log_choose_columns(struct log_sink *sink, struct table_file *file, struct e
     if (!chosen)
         return err_no_memory(err);
     for (size_t i = 0; i < schema->count; i++) {
+        const char *former = columns_former_name(&sink->table->columns, i);
         chosen[i] = sink->wanted[i] ? table_find(&file->schema, schema->fields[i].name) : ABSENT_COLUMN;
+        if (former && sink->wanted[i] && chosen[i] == ABSENT_COLUMN)
+            chosen[i] = table_find(&file->schema, former);
         sink->other_types |= chosen[i] != ABSENT_COLUMN && differs(&file->schema.fields[chosen[i]], &schema->fields[i]);
     }
     return table_choose(file, chosen, schema->count, err);
@@ -76,6 +79,15 @@ static void clear_values(struct reading *reading)
     memset(reading->values, 0, reading->schema->count * sizeof *reading->values);
 }
 
+static size_t find_logged_column(const struct hudi_columns *columns, const char *name)
+{
+    size_t column = columns_find(columns, name);
+    for (size_t i = 0; column == ABSENT_COLUMN && i < columns->former_count; i++)
+        if (columns->former[i] && strcasecmp(columns->former[i], name) == 0)
+            column = i;
+    return column;
+}
+
 static bool read_avro_records(struct reading *reading, const char *schema_text, struct wire in, struct err *err)
 {
     AUTO_ARENA arena = {0};
@@ -89,7 +101,7 @@ static bool read_avro_records(struct reading *reading, const char *schema_text, 
         return err_set(err, ERR_FATAL, "a block of records is of an unknown kind");
     for (size_t i = 0; i < record->count; i++) {
         struct field field = avro_member_field(&record->members[i]);
-        size_t column = columns[i] = table_find(reading->schema, field.name);
+        size_t column = columns[i] = find_logged_column(&reading->sink->table->columns, field.name);
         if (column != ABSENT_COLUMN && !reading->sink->wanted[column])
             columns[i] = ABSENT_COLUMN;
         else if (column != ABSENT_COLUMN)

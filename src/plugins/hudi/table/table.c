@@ -23,6 +23,7 @@
 /* Hudi 1.x has new names for some properties, and writes them at version 6 too. */
 #define NEW_MERGER_KEY "hoodie.record.merge.strategy.id"
 #define NEW_ORDERING_KEY "hoodie.table.ordering.fields"
+#define COPIED_KEY "rowferry.copied"
 #define MODEL "org.apache.hudi.common.model."
 #define KEYGEN "org.apache.hudi.keygen."
 #define LATEST_WINS MODEL "OverwriteWithLatestAvroPayload"
@@ -211,6 +212,7 @@ static bool read_config(struct hudi_table *table, struct err *err)
         .event_time = orders_by_event_time(table),
         .complex_keys = strstr(property(table, GENERATOR_KEY, ""), ".Complex") ||
                         starts_with(property(table, "hoodie.table.keygenerator.type", ""), "COMPLEX"),
+        .copied = properties_flag(table->properties, COPIED_KEY, false),
     };
     const char *key = property(table, "hoodie.table.recordkey.fields", "");
     const char *partitions = property(table, "hoodie.table.partition.fields", "");
@@ -400,6 +402,7 @@ bool hudi_table_create(struct hudi_table *table, struct err *err)
         {MERGER_KEY, USUAL_MERGER},
         {"hoodie.archivelog.folder", "archived"},
         {"hoodie.table.create.schema", table->columns.avro_of_data},
+        {COPIED_KEY, config->copied ? "true" : ""},
     };
     for (const struct property *at = all; at < all + COUNT_OF(all); at++)
         if (!at->value || (*at->value && !json_set_string(table->properties, at->key, at->value, arena)))

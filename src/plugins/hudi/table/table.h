@@ -29,6 +29,7 @@ struct table_config {
     bool merge_on_read, hive_paths, escaped_paths;
     bool event_time;   /* A stored row outlives a record whose precombine value is less. */
     bool complex_keys; /* A key of one field may carry that field's name. */
+    bool copied;       /* Rowferry has made it, with the columns of a source. */
 };
 
 struct hudi_table {

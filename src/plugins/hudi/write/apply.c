@@ -32,7 +32,8 @@ static bool is_changed(const struct target_group *target)
 
 static bool is_rewritten(const struct binding *binding, const struct target_group *target)
 {
-    return is_changed(target) && (!binding->table->config.merge_on_read || target->needs_rewrite);
+    return binding->rewrites ||
+           (is_changed(target) && (!binding->table->config.merge_on_read || target->needs_rewrite));
 }
 
 /* Writes the group's rows, with their changes, to a new base file, and leaves that open for more rows. */
@@ -169,6 +170,9 @@ static bool add_piece(struct applying *applying, struct piece piece, struct err 
 static bool plan_pieces(struct applying *applying, struct err *err)
 {
     struct partitions *partitions = &applying->buffer->partitions;
+    bool rewrites = applying->binding->rewrites;
+    if (rewrites && !partitions_add_stored(partitions, applying->binding->table, err))
+        return false;
     if (!partitions_list(partitions, applying->binding->table, applying->transaction.settings.threads, err))
         return false;
     for (size_t p = 0; p < partitions_count(partitions); p++) {
@@ -182,7 +186,7 @@ static bool plan_pieces(struct applying *applying, struct err *err)
             if (partition->replaced) {
                 if (!transaction_replace_group(&applying->transaction, target->group, err))
                     return false;
-            } else if (is_changed(target) && target != small_file &&
+            } else if ((rewrites || is_changed(target)) && target != small_file &&
                        !add_piece(applying, (struct piece){partition, target, NULL}, err)) {
                 return false;
             }
@@ -222,7 +226,7 @@ static bool run_transaction(struct applying *applying, const char *progress, str
         operation = replaces->filter ? "INSERT_OVERWRITE" : "INSERT_OVERWRITE_TABLE";
         buf_printf(&plan, "{\"operationType\":\"%s\",\"version\":1}", operation);
     }
-    if ((applying->buffer->has_rows || replaces) && !plan_pieces(applying, err))
+    if ((applying->buffer->has_rows || replaces || binding->rewrites) && !plan_pieces(applying, err))
         return false;
     if (!transaction_request(transaction, action, replaces ? &plan : NULL, err) || !transaction_start(transaction, err))
         return false;

@@ -110,6 +110,7 @@ bool commit_job(const struct committer *committer, const char *document, struct 
     if (buffer->has_rows)
         report_counters(binding, &counters);
     binding->stored_schema = table->columns.avro;
+    binding->rewrites = false;
     write_buffer_drop_rows(buffer);
     if (commits)
         run_table_services(committer);

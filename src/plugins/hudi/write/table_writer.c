@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "plugins/hudi/plan/evolution.h"
 #include "plugins/hudi/write/read_back.h"
 
 enum { MAX_THREADS = 8 };
@@ -155,6 +156,8 @@ bool table_writer_describe(struct table_writer *writer, struct upstream *upstrea
     }
     upstream->alters = writer->binding.stored_schema != writer->table.columns.avro;
     upstream->facts = (struct target_facts){.keyed = options->write_option == WRITE_UPSERT};
+    if (!evolution_check_old_rows(&writer->binding, &upstream->facts.fresh, err))
+        return false;
     return options->write_option != WRITE_REPLACE || host->verifying || plan_replace(writer, upstream, arena, err);
 }
 
