@@ -174,7 +174,8 @@ static struct item start_item(const struct saved *saved, const struct json *curs
     if (former && strcmp(former, name) != 0)
         log_warn("%s goes on from the cursor of %s; if it holds other rows, run `rowferry state reset`", name, former);
     if (stored && transfer->target.facts && transfer->target.facts[table].fresh) {
-        log_warn("the target of %s is new or has new columns, so all its rows are read again", name);
+        log_warn("the target of %s is new or has new columns, so its cursor is forgotten and all its rows are read",
+                 name);
         stored = NULL;
     }
     return read_item(saved, name, stored);
