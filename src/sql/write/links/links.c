@@ -34,7 +34,7 @@ void links_forget(struct links *links)
 static bool append_key(const struct target_foreign_key ***list, size_t *count, const struct target_foreign_key *key,
                        struct arena *arena)
 {
-    *list = (const struct target_foreign_key **)arena_grow(arena, (void *)*list, *count, sizeof **list);
+    *list = (const struct target_foreign_key **)arena_grow(arena, (void *)*list, *count, sizeof(void *));
     if (*list)
         (*list)[(*count)++] = key;
     return *list != NULL;
@@ -110,7 +110,7 @@ static bool put_in_order(struct links *links)
         return false;
     for (size_t i = 0; i < plan->table_count; i++)
         order[i] = &plan->tables[i];
-    qsort_r((void *)order, plan->table_count, sizeof *order, parents_first, links);
+    qsort_r((void *)order, plan->table_count, sizeof(void *), parents_first, links);
     mark_stretches(links, order, false);
     mark_stretches(links, order, true);
     for (size_t i = 0; i < plan->route_count; i++)

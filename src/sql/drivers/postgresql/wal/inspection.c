@@ -153,7 +153,7 @@ bool inspection_take(struct inspection *inspection, struct sql_conn *conn, struc
     AUTO_ARENA scratch = {0};
     struct finding finding = inspection->findings[inspection->next++];
     struct tracked_table *table = finding.table;
-    struct wal_table present;
+    struct wal_table present = {0};
     event->schema_change = NULL;
     if (inspection->next == inspection->count)
         inspection->lsn = 0;

@@ -81,7 +81,7 @@ bool wal_table_parse(const char *text, struct wal_table *table, struct arena *ar
     if (!table->columns || !table->parts)
         return err_no_memory(err);
     bool whole = table->schema && table->name && table->oid;
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; columns && i < columns->count; i++) {
         const struct json *item = &columns->items[i];
         table->columns[i] = (struct wal_column){text_at(item, NAME),
                                                 number_at(item, NUMBER),
@@ -95,7 +95,7 @@ bool wal_table_parse(const char *text, struct wal_table *table, struct arena *ar
                                                 number_at(item, FILLED)};
         whole &= table->columns[i].name != NULL;
     }
-    for (size_t i = 0; i < table->part_count; i++) {
+    for (size_t i = 0; parts && i < parts->count; i++) {
         const struct json *item = &parts->items[i];
         table->parts[i] = (struct wal_part){number_at(item, PART_OID), number_at(item, PART_FILE),
                                             number_at(item, PART_BORN_ATTACHED)};
