@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 import local_servers
-from copying.support import tables
+from copying.support import address, tables
 
 from .support import REFUSED, THINGS_TO_DO, migrate, notes, run_on_both, todo, todo_file
 
@@ -202,3 +202,18 @@ def test_what_follows_a_stored_statement_is_not_run(rowferry, sqlite):
     sqlite.execute("UPDATE sqlite_master SET sql = sql || '; CREATE TABLE stray_' || name || ' (a)'")
     migrate(rowferry, sqlite, target)
     assert tables(target) == ["t"]
+
+
+@pytest.mark.parametrize("kind", ["mariadb", "mysql8"])
+def test_what_the_user_may_not_see_is_to_do(rowferry, open_database, kind):
+    source = open_database(kind)
+    user = f"reader_{source.name}"
+    source.execute(
+        "CREATE TABLE t (a INT)",
+        "CREATE VIEW v AS SELECT a FROM t",
+        f"CREATE USER {user} IDENTIFIED BY 'long enough'",
+        f"GRANT SELECT, EVENT ON {source.name}.* TO {user}",
+        f"GRANT TRIGGER ON elsewhere.* TO {user}",
+    )
+    result = migrate(rowferry, address(source, login=f"{user}:long%20enough"), source.another(), expect=THINGS_TO_DO)
+    assert todo(result) == ["any routines", "any triggers", "view v"]

@@ -1,6 +1,7 @@
 /* A database's views, routines, triggers and the like, and what the server can make of another's. */
 #include "sql/ddl/application.h"
 
+#include "base/text/wildcard.h"
 #include "sql/drivers/mysql/my.h"
 #include "sql/text.h"
 
@@ -118,6 +119,49 @@ static bool add_objects(struct sql_conn *conn, const char *query, enum sql_phase
     return true;
 }
 
+/* Whether a line of SHOW GRANTS gives one of the privileges on the whole database. Its name may be a pattern there. */
+static bool grants(const char *line, const char *privileges, const char *database)
+{
+    bool listed = false;
+    struct sql_token token;
+    while ((token = sql_next_token_in(SYNTAX_MYSQL, &line)).kind != SQL_TOKEN_END && !sql_token_is(token, "on"))
+        listed |= sql_token_is(token, privileges);
+    AUTO_BUF name = {0};
+    AUTO_BUF pattern = {0};
+    sql_add_token_value(&name, SYNTAX_MYSQL, sql_next_token_in(SYNTAX_MYSQL, &line));
+    for (const char *at = buf_text(&name); *at; at++) {
+        bool escaped = *at == '\\' && at[1];
+        at += escaped;
+        buf_add_char(&pattern, (char)(escaped ? *at : *at == '%' ? '*' : *at == '_' ? '?' : *at));
+    }
+    return listed && starts_with(line, ".*") && wildcard_matches(buf_bytes(&pattern), database);
+}
+
+/* The server lists these objects only for a user with some right over them, and says nothing of the others. */
+static bool add_unseen(struct sql_conn *conn, struct sql_objects *objects, struct err *err)
+{
+    static const struct {
+        const char *name, *privileges, *advice;
+    } kinds[] = {
+        {"triggers", "all trigger", "this user would not be shown them; with the privilege TRIGGER they are migrated"},
+        {"routines", "all execute routine show_routine",
+         "this user would not be shown them; with the privilege EXECUTE they are listed"},
+        {"events", "all event", "this user would not be shown them; with the privilege EVENT they are listed"},
+    };
+    struct sql_rows rows = {.arena = conn->login->arena};
+    if (!sql_execute(conn, "SHOW GRANTS", &rows, err))
+        return sql_may_go_on(conn, err);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        bool granted = false;
+        for (size_t row = 0; row < rows.rows; row++)
+            granted |= grants(sql_cell_text(&rows, row, 0), kinds[i].privileges, conn->login->url.database);
+        struct sql_object unseen = {"any", kinds[i].name, PHASE_TRIGGERS, .not_made = kinds[i].advice};
+        if (!granted && !sql_objects_add(objects, unseen, rows.arena, err))
+            return false;
+    }
+    return true;
+}
+
 static bool list_objects(struct sql_conn *conn, struct sql_objects *objects, struct err *err)
 {
     static const struct {
@@ -141,7 +185,7 @@ static bool list_objects(struct sql_conn *conn, struct sql_objects *objects, str
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         if (!add_objects(conn, lists[i].query, lists[i].phase, objects, err))
             return false;
-    return true;
+    return add_unseen(conn, objects, err);
 }
 
 const struct sql_application mysql_application = {
