@@ -126,7 +126,16 @@ bool sql_conn_init(struct sql_conn *conn, struct sql_login *login, enum sql_purp
         if (conn->socket < 0)
             return err_errno(err, errno, "duplicating a socket");
     }
-    conn->watch = watch_new(login->host, stall_limit_ms, interrupt ? interrupt : shut_down, conn);
+    conn->interrupt = interrupt ? interrupt : shut_down;
+    conn->stall_limit_ms = stall_limit_ms;
+    return sql_conn_pass(conn, login, err);
+}
+
+bool sql_conn_pass(struct sql_conn *conn, struct sql_login *login, struct err *err)
+{
+    watch_free(conn->watch);
+    conn->login = login;
+    conn->watch = watch_new(login->host, conn->stall_limit_ms, conn->interrupt, conn);
     return conn->watch || err_no_memory(err);
 }
 

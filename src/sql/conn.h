@@ -10,6 +10,9 @@
 struct sql_conn *sql_connect(struct sql_login *login, enum sql_purpose purpose, struct err *err);
 void sql_disconnect(struct sql_conn *conn); /* Accepts NULL. Rolls back what is open. */
 
+/* Gives an idle connection to an equal login of another host. After a failure it can only be disconnected. */
+MUST_USE bool sql_conn_pass(struct sql_conn *conn, struct sql_login *login, struct err *err);
+
 /* Runs a statement that loads no rows, so an error is never ERR_DIRTY_ROW. `rows` may be NULL. */
 MUST_USE bool sql_execute(struct sql_conn *conn, const char *sql, struct sql_rows *rows, struct err *err);
 /* The same for SQL in a buf, which it checks, and for formatted SQL. */

@@ -59,8 +59,10 @@ struct sql_conn {
     const struct sql_driver *driver;
     struct sql_login *login;
     enum sql_purpose purpose;
-    struct watch *watch;   /* Interrupts a call that stalls, or whose job stops. */
-    int socket;            /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
+    struct watch *watch; /* Interrupts a call that stalls, or whose job stops. */
+    int socket;          /* A duplicate of the library's, which stays valid when the library closes its own; or -1. */
+    watch_interrupt_fn *interrupt;
+    int64_t stall_limit_ms;
     bool broken;           /* The connection must not be used again. */
     bool interrupted;      /* The server may still be running a statement. */
     bool used_temporary;   /* This transaction has used a temporary table, so MySQL warns at each rollback. */
@@ -249,6 +251,9 @@ struct sql_driver {
     void (*inspect)(const struct sql_login *login, enum sql_purpose purpose);
     /* Runs after the job's `session` statements, and restores the settings that the driver depends on. */
     bool (*configure)(struct sql_conn *conn, struct err *err);
+    /* A new connection reads the definitions of all tables, and an idle one keeps nothing of its login. So the readers
+     * of one table each pass theirs on. */
+    bool passes_connections_on;
     /* For `checkSlave`: fails on a replica that is stopped or far behind. */
     bool (*check_replica)(struct sql_conn *conn, struct err *err);
 

@@ -51,9 +51,33 @@ void sql_pool_init(struct sql_pool *pool, const struct sql_driver *driver, const
     pthread_mutex_init(&pool->lock, NULL);
 }
 
+/* Takes a connection to the login if the list has one, and otherwise the one that has been there longest. */
+static struct sql_conn *take_from(struct sql_pool *pool, struct sql_conn **list, const struct sql_login *login)
+{
+    pthread_mutex_lock(&pool->lock);
+    struct sql_conn **link = list;
+    while (*link && (*link)->login != login && (*link)->next)
+        link = &(*link)->next;
+    struct sql_conn *conn = *link;
+    if (conn)
+        *link = conn->next;
+    pthread_mutex_unlock(&pool->lock);
+    return conn;
+}
+
+static void put_in(struct sql_pool *pool, struct sql_conn **list, struct sql_conn *conn)
+{
+    pthread_mutex_lock(&pool->lock);
+    conn->next = *list;
+    *list = conn;
+    pthread_mutex_unlock(&pool->lock);
+}
+
 void sql_pool_destroy(struct sql_pool *pool)
 {
     sql_pool_close_idle(pool);
+    for (struct sql_conn *conn; (conn = take_from(pool, &pool->kept, NULL));)
+        sql_disconnect(conn);
     pthread_mutex_destroy(&pool->lock);
     arena_free(&pool->arena);
 }
@@ -110,46 +134,45 @@ void sql_pool_inspect(const struct sql_pool *pool)
         pool->driver->inspect(&known->login, pool->purpose);
 }
 
-/* Takes an idle connection to the login if there is one, and otherwise the one that has been idle longest. */
-static struct sql_conn *take_idle(struct sql_pool *pool, const struct sql_login *login)
+static struct sql_conn *take_kept(struct sql_keeper keeper, struct sql_login *login)
 {
-    pthread_mutex_lock(&pool->lock);
-    struct sql_conn **link = &pool->idle;
-    while (*link && (*link)->login != login && (*link)->next)
-        link = &(*link)->next;
-    struct sql_conn *conn = *link;
-    if (conn)
-        *link = conn->next;
-    pthread_mutex_unlock(&pool->lock);
-    return conn;
+    struct err ignored;
+    struct sql_conn *conn = keeper.pool ? take_from(keeper.pool, &keeper.pool->kept, keeper.login) : NULL;
+    if (conn && conn->login == keeper.login && sql_conn_pass(conn, login, &ignored))
+        return conn;
+    sql_disconnect(conn);
+    return NULL;
 }
 
 struct sql_conn *sql_pool_take(struct sql_pool *pool, struct sql_login *login, struct err *err)
 {
-    struct sql_conn *conn = take_idle(pool, login);
+    struct sql_conn *conn = take_from(pool, &pool->idle, login);
     if (conn && conn->login == login)
         return conn;
     /* An idle connection is closed for each new one, so a job over many shards holds no more than it has channels. */
     sql_disconnect(conn);
-    return sql_connect(login, pool->purpose, err);
+    conn = take_kept(pool->keeper, login);
+    return conn ? conn : sql_connect(login, pool->purpose, err);
 }
 
 void sql_pool_give(struct sql_pool *pool, struct sql_conn *conn)
 {
-    if (!conn || conn->broken) {
+    if (!conn || conn->broken)
         sql_disconnect(conn);
-        return;
-    }
-    pthread_mutex_lock(&pool->lock);
-    conn->next = pool->idle;
-    pool->idle = conn;
-    pthread_mutex_unlock(&pool->lock);
+    else
+        put_in(pool, &pool->idle, conn);
 }
 
 void sql_pool_close_idle(struct sql_pool *pool)
 {
-    for (struct sql_conn *conn; (conn = take_idle(pool, NULL));)
-        sql_disconnect(conn);
+    struct sql_keeper keeper = pool->keeper;
+    struct err ignored;
+    for (struct sql_conn *conn; (conn = take_from(pool, &pool->idle, NULL));) {
+        if (keeper.pool && !host_stopping(pool->host) && sql_conn_pass(conn, keeper.login, &ignored))
+            put_in(keeper.pool, &keeper.pool->kept, conn);
+        else
+            sql_disconnect(conn);
+    }
 }
 
 bool sql_pool_may_retry(struct sql_pool *pool, int *attempts, struct err *err)

@@ -17,6 +17,13 @@ struct sql_access_config {
 
 extern const struct opt sql_access_options[];
 
+/* A pool that outlives a series of others with the same login, and keeps their idle connections from one to the next.
+ */
+struct sql_keeper {
+    struct sql_pool *pool; /* NULL if there is none. */
+    struct sql_login *login;
+};
+
 struct sql_pool {
     const struct sql_driver *driver;
     const struct sql_access_config *config;
@@ -24,9 +31,11 @@ struct sql_pool {
     enum sql_purpose purpose;
     struct arena arena; /* Only the planning thread may allocate in it. */
     struct sql_known_login *logins;
+    struct sql_keeper keeper;
 
-    pthread_mutex_t lock; /* Guards `idle`. No other lock is taken while it is held. */
+    pthread_mutex_t lock; /* Guards both lists. No other lock is taken while it is held. */
     struct sql_conn *idle;
+    struct sql_conn *kept; /* For the pools whose keeper this is. */
 };
 
 void sql_pool_init(struct sql_pool *pool, const struct sql_driver *driver, const struct sql_access_config *config,

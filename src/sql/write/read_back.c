@@ -177,6 +177,8 @@ bool read_back_table(struct write_plan *plan, const struct read_back_request *re
     };
     if (!reading->table)
         return false;
+    if (reading->driver->passes_connections_on)
+        reading->config.keeper = (struct sql_keeper){&plan->pool, table->login};
     /* Changes go to the writer's first database. */
     back->change_name = table->login->driver->changes && table->login == plan->tables->login ? table->name : NULL;
     back->reader = &table_reader;

@@ -39,6 +39,7 @@ const struct sql_driver sqlite_driver = {
     .as_text = "@",
     .is_not_ascii = "@ GLOB '*[^ -~]*'",
     .begin = "BEGIN IMMEDIATE",
+    .passes_connections_on = true,
     .one_writer = true,
     .undoes_definitions = true,
     .read_url = lite_read_url,

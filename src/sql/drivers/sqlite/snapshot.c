@@ -70,6 +70,10 @@ static bool open_snapshot(struct sql_snapshot_opening *opening, struct err *err)
         first->in_snapshot = lite_switch_to_private_copy(lite_conn_of(first), err);
         return first->in_snapshot;
     }
+    /* A connection's first query parses the schema, which with thousands of tables outlasts the time to join. */
+    for (size_t i = 1; i < opening->conn_count; i++)
+        if (!sql_execute(opening->conns[i], "SELECT 1 FROM sqlite_master LIMIT 1", NULL, err))
+            return false;
     for (int attempt = 0; opening->conn_count > 1 && attempt < ATTEMPTS; attempt++) {
         bool together;
         if (!try_together(opening, &together, err))

@@ -18,6 +18,7 @@ struct sql_reader_config {
     const char *where, *split_key, *encoding;
     int64_t split_factor, splits_per_table;
     bool find_tables, auto_key, check_replica;
+    struct sql_keeper keeper; /* No option: a writer sets it to read its tables back. */
 };
 
 extern const struct opt sql_reader_options[];

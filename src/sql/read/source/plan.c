@@ -135,6 +135,7 @@ bool read_plan_init(struct read_plan *plan, const struct sql_driver *driver, con
 {
     *plan = (struct read_plan){.config = config};
     sql_pool_init(&plan->pool, driver, &config->access, host, SQL_READ);
+    plan->pool.keeper = config->keeper;
     return read_config(plan, err);
 }
 
