@@ -31,11 +31,8 @@ void read_definitions_forget(struct read_definitions *definitions)
 static const struct column_definition *find_own_column(const struct read_plan *plan, const struct read_table *table,
                                                        const struct table_definition *known, size_t index)
 {
-    struct strings listed = plan->config->columns;
     const char *name = table->shape.schema.fields[index].name;
-    bool plain = sql_names(listed.items[0], "*") ||
-                 (listed.count == table->shape.schema.count && sql_names(listed.items[index], name));
-    return plain ? definition_find_column(known, name) : NULL;
+    return read_field_is_column(plan, table, index) ? definition_find_column(known, name) : NULL;
 }
 
 static bool ask_server(struct sql_conn *conn, const struct read_table *table, struct table_definition *known,
