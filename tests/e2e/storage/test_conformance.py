@@ -104,7 +104,7 @@ def test_a_stopped_job_shows_nothing_and_is_cleared_away(rowferry, place, number
         process.wait(10).expect(143 if number == signal.SIGTERM else -number)
     assert place.content() == b"old\n"
     if number == signal.SIGKILL:
-        assert "which a killed run left behind" in upload(rowferry, place).stderr
+        assert "which an earlier run left behind" in upload(rowferry, place).stderr
     assert len(place.names()) == 1 and place.unfinished_uploads() == []
 
 

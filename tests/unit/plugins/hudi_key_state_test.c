@@ -46,6 +46,7 @@ struct fixture {
 
 static void begin(struct fixture *f, unsigned mode)
 {
+    static const struct hudi_write_options upserting = {.write_option = WRITE_UPSERT};
     static const char *const key[] = {"id"}, *const partitions[] = {"part"};
     const struct field fields[] = {
         {"id", .type = TYPE_INT},
@@ -64,6 +65,7 @@ static void begin(struct fixture *f, unsigned mode)
                                             .event_time = mode & ORDERED};
     assert_true(columns_add(&f->table.columns, "t", fields, COUNT_OF(fields), &f->arena, &f->err));
     f->binding = (struct binding){.host = host,
+                                  .options = &upserting,
                                   .table = &f->table,
                                   .global = mode & (GLOBAL | CHANGES),
                                   .precombine = VERSION,
