@@ -134,6 +134,7 @@ struct increment {
     bool keyed; /* The target has a key, so a row that is read again does no harm. */
     /* Since 1.1. The user has set or accepted the cursor, so it is not checked against the source in this run. */
     bool accepted;
+    bool hidden; /* Since 1.1. A rule masks the column or leaves it out, so no message may show its values. */
 };
 
 /* The only rows of a table that are needed: those that have one of the ids in a field. Since 1.1. */

@@ -6,6 +6,7 @@
 #include "engine/core/pipeline.h"
 #include "engine/progress/leftovers.h"
 #include "job/identity.h"
+#include "rules/mapping.h"
 
 static const struct json *find_by_name(const struct json *cursors, const char *name, size_t likely)
 {
@@ -201,6 +202,19 @@ static bool take_leftover(struct saved *saved, size_t table, struct item *item, 
     return item->text != NULL;
 }
 
+static bool is_hidden(const struct mapping *mapping, const char *column)
+{
+    for (size_t i = 0; mapping && i < mapping->source->count; i++) {
+        const char *name = mapping->source->fields[i].name;
+        struct bytes bare = bytes_of(column);
+        if (bare.size > 2 && strchr("\"`[", *column))
+            bare = (struct bytes){column + 1, bare.size - 2};
+        if (mapping->hidden[i] && name && bytes_is_any_case(bare, name))
+            return true;
+    }
+    return false;
+}
+
 /* Sets the item's new cursor. */
 static bool open_window(struct saved *saved, size_t table, struct item *item, bool emptied, struct err *err)
 {
@@ -222,6 +236,7 @@ static bool open_window(struct saved *saved, size_t table, struct item *item, bo
         return err_set(err, ERR_CONFIG,
                        "no rule names its cursor; give it one, copy it whole each time with \"incremental\": false, or "
                        "leave it out");
+    increment.hidden = is_hidden(ruled->mapping, increment.column);
     if (!check_rules(ruled, item, err))
         return false;
     if (item->leftover && !emptied && leftovers_are_possible(saved))

@@ -128,3 +128,12 @@ def test_a_run_that_lost_a_table_does_not_pass_for_finished(rowferry, sqlite):
     rowferry.run(document, "--run-id", "monday", expect=1)
     assert "without the tables that failed" in rowferry.run(document, "--run-id", "monday", expect=1).stderr
     assert len(rows(target, "a")) == 2
+
+
+def test_no_message_shows_a_masked_cursor(rowferry, sqlite):
+    sqlite.execute("CREATE TABLE people (ssn INTEGER PRIMARY KEY, mail TEXT)")
+    sqlite.insert("people", [(987654001, "ann@example.com")])
+    result = copy(rowferry, sqlite, "out/", "--mask", "SSN", "--incremental", "ssn")
+    assert "what is new by" in result.stderr and "987654" not in result.stderr
+    refusal = copy(rowferry, sqlite, "other/", "--mask", "mail", "--incremental", "mail", expect=2).stderr
+    assert "neither an integer nor a time" in refusal and "ann@" not in refusal

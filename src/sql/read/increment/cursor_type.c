@@ -39,9 +39,8 @@ static bool choose_by_sample(struct cursor_type *type, const char *sample, enum 
     }
     if ((size != DATE_SIZE && (size < DATETIME_SIZE || sample[13] != ':' || sample[16] != ':')) || sample[4] != '-' ||
         sample[7] != '-' || !datetime_parse(bytes_of(sample), &parsed))
-        return err_set(err, ERR_CONFIG,
-                       "it holds \"%.60s\", which is neither an integer nor a time written as yyyy-MM-dd HH:mm:ss",
-                       sample);
+        return err_set(err, ERR_CONFIG, /* The value is not shown, since a rule may mask it. */
+                       "its greatest value is neither an integer nor a time written as yyyy-MM-dd HH:mm:ss");
     type->kind = CURSOR_WALL_CLOCK;
     type->step = parsed.has_time ? MICROS_PER_SECOND : MICROS_PER_DAY;
     type->as_text = true;

@@ -47,6 +47,8 @@ static bool set_window(const struct advance *advance, const struct buf *also, st
     const char *name = table->select.name ? table->select.name : table->path;
     if (everything)
         log_info("%s has no cursor yet, so all of it is read", name);
+    else if (advance->increment->hidden && !result->nothing_new)
+        log_info("%s: reading what is new by %s", name, advance->column);
     else
         log_info("%s: %s%s", name, result->nothing_new ? "nothing is new" : "reading ", buf_text(&condition));
     if (!buf_ok(&window, err))

@@ -172,6 +172,8 @@ static bool check_highest(const struct advance *advance, const struct samples *s
     int64_t was_highest = saved->count > 0 ? saved->items[saved->count - 1].id : advance->from;
     if (next > 0 ? next >= advance->from : highest >= was_lowest / 2 + was_highest / 2)
         return true;
+    if (advance->increment->hidden)
+        return refuse("the highest is now far below the cursor", err);
     AUTO_BUF evidence = {0};
     buf_printf(&evidence, "the highest is now %" PRId64 ", and the cursor is at %" PRId64, highest, advance->from);
     return refuse(buf_text(&evidence), err);

@@ -169,7 +169,7 @@ static void warn_of_future(const struct search *search)
     const struct advance *advance = search->advance;
     if (search->future.value)
         log_warn("%s: rows with %s from %s on lie ahead of the source's clock, and changes to them wait for it%s",
-                 advance->table->path, advance->column, search->future.value,
+                 advance->table->path, advance->column, advance->increment->hidden ? "***" : search->future.value,
                  advance->type.kind == CURSOR_WALL_CLOCK
                      ? "; if the column is in another zone than that clock, set timeZone"
                      : "");
