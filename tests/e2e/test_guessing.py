@@ -316,6 +316,22 @@ def test_an_odd_value_is_still_data(rowferry, content):
     assert len(copy(rowferry, content).rows) == 3
 
 
+def test_every_row_of_a_footer_is_named(rowferry):
+    content = f"id,name,due\n{BODY}Subtotal,,21.75\nVAT,,2\nTotal,,23.75\n"
+    for flags, keep in (([], "0"), (["--footer-rows", "1"], "1-only"), (["--footer-rows", "2"], "2-only")):
+        refusal = copy(rowferry, content, *flags, expect=2).stderr
+        assert "line 4" in refusal and "--footer-rows 3 leaves it out" in refusal and f"rows {keep} takes" in refusal
+    assert copy(rowferry, content, "--footer-rows", "3").rows == PEOPLE
+    assert len(copy(rowferry, content, "--footer-rows", "2-only").rows) == 3
+    assert len(copy(rowferry, f"id,name,due\n{BODY}Subtotal,,21.75\n3,Cy,4\n").rows) == 4
+
+
+def test_a_second_row_of_units_is_named(rowferry):
+    content = f"id,name,due\nnumber,full name,amount\n,,EUR\n{BODY}"
+    assert "--unit-rows 2 leaves it out" in copy(rowferry, content, "--unit-rows", "1", expect=2).stderr
+    assert copy(rowferry, content, "--unit-rows", "2").rows == PEOPLE
+
+
 def test_a_footer_is_found_wherever_a_block_ends(rowferry):
     for count in (16370, 16381, 16384, 30000):
         content = "id,v\n" + "".join(f"{n + 10000},x\n" for n in range(count)) + 'Total,"a\nb"\nEnd,\n'

@@ -1,6 +1,7 @@
 #include "format/sniff/odd_rows.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/log.h"
 #include "data/value_text.h"
@@ -66,17 +67,31 @@ static struct fit fit_of(const struct profile *profile, const struct odd_row *ro
     return fit;
 }
 
-static bool ask(const char *name, const struct odd_row *row, struct bytes cell, const char *what, const char *flag,
-                struct err *err)
+bool odd_rows_are_sought(const char *flag_value)
 {
-    AUTO_BUF shown = {0};
-    value_describe(&shown, (struct value){TYPE_TEXT, {.bytes = cell}});
-    return err_set(err, ERR_CONFIG,
-                   "%s: line %" PRIu64 ", with %s, seems to be %s; %s 1 leaves it out, and %s 0 takes it for data",
-                   name, row->line, buf_text(&shown), what, flag, flag);
+    return !flag_value || (strcmp(flag_value, "0") != 0 && !strstr(flag_value, ODD_ROWS_ONLY));
 }
 
-bool odd_row_check_units(const struct profile *profile, const struct odd_row *row, const char *name, struct err *err)
+static struct odd_ending one_odd_row(const struct odd_row *row, struct bytes cell, const char *what)
+{
+    struct odd_ending odd = {.rows = 1, .what = what, .line = row->line};
+    AUTO_BUF shown = {0};
+    value_describe(&shown, (struct value){TYPE_TEXT, {.bytes = cell}});
+    (void)snprintf(odd.cell, sizeof odd.cell, "%s", buf_text(&shown));
+    return odd;
+}
+
+static bool ask(const char *name, const struct odd_ending *odd, const char *flag, int64_t left_out, struct err *err)
+{
+    return err_set(err, ERR_CONFIG,
+                   "%s: line %" PRIu64 ", with %s, seems to be %s; %s %" PRId64 " leaves it out%s, and %s %" PRId64
+                   "%s takes it for data",
+                   name, odd->line, odd->cell, odd->what, flag, left_out + odd->rows,
+                   odd->rows > 1 ? " with the rows below it" : "", flag, left_out, left_out > 0 ? ODD_ROWS_ONLY : "");
+}
+
+bool odd_row_check_units(const struct profile *profile, const struct odd_row *row, const char *name, int64_t left_out,
+                         struct err *err)
 {
     struct fit fit = fit_of(profile, row, 1);
     if (fit.retyped == 0)
@@ -85,7 +100,8 @@ bool odd_row_check_units(const struct profile *profile, const struct odd_row *ro
     bool bracketed = strchr("([", *cell.data) && cell.size > 2 && !is_digit(cell.data[1]);
     bool plain = bracketed || is_one_of(cell, UNIT_WORDS);
     bool likely = profile->rows >= MIN_TYPED_VALUES && (fit.retyped > 1 || fit.unusual_blank > 0);
-    return !(plain || likely) || ask(name, row, cell, "a row of units", "--unit-rows", err);
+    struct odd_ending odd = one_odd_row(row, cell, "a row of units");
+    return !(plain || likely) || ask(name, &odd, "--unit-rows", left_out, err);
 }
 
 /* "Total", "Total:" and "Grand total" are, but "TotalEnergies" is not. */
@@ -99,22 +115,33 @@ static bool is_total_label(struct bytes cell)
            (!bytes_is_any_case(word, "grand") || starts_with_any_case(cell.data, "grand total"));
 }
 
-bool odd_row_check_last(const struct profile *profile, const struct odd_row *row, const char *name, struct err *err)
+void odd_ending_add(struct odd_ending *ending, const struct profile *profile, const struct odd_row *row)
 {
     size_t first = 0;
     while (first < row->count && row->cells[first].size == 0)
         first++;
     if (first == row->count || profile->rows == 0)
-        return true;
+        return;
     struct fit fit = fit_of(profile, row, 0);
-    bool labelled = is_total_label(row->cells[first]) && fit.fitting > 0;
+    bool has_label = is_total_label(row->cells[first]), mostly_blank = fit.blank * 2 >= profile->count;
+    /* An odd row above has spoilt the profile, so less must do for this one. */
+    if (ending->rows > 0 && (has_label || (fit.blank > 0 && !is_digit(*row->cells[first].data)))) {
+        ending->rows++;
+        return;
+    }
+    bool labelled = has_label && fit.fitting > 0;
     if (labelled && (fit.retyped > 0 || fit.unusual_blank > 0))
-        return ask(name, row, row->cells[first], "a row of totals", "--footer-rows", err);
-    if (fit.retyped > 0 && fit.unusual_blank > 0 && fit.blank * 2 >= profile->count &&
-        profile->rows >= MIN_TYPED_VALUES)
-        return ask(name, row, row->cells[fit.first_retyped], "a note under the table", "--footer-rows", err);
-    if (labelled)
-        log_warn("%s: line %" PRIu64 " is taken for data; if it is a row of totals, give --footer-rows 1", name,
-                 row->line);
-    return true;
+        *ending = one_odd_row(row, row->cells[first], "a row of totals");
+    else if (fit.retyped > 0 && fit.unusual_blank > 0 && mostly_blank && profile->rows >= MIN_TYPED_VALUES)
+        *ending = one_odd_row(row, row->cells[fit.first_retyped], "a note under the table");
+    else
+        *ending = (struct odd_ending){.labelled_line = labelled ? row->line : 0};
+}
+
+bool odd_ending_check(const struct odd_ending *ending, const char *name, int64_t left_out, struct err *err)
+{
+    if (ending->labelled_line > 0)
+        log_warn("%s: line %" PRIu64 " is taken for data; if it is a row of totals, give --footer-rows %" PRId64, name,
+                 ending->labelled_line, left_out + 1);
+    return ending->rows == 0 || ask(name, ending, "--footer-rows", left_out, err);
 }

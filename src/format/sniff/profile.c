@@ -21,8 +21,9 @@ struct reading {
     bool inner_empty_line; /* Some row follows an empty line. */
     uint64_t file_rows;    /* Rows of the current file so far. */
     struct odd_row units;  /* Its first row, while that may be one of units and so is not yet in the profile. */
-    struct err doubt;      /* The first row that seems to be no data. */
-    struct err fault;      /* What ended the reading early. */
+    struct odd_ending ending;
+    struct err doubt; /* The first row that seems to be no data. */
+    struct err fault; /* What ended the reading early. */
 };
 
 static void note_occurrence(struct occurrences *occurrences, uint64_t line)
@@ -78,12 +79,13 @@ static void copy_row(const struct reading *reading, const struct records *record
     row->count = row->cells ? width : 0;
 }
 
-/* Notes a last row that seems to be no data. True if the row is a first one that must wait for the others. */
+/* Notes one of the last rows if it seems to be no data. True if the row is a first one that must wait for the others.
+ */
 static bool look_at_edge(struct reading *reading, const struct records *records, size_t width, bool last)
 {
     struct sniffer *sniffer = reading->sniffer;
-    bool first =
-        reading->file_rows == 0 && sniffer->config.skip_header && !sniffer->odd_rows.units && reading->contents <= 1;
+    bool first = reading->file_rows == 0 && sniffer->config.skip_header &&
+                 odd_rows_are_sought(sniffer->odd_rows.units) && reading->contents <= 1;
     if (first) {
         copy_row(reading, records, width, sniffer->arena, &reading->units);
         reading->units.count = odd_row_has_only_words(reading->profile, &reading->units) ? reading->units.count : 0;
@@ -93,8 +95,7 @@ static bool look_at_edge(struct reading *reading, const struct records *records,
         AUTO_ARENA scratch = {0};
         struct odd_row row;
         copy_row(reading, records, width, &scratch, &row);
-        const char *name = sniffer->files.count > 1 ? records->window.input->name : sniffer->name;
-        (void)odd_row_check_last(reading->profile, &row, name, &reading->doubt);
+        odd_ending_add(&reading->ending, reading->profile, &row);
     }
     return false;
 }
@@ -131,7 +132,8 @@ static void add_waiting_row(struct reading *reading)
     const struct odd_row *row = &reading->units;
     if (row->count == 0)
         return;
-    (void)odd_row_check_units(reading->profile, row, reading->sniffer->name, &reading->doubt);
+    (void)odd_row_check_units(reading->profile, row, reading->sniffer->name, reading->sniffer->config.unit_rows,
+                              &reading->doubt);
     for (size_t i = 0; i < row->count; i++)
         if (row->cells[i].size > 0)
             add_field(reading, i, row->cells[i], true, row->line);
@@ -180,6 +182,10 @@ static bool check_header(const struct sniffer *sniffer, const struct table_shape
 static bool read_content(void *context, struct records *records, bool *enough, struct err *err)
 {
     struct reading *reading = context;
+    const struct sniffer *sniffer = reading->sniffer;
+    bool seeks_footer = odd_rows_are_sought(sniffer->odd_rows.footer);
+    int64_t footer = sniffer->config.footer_rows;
+    reading->ending = (struct odd_ending){0};
     enum peek peek = records_peek_header(records, &reading->fault);
     if (peek == PEEK_RECORD && reading->contents++ > 0 &&
         !check_header(reading->sniffer, &reading->profile->shape, records, err))
@@ -190,10 +196,12 @@ static bool read_content(void *context, struct records *records, bool *enough, s
          peek != PEEK_FAILED && (peek = records_peek_body(records, &reading->fault)) == PEEK_RECORD;
          records_take(records)) {
         bool last = false;
-        if (!reading->sniffer->odd_rows.footer && !records_among_last(records, 1, &last, err))
+        if (seeks_footer && !records_among_last(records, footer + ODD_ENDING_ROWS, &last, err))
             return false;
         take_record(reading, records, last);
     }
+    const char *name = sniffer->files.count > 1 ? records->window.input->name : sniffer->name;
+    (void)odd_ending_check(&reading->ending, name, footer, &reading->doubt);
     add_waiting_row(reading);
     *enough = peek == PEEK_FAILED;
     if (!*enough)

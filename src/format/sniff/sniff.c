@@ -7,6 +7,7 @@
 #include "base/number/number.h"
 #include "format/sniff/encoding.h"
 #include "format/sniff/layout.h"
+#include "format/sniff/odd_rows.h"
 #include "format/sniff/profile.h"
 #include "format/sniff/types.h"
 #include "job/config/options.h"
@@ -20,7 +21,11 @@ static bool check_choice(const char *flag, const char *given, const char *one, c
 static bool take_row_count(const char *flag, const char *given, int64_t *count, struct err *err)
 {
     enum { MAX_ROWS = 1000 };
-    return !given || (int_parse(bytes_of(given), count) && *count >= 0 && *count <= MAX_ROWS) ||
+    if (!given)
+        return true;
+    const char *only = strstr(given, ODD_ROWS_ONLY);
+    struct bytes number = only && strcmp(only, ODD_ROWS_ONLY) == 0 ? bytes_between(given, only) : bytes_of(given);
+    return (int_parse(number, count) && *count >= 0 && *count <= MAX_ROWS) ||
            err_set(err, ERR_CONFIG, "%s takes a number of rows, up to %d", flag, MAX_ROWS);
 }
 
