@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/printable.h"
+#include "base/secret.h"
 #include "base/small_file.h"
 #include "cli/commands/commands.h"
 #include "cli/commands/copy_flags.h"
@@ -13,6 +14,7 @@
 #include "cli/run/outcome.h"
 #include "job/load/load.h"
 #include "tools/copy/copy.h"
+#include "tools/copy/wording.h"
 #include "tools/repair/repair.h"
 
 enum { DEFAULT_EXAMPLES = 20, MAX_EXAMPLES = 100000, DEFAULT_TEMP_MIB = 2048 };
@@ -27,6 +29,15 @@ struct verify_settings {
     int64_t examples, temp_mib;
 };
 
+/* --as-of stands among them, but is for two sides too. */
+static bool uses_job_flags(const struct command_line *line)
+{
+    for (size_t i = 0; i < line->given_count; i++)
+        if (line->given[i].group->flags == launch_job_flags && line->given[i].flag != launch_as_of_flags)
+            return true;
+    return false;
+}
+
 static bool check_line(const struct command_line *line, struct err *err)
 {
     struct verify_settings *settings = line->settings;
@@ -38,7 +49,7 @@ static bool check_line(const struct command_line *line, struct err *err)
     if (!request->target &&
         (for_two_sides || (strstr(request->source, "://") && !starts_with(request->source, "http"))))
         return err_set(err, ERR_CONFIG, "a TARGET is missing; with a JOB, the job itself says which rows go where");
-    if (request->target && command_line_uses(line, launch_job_flags))
+    if (request->target && uses_job_flags(line))
         return err_set(err, ERR_CONFIG, "-D, -p, --home and --job-encoding are for a JOB");
     if (!settings->repairs && (settings->repair.dry_run || settings->repair.max_deletes != REPAIR_USUAL_DELETES))
         return err_set(err, ERR_CONFIG, "--dry-run and --max-deletes are for --repair");
@@ -81,12 +92,19 @@ static bool open_outputs(struct verify_settings *settings, const struct launch *
     return err_wrap(err, "--differences");
 }
 
-static struct job *load_job(const struct verify_settings *settings, const struct launch *launch, struct arena *arena,
+static struct job *load_job(struct verify_settings *settings, const struct launch *launch, struct arena *arena,
                             struct err *err)
 {
     struct job_input input = launch_job_input(launch);
     if (!settings->request.target)
         return launch_load_job(launch, settings->request.source, err);
+    secret_mask_reword(copy_reword);
+    if (launch->as_of.days > 0) {
+        const struct zone *zone = copy_date_zone(&settings->request, arena, err);
+        if (!zone)
+            return NULL;
+        settings->request.date_clock = input.date_clock = as_of_clock(&launch->as_of, 0, zone);
+    }
     struct copy_job built;
     if (!copy_build_job(&settings->request, &built, arena, err))
         return NULL;
@@ -209,7 +227,8 @@ static const struct flag_group groups[] = {
     {copy_channel_flags, .offset = offsetof(struct verify_settings, request)},
     {launch_report_flags, .offset = offsetof(struct verify_settings, launch)},
     {launch_log_flags, .offset = offsetof(struct verify_settings, launch)},
-    {launch_job_flags, .offset = offsetof(struct verify_settings, launch), .heading = "With a JOB:"},
+    {launch_job_flags, .offset = offsetof(struct verify_settings, launch),
+     .heading = "With a JOB, and --as-of also with SOURCE and TARGET:"},
     {copy_selection_flags, .offset = offsetof(struct verify_settings, request),
      .heading = "With SOURCE and TARGET, these and the other options of copy:"},
     {copy_writing_flags, .offset = offsetof(struct verify_settings, request), .hidden = true},

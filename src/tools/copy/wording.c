@@ -16,6 +16,7 @@ static const struct wording job_keys[] = {
     {"errorLimit.record", "--error-limit"},
     {"job.tables:", "the rules:"},
     {"job.name", "--name"},
+    {" (in a job, common.column.timeZone)", ""},
     {"common.column.timeZone", "--time-zone"},
     {"common.column.epochUnit", "--epoch-unit"},
 };

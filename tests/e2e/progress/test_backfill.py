@@ -124,3 +124,11 @@ def test_copy_takes_days_in_its_source_filter_and_target(rowferry, sqlite, daily
     copy(rowferry, "out/${date:yyyyMMdd}/", sqlite, "--to", "u", "--mode", "append", *days)
     assert rows(sqlite, "u") == [("2024-02-28", "x"), ("2024-02-29", "x")]
     copy(rowferry, sqlite, "plain/", *days, expect=2)
+
+
+def test_verify_takes_a_day_for_two_sides(rowferry, sqlite, daily):
+    sides = f"sqlite:{sqlite.path}", "out/${date:yyyyMMdd}/", "--table", "t", "--where", f"day = '{DAY}'"
+    rowferry.command("copy", *sides, "--as-of", "2024-02-28")
+    assert "No differences in 1 row" in rowferry.command("verify", *sides, "--as-of", "2024-02-28").stdout
+    sqlite.execute("UPDATE t SET v = 'y' WHERE day = '2024-02-28'")
+    rowferry.command("verify", *sides, "--as-of", "2024-02-28", expect=5)
