@@ -75,3 +75,8 @@ bool hive_partition_values(const char *folders, struct strings columns, struct b
     *fits = !rest.data;
     return true;
 }
+
+const char *hive_visible_name(const char *name, struct arena *arena)
+{
+    return *name == '_' ? arena_printf(arena, HIVE_VISIBLE_START "%s", name) : name;
+}

@@ -25,4 +25,9 @@ void hive_partition_escape(struct buf *out, size_t start);
 MUST_USE bool hive_partition_values(const char *folders, struct strings columns, struct bytes *values, bool *fits,
                                     struct arena *arena, struct err *err);
 
+/* Hive, Spark and Arrow pass over a file whose name starts with '_', so such a name gets this before it. */
+#define HIVE_VISIBLE_START "table"
+/* NULL when memory runs out. */
+const char *hive_visible_name(const char *name, struct arena *arena);
+
 #endif

@@ -121,6 +121,23 @@ static bool has_rows(const struct destination *to, const struct file_info *file)
            (to->scope != SCOPE_FOLDER || *to->prefix == *name || !strchr("._", *name));
 }
 
+const char *destination_ending(const struct destination *to, const char *path)
+{
+    const char *name = path_name(path), *shape = shapes[NAMING_UUID];
+    if (!starts_with(name, to->prefix))
+        return NULL;
+    name += strlen(to->prefix);
+    name += starts_with_shape(name, shape) ? strlen(shape) : 0;
+    return *name == '.' ? name : NULL;
+}
+
+static bool has_role(const struct destination *to, const struct file_info *file, enum file_role role)
+{
+    if (role == FILES_WITH_ANY_ENDING)
+        return file->kind == FILE_REGULAR && destination_ending(to, file->path);
+    return role == FILES_WITH_ROWS ? has_rows(to, file) : relation_to(to, file) != UNRELATED;
+}
+
 bool destination_refuse_conflicts(const struct destination *to, struct file_list found, struct err *err)
 {
     return to->mode != WRITE_NON_CONFLICT || found.count == 0 ||
@@ -196,8 +213,7 @@ static bool take_files(const struct search *search, struct file_list entries, st
     bool asked = !to->covers, covered = true;
     for (size_t i = 0; i < entries.count && found->count < search->limit; i++) {
         struct file_info file = entries.items[i];
-        if (is_partition(to, &file) ||
-            (search->role == FILES_WITH_ROWS ? !has_rows(to, &file) : relation_to(to, &file) == UNRELATED))
+        if (is_partition(to, &file) || !has_role(to, &file, search->role))
             continue;
         if (!asked && has_rows(to, &file)) {
             AUTO_ARENA scratch = {0};

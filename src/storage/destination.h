@@ -66,9 +66,13 @@ char *destination_partition(const struct destination *to, const char *path, stru
 
 /* What destination_find looks for. */
 enum file_role {
-    FILES_IN_THE_WAY, /* All that conflicts, or that truncate removes or warns of. */
-    FILES_WITH_ROWS,  /* What runs to this destination have published. */
+    FILES_IN_THE_WAY,      /* All that conflicts, or that truncate removes or warns of. */
+    FILES_WITH_ROWS,       /* What runs to this destination have published. */
+    FILES_WITH_ANY_ENDING, /* Those that destination_ending knows, also with another suffix. */
 };
+
+/* What follows the prefix, and any UUID, in a file's name, if that starts with a dot. Otherwise NULL. */
+const char *destination_ending(const struct destination *to, const char *path);
 
 /* Finds at most `limit` files. A missing folder has none. */
 MUST_USE bool destination_find(const struct destination *to, enum file_role role, size_t limit,

@@ -33,6 +33,8 @@ bool sink_target_name(struct file_sink *job, const char *table, struct sink_targ
     to->folder = table_mark_fill(to->folder, table, &job->arena);
     to->prefix = table_mark_fill(to->prefix, table, &job->arena);
     to->suffix = table_mark_fill(to->suffix, table, &job->arena);
+    if (to->prefix && table_mark_is_in(job->destination.folder) && starts_with(job->destination.prefix, TABLE_MARK))
+        to->prefix = hive_visible_name(to->prefix, &job->arena);
     /* An earlier copy into the table's own folder may have had partitions. */
     to->partitioned = job->host->exact && table_mark_is_in(job->destination.folder);
     return (to->folder && to->prefix && to->suffix) || err_no_memory(err);
@@ -75,6 +77,22 @@ static bool check_not_hudi(const struct destination *to, struct folder_listing *
                    to->folder);
 }
 
+/* A run replaces only the files that have its own ending, and readers of the folder would take the others too. */
+static bool check_ending(const struct sink_target *target, struct folder_listing *listing, struct err *err)
+{
+    struct destination all = target->to;
+    AUTO_ARENA scratch = {0};
+    struct file_list found;
+    all.covers = NULL;
+    if (!destination_find(&all, FILES_WITH_ANY_ENDING, 1, listing, &scratch, &found, err))
+        return false;
+    return found.count == 0 || strcmp(destination_ending(&all, found.items->path), all.suffix) == 0 ||
+           err_set(err, ERR_CONFIG,
+                   "%s would stay beside the table's new %s files; give the same --format and --compress as before, or "
+                   "remove the old files",
+                   found.items->path, all.suffix);
+}
+
 /* Hive and Spark cannot read a table whose files lie in folders of two kinds. */
 static bool check_layout(const struct sink_target *target, struct folder_listing *listing, struct err *err)
 {
@@ -109,6 +127,8 @@ bool sink_target_check(const struct file_sink *job, const struct sink_target *ta
     if (table_mark_is_in(job->destination.folder) && !to->store->calls->check_writable(to->store, to->folder, err))
         return false;
     if ((to->partitioned || job->host->exact) && !check_not_hudi(to, listing, err))
+        return false;
+    if (to->partitioned && job->host->exact && !check_ending(target, listing, err))
         return false;
     if (to->partitioned && !replaces_all && !check_layout(target, listing, err))
         return false;

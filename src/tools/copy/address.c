@@ -1,4 +1,5 @@
 #include "tools/copy/address.h"
+#include "data/table_mark.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -272,14 +273,16 @@ static const struct plugin *find_by_scheme(const struct parser *parser, enum plu
     return NULL;
 }
 
-/* The plugin that takes a store's path away from the store's own, or NULL. What a path is wins over --format. */
+/* The plugin that takes a store's path away from the store's own, or NULL. What a path is wins over --format,
+ * unless it has "@table", and so may stand for new tables. */
 static const struct plugin *find_claimant(const struct parser *parser)
 {
     const struct side_request *request = parser->request;
     const struct plugin *by_format = NULL;
+    bool format_decides = request->format && table_mark_is_in(parser->address.path);
     for (const struct plugin *const *plugin = request->plugins; *plugin; plugin++) {
         const struct endpoint_type *type = type_of(*plugin, kind_for(request->which));
-        if (type && type->claims && type->claims(&parser->address))
+        if (type && type->claims && !format_decides && type->claims(&parser->address))
             return *plugin;
         if (type && !by_format && !type->schemes && type->formats && request->format &&
             word_is_in_any_case(request->format, type->formats))

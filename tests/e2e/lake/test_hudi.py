@@ -9,7 +9,7 @@ import pytest
 from copying.support import address, copy, make, numbered, rows
 from harness import job, step
 from hudi.conftest import at_step, spark, spark_servers, with_spark  # noqa: F401
-from hudi.support import Table, ordered
+from hudi.support import Table, ordered, row
 
 from .support import data_files, errors, verify
 
@@ -63,7 +63,7 @@ def test_a_path_that_is_a_table_is_the_target_in_every_mode(rowferry, shop):
     assert "has rows already" in copy(rowferry, *target, expect=1).stderr
     assert "is in the table already" in copy(rowferry, *target, "--mode", "append", expect=1).stderr
     assert "different columns" in copy(rowferry, shop, "lake/orders/", "--mode", "replace", expect=2).stderr
-    assert "--format hudi" in copy(rowferry, shop, "lake/@table/", "--table", "orders", expect=2).stderr
+    assert "has rows already" in copy(rowferry, shop, "lake/@table/", "--table", "orders", expect=1).stderr
     shop.execute("INSERT INTO orders VALUES (7, '2024-01-09', 7)")
     copy(rowferry, *target, "--mode", "append", "--where", "id = 7", "--resume")
     verify(rowferry, *target)
@@ -198,3 +198,33 @@ def test_verify_takes_wall_clock_times_in_the_zone_of_the_copy(rowferry, mariadb
     mariadb.execute("CREATE TABLE t (id INT PRIMARY KEY, at DATETIME)", "INSERT INTO t VALUES (1, '2024-01-01')")
     copy(rowferry, mariadb, *LAKE)
     verify(rowferry, mariadb, *LAKE)
+
+
+@pytest.mark.parametrize("path", ["lake/@table", "lake/ods_@table_v1/data/"])
+def test_a_lake_of_hudi_tables_needs_no_format(rowferry, shop, path):
+    copy(rowferry, shop, path, "--format", "hudi", "--table", "orders")
+    shop.execute("UPDATE orders SET total = 0")
+    copy(rowferry, shop, path, "--mode", "upsert")
+    verify(rowferry, shop, path, "--format", "hudi")
+    make(shop, "plain", numbered(2))
+    copy(rowferry, shop, path, "--format", "csv", "--table", "plain")
+    assert "--format hudi" in copy(rowferry, shop, path, "--table", "orders", expect=2).stderr
+    refusal = copy(rowferry, shop, path, "--format", "hudi", "--table", "plain", "--mode", "replace", expect=2).stderr
+    assert "plain.csv" in refusal
+
+
+def test_a_lake_is_copied_back_with_the_keys_that_hold(rowferry, shop):
+    copy(rowferry, shop, *BY_DAY)
+    repeated = Table(rowferry, name="lake/twice")
+    repeated.upsert([row(1, "a"), row(1, "b")])
+    back = shop.another()
+    result = copy(rowferry, "lake/", back)
+    keys = "SELECT name FROM pragma_table_info('{}') WHERE pk ORDER BY pk"
+    assert [back.query(keys.format(name)) for name in ("orders", "names", "twice")] == [
+        [("id",)],
+        [("id",), ("lang",)],
+        [],
+    ]
+    assert result.counts["written"] == 10 and "record key" in result.stderr
+    copy(rowferry, "lake/", back, "--mode", "upsert", "--exclude", "twice")
+    verify(rowferry, shop, back)

@@ -240,3 +240,24 @@ def test_thousands_of_partitions_need_few_open_files(rowferry, postgresql, lake)
     table = ds.dataset(lake / "t", partitioning=scheme).to_table(["id", "dt"]).sort_by("id")
     start = datetime.date(2000, 1, 1)
     assert table["dt"].to_pylist() == [start + datetime.timedelta(n * 7 % 1500) for n in range(1, 210001)]
+
+
+@pytest.mark.parametrize("target", [["lake/@table"], BY_DAY, ["lake/_log", "--table", "_log", "--partition-by", "dt"]])
+def test_a_table_with_an_underscore_is_not_hidden_from_readers(rowferry, sqlite, lake, target):
+    sqlite.execute("CREATE TABLE _log (id INTEGER, dt TEXT)", "INSERT INTO _log VALUES (1, 'a')")
+    copy(rowferry, sqlite, *target, "--format", "parquet")
+    copy(rowferry, sqlite, *target, "--format", "parquet", *REPLACE)
+    assert ds.dataset(lake / "_log", partitioning="hive").to_table().to_pylist() == [{"id": 1, "dt": "a"}]
+    verify(rowferry, sqlite, *target, "--format", "parquet")
+    back = sqlite.another()
+    copy(rowferry, "lake/", back)
+    assert rows(back, "_log") == [(1, "a")]
+
+
+@pytest.mark.parametrize("other", [("--format", "orc"), ("--compress", "gzip")])
+@pytest.mark.parametrize("mode", ["replace", "append"])
+def test_a_table_does_not_get_files_of_two_kinds(rowferry, shop, lake, other, mode):
+    copy(rowferry, shop, *BY_DAY)
+    before = data_files(lake)
+    assert "same --format and --compress" in copy(rowferry, shop, *BY_DAY, *other, "--mode", mode, expect=2).stderr
+    assert data_files(lake) == before

@@ -157,7 +157,7 @@ static bool is_below(const char *path, const char *folder)
     return strncmp(path, folder, size) == 0 && path[size] == '/';
 }
 
-/* For `rowferry tables`: takes each lake table's files out of the list, and lets the plugin for it add the table. */
+/* Takes each lake table's files out of the list, and lets the plugin for it add the table. */
 static bool add_table_folders(const struct listing *listing, struct strings paths, struct file_list *files,
                               struct err *err)
 {
@@ -172,6 +172,8 @@ static bool add_table_folders(const struct listing *listing, struct strings path
             return table_folder_refuse(&folder, err);
         if (folder.format && !copy_add_claimed(copy, folder.path, &claimed, err))
             return false;
+        if (folder.format && !claimed && copy->target->type)
+            return table_folder_refuse(&folder, err);
         if (folder.format && !claimed && !table_folder_refuse(&folder, err))
             log_warn("not listed: %s", err->text);
         for (; rest.count > 0 && !(folder.format && is_below(rest.items->path, folder.path)); rest.count--)
@@ -192,7 +194,9 @@ static bool add_groups(struct listing *listing, struct file_source *source, stru
     source->search.allow_none = true;
     if (!search_files_by(source->store, source->config->paths, source->search, arena, &files, err))
         return false;
-    if (!listing->copy->target->type && !add_table_folders(listing, source->config->paths, &files, err))
+    /* A pattern may choose some of a table's files. */
+    bool whole_tables = !listing->copy->target->type || !strpbrk(listing->copy->source->path, "*?");
+    if (whole_tables && !add_table_folders(listing, source->config->paths, &files, err))
         return false;
     if (!table_folder_find(source->store, source->config->paths, files, arena, &folder, err))
         return false;

@@ -3,6 +3,7 @@
 #include "base/bytes.h"
 #include "base/log.h"
 #include "format/jsonl/sequence.h"
+#include "hive/partition_path.h"
 
 #define UNIQUE_PART "__xxxxxxxx_xxxx_xxxx_xxxx_xxxxxxxxxxxx"
 
@@ -17,11 +18,26 @@ static const char *below_source(const char *path, const char *source)
     return path + same + (path[same] == '/');
 }
 
+/* What follows HIVE_VISIBLE_START in the name of a file of a table such as "_migrations", or NULL. */
+static const char *underscored_name(const char *path)
+{
+    const char *name = path_name(path);
+    return starts_with(name, HIVE_VISIBLE_START "_") ? name + strlen(HIVE_VISIBLE_START) : NULL;
+}
+
+static bool is_own_folder(struct bytes folder, const char *path)
+{
+    const char *name = underscored_name(path);
+    return name && folder.size > 0 && strncmp(name, folder.data, folder.size) == 0 &&
+           (name[folder.size] == '.' || starts_with(name + folder.size, "__"));
+}
+
 static bool is_hidden(const char *below)
 {
     for (struct bytes rest = bytes_of(below), name; *below && bytes_next_part(&rest, '/', &name);)
-        if (name.data[0] == '.' || (name.data[0] == '_' && !memchr(name.data, '=', name.size) &&
-                                    (rest.data || copy_read_name(below).format == COPY_UNKNOWN)))
+        if (name.data[0] == '.' ||
+            (name.data[0] == '_' && !memchr(name.data, '=', name.size) && !is_own_folder(name, below) &&
+             (rest.data || copy_read_name(below).format == COPY_UNKNOWN)))
             return true;
     return false;
 }
@@ -59,7 +75,7 @@ static struct bytes name_table(struct draft *draft, const char *path, const char
     for (const char *at = start; at < name; at = strchr(at, '/') + 1)
         draft_text(draft, partitions, NULL, draft_keep(draft, bytes_between(at, strchr(at, '='))));
     bool named_folder = folder.size > 0 && folder.data[0] != '.';
-    return named_folder && *below && (start < name || is_anonymous(name))
+    return is_own_folder(folder, path) || (named_folder && *below && (start < name || is_anonymous(name)))
                ? folder
                : without_unique_part(copy_read_name(path).stem);
 }

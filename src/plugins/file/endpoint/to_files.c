@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "data/table_mark.h"
+#include "hive/partition_path.h"
 #include "plugins/file/endpoint/formats.h"
 #include "storage/destination.h"
 
@@ -84,6 +85,15 @@ bool files_check(struct copy *copy, enum endpoint_side side, struct err *err)
                    copy->target->shown);
 }
 
+/* The writer sees to this itself where `path` has "@table". */
+static const char *visible_table_name(const struct copy *copy, const struct copy_entry *entry, const char *path)
+{
+    struct strings named = copy->flags->tables;
+    bool only_one = table_mark_is_in(entry->table) && !table_mark_is_in(path) && named.count == 1;
+    const char *name = only_one ? table_mark_fill(entry->table, named.items[0], copy->draft->arena) : entry->table;
+    return !name ? NULL : *name == '_' ? hive_visible_name(name, copy->draft->arena) : entry->table;
+}
+
 bool files_write(struct copy *copy, struct copy_entry *entry, struct err *err)
 {
     struct json *writer = &entry->writer;
@@ -100,10 +110,11 @@ bool files_write(struct copy *copy, struct copy_entry *entry, struct err *err)
         format = name.format == COPY_UNKNOWN ? COPY_CSV : name.format;
     const char *compression = copy->flags->compress ? copy->flags->compress : name.compression;
     const char *folder = one_file && !pipe ? path_parent(draft->arena, path) : path;
-    if (!folder)
+    const char *table = by_table ? visible_table_name(copy, entry, path) : entry->table;
+    if (!folder || !table)
         return err_no_memory(err);
     draft_text(draft, writer, "path", *folder ? folder : ".");
-    draft_text(draft, writer, "fileName", one_file ? draft_keep(draft, name.stem) : entry->table);
+    draft_text(draft, writer, "fileName", one_file ? draft_keep(draft, name.stem) : table);
     if (!pipe)
         draft_text(draft, writer, "suffix",
                    one_file ? name.stem.data + name.stem.size : copy_format_ending(draft, format, compression));

@@ -73,6 +73,39 @@ static const char *root_of(const struct endpoint_address *address, struct draft 
     return is_remote(address) ? draft_printf(draft, "%s://%s", address->scheme, address->host) : "";
 }
 
+static bool has_marker(struct store *store, const char *folder, struct draft *draft, struct err *err)
+{
+    struct file_info info = {0};
+    return store->calls->stat(store, draft_printf(draft, "%s" MARKER, folder), &info, err) && info.kind == FILE_REGULAR;
+}
+
+/* Whether `pattern`, a path with "@table", stands for some folders in `root`, and all of those are Hudi tables. */
+static bool are_all_tables(struct store *store, const char *root, const char *pattern, struct draft *draft,
+                           struct err *err)
+{
+    struct file_list entries;
+    if (!store->calls->list(store, root, draft->arena, &entries, err))
+        return false;
+    const char *mark = strstr(pattern, TABLE_MARK), *start = mark;
+    while (start > pattern && start[-1] != '/')
+        start--;
+    const char *below = strchrnul(mark, '/');
+    size_t before = (size_t)(mark - start), after = (size_t)(below - mark) - strlen(TABLE_MARK), tables = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *name = path_name(entries.items[i].path);
+        size_t size = strlen(name);
+        if (entries.items[i].kind != FILE_FOLDER || *name == '.' || size <= before + after ||
+            memcmp(name, start, before) != 0 || memcmp(name + size - after, below - after, after) != 0)
+            continue;
+        const char *folder = table_mark_fill(
+            pattern, draft_keep(draft, (struct bytes){name + before, size - before - after}), draft->arena);
+        if (!folder || !has_marker(store, folder, draft, err))
+            return false;
+        tables++;
+    }
+    return tables > 0;
+}
+
 /* It fails if there is no table. A store that does not answer is left to the job, which retries and reports. */
 static bool find_marker(void *context, struct host *host, struct err *err)
 {
@@ -82,26 +115,34 @@ static bool find_marker(void *context, struct host *host, struct err *err)
     struct json parameters = {.kind = JSON_OBJECT};
     struct hudi_storage storage = {0};
     put_access(address, &parameters, &draft);
-    draft_text(&draft, &parameters, "tablePath", draft_printf(&draft, "%s%s", root_of(address, &draft), address->path));
+    const char *root = table_mark_root(address->path, &arena);
+    if (!root)
+        return err_no_memory(err);
+    draft_text(&draft, &parameters, "tablePath",
+               draft_printf(&draft, "%s%s", root_of(address, &draft), *root ? root : "."));
     draft_number(&draft, &parameters, "retryTimes", 1);
     host->parameters = &parameters;
     if (draft.failed || !variables_expand(&(struct job_input){0}, &parameters, true, &arena, err) ||
         !options_fill(hudi_storage_options, &parameters, &storage, host->path, &arena, err))
         return false;
     struct hudi_table table;
-    struct file_info info = {0};
     bool ok = hudi_table_open(&table, &storage, NULL, host, err);
-    if (ok)
-        ok = table.store->calls->stat(table.store, draft_printf(&draft, "%s" MARKER, table.base), &info, err);
+    if (ok && table_mark_is_in(address->path)) {
+        const char *pattern = path_join(&arena, table.base, address->path + strlen(root));
+        ok = pattern && are_all_tables(table.store, table.base, pattern, &draft, err);
+    } else if (ok) {
+        ok = has_marker(table.store, table.base, &draft, err);
+    }
     hudi_table_close(&table);
-    return ok && info.kind == FILE_REGULAR;
+    return ok;
 }
 
 static bool is_table(const struct endpoint_address *address)
 {
     struct err ignored = {0};
     if (table_mark_is_in(address->path))
-        return false;
+        return address->side == ENDPOINT_TARGET && (is_remote(address) || strcmp(address->scheme, "file") == 0) &&
+               engine_lend_host("reader", "TARGET", find_marker, (void *)address, &ignored);
     /* Asking a server takes time, so a name that looks like a file's or a pattern is taken for one. */
     if (is_remote(address))
         return !strpbrk(address->path, "*?") && !strchr(path_name(address->path), '.') &&
@@ -124,7 +165,8 @@ static bool parse_address(const struct endpoint_address *address, struct endpoin
         return err_no_memory(err);
     if (!is_remote(address) && (!endpoint->local || strcmp(address->path, "-") == 0))
         return err_set(err, ERR_CONFIG, "a Hudi table must be in a local folder, or on HDFS, S3 or OSS");
-    *location = (struct location){root_of(address, draft), address->side == ENDPOINT_TARGET && is_table(address)};
+    bool is_one_target = address->side == ENDPOINT_TARGET && !table_mark_is_in(address->path);
+    *location = (struct location){root_of(address, draft), is_one_target && is_table(address)};
     put_access(address, &endpoint->access, draft);
     endpoint->kind = ENDPOINT_FILES;
     endpoint->abilities = ENDPOINT_APPENDS | ENDPOINT_UPSERTS | ENDPOINT_REPLACES | ENDPOINT_COMPRESSES |

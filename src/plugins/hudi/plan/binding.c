@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "data/table_mark.h"
 #include "plugins/hudi/table/scan.h"
+#include "storage/destination.h"
 
 enum { MAX_PROBED_GROUPS = 20, BUCKET_DIGITS = 8 };
 
@@ -294,6 +295,21 @@ bool binding_check_partition_names(const struct hudi_write_options *options, con
     return ok;
 }
 
+/* Hudi's readers would pass the other files over, and all other readers would take both kinds for rows. */
+static bool check_folder_is_free(const struct hudi_table *table, struct err *err)
+{
+    AUTO_LISTING listing = {0};
+    struct file_list entries;
+    if (!folder_listing_get(&listing, table->store, table->base, "", &entries, err))
+        return false;
+    for (size_t i = 0; i < entries.count; i++)
+        if (!strchr("._", *path_name(entries.items[i].path)))
+            return err_set(err, ERR_CONFIG,
+                           "%s is in the way of a new Hudi table; empty that folder, or choose another",
+                           entries.items[i].path);
+    return true;
+}
+
 bool binding_load(struct binding *binding, struct err *err)
 {
     const struct hudi_write_options *options = binding->options;
@@ -320,6 +336,8 @@ bool binding_load(struct binding *binding, struct err *err)
     wanted.precombine = wanted.event_time ? options->ordering : wanted.key.count > 0 ? wanted.key.items[0] : NULL;
     wanted.complex_keys = wanted.partitions.count > 0 && wanted.key.count + wanted.partitions.count > 2;
     if (table->exists && !check_table(binding, &wanted, err))
+        return false;
+    if (!table->exists && binding->host->exact && !check_folder_is_free(table, err))
         return false;
     if (!table->exists)
         table->config = wanted;

@@ -4,6 +4,7 @@
 
 #include "base/json/write.h"
 #include "plugins/hudi/endpoint/endpoint.h"
+#include "plugins/hudi/read/key_check.h"
 #include "plugins/hudi/table/scan.h"
 
 struct job {
@@ -78,19 +79,6 @@ static bool describe(void *self, struct source *source, struct err *err)
     }
     job->table = (struct table){job->hudi.config.name, &job->schema};
     *source = (struct source){&job->table, 1, .repeatable = true};
-    return true;
-}
-
-/* The record key is offered as no key: Hudi's inserts may repeat it, and a copy that was right must not start to reject
- * those rows. */
-static bool define(void *self, size_t table, unsigned risks, struct table_definition *definition, struct err *err)
-{
-    (void)table, (void)risks, (void)err;
-    const struct job *job = self;
-    for (size_t i = 0; i < definition->column_count; i++) {
-        const char *doc = json_get_string(job->hudi.columns.record->members[job->columns[i]].json, "doc");
-        definition->columns[i].comment = is_blank(doc) ? NULL : doc;
-    }
     return true;
 }
 
@@ -170,6 +158,45 @@ static bool split(void *self, struct splits *splits, struct err *err)
     }
     *splits = (struct splits){job->splits, job->group_count};
     return check_retained(&job->hudi, err);
+}
+
+static bool offer_key(struct job *job, struct table_definition *definition, struct err *err)
+{
+    struct arena *arena = &job->hudi.arena;
+    struct strings names = job->hudi.config.key;
+    struct index_definition key = {.primary = true, .unique = true, .constraint = true};
+    for (size_t i = 0; i < names.count; i++) {
+        const struct column_definition *column = definition_find_column(definition, names.items[i]);
+        if (!column)
+            return true;
+        if (!index_add_part(&key, (struct index_part){.column = column->field.name}, arena, err))
+            return false;
+    }
+    struct splits unused;
+    bool unique;
+    if (!split(job, &unused, err))
+        return false;
+    if (!key_check_unique(&job->hudi, (struct file_groups){.items = job->groups, .count = job->group_count}, &unique,
+                          err))
+        return false;
+    if (!unique)
+        return definition_add_extra(definition, (struct table_extra){.what = "the record key, which is not unique"},
+                                    arena, err);
+    for (size_t i = 0; i < names.count; i++)
+        definition_find_column(definition, names.items[i])->not_null = true;
+    return definition_add_index(definition, key, arena, err);
+}
+
+/* A job file gets no key, since it may append the same rows again and again. */
+static bool define(void *self, size_t table, unsigned risks, struct table_definition *definition, struct err *err)
+{
+    (void)table, (void)risks;
+    struct job *job = self;
+    for (size_t i = 0; i < definition->column_count; i++) {
+        const char *doc = json_get_string(job->hudi.columns.record->members[job->columns[i]].json, "doc");
+        definition->columns[i].comment = is_blank(doc) ? NULL : doc;
+    }
+    return !job->hudi.host->exact || job->hudi.config.key.count == 0 || offer_key(job, definition, err);
 }
 
 static void close_task(void *self)
