@@ -26,6 +26,9 @@ struct table_request {
     bool add; /* Add the fields that the table lacks. No transaction is open when this is set. */
     const struct assignment *assignments;
     size_t assignment_count;
+    /* Since 1.1. The source never has a key twice, not even within a statement. So if a row has the key that a change
+     * gives to another, it is from changes that are being sent again, and makes way. */
+    bool keys_never_collide;
 };
 
 /* Which other tables' changes must keep their order with this one's, within a transaction. */

@@ -123,6 +123,7 @@ bool lookup_table(const struct host *host, const struct routing *routing, struct
     request.fields = wanted.schema.fields;
     request.field_count = wanted.schema.count;
     request.add = add;
+    request.keys_never_collide = change->from_mysql;
     bool ok = wanted.failed ? err_no_memory(err) : host_find_table(host, &request, &target->table, err);
     arena_free(&wanted.arena);
     if (ok && !target->table && (before || request.named_by_job))

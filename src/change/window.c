@@ -4,7 +4,9 @@
 
 #include "base/bytes.h"
 
-enum { BATCH_BYTES = 3 << 20, WINDOW_BYTES = 4 << 20, MAX_BATCHES = 64, MIN_CAPACITY = 4 };
+enum { BATCH_BYTES = 3 << 20, WINDOW_BYTES = 4 << 20, MIN_CAPACITY = 4 };
+/* Tables whose order matters start a batch at each turn, and gain nothing from a long window. */
+enum { MAX_EXTRA_BATCHES = 64, MAX_TABLES = 1024 };
 
 struct window_batch {
     struct batch batch;
@@ -65,6 +67,8 @@ static struct batch *start_batch(struct change_window *window, struct window_slo
         return NULL;
     }
     item->slot = slot;
+    window->tables += slot->window != window->number;
+    window->ordered += table && table->order != ORDER_ALONE && slot->window == window->number;
     *slot = (struct window_slot){window->number, window->count++, capacity};
     window->bytes += item->batch.storage.used;
     if (table && table->order != ORDER_ALONE)
@@ -107,7 +111,7 @@ struct batch *window_ending_with(struct change_window *window, const struct wind
 bool window_is_full(const struct change_window *window, size_t max_rows)
 {
     return window->rows >= max_rows || window->has_full_batch || window->bytes >= WINDOW_BYTES ||
-           window->count >= MAX_BATCHES;
+           window->ordered >= MAX_EXTRA_BATCHES || window->tables >= MAX_TABLES;
 }
 
 void window_give(struct change_window *window, struct batch *batch)

@@ -20,7 +20,8 @@ struct change_window {
     uint64_t number;
     size_t first_open;  /* Batches before this one take no more changes. */
     size_t last_linked; /* The last batch of a table whose order matters to other tables. */
-    size_t rows, bytes;
+    size_t rows, bytes, tables;
+    size_t ordered; /* The batches, beyond its first, of each table whose order matters. */
     bool has_full_batch;
 };
 

@@ -26,6 +26,9 @@ struct sql_change_dialect {
     const char *list_tables; /* A query for the tables whose names need no schema before them. */
     /* Appends a query that gives one row, with a count for each `enum sql_link`. */
     void (*add_links_query)(struct buf *sql, const char *table);
+    /* NULL unless finding the keys that refer to a table costs as much as finding them all. The query above then leaves
+     * those out, and this one lists the bare names of the tables in that table's schema which a key refers to. */
+    void (*add_parents_query)(struct buf *sql, const char *table);
     /* NULL where every user is shown the triggers. Otherwise it tells whether the table may have one that this user
      * cannot list. It is called outside a transaction, and leaves the table as it was. */
     bool (*probe_triggers)(struct sql_conn *conn, const char *name, const struct sql_table *table, bool *may_have,

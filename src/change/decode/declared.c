@@ -114,6 +114,9 @@ static struct value_encoding from_mysql_type(struct bytes declared)
     struct value_encoding encoding = {.kind = ENCODING_PLAIN, .type = TYPE_TEXT};
     if (look_up(table, (struct bytes){declared.data, size}, &encoding) && declared.data[size] == '(')
         encoding.labels = bytes_between(declared.data + size + 1, declared.data + declared.size);
+    if (declared.size > strlen("bigint(20)") && starts_with_any_case(declared.data, "bigint") &&
+        strcasestr(declared.data, "unsigned"))
+        encoding.type = TYPE_UINT;
     return encoding;
 }
 

@@ -8,10 +8,14 @@
 #include "base/number/decimal.h"
 #include "base/number/number.h"
 #include "base/utf8.h"
+#include "change/decode/well_known_text.h"
 #include "codec/base64.h"
 #include "codec/hex.h"
 #include "data/value_text.h"
 
+/* What Debezium sends for PostgreSQL's infinities. As days, both have overflowed into the year -5877611. */
+#define POSTGRESQL_INFINITE_DAY INT64_C(-2147472692)
+#define POSTGRESQL_MINUS_INFINITE_DAY INT64_C(-2147472691)
 #define POSTGRESQL_INFINITY INT64_C(9223372036825200000)
 #define POSTGRESQL_MINUS_INFINITY INT64_C(-9223372036832400000)
 
@@ -151,6 +155,13 @@ static bool as_geometry(const struct decoding *decoding)
     return true;
 }
 
+static bool as_geometry_text(const struct decoding *decoding)
+{
+    AUTO_BUF octets = {0};
+    return wkt_decode(decoding->json->text, &octets) ? keep(decoding, TYPE_BYTES, &octets)
+                                                     : refuse(decoding, "a geometry");
+}
+
 static bool as_count(const struct decoding *decoding)
 {
     enum encoding_kind kind = decoding->encoding.kind;
@@ -163,6 +174,8 @@ static bool as_count(const struct decoding *decoding)
         return !__builtin_mul_overflow(count, tick, &value->as.integer) || refuse(decoding, "a time");
     }
     *value = (struct value){kind == ENCODING_DAYS ? TYPE_DATE : TYPE_TIMESTAMP, {.datetime = {0}}};
+    if (kind == ENCODING_DAYS && (count == POSTGRESQL_INFINITE_DAY || count == POSTGRESQL_MINUS_INFINITE_DAY))
+        count = count == POSTGRESQL_INFINITE_DAY ? POSTGRESQL_INFINITY : POSTGRESQL_MINUS_INFINITY;
     if (count == POSTGRESQL_INFINITY || count == POSTGRESQL_MINUS_INFINITY) {
         value->as.datetime =
             (struct datetime){.year = count > 0 ? YEAR_INFINITY : YEAR_MINUS_INFINITY, .month = 1, .day = 1};
@@ -269,6 +282,8 @@ bool encoding_decode(struct value_encoding encoding, const struct json *json, st
         return is_text ? as_bits(&decoding) : as_plain(&decoding);
     case ENCODING_GEOMETRY:
         return as_geometry(&decoding);
+    case ENCODING_GEOMETRY_TEXT:
+        return as_geometry_text(&decoding);
     case ENCODING_DAYS:
     case ENCODING_TIME:
     case ENCODING_TIMESTAMP:

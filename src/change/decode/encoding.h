@@ -15,6 +15,7 @@ enum encoding_kind {
     ENCODING_LATIN1, /* One character for each byte. */
     ENCODING_BITS,   /* Base64, the lowest byte first; `size` is the number of bits, or 0. */
     ENCODING_GEOMETRY,
+    ENCODING_GEOMETRY_TEXT, /* Such as POINT (7 9). */
     ENCODING_DAYS,
     ENCODING_TIME,      /* A count of ticks, each of `size` nanoseconds. */
     ENCODING_TIMESTAMP, /* Such ticks since 1970. */

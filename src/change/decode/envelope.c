@@ -249,8 +249,9 @@ static bool parse_canal(struct parsing *parsing, const struct json *document)
     if (bytes_is(type, "ERASE"))
         return add_drop(parsing, &change);
     if (!find_word(sql_words, type, &change))
-        return json_get_bool(document, "isDdl") || bytes_is(type, "QUERY") ? add_no_row(parsing)
-                                                                           : refuse_operation(parsing, "type", type);
+        return json_get_bool(document, "isDdl") || word_is_in(type.data, "QUERY TIDB_WATERMARK")
+                   ? add_no_row(parsing)
+                   : refuse_operation(parsing, "type", type);
     if (change.operation == ROW_TRUNCATE)
         return add(parsing, &change);
     const struct json *rows = json_get(document, "data"), *old = json_get(document, "old");
@@ -295,7 +296,11 @@ static enum change_format detect(const struct json *document)
         return FORMAT_CANAL;
     if (json_get(document, "op") && json_get(document, "source"))
         return FORMAT_DEBEZIUM;
-    return json_get(document, "type") && json_get(document, "database") ? FORMAT_MAXWELL : FORMAT_DETECT;
+    if (!json_get(document, "type") || !json_get(document, "database"))
+        return FORMAT_DETECT;
+    /* Flink writes Canal's messages without isDdl. Maxwell's have one row, and no list. */
+    const struct json *data = json_get(document, "data");
+    return data && data->kind == JSON_ARRAY ? FORMAT_CANAL : FORMAT_MAXWELL;
 }
 
 /* Debezium's heartbeats, transaction markers and changes of schema. */

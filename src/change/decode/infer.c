@@ -2,6 +2,7 @@
 
 #include "base/number/decimal.h"
 #include "base/number/number.h"
+#include "change/decode/well_known_text.h"
 
 enum { MICRO = 1000, NANO = 1 };
 
@@ -73,6 +74,13 @@ static bool is_named(const struct field *target, const char *type)
     return target->type == TYPE_NAMED && target->declared && starts_with(target->declared, type);
 }
 
+/* The extension's schema stands before the name if it is not on the search path. */
+static bool is_hstore(const struct field *target)
+{
+    const char *dot = target->declared ? strrchr(target->declared, '.') : NULL;
+    return target->declared && strcmp(dot ? dot + 1 : target->declared, "hstore") == 0;
+}
+
 static const char *infer_debezium(const struct change *change, const struct json *json, const struct field *target,
                                   struct value_encoding *encoding)
 {
@@ -123,7 +131,10 @@ const char *encoding_infer(const struct change *change, const struct json *json,
     if (json->kind == JSON_STRING && target->type == TYPE_BYTES && change->format == FORMAT_DEBEZIUM &&
         looks_like_hex(json))
         return "hex or base64";
-    if (json->kind == JSON_STRING && target->type == TYPE_BYTES)
+    if (change->format == FORMAT_MAXWELL && json->kind == JSON_STRING &&
+        (target->type == TYPE_BYTES || is_named(target, "point")) && wkt_is_likely(json->text))
+        encoding->kind = ENCODING_GEOMETRY_TEXT;
+    else if (json->kind == JSON_STRING && target->type == TYPE_BYTES)
         encoding->kind = change->format == FORMAT_CANAL ? ENCODING_LATIN1 : ENCODING_BASE64;
     else if (change->format == FORMAT_DEBEZIUM)
         return infer_debezium(change, json, target, encoding);
@@ -132,6 +143,36 @@ const char *encoding_infer(const struct change *change, const struct json *json,
     else if (change->format == FORMAT_MAXWELL && json->kind == JSON_ARRAY && is_set_for(json, target))
         encoding->kind = ENCODING_SET;
     return NULL;
+}
+
+/* As an array's elements and an hstore's keys and values are written. */
+static void add_element(struct buf *out, const struct json *item)
+{
+    buf_add_text(out, item->kind == JSON_NULL ? "NULL" : "\"");
+    for (size_t at = 0; item->kind != JSON_NULL && at < item->text.size; at++) {
+        buf_add(out, "\\", item->text.data[at] == '"' || item->text.data[at] == '\\');
+        buf_add_char(out, item->text.data[at]);
+    }
+    buf_add(out, "\"", item->kind != JSON_NULL);
+}
+
+/* Debezium sends an hstore as an object, or as the text of one. Other text is left as it is. */
+static bool convert_hstore(struct value *value, struct arena *arena, struct err *err)
+{
+    AUTO_BUF literal = {0};
+    const struct json *pairs = json_parse(arena, value->as.bytes, JSON_STRICT, err);
+    if (!pairs || pairs->kind != JSON_OBJECT)
+        return pairs || err->kind == ERR_CONFIG;
+    for (size_t i = 0; i < pairs->count; i++) {
+        if (pairs->items[i].kind >= JSON_ARRAY)
+            return err_set(err, ERR_DIRTY_ROW, "a list or an object cannot go into an hstore");
+        buf_add(&literal, ",", i > 0);
+        add_element(&literal, &(struct json){JSON_STRING, .text = pairs->items[i].key});
+        buf_add_text(&literal, "=>");
+        add_element(&literal, &pairs->items[i]);
+    }
+    *value = (struct value){TYPE_NAMED, {.bytes = {buf_keep(&literal, arena, err), literal.size}}};
+    return value->as.bytes.data != NULL;
 }
 
 static bool add_array(struct buf *out, const struct json *list, struct err *err)
@@ -144,12 +185,8 @@ static bool add_array(struct buf *out, const struct json *list, struct err *err)
             return err_set(err, ERR_DIRTY_ROW, "a list of objects cannot go into an array");
         if (item->kind == JSON_ARRAY && !add_array(out, item, err))
             return false;
-        buf_add_text(out, item->kind == JSON_NULL ? "NULL" : item->kind == JSON_ARRAY ? "" : "\"");
-        for (size_t at = 0; at < item->text.size; at++) {
-            buf_add(out, "\\", item->text.data[at] == '"' || item->text.data[at] == '\\');
-            buf_add_char(out, item->text.data[at]);
-        }
-        buf_add(out, "\"", item->kind != JSON_NULL && item->kind != JSON_ARRAY);
+        if (item->kind != JSON_ARRAY)
+            add_element(out, item);
     }
     buf_add_char(out, '}');
     return true;
@@ -182,6 +219,9 @@ bool encoding_normalize(const struct field *target, struct arena *arena, struct 
             return false;
         *value = (struct value){TYPE_NAMED, {.bytes = {buf_keep(&literal, arena, err), literal.size}}};
         return value->as.bytes.data != NULL;
+    } else if (target->type == TYPE_NAMED && (value->type == TYPE_JSON || value->type == TYPE_TEXT) &&
+               is_hstore(target)) {
+        return convert_hstore(value, arena, err);
     }
     return true;
 }

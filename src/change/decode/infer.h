@@ -12,7 +12,7 @@ const char *encoding_infer(const struct change *change, const struct json *json,
                            struct value_encoding *encoding);
 
 /* Rewrites a decoded value that the target would not understand: GoldenGate's colon between date and time, a space
- * before an offset, or a JSON list that goes to an array. */
+ * before an offset, or JSON that goes to an array or an hstore. */
 MUST_USE bool encoding_normalize(const struct field *target, struct arena *arena, struct value *value, struct err *err);
 
 #endif

@@ -106,6 +106,23 @@ static bool apply_some(struct sql_applier *applier, const struct batch *batch, s
     return apply_singly(applier, batch, first, *end, misses, err);
 }
 
+/* For a change that has failed alone, and has been undone. */
+static bool retry_or_reject(struct sql_applier *applier, struct batch *batch, size_t row, const struct err *cause,
+                            struct err *err)
+{
+    const struct sql_change_table *table = sql_table_of(batch);
+    bool may_be_repeated = batch->changes.operations[row] == ROW_REKEY && table->keys_never_collide &&
+                           !table->base.keyless && strcmp(cause->sqlstate, SQL_UNIQUE_VIOLATION) == 0;
+    bool applied = false;
+    if (may_be_repeated && !sql_apply_rekey_over(&applier->statements, batch, row, &applied, err))
+        return false;
+    if (applied)
+        applier->session.savepoint = applier->session.conn->driver->next_savepoint;
+    else
+        batch_reject(batch, row, sql_blamed_column(batch->schema, cause->text), "%s", cause->text);
+    return true;
+}
+
 /* A failure halves the number of rows tried at once, and a success doubles it. Without savepoints only one statement
  * can be undone, so each row is an attempt of its own. */
 bool sql_applier_apply(struct sql_applier *applier, struct batch *batch, struct err *err)
@@ -128,8 +145,8 @@ bool sql_applier_apply(struct sql_applier *applier, struct batch *batch, struct 
             (driver->first_savepoint && !sql_execute(applier->session.conn, SQL_UNDO, NULL, err)))
             return err_wrap(err, "table %s", batch->changes.table->name);
         window = MAX_OF((end - first) / 2, 1);
-        if (end - first == 1)
-            batch_reject(batch, first++, sql_blamed_column(batch->schema, cause.text), "%s", cause.text);
+        if (end - first == 1 && !retry_or_reject(applier, batch, first++, &cause, err))
+            return err_wrap(err, "table %s", batch->changes.table->name);
     }
     return true;
 }

@@ -312,3 +312,20 @@ bool sql_apply_row(struct statement_cache *cache, const struct batch *batch, siz
     misses_add(misses, row, !found);
     return ok;
 }
+
+bool sql_apply_rekey_over(struct statement_cache *cache, const struct batch *batch, size_t row, bool *applied,
+                          struct err *err)
+{
+    struct sql_conn *conn = cache->session->conn;
+    if (!sql_execute(conn, "SAVEPOINT rowferry_rekey", NULL, err))
+        return false;
+    bool ok = run(cache, batch, row, VERB_DELETE, applied, err);
+    if (ok && *applied)
+        ok = run(cache, batch, row, VERB_REKEY, applied, err);
+    *applied &= ok;
+    if (!ok && err->kind != ERR_DIRTY_ROW)
+        return false;
+    if (!*applied && !sql_execute(conn, "ROLLBACK TO rowferry_rekey", NULL, err))
+        return false;
+    return sql_execute(conn, "RELEASE SAVEPOINT rowferry_rekey", NULL, err);
+}

@@ -17,6 +17,10 @@ struct statement_cache {
 
 MUST_USE bool sql_apply_row(struct statement_cache *cache, const struct batch *batch, size_t row, struct misses *misses,
                             struct err *err);
+/* For a change of key that has failed: removes the row that has its new key, and tries again. Unless that works,
+ * nothing is changed, and `*applied` is false. */
+MUST_USE bool sql_apply_rekey_over(struct statement_cache *cache, const struct batch *batch, size_t row, bool *applied,
+                                   struct err *err);
 void statement_cache_close(struct statement_cache *cache);
 
 /* Appends the job's `assign` to a list of settings or, if that is NULL, to lists of names and of values. */

@@ -1,18 +1,23 @@
 #include "sql/apply/table.h"
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "codec/hash.h"
 #include "data/change_key.h"
 #include "sql/change_dialect.h"
 #include "sql/ddl/alter.h"
 #include "sql/text.h"
 
+enum { PARENTS_KEPT_MS = 10000, PARENTS_SHARE = 20 };
+
 struct finding {
-    const struct sql_change_tables *tables;
+    struct sql_change_tables *tables;
     struct sql_conn *conn;
     const struct table_request *request;
     struct sql_change_table *table;
     struct arena *arena;
     struct err *err;
+    uint64_t listing_hash; /* Of the names of the target's tables; 0 if they were not asked for. */
 };
 
 /* Finds a table in the server's list. The exact spelling wins over another letter case. NULL if there is none. */
@@ -38,7 +43,7 @@ static const char *find_allowed(struct strings listed, const char *name)
 }
 
 /* Leaves `*sql_name` NULL if there is no such table. A name from a message never reaches the server. */
-static bool resolve_name(const struct finding *finding, const char **name, const char **sql_name)
+static bool resolve_name(struct finding *finding, const char **name, const char **sql_name)
 {
     const struct table_request *request = finding->request;
     bool restricted = !request->named_by_job && finding->tables->listed.count > 0;
@@ -49,6 +54,8 @@ static bool resolve_name(const struct finding *finding, const char **name, const
     if (wanted && !is_sql &&
         !sql_execute(finding->conn, finding->conn->driver->changes->list_tables, &tables, finding->err))
         return false;
+    for (size_t i = 0; i < tables.rows; i++)
+        finding->listing_hash += hash_bytes(bytes_of(sql_cell_text(&tables, i, 0)));
     const char *found = is_sql ? wanted : wanted ? find_listed(&tables, wanted) : NULL;
     if (!found && restricted && wanted)
         return err_set(finding->err, ERR_CONFIG, "the writer lists the table %s, which the target lacks", wanted);
@@ -178,7 +185,8 @@ static bool is_exact(enum type type)
 }
 
 /* Limits the table's grouping by all that makes the order of its changes matter: triggers, foreign and unique keys. */
-static void limit_grouping(struct sql_change_table *table, const struct sql_rows *links, bool *other_unique)
+static void limit_grouping(struct sql_change_table *table, const struct sql_rows *links, bool is_parent,
+                           bool *other_unique)
 {
     const struct schema *schema = &table->base.schema;
     int64_t unique_keys = 0;
@@ -202,7 +210,8 @@ static void limit_grouping(struct sql_change_table *table, const struct sql_rows
     table->exact_key = true;
     for (size_t i = 0; i < schema->key_count; i++)
         table->exact_key &= is_exact(schema->fields[schema->key[i]].type);
-    bool triggers = sql_cell_int(links, 0, LINK_TRIGGERS) > 0, linked = sql_cell_int(links, 0, LINK_FOREIGN_KEYS) > 0;
+    bool triggers = sql_cell_int(links, 0, LINK_TRIGGERS) > 0,
+         linked = is_parent || sql_cell_int(links, 0, LINK_FOREIGN_KEYS) > 0;
     table->base.order = triggers ? ORDER_STRICT : linked ? ORDER_LINKED : ORDER_ALONE;
     if (triggers || !identifies || table->base.keyless || sql_cell_int(links, 0, LINK_OWN_KEYS) > 0)
         table->grouping = GROUP_NEVER;
@@ -248,6 +257,30 @@ static bool allow_for_hidden_triggers(const struct finding *finding)
     return true;
 }
 
+/* The list is kept for a while, unless a table comes or goes, so that a job's start asks for it only once. */
+static bool find_among_parents(const struct finding *finding, bool *is_parent)
+{
+    struct sql_change_tables *tables = finding->tables;
+    AUTO_BUF sql = {0};
+    AUTO_BUF name = {0};
+    finding->conn->driver->changes->add_parents_query(&sql, finding->table->sql_name);
+    uint64_t key = hash_bytes(buf_bytes(&sql)) + finding->listing_hash;
+    int64_t start = clock_nanos();
+    if (key != tables->parents_key || start >= tables->parents_until) {
+        tables->parents.arena = finding->arena;
+        tables->parents_until = 0;
+        if (!sql_run(finding->conn, &sql, &tables->parents, finding->err))
+            return false;
+        tables->parents_key = key;
+        tables->parents_until =
+            start + MAX_OF(PARENTS_KEPT_MS * NANOS_PER_MILLI, PARENTS_SHARE * (clock_nanos() - start));
+    }
+    sql_add_bare_name(&name, finding->table->sql_name);
+    for (size_t i = 0; i < tables->parents.rows; i++)
+        *is_parent |= bytes_is_any_case(buf_bytes(&name), sql_cell_text(&tables->parents, i, 0));
+    return buf_ok(&name, finding->err);
+}
+
 static bool describe(const struct finding *finding)
 {
     struct sql_change_table *table = finding->table;
@@ -268,12 +301,15 @@ static bool describe(const struct finding *finding)
     dialect->add_links_query(&sql, table->sql_name);
     if (!sql_run(finding->conn, &sql, &links, finding->err))
         return false;
+    bool is_parent = false;
+    if (dialect->add_parents_query && !find_among_parents(finding, &is_parent))
+        return false;
     for (size_t i = 0; i < count; i++)
         required[i] = table->table.columns[i].required && sql_cell_int(&links, 0, LINK_TRIGGERS) == 0;
     table->required = required;
     table->other_unique = other_unique;
     table->grouping = dialect->sets && finding->tables->pool->config->fast_path ? GROUP_BY_KEY : GROUP_NEVER;
-    limit_grouping(table, &links, other_unique);
+    limit_grouping(table, &links, is_parent, other_unique);
     if (table->base.keyless && table->base.schema.key_count > 0 && !finding->tables->pool->host->repairing)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
                  table->base.name);
@@ -292,8 +328,10 @@ static bool find(struct finding *finding)
     finding->table = ARENA_NEW(finding->arena, struct sql_change_table, 1);
     if (!finding->table)
         return err_no_memory(finding->err);
-    *finding->table =
-        (struct sql_change_table){.base.name = name, .sql_name = sql_name, .earlier = finding->tables->latest};
+    *finding->table = (struct sql_change_table){.base.name = name,
+                                                .sql_name = sql_name,
+                                                .keys_never_collide = finding->request->keys_never_collide,
+                                                .earlier = finding->tables->latest};
     return describe(finding) || err_wrap(finding->err, "table %s", name);
 }
 

@@ -21,6 +21,7 @@ struct sql_change_table {
     const bool *other_unique; /* By field: it is in a unique key, and not in the one that finds rows. */
     bool hidden_unique;       /* It has a unique index on something other than whole columns. */
     bool exact_key;           /* The server finds two keys equal only if their values are the same bytes. */
+    bool keys_never_collide;  /* As in `struct table_request`. */
     enum sql_grouping grouping;
     struct assignment *assignments; /* With the table's own spelling of each column. */
     size_t assignment_count;
@@ -35,6 +36,11 @@ struct sql_change_tables {
     struct strings listed; /* If it has names, a table that only a message names must be among them. */
     bool may_probe;        /* The run has begun, so statements that are rolled back may be tried on a table. */
     const struct sql_change_table *latest;
+
+    /* The last answer to the dialect's query for parents, in the pool's arena. */
+    struct sql_rows parents;
+    uint64_t parents_key;  /* A hash of that query, and of the tables that there were. */
+    int64_t parents_until; /* On clock_nanos. */
 };
 
 /* Answers the writer's `find_table`; `*table` is NULL if there is no such table. */

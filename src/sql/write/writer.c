@@ -127,9 +127,10 @@ bool sql_writer_find_table(void *job, const struct table_request *request, struc
         names[i] = plan->tables[i].name;
     /* A job that lists no tables has one in its plan, with an empty name. */
     struct strings listed = {names, *plan->tables[0].name ? plan->table_count : 0};
-    writer->change_tables =
-        (struct sql_change_tables){&plan->pool, plan->tables[0].login, listed, .may_probe = plan->prepared,
-                                   .latest = writer->change_tables.latest};
+    writer->change_tables.pool = &plan->pool;
+    writer->change_tables.login = plan->tables[0].login;
+    writer->change_tables.listed = listed;
+    writer->change_tables.may_probe = plan->prepared;
     return sql_change_table_find(&writer->change_tables, request, table, err);
 }
 

@@ -75,8 +75,8 @@ class Model:
     The table `log` has no key, so a change that is applied twice shows there.
     """
 
-    def __init__(self, seed, keys=60, refusals=False):
-        self.random, self.keys, self.refusals = random.Random(seed), keys, refusals
+    def __init__(self, seed, keys=60, refusals=False, from_mysql=False):
+        self.random, self.keys, self.refusals, self.from_mysql = random.Random(seed), keys, refusals, from_mysql
         self.database = sqlite3.connect(":memory:", isolation_level=None)
         for sql in ["PRAGMA foreign_keys = on", *TABLES]:
             self.database.execute(sql)
@@ -109,6 +109,16 @@ class Model:
         self.database.execute(f"INSERT INTO {table} ({', '.join(after)}) VALUES ({marks})", [*after.values()])
         return "written"
 
+    def _take_key_over(self, table, after, before):
+        self.database.execute("BEGIN")
+        with contextlib.suppress(sqlite3.IntegrityError):
+            self._execute("D", table, None, after)
+            self._execute("U", table, after, before)
+            self.database.execute("COMMIT")
+            return "written"
+        self.database.execute("ROLLBACK")
+        return "rejected"
+
     def _change(self, table, operation):
         after, before = self._image(table), None
         if operation in "UD":
@@ -121,6 +131,8 @@ class Model:
         outcome = "rejected"
         with contextlib.suppress(sqlite3.IntegrityError):
             outcome = self._execute(operation, table, after, before)
+        if outcome == "rejected" and self.from_mysql and operation == "U" and after["id"] != before["id"]:
+            outcome = self._take_key_over(table, after, before)
         if outcome == "rejected" and not self.refusals:
             return []
         self.counts["read"] += 1

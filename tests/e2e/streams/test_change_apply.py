@@ -58,8 +58,9 @@ def test_the_kettle_steps_settings(rowferry, database):
 @pytest.mark.parametrize("seed", [1, 2, *[pytest.param(seed, marks=pytest.mark.long) for seed in range(3, 30)]])
 def test_sets_give_what_single_changes_give(rowferry, database, seed):
     database.execute(*TABLES)
-    model = Model(seed, keys=[400, 40][seed % 2], refusals=True)
-    messages = [message(FORMATS[i // 50 % 4], *change) for i, change in enumerate(model.changes(4000))]
+    forms = FORMATS[:1] if seed % 3 == 2 else FORMATS[1:]
+    model = Model(seed, keys=[400, 40][seed % 2], refusals=True, from_mysql="ogg" not in forms)
+    messages = [message(forms[i // 50 % len(forms)], *change) for i, change in enumerate(model.changes(4000))]
     result = apply(rowferry, database, messages, expect=3)
     model.check(database)
     assert result.counts == model.counts

@@ -167,19 +167,25 @@ bool my_identify_table(struct sql_conn *conn, const char *name, struct buf *out,
     return true;
 }
 
-void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table)
+void my_add_schema_match(struct buf *out, const char *schema_column, const char *table)
 {
     const char *dot = sql_schema_dot(table);
+    AUTO_BUF name = {0};
+    buf_printf(out, "%s = %s", schema_column, dot ? "" : "DATABASE()");
+    if (dot) {
+        sql_unquote(&name, bytes_between(table, dot));
+        my_add_text_literal(out, buf_bytes(&name));
+    }
+}
+
+void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table)
+{
     AUTO_BUF name = {0};
     sql_add_bare_name(&name, table);
     buf_printf(out, "%s = ", name_column);
     my_add_text_literal(out, buf_bytes(&name));
-    buf_printf(out, " AND %s = %s", schema_column, dot ? "" : "DATABASE()");
-    if (dot) {
-        name.size = 0;
-        sql_unquote(&name, bytes_between(table, dot));
-        my_add_text_literal(out, buf_bytes(&name));
-    }
+    buf_add_text(out, " AND ");
+    my_add_schema_match(out, schema_column, table);
 }
 
 bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err)

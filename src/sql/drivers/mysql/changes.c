@@ -12,14 +12,20 @@ static void add_links_query(struct buf *sql, const char *table)
     my_add_table_match(&parent, "UNIQUE_CONSTRAINT_SCHEMA", "REFERENCED_TABLE_NAME", table);
     buf_add_text(sql, "SELECT (SELECT COUNT(*) FROM information_schema.TRIGGERS WHERE ");
     my_add_table_match(sql, "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE", table);
-    for (int both = 0; both < 2; both++)
-        buf_printf(sql, "), (SELECT COUNT(*) FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE (%s) %s (%s)",
-                   buf_text(&child), both ? "AND" : "OR", buf_text(&parent));
+    for (int own = 0; own < 2; own++)
+        buf_printf(sql, "), (SELECT COUNT(*) FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE %s AND %s",
+                   buf_text(&child), own ? buf_text(&parent) : "TRUE");
     buf_add_text(sql,
                  "), (SELECT COUNT(DISTINCT INDEX_NAME) FROM information_schema.STATISTICS WHERE NON_UNIQUE = 0 AND ");
     my_add_table_match(sql, "TABLE_SCHEMA", "TABLE_NAME", table);
     buf_add_char(sql, ')');
     sql->failed |= child.failed || parent.failed;
+}
+
+static void add_parents_query(struct buf *sql, const char *table)
+{
+    buf_add_text(sql, "SELECT DISTINCT REFERENCED_TABLE_NAME FROM information_schema.REFERENTIAL_CONSTRAINTS WHERE ");
+    my_add_schema_match(sql, "UNIQUE_CONSTRAINT_SCHEMA", table);
 }
 
 /* The outer join makes every column nullable, and keeps its type and collation. Aria keeps no undo log. */
@@ -58,6 +64,7 @@ static const struct sql_set_syntax sets = {
 const struct sql_change_dialect mysql_changes = {
     .list_tables = "SHOW TABLES",
     .add_links_query = add_links_query,
+    .add_parents_query = add_parents_query,
     .probe_triggers = my_probe_triggers,
     .same = "<=>",
     .before_bytes = "HEX(CONVERT(",

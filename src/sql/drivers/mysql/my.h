@@ -123,6 +123,7 @@ bool my_estimate_rows(struct sql_conn *conn, const char *table, uint64_t *rows, 
 bool my_check_replica(struct sql_conn *conn, struct err *err);
 /* Appends a condition on two columns of information_schema that selects `table`, which is named as in a job. */
 void my_add_table_match(struct buf *out, const char *schema_column, const char *name_column, const char *table);
+void my_add_schema_match(struct buf *out, const char *schema_column, const char *table);
 bool my_engine_has_transactions(const char *engine);
 bool my_has_triggers(struct sql_conn *conn, const char *table, bool *found, struct err *err);
 /* Fills a target's field from `field->declared`. `collation` is NULL for a column that holds no text. */

@@ -128,7 +128,8 @@ static bool insert_row(const struct lite_loader *loader, struct batch *batch, si
         return err_wrap(err, "the table's own rule rolled the whole transaction back");
     }
     /* The caller may try this row again later. */
-    if (target->one_key && (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY)) {
+    if ((target->one_key || target->statement) &&
+        (code == SQLITE_CONSTRAINT_UNIQUE || code == SQLITE_CONSTRAINT_PRIMARYKEY)) {
         (void)snprintf(err->sqlstate, sizeof err->sqlstate, SQL_UNIQUE_VIOLATION);
         return false;
     }
