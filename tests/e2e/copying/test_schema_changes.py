@@ -234,3 +234,32 @@ def test_a_text_type_is_not_made_smaller(rowferry, open_database, mariadb):
     source.execute("ALTER TABLE t MODIFY a TEXT, MODIFY b TINYTEXT, MODIFY c BLOB")
     copy(rowferry, source, mariadb)
     assert types(mariadb, "t") == before
+
+
+def test_a_counter_that_becomes_unsigned_stays_an_integer(rowferry, open_database, database):
+    source = open_database("mariadb")
+    source.execute("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)", "INSERT INTO t VALUES (1)")
+    copy(rowferry, source, database, *INCREMENT)
+    source.execute("ALTER TABLE t MODIFY id BIGINT UNSIGNED AUTO_INCREMENT", "INSERT INTO t VALUES (5000000000)")
+    copy(rowferry, source, database, *INCREMENT)
+    assert rows(database, "t") == [(1,), (5000000000,)]
+    assert "made the column" not in copy(rowferry, source, database, *INCREMENT).stderr
+
+
+def test_a_column_that_comes_back_keeps_none_of_its_former_values(rowferry, source, database):
+    source.execute("INSERT INTO t VALUES (5000, 'c', 3)")
+    copy(rowferry, source, database, *INCREMENT)
+    source.execute("ALTER TABLE t DROP price")
+    copy(rowferry, source, database, *INCREMENT, "--dropped", "price")
+    source.execute("ALTER TABLE t ADD price DECIMAL(5,2)")
+    copy(rowferry, source, database, *INCREMENT)
+    assert [row[2] for row in rows(database, "t")] == [None, None, None]
+    assert "forgotten" not in copy(rowferry, source, database, *INCREMENT).stderr
+
+
+def test_progress_without_a_note_of_the_columns_widens_no_table_of_the_users(rowferry, source, postgresql):
+    postgresql.execute("CREATE TABLE t (id SMALLINT PRIMARY KEY, name VARCHAR(5), price DECIMAL(9,2))")
+    copy(rowferry, source, postgresql, *INCREMENT)
+    postgresql.execute("UPDATE rowferry_state SET state = state::jsonb #- '{cursors,0,columns}'")
+    copy(rowferry, source, postgresql, *INCREMENT)
+    assert types(postgresql, "t")["id"] == "smallint"

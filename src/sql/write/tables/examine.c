@@ -280,6 +280,8 @@ bool table_examine(struct write_plan *plan, struct swap *swap, struct sql_conn *
         return sql_blame_no_row(err);
     if (added && !follow_check_old_rows(plan, conn, table, added, err))
         return false;
+    if (creates && writes && table->source && !plan->prepared && !follow_check_stale_values(plan, conn, table, err))
+        return false;
     if (writes && !table->table.transactional)
         log_warn("%s has no transactions: rows go in one at a time, nothing is retried, and a failed run keeps what it "
                  "wrote",

@@ -95,10 +95,12 @@ static bool plan_answers(struct write_plan *plan, struct target_table *table, bo
     return true;
 }
 
-static bool was_read_before(const struct target_table *table, const char *column)
+/* The search starts at the place where the column is `likely` to be. */
+static bool was_read_before(const struct target_table *table, const char *column, size_t likely)
 {
-    for (size_t i = 0; i < table->earlier.columns->count; i++)
-        if (bytes_is_any_case(table->earlier.columns->items[i].key, column))
+    const struct json *columns = table->earlier.columns;
+    for (size_t step = 0; step < columns->count; step++)
+        if (bytes_is_any_case(columns->items[(likely + step) % columns->count].key, column))
             return true;
     return false;
 }
@@ -108,7 +110,7 @@ static bool was_read_before(const struct target_table *table, const char *column
 static bool may_be_lost(struct sql_conn *conn, const struct target_table *table, const struct sql_column *column,
                         struct table_definition *present, bool *lost, struct err *err)
 {
-    *lost = table->earlier.columns && was_read_before(table, column->field.name);
+    *lost = table->earlier.columns && was_read_before(table, column->field.name, 0);
     if (table->earlier.columns || column->automatic || (column->field.flags & FIELD_COMPUTED))
         return true;
     if (!present->columns && !conn->driver->ddl->define(conn, table->name, DEFINE_TABLE, present, err))
@@ -151,6 +153,49 @@ static bool check_lost_columns(struct write_plan *plan, struct sql_conn *conn, c
     return true;
 }
 
+/* Whether the run reads again every row that earlier runs wrote, and writes over it. */
+static bool rewrites_old_rows(const struct write_plan *plan, const struct target_table *table)
+{
+    const struct host *host = plan->pool.host;
+    if (plan->config->swap ? !plan->config->swap_filtered : pre_sql_empties(plan, table, NULL))
+        return true;
+    if (!table->target.key || table->target.mode < SQL_REPLACE || !is_blank(plan->config->reader_condition))
+        return false;
+    /* An increment's filter is the same in every run, but that of a plain run may choose a day. */
+    return host->incremental || is_blank(sql_origin_selection(table->source).filter);
+}
+
+static bool is_yet_to_be_renamed(const struct target_table *table, const struct sql_column *column)
+{
+    for (size_t i = 0; i < table->step_count; i++)
+        if (table->steps[i].kind == STEP_RENAME && strcmp(table->steps[i].name, column->field.name) == 0)
+            return true;
+    return false;
+}
+
+bool follow_check_stale_values(struct write_plan *plan, struct sql_conn *conn, struct target_table *table,
+                               struct err *err)
+{
+    if (!plan->catalogued || !table->earlier.columns || plan->resumed || !rewrites_old_rows(plan, table))
+        return true;
+    for (size_t i = 0; !table->fresh && i < table->source->count; i++) {
+        if (was_read_before(table, table->source->fields[i].name, i))
+            continue;
+        const struct sql_column *column = target_find_column(&table->table, design_column_name(plan, table->source, i));
+        if (!column || is_yet_to_be_renamed(table, column))
+            continue;
+        AUTO_ARENA scratch = {0};
+        AUTO_BUF name = {0};
+        struct sql_rows rows = {.arena = &scratch};
+        sql_add_name(&name, conn->driver, column->field.name);
+        if (!buf_ok(&name, err) ||
+            !sql_runf(conn, &rows, err, "SELECT 1 FROM %s WHERE %s IS NOT NULL LIMIT 1", table->name, buf_text(&name)))
+            return false;
+        table->fresh = rows.rows > 0;
+    }
+    return true;
+}
+
 bool follow_plan(struct write_plan *plan, struct sql_conn *conn, struct target_table *table, struct err *err)
 {
     AUTO_ARENA scratch = {0};
@@ -174,18 +219,6 @@ bool follow_plan(struct write_plan *plan, struct sql_conn *conn, struct target_t
                                             : "nullable");
     }
     return true;
-}
-
-/* Whether the run reads again every row that earlier runs wrote, and writes over it. */
-static bool rewrites_old_rows(const struct write_plan *plan, const struct target_table *table)
-{
-    const struct host *host = plan->pool.host;
-    if (plan->config->swap ? !plan->config->swap_filtered : pre_sql_empties(plan, table, NULL))
-        return true;
-    if (!table->target.key || table->target.mode < SQL_REPLACE || !is_blank(plan->config->reader_condition))
-        return false;
-    /* An increment's filter is the same in every run, but that of a plain run may choose a day. */
-    return host->incremental || is_blank(sql_origin_selection(table->source).filter);
 }
 
 bool follow_check_old_rows(struct write_plan *plan, struct sql_conn *conn, struct target_table *table,

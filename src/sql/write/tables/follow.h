@@ -15,6 +15,11 @@ MUST_USE bool follow_plan(struct write_plan *plan, struct sql_conn *conn, struct
 MUST_USE bool follow_check_old_rows(struct write_plan *plan, struct sql_conn *conn, struct target_table *table,
                                     const char *column, struct err *err);
 
+/* For a new column, an increment reads again only the rows that have a value in it. If the table has values there
+ * already, as from an earlier column of that name, this marks it as `fresh`, so that all rows are read. */
+MUST_USE bool follow_check_stale_values(struct write_plan *plan, struct sql_conn *conn, struct target_table *table,
+                                        struct err *err);
+
 MUST_USE bool follow_alter(struct sql_conn *conn, struct target_table *table, struct err *err);
 
 #endif

@@ -17,7 +17,7 @@ static bool may_widen(const struct write_plan *plan, const struct target_table *
     const struct field *own = &table->source->fields[field];
     if (json_get(plan->pool.host->parameters, "widenColumns"))
         return plan->config->widen;
-    if (!plan->catalogued || !(table->made || table->earlier.saved))
+    if (!plan->catalogued || !(table->made || table->earlier.columns))
         return false;
     return table->made || json_get_int(table->earlier.columns, own->name, -1) != field_fingerprint(own);
 }
@@ -77,11 +77,27 @@ static bool is_worth_comparing(const struct table_definition *definition, const 
     return !(definition->transformed && source->type == TYPE_TEXT && source->length == 0);
 }
 
+/* A column that a sequence fills must stay an integer, also where only a decimal would hold all of both ranges. */
+static void keep_integer(const struct sql_conn *conn, struct field *present, struct column_definition *source,
+                         struct field *wanted)
+{
+    if (wanted->type != TYPE_UINT || present->type != TYPE_INT)
+        return;
+    if (conn->driver->ddl->syntax == SYNTAX_MYSQL) {
+        /* The server refuses the new type if the table has a negative number. */
+        present->min = 0;
+        return;
+    }
+    *wanted = (struct field){wanted->name, TYPE_INT, .flags = FIELD_RANGED, .min = INT64_MIN, .max = INT64_MAX};
+    source->own_type = NULL;
+}
+
 static bool plan_type(struct write_plan *plan, struct sql_conn *conn, struct target_table *table,
-                      const struct table_definition *source, size_t index, const struct field *stored, struct err *err)
+                      const struct table_definition *source, size_t index, const struct sql_column *stored,
+                      struct err *err)
 {
     struct column_definition column = source->columns[index];
-    struct field present = limits_of(stored);
+    struct field present = limits_of(&stored->field);
     if (!is_worth_comparing(source, &column.field, &present))
         return true;
     struct field wanted = column.field;
@@ -89,6 +105,8 @@ static bool plan_type(struct write_plan *plan, struct sql_conn *conn, struct tar
     if (wanted.type != TYPE_DECIMAL && wanted.precision > 0 && sql_speaks(conn->driver, source))
         wanted.length =
             (uint64_t)(wanted.precision == UINT8_MAX && wanted.type == TYPE_TEXT ? UINT8_MAX / 4 : wanted.precision);
+    if (stored->automatic)
+        keep_integer(conn, &present, &column, &wanted);
     enum widening widening = field_widen(&present, &wanted, &column.field);
     column.field.name = present.name;
     column.own_type = widening == WIDENING_TO_SOURCE ? column.own_type : NULL;
@@ -125,7 +143,7 @@ bool widen_plan(struct write_plan *plan, struct sql_conn *conn, struct target_ta
         /* The types of a query's result say little of what its columns can hold. */
         if (!source.dialect && !plan->config->widen)
             return true;
-        if (!plan_type(plan, conn, table, &source, i, &column->field, err))
+        if (!plan_type(plan, conn, table, &source, i, column, err))
             return false;
         bool relaxed = column->not_null && !source.columns[i].not_null && !source.transformed && table->made;
         if (relaxed && !column->automatic && !is_in_primary_key(&table->table, column->field.name) &&
