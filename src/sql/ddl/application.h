@@ -79,7 +79,9 @@ struct sql_application {
     const char *renewal_kind; /* The kind of the object that gets that name. */
     /* Appends the `own_form` of an index for searching the words of those columns. */
     void (*add_text_search)(struct buf *form, const struct index_definition *index);
-    const char *analyze; /* Before a table's name: brings its statistics up to date. */
+    const char *usual_schema;      /* That of a table whose user has chosen none. */
+    const char *only_usual_schema; /* Makes a session leave no other schema out of a name. */
+    const char *analyze;           /* Before a table's name: brings its statistics up to date. */
 };
 
 MUST_USE static inline bool sql_objects_add(struct sql_objects *objects, struct sql_object object, struct arena *arena,

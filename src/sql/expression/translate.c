@@ -222,6 +222,9 @@ struct term term_convert(struct translator *translator, struct term term, enum t
         return convert_number(translator, term, type);
     if (type == TYPE_TEXT && term.constant && (term.type == TYPE_INT || term.type == TYPE_UUID))
         return term_text(translator, term.constant);
+    if (type == TYPE_TEXT && term.column && term.column->source->own_type &&
+        strstr(term.column->source->own_type, " zerofill"))
+        return term_refuse(translator, "the column %s has zeros before it as a text", term.column->source->field.name);
     if (type == TYPE_TEXT && (term.type == TYPE_INT || term.type == TYPE_UUID))
         return term_new(translator, TYPE_TEXT, "CAST(%s AS %s)", term.sql,
                         translator->to == SYNTAX_MYSQL ? "CHAR" : "text");

@@ -19,7 +19,12 @@ bool load_adapt_job(struct copy_job *job, const struct catalog *catalog, const s
     bool by_place = false;
     for (size_t i = 0; i < catalog->table_count; i++) {
         draft_text(draft, sources, NULL, catalog->tables[i].name);
-        draft_text(draft, targets, NULL, names->tables[i].quoted);
+        /* The job's sessions have the user's search path. */
+        const char *quoted = names->tables[i].quoted, *schema = names->tables[i].schema ? NULL : names->target->schema;
+        const char *target = schema ? arena_printf(arena, "%s.%s", schema, quoted) : quoted;
+        if (!target)
+            return err_no_memory(err);
+        draft_text(draft, targets, NULL, target);
         by_place |= names->tables[i].renamed_columns;
     }
     draft_put(draft, writer, "createTable", (struct json){.kind = JSON_BOOL, .text = bytes_of("false")});

@@ -149,6 +149,23 @@ bool migration_check(struct migration *migration, struct err *err)
     return true;
 }
 
+/* A search path hides the schemas in it, so their tables would all land in the first one of the target's path. */
+static bool keep_schemas_apart(struct migration *migration, struct err *err)
+{
+    struct migration_side *source = &migration->source, *target = &migration->target;
+    struct sql_listing listing;
+    bool has_others = false;
+    if (side_has_own_schema(source) || side_has_own_schema(target))
+        return true;
+    if (!source->ddl->list_tables(source->conn, true, &listing, err))
+        return false;
+    for (size_t i = 0; i < listing.count; i++)
+        has_others |= strcmp(listing.items[i].schema, source->application->usual_schema) != 0;
+    if (!has_others)
+        return true;
+    return side_name_schemas(source, err) && side_name_schemas(target, err);
+}
+
 bool migration_plan(struct migration *migration, struct err *err)
 {
     struct migration_side *source = &migration->source, *target = &migration->target;
@@ -161,9 +178,11 @@ bool migration_plan(struct migration *migration, struct err *err)
         return false;
     if (!ask_folding(migration, err) || !choose_zone(migration, &input, err))
         return false;
+    bool keeps_schemas = source->driver == target->driver && (input.abilities & CAN_NAME_SCHEMAS);
+    if (keeps_schemas && !keep_schemas_apart(migration, err))
+        return false;
     if (!catalog_read(&migration->catalog, source, migration->options, err))
         return false;
-    bool keeps_schemas = source->driver == target->driver && (input.abilities & CAN_NAME_SCHEMAS);
     if (!names_init(&migration->names, &migration->catalog, source, target, migration->options->lower_names,
                     keeps_schemas, migration->target_folds, &migration->arena, err))
         return false;

@@ -217,3 +217,47 @@ def test_what_the_user_may_not_see_is_to_do(rowferry, open_database, kind):
     )
     result = migrate(rowferry, address(source, login=f"{user}:long%20enough"), source.another(), expect=THINGS_TO_DO)
     assert todo(result) == ["any routines", "any triggers", "view v"]
+
+
+def test_a_search_path_moves_no_table_to_another_schema(rowferry, postgresql):
+    target = postgresql.another()
+    postgresql.execute(
+        "CREATE SCHEMA app",
+        "CREATE TABLE app.t (id serial PRIMARY KEY, v text)",
+        "CREATE TABLE public.t (id int REFERENCES app.t)",
+        "CREATE TABLE public.only_here (id int)",
+        "CREATE VIEW app.v AS SELECT v FROM app.t JOIN public.t USING (id)",
+        "INSERT INTO app.t (v) VALUES ('a'), ('b')",
+        "INSERT INTO public.t VALUES (2)",
+        f"ALTER DATABASE {postgresql.name} SET search_path = app, public",
+        f"ALTER DATABASE {postgresql.name} SET app.token = 'not to be shown'",
+    )
+    target.execute(f"ALTER DATABASE {target.name} SET search_path = app, public")
+    result = migrate(rowferry, postgresql, target, expect=THINGS_TO_DO)
+    assert todo(result) == ["setting app.token", "setting search_path"]
+    assert "not to be shown" not in todo_file(rowferry, result)
+    assert target.query("SELECT * FROM app.v") == [("b",)]
+    assert target.query("SELECT * FROM public.only_here") == []
+    assert target.query("INSERT INTO app.t DEFAULT VALUES RETURNING id") == [(3,)]
+
+
+def test_what_only_an_alteration_gives(rowferry, postgresql):
+    target = postgresql.another()
+    postgresql.execute(
+        "CREATE UNLOGGED TABLE cache (id int PRIMARY KEY) WITH (fillfactor = 70)",
+        "ALTER TABLE cache REPLICA IDENTITY FULL",
+        "CREATE TABLE p (id int, v text, w text DEFAULT 'w') PARTITION BY LIST (id)",
+        "CREATE TABLE p1 PARTITION OF p (v DEFAULT 'one' NOT NULL) FOR VALUES IN (1)",
+        "CREATE VIEW v AS SELECT * FROM cache",
+        "ALTER VIEW v ALTER id SET DEFAULT 7",
+        "CREATE FUNCTION secret() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT 1'",
+        "REVOKE EXECUTE ON FUNCTION secret FROM PUBLIC",
+    )
+    migrate(rowferry, postgresql, target)
+    assert target.query(
+        "SELECT relpersistence::text, reloptions, relreplident::text FROM pg_class WHERE relname = 'cache'"
+    ) == [("u", ["fillfactor=70"], "f")]
+    assert target.query("INSERT INTO p1 (id) VALUES (1) RETURNING v, w") == [("one", "w")]
+    assert target.query("INSERT INTO v DEFAULT VALUES RETURNING id") == [(7,)]
+    assert target.query("SELECT has_function_privilege('public', 'secret()', 'EXECUTE')") == [(False,)]
+    run_on_both(postgresql, target, [("INSERT INTO p VALUES (1, NULL)", REFUSED)])

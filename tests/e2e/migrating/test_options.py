@@ -193,3 +193,11 @@ def test_memory_grows_no_faster_than_the_tables(rowferry, open_database, first, 
         used[end] = measure(rowferry, source, open_database(second))
     print(used)
     assert used[2000]["memory"] < 4 * used[500]["memory"]
+
+
+def test_a_formula_that_shows_the_zeros_of_zerofill_is_to_do(rowferry, mariadb, sqlite):
+    mariadb.execute(
+        "CREATE TABLE t (n INT(5) ZEROFILL, code VARCHAR(9) AS (concat('A', n)) STORED)", "INSERT INTO t (n) VALUES (7)"
+    )
+    assert todo(migrate(rowferry, mariadb, sqlite, expect=THINGS_TO_DO)) == ["formula of code"]
+    assert sqlite.query("SELECT code FROM t") == [("A00007",)]

@@ -72,7 +72,7 @@ static bool choose(const char *pattern, void *context)
 static bool choose_listed(const struct catalog *catalog, const struct migration_side *source,
                           const struct migrate_options *options, bool *chosen, struct err *err)
 {
-    bool own_schema = url_get(&source->login->url, "currentSchema") || url_get(&source->login->url, "searchpath");
+    bool own_schema = side_has_own_schema(source);
     for (size_t i = 0; i < options->excluded.count; i++)
         if (!wildcard_check(options->excluded.items[i], err))
             return err_wrap(err, "--exclude");
@@ -89,7 +89,7 @@ static bool choose_listed(const struct catalog *catalog, const struct migration_
 static bool read_table(struct source_table *table, struct migration_side *source, struct err *err)
 {
     AUTO_BUF name = {0};
-    if (!table->listed->nearby) {
+    if (!table->listed->nearby || source->schema) {
         sql_add_name(&name, source->driver, table->listed->schema);
         buf_add_char(&name, '.');
     }
@@ -145,7 +145,7 @@ static bool is_object_chosen(const struct catalog *catalog, const struct migrati
     }
     const struct sql_listed own = {buf_text(&schema), buf_text(&name), .nearby = schema.size == 0};
     bool elsewhere = !own.nearby || strcmp(object->kind, "schema") == 0;
-    if (!owner && elsewhere && options->tables.count == 0 && url_get(&source->login->url, "currentSchema"))
+    if (!owner && elsewhere && options->tables.count == 0 && side_has_own_schema(source))
         return false;
     return !is_excluded(options, &own);
 }

@@ -31,6 +31,24 @@ bool side_reset_session(struct sql_conn *conn, struct err *err)
     return !session || sql_execute(conn, session, NULL, err);
 }
 
+static bool set_up_session(const struct migration_side *side, struct sql_conn *conn, struct err *err)
+{
+    if (side->schema && !sql_execute(conn, side->application->only_usual_schema, NULL, err))
+        return false;
+    return side_reset_session(conn, err);
+}
+
+bool side_has_own_schema(const struct migration_side *side)
+{
+    return url_get(&side->login->url, "currentSchema") || url_get(&side->login->url, "searchpath");
+}
+
+bool side_name_schemas(struct migration_side *side, struct err *err)
+{
+    side->schema = side->application->usual_schema;
+    return set_up_session(side, side->conn, err);
+}
+
 bool side_open(struct migration_side *side, bool created, struct err *err)
 {
     if (side->conn && !(side->missing && created))
@@ -51,7 +69,7 @@ bool side_open(struct migration_side *side, bool created, struct err *err)
         if (!side->zone)
             return false;
     }
-    return side_reset_session(side->conn, err);
+    return set_up_session(side, side->conn, err);
 }
 
 void side_close(struct migration_side *side)
@@ -65,7 +83,7 @@ void side_close(struct migration_side *side)
 struct sql_conn *side_connect(struct migration_side *side, struct err *err)
 {
     struct sql_conn *conn = sql_pool_take(&side->pool, side->login, err);
-    if (!conn || side_reset_session(conn, err))
+    if (!conn || set_up_session(side, conn, err))
         return conn;
     sql_disconnect(conn);
     return NULL;

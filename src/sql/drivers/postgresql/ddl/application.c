@@ -110,5 +110,7 @@ const struct sql_application postgresql_application = {
     .add_renewal = add_renewal,
     .renewal_kind = "function",
     .add_text_search = add_text_search,
+    .usual_schema = "public",
+    .only_usual_schema = "SET search_path = public",
     .analyze = "ANALYZE",
 };

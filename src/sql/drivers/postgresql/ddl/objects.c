@@ -147,6 +147,30 @@ static const struct object_query {
      "SELECT 'row security of', oid::regclass::text, oid, concat('ALTER TABLE ', oid::regclass, ' ENABLE ROW LEVEL "
      "SECURITY', CASE WHEN relforcerowsecurity THEN ', FORCE ROW LEVEL SECURITY' END), NULL FROM pg_class WHERE "
      "relrowsecurity ORDER BY 3"},
+    /* A partition has its parent's columns, and a view has none of its own, until they are altered. */
+    {PHASE_TRIGGERS, ABSORBED,
+     "SELECT 'column settings of', c.oid::regclass::text, c.oid, format('ALTER TABLE ONLY %s ', c.oid::regclass) || "
+     "string_agg(format('ALTER %I SET %s', a.attname, setting), ', ' ORDER BY a.attnum), NULL FROM pg_class c JOIN "
+     "pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped LEFT JOIN pg_attrdef d ON d.adrelid = "
+     "c.oid AND d.adnum = a.attnum LEFT JOIN pg_inherits ON inhrelid = c.oid LEFT JOIN pg_attribute p ON p.attrelid = "
+     "inhparent AND p.attname = a.attname LEFT JOIN pg_attrdef e ON e.adrelid = inhparent AND e.adnum = p.attnum, "
+     "unnest(ARRAY['DEFAULT ' || NULLIF(pg_get_expr(d.adbin, c.oid), pg_get_expr(e.adbin, inhparent)), CASE WHEN "
+     "a.attnotnull AND NOT p.attnotnull THEN 'NOT NULL' END]) setting WHERE (relkind = 'v' OR (relispartition AND "
+     "relkind IN ('r', 'p'))) AND setting IS NOT NULL AND relpersistence <> 't' AND " IS_USERS_RELATION("c.oid")
+     " GROUP BY c.oid ORDER BY c.oid"},
+    /* A table may become unlogged only after those that refer to it, which are mostly younger. */
+    {PHASE_TRIGGERS, ABSORBED,
+     "SELECT 'settings of', c.oid::regclass::text, c.oid, format('ALTER TABLE %s %s', c.oid::regclass, settings), NULL "
+     "FROM pg_class c, concat_ws(', ', CASE relpersistence WHEN 'u' THEN 'SET UNLOGGED' END, 'SET (' || "
+     "array_to_string(reloptions, ', ') || ')', 'REPLICA IDENTITY ' || CASE relreplident WHEN 'f' THEN 'FULL' WHEN 'n' "
+     "THEN 'NOTHING' WHEN 'i' THEN (SELECT 'USING INDEX ' || quote_ident(i.relname) FROM pg_index JOIN pg_class i ON "
+     "i.oid = indexrelid WHERE indrelid = c.oid AND indisreplident) END) settings WHERE relkind = 'r' AND settings <> '' "
+     "AND relpersistence <> 't' AND " IS_USERS_RELATION("c.oid") " ORDER BY c.oid DESC"},
+    /* Everyone may call a new routine. */
+    {PHASE_TRIGGERS, ABSORBED,
+     "SELECT 'privacy of', p.oid::regprocedure::text, 0, format('REVOKE ALL ON ROUTINE %s FROM PUBLIC', "
+     "p.oid::regprocedure), NULL FROM pg_proc p WHERE proacl IS NOT NULL AND NOT EXISTS (SELECT FROM aclexplode(proacl) "
+     "WHERE grantee = 0) AND " IS_LASTING("pronamespace") " AND " IS_USERS("pg_proc", "p.oid") " ORDER BY p.oid"},
     {PHASE_TRIGGERS, OWN_KIND,
      "SELECT 'comment on ' || lower(word), name, owner, format('COMMENT ON %s %s IS %L', word, name, description), NULL "
      "FROM pg_description, LATERAL ("
@@ -164,6 +188,17 @@ static const struct object_query {
      "c.oid::regclass, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN "
      "' WITH GRANT OPTION' END), E';\\n'), 'who may use the target is for its owner to say' FROM pg_class c, "
      "aclexplode(relacl) WHERE grantee <> relowner AND " IS_USERS_RELATION("c.oid") " GROUP BY c.oid ORDER BY c.oid"},
+    {PHASE_TRIGGERS, NOT_MADE,
+     "SELECT 'grants on routine', p.oid::regprocedure::text, 0, string_agg(format('GRANT EXECUTE ON ROUTINE %s TO %s', "
+     "p.oid::regprocedure, grantee::regrole), E';\\n'), 'who may use the target is for its owner to say' FROM pg_proc p, "
+     "aclexplode(proacl) WHERE grantee NOT IN (0, proowner) AND " IS_USERS("pg_proc", "p.oid") " GROUP BY p.oid "
+     "ORDER BY p.oid"},
+    /* Applications keep secrets in settings, so no value is shown. */
+    {PHASE_TRIGGERS, NOT_MADE,
+     "SELECT DISTINCT 'setting', split_part(setting, '=', 1), 0, NULL, 'ALTER DATABASE or ALTER ROLE has set it in the "
+     "source; pg_db_role_setting has its value' FROM pg_db_role_setting, unnest(setconfig) setting WHERE setdatabase = "
+     "(SELECT oid FROM pg_database WHERE datname = current_database()) AND setrole = 0 OR setting ~ '^search_path=' AND "
+     "setrole = (SELECT oid FROM pg_roles WHERE rolname = session_user) ORDER BY 2"},
     {PHASE_TRIGGERS, NOT_MADE,
      "SELECT type, identity, 0, NULL, 'Rowferry does not read objects of this kind; pg_dump shows it' FROM ("
      "SELECT tableoid, oid FROM pg_operator UNION ALL SELECT tableoid, oid FROM pg_opclass "
