@@ -177,6 +177,9 @@ class OpenEndedWriters(Writers):
                 self.end_transaction(session)
 
 
+INCREMENT = ("--incremental", "at", "--table", "a,b,c", "--dropped", "extra")
+
+
 def copied_state(target):
     return tuple(fingerprint(target.query(f"SELECT id, slot, amount FROM {table}")) for table in TABLES)
 
@@ -190,9 +193,9 @@ def run_round(rowferry, writers, source, copies, increments, choose):
         table, ["id", "slot", "amount"], splitPk=choose.choice(["id", "slot"]), where=choose.choice(FILTERS)
     )
     chosen = ["--table", "a,b,c" + choose.choice(["", ",ballast"])]
-    copy = start_copy(rowferry, address(source), copies, "--mode", "replace", *chosen).wait()
+    copy = start_copy(rowferry, address(source), copies, "--mode", "replace", "--dropped", "extra", *chosen).wait()
     split = rowferry.run(job(reader, csv_writer(out), channels=3), expect=None)
-    increment = start_copy(rowferry, source, increments, "--incremental", "at", "--table", "a,b,c").wait()
+    increment = start_copy(rowferry, source, increments, *INCREMENT).wait()
     writers.catch_up()
     if copy.status == 0:
         assert copied_state(copies) in writers.states, copy.stderr
@@ -223,7 +226,7 @@ def test_copies_of_a_moving_source_are_states_that_it_had(rowferry, database, op
         writers.join()
     assert not writers.fault
     assert successes >= 3 * rounds // 2 and writers.commits > 10 * rounds
-    start_copy(rowferry, database, increments, "--incremental", "at", "--table", "a,b,c").wait().expect(0)
+    start_copy(rowferry, database, increments, *INCREMENT).wait().expect(0)
     for table in TABLES:
         select = f"SELECT id, slot, amount{', extra' * writers.has_extra[table]} FROM {table}"
         assert set(database.query(select)) <= set(increments.query(select))
