@@ -93,22 +93,64 @@ static void add_preference(struct drafting *draft, struct buf *sql, bool old)
     }
 }
 
-static void add_match(struct drafting *draft, struct buf *sql, bool old)
+/* Appends WHERE, and the condition that finds the row by its key. */
+static void add_key_condition(struct drafting *draft, struct buf *sql, bool old)
 {
     const struct sql_change_dialect *dialect = draft->driver->changes;
     bool keyless = draft->table->base.keyless;
-    buf_add_text(sql, " WHERE ");
-    if (keyless && dialect->row_id)
-        buf_printf(sql, "(%s) = (SELECT %s FROM %s WHERE ", dialect->row_id, dialect->row_id, draft->table->sql_name);
     for (size_t k = 0; k < draft->schema->key_count; k++) {
         size_t field = draft->schema->key[k];
-        buf_add_text(sql, k > 0 ? " AND " : "");
+        buf_add_text(sql, k > 0 ? " AND " : " WHERE ");
         struct parameter parameter = {old ? k : field, old};
         if (keyless && dialect->before_json && draft->schema->fields[field].type == TYPE_JSON)
             add_json_pair(draft, sql, field, parameter);
         else
             add_pair(draft, sql, field, keyless ? dialect->same : "=", parameter);
     }
+}
+
+static void add_join_condition(const struct drafting *draft, struct buf *sql, const struct sql_referrer *key,
+                               const char **child_columns)
+{
+    for (size_t i = 0; i < key->column_count; i++) {
+        buf_add_text(sql, i > 0 ? " AND own." : "(own.");
+        sql_add_name(sql, draft->driver, key->parent_columns[i]);
+        buf_add_text(sql, " = child.");
+        sql_add_name(sql, draft->driver, child_columns[i]);
+    }
+    buf_add_char(sql, ')');
+}
+
+/* Appends the condition that no other row refers to this one. MySQL lets a statement read the table that it changes
+ * only through a derived table with a LIMIT. */
+static void add_unreferred(struct drafting *draft, struct buf *sql, const struct sql_referrer *key)
+{
+    buf_add_text(sql, " AND NOT EXISTS (SELECT 1 FROM (SELECT 1 AS one FROM (SELECT ");
+    for (size_t i = 0; i < key->column_count; i++) {
+        buf_add_text(sql, i > 0 ? ", " : "");
+        sql_add_name(sql, draft->driver, key->parent_columns[i]);
+    }
+    buf_printf(sql, " FROM %s", draft->table->sql_name);
+    add_key_condition(draft, sql, false);
+    buf_printf(sql, ") own JOIN %s child ON ", key->child);
+    add_join_condition(draft, sql, key, key->columns);
+    if (key->is_own) {
+        buf_add_text(sql, " AND ");
+        add_join_condition(draft, sql, key, key->parent_columns);
+        buf_add_text(sql, " IS NOT TRUE");
+    }
+    buf_add_text(sql, " LIMIT 1) referring)");
+}
+
+static void add_match(struct drafting *draft, struct buf *sql, bool old)
+{
+    const struct sql_change_dialect *dialect = draft->driver->changes;
+    bool keyless = draft->table->base.keyless;
+    if (keyless && dialect->row_id)
+        buf_printf(sql, " WHERE (%s) = (SELECT %s FROM %s", dialect->row_id, dialect->row_id, draft->table->sql_name);
+    add_key_condition(draft, sql, old);
+    for (size_t i = 0; i < draft->table->referrers.count; i++)
+        add_unreferred(draft, sql, &draft->table->referrers.items[i]);
     if (!keyless)
         return;
     add_preference(draft, sql, old);
@@ -189,7 +231,7 @@ static bool prepare(struct statement_cache *cache, struct sql_statement *stateme
     const struct sql_change_table *table = statement->table;
     const struct schema *schema = &table->base.schema;
     statement->shape = (struct bytes){buf_keep(&cache->shape, &feeder->arena, err), cache->shape.size};
-    size_t max_parameters = schema->count + 2 * schema->key_count;
+    size_t max_parameters = schema->count + (2 + table->referrers.count) * schema->key_count;
     statement->parameters = ARENA_NEW(&feeder->arena, struct parameter, max_parameters);
     feeder->target = (struct sql_target){.name = table->sql_name,
                                          .table = &table->table,
@@ -288,6 +330,17 @@ static bool run(struct statement_cache *cache, const struct batch *batch, size_t
     return false;
 }
 
+static bool refuse_delete(const struct sql_referrers *referrers, struct err *err)
+{
+    AUTO_BUF children = {0};
+    for (size_t i = 0; i < referrers->count; i++)
+        buf_printf(&children, "%s%s", i > 0 ? " or " : "", referrers->items[i].child);
+    return err_set(err, ERR_DIRTY_ROW,
+                   "it is not deleted while rows of %s refer to it; delete those, or copy the linked tables with "
+                   "--mode replace",
+                   buf_text(&children));
+}
+
 bool sql_apply_row(struct statement_cache *cache, const struct batch *batch, size_t row, struct misses *misses,
                    struct err *err)
 {
@@ -297,6 +350,8 @@ bool sql_apply_row(struct statement_cache *cache, const struct batch *batch, siz
         return run(cache, batch, row, VERB_TRUNCATE, &found, err);
     if (operation == ROW_DELETE) {
         bool ok = run(cache, batch, row, VERB_DELETE, &found, err);
+        if (ok && !found && sql_table_of(batch)->referrers.count > 0)
+            return refuse_delete(&sql_table_of(batch)->referrers, err);
         /* If a key finds nothing, the row is gone. Without a key it may still be there with one value different, so
          * that is a miss. */
         misses_add(misses, row, keyless && !found);

@@ -281,6 +281,17 @@ static bool find_among_parents(const struct finding *finding, bool *is_parent)
     return buf_ok(&name, finding->err);
 }
 
+static bool find_referrers(const struct finding *finding)
+{
+    struct sql_change_table *table = finding->table;
+    if (!sql_referrers_find(&finding->tables->foreign_keys, finding->conn, table->sql_name, finding->arena,
+                            &table->referrers, finding->err))
+        return false;
+    if (table->referrers.count > 0)
+        table->grouping = GROUP_NEVER;
+    return true;
+}
+
 static bool describe(const struct finding *finding)
 {
     struct sql_change_table *table = finding->table;
@@ -310,6 +321,8 @@ static bool describe(const struct finding *finding)
     table->other_unique = other_unique;
     table->grouping = dialect->sets && finding->tables->pool->config->fast_path ? GROUP_BY_KEY : GROUP_NEVER;
     limit_grouping(table, &links, is_parent, other_unique);
+    if (finding->tables->pool->host->repairing && !find_referrers(finding))
+        return false;
     if (table->base.keyless && table->base.schema.key_count > 0 && !finding->tables->pool->host->repairing)
         log_warn("%s has no key, so each update and delete searches for an equal row; primaryKey can name one",
                  table->base.name);

@@ -5,6 +5,7 @@
 #ifndef SQL_APPLY_TABLE_H
 #define SQL_APPLY_TABLE_H
 
+#include "sql/apply/referrers.h"
 #include "sql/pool.h"
 
 enum sql_grouping {
@@ -23,6 +24,7 @@ struct sql_change_table {
     bool exact_key;           /* The server finds two keys equal only if their values are the same bytes. */
     bool keys_never_collide;  /* As in `struct table_request`. */
     enum sql_grouping grouping;
+    struct sql_referrers referrers; /* In a repair: a row that one of these keys refers to is not deleted. */
     struct assignment *assignments; /* With the table's own spelling of each column. */
     size_t assignment_count;
     bool probed, has_hidden_trigger;        /* The second is known only if the first is set. */
@@ -41,6 +43,8 @@ struct sql_change_tables {
     struct sql_rows parents;
     uint64_t parents_key;  /* A hash of that query, and of the tables that there were. */
     int64_t parents_until; /* On clock_nanos. */
+
+    struct referrer_cache foreign_keys; /* In a repair. */
 };
 
 /* Answers the writer's `find_table`; `*table` is NULL if there is no such table. */

@@ -142,6 +142,30 @@ def test_tables_that_foreign_keys_link(rowferry, open_database, database, action
     linked.assert_same(source, database, linked.SHOP)
 
 
+@pytest.mark.parametrize("action", ["CASCADE", "SET NULL"])
+def test_no_delete_reaches_a_row_that_does_not_differ(rowferry, open_database, database, action):
+    source = open_database("sqlite")
+    source.execute("CREATE TABLE p (id INT PRIMARY KEY, code INT NOT NULL UNIQUE, boss INT)")
+    source.insert("p", [(i, i, None) for i in range(1, 10)])
+    database.execute(
+        "CREATE TABLE p (id INT PRIMARY KEY, code INT NOT NULL, boss INT, "
+        f"FOREIGN KEY (boss) REFERENCES p (id) ON DELETE {action})",
+        f"CREATE TABLE c (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE {action})",
+    )
+    database.insert("p", [*rows(source, "p"), (20, 20, None), (21, 21, 21), (22, 22, 21)])
+    database.insert("c", [(1, 1), (2, 20)])
+    sides = (source, linked.checked(database))
+    result = repair(rowferry, sides, expect=DIFFERENT)
+    assert done(result) == {"deleted": 2, "left": 1}
+    assert "refer to it" in result.stderr
+
+    # By another key than the target's, an update starts with a delete.
+    source.execute("UPDATE p SET boss = 3 WHERE id IN (1, 2)")
+    result = repair(rowferry, sides, "--key", "code", "--ignore-extra")
+    assert done(result) == {"updated": 2}
+    assert rows(database, "c") == [(1, 1), (2, 20)]
+
+
 def test_extra_rows_stay_where_they_may_be_no_fault(rowferry, source, sqlite):
     orders(sqlite)
     sqlite.execute("UPDATE orders SET name = 'wrong' WHERE id = 1")
