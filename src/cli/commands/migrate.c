@@ -194,7 +194,8 @@ static int finish(struct migrate_run *run)
     run->error.kind = ERR_NONE;
     show_todos(run);
     if (status == VERIFY_DIFFERENT)
-        log_warn("the rows differ; if the source was being written, stop that and run `rowferry verify --repair`");
+        log_warn("the rows differ; if the source was being written, stop that, and give the job from --print-job to "
+                 "`rowferry verify --repair --rounded`");
     else
         log_info("migrated %s to %s", script->source_name, script->target_name);
     return status == RUN_DONE && script_count_todos(script) > 0 ? EXIT_THINGS_TO_DO : status;

@@ -166,6 +166,13 @@ def test_no_delete_reaches_a_row_that_does_not_differ(rowferry, open_database, d
     assert rows(database, "c") == [(1, 1), (2, 20)]
 
 
+def test_a_sequence_moves_past_the_repaired_rows(rowferry, sqlite, postgresql):
+    sqlite.execute("CREATE TABLE t (id INTEGER PRIMARY KEY)", "INSERT INTO t VALUES (1), (2), (7)")
+    postgresql.execute("CREATE TABLE t (id serial PRIMARY KEY)", "INSERT INTO t DEFAULT VALUES")
+    assert done(repair(rowferry, (sqlite, postgresql))) == {"inserted": 2}
+    assert postgresql.query("INSERT INTO t DEFAULT VALUES RETURNING id") == [(8,)]
+
+
 def test_extra_rows_stay_where_they_may_be_no_fault(rowferry, source, sqlite):
     orders(sqlite)
     sqlite.execute("UPDATE orders SET name = 'wrong' WHERE id = 1")

@@ -331,8 +331,28 @@ static bool complete(struct creation *creation, struct sql_conn *conn, struct ta
     return true;
 }
 
+/* A repair's rows bring their own numbers, which the table's sequences must not give again. */
+static bool pass_repaired_rows(struct creation *creation, struct sql_conn *conn, struct target_table *table,
+                               struct err *err)
+{
+    (void)creation;
+    for (size_t i = 0; i < table->table.column_count; i++) {
+        const struct column_definition own = {.field = table->table.columns[i].field};
+        if (!table->table.columns[i].automatic || !sql_target_sends(&table->target, own.field.name) ||
+            conn->driver->ddl->advance_counter(conn, table->name, &own, 0, err))
+            continue;
+        if (!sql_may_go_on(conn, err))
+            return false;
+        log_warn("the sequence of %s in %s may be behind its rows: %s", own.field.name, table->name, err->text);
+    }
+    return true;
+}
+
 bool create_indexes_and_sequences(struct creation *creation, struct err *err)
 {
+    const struct sql_pool *pool = &creation->plan->pool;
+    if (pool->host->repairing && !pool->host->changes && pool->driver->ddl && !pool->driver->ddl->counts_given_values)
+        return work_on_tables(creation, pass_repaired_rows, false, err);
     if (!may_create(creation->plan))
         return true;
     if (!work_on_tables(creation, recall_design, false, err))
