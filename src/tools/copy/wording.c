@@ -16,7 +16,7 @@ static const struct wording job_keys[] = {
     {"errorLimit.record", "--error-limit"},
     {"job.tables:", "the rules:"},
     {"job.name", "--name"},
-    {" (in a job, common.column.timeZone)", ""},
+    {"accepts that (in a job, common.column.timeZone)", "accepts that"},
     {"common.column.timeZone", "--time-zone"},
     {"common.column.epochUnit", "--epoch-unit"},
 };

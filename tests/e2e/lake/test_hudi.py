@@ -228,3 +228,15 @@ def test_a_lake_is_copied_back_with_the_keys_that_hold(rowferry, shop):
     assert result.counts["written"] == 10 and "record key" in result.stderr
     copy(rowferry, "lake/", back, "--mode", "upsert", "--exclude", "twice")
     verify(rowferry, shop, back)
+
+
+@KINDS
+def test_a_reload_takes_a_moved_row_out_of_its_old_partition(rowferry, shop, kind):
+    copy(rowferry, shop, *BY_DAY, "--table-type", kind)
+    shop.execute("UPDATE orders SET total = 40 WHERE id = 4")
+    copy(rowferry, shop, *BY_DAY, "--mode", "upsert")
+    shop.execute("UPDATE orders SET dt = '2024-01-01', total = 10 WHERE id = 1", "DELETE FROM orders WHERE id = 3")
+    copy(rowferry, shop, *BY_DAY, "--table", "orders", "--mode", "replace", "--where", "dt = '2024-01-01'")
+    assert totals(rowferry) == [(1, 10), (2, 2), (4, 40), (5, 5), (6, 6)]
+    verify(rowferry, shop, *BY_DAY)
+    table(rowferry, "orders").assert_tidy()

@@ -261,3 +261,10 @@ def test_a_table_does_not_get_files_of_two_kinds(rowferry, shop, lake, other, mo
     before = data_files(lake)
     assert "same --format and --compress" in copy(rowferry, shop, *BY_DAY, *other, "--mode", mode, expect=2).stderr
     assert data_files(lake) == before
+
+
+def test_a_repeated_hour_is_explained_in_the_words_of_copy(rowferry, postgresql):
+    postgresql.execute("CREATE TABLE t (at timestamptz)", "INSERT INTO t VALUES ('2024-10-27 01:30+00')")
+    postgresql.execute(f"ALTER DATABASE {postgresql.name} SET timezone = 'Europe/Berlin'")
+    messages = copy(rowferry, postgresql, "lake/@table", "--format", "orc", expect=3).stderr
+    assert "--time-zone Europe/Berlin accepts that\n" in messages

@@ -91,7 +91,8 @@ bool commit_job(const struct committer *committer, const char *document, struct 
 
     struct resolve_counters counters = {0};
     if (buffer->has_rows && buffer->events) {
-        if (!buffer->replaces && !lookup_stored_rows(binding, buffer, committer->settings.threads, err))
+        bool keeps_rows = !buffer->replaces || replace_moves_keys(binding, buffer);
+        if (keeps_rows && !lookup_stored_rows(binding, buffer, committer->settings.threads, err))
             return false;
         if (!resolve_events(binding, buffer, committer->settings.threads, &counters, err))
             return false;

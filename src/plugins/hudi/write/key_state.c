@@ -106,6 +106,7 @@ bool key_state_apply(struct key_resolver *resolver, struct key_state *state, str
     struct bytes row = {payload.data + sizeof event, payload.size - sizeof event};
     if (event.kind >= EVENT_STORED) {
         take_stored(binding, state, event, row);
+        state->exists &= !resolver->buffer->replaces; /* A reload takes nothing from a stored row. */
         return true;
     }
     apply_truncates(&resolver->buffer->truncates, state, order);
@@ -188,6 +189,31 @@ static bool add_change(struct key_resolver *resolver, const struct key_state *st
     return sorter_end_record(resolver->writes, err);
 }
 
+static bool add_insert(struct key_resolver *resolver, const struct key_state *state, struct err *err)
+{
+    if (!state->partition->has_inserts)
+        state->partition->has_inserts = true;
+    struct bytes row = buf_bytes(&state->row);
+    return sorter_add(resolver->writes, (uintptr_t)state->partition,
+                      (struct sort_record){packed_get(row, META_KEY).as.bytes, row, 0}, err);
+}
+
+/* The row's own partition is replaced whole, so only its key's rows in other partitions need a delete. Their files are
+ * rewritten, since a replacecommit has no logs. */
+static bool add_reloaded(struct key_resolver *resolver, const struct key_state *state, struct err *err)
+{
+    const struct event *locations = (const struct event *)state->locations.data;
+    for (size_t i = 0; i < state->locations.size / sizeof *locations; i++) {
+        struct target_group *target = locations[i].target;
+        if (locations[i].kind != EVENT_STORED || target->partition == state->partition)
+            continue;
+        target->needs_rewrite = true;
+        if (!add_change(resolver, state, target, DELETE_ROW, err))
+            return false;
+    }
+    return !state->exists || add_insert(resolver, state, err);
+}
+
 /* Updates the stored rows that are in the right partition, deletes the others, and inserts the row if none was updated.
  * A deleted key goes back to the group that once held it, since Spark's index would find it in that base file. */
 static bool add_writes(struct key_resolver *resolver, const struct key_state *state, struct err *err)
@@ -216,11 +242,7 @@ static bool add_writes(struct key_resolver *resolver, const struct key_state *st
         former->needs_rewrite = true;
     if (former)
         return add_change(resolver, state, former, PUT_ROW, err);
-    if (!state->partition->has_inserts)
-        state->partition->has_inserts = true;
-    struct bytes row = buf_bytes(&state->row);
-    return sorter_add(resolver->writes, (uintptr_t)state->partition,
-                      (struct sort_record){packed_get(row, META_KEY).as.bytes, row, 0}, err);
+    return add_insert(resolver, state, err);
 }
 
 bool key_state_finish(struct key_resolver *resolver, struct key_state *state, struct err *err)
@@ -233,7 +255,7 @@ bool key_state_finish(struct key_resolver *resolver, struct key_state *state, st
     if (state->changed && state->exists && !state->partition)
         ok = find_partition(resolver, state, err);
     if (ok && state->changed)
-        ok = add_writes(resolver, state, err);
+        ok = resolver->buffer->replaces ? add_reloaded(resolver, state, err) : add_writes(resolver, state, err);
     *state = (struct key_state){state->row, state->greatest, .locations = state->locations};
     state->locations.size = 0;
     return ok;

@@ -59,3 +59,8 @@ bool replace_choose_partitions(const struct binding *binding, struct write_buffe
     }
     return true;
 }
+
+bool replace_moves_keys(const struct binding *binding, const struct write_buffer *buffer)
+{
+    return buffer->replaces && buffer->replaces->filter && binding->global;
+}

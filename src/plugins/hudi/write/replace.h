@@ -9,4 +9,7 @@
 MUST_USE bool replace_choose_partitions(const struct binding *binding, struct write_buffer *buffer, size_t threads,
                                         struct err *err);
 
+/* Whether an arriving row's key may be stored in a partition that the run keeps, and must then go from there. */
+bool replace_moves_keys(const struct binding *binding, const struct write_buffer *buffer);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "plugins/hudi/plan/evolution.h"
 #include "plugins/hudi/write/read_back.h"
+#include "plugins/hudi/write/replace.h"
 
 enum { MAX_THREADS = 8 };
 
@@ -184,8 +185,9 @@ bool table_writer_prepare(struct table_writer *writer, const struct upstream *up
     if (!commit_prepare_table(&writer->committer, err))
         return false;
     size_t threads = MAX_OF((size_t)binding->host->channels, writer->committer.settings.threads);
-    bool decides_keys = binding->options->write_option == WRITE_UPSERT || binding->options->unique_keys;
     writer->buffer.replaces = binding->options->write_option == WRITE_REPLACE ? &upstream->reload : NULL;
+    bool decides_keys = binding->options->write_option == WRITE_UPSERT || binding->options->unique_keys ||
+                        replace_moves_keys(binding, &writer->buffer);
     return write_buffer_open(&writer->buffer, decides_keys, threads, err);
 }
 
