@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/json/write.h"
 #include "base/text/wildcard.h"
 #include "engine/engine.h"
 #include "job/config/options.h"
@@ -19,6 +20,7 @@ struct builder {
     const struct plugin *reader, *writer;
     const struct parsed_side *side; /* The source. */
     bool nested;                    /* A table below the source is being added, so it is not alone. */
+    struct json nested_access;      /* The source's login, as a type that has claimed a path below it spells that. */
     struct copy_entry **tail;
     struct host *host;
     struct table_rules *rules; /* May be NULL. Only with rules are the names below kept. */
@@ -145,6 +147,7 @@ static bool add_claimed(struct copy *copy, const char *path, bool *claimed, stru
     copy->source = &inner.endpoint;
     builder->reader = inner.plugin;
     builder->nested = true;
+    builder->nested_access = inner.endpoint.access;
     bool ok = inner.endpoint.type->read(copy, err);
     builder->nested = false;
     builder->reader = builder->side->plugin;
@@ -187,13 +190,20 @@ static bool refuse_reference(void *context, struct json *value, const char *key,
            err_set(err, ERR_CONFIG, "a job would take the name %s for a reference; rename that file or column", text);
 }
 
-/* All but the login in the reader of files comes from the files' names and content. */
-static bool check_found_names(const struct endpoint *source, struct json *reader, struct err *err)
+static bool is_in_login(const struct json *access, const struct json *member)
 {
+    const struct json *given = json_get(access, member->key.data);
+    return given && json_is_same(given, member);
+}
+
+/* All but the login in the reader of files comes from the files' names and content. */
+static bool check_found_names(const struct builder *builder, struct json *reader, struct err *err)
+{
+    const struct endpoint *source = builder->copy.source;
     for (size_t i = 0; source->kind != ENDPOINT_DATABASE && i < reader->count; i++) {
         struct json member = {.kind = JSON_OBJECT, .items = &reader->items[i], .count = 1};
-        const struct json *given = json_get(&source->access, reader->items[i].key.data);
-        bool from_user = given && given->kind == JSON_STRING && bytes_equal(given->text, reader->items[i].text);
+        bool from_user =
+            is_in_login(&source->access, &reader->items[i]) || is_in_login(&builder->nested_access, &reader->items[i]);
         if (!from_user && !tree_walk(&member, refuse_reference, NULL, err))
             return false;
     }
@@ -260,7 +270,7 @@ static bool make_entries(struct builder *builder, struct copy_content *content, 
         return err_set(err, ERR_CONFIG, "%s leaves no table to copy",
                        copy->flags->excluded.count ? "--exclude" : "--table");
     for (struct copy_entry *entry = copy->entries; entry; entry = entry->next)
-        if (!check_found_names(copy->source, &entry->reader, err))
+        if (!check_found_names(builder, &entry->reader, err))
             return false;
     sort_names(builder);
     return put_entries(builder, &content->entries, err) && gather_entries(builder, content, err);

@@ -61,9 +61,11 @@ def test_a_database_goes_into_hudi_on_a_store(rowferry, place, sqlite):
     copy(rowferry, sqlite, address(place, "ods/@table/"), "--format", "hudi", "--incremental", "id")
     sqlite.execute("UPDATE a SET v = 'new' WHERE id = 1")
     copy(rowferry, sqlite, address(place, "ods/a"), "--table", "a", "--mode", "upsert")
-    rowferry.command("verify", f"sqlite:{sqlite.path}", address(place, "ods/@table/"), "--format", "hudi")
+    rowferry.command("verify", f"sqlite:{sqlite.path}", address(place, "ods/@table/"))
     back = sqlite.another()
     copy(rowferry, address(place, "ods/a"), back)
+    copy(rowferry, address(place, "ods/"), back, "--mode", "upsert")
+    assert rows(back, "b") == [(1, "v1")]
     assert rows(back, "a") == [(1, "new"), (2, "v2")]
 
 

@@ -76,7 +76,11 @@ static const char *root_of(const struct endpoint_address *address, struct draft 
 static bool has_marker(struct store *store, const char *folder, struct draft *draft, struct err *err)
 {
     struct file_info info = {0};
-    return store->calls->stat(store, draft_printf(draft, "%s" MARKER, folder), &info, err) && info.kind == FILE_REGULAR;
+    struct bytes base = bytes_of(folder);
+    while (base.size > 0 && base.data[base.size - 1] == '/')
+        base.size--;
+    const char *marker = draft_printf(draft, "%.*s" MARKER, BYTES_ARGS(base));
+    return store->calls->stat(store, marker, &info, err) && info.kind == FILE_REGULAR;
 }
 
 /* Whether `pattern`, a path with "@table", stands for some folders in `root`, and all of those are Hudi tables. */
