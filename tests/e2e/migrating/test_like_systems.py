@@ -261,3 +261,31 @@ def test_what_only_an_alteration_gives(rowferry, postgresql):
     assert target.query("INSERT INTO v DEFAULT VALUES RETURNING id") == [(7,)]
     assert target.query("SELECT has_function_privilege('public', 'secret()', 'EXECUTE')") == [(False,)]
     run_on_both(postgresql, target, [("INSERT INTO p VALUES (1, NULL)", REFUSED)])
+
+
+@pytest.mark.parametrize("kind", ["mariadb", "mysql8"])
+def test_texts_with_escapes_from_mysql_8(rowferry, open_database, kind):
+    source, target = open_database("mysql8"), open_database(kind)
+    source.execute(r"CREATE TABLE t (a VARCHAR(9) CHECK (a <> _latin1'a\\b'), b TEXT DEFAULT ('it''s \\n'))")
+    migrate(rowferry, source, target)
+    script = [(r"INSERT INTO t (a) VALUES ('a\\b')", REFUSED), "INSERT INTO t (a) VALUES ('a')", "SELECT * FROM t"]
+    run_on_both(source, target, script)
+
+
+def test_index_clauses_that_mysql_shows_in_comments(rowferry, open_database):
+    source, target = open_database("mysql8"), open_database("mysql8")
+    source.execute("CREATE TABLE t (a INT, b TEXT, KEY i (a) INVISIBLE, FULLTEXT KEY f (b) WITH PARSER ngram)")
+    migrate(rowferry, source, target)
+    statement = target.query("SHOW CREATE TABLE t")[0][1]
+    assert "INVISIBLE" in statement
+    assert "ngram" in statement
+
+
+def test_myisam_goes_on_counting_in_each_group(rowferry, mariadb):
+    target = mariadb.another()
+    mariadb.execute(
+        "CREATE TABLE t (a INT, b INT AUTO_INCREMENT, PRIMARY KEY (a, b)) ENGINE=MyISAM",
+        "INSERT INTO t (a) VALUES (1), (1), (2)",
+    )
+    migrate(rowferry, mariadb, target)
+    run_on_both(mariadb, target, ["INSERT INTO t (a) VALUES (2), (3)", "SELECT * FROM t ORDER BY a, b"])

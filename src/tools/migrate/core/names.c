@@ -211,13 +211,19 @@ static bool names_own_database(const struct names *names, const char *name, cons
     return true;
 }
 
-/* MariaDB garbles a text beyond ASCII in a table's definition if the name of a character set stands before it. */
+/* In a table's definition, MariaDB garbles a text that goes beyond ASCII or has an escape, if the name of a character
+ * set stands before it. */
 static bool is_needless_charset(const struct names *names, struct sql_token token, const char *after)
 {
-    if (names->source->ddl->syntax != SYNTAX_MYSQL || !sql_token_is(token, "_utf8mb4") || *after != '\'')
+    if (names->source->ddl->syntax != SYNTAX_MYSQL || *after != '\'' ||
+        !sql_token_is(token, "_utf8mb4 _utf8mb3 _utf8 _latin1 _ascii _gbk _gb18030"))
         return false;
-    struct sql_token text = sql_next_token_in(SYNTAX_MYSQL, &after);
-    return utf8_length(text.text) < text.text.size;
+    struct bytes text = sql_next_token_in(SYNTAX_MYSQL, &after).text;
+    bool is_ascii = utf8_length(text) == text.size;
+    bool has_escape = memchr(text.data, '\\', text.size) || memmem(text.data + 1, text.size - 1, "''", 2);
+    if (sql_token_is(token, "_utf8mb4"))
+        return has_escape || !is_ascii;
+    return has_escape && is_ascii && !sql_take_token(&after, "collate");
 }
 
 static void add_respelled(struct names *names, struct buf *out, const char *sql)

@@ -226,6 +226,11 @@ static const struct index_definition *plan_counter_index(const struct planned_ta
             own = &table->source->indexes[i];
         }
     }
+    /* MyISAM and Aria count within each group of the key's earlier columns, unless an index starts with the counter. */
+    const char *options = table->planner->alike && !own ? table->source->own_options : NULL;
+    if (options && (strstr(options, "ENGINE=MyISAM") || strstr(options, "ENGINE=Aria")) && design->key &&
+        design->key->parts[design->key->part_count - 1].column == part.column)
+        return NULL;
     AUTO_BUF clause = {0};
     ddl->add_index_clause(&clause, design, index,
                           own ? name_index(table, own)

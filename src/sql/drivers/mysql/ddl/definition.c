@@ -240,6 +240,25 @@ static bool mend_literals(struct sql_conn *conn, const char *table, const char *
     return *statement != NULL;
 }
 
+/* MySQL puts newer clauses into comments that only newer servers run. Parts of the statement are used alone, and must
+ * not end inside such a comment, so its marks go. */
+static const char *without_version_marks(const char *statement, struct arena *arena, struct err *err)
+{
+    AUTO_BUF plain = {0};
+    bool marked = false;
+    for (const char *at = statement; *at;) {
+        const char *gap = at;
+        struct sql_token token = next_token(&at);
+        struct bytes blanks = bytes_between(gap, token.text.data);
+        bool opens = memmem(blanks.data, blanks.size, "/*!", 3) != NULL;
+        bool closes = marked && memmem(blanks.data, blanks.size, "*/", 2);
+        marked = opens || (marked && !closes);
+        buf_add_bytes(&plain, opens || closes ? bytes_of(" ") : blanks);
+        buf_add_bytes(&plain, token.text);
+    }
+    return buf_keep(&plain, arena, err);
+}
+
 /* Reads what only SHOW CREATE TABLE tells reliably. information_schema's AUTO_INCREMENT may be a day old. */
 static bool read_create_statement(struct sql_conn *conn, const char *table, struct table_definition *definition,
                                   struct err *err)
@@ -253,7 +272,8 @@ static bool read_create_statement(struct sql_conn *conn, const char *table, stru
         return true;
     if (!mend_literals(conn, table, &statement, err))
         return false;
-    if (!declaration_read_table(SYNTAX_MYSQL, statement, definition, &options, rows.arena, err))
+    statement = without_version_marks(statement, rows.arena, err);
+    if (!statement || !declaration_read_table(SYNTAX_MYSQL, statement, definition, &options, rows.arena, err))
         return false;
     definition->own_form = arena_copy(rows.arena, statement, (size_t)(options - statement));
     return definition->own_form ? read_options(conn, options, definition, err) : err_no_memory(err);
