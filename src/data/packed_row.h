@@ -59,7 +59,7 @@ static inline uint8_t packed_take(struct bytes *row, union cell *cell)
 /* A run of bytes with its size in front, so that several can follow each other. */
 static inline void buf_add_sized(struct buf *out, struct bytes bytes)
 {
-    packed_add(out, TYPE_BYTES, &(union cell){.bytes = bytes});
+    packed_add(out, TYPE_BYTES, &(union cell){.bytes = {bytes.data ? bytes.data : "", bytes.size}});
 }
 
 static inline struct bytes bytes_take_sized(struct bytes *rest)

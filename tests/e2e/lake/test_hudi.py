@@ -181,6 +181,7 @@ def test_spark_reads_and_writes_a_table_that_was_replaced(rowferry, shop, spark)
     shop.execute("UPDATE orders SET total = 0")
     copy(rowferry, *arguments, "--mode", "upsert")
     shop.execute("DELETE FROM orders WHERE dt = '2024-01-02' OR id = 2")
+    shop.execute("UPDATE orders SET dt = '2024-01-03' WHERE id = 3")  # It leaves a partition that stays.
     copy(rowferry, *arguments, "--mode", "replace", "--where", "dt > '2024-01-01'")
     orders = table(rowferry, "orders")
     wanted = [{"id": number, "dt": day, "total": 0} for number, day, _ in rows(shop, "orders")]
