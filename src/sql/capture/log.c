@@ -2,6 +2,10 @@
 
 const struct sql_log_dialect *sql_log_dialect_of(const struct sql_driver *driver)
 {
+#if HAVE_MYSQL
+    if (driver == &mysql_driver)
+        return &mysql_binlog;
+#endif
 #if HAVE_POSTGRESQL
     if (driver == &postgresql_driver)
         return &postgresql_wal;

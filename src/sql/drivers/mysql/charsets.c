@@ -233,8 +233,18 @@ static bool is_ascii(struct bytes text)
     return all < 0x80;
 }
 
-static bool decode_value(const struct my_charset *charset, struct charset *converter, struct bytes stored,
-                         struct buf *text)
+bool my_charset_leaves(const struct my_charset *charset, struct bytes stored)
+{
+    return charset->keeps_ascii && is_ascii(stored);
+}
+
+const char *my_charset_iconv_name(const struct my_charset *charset)
+{
+    return charset->iconv_name;
+}
+
+bool my_charset_decode_value(const struct my_charset *charset, struct charset *converter, struct bytes stored,
+                             struct buf *text)
 {
     text->size = 0;
     char *room = buf_reserve(text, stored.size * 4);
@@ -255,9 +265,9 @@ bool my_charset_decode(const struct my_charset *charset, struct batch *batch, si
     AUTO_BUF text = {0};
     for (size_t row = 0; row < batch->rows && !text.failed; row++) {
         enum type type = (enum type)column->types[row];
-        if (type == TYPE_NULL || (charset->keeps_ascii && is_ascii(column->cells[row].bytes)))
+        if (type == TYPE_NULL || my_charset_leaves(charset, column->cells[row].bytes))
             continue;
-        if (decode_value(charset, converter, column->cells[row].bytes, &text)) {
+        if (my_charset_decode_value(charset, converter, column->cells[row].bytes, &text)) {
             text.failed |= !batch_set_bytes(batch, column, row, type, buf_bytes(&text));
         } else {
             column->types[row] = TYPE_BYTES;

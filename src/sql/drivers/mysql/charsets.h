@@ -21,6 +21,13 @@ bool my_charset_is_lossy(const struct my_conn *conn, const char *name);
 const struct my_charset *my_charset_learn(struct my_conn *conn, const char *name, struct err *err);
 /* Turns a column's stored bytes into UTF-8, or into stored codes as in sql/stored_text.h. */
 MUST_USE bool my_charset_decode(const struct my_charset *charset, struct batch *batch, size_t index, struct err *err);
+/* Whether a value is the same in UTF-8. */
+bool my_charset_leaves(const struct my_charset *charset, struct bytes stored);
+/* The name for charset_open, if the set needs a converter; otherwise NULL. */
+const char *my_charset_iconv_name(const struct my_charset *charset);
+/* As my_charset_decode, for one value, which replaces the content of `text`. False if it is not valid in the set. */
+bool my_charset_decode_value(const struct my_charset *charset, struct charset *converter, struct bytes stored,
+                             struct buf *text);
 /* Writes the bytes that stored codes stand for, and returns their end. They take at most `codes.size` bytes. */
 char *my_put_stored_codes(char *out, struct bytes codes);
 

@@ -8,10 +8,12 @@
  *   session_zone.c, charsets.h               the session's time zone, and text that is not stored as UTF-8
  *   same_table.c, other_sessions.c           whether source and target are one; open transactions and run locks
  *   changes.c, triggers.h                    the dialect for applying changes
+ *   together.h                               snapshots and locks on several connections at once
  * No subfolder calls another:
  *   read/    shape.h describes a query, and cursor.c streams it. snapshot.c opens one snapshot on several connections,
  *            and fingerprint.h checks that a table was not replaced meanwhile.
  *   write/   loader.h stores rows by LOAD DATA or INSERT, and reload.c does the last step of a swap.
+ *   binlog/  follows the binary log; start at follow/binlog.c.
  *   ddl/     definition.c reads a table's definition, and create.c makes a table from one, with the types of
  *            types.c. application.c has what `migrate` needs beyond tables.
  *

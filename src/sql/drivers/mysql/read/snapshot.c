@@ -6,11 +6,10 @@
  *   2. try_by_position: the count stood still during the snapshots, and all report one position in the binary log.
  *   3. try_under_lock: other connections hold LOCK TABLES ... READ while the snapshots open.
  * If all three fail, only the first connection gets a snapshot. */
-#include <poll.h>
-
 #include "base/clock.h"
 #include "sql/drivers/mysql/my.h"
 #include "sql/drivers/mysql/read/fingerprint.h"
+#include "sql/drivers/mysql/together.h"
 #include "sql/snapshot_dialect.h"
 #include "sql/text.h"
 
@@ -66,35 +65,6 @@ static bool prepare(struct sql_snapshot_opening *opening, struct err *err)
     return my_fingerprint_tables(opening, err);
 }
 
-static bool send_statement(struct sql_conn *conn, const char *sql, struct err *err)
-{
-    struct my_conn *my = my_conn_of(conn);
-    if (!sql_enter(conn, sql, err))
-        return false;
-    return sql_leave(conn, mysql_send_query(my->mysql, sql, strlen(sql)) == 0 || my_fail(my, err), err);
-}
-
-static bool take_reply(struct sql_conn *conn, const char *sql, struct err *err)
-{
-    struct my_conn *my = my_conn_of(conn);
-    if (!sql_enter(conn, sql, err))
-        return false;
-    return sql_leave(conn, mysql_read_query_result(my->mysql) == 0 || my_fail(my, err), err);
-}
-
-/* Sends every statement before it reads any reply, which keeps the time from the first snapshot to the last short. */
-static bool begin_all(struct sql_conn **conns, size_t count, struct err *err)
-{
-    static const char begin[] = "START TRANSACTION WITH CONSISTENT SNAPSHOT";
-    size_t sent = 0;
-    while (sent < count && send_statement(conns[sent], begin, err))
-        sent++;
-    bool ok = sent == count;
-    for (size_t i = 0; i < sent; i++)
-        ok &= take_reply(conns[i], begin, err);
-    return ok;
-}
-
 /* MariaDB and Percona tell where in the binary log a snapshot lies. `position` stays empty without such a log. */
 static bool read_position(struct sql_conn *conn, struct buf *position, struct err *err)
 {
@@ -112,7 +82,7 @@ static bool begin_and_recount(const struct sql_snapshot_opening *opening, struct
                               struct err *err)
 {
     int64_t before = count->writes;
-    if (!begin_all(opening->conns, opening->conn_count, err) || !count_writes(opening->conns[0], count, err))
+    if (!my_begin_snapshots(opening->conns, opening->conn_count, err) || !count_writes(opening->conns[0], count, err))
         return false;
     *no_writes = count->writes == before;
     return true;
@@ -164,57 +134,20 @@ static bool may_lock(const struct sql_snapshot_opening *opening, struct err *err
     return true;
 }
 
-static bool await_lock(struct sql_conn *locker, int64_t deadline, struct err *err)
-{
-    int64_t left_ms = (deadline - clock_nanos()) / NANOS_PER_MILLI;
-    if (poll(&(struct pollfd){locker->socket, POLLIN, 0}, 1, left_ms > 0 ? (int)left_ms : 0) <= 0)
-        return err_set(err, ERR_FATAL, "a transaction kept a table for more than a second");
-    if (!take_reply(locker, "LOCK TABLES", err))
-        return false;
-    /* TiDB only warns that it has taken no lock. */
-    return mysql_warning_count(my_conn_of(locker)->mysql) == 0 || err_set(err, ERR_FATAL, "the server ignores it");
-}
-
-/* Each table is locked by a connection of its own. One that held a table while it waited for another could deadlock
- * with a transaction of the source's, and the server would then roll back that transaction, not the lock. */
-static bool lock_tables(struct sql_conn **lockers, const struct sql_snapshot_opening *opening, struct err *err)
-{
-    /* Only without autocommit does MariaDB wait for the transactions that have written to a table. */
-    static const char settings[] =
-        "SET autocommit = 0, innodb_table_locks = 1, lock_wait_timeout = 1, innodb_lock_wait_timeout = 1";
-    for (size_t i = 0; i < opening->table_count; i++) {
-        if (!lockers[i])
-            lockers[i] = sql_connect(opening->conns[0]->login, SQL_READ, err);
-        if (!lockers[i] || !sql_execute(lockers[i], settings, NULL, err))
-            return false;
-    }
-    int64_t deadline = clock_nanos() + (int64_t)LOCK_LIMIT_MS * NANOS_PER_MILLI;
-    size_t asked = 0, locked = 0;
-    for (; asked < opening->table_count; asked++) {
-        AUTO_BUF sql = {0};
-        buf_printf(&sql, "LOCK TABLES %s READ", opening->tables[asked].name);
-        if (!buf_ok(&sql, err) || !send_statement(lockers[asked], buf_text(&sql), err))
-            break;
-    }
-    while (asked == opening->table_count && locked < asked && await_lock(lockers[locked], deadline, err))
-        locked++;
-    for (size_t i = locked; i < asked; i++) {
-        sql_conn_abandon(lockers[i]);
-        lockers[i]->interrupted = true;
-    }
-    return locked == opening->table_count;
-}
-
 static bool try_under_lock(struct sql_snapshot_opening *opening, bool *together, struct err *err)
 {
     /* The spare connection is made anew when it is next needed. */
     struct sql_conn *lockers[MAX_LOCKED_TABLES] = {*opening->spare};
     *opening->spare = NULL;
-    *together = may_lock(opening, err) && lock_tables(lockers, opening, err);
+    const char *names[MAX_LOCKED_TABLES];
+    for (size_t i = 0; i < MIN_OF(opening->table_count, MAX_LOCKED_TABLES); i++)
+        names[i] = opening->tables[i].name;
+    *together = may_lock(opening, err) &&
+                my_lock_tables(lockers, opening->conns[0]->login, names, opening->table_count, LOCK_LIMIT_MS, err);
     if (!*together)
         opening->lack =
             arena_printf(opening->arena, "its server is being written, and a brief LOCK TABLES failed: %s", err->text);
-    bool ok = *together ? begin_all(opening->conns, opening->conn_count, err) : err->kind != ERR_CANCELLED;
+    bool ok = *together ? my_begin_snapshots(opening->conns, opening->conn_count, err) : err->kind != ERR_CANCELLED;
     for (size_t i = 0; i < MAX_LOCKED_TABLES; i++) {
         /* Had a locker lost its connection early, the lock would have gone with it. */
         if (ok && *together && i < opening->table_count)
@@ -246,7 +179,7 @@ static bool begin(struct sql_snapshot_opening *opening, struct err *err)
     bool together = false;
     if (opening->conn_count > 1 && !begin_together(opening, &together, err))
         return false;
-    if (!together && !begin_all(opening->conns, 1, err))
+    if (!together && !my_begin_snapshots(opening->conns, 1, err))
         return false;
     /* Going back to the savepoint lets go of a table that has been read, so that DDL on it need not wait. */
     for (size_t i = 0; i < (together ? opening->conn_count : 1); i++) {
