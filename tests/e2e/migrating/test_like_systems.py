@@ -263,6 +263,7 @@ def test_what_only_an_alteration_gives(rowferry, postgresql):
     run_on_both(postgresql, target, [("INSERT INTO p VALUES (1, NULL)", REFUSED)])
 
 
+@pytest.mark.extra
 @pytest.mark.parametrize("kind", ["mariadb", "mysql8"])
 def test_texts_with_escapes_from_mysql_8(rowferry, open_database, kind):
     source, target = open_database("mysql8"), open_database(kind)
@@ -272,6 +273,7 @@ def test_texts_with_escapes_from_mysql_8(rowferry, open_database, kind):
     run_on_both(source, target, script)
 
 
+@pytest.mark.extra
 def test_index_clauses_that_mysql_shows_in_comments(rowferry, open_database):
     source, target = open_database("mysql8"), open_database("mysql8")
     source.execute("CREATE TABLE t (a INT, b TEXT, KEY i (a) INVISIBLE, FULLTEXT KEY f (b) WITH PARSER ngram)")

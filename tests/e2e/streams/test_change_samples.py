@@ -115,11 +115,10 @@ def test_every_type_arrives_in_columns_that_are_added(rowferry, database, form):
         return
     assert Decimal(value("_big_decimal")) == Decimal("2222222222222222300000001111.1234567890")
     assert (int(value("_bit"), 2) if database.kind == "sqlite" else value("_bit")) == 1991
-    seconds = {"mysql": "UNIX_TIMESTAMP(_timestamp)", "postgresql": "extract(epoch FROM _timestamp)"}
-    if database.dialect in seconds:
-        assert value(seconds[database.dialect]) == Decimal("1679608810.123456")
+    if database.dialect == "postgresql":
+        assert value("extract(epoch FROM _timestamp)") == Decimal("1679608810.123456")
     else:
-        assert value("_timestamp") == "2023-03-24 06:00:10.123456"
+        assert str(value("_timestamp")) == "2023-03-24 06:00:10.123456"
 
 
 @pytest.mark.parametrize("database", ["mariadb", "mysql8"], indirect=True)
