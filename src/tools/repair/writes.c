@@ -68,7 +68,7 @@ static bool run_entry(struct verifier *verifier, const struct job *job, size_t e
                       const struct reader_plugin *reader, const struct repair_feed *feed, struct err *err)
 {
     const struct job_entry *own = &job->entries[entry];
-    struct job_entry fed = {.reader = {&reader->plugin, feed, own->reader.parameters, own->reader.path},
+    struct job_entry fed = {.reader = {&reader->plugin, feed, own->reader.parameters, .path = own->reader.path},
                             .writer = own->writer};
     struct job writing = *job;
     writing.entries = &fed;
