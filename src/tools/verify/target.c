@@ -95,9 +95,9 @@ static void read_target(const struct verify_pass *pass, const struct table_pair 
     static const struct json none = {.kind = JSON_OBJECT};
     const struct read_back *back = &pair->back;
     struct target_job sink = {.pass = pass, .pair = pair};
-    struct job_entry entry = {
-        .reader = {&back->reader->plugin, back->config, back->parameters ? back->parameters : &none, pair->path},
-        .writer = {&target_sink.plugin, &sink, &none, pair->path}};
+    struct job_entry entry = {.reader = {&back->reader->plugin, back->config,
+                                         back->parameters ? back->parameters : &none, .path = pair->path},
+                              .writer = {&target_sink.plugin, &sink, &none, .path = pair->path}};
     struct job job = *pass->job;
     job.entries = &entry;
     job.entry_count = 1;
