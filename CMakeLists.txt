@@ -173,7 +173,8 @@ endforeach()
 
 # What the tests build themselves, such as plugins from an installation. They are described here for clang-tidy.
 add_library(outside_plugins OBJECT EXCLUDE_FROM_ALL examples/plugin/sequence.c examples/plugin/total.c
-            tests/e2e/installed/probe.c tests/e2e/hudi/at_step.c)
+            tests/e2e/installed/defined.c tests/e2e/installed/echo.c tests/e2e/installed/probe.c
+            tests/e2e/hudi/at_step.c)
 target_include_directories(outside_plugins PRIVATE include)
 
 # The benchmark's own programs

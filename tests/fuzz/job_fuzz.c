@@ -29,6 +29,13 @@ bool small_file_read(const char *path, size_t limit, struct buf *out, struct err
     return buf_ok(out, err);
 }
 
+int private_file_open(const char *path, int flags, struct err *err)
+{
+    (void)flags;
+    err_record(err, ERR_FATAL, "loading a job must not open %s", path);
+    abort();
+}
+
 static void load(struct bytes text, bool yaml, bool literal)
 {
     static struct job_variable variables[] = {{"n", "2"}, {"s", "it's ${n}"}, {"empty", ""}};
